@@ -1,0 +1,1 @@
+//! A parser for the GNU assembler's language that drives a Streamer.

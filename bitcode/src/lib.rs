@@ -1,0 +1,1 @@
+//! A reader and writer for LLVM bitcode.

@@ -1,0 +1,3 @@
+//! The `asmlens` command.
+
+fn main() {}

@@ -1,0 +1,1 @@
+//! Finds inline asm in C, C++, Rust and LLVM bitcode.

@@ -1,0 +1,1 @@
+//! Checks inline asm against what it declares.

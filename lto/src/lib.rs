@@ -1,0 +1,1 @@
+//! Symbol tables, preserve lists and link repairs for link-time optimisation with asm.

@@ -1,0 +1,1 @@
+//! Symbols, expressions, instructions and the Streamer trait of the asmlens assembly parser.
