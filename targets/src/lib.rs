@@ -1,1 +1,7 @@
 //! Read GNU assembly for x86, Arm, AArch64 and RISC-V from Rust.
+
+mod triple;
+
+pub use asmlens_asmparser as asmparser;
+pub use asmlens_mc as mc;
+pub use triple::{Arch, Os, Triple, UnknownTarget};
