@@ -1,3 +1,49 @@
 //! The `asmlens` command.
+//!
+//! Each command is a module of [`commands`]. They share [`input`] and [`output`] for files,
+//! [`terminal`] for messages, and [`status`] for how a run ends.
 
-fn main() {}
+// Until every command has landed, parts of the shared modules have no caller.
+#![allow(dead_code)]
+
+mod commands;
+mod input;
+mod output;
+mod status;
+mod terminal;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+
+/// Reads assembly the way the assembler will: lints inline asm, and makes LTO links come out right.
+#[derive(Parser)]
+#[command(
+    name = "asmlens",
+    version,
+    after_help = "Exit status: 0 clean, 1 findings or errors in the input, 2 could not do the job."
+)]
+struct Arguments {
+    #[command(subcommand)]
+    command: commands::Command,
+
+    /// When to use colour; `auto` also heeds NO_COLOR
+    #[arg(long, global = true, value_name = "WHEN", default_value = "auto", display_order = 100)]
+    color: terminal::ColorMode,
+}
+
+fn main() -> ExitCode {
+    let arguments = Arguments::parse();
+    terminal::set_color_mode(arguments.color);
+    arguments.command.run().unwrap_or_else(|failure| failure.report()).into()
+}
+
+#[cfg(test)]
+mod tests {
+    use clap::CommandFactory;
+
+    #[test]
+    fn the_command_line_is_consistent() {
+        super::Arguments::command().debug_assert();
+    }
+}

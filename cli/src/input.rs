@@ -1,0 +1,96 @@
+//! Reading the files that are named on the command line, and telling what they are.
+
+use std::fs;
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+
+use crate::status::{At, Failure, Result};
+
+/// What an input holds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Kind {
+    /// Bitcode, an object file or an archive.
+    Binary,
+    /// Assembly as the assembler takes it.
+    Assembly,
+    /// Assembly that goes through the C preprocessor first.
+    AssemblyWithCpp,
+    /// C or C++, preprocessed or not.
+    C,
+    Rust,
+}
+
+impl Kind {
+    /// The kind of text that the extension of `path` promises.
+    pub(crate) fn from_extension(path: &Path) -> Option<Self> {
+        Some(match path.extension()?.to_str()? {
+            "s" | "asm" => Self::Assembly,
+            "S" | "sx" => Self::AssemblyWithCpp,
+            "c" | "h" | "i" | "cc" | "cp" | "cpp" | "cxx" | "c++" | "C" | "ii" => Self::C,
+            "hh" | "hpp" | "hxx" | "h++" | "H" => Self::C,
+            "rs" => Self::Rust,
+            _ => return None,
+        })
+    }
+}
+
+/// A file, or standard input, read whole.
+pub(crate) struct Input {
+    /// As it was given.
+    pub(crate) path: PathBuf,
+    /// For messages.
+    pub(crate) name: String,
+    pub(crate) bytes: Vec<u8>,
+}
+
+impl Input {
+    /// Reads the file at `path`, or standard input for `-`.
+    pub(crate) fn read(path: &Path) -> Result<Self> {
+        let (name, bytes) = if path == "-" {
+            let mut bytes = Vec::new();
+            io::stdin().read_to_end(&mut bytes).at("<stdin>")?;
+            ("<stdin>".into(), bytes)
+        } else {
+            (path.display().to_string(), fs::read(path).at(path)?)
+        };
+        Ok(Self { path: path.into(), name, bytes })
+    }
+
+    /// Binary inputs are known by content, and text by extension. Other text counts as assembly,
+    /// as it does for the assembler.
+    pub(crate) fn kind(&self) -> Result<Kind> {
+        if is_binary(&self.bytes) {
+            return Ok(Kind::Binary);
+        }
+        if self.bytes.starts_with(b"\xff\xfe") || self.bytes.starts_with(b"\xfe\xff") {
+            return Err(Failure::at(&self.name, "the file is in UTF-16 or UTF-32")
+                .with_help("save it as UTF-8"));
+        }
+        match self.path.extension().and_then(|extension| extension.to_str()) {
+            Some("bc" | "o" | "obj" | "a" | "lib" | "rlib" | "so") if self.bytes.is_empty() => {
+                Err(Failure::at(&self.name, "the file is empty"))
+            }
+            Some("bc" | "o" | "obj" | "a" | "lib" | "rlib" | "so") => {
+                Err(Failure::at(&self.name, "not bitcode, an object file or an archive"))
+            }
+            Some("ll") => Err(Failure::at(&self.name, "LLVM IR in text form is not read")
+                .with_help("turn it into bitcode with `llvm-as`")),
+            _ => Ok(Kind::from_extension(&self.path).unwrap_or(Kind::Assembly)),
+        }
+    }
+}
+
+fn is_binary(bytes: &[u8]) -> bool {
+    const MAGIC: [&[u8]; 9] = [
+        b"BC\xc0\xde",
+        b"\xde\xc0\x17\x0b",
+        b"\x7fELF",
+        b"!<arch>\n",
+        b"!<thin>\n",
+        b"\xcf\xfa\xed\xfe",
+        b"\xce\xfa\xed\xfe",
+        b"\x64\x86",
+        b"\x4c\x01",
+    ];
+    MAGIC.iter().any(|magic| bytes.starts_with(magic))
+}
