@@ -1,1 +1,8 @@
 //! Finds inline asm in C, C++, Rust and LLVM bitcode.
+//!
+//! Each front end turns one input into a [`block::Unit`]: its asm statements as language-neutral
+//! [`block::Block`]s, and those that it had to skip.
+
+pub mod block;
+
+pub use asmlens_targets as targets;

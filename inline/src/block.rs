@@ -1,0 +1,216 @@
+//! One asm statement, whatever language it was written in.
+//!
+//! A [`Block`] has two halves. Its [`Asm`] says what the statement means and holds no source
+//! positions, so two expansions of one macro compare equal and are analysed once. Its [`Origin`]
+//! knows where the statement was written: it turns a [`Place`] into a [`Location`], and an
+//! [`Edit`] into text. That work is asked for only when there is something to report.
+
+mod edit;
+mod operand;
+mod origin;
+mod template;
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use asmlens_targets::Triple;
+
+pub use edit::{Edit, TextEdit};
+pub use operand::{
+    Address, Base, Constant, Direction, Operand, OperandKind, RegisterSpec, Type, TypeKind, Value,
+};
+pub use origin::{Item, ItemKind, Linkage, Location, Origin, Place};
+pub use template::{Piece, PieceKind, Template};
+
+/// The asm of one translation unit, crate or module.
+#[derive(Clone, Debug, Default)]
+pub struct Unit {
+    /// In source order: a block may use the macros, labels and symbols of the others.
+    pub blocks: Vec<Block>,
+    /// The statements that could not be turned into blocks.
+    pub skipped: Vec<Skipped>,
+}
+
+/// An asm statement that was found but not understood.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Skipped {
+    /// Where it is.
+    pub location: Location,
+    /// Why, as a phrase: "cannot expand `foo!`".
+    pub reason: String,
+}
+
+/// An asm statement and the way back to its source.
+#[derive(Clone, Debug)]
+pub struct Block {
+    /// What it means. Equal statements may share one allocation.
+    pub asm: Arc<Asm>,
+    /// Where it was written.
+    pub origin: Arc<dyn Origin>,
+}
+
+/// What an asm statement says. Start from [`Asm::new`] and fill in the fields.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub struct Asm {
+    /// The target and the compiler flags.
+    pub settings: Arc<Settings>,
+    /// Whose rules apply.
+    pub language: Language,
+    /// Where the statement stands.
+    pub kind: Kind,
+    /// The assembly text.
+    pub template: Template,
+    /// In the order written: in C outputs, inputs, then `asm goto` labels.
+    pub operands: Vec<Operand>,
+    /// The clobber list as written, `"memory"` and `"cc"` included.
+    pub clobbers: Vec<String>,
+    /// The ABIs named by `clobber_abi`.
+    pub clobber_abis: Vec<String>,
+    /// Qualifiers and options, as written.
+    pub promises: Vec<Promise>,
+    /// The enclosing function.
+    pub function: Function,
+}
+
+impl Asm {
+    /// A statement with no operands, clobbers or promises.
+    pub fn new(
+        settings: Arc<Settings>,
+        language: Language,
+        kind: Kind,
+        template: Template,
+    ) -> Self {
+        Self {
+            settings,
+            language,
+            kind,
+            template,
+            operands: Vec::new(),
+            clobbers: Vec::new(),
+            clobber_abis: Vec::new(),
+            promises: Vec::new(),
+            function: Function::default(),
+        }
+    }
+
+    /// Whether the statement carries this qualifier or option.
+    pub fn promises(&self, promise: Promise) -> bool {
+        self.promises.contains(&promise)
+    }
+}
+
+/// Whose rules a block answers to. Bitcode takes those of the language that it was compiled from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Language {
+    /// C and C++: the GCC manual. Memory and flags are untouched unless declared.
+    C,
+    /// The Rust Reference. Memory and flags may change unless an option says otherwise.
+    Rust,
+}
+
+/// Where a block stands.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Kind {
+    /// C's `asm("...")` with no colon, in a function.
+    Basic,
+    /// C's extended asm, and `asm!`.
+    Extended,
+    /// The whole body of a naked function. Join a C function's statements into one block.
+    Naked,
+    /// C's file-scope asm, and `global_asm!`.
+    FileScope,
+}
+
+/// A qualifier of C, or an option of Rust.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Promise {
+    /// C's `volatile`.
+    Volatile,
+    /// C's `goto`.
+    Goto,
+    /// `pure`.
+    Pure,
+    /// `nomem`.
+    NoMem,
+    /// `readonly`.
+    ReadOnly,
+    /// `preserves_flags`.
+    PreservesFlags,
+    /// `noreturn`; in C, that `__builtin_unreachable()` comes next.
+    NoReturn,
+    /// `nostack`.
+    NoStack,
+}
+
+impl Promise {
+    /// The keyword or option as it is written.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Volatile => "volatile",
+            Self::Goto => "goto",
+            Self::Pure => "pure",
+            Self::NoMem => "nomem",
+            Self::ReadOnly => "readonly",
+            Self::PreservesFlags => "preserves_flags",
+            Self::NoReturn => "noreturn",
+            Self::NoStack => "nostack",
+        }
+    }
+}
+
+/// What matters about the function around a block.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub struct Function {
+    /// Its calling convention as Rust spells it (`"sysv64"`, `"win64"`); `None` for the C one.
+    pub abi: Option<String>,
+    /// Whether it is `noreturn`, or returns `!`.
+    pub never_returns: bool,
+    /// Whether it is `noinline`, or `main`.
+    pub never_inlined: bool,
+    /// The features that its `target` or `target_feature` attribute adds, such as `avx512f`.
+    pub features: Vec<String>,
+}
+
+/// The target, and the compiler flags that change what asm may do.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub struct Settings {
+    /// The platform, after `-m32` and the like.
+    pub target: Triple,
+    /// Whether an x86 template starts in Intel syntax: `-masm=intel`, or Rust without `att_syntax`.
+    pub intel_syntax: bool,
+    /// Whether an Arm template starts in the Thumb instruction set.
+    pub thumb: bool,
+    /// `-mno-red-zone`.
+    pub no_red_zone: bool,
+    /// `-mgeneral-regs-only` or `-mno-sse`: the compiler keeps nothing in other registers.
+    pub general_registers_only: bool,
+    /// The registers of `-ffixed-REG`, and of global register variables.
+    pub fixed_registers: Vec<String>,
+    /// The features that flags turn on, such as `avx512f`.
+    pub features: Vec<String>,
+    /// The symbols of `-Wa,--defsym`.
+    pub defined_symbols: Vec<(String, i64)>,
+    /// Where `.include` looks: the compiler's folder, then `-I` and `-Wa,-I`.
+    pub include_folders: Vec<PathBuf>,
+}
+
+impl Settings {
+    /// The compiler's defaults for C on `target`.
+    pub fn new(target: Triple) -> Self {
+        Self {
+            thumb: target.is_thumb(),
+            target,
+            intel_syntax: false,
+            no_red_zone: false,
+            general_registers_only: false,
+            fixed_registers: Vec::new(),
+            features: Vec::new(),
+            defined_symbols: Vec::new(),
+            include_folders: Vec::new(),
+        }
+    }
+}
