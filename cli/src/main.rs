@@ -9,6 +9,7 @@
 mod commands;
 mod input;
 mod output;
+mod preprocess;
 mod status;
 mod terminal;
 

@@ -1,0 +1,246 @@
+//! Finding a compiler that can preprocess for a target.
+
+use std::collections::BTreeMap;
+use std::env;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::sync::{Mutex, OnceLock, PoisonError};
+
+use asmlens_targets::{Arch, Os, Triple};
+
+use super::Language;
+
+/// A GCC or clang that answered when asked for its version.
+#[derive(Clone)]
+pub(super) struct Compiler {
+    program: PathBuf,
+    /// As in `zig cc`.
+    leading_arguments: Vec<String>,
+    pub(super) is_clang: bool,
+    /// Its default target.
+    target: String,
+}
+
+impl Compiler {
+    /// The compiler that `words` run, if they run one. Each is asked once.
+    fn probe(words: &[String], folder: Option<&Path>) -> Option<Self> {
+        type Command = (PathBuf, Vec<String>);
+        static KNOWN: Mutex<BTreeMap<Command, Option<Compiler>>> = Mutex::new(BTreeMap::new());
+
+        let (program, arguments) = super::flags::without_launchers(words).split_first()?;
+        let mut program = PathBuf::from(program);
+        if program.components().count() > 1 {
+            program = std::path::absolute(folder.unwrap_or(Path::new(".")).join(program)).ok()?;
+        }
+        let mut known = KNOWN.lock().unwrap_or_else(PoisonError::into_inner);
+        let entry = known.entry((program, arguments.to_vec()));
+        entry.or_insert_with_key(|(program, arguments)| Self::ask(program, arguments)).clone()
+    }
+
+    fn ask(program: &Path, arguments: &[String]) -> Option<Self> {
+        let mut command = Command::new(program);
+        command.args(arguments).arg("-v").env("LC_ALL", "C").stdin(Stdio::null());
+        let output = command.output().ok()?;
+        let text = String::from_utf8_lossy(&output.stderr);
+        Some(Self {
+            program: program.to_owned(),
+            leading_arguments: arguments.to_vec(),
+            is_clang: !text.lines().any(|line| line.starts_with("gcc version")),
+            target: text.lines().find_map(|line| line.strip_prefix("Target: "))?.trim().into(),
+        })
+    }
+
+    fn named(program: &str) -> Option<Self> {
+        Self::probe(&[program.into()], None)
+    }
+
+    /// `$CC` or `$CXX`, else the first of the usual names.
+    pub(super) fn default_for(language: Language) -> Result<Self, String> {
+        let variable = if language == Language::Cxx { "CXX" } else { "CC" };
+        if let Some(line) = env::var(variable).ok().filter(|line| !line.trim().is_empty()) {
+            let words = shlex::split(&line).unwrap_or_default();
+            return Self::probe(&words, None).ok_or_else(|| {
+                format!("${variable} is `{line}`, which runs neither GCC nor clang")
+            });
+        }
+        let names = if language == Language::Cxx { ["c++", "g++"] } else { ["cc", "gcc"] };
+        let found = names.into_iter().find_map(Self::named).or_else(Self::newest_clang);
+        found.ok_or_else(|| "no C compiler was found to preprocess it".into())
+    }
+
+    /// Distributions often install clang only as `clang-NN`.
+    fn newest_clang() -> Option<Self> {
+        static NEWEST: OnceLock<Option<Compiler>> = OnceLock::new();
+        let versioned = || {
+            let path = env::var_os("PATH")?;
+            let files = env::split_paths(&path).filter_map(|dir| dir.read_dir().ok()).flatten();
+            let versions = files.filter_map(|file| {
+                file.ok()?.file_name().to_str()?.strip_prefix("clang-")?.parse::<u32>().ok()
+            });
+            Self::named(&format!("clang-{}", versions.max()?))
+        };
+        NEWEST.get_or_init(|| Self::named("clang").or_else(versioned)).clone()
+    }
+
+    pub(super) fn name(&self) -> String {
+        self.program.file_name().unwrap_or_default().to_string_lossy().into_owned()
+    }
+
+    pub(super) fn command(&self, folder: Option<&Path>) -> Command {
+        let mut command = Command::new(&self.program);
+        command.args(&self.leading_arguments);
+        // Messages are read for their words, and these variables make GCC write files.
+        command.env("LC_ALL", "C").env_remove("DEPENDENCIES_OUTPUT");
+        command.env_remove("SUNPRO_DEPENDENCIES").env("CCACHE_DISABLE", "1");
+        if let Some(folder) = folder {
+            command.current_dir(folder);
+        }
+        command
+    }
+}
+
+/// A compiler, and how to aim it at the target.
+pub(super) struct Choice {
+    pub(super) compiler: Compiler,
+    pub(super) flags: Vec<String>,
+    pub(super) target: String,
+    /// Whether the user's flags were meant for another compiler.
+    pub(super) is_stand_in: bool,
+    /// Whether the target's C library may well be missing.
+    pub(super) is_cross: bool,
+    pub(super) note: Option<String>,
+}
+
+/// The user's compiler if it can serve `target`; else the target's GCC, else clang, else the
+/// user's compiler with the target's macros.
+pub(super) fn choose(
+    preferred: &[String],
+    folder: Option<&Path>,
+    language: Language,
+    target: Option<&str>,
+) -> Result<Choice, String> {
+    if preferred.is_empty() {
+        return aim(Compiler::default_for(language)?, target);
+    }
+    if let Some(compiler) = Compiler::probe(preferred, folder) {
+        return aim(compiler, target);
+    }
+    let name = preferred.join(" ");
+    let implied = target_in_name(&name);
+    let choice = aim(Compiler::default_for(language)?, target.or(implied))?;
+    let note = format!("`{name}` runs neither GCC nor clang; using `{}`", choice.compiler.name());
+    Ok(Choice { is_stand_in: true, note: Some(note), ..choice })
+}
+
+/// The triple in a name such as `/opt/bin/arm-none-eabi-gcc`.
+fn target_in_name(program: &str) -> Option<&str> {
+    let name = program.rsplit(['/', '\\', ' ']).next()?;
+    let end = ["-gcc", "-g++", "-clang", "-cc", "-c++"].iter().find_map(|tool| name.find(tool))?;
+    Some(&name[..end]).filter(|triple| triple.contains('-'))
+}
+
+fn aim(compiler: Compiler, target: Option<&str>) -> Result<Choice, String> {
+    let native = |compiler: Compiler| Choice {
+        target: target.unwrap_or(&compiler.target).to_owned(),
+        compiler,
+        flags: Vec::new(),
+        is_stand_in: false,
+        is_cross: false,
+        note: None,
+    };
+    let Some(target) = target.filter(|target| *target != compiler.target) else {
+        return Ok(native(compiler));
+    };
+    let cross = |compiler, flags| Choice { flags, is_cross: true, ..native(compiler) };
+    let for_clang = vec![format!("--target={}", llvm_spelling(target))];
+    if compiler.is_clang {
+        return Ok(cross(compiler, for_clang));
+    }
+    let triple = target.parse::<Triple>().ok();
+    if let (Some(triple), Ok(own)) = (&triple, compiler.target.parse::<Triple>())
+        && triple.os() == own.os()
+    {
+        match (own.arch(), triple.arch(), triple.pointer_size()) {
+            (from, to, size) if from == to && size == own.pointer_size() => {
+                return Ok(native(compiler));
+            }
+            (Arch::X86_64, Arch::X86, _) => return Ok(cross(compiler, vec!["-m32".into()])),
+            (Arch::X86, Arch::X86_64, 8) => return Ok(cross(compiler, vec!["-m64".into()])),
+            _ => {}
+        }
+    }
+    let gnu = llvm_spelling(target).replace("-unknown-", "-").replace("-pc-", "-");
+    if let Some(gcc) = [target, &gnu].iter().find_map(|t| Compiler::named(&format!("{t}-gcc"))) {
+        return Ok(cross(gcc, Vec::new()));
+    }
+    let (stand_in, flags) = match (Compiler::newest_clang(), triple) {
+        (Some(clang), _) => (clang, for_clang),
+        (None, Some(triple)) => (compiler, predefined_macros(&triple)),
+        (None, None) => return Err(format!("no compiler for `{target}` was found")),
+    };
+    let note = format!("there is no `{gnu}-gcc`; preprocessing with `{}`", stand_in.name());
+    Ok(Choice { note: Some(note), is_stand_in: true, ..cross(stand_in, flags) })
+}
+
+/// Rust's triples put extensions in the CPU's name, which clang refuses.
+fn llvm_spelling(target: &str) -> String {
+    let target = target.replace("x86-64", "x86_64");
+    let (cpu, system) = target.split_at(target.find('-').unwrap_or(target.len()));
+    let cpu = match cpu {
+        "x86" => "i686",
+        "armel" | "armhf" => "arm",
+        _ if cpu.starts_with("riscv32") => "riscv32",
+        _ if cpu.starts_with("riscv64") => "riscv64",
+        _ => cpu,
+    };
+    format!("{cpu}{system}")
+}
+
+/// Flags that make the host's GCC take the branches that code takes for `target`.
+fn predefined_macros(target: &Triple) -> Vec<String> {
+    const HOSTS: &str = "__x86_64__ __x86_64 __amd64__ __amd64 __i386__ __i386 __MMX__ __SSE__ \
+        __SSE2__ __aarch64__ __arm__ __ARM_ARCH __ARM_NEON __riscv __riscv_xlen __ELF__ __linux__ \
+        __linux linux __LP64__ _LP64 __SIZEOF_POINTER__";
+    let cpu = match target.arch() {
+        Arch::X86 => "__i386__",
+        Arch::X86_64 => "__x86_64__ __SSE__ __SSE2__",
+        Arch::AArch64 => "__aarch64__ __AARCH64EL__ __ARM_ARCH=8 __ARM_NEON",
+        Arch::Arm if target.is_thumb() => "__arm__ __ARMEL__ __ARM_ARCH=7 __thumb__ __thumb2__",
+        Arch::Arm => "__arm__ __ARMEL__ __ARM_ARCH=7",
+        Arch::RiscV32 => "__riscv __riscv_xlen=32",
+        Arch::RiscV64 => "__riscv __riscv_xlen=64",
+        _ => "",
+    };
+    let system = match target.os() {
+        Os::Darwin => "__APPLE__ __MACH__",
+        Os::Windows => "_WIN32",
+        Os::Linux => "__ELF__ __linux__",
+        _ => "__ELF__",
+    };
+    let model = match (target.pointer_size(), target.os()) {
+        (8, Os::Windows) => "__SIZEOF_POINTER__=8 _WIN64",
+        (8, _) => "__SIZEOF_POINTER__=8 __LP64__",
+        _ => "__SIZEOF_POINTER__=4",
+    };
+    let defined = [cpu, system, model].into_iter().flat_map(str::split_whitespace);
+    let undefined = HOSTS.split_whitespace().map(|name| format!("-U{name}"));
+    undefined.chain(defined.map(|name| format!("-D{name}"))).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_cross_compiler_names_its_target() {
+        assert_eq!(target_in_name("/opt/x-y/arm-none-eabi-gcc-12"), Some("arm-none-eabi"));
+        assert_eq!(target_in_name("ccache aarch64-linux-gnu-g++"), Some("aarch64-linux-gnu"));
+        assert_eq!(target_in_name("musl-gcc"), None);
+    }
+
+    #[test]
+    fn rust_triples_are_respelled_for_clang() {
+        assert_eq!(llvm_spelling("riscv64gc-unknown-linux-gnu"), "riscv64-unknown-linux-gnu");
+        assert_eq!(llvm_spelling("x86-64"), "x86_64");
+    }
+}

@@ -1,0 +1,73 @@
+//! Headers that stand in for a cross target's missing C library.
+
+use std::path::Path;
+use std::process::Stdio;
+use std::{fmt, fs, io};
+
+use tempfile::TempDir;
+
+use super::Language;
+use super::compiler::Compiler;
+
+/// The files in which glibc ties itself to one CPU, rewritten to follow the target.
+const SHIMS: [(&str, &str); 2] = [
+    ("gnu/stubs.h", ""),
+    (
+        "bits/wordsize.h",
+        "#ifndef __WORDSIZE\n#define __WORDSIZE (__SIZEOF_POINTER__ * 8)\n#endif\n",
+    ),
+];
+
+#[derive(Clone, Copy)]
+pub(super) enum StandIn {
+    /// The compiler's own `<stdint.h>`, `<stddef.h>` and the like.
+    Freestanding,
+    Host,
+}
+
+/// Flags that select the headers, valid for as long as this lives.
+pub(super) struct Headers {
+    pub(super) flags: Vec<String>,
+    _shims: Option<TempDir>,
+}
+
+impl StandIn {
+    /// The most faithful first.
+    pub(super) const IN_ORDER: [Self; 2] = [Self::Freestanding, Self::Host];
+
+    pub(super) fn prepare(self, language: Language) -> io::Result<Headers> {
+        if let Self::Freestanding = self {
+            return Ok(Headers { flags: vec!["-ffreestanding".into()], _shims: None });
+        }
+        let shims = tempfile::tempdir()?;
+        for (name, text) in SHIMS {
+            let path = shims.path().join(name);
+            fs::create_dir_all(path.parent().unwrap_or(Path::new("")))?;
+            fs::write(path, text)?;
+        }
+        let mut flags = vec!["-isystem".into(), shims.path().display().to_string()];
+        flags.extend(host_folders(language).into_iter().flat_map(|dir| ["-idirafter".into(), dir]));
+        Ok(Headers { flags, _shims: Some(shims) })
+    }
+}
+
+impl fmt::Display for StandIn {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Freestanding => "the compiler's freestanding headers",
+            Self::Host => "this machine's headers",
+        })
+    }
+}
+
+/// Where the host's compiler looks for `<headers>`.
+fn host_folders(language: Language) -> Vec<String> {
+    let output = Compiler::default_for(language).ok().and_then(|compiler| {
+        let arguments = ["-E", "-v", "-x", language.name(), "-"];
+        compiler.command(None).args(arguments).stdin(Stdio::null()).output().ok()
+    });
+    let text = output.map(|output| String::from_utf8_lossy(&output.stderr).into_owned());
+    let lines = text.iter().flat_map(|text| text.lines());
+    let list = lines.skip_while(|line| !line.starts_with("#include <...>")).skip(1);
+    list.map_while(|line| line.strip_prefix(' ')).map(String::from).collect()
+}
