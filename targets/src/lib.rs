@@ -1,5 +1,7 @@
 //! Read GNU assembly for x86, Arm, AArch64 and RISC-V from Rust.
 
+#[cfg(feature = "effects")]
+pub mod effects;
 mod triple;
 
 pub use asmlens_asmparser as asmparser;
