@@ -1,1 +1,9 @@
 //! Checks inline asm against what it declares.
+
+mod finding;
+mod linter;
+mod rules;
+
+pub use finding::{Finding, Fix, Label, Report, Safety, Severity};
+pub use linter::Linter;
+pub use rules::{Documentation, Rule};

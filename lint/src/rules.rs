@@ -1,0 +1,174 @@
+//! The rules, one file each: its documentation, its check and its fix.
+
+mod asm_only_symbol;
+mod cfi_mismatch;
+mod direction_flag;
+mod executable_stack;
+mod falls_through;
+mod flags_clobbered;
+mod input_modified;
+mod invalid_asm;
+mod jump_out;
+mod missing_clobber;
+mod missing_early_clobber;
+mod missing_memory_clobber;
+mod missing_volatile;
+mod named_label;
+mod red_zone;
+mod section_not_restored;
+mod syntax_not_restored;
+mod unbalanced_stack;
+mod undeclared_input;
+mod undefined_label;
+mod unwritten_output;
+
+use std::fmt;
+
+use crate::Severity;
+
+/// A kind of fault.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[non_exhaustive]
+pub enum Rule {
+    /// `missing-clobber`.
+    MissingClobber,
+    /// `input-modified`.
+    InputModified,
+    /// `missing-early-clobber`.
+    MissingEarlyClobber,
+    /// `missing-memory-clobber`.
+    MissingMemoryClobber,
+    /// `flags-clobbered`.
+    FlagsClobbered,
+    /// `direction-flag`.
+    DirectionFlag,
+    /// `undeclared-input`.
+    UndeclaredInput,
+    /// `unwritten-output`.
+    UnwrittenOutput,
+    /// `red-zone`.
+    RedZone,
+    /// `unbalanced-stack`.
+    UnbalancedStack,
+    /// `missing-volatile`.
+    MissingVolatile,
+    /// `named-label`.
+    NamedLabel,
+    /// `undefined-label`.
+    UndefinedLabel,
+    /// `jump-out`.
+    JumpOut,
+    /// `falls-through`.
+    FallsThrough,
+    /// `section-not-restored`.
+    SectionNotRestored,
+    /// `syntax-not-restored`.
+    SyntaxNotRestored,
+    /// `asm-only-symbol`.
+    AsmOnlySymbol,
+    /// `invalid-asm`.
+    InvalidAsm,
+    /// `cfi-mismatch`.
+    CfiMismatch,
+    /// `executable-stack`.
+    ExecutableStack,
+}
+
+impl Rule {
+    /// Every rule, in the order of the manual.
+    pub const ALL: &[Self] = &[
+        Self::MissingClobber,
+        Self::InputModified,
+        Self::MissingEarlyClobber,
+        Self::MissingMemoryClobber,
+        Self::FlagsClobbered,
+        Self::DirectionFlag,
+        Self::UndeclaredInput,
+        Self::UnwrittenOutput,
+        Self::RedZone,
+        Self::UnbalancedStack,
+        Self::MissingVolatile,
+        Self::NamedLabel,
+        Self::UndefinedLabel,
+        Self::JumpOut,
+        Self::FallsThrough,
+        Self::SectionNotRestored,
+        Self::SyntaxNotRestored,
+        Self::AsmOnlySymbol,
+        Self::InvalidAsm,
+        Self::CfiMismatch,
+        Self::ExecutableStack,
+    ];
+
+    /// The rule with this name.
+    pub fn from_name(name: &str) -> Option<Self> {
+        Self::ALL.iter().copied().find(|rule| rule.name() == name)
+    }
+
+    /// Its name, such as `missing-clobber`.
+    pub fn name(self) -> &'static str {
+        self.documentation().name
+    }
+
+    /// What it finds, and why that matters.
+    pub fn documentation(self) -> &'static Documentation {
+        match self {
+            Self::MissingClobber => &missing_clobber::DOCUMENTATION,
+            Self::InputModified => &input_modified::DOCUMENTATION,
+            Self::MissingEarlyClobber => &missing_early_clobber::DOCUMENTATION,
+            Self::MissingMemoryClobber => &missing_memory_clobber::DOCUMENTATION,
+            Self::FlagsClobbered => &flags_clobbered::DOCUMENTATION,
+            Self::DirectionFlag => &direction_flag::DOCUMENTATION,
+            Self::UndeclaredInput => &undeclared_input::DOCUMENTATION,
+            Self::UnwrittenOutput => &unwritten_output::DOCUMENTATION,
+            Self::RedZone => &red_zone::DOCUMENTATION,
+            Self::UnbalancedStack => &unbalanced_stack::DOCUMENTATION,
+            Self::MissingVolatile => &missing_volatile::DOCUMENTATION,
+            Self::NamedLabel => &named_label::DOCUMENTATION,
+            Self::UndefinedLabel => &undefined_label::DOCUMENTATION,
+            Self::JumpOut => &jump_out::DOCUMENTATION,
+            Self::FallsThrough => &falls_through::DOCUMENTATION,
+            Self::SectionNotRestored => &section_not_restored::DOCUMENTATION,
+            Self::SyntaxNotRestored => &syntax_not_restored::DOCUMENTATION,
+            Self::AsmOnlySymbol => &asm_only_symbol::DOCUMENTATION,
+            Self::InvalidAsm => &invalid_asm::DOCUMENTATION,
+            Self::CfiMismatch => &cfi_mismatch::DOCUMENTATION,
+            Self::ExecutableStack => &executable_stack::DOCUMENTATION,
+        }
+    }
+}
+
+impl fmt::Display for Rule {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.name())
+    }
+}
+
+/// The manual's entry for a rule. It displays as Markdown, without a heading.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct Documentation {
+    /// The rule's name.
+    pub name: &'static str,
+    /// The highest severity that it reports.
+    pub severity: Severity,
+    /// The fault, in one line without a full stop.
+    pub summary: &'static str,
+    /// Why it is one, and how to mend it.
+    pub explanation: &'static str,
+    /// The language of the examples, which are for x86-64 Linux: `c`, `rust` or `asm`.
+    pub language: &'static str,
+    /// A file with the fault.
+    pub bad: &'static str,
+    /// The same file, repaired.
+    pub good: &'static str,
+}
+
+impl fmt::Display for Documentation {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { summary, explanation, language, bad, good, .. } = self;
+        writeln!(f, "{summary}.\n\n{explanation}\n")?;
+        writeln!(f, "Faulty:\n\n```{language}\n{bad}\n```\n")?;
+        writeln!(f, "Repaired:\n\n```{language}\n{good}\n```")
+    }
+}
