@@ -95,6 +95,8 @@ pub enum ItemKind {
     ForeignFunction,
     /// A variable.
     Variable,
+    /// A variable that never changes: `const` in C, a plain `static` in Rust.
+    Constant,
 }
 
 /// Whether an item is sure to reach the assembler under its own name.
