@@ -1,0 +1,162 @@
+//! Constants: initialisers, and the expressions that lead from one global to another.
+
+use super::{GlobalId, GlobalKind, InlineAsm, Module, TypeId, bytes, cached, leading};
+use crate::bitstream::Block;
+use crate::codes::{block, constant as code};
+use crate::error::{Error, Result};
+use crate::operands::{self, Space};
+
+/// The longest chain of aliases and casts that is followed. A longer one is a cycle.
+const MAX_CHAIN: usize = 1000;
+
+/// The number of a value: first the globals, then the module's constants, then a function's own.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct ValueId(pub u32);
+
+/// A constant other than a global.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Constant {
+    /// Its type; `None` is `i32`, with which every table of constants starts.
+    pub type_id: Option<TypeId>,
+    /// Its value.
+    pub kind: ConstantKind,
+}
+
+/// The value of a [`Constant`].
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum ConstantKind {
+    /// Zero, a null pointer or `zeroinitializer`.
+    Null,
+    /// `undef` or `poison`.
+    Undefined,
+    /// An integer of up to 64 bits, sign-extended.
+    Integer(i64),
+    /// An array of bytes, with its final NUL if it has one.
+    Bytes(Vec<u8>),
+    /// The members of a structure, array or vector.
+    Aggregate(Vec<ValueId>),
+    /// A cast of this value.
+    Cast(ValueId),
+    /// `getelementptr`: the base, then the indices.
+    ElementPointer(Vec<ValueId>),
+    /// `add`, `sub` or another binary operation.
+    Binary(ValueId, ValueId),
+    /// The address of a basic block in this function.
+    BlockAddress(ValueId),
+    /// The callee of an inline-asm call.
+    InlineAsm(Box<InlineAsm>),
+    /// Anything else, with the values that it is made from.
+    Other(Vec<ValueId>),
+}
+
+impl ConstantKind {
+    /// The values that this one is made from.
+    pub fn operands(&self) -> impl Iterator<Item = ValueId> {
+        let (list, pair): (&[ValueId], _) = match self {
+            Self::Aggregate(list) | Self::ElementPointer(list) | Self::Other(list) => {
+                (list, [None; 2])
+            }
+            Self::Cast(value) | Self::BlockAddress(value) => (&[], [Some(*value), None]),
+            Self::Binary(left, right) => (&[], [Some(*left), Some(*right)]),
+            _ => (&[], [None; 2]),
+        };
+        list.iter().copied().chain(pair.into_iter().flatten())
+    }
+
+    fn parse(code: u32, raw: &[u64]) -> Result<Self> {
+        let mut values = Vec::new();
+        operands::constant(code, raw, &mut |id| {
+            if id.space == Space::Value {
+                values.push(ValueId(raw[id.position] as u32));
+            }
+        });
+        Ok(match (code, values.as_slice()) {
+            (code::NULL, _) => Self::Null,
+            (code::UNDEF | code::POISON, _) => Self::Undefined,
+            (code::INTEGER, _) => Self::Integer(operands::decode_signed(leading::<1>(raw)?[0])),
+            (code::STRING, _) => Self::Bytes(bytes(raw)),
+            (code::C_STRING, _) => Self::Bytes([bytes(raw), vec![0]].concat()),
+            (code::AGGREGATE, _) => Self::Aggregate(values),
+            (code::CAST, &[value]) => Self::Cast(value),
+            (code::BINARY, &[left, right]) => Self::Binary(left, right),
+            (code::BLOCK_ADDRESS, &[function]) => Self::BlockAddress(function),
+            (
+                code::GEP
+                | code::GEP_OLD
+                | code::GEP_INBOUNDS
+                | code::GEP_INRANGE
+                | code::GEP_INRANGE_INDEX,
+                [_, ..],
+            ) => Self::ElementPointer(values),
+            _ => match InlineAsm::parse(code, raw)? {
+                Some(asm) => Self::InlineAsm(Box::new(asm)),
+                None => Self::Other(values),
+            },
+        })
+    }
+}
+
+impl Module<'_> {
+    /// The global that a value is, if it is one.
+    pub fn as_global(&self, value: ValueId) -> Option<GlobalId> {
+        ((value.0 as usize) < self.globals.len()).then_some(GlobalId(value.0))
+    }
+
+    /// The module-level constant that a value is; `None` if it is a global.
+    pub fn constant(&self, value: ValueId) -> Result<Option<&Constant>> {
+        let Some(index) = (value.0 as usize).checked_sub(self.globals.len()) else {
+            return Ok(None);
+        };
+        let constant = self.constants()?.get(index);
+        constant.map(Some).ok_or_else(|| Error::corrupt("a constant does not exist"))
+    }
+
+    /// The global that an address points into, looking through casts and offsets but not aliases.
+    pub fn global_behind(&self, mut value: ValueId) -> Result<Option<GlobalId>> {
+        for _ in 0..MAX_CHAIN {
+            let Some(constant) = self.constant(value)? else { return Ok(self.as_global(value)) };
+            value = match &constant.kind {
+                ConstantKind::Cast(base) | ConstantKind::Binary(base, _) => *base,
+                ConstantKind::ElementPointer(operands) => operands[0],
+                _ => return Ok(None),
+            };
+        }
+        Err(Error::corrupt("a constant is made from itself"))
+    }
+
+    /// The variable, function or ifunc at the end of a chain of aliases; any other global itself.
+    pub fn base_object(&self, mut id: GlobalId) -> Result<Option<GlobalId>> {
+        for _ in 0..MAX_CHAIN {
+            let GlobalKind::Alias(aliasee) = self[id].kind else { return Ok(Some(id)) };
+            let Some(next) = self.global_behind(aliasee)? else { return Ok(None) };
+            id = next;
+        }
+        Err(Error::corrupt("an alias names itself"))
+    }
+
+    pub(super) fn constants(&self) -> Result<&[Constant]> {
+        let read = || {
+            let mut constants = Vec::new();
+            for &found in self.blocks.iter().filter(|found| found.id == block::CONSTANTS) {
+                self.read_constants(found, &mut constants)?;
+            }
+            Ok(constants)
+        };
+        cached(&self.constants, read).map(Vec::as_slice)
+    }
+
+    pub(super) fn read_constants(&self, block: Block, constants: &mut Vec<Constant>) -> Result<()> {
+        let mut type_id = None;
+        self.enter(block).for_each(|record| {
+            if record.code == code::SET_TYPE {
+                type_id = Some(TypeId(leading::<1>(&record.operands)?[0] as u32));
+            } else {
+                let kind = ConstantKind::parse(record.code, &record.operands)?;
+                constants.push(Constant { type_id, kind });
+            }
+            Ok(())
+        })
+    }
+}

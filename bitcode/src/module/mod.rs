@@ -1,0 +1,141 @@
+//! The module model. Globals are read at once; everything else when it is first asked for.
+
+mod attributes;
+mod constants;
+mod data_layout;
+mod global;
+mod inline_asm;
+mod mangle;
+mod parse;
+mod types;
+
+pub(crate) use attributes::range_length;
+pub use attributes::{Attribute, AttributeKind, AttributeSet, Attributes, AttributesId};
+pub use constants::{Constant, ConstantKind, ValueId};
+pub use data_layout::{DataLayout, Mangling};
+pub use global::{
+    CallingConvention, Comdat, ComdatSelection, DllStorage, Function, Global, GlobalId, GlobalKind,
+    Linkage, UnnamedAddr, Variable, Visibility,
+};
+pub use inline_asm::{AsmDialect, FunctionAsm, InlineAsm};
+pub use types::{Type, TypeId, Types};
+
+use crate::bitstream::{Block, BlockInfo, Cursor, Record};
+use crate::error::{Error, Result};
+use std::sync::OnceLock;
+
+/// One piece of file-scope asm. Up to LLVM 22 a module has at most one.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct ModuleAsm {
+    /// The assembly.
+    pub text: Vec<u8>,
+    /// Keys and values, such as the CPU and features to assemble it for.
+    pub properties: Vec<(String, String)>,
+}
+
+/// One translation unit of LLVM IR. Indexing it with a [`GlobalId`] gives the [`Global`].
+#[derive(Debug, Default)]
+pub struct Module<'a> {
+    /// Who wrote it, such as `LLVM22.1.2-rust-1.95.0-stable`.
+    pub producer: String,
+    /// The target, or nothing.
+    pub triple: String,
+    /// The target's sizes and symbol prefixes.
+    pub data_layout: DataLayout,
+    /// The file that it was compiled from.
+    pub source_filename: String,
+    /// Its file-scope asm.
+    pub asm: Vec<ModuleAsm>,
+    /// Its variables, functions, aliases and ifuncs, in the file's order.
+    pub globals: Vec<Global<'a>>,
+    /// Its comdats.
+    pub comdats: Vec<Comdat<'a>>,
+    /// The sections that its globals name.
+    pub sections: Vec<Vec<u8>>,
+    /// What the ThinLTO cache knows it by.
+    pub hash: Option<[u32; 5]>,
+
+    stream: &'a [u8],
+    block_info: BlockInfo,
+    /// The nested blocks other than function bodies.
+    blocks: Vec<Block>,
+    /// Sorted by function.
+    bodies: Vec<(GlobalId, Block)>,
+    types: OnceLock<Result<Types>>,
+    constants: OnceLock<Result<Vec<Constant>>>,
+    attributes: OnceLock<Result<attributes::Table>>,
+}
+
+impl<'a> std::ops::Index<GlobalId> for Module<'a> {
+    type Output = Global<'a>;
+
+    fn index(&self, id: GlobalId) -> &Global<'a> {
+        &self.globals[id.0 as usize]
+    }
+}
+
+impl<'a> Module<'a> {
+    /// The globals with their ids.
+    pub fn iter_globals(&self) -> impl Iterator<Item = (GlobalId, &Global<'a>)> {
+        (0..).map(GlobalId).zip(&self.globals)
+    }
+
+    /// The global with this name in the IR. It takes a linear search.
+    pub fn find_global(&self, name: &[u8]) -> Option<GlobalId> {
+        self.iter_globals().find(|(_, global)| global.name == name).map(|(id, _)| id)
+    }
+
+    /// The section that a global asks for.
+    pub fn section_of(&self, global: &Global<'_>) -> Option<&[u8]> {
+        self.sections.get(global.section? as usize).map(Vec::as_slice)
+    }
+
+    /// The members of `llvm.used`, which the compiler and the linker must both keep.
+    pub fn used(&self) -> Result<Vec<GlobalId>> {
+        self.members_of(b"llvm.used")
+    }
+
+    /// The members of `llvm.compiler.used`, which the compiler must keep.
+    pub fn compiler_used(&self) -> Result<Vec<GlobalId>> {
+        self.members_of(b"llvm.compiler.used")
+    }
+
+    fn members_of(&self, list: &[u8]) -> Result<Vec<GlobalId>> {
+        let array = self.find_global(list).and_then(|id| self[id].variable()?.initializer);
+        let Some(array) = array else { return Ok(Vec::new()) };
+        let Some(Constant { kind: ConstantKind::Aggregate(items), .. }) = self.constant(array)?
+        else {
+            return Ok(Vec::new());
+        };
+        items.iter().filter_map(|&item| self.global_behind(item).transpose()).collect()
+    }
+
+    fn enter(&self, block: Block) -> Cursor<'a, '_> {
+        Cursor::new(self.stream, block, &self.block_info)
+    }
+
+    /// Visits the records of the module's blocks of kind `id`.
+    fn records(&self, id: u32, mut visit: impl FnMut(&Record<'a>) -> Result<()>) -> Result<()> {
+        let mut blocks = self.blocks.iter().filter(|block| block.id == id);
+        blocks.try_for_each(|&block| self.enter(block).for_each(&mut visit))
+    }
+}
+
+fn cached<T>(cell: &OnceLock<Result<T>>, read: impl FnOnce() -> Result<T>) -> Result<&T> {
+    cell.get_or_init(read).as_ref().map_err(Error::clone)
+}
+
+/// Operands that hold one byte each.
+pub(crate) fn bytes(operands: &[u64]) -> Vec<u8> {
+    operands.iter().map(|&byte| byte as u8).collect()
+}
+
+pub(crate) fn text(operands: &[u64]) -> String {
+    String::from_utf8_lossy(&bytes(operands)).into_owned()
+}
+
+/// The first `N` operands.
+pub(crate) fn leading<const N: usize>(operands: &[u64]) -> Result<[u64; N]> {
+    operands.first_chunk().copied().ok_or_else(|| Error::corrupt("a record has too few operands"))
+}
