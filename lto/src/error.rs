@@ -13,8 +13,8 @@ pub enum Error {
     /// An archive is truncated or corrupt.
     #[error("corrupt archive: {0}")]
     Archive(String),
-    /// A section of a GCC LTO object is truncated or corrupt.
-    #[error("corrupt GCC LTO section `{section}`: {cause}")]
+    /// A section of a GCC LTO object is truncated, corrupt, or holds what is not understood.
+    #[error("cannot read the GCC LTO section `{section}`: {cause}")]
     GccSection {
         /// The section's name.
         section: String,

@@ -21,7 +21,7 @@ use self::stream::{Fault, Stream};
 use crate::{Error, Symbol, native};
 
 /// The major releases of GCC whose objects are read.
-pub const VERSIONS: RangeInclusive<u16> = 10..=15;
+pub const VERSIONS: RangeInclusive<u16> = 10..=16;
 
 const PREFIX: &[u8] = b".gnu.lto_";
 
@@ -118,6 +118,8 @@ impl<'a> Unit<'a> {
     fn add(&mut self, mut section: Body<'a>) {
         if section.name == b".lto" {
             self.version = section.bytes.first_chunk().map(|bytes| match *bytes {
+                // GCC 10 calls its format 9. GCC 9 itself has no such section.
+                [0, 9] | [9, 0] => 10,
                 // The compiler wrote it in its own byte order, and no release is past 255.
                 [0, major] | [major, _] => major.into(),
             });
@@ -151,7 +153,8 @@ impl<'a> Unit<'a> {
 
     /// The text of each file-scope `asm`, in source order.
     pub fn file_scope_asm(&self) -> Result<Vec<Vec<u8>>, Error> {
-        self.table(".asm").map_or(Ok(Vec::new()), |table| table.read(|s| s.file_scope_asm()))
+        let Some(table) = self.table(".asm") else { return Ok(Vec::new()) };
+        table.read(|stream| stream.file_scope_asm(self.version()))
     }
 
     /// The strings of the declarations: the names of all functions and variables, static ones too,

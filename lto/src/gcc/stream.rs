@@ -88,14 +88,14 @@ impl Stream {
         Ok(strings)
     }
 
-    /// The main part is pairs of a string and its order in the source, then a zero.
-    pub(super) fn file_scope_asm(&self) -> Result<Vec<Vec<u8>>, Fault> {
-        const CUT_SHORT: Fault = "the list of asm is cut short";
-        let (mut main, table) = self.parts()?;
+    /// The text of each file-scope asm, in a section that this major release wrote.
+    pub(super) fn file_scope_asm(&self, version: u16) -> Result<Vec<Vec<u8>>, Fault> {
+        let (main, table) = self.parts()?;
+        let references = if version < 16 { listed_strings(main) } else { listed_trees(main)? };
         let mut texts = Vec::new();
         let mut total = 0;
-        while let Some(offset) = leb128(&mut main).ok_or(CUT_SHORT)?.checked_sub(1) {
-            leb128(&mut main).ok_or(CUT_SHORT)?;
+        for reference in references.ok_or("the list of asm is cut short")? {
+            let offset = reference.wrapping_sub(1);
             let rest = usize::try_from(offset).ok().and_then(|offset| table.get(offset..));
             let text = counted_string(&mut rest.ok_or("an asm lies outside the string table")?)?;
             total += text.len() + size_of::<Vec<u8>>();
@@ -117,9 +117,14 @@ impl Stream {
             .collect();
         let mut candidates: Vec<AsmCandidate> = Vec::new();
         let mut positions = FxHashMap::default();
-        for at in memchr::memchr2_iter(2, 3, main) {
-            let Some((operands, reference)) = asm_statement(main, at) else { continue };
-            let Some(text) = texts.get(&reference) else { continue };
+        let mut previous_end = 0;
+        for at in memchr::memchr3_iter(2, 3, 4, main) {
+            let found = asm_statement(main, at, |reference| texts.contains_key(&reference));
+            let Some((operands, reference, end)) = found else { continue };
+            if std::mem::replace(&mut previous_end, end) == end {
+                continue;
+            }
+            let text = texts[&reference];
             let position = *positions.entry(reference).or_insert_with(|| {
                 candidates.push(AsmCandidate { text: text.to_vec(), operands, copies: 0 });
                 candidates.len() - 1
@@ -130,14 +135,44 @@ impl Stream {
     }
 }
 
+/// Up to GCC 15: pairs of a string and its order in the source, then a zero.
+fn listed_strings(mut main: &[u8]) -> Option<Vec<u64>> {
+    let mut references = Vec::new();
+    while let reference @ 1.. = leb128(&mut main)? {
+        references.push(reference);
+        leb128(&mut main)?;
+    }
+    Some(references)
+}
+
+/// From GCC 16: a count, then for each a tree and its order. A plain string's tree is a tag, the
+/// string, and two words for its type.
+fn listed_trees(mut main: &[u8]) -> Result<Option<Vec<u64>>, Fault> {
+    const STRING_TAG: u64 = 0x28;
+    let Some(count) = leb128(&mut main) else { return Ok(None) };
+    let mut references = Vec::new();
+    for _ in 0..count {
+        match [(); 5].map(|()| leb128(&mut main)) {
+            [Some(STRING_TAG), Some(reference), .., Some(_)] => references.push(reference),
+            [.., Some(_)] => return Err("file-scope asm with operands is not read"),
+            _ => return Ok(None),
+        }
+    }
+    Ok(Some(references))
+}
+
 /// Reads what could be an asm statement whose two-byte tag ends at `at`, and gives its number of
-/// operands and its string. The tag's value depends on the release, so only its size is checked.
+/// operands, its string and its end. The tag's value depends on the release, so only its size is checked.
 ///
-/// After the tag come packed bits that start with the number of operands, a reference to the
-/// lexical block, the four counts, and the string.
-fn asm_statement(main: &[u8], at: usize) -> Option<(usize, u64)> {
+/// After the tag come packed bits that start with the number of operands, perhaps a reference to
+/// the lexical block, the four counts, and the string.
+fn asm_statement(
+    main: &[u8],
+    at: usize,
+    is_text: impl Fn(u64) -> bool,
+) -> Option<(usize, u64, usize)> {
     /// The packed bits hold a source position, which takes a few words at most.
-    const MAX_WORDS_BEFORE_COUNTS: usize = 6;
+    const MAX_WORDS_BEFORE_COUNTS: usize = 5;
     if main[at.checked_sub(1)?] < 0x80 {
         return None;
     }
@@ -151,15 +186,15 @@ fn asm_statement(main: &[u8], at: usize) -> Option<(usize, u64)> {
         return None;
     }
     for _ in 0..MAX_WORDS_BEFORE_COUNTS {
-        leb128(&mut rest)?;
         let (&[inputs, outputs, clobbers, labels], mut after) = rest.split_first_chunk()?;
         let counts = [inputs, outputs, clobbers, labels].map(u64::from);
         if inputs.max(outputs).max(labels) <= MAX_OPERANDS
             && counts.iter().sum::<u64>() == operands
-            && let Some(reference @ 1..) = leb128(&mut after)
+            && let Some(reference) = leb128(&mut after).filter(|&reference| is_text(reference))
         {
-            return Some((operands as usize, reference));
+            return Some((operands as usize, reference, main.len() - after.len()));
         }
+        leb128(&mut rest)?;
     }
     None
 }
@@ -193,14 +228,16 @@ mod tests {
     #[test]
     fn file_scope_asm_is_read_in_order() {
         let stream = section(&[7, 1, 2, 2, 0], b"\0\x04nop\0\x04ret\0");
-        assert_eq!(stream.file_scope_asm().unwrap(), [b"ret", b"nop"]);
+        assert_eq!(stream.file_scope_asm(12).unwrap(), [b"ret", b"nop"]);
+        let stream = section(&[1, 0x28, 1, 0x86, 0x08, 0x7b, 1], b"\x04nop\0");
+        assert_eq!(stream.file_scope_asm(16).unwrap(), [b"nop"]);
     }
 
     #[test]
     fn sizes_that_lie_are_refused() {
-        assert!(section(&[90, 1, 0], b"\0\x04nop\0").file_scope_asm().is_err());
-        assert!(section(&[2, 1, 0], b"\0\x7fnop\0").file_scope_asm().is_err());
-        assert!(section(&[2, 1], b"\0\x04nop\0").file_scope_asm().is_err());
+        assert!(section(&[90, 1, 0], b"\0\x04nop\0").file_scope_asm(12).is_err());
+        assert!(section(&[2, 1, 0], b"\0\x7fnop\0").file_scope_asm(12).is_err());
+        assert!(section(&[2, 1], b"\0\x04nop\0").file_scope_asm(12).is_err());
         assert!(Stream(vec![0xff; 12]).strings().is_err());
         assert!(Stream::decompress(b"\x28\xb5\x2f\xfd\x20").is_err());
     }
