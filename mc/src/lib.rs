@@ -1,13 +1,62 @@
-//! Symbols, expressions, instructions and the Streamer trait of the asmlens assembly parser.
+//! What an assembly parser reports, and the [`Streamer`] trait that it reports to.
+//!
+//! This crate knows no syntax and no CPU. To parse text, use `asmlens-targets`, which re-exports it.
+//!
+//! | Layer | Items |
+//! | --- | --- |
+//! | Text | [`Span`], [`SourceMap`], [`Diagnostic`] |
+//! | Values | [`Symbol`], [`Section`], [`Expr`], [`Instruction`], [`Data`], [`Cfi`] |
+//! | State | [`Context`] holds the symbols, sections and text, and evaluates expressions |
+//! | Events | [`Streamer`], with a method for each; [`Event`] is the same as an owned value |
+//! | Consumers | [`Recorder`] builds the symbol table; [`Printer`] writes the expanded text |
+//!
+//! ```
+//! use asmlens_mc::{Attribute, Context, ObjectFormat, Recorder, Span, Streamer, SymbolState};
+//!
+//! // What a parser does on meeting `.weak hook`.
+//! let mut context = Context::new(ObjectFormat::Elf);
+//! let mut recorder = Recorder::default();
+//! let hook = context.intern(b"hook", Span::NONE);
+//! recorder.attribute(&context, hook, Attribute::Weak, Span::NONE);
+//!
+//! assert_eq!(recorder.state(hook), SymbolState::UndefinedWeak);
+//! ```
 
-/// The kind of object file that the assembly is meant to become.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-pub enum ObjectFormat {
-    /// Linux, the BSDs and bare metal.
-    Elf,
-    /// Apple's systems.
-    MachO,
-    /// Windows.
-    Coff,
-}
+mod cfi;
+mod context;
+mod data;
+mod diagnostic;
+mod evaluate;
+mod event;
+mod expr;
+mod instruction;
+mod interner;
+mod line_table;
+mod name;
+mod printer;
+mod recorder;
+mod section;
+mod source;
+mod streamer;
+mod symbol;
+
+pub use cfi::Cfi;
+pub use context::{Context, Flavor, ObjectFormat};
+pub use data::Data;
+pub use diagnostic::{Cause, Diagnostic, Severity};
+pub use evaluate::{EvaluationError, Value};
+pub use event::{Event, Statement, Statements};
+pub use expr::{BinaryOp, Expr, SymbolRef, UnaryOp};
+pub use instruction::{
+    Indexing, Instruction, Memory, Mode, Operand, OperandKind, Register, RegisterList, Shift,
+};
+pub use line_table::{FileEntry, LineEntry};
+pub use name::{Name, Word};
+pub use printer::Printer;
+pub use recorder::{RecordedSymbol, Recorder, SymbolState};
+pub use section::{Section, SectionChange, SectionFlags, SectionId, SectionKind};
+pub use source::{Expansion, FileId, Location, Piece, Place, SourceMap, Span, Text};
+pub use streamer::Streamer;
+pub use symbol::{
+    Attribute, Common, Definition, Position, Symbol, SymbolType, Version, VersionAction, Visibility,
+};

@@ -1,0 +1,132 @@
+//! The streamer that collects what assembly defines and needs.
+
+mod letter;
+mod state;
+mod table;
+
+use rustc_hash::FxHashMap;
+
+pub use state::SymbolState;
+pub use table::RecordedSymbol;
+
+use crate::{
+    Attribute, Common, Context, Expr, Span, Streamer, Symbol, SymbolType, Version, Visibility,
+};
+
+/// Keeps a [`SymbolState`] for each symbol, and what else the object's symbol table will say.
+///
+/// Drive it with a parser, then call [`Recorder::symbols`].
+#[derive(Clone, Debug, Default)]
+pub struct Recorder {
+    states: Vec<SymbolState>,
+    /// Sparse, because temporary labels have nothing to add to their state.
+    details: FxHashMap<Symbol, Details>,
+    versions: Vec<(Symbol, Version, Span)>,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+struct Details {
+    symbol_type: SymbolType,
+    visibility: Visibility,
+    common: Option<Common>,
+    size: Option<u64>,
+    first_use: Option<Span>,
+    /// `.symver` is a use, but one that alone puts nothing in GNU as's symbol table.
+    uses: u32,
+    weak_reference_to: Option<Symbol>,
+    no_dead_strip: bool,
+    declared: bool,
+}
+
+impl Recorder {
+    /// A symbol's state so far. Uses through `.weakref` count only in [`Recorder::symbols`].
+    pub fn state(&self, symbol: Symbol) -> SymbolState {
+        self.states.get(symbol.index()).copied().unwrap_or_default()
+    }
+
+    #[inline]
+    fn advance(&mut self, symbol: Symbol, step: impl FnOnce(SymbolState) -> SymbolState) {
+        if symbol.index() >= self.states.len() {
+            self.states.resize((symbol.index() + 1).next_power_of_two(), SymbolState::NeverSeen);
+        }
+        self.states[symbol.index()] = step(self.states[symbol.index()]);
+    }
+
+    fn details_mut(&mut self, symbol: Symbol) -> &mut Details {
+        self.details.entry(symbol).or_default()
+    }
+}
+
+impl Streamer for Recorder {
+    #[inline]
+    fn label(&mut self, _: &Context, symbol: Symbol, _: Span) {
+        self.advance(symbol, SymbolState::after_definition);
+    }
+
+    fn assignment(&mut self, _: &Context, symbol: Symbol, _: &Expr, _: Span) {
+        self.advance(symbol, SymbolState::after_definition);
+    }
+
+    #[inline]
+    fn reference(&mut self, context: &Context, symbol: Symbol, span: Span) {
+        self.advance(symbol, SymbolState::after_use);
+        if !context.is_temporary(symbol) {
+            let details = self.details_mut(symbol);
+            details.first_use.get_or_insert(span);
+            details.uses = details.uses.saturating_add(1);
+        }
+    }
+
+    fn attribute(&mut self, _: &Context, symbol: Symbol, attribute: Attribute, _: Span) {
+        let details = self.details_mut(symbol);
+        details.declared = true;
+        match attribute {
+            Attribute::Global => self.advance(symbol, SymbolState::after_global),
+            Attribute::Weak => self.advance(symbol, SymbolState::after_weak),
+            Attribute::Local => self.advance(symbol, SymbolState::after_local),
+            Attribute::Visibility(visibility) => details.visibility = visibility,
+            Attribute::Type(new) => details.symbol_type = details.symbol_type.refined_by(new),
+            Attribute::NoDeadStrip => details.no_dead_strip = true,
+            Attribute::Other => {}
+        }
+    }
+
+    fn symbol_size(&mut self, context: &Context, symbol: Symbol, size: &Expr, _: Span) {
+        let details = self.details_mut(symbol);
+        details.declared = true;
+        details.size =
+            context.evaluate(size).ok().and_then(|size| size.as_constant()?.try_into().ok());
+    }
+
+    fn common(&mut self, _: &Context, symbol: Symbol, storage: Common, _: Span) {
+        self.advance(symbol, SymbolState::after_definition);
+        if storage.section.is_none() {
+            self.advance(symbol, SymbolState::after_global);
+        }
+        let details = self.details_mut(symbol);
+        details.common.get_or_insert(storage);
+        details.size.get_or_insert(storage.size);
+        details.symbol_type = details.symbol_type.refined_by(SymbolType::Object);
+    }
+
+    fn weak_reference(&mut self, _: &Context, alias: Symbol, target: Symbol, _: Span) {
+        self.details_mut(alias).weak_reference_to = Some(target);
+    }
+
+    fn version(&mut self, _: &Context, symbol: Symbol, version: &Version, span: Span) {
+        let details = self.details_mut(symbol);
+        details.uses = details.uses.saturating_sub(1);
+        self.versions.push((symbol, version.clone(), span));
+    }
+}
+
+impl SymbolType {
+    /// A plain type never undoes a more exact one.
+    fn refined_by(self, new: Self) -> Self {
+        match (self, new) {
+            (Self::IndirectFunction, Self::Function)
+            | (Self::UniqueObject | Self::ThreadLocal, Self::Object) => self,
+            _ => new,
+        }
+    }
+}
