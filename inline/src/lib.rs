@@ -4,5 +4,7 @@
 //! [`block::Block`]s, and those that it had to skip.
 
 pub mod block;
+#[cfg(feature = "rust")]
+pub mod rust;
 
 pub use asmlens_targets as targets;

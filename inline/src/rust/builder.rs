@@ -1,0 +1,244 @@
+//! Makes the block that a site is in one configuration.
+
+use std::sync::{Arc, OnceLock};
+
+use rustc_hash::FxHashSet;
+use syn::Expr;
+
+use super::arguments::{self, ArgumentKind, AsmMacro};
+use super::cfg::{Condition, Configuration, Solver};
+use super::format;
+use super::limits::{MAX_CRATE_TOKENS, MAX_EXPANSION_TOKENS};
+use super::macros::Fuel;
+use super::origin::{ArgumentSource, OperandSource, RustOrigin, Symbols};
+use super::template::Evaluator;
+use super::text::Text;
+use super::types::{Environment, Resolver, bare};
+use super::walk::{Site, Survey};
+use crate::block::{
+    Asm, Constant, Kind, Language, Operand, OperandKind, Promise, Settings, Template, Value,
+};
+
+const OPTIONS: [Promise; 6] = [
+    Promise::Pure,
+    Promise::NoMem,
+    Promise::ReadOnly,
+    Promise::PreservesFlags,
+    Promise::NoReturn,
+    Promise::NoStack,
+];
+
+/// Makes the blocks of one crate.
+pub(super) struct Builder<'a, 's> {
+    pub(super) survey: Survey<'a>,
+    solver: &'s Solver<'a>,
+    symbols: Arc<Symbols>,
+    settings: FxHashSet<Arc<Settings>>,
+    /// What templates that run into a limit may still use up.
+    wasted_tokens_left: usize,
+}
+
+impl<'a, 's> Builder<'a, 's> {
+    pub(super) fn new(mut survey: Survey<'a>, solver: &'s Solver<'a>) -> Self {
+        let symbols = Arc::new(std::mem::take(&mut survey.symbols));
+        Self {
+            survey,
+            solver,
+            symbols,
+            settings: FxHashSet::default(),
+            wasted_tokens_left: MAX_CRATE_TOKENS,
+        }
+    }
+
+    /// The block, or why there is none. `facts` gets each condition that shaped it, as it turned out.
+    pub(super) fn build(
+        &mut self,
+        site: &Site,
+        build: &Configuration,
+        facts: &mut Vec<Condition>,
+    ) -> Result<RustOrigin, String> {
+        let solver = self.solver;
+        let mut holds = |condition: &Condition| {
+            let news = condition.given(&site.context.condition);
+            let holds = solver.holds(&news, build);
+            if news != Condition::ALWAYS {
+                facts.push(if holds { news } else { news.not() });
+            }
+            holds
+        };
+        let arguments = site.arguments.as_ref().map_err(String::clone)?;
+        let arguments: Vec<_> =
+            arguments.iter().filter(|argument| holds(&argument.condition)).collect();
+        let text = self.template(site, &arguments, &mut holds)?;
+
+        let extent = |span| self.survey.sources.extent(span);
+        let close = site
+            .written
+            .with_bytes(site.written.bytes.end.saturating_sub(1)..site.written.bytes.end);
+        let (mut operands, mut sources, mut abis, mut options) =
+            (Vec::new(), Vec::new(), Vec::new(), Vec::new());
+        let mut last_template = None;
+        for argument in arguments {
+            let source = ArgumentSource {
+                first: extent(argument.first),
+                end: argument.comma.map_or(close.clone(), extent),
+            };
+            match &argument.kind {
+                ArgumentKind::Template(_) => last_template = Some(source),
+                ArgumentKind::Operand { name, keyword, operand } => {
+                    let names = &site.context.names;
+                    operands.push(Operand {
+                        name: name.clone(),
+                        ..self.operand(operand, names, build)
+                    });
+                    let can_be_updated = matches!(operand, arguments::Operand::Register { value, .. }
+                        if names.variable(value).is_some_and(|local| local.can_be_updated));
+                    sources.push(OperandSource {
+                        argument: source,
+                        keyword: extent(*keyword),
+                        can_be_updated,
+                    });
+                }
+                ArgumentKind::ClobberAbis(list) => abis.extend(list),
+                ArgumentKind::Options(list) => options.extend(list),
+            }
+        }
+
+        let mut promises = Vec::new();
+        for option in &options {
+            match OPTIONS.into_iter().find(|promise| *option == promise.name()) {
+                Some(promise) => promises.push((promise, extent(option.span()))),
+                None if *option == "att_syntax" || *option == "raw" || *option == "may_unwind" => {}
+                None => return Err(format!("unknown option `{option}`")),
+            }
+        }
+        let clobber_abis = abis.iter().map(|abi| extent(abi.span())).collect();
+        let has = |name| options.iter().any(|option| *option == name);
+        let template = if has("raw") {
+            Template::verbatim(text.value)
+        } else {
+            format::split(text.value, &operands)?
+        };
+        let kind = match site.kind {
+            AsmMacro::Global => Kind::FileScope,
+            _ if site.kind == AsmMacro::Naked || site.context.function.is_naked => Kind::Naked,
+            _ => Kind::Extended,
+        };
+        let mut asm =
+            Asm::new(self.settings(site, build, has("att_syntax")), Language::Rust, kind, template);
+        asm.operands = operands;
+        asm.clobber_abis = abis.iter().map(|abi| abi.value()).collect();
+        if kind == Kind::Extended {
+            asm.promises = promises.iter().map(|(promise, _)| *promise).collect();
+        }
+        asm.function = site.context.function.facts.clone();
+        Ok(RustOrigin {
+            asm: Arc::new(asm),
+            name: site.name.clone(),
+            written: site.written.clone(),
+            call: site.context.call.clone(),
+            runs: text.runs,
+            last_template,
+            operands: sources,
+            clobber_abis,
+            promises,
+            symbols: self.symbols.clone(),
+            agreement: OnceLock::new(),
+        })
+    }
+
+    /// The template strings, joined by newlines.
+    fn template(
+        &mut self,
+        site: &Site,
+        arguments: &[&arguments::Argument],
+        holds: &mut dyn FnMut(&Condition) -> bool,
+    ) -> Result<Text, String> {
+        // Runaway macros share a budget, but leave enough for ordinary ones.
+        let allowed =
+            self.wasted_tokens_left.clamp(MAX_EXPANSION_TOKENS / 1_000, MAX_EXPANSION_TOKENS);
+        let mut fuel = Fuel(allowed);
+        let mut evaluator = Evaluator { survey: &mut self.survey, site, holds, fuel: &mut fuel };
+        let mut text = Text::default();
+        let templates = arguments.iter().filter_map(|argument| match &argument.kind {
+            ArgumentKind::Template(template) => Some(template),
+            _ => None,
+        });
+        for (index, template) in templates.enumerate() {
+            text.value.extend((index > 0).then_some('\n'));
+            if let Err(why) = evaluator.append(template, &mut text) {
+                self.wasted_tokens_left = self.wasted_tokens_left.saturating_sub(allowed - fuel.0);
+                return Err(why);
+            }
+        }
+        Ok(text)
+    }
+
+    fn operand(
+        &self,
+        operand: &arguments::Operand,
+        names: &Environment,
+        build: &Configuration,
+    ) -> Operand {
+        let holds = |condition: &Condition| self.solver.holds(condition, build);
+        let resolver = || {
+            Resolver::new(&self.survey.items, &self.survey.scopes, &holds, &build.platform.triple)
+        };
+        let ty = |expression| resolver().ty(&names.of_value(expression));
+        let value = |expression| {
+            let fits = |value: &i128| (i64::MIN.into()..=u64::MAX.into()).contains(value);
+            let integer = resolver().integer(expression, names).filter(fits);
+            let constant = integer.map(|value| Constant::Integer(value as i64));
+            Value { ty: ty(expression), constant, ..Value::default() }
+        };
+        match operand {
+            arguments::Operand::Register { direction, register, value: input, output } => {
+                let discarded = matches!(bare(output.as_deref().unwrap_or(input)), Expr::Infer(_));
+                let kind = OperandKind::Register {
+                    direction: *direction,
+                    register: register.clone(),
+                    discarded,
+                };
+                let output_type = output.as_deref().filter(|_| !discarded).map(ty);
+                let mut value = value(input);
+                // rustc makes both sides the same size.
+                if let Some(output) = output_type.filter(|_| value.ty.size.is_none()) {
+                    value.ty.size = output.size;
+                }
+                Operand { output_type, ..Operand::new(kind, value) }
+            }
+            arguments::Operand::Const(expression) => {
+                Operand::new(OperandKind::Const, value(expression))
+            }
+            arguments::Operand::Sym(expression) => {
+                let constant = match bare(expression) {
+                    Expr::Path(path) => {
+                        Some(Constant::Symbol(names.name(&path.path).last.to_string()))
+                    }
+                    _ => None,
+                };
+                Operand::new(OperandKind::Sym, Value { constant, ..Value::default() })
+            }
+            arguments::Operand::Label(_) => Operand::new(OperandKind::Label, Value::default()),
+        }
+    }
+
+    fn settings(
+        &mut self,
+        site: &Site,
+        build: &Configuration,
+        is_att_syntax: bool,
+    ) -> Arc<Settings> {
+        use asmlens_targets::Arch;
+        let mut settings = Settings::new(build.platform.triple.clone());
+        let arch = settings.target.arch();
+        settings.intel_syntax = matches!(arch, Arch::X86 | Arch::X86_64) && !is_att_syntax;
+        settings.thumb =
+            arch == Arch::Arm && site.context.function.is_thumb.unwrap_or(settings.thumb);
+        settings.features = build.features().map(str::to_owned).collect();
+        settings.include_folders = self.survey.options.folder.iter().cloned().collect();
+        let shared = self.settings.get(&settings).cloned().unwrap_or_else(|| Arc::new(settings));
+        self.settings.insert(shared.clone());
+        shared
+    }
+}

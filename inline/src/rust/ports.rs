@@ -1,0 +1,203 @@
+//! Chooses the targets and configurations in which each site is checked.
+//!
+//! Code under a `cfg` that names CPUs is checked for each of them. Code that names none is meant
+//! for some CPU all the same: it is checked for the one that most such code in the crate assembles
+//! for. Where a `cfg` changes the block itself, each side of it is checked.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+
+use asmlens_targets::Triple;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::Options;
+use super::builder::Builder;
+use super::cfg::{Condition, Configuration, Ports, Solver};
+use super::limits::MAX_VARIANTS;
+use super::origin::{Agreement, RustOrigin};
+use super::source::Call;
+use super::walk::Site;
+use crate::block::{Asm, Block, OperandKind, RegisterSpec, Skipped, Unit};
+
+/// The blocks of one site for one CPU, or why there are none.
+type Variants = Result<Vec<Arc<RustOrigin>>, String>;
+
+pub(super) struct Porter<'p, 'a> {
+    pub(super) builder: Builder<'a, 'p>,
+    pub(super) solver: &'p Solver<'a>,
+    pub(super) options: &'a Options<'a>,
+}
+
+impl Porter<'_, '_> {
+    /// One unit for each CPU, since blocks for different ones share no macros or labels.
+    pub(super) fn units(&mut self, sites: &[Site]) -> Vec<Unit> {
+        let ports: Vec<_> =
+            sites.iter().map(|site| self.solver.ports(&site.context.condition)).collect();
+        let all = || sites.iter().zip(ports.iter().map(|ports| &**ports));
+        let unstated: Vec<_> =
+            all().filter(|(_, ports)| !ports.are_stated && !ports.by_arch.is_empty()).collect();
+        let ranking = self.rank_cpus(&unstated);
+        let mut origins = Vec::new();
+        let mut skipped = Vec::new();
+        let mut reported = FxHashSet::default();
+        for (site, ports) in all() {
+            match self.port(site, ports, &ranking) {
+                Ok(blocks) => origins.extend(blocks),
+                Err(reason) if reported.insert(site.name.key()) => {
+                    skipped.push(Skipped {
+                        location: Call::locate(site.context.call.as_deref(), &site.name),
+                        reason,
+                    });
+                }
+                Err(_) => {}
+            }
+        }
+        settle_agreements(&origins);
+        let mut units = vec![Unit { blocks: Vec::new(), skipped }];
+        for origin in origins {
+            let arch = |asm: &Asm| asm.settings.target.arch();
+            let is_its_unit = |unit: &&mut Unit| {
+                unit.blocks.first().is_none_or(|first| arch(&first.asm) == arch(&origin.asm))
+            };
+            match units.iter_mut().find(is_its_unit) {
+                Some(unit) => unit.blocks.push(block(&origin)),
+                None => units.push(Unit { blocks: vec![block(&origin)], skipped: Vec::new() }),
+            }
+        }
+        units
+    }
+
+    /// The CPUs that these sites allow, the one that most of them assemble for first.
+    fn rank_cpus(&mut self, sites: &[(&Site, &Ports)]) -> Vec<String> {
+        let mut cpus: Vec<&Configuration> = Vec::new();
+        for build in sites.iter().flat_map(|(_, ports)| ports.by_arch.iter().flatten()) {
+            if !cpus.iter().any(|known| known.platform.cpu() == build.platform.cpu()) {
+                cpus.push(build);
+            }
+        }
+        let likely = self.options.likely_target.clone().or_else(|| Triple::host().ok());
+        let family = |triple: &Triple| (triple.arch(), triple.is_thumb());
+        cpus.sort_by_key(|build| {
+            likely.as_ref().map(family) != Some(family(&build.platform.triple))
+        });
+        let mut votes = vec![0; cpus.len()];
+        for (cpu, votes) in cpus.iter().zip(&mut votes) {
+            for (site, ports) in sites {
+                let mut builds = ports.by_arch.iter().flatten();
+                let build = builds.find(|build| build.platform.cpu() == cpu.platform.cpu());
+                *votes +=
+                    usize::from(build.is_some_and(|build| self.fitting(site, build).is_some()));
+            }
+            if *votes == sites.len() {
+                break;
+            }
+        }
+        let mut ranked: Vec<_> = cpus.into_iter().zip(votes).collect();
+        ranked.sort_by_key(|&(_, votes)| std::cmp::Reverse(votes));
+        ranked.into_iter().map(|(build, _)| build.platform.cpu().to_owned()).collect()
+    }
+
+    fn port(&mut self, site: &Site, ports: &Ports, ranking: &[String]) -> Variants {
+        let foreign =
+            || ports.foreign.as_ref().map(|cpu| format!("`{cpu}` is not a supported CPU"));
+        if ports.by_arch.is_empty() {
+            return foreign().map_or(Ok(Vec::new()), Err);
+        }
+        if !ports.are_stated {
+            let mut builds: Vec<_> = ports.by_arch.iter().flatten().collect();
+            builds.sort_by_key(|build| ranking.iter().position(|cpu| cpu == build.platform.cpu()));
+            if let Some(blocks) = builds.iter().find_map(|build| self.fitting(site, build)) {
+                return Ok(blocks);
+            }
+            let blocks = self.variants(site, builds[0])?;
+            let unknown = "no `cfg` names its CPU, and it assembles for none: give `--target`";
+            let is_guesswork = builds[0].has_custom_setting() || site.context.is_for_other_crates;
+            return foreign().or(is_guesswork.then(|| unknown.to_owned())).map_or(Ok(blocks), Err);
+        }
+        let mut outcomes = Vec::new();
+        for builds in &ports.by_arch {
+            // Arm code that does not say is for whichever instruction set takes it.
+            let is_in_doubt =
+                builds.len() > 1 || (ports.by_arch.len() > 1 && builds[0].has_custom_setting());
+            let fitting =
+                builds.iter().filter(|_| is_in_doubt).find_map(|build| self.fitting(site, build));
+            let is_misfit = is_in_doubt && fitting.is_none() && builds[0].has_custom_setting();
+            outcomes.push((is_misfit, fitting.map_or_else(|| self.variants(site, &builds[0]), Ok)));
+        }
+        // A build script's setting may rule out a CPU that the `cfg` seems to allow.
+        if outcomes.iter().any(|(is_misfit, _)| !is_misfit) {
+            outcomes.retain(|(is_misfit, _)| !is_misfit);
+        }
+        let blocks: Vec<_> =
+            outcomes.iter().flat_map(|(_, outcome)| outcome.iter().flatten()).cloned().collect();
+        if blocks.is_empty() { outcomes.swap_remove(0).1 } else { Ok(blocks) }
+    }
+
+    /// The site's blocks, if its usual one assembles.
+    fn fitting(&mut self, site: &Site, build: &Configuration) -> Option<Vec<Arc<RustOrigin>>> {
+        self.variants(site, build).ok().filter(|blocks| self.fits(&blocks[0]))
+    }
+
+    fn fits(&self, origin: &Arc<RustOrigin>) -> bool {
+        let word = u64::from(origin.asm.settings.target.pointer_size());
+        let is_too_wide = origin.asm.operands.iter().any(|operand| {
+            matches!(&operand.kind, OperandKind::Register { register: RegisterSpec::Class(class), .. } if class == "reg")
+                && operand.value.ty.size > Some(word)
+        });
+        !is_too_wide && self.options.assembles.is_none_or(|assembles| assembles(&block(origin)))
+    }
+
+    /// The distinct blocks that a site is for the CPU of `usual`, that of `usual` first.
+    fn variants(&mut self, site: &Site, usual: &Configuration) -> Variants {
+        let mut blocks: Vec<Arc<RustOrigin>> = Vec::new();
+        let mut failure = None;
+        let mut seen = FxHashSet::<Condition>::default();
+        let mut untried = VecDeque::new();
+        let mut next = Some(usual.clone());
+        for _ in 0..MAX_VARIANTS {
+            let Some(build) = next else { break };
+            let mut facts = Vec::new();
+            match self.builder.build(site, &build, &mut facts).map(Arc::new) {
+                Ok(origin) if blocks.iter().any(|known| known.asm == origin.asm) => {}
+                Ok(origin)
+                    if !blocks.is_empty() && build.has_custom_setting() && !self.fits(&origin) => {}
+                Ok(origin) => blocks.push(origin),
+                Err(reason) => drop(failure.get_or_insert(reason)),
+            }
+            for fact in facts {
+                untried.extend(seen.insert(fact.clone()).then(|| fact.not()));
+            }
+            next = std::iter::from_fn(|| untried.pop_front()).find_map(|wanted| {
+                let condition =
+                    seen.insert(wanted.clone()).then(|| site.context.condition.and(&wanted))?;
+                self.solver.solve_like(&condition, &usual.platform)
+            });
+        }
+        failure.filter(|_| blocks.is_empty()).map_or(Ok(blocks), Err)
+    }
+}
+
+fn block(origin: &Arc<RustOrigin>) -> Block {
+    Block { asm: origin.asm.clone(), origin: origin.clone() }
+}
+
+/// Tells each block what it has in common with the others that its source text makes.
+fn settle_agreements(origins: &[Arc<RustOrigin>]) {
+    let mut by_source = FxHashMap::<_, (&Asm, Agreement)>::default();
+    for origin in origins {
+        let asm = &*origin.asm;
+        let whole = Agreement { same_operands: true, same_template: true };
+        let (first, agreement) = by_source.entry(origin.written.key()).or_insert((asm, whole));
+        agreement.same_operands &= first.settings.target.arch() == asm.settings.target.arch()
+            && first.clobber_abis == asm.clobber_abis
+            && first
+                .operands
+                .iter()
+                .map(|operand| &operand.kind)
+                .eq(asm.operands.iter().map(|operand| &operand.kind));
+        agreement.same_template &= first.template == asm.template;
+    }
+    for origin in origins {
+        origin.agreement.get_or_init(|| by_source[&origin.written.key()].1);
+    }
+}

@@ -1,0 +1,192 @@
+//! Source files, and the way from a token back to its bytes.
+
+use std::ops::Range;
+use std::path::{Component, Path, PathBuf};
+use std::sync::Arc;
+
+use proc_macro2::{Span, TokenStream};
+use rustc_hash::FxHashMap;
+
+use super::limits::check_nesting;
+use super::{Error, ReadFile};
+use crate::block::Location;
+
+/// A file's text.
+#[derive(Debug)]
+pub(super) struct File {
+    pub(super) path: Arc<Path>,
+    pub(super) text: String,
+    line_starts: Vec<usize>,
+}
+
+/// Bytes of a file.
+#[derive(Clone, Debug)]
+pub(super) struct Extent {
+    pub(super) file: Arc<File>,
+    pub(super) bytes: Range<usize>,
+}
+
+impl Extent {
+    pub(super) fn text(&self) -> &str {
+        self.file.text.get(self.bytes.clone()).unwrap_or_default()
+    }
+
+    pub(super) fn contains(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.file, &other.file)
+            && self.bytes.start <= other.bytes.start
+            && other.bytes.end <= self.bytes.end
+    }
+
+    pub(super) fn with_bytes(&self, bytes: Range<usize>) -> Self {
+        Self { file: self.file.clone(), bytes }
+    }
+
+    /// What tells this place from all others.
+    pub(super) fn key(&self) -> (*const File, usize) {
+        (Arc::as_ptr(&self.file), self.bytes.start)
+    }
+
+    pub(super) fn location(&self) -> Location {
+        let File { path, text, line_starts } = &*self.file;
+        let line = line_starts.partition_point(|&start| start <= self.bytes.start);
+        let before = text.get(line_starts[line - 1]..self.bytes.start).unwrap_or_default();
+        let column = before.trim_start_matches('\u{feff}').chars().count() + 1;
+        let mut location = Location::new(path.clone(), line as u32, column as u32);
+        location.bytes = Some(self.bytes.clone());
+        location
+    }
+}
+
+/// A macro call that is being expanded.
+#[derive(Debug)]
+pub(super) struct Call {
+    pub(super) name: Extent,
+    pub(super) definition: Extent,
+    pub(super) outer: Option<Arc<Call>>,
+    /// How many calls lead here, this one included.
+    pub(super) depth: usize,
+}
+
+impl Call {
+    pub(super) fn new(name: Extent, definition: Extent, outer: Option<Arc<Self>>) -> Arc<Self> {
+        let depth = outer.as_ref().map_or(0, |outer| outer.depth) + 1;
+        Arc::new(Self { name, definition, outer, depth })
+    }
+
+    /// This call and those around it.
+    pub(super) fn chain(&self) -> impl Iterator<Item = &Self> {
+        std::iter::successors(Some(self), |call| call.outer.as_deref())
+    }
+
+    /// Where `extent` is, and where the macro that holds it was called.
+    pub(super) fn locate(call: Option<&Self>, extent: &Extent) -> Location {
+        let mut location = extent.location();
+        let mut calls = call.into_iter().flat_map(Self::chain);
+        let holder = calls
+            .find(|call| call.definition.contains(extent) && !call.definition.contains(&call.name));
+        location.expanded_at =
+            holder.map(|call| Box::new(Self::locate(call.outer.as_deref(), &call.name)));
+        location
+    }
+}
+
+/// The files of one crate.
+pub(super) struct Sources<'a> {
+    read: &'a ReadFile<'a>,
+    by_path: FxHashMap<PathBuf, Arc<File>>,
+    /// By the name that proc-macro2 gives to each text that it has split into tokens.
+    by_lexer_name: FxHashMap<String, Arc<File>>,
+    /// Stands for tokens that are in no file.
+    nowhere: Arc<File>,
+}
+
+impl<'a> Sources<'a> {
+    pub(super) fn new(read: &'a ReadFile<'a>, root: &Path) -> Self {
+        let nowhere =
+            Arc::new(File { path: root.into(), text: String::new(), line_starts: vec![0] });
+        Self { read, by_path: FxHashMap::default(), by_lexer_name: FxHashMap::default(), nowhere }
+    }
+
+    /// Reads a file, once.
+    pub(super) fn load(&mut self, path: &Path) -> std::io::Result<Arc<File>> {
+        let path = normalize(path);
+        if let Some(file) = self.by_path.get(&path) {
+            return Ok(file.clone());
+        }
+        let text = String::from_utf8((self.read)(&path)?).map_err(|error| {
+            let (bytes, valid) = (error.as_bytes(), error.utf8_error().valid_up_to());
+            let line = bytes[..valid].iter().filter(|&&byte| byte == b'\n').count() + 1;
+            let cause = match bytes {
+                [0xff, 0xfe, ..] | [0xfe, 0xff, ..] => "it is UTF-16".to_owned(),
+                _ => format!("line {line} is in another encoding"),
+            };
+            std::io::Error::other(format!("Rust source must be UTF-8, and {cause}"))
+        })?;
+        let line_ends = text.match_indices('\n').map(|(at, _)| at + 1);
+        let line_starts = std::iter::once(0).chain(line_ends).collect();
+        let file = Arc::new(File { path: path.as_path().into(), text, line_starts });
+        self.by_path.insert(path, file.clone());
+        Ok(file)
+    }
+
+    /// Splits a file into tokens that are safe to parse.
+    pub(super) fn lex(&mut self, file: &Arc<File>) -> Result<TokenStream, Error> {
+        let has_shebang = file.text.strip_prefix("#!").is_some_and(|rest| {
+            !rest.trim_start().starts_with('[') && !rest.trim_start().starts_with("//")
+        });
+        let lexed = match has_shebang {
+            true => file.text.replacen("#!", "//", 1).parse::<TokenStream>(),
+            false => file.text.parse(),
+        };
+        let tokens = lexed.map_err(|error| {
+            let start = error.span().byte_range().start;
+            let location = Extent { file: file.clone(), bytes: start..start }.location();
+            Error {
+                location,
+                message: "unbalanced bracket, unended literal or stray character".into(),
+            }
+        })?;
+        if let Some(first) = tokens.clone().into_iter().next() {
+            self.by_lexer_name.insert(first.span().file(), file.clone());
+        }
+        check_nesting(&tokens).map_err(|error| self.error(file, &error))?;
+        Ok(tokens)
+    }
+
+    /// A syntax error in `file`. One without a place is at its end.
+    pub(super) fn error(&self, file: &Arc<File>, error: &syn::Error) -> Error {
+        let mut extent = self.extent(error.span());
+        if !Arc::ptr_eq(&extent.file, file) {
+            let end = file.text.trim_end().len();
+            extent = Extent { file: file.clone(), bytes: end..end };
+        }
+        Error { location: extent.location(), message: error.to_string() }
+    }
+
+    pub(super) fn extent(&self, span: Span) -> Extent {
+        match self.by_lexer_name.get(&span.file()) {
+            Some(file) => Extent { file: file.clone(), bytes: span.byte_range() },
+            None => Extent { file: self.nowhere.clone(), bytes: 0..0 },
+        }
+    }
+
+    /// The files that were read, in a fixed order.
+    pub(super) fn paths(&self) -> Vec<PathBuf> {
+        let mut paths: Vec<_> = self.by_path.keys().cloned().collect();
+        paths.sort();
+        paths
+    }
+}
+
+/// Removes `.` and `folder/..`, so that one file has one name.
+fn normalize(path: &Path) -> PathBuf {
+    let mut normal = PathBuf::new();
+    for part in path.components() {
+        match part {
+            Component::CurDir => {}
+            Component::ParentDir if normal.file_name().is_some() => drop(normal.pop()),
+            other => normal.push(other),
+        }
+    }
+    normal
+}

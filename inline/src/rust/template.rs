@@ -1,0 +1,224 @@
+//! Evaluates a template argument: a string literal, or macros that end in one.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use proc_macro2::{Delimiter, TokenStream, TokenTree};
+use syn::parse::Parser;
+use syn::punctuated::Punctuated;
+use syn::{Expr, Lit};
+
+use super::cfg::Condition;
+use super::limits::{MAX_MACRO_DEPTH, MAX_TEMPLATE_BYTES, check_nesting};
+use super::macros::{self, Fuel};
+use super::source::{Call, Extent};
+use super::text::{Spelling, Text};
+use super::tokens::{flatten, is_punct};
+use super::types::bare;
+use super::walk::{Site, Survey};
+
+/// Writes the text of one site's templates.
+pub(super) struct Evaluator<'e, 'a> {
+    pub(super) survey: &'e mut Survey<'a>,
+    pub(super) site: &'e Site,
+    pub(super) holds: &'e mut dyn FnMut(&Condition) -> bool,
+    pub(super) fuel: &'e mut Fuel,
+}
+
+impl Evaluator<'_, '_> {
+    pub(super) fn append(&mut self, template: &Expr, text: &mut Text) -> Result<(), String> {
+        self.expression(template, &self.site.context.call, 0, text)
+    }
+
+    fn expression(
+        &mut self,
+        expression: &Expr,
+        call: &Option<Arc<Call>>,
+        depth: usize,
+        text: &mut Text,
+    ) -> Result<(), String> {
+        match bare(expression) {
+            Expr::Lit(literal) => self.literal(&literal.lit, call, text)?,
+            Expr::Unary(syn::ExprUnary { op: syn::UnOp::Neg(minus), expr, .. })
+                if let Expr::Lit(number) = bare(expr) =>
+            {
+                text.push("-", &self.survey.sources.extent(minus.span), Spelling::Other, call);
+                self.literal(&number.lit, call, text)?;
+            }
+            Expr::Macro(inner) => self.call(&inner.mac, call, depth + 1, text)?,
+            _ if self.site.context.is_for_other_crates => {
+                return Err("the template comes from the macro's caller, in another crate".into());
+            }
+            _ => return Err("the template is not a string literal".into()),
+        }
+        self.fuel.spend(1)?;
+        match text.value.len() {
+            ..=MAX_TEMPLATE_BYTES => Ok(()),
+            _ => {
+                Err(format!("the template is longer than the limit of {MAX_TEMPLATE_BYTES} bytes"))
+            }
+        }
+    }
+
+    fn literal(
+        &self,
+        literal: &Lit,
+        call: &Option<Arc<Call>>,
+        text: &mut Text,
+    ) -> Result<(), String> {
+        let extent = self.survey.sources.extent(literal.span());
+        let value = match literal {
+            Lit::Str(_) => {
+                text.push_string(&extent, call);
+                return Ok(());
+            }
+            Lit::Int(number) => number.base10_digits().to_owned(),
+            Lit::Float(number) => number.base10_digits().to_owned(),
+            Lit::Char(character) => character.value().to_string(),
+            Lit::Bool(truth) => truth.value.to_string(),
+            _ => return Err("the template is not a string literal".into()),
+        };
+        text.push(&value, &extent, Spelling::Other, call);
+        Ok(())
+    }
+
+    fn call(
+        &mut self,
+        inner: &syn::Macro,
+        call: &Option<Arc<Call>>,
+        depth: usize,
+        text: &mut Text,
+    ) -> Result<(), String> {
+        let name = self.site.context.names.name(&inner.path);
+        let fail = |why: &str| format!("cannot expand `{}!`: {why}", name.last);
+        if depth > MAX_MACRO_DEPTH {
+            return Err(fail(&format!("macros nest deeper than the limit of {MAX_MACRO_DEPTH}")));
+        }
+        let Survey { macros, scopes, sources, .. } = &*self.survey;
+        let span =
+            inner.path.segments.last().map_or(inner.bang_token.span, |last| last.ident.span());
+        let extent = sources.extent(span);
+        let candidates = macros.candidates(&name, self.site.moment, scopes);
+        if let Some(definition) =
+            candidates.iter().find(|definition| (self.holds)(&definition.condition))
+        {
+            definition.is_used.set(true);
+            let tokens =
+                definition.rules.expand(&inner.tokens, self.fuel).map_err(|why| fail(&why))?;
+            let call = Some(Call::new(extent, definition.extent.clone(), call.clone()));
+            return self.list(tokens, &call, depth, text);
+        }
+        let builtin = macros.original(&name, scopes).last;
+        match &*builtin {
+            "concat" => return self.list(inner.tokens.clone(), call, depth, text),
+            "stringify" => self.stringify(inner.tokens.clone(), call, text)?,
+            "include_str" => {
+                let mut path = Text::default();
+                self.list(inner.tokens.clone(), call, depth, &mut path)?;
+                let from = call
+                    .as_deref()
+                    .and_then(|call| call.chain().last())
+                    .map_or(&extent, |call| &call.name);
+                let path = from.file.path.parent().unwrap_or(Path::new("")).join(path.value);
+                let file = self.survey.sources.load(&path);
+                let file = file.map_err(|error| fail(&format!("{}: {error}", path.display())))?;
+                let whole = Extent { bytes: 0..file.text.len(), file };
+                text.push(whole.text(), &whole, Spelling::Raw, &None);
+            }
+            "line" => {
+                text.push(&extent.location().line.to_string(), &extent, Spelling::Other, call)
+            }
+            "column" => {
+                text.push(&extent.location().column.to_string(), &extent, Spelling::Other, call)
+            }
+            "file" => {
+                text.push(&extent.file.path.to_string_lossy(), &extent, Spelling::Other, call)
+            }
+            "env" => {
+                let variable =
+                    syn::parse2::<syn::LitStr>(inner.tokens.clone()).map(|name| name.value());
+                let value =
+                    variable.ok().and_then(|name| self.survey.options.environment.get(&name));
+                let value =
+                    value.ok_or_else(|| fail("the variable is only known during the build"))?;
+                text.push(value, &extent, Spelling::Other, call);
+            }
+            _ if let Some(branches) = macros::branches(&builtin, &inner.tokens) => {
+                let taken = branches.into_iter().find(|(condition, _)| (self.holds)(condition));
+                return self.list(
+                    taken.ok_or_else(|| fail("no branch applies"))?.1,
+                    call,
+                    depth,
+                    text,
+                );
+            }
+            _ if candidates.is_empty() => {
+                return Err(fail("it is not a `macro_rules!` of this crate"));
+            }
+            _ => return Err(fail("it is not defined in this configuration")),
+        }
+        Ok(())
+    }
+
+    /// Expressions between commas, joined.
+    fn list(
+        &mut self,
+        tokens: TokenStream,
+        call: &Option<Arc<Call>>,
+        depth: usize,
+        text: &mut Text,
+    ) -> Result<(), String> {
+        let mut tokens: Vec<_> = tokens.into_iter().collect();
+        tokens.pop_if(|last| is_punct(last, ';'));
+        let tokens = tokens.into_iter().collect();
+        let list = check_nesting(&tokens)
+            .and_then(|()| Punctuated::<Expr, syn::Token![,]>::parse_terminated.parse2(tokens))
+            .map_err(|error| format!("cannot read the template: {error}"))?;
+        list.iter().try_for_each(|expression| self.expression(expression, call, depth, text))
+    }
+
+    /// Tokens that touch in the source touch in the text; between others is one space.
+    fn stringify(
+        &mut self,
+        tokens: TokenStream,
+        call: &Option<Arc<Call>>,
+        text: &mut Text,
+    ) -> Result<(), String> {
+        let mut previous: Option<Extent> = None;
+        for token in flatten(tokens) {
+            self.fuel.spend(1)?;
+            let extent = self.survey.sources.extent(token.span());
+            let is_apart =
+                previous.is_some_and(|previous| previous.bytes.end != extent.bytes.start);
+            if is_apart && ![',', '.', ';'].into_iter().any(|tight| is_punct(&token, tight)) {
+                text.push(" ", &extent, Spelling::Other, call);
+            }
+            if let TokenTree::Group(group) = &token {
+                let (open, close) = match group.delimiter() {
+                    Delimiter::Brace => ("{", "}"),
+                    Delimiter::Bracket => ("[", "]"),
+                    _ => ("(", ")"),
+                };
+                text.push(
+                    open,
+                    &self.survey.sources.extent(group.span_open()),
+                    Spelling::Other,
+                    call,
+                );
+                self.stringify(group.stream(), call, text)?;
+                text.push(
+                    close,
+                    &self.survey.sources.extent(group.span_close()),
+                    Spelling::Other,
+                    call,
+                );
+            } else if macros::is_placeholder(&token) {
+                return Err("the template comes from the macro's caller, in another crate".into());
+            } else {
+                text.push(&token.to_string(), &extent, Spelling::Other, call);
+            }
+            previous = Some(extent);
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,202 @@
+//! Turns a [`Shape`] into a type, for one configuration.
+
+use std::cell::Cell;
+use std::rc::Rc;
+
+use asmlens_targets::{Os, Triple};
+
+use super::{Items, Local, Shape, TypeItem, ValueItem, find_local};
+use crate::block::{Type, TypeKind};
+use crate::rust::cfg::Condition;
+use crate::rust::scope::{Name, Scopes};
+
+/// Look-ups for one operand, so that aliases and constants that refer to each other end.
+const MAX_STEPS: u32 = 512;
+
+/// A type whose outermost layer is known.
+#[derive(Clone)]
+pub(super) enum Known<'a> {
+    Integer { size: u64, is_signed: bool },
+    Float(u64),
+    Vector(u64),
+    Function,
+    Pointer(Rc<Shape>),
+    Sequence(Rc<Shape>),
+    Tuple(Rc<[Shape]>),
+    Record(Name, &'a [(String, Shape)]),
+}
+
+/// Looks names up as they are in one configuration.
+pub(in crate::rust) struct Resolver<'a> {
+    pub(super) items: &'a Items,
+    pub(super) scopes: &'a Scopes,
+    pub(super) holds: &'a dyn Fn(&Condition) -> bool,
+    target: &'a Triple,
+    steps: Cell<u32>,
+}
+
+impl<'a> Resolver<'a> {
+    pub(in crate::rust) fn new(
+        items: &'a Items,
+        scopes: &'a Scopes,
+        holds: &'a dyn Fn(&Condition) -> bool,
+        target: &'a Triple,
+    ) -> Self {
+        Self { items, scopes, holds, target, steps: Cell::new(MAX_STEPS) }
+    }
+
+    pub(in crate::rust) fn ty(&self, shape: &Shape) -> Type {
+        let word = u64::from(self.target.pointer_size());
+        let (kind, size) = match self.resolve(shape) {
+            Some(Known::Integer { size, .. }) => (TypeKind::Integer, size),
+            Some(Known::Float(size)) => (TypeKind::Float, size),
+            Some(Known::Vector(size)) => (TypeKind::Vector, size),
+            Some(Known::Function) => (TypeKind::Function, word),
+            Some(Known::Pointer(_)) => (TypeKind::Pointer, word),
+            _ => return Type::default(),
+        };
+        Type { kind, size: Some(size) }
+    }
+
+    pub(super) fn step(&self) -> Option<()> {
+        self.steps.set(self.steps.get().checked_sub(1)?);
+        Some(())
+    }
+
+    pub(super) fn resolve(&self, shape: &Shape) -> Option<Known<'a>> {
+        self.step()?;
+        match shape {
+            Shape::Unknown => None,
+            Shape::Named(name) => self.named(name),
+            Shape::Pointer(pointee) => Some(Known::Pointer(pointee.clone())),
+            Shape::Function => Some(Known::Function),
+            Shape::Sequence(element) => Some(Known::Sequence(element.clone())),
+            Shape::Tuple(parts) => Some(Known::Tuple(parts.clone())),
+            Shape::Item(name) => match self.value(name) {
+                Some(ValueItem::Constant(shape, _) | ValueItem::Static(shape)) => {
+                    self.resolve(shape)
+                }
+                Some(ValueItem::Function(_)) => Some(Known::Function),
+                None => self.primitive(
+                    name.qualifier.as_ref().filter(|_| matches!(&*name.last, "MAX" | "MIN"))?,
+                ),
+            },
+            Shape::Returned(name) => match self.value(name) {
+                Some(ValueItem::Function(result)) => self.resolve(result),
+                _ if name.last.starts_with("from") => self.primitive(name.qualifier.as_ref()?),
+                _ => None,
+            },
+            Shape::Variable(local) => self.variable(local),
+            Shape::Field(whole, name) => match self.behind_references(whole)? {
+                Known::Tuple(parts) => self.resolve(parts.get(name.parse::<usize>().ok()?)?),
+                Known::Record(_, fields) => {
+                    let mut named = fields.iter().filter(|(field, _)| **field == **name);
+                    // Two fields of one name are under opposite conditions.
+                    self.resolve(&named.next().filter(|_| named.next().is_none())?.1)
+                }
+                _ => None,
+            },
+            Shape::Method(receiver, name) => self.method(receiver, name),
+            Shape::Pointee(pointer) => match self.resolve(pointer)? {
+                Known::Pointer(pointee) => self.resolve(&pointee),
+                _ => None,
+            },
+            Shape::Element(sequence) => match self.behind_references(sequence)? {
+                Known::Sequence(element) => self.resolve(&element),
+                _ => None,
+            },
+            Shape::Arithmetic(sides) => {
+                let known = sides.iter().find_map(|side| self.resolve(side));
+                known.filter(|known| matches!(known, Known::Integer { .. } | Known::Float(_)))
+            }
+        }
+    }
+
+    pub(super) fn value(&self, name: &Name) -> Option<&'a ValueItem> {
+        Some(&self.items.values.find(name, self.scopes, self.holds)?.value)
+    }
+
+    fn variable(&self, local: &Local) -> Option<Known<'a>> {
+        self.step()?;
+        if !(self.holds)(&local.condition) {
+            return self.variable(&*find_local(local.previous.as_ref(), &local.name)?);
+        }
+        self.resolve(&local.declared).or_else(|| self.resolve(&local.expected.borrow()))
+    }
+
+    fn behind_references(&self, shape: &Shape) -> Option<Known<'a>> {
+        match self.resolve(shape)? {
+            Known::Pointer(pointee) => self.behind_references(&pointee),
+            other => Some(other),
+        }
+    }
+
+    fn named(&self, name: &Name) -> Option<Known<'a>> {
+        let mut name = name.clone();
+        if &*name.last == "Self" {
+            name.last = self.scopes.self_type(name.scope)?.into();
+        }
+        match self.items.types.find(&name, self.scopes, self.holds).map(|declared| &declared.value)
+        {
+            Some(TypeItem::Alias(shape)) => self.resolve(shape),
+            Some(TypeItem::Record(fields)) => Some(Known::Record(name, fields)),
+            None => self.primitive(&name.last),
+        }
+    }
+
+    fn method(&self, receiver: &Shape, name: &Rc<str>) -> Option<Known<'a>> {
+        const KEEPS_INTEGER_TYPE: [&str; 7] =
+            ["wrapping_", "saturating_", "rotate_", "swap_bytes", "reverse_bits", "min", "max"];
+        if let Some(Known::Record(record, _)) = self.behind_references(receiver) {
+            let method = Name { last: name.clone(), qualifier: Some(record.last), ..record };
+            return self.resolve(&Shape::Returned(method));
+        }
+        match (&**name, self.resolve(receiver)) {
+            ("as_ptr" | "as_mut_ptr", _)
+            | ("cast" | "cast_const" | "cast_mut", Some(Known::Pointer(_))) => {
+                Some(Known::Pointer(Rc::default()))
+            }
+            ("len", _) | ("addr", Some(Known::Pointer(_))) => self.primitive("usize"),
+            (_, Some(known @ Known::Integer { .. })) => {
+                KEEPS_INTEGER_TYPE.iter().any(|start| name.starts_with(start)).then_some(known)
+            }
+            (
+                "add" | "offset" | "sub" | "wrapping_add" | "wrapping_sub",
+                Some(known @ Known::Pointer(_)),
+            ) => Some(known),
+            ("to_bits", Some(Known::Float(size))) => {
+                Some(Known::Integer { size, is_signed: false })
+            }
+            _ => None,
+        }
+    }
+
+    /// A type of the language, of `core::ffi` or of `core::arch`.
+    pub(super) fn primitive(&self, name: &str) -> Option<Known<'a>> {
+        let word = u64::from(self.target.pointer_size());
+        let bytes = |bits: &str| Some(u64::from(bits.parse::<u16>().ok()?) / 8);
+        let is_signed = !name.starts_with('u') && !name.starts_with("c_u");
+        let size = match name {
+            "c_schar" | "c_uchar" => 1,
+            "c_short" | "c_ushort" => 2,
+            "c_int" | "c_uint" => 4,
+            "c_long" | "c_ulong" if self.target.os() == Os::Windows => 4,
+            "c_long" | "c_ulong" | "isize" | "usize" => word,
+            "c_longlong" | "c_ulonglong" => 8,
+            "f16" | "f32" | "f64" | "f128" => return Some(Known::Float(bytes(&name[1..])?)),
+            _ if let Some(rest) = name.strip_prefix("__m") => {
+                return Some(Known::Vector(bytes(rest.trim_end_matches(char::is_alphabetic))?));
+            }
+            // `uint8x16_t`
+            _ if let Some((lane, count)) =
+                name.strip_suffix("_t").and_then(|name| name.split_once('x')) =>
+            {
+                let lane = bytes(lane.trim_start_matches(char::is_alphabetic))?;
+                return Some(Known::Vector(lane * u64::from(count.parse::<u8>().ok()?)));
+            }
+            _ => bytes(name.strip_prefix(['i', 'u'])?)
+                .filter(|size| size.is_power_of_two() && *size <= 16)?,
+        };
+        Some(Known::Integer { size, is_signed })
+    }
+}

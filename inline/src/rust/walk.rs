@@ -1,0 +1,270 @@
+//! Walks a crate's syntax, through its modules and macros, and collects the calls of asm macros.
+
+mod calls;
+mod items;
+mod modules;
+
+use std::rc::Rc;
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+use syn::ext::IdentExt;
+use syn::visit::{self, Visit};
+use syn::{Expr, Stmt};
+
+use super::arguments::{Argument, AsmMacro};
+use super::cfg::{Attributes, Condition, Solver};
+use super::limits::MAX_SYNTAX_DEPTH;
+use super::macros::{Definition, MacroTable, Moment};
+use super::origin::Symbols;
+use super::scope::{ScopeKind, Scopes};
+use super::source::{Call, Extent, File, Sources};
+use super::types::{Environment, Items, Shape};
+use super::{Error, Options};
+use crate::block::Function;
+use calls::{Budget, Waiting};
+use modules::Folders;
+
+/// What surrounds a piece of code.
+#[derive(Clone)]
+pub(super) struct Context {
+    pub(super) condition: Condition,
+    pub(super) names: Environment,
+    pub(super) function: Rc<Enclosing>,
+    /// The macro call that wrote it.
+    pub(super) call: Option<Arc<Call>>,
+    /// Whether it is the body of an exported macro, whose arguments only other crates know.
+    pub(super) is_for_other_crates: bool,
+    folders: Rc<Folders>,
+}
+
+/// The function around a piece of code.
+#[derive(Default)]
+pub(super) struct Enclosing {
+    pub(super) facts: Function,
+    pub(super) is_naked: bool,
+    /// What `#[instruction_set]` says.
+    pub(super) is_thumb: Option<bool>,
+    result: Shape,
+}
+
+/// One call of an asm macro, after the macros around it are expanded.
+pub(super) struct Site {
+    pub(super) kind: AsmMacro,
+    /// The arguments, or why there are none to be had.
+    pub(super) arguments: Result<Vec<Argument>, String>,
+    /// The macro's name.
+    pub(super) name: Extent,
+    /// The arguments in the source, with their brackets.
+    pub(super) written: Extent,
+    pub(super) context: Context,
+    pub(super) moment: Moment,
+}
+
+/// What a walk learns of a crate.
+pub(super) struct Survey<'a> {
+    pub(super) options: &'a Options<'a>,
+    pub(super) sources: Sources<'a>,
+    pub(super) scopes: Scopes,
+    pub(super) macros: MacroTable,
+    pub(super) items: Items,
+    pub(super) symbols: Symbols,
+    pub(super) errors: Vec<Error>,
+}
+
+pub(super) struct Walker<'a, 's> {
+    survey: Survey<'a>,
+    sites: Vec<Site>,
+    solver: &'s Solver<'a>,
+    context: Context,
+    waiting: Vec<Waiting>,
+    /// The `#[macro_export]` macros, and where they are defined.
+    exported: Vec<(Rc<Definition>, Context)>,
+    budget: Budget,
+    file_uses: FxHashMap<*const File, usize>,
+    /// The expressions whose value the current function returns.
+    results: Vec<*const Expr>,
+    depth: usize,
+}
+
+impl<'a, 's> Walker<'a, 's> {
+    /// Walks the crate whose root is `root`.
+    pub(super) fn run(
+        options: &'a Options<'a>,
+        solver: &'s Solver<'a>,
+        root: &std::path::Path,
+    ) -> (Survey<'a>, Vec<Site>) {
+        let survey = Survey {
+            options,
+            sources: Sources::new(options.read, root),
+            scopes: Scopes::new(),
+            macros: MacroTable::default(),
+            items: Items::default(),
+            symbols: Symbols::default(),
+            errors: Vec::new(),
+        };
+        let context = Context {
+            condition: Condition::ALWAYS,
+            names: Environment { scope: Scopes::ROOT, locals: None },
+            function: Rc::default(),
+            call: None,
+            is_for_other_crates: false,
+            folders: Rc::default(),
+        };
+        let mut walker = Self {
+            survey,
+            sites: Vec::new(),
+            solver,
+            context,
+            waiting: Vec::new(),
+            exported: Vec::new(),
+            budget: Budget::default(),
+            file_uses: FxHashMap::default(),
+            results: Vec::new(),
+            depth: 0,
+        };
+        walker.root(root);
+        walker.finish_calls();
+        (walker.survey, walker.sites)
+    }
+
+    /// Runs `walk`, and undoes what it does to the context.
+    fn nested(&mut self, walk: impl FnOnce(&mut Self)) {
+        let outer = self.context.clone();
+        self.deeper(walk);
+        self.context = outer;
+    }
+
+    /// Runs `walk`, and undoes what attributes do to the condition. Variables stay declared.
+    fn deeper(&mut self, walk: impl FnOnce(&mut Self)) {
+        let condition = self.context.condition.clone();
+        self.depth += 1;
+        if self.depth < MAX_SYNTAX_DEPTH {
+            walk(self);
+        } else {
+            self.budget.stop(format!("syntax nests deeper than the limit of {MAX_SYNTAX_DEPTH}"));
+        }
+        self.depth -= 1;
+        self.context.condition = condition;
+    }
+
+    fn require(&mut self, condition: &Condition) {
+        self.context.condition = self.context.condition.and(condition);
+    }
+
+    /// Reads the attributes of what is entered next, and heeds their `cfg`.
+    fn attributes(&mut self, attributes: &[syn::Attribute]) -> Attributes {
+        let attributes = Attributes::of(attributes);
+        self.require(&attributes.condition);
+        attributes
+    }
+
+    fn enter(&mut self, kind: ScopeKind) {
+        self.context.names.scope = self.survey.scopes.add(self.context.names.scope, kind);
+    }
+
+    fn bind(&mut self, pattern: &syn::Pat, shape: Shape, has_value: bool) {
+        let Context { names, condition, .. } = &mut self.context;
+        for other in names.bind(pattern, shape, condition, has_value) {
+            self.visit_pat(other);
+        }
+    }
+}
+
+impl Visit<'_> for Walker<'_, '_> {
+    /// syn visits a node's attributes before the rest of it.
+    fn visit_attribute(&mut self, attribute: &syn::Attribute) {
+        self.attributes(std::slice::from_ref(attribute));
+    }
+
+    fn visit_item(&mut self, item: &syn::Item) {
+        self.nested(|walker| walker.item(item));
+    }
+
+    fn visit_impl_item(&mut self, item: &syn::ImplItem) {
+        self.nested(|walker| walker.impl_item(item));
+    }
+
+    fn visit_trait_item(&mut self, item: &syn::TraitItem) {
+        self.nested(|walker| match item {
+            syn::TraitItem::Fn(function) => {
+                walker.function(&function.attrs, &function.sig, function.default.as_ref());
+            }
+            other => visit::visit_trait_item(walker, other),
+        });
+    }
+
+    fn visit_foreign_item(&mut self, item: &syn::ForeignItem) {
+        self.nested(|walker| walker.foreign_item(item));
+    }
+
+    fn visit_block(&mut self, block: &syn::Block) {
+        self.nested(|walker| {
+            walker.enter(ScopeKind::Block);
+            visit::visit_block(walker, block);
+        });
+    }
+
+    fn visit_stmt(&mut self, statement: &Stmt) {
+        self.deeper(|walker| visit::visit_stmt(walker, statement));
+    }
+
+    fn visit_local(&mut self, local: &syn::Local) {
+        self.attributes(&local.attrs);
+        let Some(init) = &local.init else { return self.bind(&local.pat, Shape::Unknown, false) };
+        self.visit_local_init(init);
+        let names = &self.context.names;
+        if let syn::Pat::Type(typed) = &local.pat {
+            names.expect(&init.expr, &names.of_type(&typed.ty));
+        }
+        self.bind(&local.pat, names.of_value(&init.expr), true);
+    }
+
+    fn visit_pat_ident(&mut self, variable: &syn::PatIdent) {
+        let Context { names, condition, .. } = &mut self.context;
+        names.declare(variable.ident.unraw().to_string(), Shape::Unknown, condition, false);
+        visit::visit_pat_ident(self, variable);
+    }
+
+    fn visit_expr(&mut self, expression: &Expr) {
+        let returned = match expression {
+            Expr::Return(exit) => exit.expr.as_deref(),
+            _ => self.results.contains(&std::ptr::from_ref(expression)).then_some(expression),
+        };
+        if let Some(value) = returned {
+            self.context.names.expect(value, &self.context.function.result);
+        }
+        match expression {
+            Expr::Closure(closure) => self.nested(|walker| {
+                walker.attributes(&closure.attrs);
+                walker.context.function = Rc::default();
+                closure.inputs.iter().for_each(|input| walker.bind(input, Shape::Unknown, true));
+                walker.visit_expr(&closure.body);
+            }),
+            Expr::ForLoop(_) | Expr::If(_) | Expr::While(_) => {
+                self.nested(|walker| visit::visit_expr(walker, expression));
+            }
+            _ => self.deeper(|walker| visit::visit_expr(walker, expression)),
+        }
+    }
+
+    fn visit_arm(&mut self, arm: &syn::Arm) {
+        self.nested(|walker| visit::visit_arm(walker, arm));
+    }
+
+    fn visit_field_value(&mut self, field: &syn::FieldValue) {
+        self.deeper(|walker| visit::visit_field_value(walker, field));
+    }
+
+    /// A field's `cfg` must not leak to the rest of the pattern's statement.
+    fn visit_field_pat(&mut self, field: &syn::FieldPat) {
+        self.deeper(|walker| visit::visit_field_pat(walker, field));
+    }
+
+    /// Types hold no asm.
+    fn visit_type(&mut self, _: &syn::Type) {}
+
+    fn visit_macro(&mut self, call: &syn::Macro) {
+        self.call(call);
+    }
+}

@@ -1,0 +1,330 @@
+//! Macro calls in code.
+//!
+//! Only calls that may lead to asm are expanded. A call of a macro that is not defined yet, or does
+//! not matter yet, waits until the rest of the crate has been read.
+
+use std::cell::Cell;
+use std::rc::Rc;
+
+use proc_macro2::{Ident, Span, TokenStream, TokenTree};
+use syn::ext::IdentExt;
+use syn::parse::Parser;
+use syn::punctuated::Punctuated;
+use syn::visit::Visit;
+
+use super::{Context, Site, Walker};
+use crate::rust::arguments::{self, ArgumentKind, AsmMacro, Operand};
+use crate::rust::cfg::Condition;
+use crate::rust::limits::{
+    MAX_CRATE_TOKENS, MAX_EXPANSION_TOKENS, MAX_MACRO_DEPTH, TOKENS_PER_SOURCE_BYTE, check_nesting,
+};
+use crate::rust::macros::{self, Definition, Fuel, Glance, Rules};
+use crate::rust::scope::{Name, Scopes};
+use crate::rust::source::Call;
+use crate::rust::tokens::{is_name, is_punct};
+
+/// A macro call.
+struct Invocation {
+    name: Name,
+    name_span: Span,
+    arguments: TokenStream,
+    /// The arguments with their brackets.
+    written: Span,
+}
+
+/// A call that is put off.
+pub(super) struct Waiting {
+    call: Invocation,
+    glance: Glance,
+    context: Context,
+}
+
+/// How much more expanding is allowed.
+pub(super) struct Budget {
+    for_call: Fuel,
+    for_crate: usize,
+    /// The limit that the current outermost call has run into.
+    exceeded: Option<String>,
+    is_in_call: bool,
+}
+
+impl Default for Budget {
+    fn default() -> Self {
+        Self { for_call: Fuel(0), for_crate: MAX_CRATE_TOKENS, exceeded: None, is_in_call: false }
+    }
+}
+
+impl Budget {
+    pub(super) fn add_source(&mut self, bytes: usize) {
+        self.for_crate += bytes * TOKENS_PER_SOURCE_BYTE;
+    }
+
+    pub(super) fn stop(&mut self, why: String) {
+        self.exceeded.get_or_insert(why);
+    }
+}
+
+impl Walker<'_, '_> {
+    pub(super) fn define_macro(&mut self, name: &Ident, item: &syn::ItemMacro) {
+        let attributes = self.attributes(&item.attrs);
+        let definition = Rc::new(Definition {
+            rules: Rules::parse(item.mac.tokens.clone()),
+            condition: self.context.condition.clone(),
+            extent: self.survey.sources.extent(item.mac.delimiter.span().join()),
+            is_used: Cell::new(false),
+        });
+        let (name, glance) = (name.unraw().to_string(), Glance::at(None, item.mac.tokens.clone()));
+        let home = self.survey.scopes.macro_home(self.context.names.scope);
+        self.survey.macros.define(&name, home, definition.clone(), &glance);
+        if attributes.has("macro_export") {
+            self.survey.macros.export(&name, Scopes::ROOT, definition.clone());
+            if glance.has_asm() {
+                self.exported.push((definition, self.context.clone()));
+            }
+        }
+    }
+
+    pub(super) fn call(&mut self, call: &syn::Macro) {
+        let Some(last) = call.path.segments.last() else { return };
+        self.invoke(Invocation {
+            name: self.context.names.name(&call.path),
+            name_span: last.ident.span(),
+            arguments: call.tokens.clone(),
+            written: call.delimiter.span().join(),
+        });
+    }
+
+    fn invoke(&mut self, call: Invocation) {
+        if let Some(branches) = macros::branches(&call.name.last, &call.arguments) {
+            for (condition, body) in branches {
+                self.deeper(|walker| {
+                    walker.require(&condition);
+                    walker.statements(body);
+                });
+            }
+        } else if &*call.name.last == "include" {
+            let from = self.survey.sources.extent(call.name_span).file;
+            if let Ok(path) = syn::parse2::<syn::LitStr>(call.arguments) {
+                self.include(&path.value(), &from);
+            }
+        } else if !self.expand_builtin(&call) {
+            let glance = Glance::at(Some(&call.name.last), call.arguments.clone());
+            if !self.try_to_expand(&call, &glance) {
+                self.waiting.push(Waiting { call, glance, context: self.context.clone() });
+            }
+        }
+    }
+
+    fn asm_macro(&self, name: &Name) -> Option<AsmMacro> {
+        AsmMacro::named(&self.survey.macros.original(name, &self.survey.scopes).last)
+    }
+
+    fn candidates(&self, name: &Name) -> Vec<Rc<Definition>> {
+        self.survey.macros.candidates(name, self.survey.macros.now(), &self.survey.scopes)
+    }
+
+    /// Handles a call that can only be the compiler's own asm macro.
+    fn expand_builtin(&mut self, call: &Invocation) -> bool {
+        let kind = self.asm_macro(&call.name).filter(|_| self.candidates(&call.name).is_empty());
+        kind.map(|kind| self.add_site(kind, call)).is_some()
+    }
+
+    /// Expands a call of the crate's own macro by each definition that can apply, if it matters.
+    fn try_to_expand(&mut self, call: &Invocation, glance: &Glance) -> bool {
+        let builtin = self.asm_macro(&call.name);
+        if builtin.is_none() && !self.survey.macros.matters(glance) {
+            return false;
+        }
+        let candidates = self.candidates(&call.name);
+        let mut untaken = self.context.condition.clone();
+        for definition in &candidates {
+            // Inside its own module, a macro's condition is no news.
+            let condition = definition.condition.given(&untaken);
+            let taken = untaken.and(&condition);
+            if condition == Condition::ALWAYS || self.solver.is_possible(&taken) {
+                self.deeper(|walker| {
+                    walker.context.condition = taken;
+                    walker.expand(definition, call, glance);
+                });
+            }
+            untaken = untaken.and(&condition.not());
+        }
+        if let Some(kind) = builtin.filter(|_| untaken != Condition::NEVER) {
+            self.deeper(|walker| {
+                walker.context.condition = untaken;
+                walker.add_site(kind, call);
+            });
+        }
+        builtin.is_some() || !candidates.is_empty()
+    }
+
+    fn expand(&mut self, definition: &Definition, call: &Invocation, glance: &Glance) {
+        if self.budget.is_in_call {
+            return self.expand_within_budget(definition, call, glance);
+        }
+        let (sites, waiting) = (self.sites.len(), self.waiting.len());
+        let allowed = MAX_EXPANSION_TOKENS.min(self.budget.for_crate);
+        self.budget =
+            Budget { for_call: Fuel(allowed), exceeded: None, is_in_call: true, ..self.budget };
+        self.expand_within_budget(definition, call, glance);
+        self.budget.for_crate -= allowed - self.budget.for_call.0;
+        self.budget.is_in_call = false;
+        if let Some(why) = self.budget.exceeded.take() {
+            self.sites.truncate(sites);
+            self.waiting.truncate(waiting);
+            self.add_failure(call, &why);
+        }
+    }
+
+    fn expand_within_budget(
+        &mut self,
+        definition: &Definition,
+        call: &Invocation,
+        glance: &Glance,
+    ) {
+        let name = self.survey.sources.extent(call.name_span);
+        let outer = self.context.call.clone();
+        let inner = Call::new(name, definition.extent.clone(), outer.clone());
+        if inner.depth > MAX_MACRO_DEPTH {
+            self.budget.stop(format!("macros nest deeper than the limit of {MAX_MACRO_DEPTH}"));
+        }
+        if self.budget.exceeded.is_some() {
+            return;
+        }
+        definition.is_used.set(true);
+        match definition.rules.expand(&call.arguments, &mut self.budget.for_call) {
+            Ok(tokens) => {
+                self.context.call = Some(inner);
+                self.statements(tokens);
+                self.context.call = outer;
+            }
+            Err(why) if self.budget.for_call.0 == 0 => self.budget.stop(why),
+            Err(why) if self.survey.macros.may_write_asm(glance) => self.add_failure(call, &why),
+            Err(_) => {}
+        }
+    }
+
+    /// Walks tokens that should be items, statements or expressions.
+    pub(super) fn statements(&mut self, tokens: TokenStream) {
+        if check_nesting(&tokens).is_err() {
+            self.unparsed(tokens);
+        } else if let Ok(statements) = syn::Block::parse_within.parse2(tokens.clone()) {
+            statements.iter().for_each(|statement| self.visit_stmt(statement));
+        } else if let Ok(list) =
+            Punctuated::<syn::Expr, syn::Token![,]>::parse_terminated.parse2(tokens.clone())
+        {
+            list.iter().for_each(|expression| self.visit_expr(expression));
+        } else {
+            self.unparsed(tokens);
+        }
+    }
+
+    /// Finds the macro calls in tokens that are not Rust as we know it.
+    pub(super) fn unparsed(&mut self, tokens: TokenStream) {
+        let tokens: Vec<_> = tokens.into_iter().collect();
+        // Variables may be declared in there, out of sight.
+        self.nested(|walker| {
+            walker.context.names.locals = None;
+            for (index, token) in tokens.iter().enumerate() {
+                let TokenTree::Group(group) = token else { continue };
+                match &tokens[..index] {
+                    [.., name, bang] if is_punct(bang, '!') && is_name(name) => {
+                        let (last, scope) = (name.to_string().into(), walker.context.names.scope);
+                        walker.invoke(Invocation {
+                            name: Name { last, qualifier: None, scope },
+                            name_span: name.span(),
+                            arguments: group.stream(),
+                            written: group.span(),
+                        });
+                    }
+                    _ => walker.unparsed(group.stream()),
+                }
+            }
+        });
+    }
+
+    /// Expands the calls that had to wait, then the exported macros that the crate never calls.
+    pub(super) fn finish_calls(&mut self) {
+        self.resume_calls();
+        for (definition, context) in std::mem::take(&mut self.exported) {
+            for body in
+                definition.rules.bodies().filter(|_| !definition.is_used.get()).collect::<Vec<_>>()
+            {
+                self.context = context.clone();
+                self.context.is_for_other_crates = true;
+                self.statements(body);
+            }
+        }
+    }
+
+    fn resume_calls(&mut self) {
+        // Another crate's macro most likely wraps the code that it is given. That guess is made
+        // only once no definition can turn up.
+        let mut may_guess = false;
+        for _ in 0..MAX_MACRO_DEPTH {
+            let mut has_progressed = false;
+            for waiting in std::mem::take(&mut self.waiting) {
+                self.context = waiting.context.clone();
+                if self.try_to_expand(&waiting.call, &waiting.glance) {
+                    has_progressed = true;
+                } else if may_guess && self.survey.macros.matters(&waiting.glance) {
+                    self.foreign_macro(&waiting.call);
+                    has_progressed = true;
+                } else {
+                    self.waiting.push(waiting);
+                }
+            }
+            if may_guess && !has_progressed {
+                break;
+            }
+            may_guess = !has_progressed;
+        }
+    }
+
+    fn foreign_macro(&mut self, call: &Invocation) {
+        // These make data of their arguments.
+        const QUOTING: [&str; 5] =
+            ["parse_quote", "parse_quote_spanned", "quote", "quote_spanned", "stringify"];
+        if !QUOTING.contains(&&*call.name.last) {
+            self.statements(call.arguments.clone());
+        }
+    }
+
+    fn add_site(&mut self, kind: AsmMacro, call: &Invocation) {
+        let arguments = match kind {
+            AsmMacro::Legacy => Err("`llvm_asm!` is not supported".to_owned()),
+            _ => arguments::parse(call.arguments.clone())
+                .map_err(|error| format!("cannot read the arguments: {error}")),
+        };
+        for argument in arguments.iter().flatten() {
+            if let ArgumentKind::Operand { operand: Operand::Label(block), .. } = &argument.kind {
+                self.visit_block(block);
+            }
+        }
+        self.push_site(kind, call, arguments);
+    }
+
+    fn add_failure(&mut self, call: &Invocation, why: &str) {
+        self.push_site(
+            AsmMacro::Inline,
+            call,
+            Err(format!("cannot expand `{}!`: {why}", call.name.last)),
+        );
+    }
+
+    fn push_site(
+        &mut self,
+        kind: AsmMacro,
+        call: &Invocation,
+        arguments: Result<Vec<arguments::Argument>, String>,
+    ) {
+        self.sites.push(Site {
+            kind,
+            arguments,
+            name: self.survey.sources.extent(call.name_span),
+            written: self.survey.sources.extent(call.written),
+            context: self.context.clone(),
+            moment: self.survey.macros.now(),
+        });
+    }
+}
