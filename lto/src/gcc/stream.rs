@@ -113,12 +113,12 @@ impl Stream {
         let (main, _) = self.parts()?;
         let texts: FxHashMap<u64, &[u8]> = (self.strings()?.into_iter())
             .filter_map(|(reference, string)| Some((reference, string.strip_suffix(b"\0")?)))
-            .filter(|(_, text)| !text.is_empty() && !text.contains(&0))
+            .filter(|(_, text)| !text.is_empty() && !text.contains(&0) && !is_file_name(text))
             .collect();
         let mut candidates: Vec<AsmCandidate> = Vec::new();
         let mut positions = FxHashMap::default();
         let mut previous_end = 0;
-        for at in memchr::memchr3_iter(2, 3, 4, main) {
+        for at in memchr::memchr3_iter(1, 2, 3, main) {
             let found = asm_statement(main, at, |reference| texts.contains_key(&reference));
             let Some((operands, reference, end)) = found else { continue };
             if std::mem::replace(&mut previous_end, end) == end {
@@ -133,6 +133,13 @@ impl Stream {
         }
         Ok(candidates)
     }
+}
+
+/// Source positions put file names among a function's strings. Asm of this shape names no symbol.
+fn is_file_name(text: &[u8]) -> bool {
+    let one_word = !text.iter().any(|byte| b" \t\n:;=".contains(byte));
+    matches!(text, [b'/', next, ..] if !b"/*".contains(next))
+        || (one_word && text[1..].iter().any(|byte| b"./".contains(byte)))
 }
 
 /// Up to GCC 15: pairs of a string and its order in the source, then a zero.
