@@ -43,6 +43,12 @@ pub(super) enum Condition {
     Any(Rc<[Condition]>),
 }
 
+impl Default for Condition {
+    fn default() -> Self {
+        Self::ALWAYS
+    }
+}
+
 impl Condition {
     pub(super) const ALWAYS: Self = Self::Constant(true);
     pub(super) const NEVER: Self = Self::Constant(false);
@@ -165,16 +171,11 @@ impl Condition {
 }
 
 /// The attributes of one piece of syntax, with `cfg_attr` unfolded.
+#[derive(Default)]
 pub(super) struct Attributes {
     /// When the piece is compiled.
     pub(super) condition: Condition,
     others: Vec<(Condition, Vec<TokenTree>)>,
-}
-
-impl Default for Attributes {
-    fn default() -> Self {
-        Self { condition: Condition::ALWAYS, others: Vec::new() }
-    }
 }
 
 impl Attributes {

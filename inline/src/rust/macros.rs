@@ -1,6 +1,7 @@
 //! `macro_rules!`: reading a definition, matching a call against it, and writing the result.
 
 mod matcher;
+mod paste;
 mod select;
 mod table;
 
@@ -10,6 +11,7 @@ use syn::parse::{ParseStream, Parser};
 use super::limits::{MAX_EXPANSION_TOKENS, check_nesting};
 use super::tokens::{is_punct, is_word};
 use matcher::{Binding, Bindings};
+pub(super) use paste::join_names;
 pub(super) use select::branches;
 pub(super) use table::{Definition, Glance, MacroTable, Moment};
 
@@ -291,6 +293,7 @@ mod tests {
     fn repetitions_nest_and_may_end_in_their_separator() {
         let rules = "($($k:ident: $($v:expr),*);* $(;)?) => {$($($k=$v;)*)*}";
         check(rules, "a: 1, 2; b: ; c: f(3, 4);", "a=1;a=2;c=f(3,4);");
+        check("($x:tt $(,)?,) => {$x}", "a,", "a");
         assert!(expand("($($x:tt)+) => {}", "").is_err());
     }
 

@@ -183,6 +183,31 @@ fn both_sides_of_a_cfg_inside_a_block_are_checked() {
 }
 
 #[test]
+fn a_macro_that_forks_at_every_line_is_not_expanded_every_way() {
+    let lines: String = (0..24).map(|n| format!(r#"#[cfg(c{n})] "<{n}>" "#)).collect();
+    let source = format!(
+        "macro_rules! m {{ ([$($x:tt)*]) => {{ global_asm!($($x),*); }};
+            ([$($x:tt)*] #[cfg($c:meta)] $line:literal $($rest:tt)*) => {{
+                #[cfg($c)] m!([$($x)* $line] $($rest)*); #[cfg(not($c))] m!([$($x)*] $($rest)*); }} }}
+        m!([] {lines});"
+    );
+    let blocks = summary(&read_files(&[("lib.rs", &source)], |_| {}));
+    for line in (0..24).map(|n| format!("<{n}>")) {
+        assert!(
+            (1..blocks.len()).contains(&blocks.iter().filter(|text| text.contains(&line)).count())
+        );
+    }
+}
+
+#[test]
+fn pasted_names_do_not_hide_a_cfg() {
+    check(
+        r#"paste::paste! { #[cfg(target_arch = "x86")] fn [<read_ a>]() { asm!("a") } }"#,
+        &["i686: a"],
+    );
+}
+
+#[test]
 fn features_imply_each_other() {
     let source = r#"#[cfg(all(feature = "std", not(feature = "alloc")))] global_asm!("never");"#;
     let found = read_files(&[("lib.rs", source)], |options| {

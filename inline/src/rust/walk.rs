@@ -22,7 +22,7 @@ use super::source::{Call, Extent, File, Sources};
 use super::types::{Environment, Items, Shape};
 use super::{Error, Options};
 use crate::block::Function;
-use calls::{Budget, Waiting};
+use calls::{Budget, Forks, Waiting};
 use modules::Folders;
 
 /// What surrounds a piece of code.
@@ -81,6 +81,7 @@ pub(super) struct Walker<'a, 's> {
     /// The `#[macro_export]` macros, and where they are defined.
     exported: Vec<(Rc<Definition>, Context)>,
     budget: Budget,
+    forks: Forks,
     file_uses: FxHashMap<*const File, usize>,
     /// The expressions whose value the current function returns.
     results: Vec<*const Expr>,
@@ -119,6 +120,7 @@ impl<'a, 's> Walker<'a, 's> {
             waiting: Vec::new(),
             exported: Vec::new(),
             budget: Budget::default(),
+            forks: Forks::default(),
             file_uses: FxHashMap::default(),
             results: Vec::new(),
             depth: 0,

@@ -38,7 +38,7 @@ pub(super) fn match_all(pattern: &[Piece], input: ParseStream<'_>) -> Option<Bin
 
 fn match_start(pattern: &[Piece], input: ParseStream<'_>) -> Option<Bindings> {
     let mut bindings = Bindings::new();
-    for piece in pattern {
+    for (index, piece) in pattern.iter().enumerate() {
         match piece {
             Piece::Token(token) => match_token(token, input)?,
             Piece::Group(like, pieces) => bindings.extend(match_group(like, pieces, input)?),
@@ -46,7 +46,16 @@ fn match_start(pattern: &[Piece], input: ParseStream<'_>) -> Option<Bindings> {
                 bindings.push((name.clone(), match_fragment(kind.as_deref()?, input)?));
             }
             Piece::Repeat { pieces, separator, operator } => {
-                bindings.extend(match_repeat(pieces, separator, *operator, input)?);
+                // In `$(,)?,` the last comma is not the repetition's.
+                let needed = match (pieces.as_slice(), pattern.get(index + 1)) {
+                    ([Piece::Token(own)], Some(Piece::Token(next)))
+                        if own.to_string() == next.to_string() =>
+                    {
+                        Some(next)
+                    }
+                    _ => None,
+                };
+                bindings.extend(match_repeat(pieces, separator, *operator, needed, input)?);
             }
         }
     }
@@ -74,11 +83,13 @@ fn match_group(like: &Group, pattern: &[Piece], input: ParseStream<'_>) -> Optio
     (group.delimiter() == like.delimiter()).then(|| contents.parse2(group.stream()).ok()?)?
 }
 
-/// rustc refuses a pattern in which it is ambiguous where a repetition ends, so greed is right.
+/// rustc refuses a pattern in which it is ambiguous where a repetition ends, so greed is right,
+/// except that a `needed` token is left over.
 fn match_repeat(
     pattern: &[Piece],
     separator: &[TokenTree],
     operator: char,
+    needed: Option<&TokenTree>,
     input: ParseStream<'_>,
 ) -> Option<Bindings> {
     let mut rounds: Vec<(Ident, Vec<Binding>)> = Vec::new();
@@ -90,6 +101,9 @@ fn match_repeat(
             count == 0 || separator.iter().all(|token| match_token(token, &attempt).is_some());
         let round = is_separated.then(|| match_start(pattern, &attempt)).flatten();
         let Some(round) = round.filter(|_| attempt.cursor() != input.cursor()) else { break };
+        if needed.is_some_and(|token| match_token(token, &attempt.fork()).is_none()) {
+            break;
+        }
         input.advance_to(&attempt);
         for ((_, all), (_, binding)) in rounds.iter_mut().zip(round) {
             all.push(binding);

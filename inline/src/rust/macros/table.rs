@@ -40,7 +40,7 @@ pub(in crate::rust) struct MacroTable {
     aliases: FxHashMap<Rc<str>, Rc<str>>,
     count: usize,
     writes_asm: Spread,
-    writes_structure: Spread,
+    matters: Spread,
 }
 
 /// A property that passes from a macro to each macro that mentions it.
@@ -72,7 +72,9 @@ pub(in crate::rust) struct Glance {
     has_asm: bool,
     /// `mod name;`, `macro_rules!` or `include!`.
     has_structure: bool,
-    /// The names that may be macros.
+    /// The macros that are called.
+    calls: FxHashSet<String>,
+    /// Those, and the names that may be macros handed to another.
     mentions: FxHashSet<String>,
 }
 
@@ -83,7 +85,7 @@ impl Glance {
 
     pub(in crate::rust) fn at(name: Option<&str>, tokens: TokenStream) -> Self {
         let mut glance = Self::default();
-        glance.mentions.extend(name.map(str::to_owned));
+        glance.calls.extend(name.map(str::to_owned));
         for_each_level(tokens, |level| {
             for (index, token) in level.iter().enumerate() {
                 let TokenTree::Ident(word) = token else { continue };
@@ -101,10 +103,13 @@ impl Glance {
                     || is_followed_by(';');
                 if is_followed_by('!') || is_handed_on {
                     glance.has_asm |= AsmMacro::named(&word).is_some();
-                    glance.mentions.insert(word);
+                    let names =
+                        if is_followed_by('!') { &mut glance.calls } else { &mut glance.mentions };
+                    names.insert(word);
                 }
             }
         });
+        glance.mentions.extend(glance.calls.iter().cloned());
         glance
     }
 }
@@ -124,8 +129,8 @@ impl MacroTable {
         let now = self.now();
         self.textual.entry((home, name.into())).or_default().push((now, definition));
         self.count += 1;
-        self.writes_asm.define(name, glance.has_asm, &glance.mentions);
-        self.writes_structure.define(name, glance.has_structure, &glance.mentions);
+        self.writes_asm.define(name, glance.has_asm, &glance.calls);
+        self.matters.define(name, glance.has_asm || glance.has_structure, &glance.mentions);
     }
 
     /// Lets a path reach `definition`, as an item of `module`.
@@ -148,21 +153,20 @@ impl MacroTable {
         if alias != &*original.last {
             self.aliases.insert(alias.into(), original.last.clone());
             let mentions = FxHashSet::from_iter([original.last.to_string()]);
-            self.writes_asm.define(alias, AsmMacro::named(&original.last).is_some(), &mentions);
-            self.writes_structure.define(alias, false, &mentions);
+            let is_asm = AsmMacro::named(&original.last).is_some();
+            self.writes_asm.define(alias, is_asm, &mentions);
+            self.matters.define(alias, is_asm, &mentions);
         }
     }
 
     /// Whether a call may expand to asm.
     pub(in crate::rust) fn may_write_asm(&self, call: &Glance) -> bool {
-        call.has_asm || !call.mentions.is_disjoint(&self.writes_asm.have_it)
+        call.has_asm || !call.calls.is_disjoint(&self.writes_asm.have_it)
     }
 
     /// Whether a call may expand to asm, or to modules or macros that lead to some.
     pub(in crate::rust) fn matters(&self, call: &Glance) -> bool {
-        self.may_write_asm(call)
-            || call.has_structure
-            || !call.mentions.is_disjoint(&self.writes_structure.have_it)
+        call.has_asm || call.has_structure || !call.mentions.is_disjoint(&self.matters.have_it)
     }
 
     /// The name that `name` is an alias of, or else itself.

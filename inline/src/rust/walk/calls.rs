@@ -7,6 +7,7 @@ use std::cell::Cell;
 use std::rc::Rc;
 
 use proc_macro2::{Ident, Span, TokenStream, TokenTree};
+use rustc_hash::FxHashSet;
 use syn::ext::IdentExt;
 use syn::parse::Parser;
 use syn::punctuated::Punctuated;
@@ -61,6 +62,32 @@ impl Budget {
 
     pub(super) fn stop(&mut self, why: String) {
         self.exceeded.get_or_insert(why);
+    }
+}
+
+/// The `cfg`s on the calls within one outermost call.
+///
+/// A macro that calls itself under `cfg(a)` and again under `cfg(not(a))`, for each line of a
+/// template, has exponentially many expansions. It is enough to go down each side of each once.
+#[derive(Default)]
+pub(super) struct Forks {
+    /// The condition of the call that is being expanded.
+    entered_under: Condition,
+    /// What the call before this one, in the same expansion, added to that.
+    previous: Option<Condition>,
+    taken: FxHashSet<Condition>,
+}
+
+impl Forks {
+    /// Recursion this deep is a loop over the arguments, not a choice between a few rules.
+    const LOOP_DEPTH: usize = 4;
+
+    fn is_covered(&mut self, fork: &Condition, call: &Call) -> bool {
+        let recursion =
+            call.chain().filter(|outer| outer.definition.key() == call.definition.key());
+        !self.taken.insert(fork.clone())
+            && self.previous == Some(fork.not())
+            && recursion.count() > Self::LOOP_DEPTH
     }
 }
 
@@ -166,6 +193,7 @@ impl Walker<'_, '_> {
         let allowed = MAX_EXPANSION_TOKENS.min(self.budget.for_crate);
         self.budget =
             Budget { for_call: Fuel(allowed), exceeded: None, is_in_call: true, ..self.budget };
+        self.forks = Forks { entered_under: self.context.condition.clone(), ..Forks::default() };
         self.expand_within_budget(definition, call, glance);
         self.budget.for_crate -= allowed - self.budget.for_call.0;
         self.budget.is_in_call = false;
@@ -192,6 +220,16 @@ impl Walker<'_, '_> {
             return;
         }
         definition.is_used.set(true);
+        let fork = self.context.condition.given(&self.forks.entered_under);
+        if fork != Condition::ALWAYS
+            && (self.forks.is_covered(&fork, &inner)
+                || !self.solver.is_possible(&self.context.condition))
+        {
+            return;
+        }
+        let entered_under =
+            std::mem::replace(&mut self.forks.entered_under, self.context.condition.clone());
+        self.forks.previous = None;
         match definition.rules.expand(&call.arguments, &mut self.budget.for_call) {
             Ok(tokens) => {
                 self.context.call = Some(inner);
@@ -202,6 +240,8 @@ impl Walker<'_, '_> {
             Err(why) if self.survey.macros.may_write_asm(glance) => self.add_failure(call, &why),
             Err(_) => {}
         }
+        self.forks.entered_under = entered_under;
+        self.forks.previous = Some(fork);
     }
 
     /// Walks tokens that should be items, statements or expressions.
@@ -285,7 +325,9 @@ impl Walker<'_, '_> {
         // These make data of their arguments.
         const QUOTING: [&str; 5] =
             ["parse_quote", "parse_quote_spanned", "quote", "quote_spanned", "stringify"];
-        if !QUOTING.contains(&&*call.name.last) {
+        if &*call.name.last == "paste" {
+            self.statements(macros::join_names(call.arguments.clone()));
+        } else if !QUOTING.contains(&&*call.name.last) {
             self.statements(call.arguments.clone());
         }
     }
@@ -305,6 +347,11 @@ impl Walker<'_, '_> {
     }
 
     fn add_failure(&mut self, call: &Invocation, why: &str) {
+        let why = if self.context.is_for_other_crates {
+            "its arguments come from another crate"
+        } else {
+            why
+        };
         self.push_site(
             AsmMacro::Inline,
             call,
