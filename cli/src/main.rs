@@ -10,6 +10,7 @@ mod commands;
 mod input;
 mod output;
 mod preprocess;
+mod render;
 mod status;
 mod terminal;
 

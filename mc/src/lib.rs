@@ -8,7 +8,7 @@
 //! | Values | [`Symbol`], [`Section`], [`Expr`], [`Instruction`], [`Data`], [`Cfi`] |
 //! | State | [`Context`] holds the symbols, sections and text, and evaluates expressions |
 //! | Events | [`Streamer`], with a method for each; [`Event`] is the same as an owned value |
-//! | Consumers | [`Recorder`] builds the symbol table; [`Printer`] writes the expanded text |
+//! | Consumers | [`Recorder`] builds the symbol table; [`Printer`] writes the expanded text; [`module_info`] collects lines, frames and handlers |
 //!
 //! ```
 //! use asmlens_mc::{Attribute, Context, ObjectFormat, Recorder, Span, Streamer, SymbolState};
@@ -32,6 +32,7 @@ mod expr;
 mod instruction;
 mod interner;
 mod line_table;
+pub mod module_info;
 mod name;
 mod printer;
 mod recorder;
