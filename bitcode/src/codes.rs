@@ -259,3 +259,21 @@ pub(crate) mod summary {
     pub(crate) const STACK_IDS: u32 = 30;
     pub(crate) const CONTEXT_TREE: u32 = 32;
 }
+
+/// A block's name, for messages.
+pub(crate) fn describe_block(id: u32) -> String {
+    let name = match id {
+        block::MODULE => "module",
+        block::ATTRIBUTE_LISTS | block::ATTRIBUTE_GROUPS => "attribute",
+        block::CONSTANTS => "constants",
+        block::FUNCTION => "function",
+        block::VALUE_NAMES => "value symbol table",
+        block::METADATA => "metadata",
+        block::ATTACHMENTS => "metadata attachment",
+        block::TYPES => "type",
+        block::USE_LISTS => "use-list",
+        block::THIN_SUMMARY | block::FULL_SUMMARY => "summary",
+        _ => return format!("block {id}"),
+    };
+    format!("the {name} block")
+}

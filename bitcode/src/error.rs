@@ -38,7 +38,7 @@ pub enum ErrorKind {
     #[error("corrupt bitcode: {0}")]
     Corrupt(&'static str),
     /// The work depends on the operands of a record whose layout we do not know.
-    #[error("cannot follow the ids in unknown {what}, written by {producer}")]
+    #[error("cannot follow the ids in {what}: its layout is unknown (written by {producer})")]
     UnknownRecord {
         /// The record and its block, such as "record 99 of the function block".
         what: String,
@@ -64,6 +64,11 @@ impl Error {
     #[cold]
     pub(crate) fn corrupt(what: &'static str) -> Self {
         ErrorKind::Corrupt(what).into()
+    }
+
+    pub(crate) fn unknown_record(block: u32, code: u32, producer: &str) -> Self {
+        let what = format!("record {code} of {}", crate::codes::describe_block(block));
+        ErrorKind::UnknownRecord { what, producer: producer.into() }.into()
     }
 
     /// Gives the error a place, unless it has a more exact one already.

@@ -5,7 +5,10 @@ mod codes;
 mod error;
 mod file;
 mod module;
+#[allow(dead_code)]
 mod operands;
+#[allow(dead_code)]
+mod tree;
 
 pub use error::{Error, ErrorKind, Result};
 pub use file::{BitcodeFile, is_bitcode};

@@ -2,6 +2,7 @@
 
 use super::BitReader;
 use crate::error::{Error, Result};
+use std::sync::Arc;
 
 /// The widest fixed field or chunk that LLVM accepts.
 const MAX_WIDTH: u64 = 32;
@@ -57,14 +58,14 @@ impl Field {
 
 /// The fields of a record, starting with its code.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Abbreviation(Box<[Field]>);
+pub struct Abbreviation(Arc<[Field]>);
 
 impl Abbreviation {
     /// Checks that the fields describe a record.
-    pub fn new(fields: impl Into<Box<[Field]>>) -> Result<Self> {
+    pub fn new(fields: impl Into<Arc<[Field]>>) -> Result<Self> {
         let fields = fields.into();
         let scalars = match &*fields {
-            [scalars @ .., Field::Array, item] if item.min_bits() > 0 => scalars,
+            [scalars @ .., Field::Array, item] if item.is_scalar() => scalars,
             [scalars @ .., Field::Blob] => scalars,
             scalars => scalars,
         };

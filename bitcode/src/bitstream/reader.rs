@@ -199,7 +199,11 @@ impl<'a, 'info> Cursor<'a, 'info> {
             match field {
                 Field::Array => {
                     let item = fields[fields.len() - 1];
-                    for _ in 0..bits.length(6, item.min_bits())? {
+                    let length = bits.length(6, item.min_bits())?;
+                    if length > 0 && item.min_bits() == 0 {
+                        return Err(Error::corrupt("the items of a list take no bits"));
+                    }
+                    for _ in 0..length {
                         record.operands.push(item.read_scalar(bits)?);
                     }
                     break;

@@ -1,10 +1,9 @@
 //! Constants: initialisers, and the expressions that lead from one global to another.
 
-use super::{GlobalId, GlobalKind, InlineAsm, Module, TypeId, bytes, cached, leading};
-use crate::bitstream::Block;
+use super::{GlobalId, GlobalKind, InlineAsm, Module, TypeId, Types, bytes, cached, leading};
 use crate::codes::{block, constant as code};
 use crate::error::{Error, Result};
-use crate::operands::{self, Space};
+use crate::operands::{self, Context, Space};
 
 /// The longest chain of aliases and casts that is followed. A longer one is a cycle.
 const MAX_CHAIN: usize = 1000;
@@ -51,9 +50,24 @@ pub enum ConstantKind {
     Other(Vec<ValueId>),
 }
 
+impl Constant {
+    /// Reads one record of a constants block, which may only set the type of those after it.
+    pub(super) fn parse(
+        code: u32,
+        raw: &[u64],
+        type_id: &mut Option<TypeId>,
+    ) -> Result<Option<Self>> {
+        if code == code::SET_TYPE {
+            *type_id = Some(TypeId(leading::<1>(raw)?[0] as u32));
+            return Ok(None);
+        }
+        Ok(Some(Self { type_id: *type_id, kind: ConstantKind::parse(code, raw)? }))
+    }
+}
+
 impl ConstantKind {
     /// The values that this one is made from.
-    pub fn operands(&self) -> impl Iterator<Item = ValueId> {
+    pub fn operands(&self) -> impl DoubleEndedIterator<Item = ValueId> {
         let (list, pair): (&[ValueId], _) = match self {
             Self::Aggregate(list) | Self::ElementPointer(list) | Self::Other(list) => {
                 (list, [None; 2])
@@ -67,9 +81,11 @@ impl ConstantKind {
 
     fn parse(code: u32, raw: &[u64]) -> Result<Self> {
         let mut values = Vec::new();
-        operands::constant(code, raw, &mut |id| {
-            if id.space == Space::Value {
-                values.push(ValueId(raw[id.position] as u32));
+        let context =
+            Context { block: block::CONSTANTS, types: &Types::default(), summary_version: 0 };
+        context.uses(code, raw, 0, &mut |found| {
+            if found.space == Space::Value {
+                values.push(ValueId(found.id));
             }
         });
         Ok(match (code, values.as_slice()) {
@@ -114,9 +130,17 @@ impl Module<'_> {
     }
 
     /// The global that an address points into, looking through casts and offsets but not aliases.
-    pub fn global_behind(&self, mut value: ValueId) -> Result<Option<GlobalId>> {
+    pub fn global_behind(&self, value: ValueId) -> Result<Option<GlobalId>> {
+        self.follow_address(value, |value| self.constant(value))
+    }
+
+    pub(super) fn follow_address<'c>(
+        &self,
+        mut value: ValueId,
+        look_up: impl Fn(ValueId) -> Result<Option<&'c Constant>>,
+    ) -> Result<Option<GlobalId>> {
         for _ in 0..MAX_CHAIN {
-            let Some(constant) = self.constant(value)? else { return Ok(self.as_global(value)) };
+            let Some(constant) = look_up(value)? else { return Ok(self.as_global(value)) };
             value = match &constant.kind {
                 ConstantKind::Cast(base) | ConstantKind::Binary(base, _) => *base,
                 ConstantKind::ElementPointer(operands) => operands[0],
@@ -138,25 +162,13 @@ impl Module<'_> {
 
     pub(super) fn constants(&self) -> Result<&[Constant]> {
         let read = || {
-            let mut constants = Vec::new();
-            for &found in self.blocks.iter().filter(|found| found.id == block::CONSTANTS) {
-                self.read_constants(found, &mut constants)?;
-            }
+            let (mut constants, mut type_id) = (Vec::new(), None);
+            self.records(block::CONSTANTS, |record| {
+                constants.extend(Constant::parse(record.code, &record.operands, &mut type_id)?);
+                Ok(())
+            })?;
             Ok(constants)
         };
         cached(&self.constants, read).map(Vec::as_slice)
-    }
-
-    pub(super) fn read_constants(&self, block: Block, constants: &mut Vec<Constant>) -> Result<()> {
-        let mut type_id = None;
-        self.enter(block).for_each(|record| {
-            if record.code == code::SET_TYPE {
-                type_id = Some(TypeId(leading::<1>(&record.operands)?[0] as u32));
-            } else {
-                let kind = ConstantKind::parse(record.code, &record.operands)?;
-                constants.push(Constant { type_id, kind });
-            }
-            Ok(())
-        })
     }
 }

@@ -1,23 +1,35 @@
 //! The module model. Globals are read at once; everything else when it is first asked for.
 
+mod asm_call;
 mod attributes;
+mod body;
 mod constants;
 mod data_layout;
+mod debug_info;
 mod global;
 mod inline_asm;
 mod mangle;
+mod metadata;
 mod parse;
+pub(crate) mod summary;
 mod types;
 
-pub(crate) use attributes::range_length;
+pub use asm_call::{ArgumentValue, AsmArgument, AsmCall, AsmResult, MemoryAccess};
 pub use attributes::{Attribute, AttributeKind, AttributeSet, Attributes, AttributesId};
+pub(crate) use attributes::{range_length, take_attribute};
+pub use body::Reference;
 pub use constants::{Constant, ConstantKind, ValueId};
 pub use data_layout::{DataLayout, Mangling};
+pub use debug_info::{
+    CompileUnit, SourceFile, SourceFunction, SourceLocation, SourceScope, SourceVariable,
+};
+pub(crate) use global::Fields;
 pub use global::{
     CallingConvention, Comdat, ComdatSelection, DllStorage, Function, Global, GlobalId, GlobalKind,
     Linkage, UnnamedAddr, Variable, Visibility,
 };
 pub use inline_asm::{AsmDialect, FunctionAsm, InlineAsm};
+pub use summary::{GlobalSummary, SummaryKind};
 pub use types::{Type, TypeId, Types};
 
 use crate::bitstream::{Block, BlockInfo, Cursor, Record};
@@ -65,6 +77,7 @@ pub struct Module<'a> {
     types: OnceLock<Result<Types>>,
     constants: OnceLock<Result<Vec<Constant>>>,
     attributes: OnceLock<Result<attributes::Table>>,
+    metadata: OnceLock<Result<metadata::Table<'a>>>,
 }
 
 impl<'a> std::ops::Index<GlobalId> for Module<'a> {
@@ -111,7 +124,7 @@ impl<'a> Module<'a> {
         items.iter().filter_map(|&item| self.global_behind(item).transpose()).collect()
     }
 
-    fn enter(&self, block: Block) -> Cursor<'a, '_> {
+    pub(crate) fn enter(&self, block: Block) -> Cursor<'a, '_> {
         Cursor::new(self.stream, block, &self.block_info)
     }
 
