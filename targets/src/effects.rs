@@ -7,25 +7,29 @@
 //! The lists of reads and writes are always complete. Transfers only add precision: they let a
 //! client see that `push`, `pop` or a second `bswap` puts a register back.
 
+mod linear;
 mod machine;
 mod register;
 mod transfer;
 
-use asmlens_mc::SymbolId;
+use asmlens_mc::Symbol;
 use smallvec::SmallVec;
 
+pub(crate) use linear::Linear;
 pub use machine::{
     Abi, Clobber, Constraint, Decoded, Machine, RegisterClass, Spelling, Substitute, Unmatched,
 };
 pub use register::{Bank, Flags, Reg, RegSet, Slice};
 pub use transfer::{Operation, Place, Source, Transfer};
 
-use crate::Triple;
+use crate::{Arch, Triple};
 
 /// The description of `target`, if its instructions' effects are known. Cheap to make.
 pub fn machine(target: &Triple) -> Option<Box<dyn Machine>> {
-    let _ = target;
-    None
+    match target.arch() {
+        Arch::X86 | Arch::X86_64 => Some(Box::new(crate::x86::X86Machine::new(target))),
+        _ => None,
+    }
 }
 
 /// Everything that one instruction does. The default is a no-op.
@@ -147,7 +151,7 @@ pub struct Address {
     /// The index register, and its scale (negative if it is subtracted).
     pub index: Option<(Slice, i16)>,
     /// The symbol in the displacement.
-    pub symbol: Option<SymbolId>,
+    pub symbol: Option<Symbol>,
     /// The constant part of the displacement.
     pub offset: i64,
     /// Whether the displacement has a further part that is not known, such as `a - b`.
@@ -191,7 +195,7 @@ pub enum Flow {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Destination {
     /// To a symbol, plus an offset.
-    Symbol(SymbolId, i64),
+    Symbol(Symbol, i64),
     /// So many bytes from the start of this instruction.
     Relative(i64),
     /// To the address in a register or in memory.

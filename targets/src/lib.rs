@@ -3,6 +3,7 @@
 #[cfg(feature = "effects")]
 pub mod effects;
 mod triple;
+pub mod x86;
 
 pub use asmlens_asmparser as asmparser;
 pub use asmlens_mc as mc;

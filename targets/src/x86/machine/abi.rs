@@ -1,0 +1,87 @@
+//! Calling conventions.
+
+use super::X86Machine;
+use crate::effects::{Abi, Bank, Machine, Reg, RegSet};
+
+/// A convention's general and vector registers. Masks have a bit for each register's number.
+struct Convention {
+    preserved: u32,
+    /// Of these, only the low 128 bits are preserved.
+    preserved_vectors: u32,
+    arguments: &'static [u8],
+    vector_arguments: u32,
+    red_zone: u32,
+    callee_pops: bool,
+}
+
+const SYSTEM_V: Convention = Convention {
+    preserved: 0xf028,
+    preserved_vectors: 0,
+    // `al` holds the number of vector arguments of a variadic call.
+    arguments: &[7, 6, 2, 1, 8, 9, 0],
+    vector_arguments: 0xff,
+    red_zone: 128,
+    callee_pops: false,
+};
+
+const WINDOWS: Convention = Convention {
+    preserved: 0xf0e8,
+    preserved_vectors: 0xffc0,
+    arguments: &[1, 2, 8, 9],
+    vector_arguments: 0xf,
+    red_zone: 0,
+    callee_pops: false,
+};
+
+const CDECL: Convention = Convention {
+    preserved: 0xe8,
+    preserved_vectors: 0,
+    arguments: &[],
+    vector_arguments: 0x7,
+    ..WINDOWS
+};
+
+impl X86Machine {
+    pub(super) fn convention(&self, name: &str) -> Option<Abi> {
+        let popping = |arguments| Convention { arguments, callee_pops: true, ..CDECL };
+        let convention = match (self.bits, name.strip_suffix("-unwind").unwrap_or(name)) {
+            (64, "win64" | "efiapi") => WINDOWS,
+            (64, "C" | "system" | "cdecl") if self.is_windows => WINDOWS,
+            (64, "C" | "system" | "cdecl" | "sysv64") => SYSTEM_V,
+            (32, "system") if self.is_windows => popping(&[]),
+            (32, "C" | "system" | "cdecl" | "efiapi") => CDECL,
+            (32, "stdcall") => popping(&[]),
+            (32, "fastcall") => popping(&[1, 2]),
+            (32, "thiscall") => popping(&[1]),
+            _ => return None,
+        };
+        let registers = |bank, mask| RegSet::new(bank, mask).iter();
+        let whole = |reg: Reg| reg.low(self.width(reg.bank));
+        let kept_vectors = || registers(Bank::Vector, convention.preserved_vectors);
+        let scratch = registers(Bank::General, self.all() & !convention.preserved & !(1 << 4))
+            .chain(registers(Bank::Vector, self.all_vectors() & !convention.preserved_vectors))
+            .chain(
+                [Bank::Mask, Bank::X87, Bank::Mmx]
+                    .into_iter()
+                    .flat_map(|bank| registers(bank, 0xff)),
+            )
+            .chain(registers(Bank::Tile, if self.bits == 64 { 0xff } else { 0 }));
+        let arguments = convention.arguments.iter().map(|&number| Reg::new(Bank::General, number));
+        let results = [(Bank::General, 0b101), (Bank::Vector, 0b11), (Bank::X87, 0b11)];
+        Some(Abi {
+            clobbered: scratch
+                .map(whole)
+                .chain(kept_vectors().map(|reg| reg.slice(128, 384)))
+                .collect(),
+            preserved: (registers(Bank::General, convention.preserved).map(whole))
+                .chain(kept_vectors().map(|reg| reg.low(128)))
+                .collect(),
+            arguments: arguments
+                .chain(registers(Bank::Vector, convention.vector_arguments))
+                .collect(),
+            results: results.into_iter().flat_map(|(bank, mask)| registers(bank, mask)).collect(),
+            red_zone: convention.red_zone,
+            callee_pops: convention.callee_pops,
+        })
+    }
+}

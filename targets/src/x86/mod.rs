@@ -1,0 +1,13 @@
+//! 32-bit and 64-bit x86.
+
+#[cfg(feature = "effects")]
+mod effects;
+#[cfg(feature = "effects")]
+mod machine;
+#[cfg(feature = "effects")]
+mod matcher;
+
+#[cfg(feature = "effects")]
+pub(crate) use machine::X86Machine;
+#[cfg(feature = "effects")]
+pub use matcher::{Encoding, encode};
