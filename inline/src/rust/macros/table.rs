@@ -9,7 +9,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::Rules;
 use crate::rust::arguments::AsmMacro;
 use crate::rust::cfg::Condition;
-use crate::rust::scope::{Name, ScopeId, Scopes};
+use crate::rust::scope::{Name, ScopeId, ScopeKind, Scopes};
 use crate::rust::source::Extent;
 use crate::rust::tokens::{for_each_level, is_punct, is_word};
 
@@ -41,6 +41,8 @@ pub(in crate::rust) struct MacroTable {
     count: usize,
     writes_asm: Spread,
     matters: Spread,
+    /// The macros defined in blocks. Their names are common words, so they spread nothing.
+    local: FxHashSet<String>,
 }
 
 /// A property that passes from a macro to each macro that mentions it.
@@ -125,12 +127,17 @@ impl MacroTable {
         home: ScopeId,
         definition: Rc<Definition>,
         glance: &Glance,
+        scopes: &Scopes,
     ) {
         let now = self.now();
         self.textual.entry((home, name.into())).or_default().push((now, definition));
         self.count += 1;
         self.writes_asm.define(name, glance.has_asm, &glance.calls);
-        self.matters.define(name, glance.has_asm || glance.has_structure, &glance.mentions);
+        if matches!(scopes.kind(home), ScopeKind::Block) {
+            self.local.insert(name.to_owned());
+        } else {
+            self.matters.define(name, glance.has_asm || glance.has_structure, &glance.mentions);
+        }
     }
 
     /// Lets a path reach `definition`, as an item of `module`.
@@ -165,8 +172,12 @@ impl MacroTable {
     }
 
     /// Whether a call may expand to asm, or to modules or macros that lead to some.
-    pub(in crate::rust) fn matters(&self, call: &Glance) -> bool {
-        call.has_asm || call.has_structure || !call.mentions.is_disjoint(&self.matters.have_it)
+    pub(in crate::rust) fn matters(&self, call: &Glance, scope: ScopeId, scopes: &Scopes) -> bool {
+        let is_in_scope = |word: &String| {
+            let name = Name { last: word.as_str().into(), qualifier: None, scope };
+            !self.textual(&name, self.now(), scopes).is_empty()
+        };
+        self.may_write_asm(call) || call.has_structure || !call.mentions.is_disjoint(&self.matters.have_it) || call.mentions.intersection(&self.local).any(is_in_scope)
     }
 
     /// The name that `name` is an alias of, or else itself.

@@ -102,7 +102,7 @@ impl Walker<'_, '_> {
         });
         let (name, glance) = (name.unraw().to_string(), Glance::at(None, item.mac.tokens.clone()));
         let home = self.survey.scopes.macro_home(self.context.names.scope);
-        self.survey.macros.define(&name, home, definition.clone(), &glance);
+        self.survey.macros.define(&name, home, definition.clone(), &glance, &self.survey.scopes);
         if attributes.has("macro_export") {
             self.survey.macros.export(&name, Scopes::ROOT, definition.clone());
             if glance.has_asm() {
@@ -146,6 +146,10 @@ impl Walker<'_, '_> {
         AsmMacro::named(&self.survey.macros.original(name, &self.survey.scopes).last)
     }
 
+    fn matters(&self, call: &Glance) -> bool {
+        self.survey.macros.matters(call, self.context.names.scope, &self.survey.scopes)
+    }
+
     fn candidates(&self, name: &Name) -> Vec<Rc<Definition>> {
         self.survey.macros.candidates(name, self.survey.macros.now(), &self.survey.scopes)
     }
@@ -159,7 +163,7 @@ impl Walker<'_, '_> {
     /// Expands a call of the crate's own macro by each definition that can apply, if it matters.
     fn try_to_expand(&mut self, call: &Invocation, glance: &Glance) -> bool {
         let builtin = self.asm_macro(&call.name);
-        if builtin.is_none() && !self.survey.macros.matters(glance) {
+        if builtin.is_none() && !self.matters(glance) {
             return false;
         }
         let candidates = self.candidates(&call.name);
@@ -307,7 +311,7 @@ impl Walker<'_, '_> {
                 self.context = waiting.context.clone();
                 if self.try_to_expand(&waiting.call, &waiting.glance) {
                     has_progressed = true;
-                } else if may_guess && self.survey.macros.matters(&waiting.glance) {
+                } else if may_guess && self.matters(&waiting.glance) {
                     self.foreign_macro(&waiting.call);
                     has_progressed = true;
                 } else {
