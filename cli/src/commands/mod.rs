@@ -1,5 +1,7 @@
 //! The commands. Each module has `Arguments`, and a `run` that takes them.
 
+mod completions;
+mod man;
 mod symbols;
 
 use crate::status::{Result, Status};
@@ -8,12 +10,18 @@ use crate::status::{Result, Status};
 pub(crate) enum Command {
     /// List what assembly, bitcode, objects and archives define and need
     Symbols(symbols::Arguments),
+    /// Print a completion script for a shell
+    Completions(completions::Arguments),
+    /// Print or install the manual pages
+    Man(man::Arguments),
 }
 
 impl Command {
     pub(crate) fn run(self) -> Result<Status> {
         match self {
             Self::Symbols(arguments) => symbols::run(arguments),
+            Self::Completions(arguments) => completions::run(arguments),
+            Self::Man(arguments) => man::run(arguments),
         }
     }
 }
