@@ -18,6 +18,11 @@ pub trait Origin: Debug + Send + Sync {
         None
     }
 
+    /// Words that identify the block where [`locate`](Self::locate) cannot point at its text.
+    fn context(&self) -> Option<String> {
+        None
+    }
+
     /// The changes to the user's files that make all of `edits`, in the user's own formatting;
     /// `None` if one cannot be made safely, as inside a macro with other uses.
     fn rewrite(&self, _edits: &[Edit]) -> Option<Vec<TextEdit>> {
