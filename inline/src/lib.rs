@@ -4,6 +4,7 @@
 //! [`block::Block`]s, and those that it had to skip.
 
 pub mod block;
+pub mod c;
 #[cfg(feature = "rust")]
 pub mod rust;
 

@@ -1,0 +1,193 @@
+//! Finds the asm in preprocessed C and C++.
+//!
+//! | Layer | Job |
+//! | --- | --- |
+//! | `lexer` | Tokens, and a quick way past a body |
+//! | `outline` | One pass that finds each asm statement, and notes where names are declared |
+//! | `types` | The types and values of operands, from the declarations that they lead to |
+//! | `lower` | From a statement to an [`Asm`](crate::block::Asm) |
+//! | `trace`, `origin` | From there back through the macros, to what the user typed |
+//!
+//! Running the preprocessor is the caller's job. With `-dD` the way back is exact; without, macros
+//! are sought in the files that the line markers name.
+//!
+//! ```
+//! use asmlens_inline::block::{Place, Settings};
+//! use asmlens_inline::c::{Extractor, Preprocessed};
+//!
+//! let text = r#"typedef unsigned short port;
+//!     void out(port *p) { asm volatile("outb %%al, %0" : : "Nd"(p[1]), "a"(0)); }"#;
+//! let extractor = Extractor::new(|path| std::fs::read(path));
+//! let settings = Settings::new("x86_64-linux-gnu".parse()?);
+//! let unit = extractor.extract(Preprocessed::new("io.i", text), Ok(settings)).unit;
+//!
+//! let block = &unit.blocks[0];
+//! assert_eq!(block.asm.operands[0].value.ty.size, Some(2));
+//! assert_eq!(block.origin.locate(&Place::Operand(0)).line, 2);
+//! # Ok::<(), asmlens_inline::targets::UnknownTarget>(())
+//! ```
+
+mod function;
+mod lexer;
+mod literal;
+mod lower;
+mod origin;
+mod outline;
+mod settings;
+mod statement;
+mod template;
+mod trace;
+mod types;
+
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, OnceLock};
+
+use self::function::Attributes;
+use self::lexer::Cursor;
+use self::lower::Lowering;
+use self::origin::{Translation, Written};
+use self::outline::Site;
+pub use self::settings::settings;
+use self::trace::{File, Files, Markers, Tracer};
+use crate::block::{Asm, Block, Kind, Location, Settings, Skipped, Unit};
+
+/// The preprocessor's output for one translation unit.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Preprocessed {
+    /// Its name, for the places that no line marker accounts for.
+    pub path: PathBuf,
+    /// The text.
+    pub text: Vec<u8>,
+    /// Where the preprocessor ran: line markers are relative to it.
+    pub folder: PathBuf,
+    /// Whether it is C++.
+    pub is_cxx: bool,
+    /// Whether to keep the asm in the functions of system headers.
+    pub with_system_headers: bool,
+}
+
+impl Preprocessed {
+    /// C that was preprocessed in the current folder.
+    pub fn new(path: impl Into<PathBuf>, text: impl Into<Vec<u8>>) -> Self {
+        let (path, text) = (path.into(), text.into());
+        Self { path, text, folder: PathBuf::new(), is_cxx: false, with_system_headers: false }
+    }
+}
+
+/// What [`Extractor::extract`] finds.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Extraction {
+    /// The asm.
+    pub unit: Unit,
+    /// The files that the line markers name.
+    pub files: Vec<SourceFile>,
+}
+
+/// A file that went into a translation unit.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct SourceFile {
+    /// As a [`Location`] in it has it.
+    pub path: Arc<Path>,
+    /// Whether the compiler took it for a system header.
+    pub is_system: bool,
+}
+
+/// Extracts translation units. Share one between them, and each header is read at most once.
+pub struct Extractor {
+    files: Arc<Files>,
+}
+
+/// A translation unit's text.
+struct Text {
+    file: Arc<File>,
+    is_cxx: bool,
+}
+
+impl Text {
+    fn bytes(&self) -> &[u8] {
+        &self.file.bytes
+    }
+
+    fn cursor(&self, offset: u32) -> Cursor<'_> {
+        Cursor::new(self.bytes(), offset.max(self.file.start()), self.is_cxx)
+    }
+}
+
+impl Extractor {
+    /// `loader` reads a source file when a place in it is asked for.
+    pub fn new(loader: impl Fn(&Path) -> io::Result<Vec<u8>> + Send + Sync + 'static) -> Self {
+        Self { files: Arc::new(Files::new(Box::new(loader))) }
+    }
+
+    /// The asm of `input`. In place of `settings`, a reason makes every statement a skipped one, as
+    /// for a CPU that is not supported.
+    pub fn extract(&self, input: Preprocessed, settings: Result<Settings, String>) -> Extraction {
+        let Some(file) = File::new(&input.path, input.text).map(Arc::new) else {
+            let reason = "the file is larger than the limit of 4 GiB".into();
+            let skipped = vec![Skipped { location: Location::new(input.path, 0, 0), reason }];
+            return Extraction { unit: Unit { skipped, ..Unit::default() }, files: Vec::new() };
+        };
+        let markers = Markers::read(&file, &input.folder);
+        let files = markers.files.clone();
+        let text = Text { file: file.clone(), is_cxx: input.is_cxx };
+        let (outline, mut sites) = outline::scan(text.cursor(0));
+        if !input.with_system_headers {
+            // File-scope asm stays, for the macros that it defines.
+            sites.retain(|site| {
+                site.function.is_none() || !markers.in_system_header(site.keyword.start)
+            });
+        }
+        let tracer = Tracer::new(file, markers, self.files.clone());
+        let translation =
+            Arc::new(Translation { text, outline, tracer, mentions: OnceLock::new() });
+        Extraction { unit: unit(&translation, sites, settings), files }
+    }
+}
+
+fn unit(
+    translation: &Arc<Translation>,
+    sites: Vec<Site>,
+    settings: Result<Settings, String>,
+) -> Unit {
+    let Translation { text, outline, .. } = &**translation;
+    let mut lowering = settings.map(|settings| Lowering::new(text, outline, settings));
+    let mut blocks: Vec<(Asm, Written)> = Vec::new();
+    let mut skipped = Vec::new();
+    let (mut function, mut attributes) = (None, None);
+    for Site { keyword, statement, scope, function: around } in sites {
+        let in_same_function = std::mem::replace(&mut function, around) == around;
+        if !in_same_function {
+            attributes = around.map(|around| Attributes::of_function(text, &outline.names, around));
+        }
+        let (whole, head) =
+            statement.as_ref().map_or((keyword, keyword), |s| (s.span(), keyword.to(s.open)));
+        let lowered = statement.map_err(String::from).and_then(|statement| {
+            let lowering = lowering.as_mut().map_err(|reason| reason.clone())?;
+            Ok((lowering.statement(&statement, scope, attributes.as_ref())?, statement))
+        });
+        match (lowered, blocks.last_mut()) {
+            (Ok((asm, statement)), Some((block, origin)))
+                if in_same_function && asm.kind == Kind::Naked && block.kind == Kind::Naked =>
+            {
+                lower::append(block, asm);
+                origin.statements.push(statement);
+            }
+            (Ok((asm, statement)), _) => {
+                let (translation, statements) = (translation.clone(), vec![statement]);
+                blocks.push((
+                    asm,
+                    Written { translation, statements, scope, template: OnceLock::new() },
+                ));
+            }
+            (Err(reason), _) => {
+                skipped.push(Skipped { location: translation.locate_keyword(whole, head), reason });
+            }
+        }
+    }
+    let block = |(asm, origin)| Block { asm: Arc::new(asm), origin: Arc::new(origin) };
+    Unit { blocks: blocks.into_iter().map(block).collect(), skipped }
+}

@@ -1,0 +1,84 @@
+//! The attributes of a function or variable that matter to asm.
+
+use super::Text;
+use super::lexer::{Cursor, Kind};
+use super::outline::{self, EntryId, Meaning, Names};
+use super::statement::Strings;
+use super::types::attribute_name;
+use crate::block::Function;
+
+/// What all the declarations of a name say together.
+#[derive(Default)]
+pub(super) struct Attributes {
+    pub(super) summary: Function,
+    pub(super) is_naked: bool,
+    pub(super) is_used: bool,
+}
+
+impl Attributes {
+    pub(super) fn of_function(text: &Text, names: &Names, function: outline::Function) -> Self {
+        let Some(id) = function.entry else {
+            let mut attributes = Self::default();
+            attributes.read(text.cursor(function.head.start));
+            return attributes;
+        };
+        let mut attributes = Self::of_entry(text, names, id);
+        attributes.summary.never_inlined |= names.entry(id).name.of(text.bytes()) == b"main";
+        attributes
+    }
+
+    pub(super) fn of_entry(text: &Text, names: &Names, id: EntryId) -> Self {
+        let mut attributes = Self::default();
+        // In C++, the others may be overloads.
+        let count =
+            if text.is_cxx && !names.entry(id).traits.has_c_linkage { 1 } else { usize::MAX };
+        for id in names.redeclarations(id).take(count) {
+            if let Meaning::Declared { specifiers, declarator } = names.entry(id).meaning {
+                attributes.read(text.cursor(specifiers));
+                declarator.into_iter().for_each(|offset| attributes.read(text.cursor(offset)));
+            }
+        }
+        attributes.summary.features.sort();
+        attributes.summary.features.dedup();
+        attributes
+    }
+
+    /// Reads specifiers and one declarator.
+    fn read(&mut self, mut cursor: Cursor<'_>) {
+        let mut has_parameters = false;
+        loop {
+            let is_attribute = cursor.eat(Kind::Attribute) || cursor.at_standard_attribute();
+            match cursor.kind {
+                Kind::Assign | Kind::Comma => return,
+                Kind::OpenBrace if has_parameters => return,
+                kind => has_parameters |= kind == Kind::OpenParen && !is_attribute,
+            }
+            self.summary.never_returns |= cursor.text() == b"_Noreturn";
+            let mut inside = cursor.clone();
+            let Some(tree) = cursor.skip_tree() else { return };
+            while is_attribute && inside.span.start < tree.end {
+                self.attribute(&mut inside);
+            }
+        }
+    }
+
+    fn attribute(&mut self, cursor: &mut Cursor<'_>) {
+        let text = cursor.source();
+        match attribute_name(cursor.bump().of(text)) {
+            b"naked" => self.is_naked = true,
+            b"used" => self.is_used = true,
+            b"noreturn" => self.summary.never_returns = true,
+            b"noinline" | b"noipa" => self.summary.never_inlined = true,
+            b"ms_abi" => self.summary.abi = Some("win64".into()),
+            b"sysv_abi" => self.summary.abi = Some("sysv64".into()),
+            b"target" => {
+                while cursor.eat(Kind::OpenParen) || cursor.eat(Kind::Comma) {
+                    let list = Strings::parse(cursor).map(|list| list.value(text));
+                    let features = list.iter().flat_map(|list| list.split(','));
+                    self.summary.features.extend(features.map(|feature| feature.trim().into()));
+                }
+            }
+            _ => {}
+        }
+    }
+}

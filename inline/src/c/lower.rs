@@ -1,0 +1,198 @@
+//! From a statement's syntax to its meaning.
+
+use std::sync::Arc;
+
+use memchr::memmem;
+
+use super::function::Attributes;
+use super::lexer::{Cursor, Span, is_name_byte};
+use super::outline::{Entry, Outline, ScopeId};
+use super::statement::{Statement, Strings};
+use super::types::{self, Evaluator, Position, Root};
+use super::{Text, template};
+use crate::block::{
+    Address, Asm, Base, Constant, Kind, Language, Operand, OperandKind, Piece, PieceKind, Promise,
+    Settings, Template, TypeKind, Value,
+};
+
+/// Turns the statements of one translation unit into [`Asm`].
+pub(super) struct Lowering<'a> {
+    text: &'a [u8],
+    outline: &'a Outline,
+    settings: Arc<Settings>,
+    evaluator: Evaluator<'a>,
+}
+
+impl<'a> Lowering<'a> {
+    pub(super) fn new(text: &'a Text, outline: &'a Outline, mut settings: Settings) -> Self {
+        let evaluator = Evaluator::new(text.bytes(), outline, text.is_cxx, &settings.target);
+        let registers = outline.global_registers.iter().map(|&at| register(text.bytes(), at));
+        settings.fixed_registers.extend(registers);
+        Self { text: text.bytes(), outline, settings: Arc::new(settings), evaluator }
+    }
+
+    /// `function` is `None` at file scope. An error says why the statement is skipped.
+    pub(super) fn statement(
+        &mut self,
+        statement: &Statement,
+        scope: ScopeId,
+        function: Option<&Attributes>,
+    ) -> Result<Asm, String> {
+        let mut operands: Vec<_> = (0..statement.operands.len())
+            .map(|index| self.operand(statement, index, scope))
+            .collect();
+        operands.extend(statement.labels.iter().map(|&label| Operand {
+            name: Some(self.word(label)),
+            ..Operand::new(OperandKind::Label, Value::default())
+        }));
+        let text = statement.template.value(self.text);
+        let template = if statement.is_basic() {
+            Template::verbatim(text)
+        } else {
+            Template { pieces: template::split(&text, &operands, &self.settings)?, text }
+        };
+        let kind = match function {
+            Some(function) if function.is_naked => Kind::Naked,
+            // Only a misread function leaves operands other than constants at file scope.
+            None if statement.output_count == 0 && statement.clobbers.is_empty() => Kind::FileScope,
+            _ if statement.is_basic() => Kind::Basic,
+            _ => Kind::Extended,
+        };
+        let mut asm = Asm::new(self.settings.clone(), Language::C, kind, template);
+        asm.operands = operands;
+        asm.clobbers = statement.clobbers.iter().map(|clobber| clobber.value(self.text)).collect();
+        asm.promises.extend(statement.volatile.map(|_| Promise::Volatile));
+        asm.promises.extend(statement.goto.map(|_| Promise::Goto));
+        if kind != Kind::Naked && statement.precedes_unreachable(self.text) {
+            asm.promises.push(Promise::NoReturn);
+        }
+        asm.function = function.map(|function| function.summary.clone()).unwrap_or_default();
+        Ok(asm)
+    }
+
+    fn operand(&mut self, statement: &Statement, index: usize, scope: ScopeId) -> Operand {
+        let operand = &statement.operands[index];
+        let found = self.evaluator.operand(Position { offset: operand.expression.start, scope });
+        let entry = found.entry.map(|id| self.outline.names.entry(id));
+        let label = entry.filter(|entry| entry.traits.is_register).and_then(|entry| entry.label);
+        let kind = OperandKind::Constrained {
+            constraint: operand.constraint.value(self.text),
+            register: label.map(|at| register(self.text, at)),
+        };
+        let name = operand.name.map(|name| self.word(name));
+        let mut value = self.value(&found);
+        if index < statement.output_count {
+            value.read_later = match (entry, found.lives_at.map(|place| place.root)) {
+                (Some(entry), Some(Root::Local(_))) => self.is_read_later(entry, statement),
+                (_, place) => place.map(|_| true),
+            };
+        }
+        Operand { name, ..Operand::new(kind, value) }
+    }
+
+    /// Whether anything may read the local variable `entry` after `statement`.
+    fn is_read_later(&self, entry: &Entry, statement: &Statement) -> Option<bool> {
+        /// How far to look, so that a huge function takes linear time.
+        const MAX_DISTANCE: u32 = 32 << 10;
+        let (name, end) = (entry.name.of(self.text), self.outline.names.end(entry.scope)?);
+        let has_word = |start: u32, end: u32, word: &[u8]| {
+            let text = Span { start, end: end.clamp(start, start.saturating_add(MAX_DISTANCE)) }
+                .of(self.text);
+            let is_name = |at: Option<usize>| {
+                at.and_then(|at| text.get(at)).is_some_and(|&b| is_name_byte(b))
+            };
+            memmem::find_iter(text, word)
+                .any(|at| !is_name(at.checked_sub(1)) && !is_name(Some(at + word.len())))
+        };
+        if has_word(statement.close.end, end, name) {
+            return Some(true);
+        }
+        let (declared, start) = (entry.name.end, statement.keyword.start);
+        let may_repeat =
+            ["for", "while", "do"].iter().any(|word| has_word(declared, start, word.as_bytes()))
+                || has_word(statement.close.end, end, b"goto");
+        let is_sure = end.saturating_sub(declared) <= MAX_DISTANCE
+            && !(may_repeat && has_word(declared, start, name));
+        is_sure.then_some(false)
+    }
+
+    fn value(&mut self, found: &types::Value) -> Value {
+        let ty = self.evaluator.summary(&found.ty);
+        let symbol = found.points_to.and_then(|address| match address.root {
+            Root::Static(name) if address.offset == Some(0) => Some(self.word(name)),
+            Root::Literal(_) => Some("string_literal".into()),
+            _ => None,
+        });
+        let is_address = match ty.kind {
+            TypeKind::Integer => {
+                found.number.is_none()
+                    && ty.size == Some(self.settings.target.pointer_size().into())
+            }
+            kind => !matches!(kind, TypeKind::Float | TypeKind::Vector),
+        };
+        let number = found.number.map(|number| Constant::Integer(number as i64));
+        Value {
+            ty,
+            constant: number.or(symbol.map(Constant::Symbol)),
+            lives_at: found.lives_at.map(|address| self.address(address)),
+            points_to: found.points_to.filter(|_| is_address).map(|address| self.address(address)),
+            ..Value::default()
+        }
+    }
+
+    fn address(&self, address: types::Address) -> Address {
+        let base = match address.root {
+            Root::Local(name) => Base::Local(self.word(name)),
+            Root::Static(name) => Base::Static(self.word(name)),
+            Root::Literal(literal) => Base::Static(self.spelling(literal)),
+            Root::Referent(name) => Base::Pointer(format!("&{}", self.word(name))),
+            Root::This => Base::Pointer("this".into()),
+            Root::Pointer { expression, .. } => Base::Pointer(self.spelling(expression)),
+        };
+        Address { base, offset: address.offset }
+    }
+
+    fn word(&self, span: Span) -> String {
+        String::from_utf8_lossy(span.of(self.text)).into_owned()
+    }
+
+    /// The tokens of an expression, without the blanks and parentheses that macros add.
+    fn spelling(&self, span: Span) -> String {
+        let mut cursor = Cursor::new(self.text, span.start, false);
+        let mut bytes = Vec::new();
+        while cursor.span.start < span.end {
+            match cursor.bump().of(self.text) {
+                b"(" | b")" => {}
+                token => bytes.extend_from_slice(token),
+            }
+        }
+        String::from_utf8_lossy(&bytes).into_owned()
+    }
+}
+
+/// The string literals at `offset`.
+pub(super) fn string_at(text: &[u8], offset: u32) -> String {
+    let strings = Strings::parse(&mut Cursor::new(text, offset, false));
+    strings.map(|strings| strings.value(text)).unwrap_or_default()
+}
+
+/// The register that the label at `offset` names.
+fn register(text: &[u8], offset: u32) -> String {
+    string_at(text, offset).trim().trim_start_matches(['%', '#']).into()
+}
+
+/// Adds the next statement of a naked function to its block, on a line of its own.
+pub(super) fn append(block: &mut Asm, next: Asm) {
+    let Template { text, pieces } = &mut block.template;
+    pieces.push(Piece { range: text.len()..text.len() + 1, kind: PieceKind::Text });
+    text.push('\n');
+    for Piece { range, mut kind } in next.template.pieces {
+        if let PieceKind::Operand { index, .. } = &mut kind {
+            *index += block.operands.len();
+        }
+        pieces.push(Piece { range: text.len() + range.start..text.len() + range.end, kind });
+    }
+    *text += &next.template.text;
+    block.operands.extend(next.operands);
+    block.clobbers.extend(next.clobbers);
+}

@@ -1,0 +1,194 @@
+//! What a block of C answers when it is asked where it came from.
+
+use std::fmt;
+use std::ops::Range;
+use std::sync::{Arc, OnceLock};
+
+use rustc_hash::FxHashMap;
+
+use super::function::Attributes;
+use super::lexer::{Kind, Span, is_name_byte, name_hash};
+use super::outline::{Entry, EntryId, Meaning, Outline, ScopeId, ScopeKind, Space};
+use super::statement::{Statement, Strings};
+use super::trace::Tracer;
+use super::{Text, literal, lower};
+use crate::block::{Item, ItemKind, Linkage, Location, Origin, Place, Promise};
+
+/// What the blocks of one translation unit share.
+pub(super) struct Translation {
+    pub(super) text: Text,
+    pub(super) outline: Outline,
+    pub(super) tracer: Tracer,
+    /// How often each name occurs, by its hash.
+    pub(super) mentions: OnceLock<FxHashMap<u64, u32>>,
+}
+
+/// The origin of one block.
+pub(super) struct Written {
+    pub(super) translation: Arc<Translation>,
+    /// At least one; more only in a naked function.
+    pub(super) statements: Vec<Statement>,
+    pub(super) scope: ScopeId,
+    /// For each byte of the template, the bytes of preprocessed text that spell it.
+    pub(super) template: OnceLock<Vec<Span>>,
+}
+
+impl Translation {
+    /// The `asm` of the statement that `head` starts, or the macro that stands for it there.
+    pub(super) fn locate_keyword(&self, whole: Span, head: Span) -> Location {
+        let mut location = self.tracer.locate(whole, head);
+        if let Some(spot) = self.tracer.trace(whole).range(head) {
+            let word = spot.span.of(&spot.file.bytes).iter().take_while(|&&b| is_name_byte(b));
+            let start = spot.span.start as usize;
+            location.bytes = Some(start..start + word.count().max(1));
+        }
+        location
+    }
+
+    fn linkage(&self, id: EntryId, attributes: &Attributes) -> Linkage {
+        let (names, text) = (&self.outline.names, self.text.bytes());
+        let entry = names.entry(id);
+        let all = || names.redeclarations(id).map(|id| names.entry(id));
+        let name = entry.name.of(text);
+        let is_static = all().any(|entry| entry.traits.is_static);
+        let keeps_name = match all().find_map(|entry| entry.label) {
+            Some(label) => lower::string_at(text, label).as_bytes() == name,
+            None if is_static && names.kind(entry.scope) == ScopeKind::Block => false,
+            None => {
+                let is_global =
+                    !entry.traits.is_function && !is_static && entry.scope == ScopeId::FILE;
+                is_global || all().any(|entry| entry.traits.has_c_linkage)
+            }
+        };
+        if !keeps_name {
+            Linkage::Mangled
+        } else if is_static && !attributes.is_used {
+            Linkage::Private { referenced: self.mentions(name) as usize > all().count() }
+        } else {
+            Linkage::Stable
+        }
+    }
+
+    fn mentions(&self, name: &[u8]) -> u32 {
+        let counts = self.mentions.get_or_init(|| {
+            let (mut counts, mut cursor) = (FxHashMap::default(), self.text.cursor(0));
+            let mut previous = Kind::End;
+            while cursor.kind != Kind::End {
+                if cursor.kind == Kind::Name
+                    && !matches!(previous, Kind::Dot | Kind::Arrow | Kind::Record)
+                {
+                    *counts.entry(name_hash(cursor.text())).or_insert(0) += 1;
+                }
+                previous = cursor.kind;
+                cursor.bump();
+            }
+            counts
+        });
+        counts.get(&name_hash(name)).copied().unwrap_or(0)
+    }
+
+    /// Whether `entry` is a function or variable that has a symbol.
+    fn has_symbol(&self, entry: &Entry) -> bool {
+        let (names, traits) = (&self.outline.names, entry.traits);
+        let is_automatic = names.kind(names.home(entry.scope)) != ScopeKind::Namespace
+            && !(traits.is_static || traits.is_extern || traits.is_function);
+        matches!(entry.meaning, Meaning::Declared { .. })
+            && !(traits.is_typedef || traits.is_register || is_automatic)
+    }
+}
+
+impl Written {
+    /// The preprocessed text that spells these bytes of the template.
+    pub(super) fn template_span(&self, range: &Range<usize>) -> Option<Span> {
+        let bytes = self.template.get_or_init(|| {
+            let mut bytes = Vec::new();
+            for statement in &self.statements {
+                for &Span { start, end } in &statement.template.0 {
+                    literal::decode(
+                        Span { start, end }.of(self.translation.text.bytes()),
+                        |_, at| {
+                            bytes.push(Span {
+                                start: start + at.start as u32,
+                                end: start + at.end as u32,
+                            });
+                        },
+                    );
+                }
+                // The closing quote stands for the line end between statements, and for the end.
+                let end = statement.template.span().end;
+                bytes.push(Span { start: end - 1, end });
+            }
+            bytes
+        });
+        let first = bytes.get(range.start)?;
+        let last = range.end.checked_sub(1).filter(|&last| last >= range.start);
+        Some(
+            last.and_then(|last| bytes.get(last))
+                .map_or(Span { end: first.start, ..*first }, |last| first.to(*last)),
+        )
+    }
+
+    fn span(&self, place: &Place) -> Option<Span> {
+        let first = &self.statements[0];
+        let operands = self.statements.iter().flat_map(|statement| {
+            statement
+                .operands
+                .iter()
+                .map(|operand| operand.whole)
+                .chain(statement.labels.iter().copied())
+        });
+        let mut clobbers = self.statements.iter().flat_map(|s| &s.clobbers).map(Strings::span);
+        match place {
+            Place::Template(range) => self.template_span(range),
+            Place::Operand(index) => { operands }.nth(*index),
+            Place::Clobber(index) => clobbers.nth(*index),
+            Place::Clobbers => Some(match clobbers.next() {
+                Some(start) => start.to(clobbers.next_back().unwrap_or(start)),
+                None => first.colons.get(2).copied().unwrap_or(first.close),
+            }),
+            Place::Promise(Promise::Volatile) => first.volatile,
+            Place::Promise(Promise::Goto) => first.goto,
+            _ => None,
+        }
+    }
+}
+
+impl Origin for Written {
+    fn locate(&self, place: &Place) -> Location {
+        let first = &self.statements[0];
+        let Some(span) = self.span(place) else {
+            return self.translation.locate_keyword(first.span(), first.keyword.to(first.open));
+        };
+        let holder = self.statements.iter().find(|statement| span.start < statement.close.end);
+        self.translation.tracer.locate(holder.unwrap_or(first).span(), span)
+    }
+
+    fn item(&self, name: &str) -> Option<Item> {
+        let Translation { text, outline: Outline { names, .. }, tracer, .. } = &*self.translation;
+        let in_scope = |scope| names.member(text.bytes(), name.as_bytes(), Space::Ordinary, scope);
+        let mut visible = names.outwards(self.scope).filter_map(in_scope);
+        let id = visible.find(|&id| self.translation.has_symbol(names.entry(id)))?;
+        let all = || names.redeclarations(id).map(|id| names.entry(id));
+        let definition = all().find(|entry| entry.traits.has_body);
+        let attributes = Attributes::of_entry(text, names, id);
+        let kind = match definition {
+            Some(_) if !attributes.is_naked => ItemKind::Function,
+            _ if names.entry(id).traits.is_function => ItemKind::ForeignFunction,
+            _ if names.entry(id).traits.is_const => ItemKind::Constant,
+            _ => ItemKind::Variable,
+        };
+        let span = definition.unwrap_or(names.entry(id)).name;
+        let linkage = self.translation.linkage(id, &attributes);
+        Some(Item { kind, linkage, location: tracer.locate(span, span) })
+    }
+}
+
+impl fmt::Debug for Written {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(
+            f,
+            "C at byte {} of {:?}",
+            self.statements[0].keyword.start, self.translation.text.file
+        )
+    }
+}

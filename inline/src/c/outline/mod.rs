@@ -1,0 +1,373 @@
+//! One pass over a translation unit that finds its asm statements and notes where names are
+//! declared.
+//!
+//! It works out no types, and passes over function bodies that hold no asm. Whatever it fails to
+//! understand is read as an expression, in which it still sees every `asm` keyword.
+
+mod cxx;
+mod declaration;
+mod names;
+
+use memchr::memmem;
+use rustc_hash::FxHashMap;
+
+use self::declaration::Context;
+pub(super) use self::names::{Entry, EntryId, Meaning, Names, Path, ScopeId, ScopeKind, Space};
+use super::lexer::{Cursor, Kind, Span, end_of_braces, is_name_byte};
+use super::statement::Statement;
+
+/// Beyond this depth of blocks, asm is still found, but nothing is known of its operands.
+const MAX_DEPTH: u32 = 128;
+
+/// What the pass finds.
+#[derive(Debug)]
+pub(super) struct Outline {
+    pub(super) names: Names,
+    /// The blocks of functions with asm, and the bodies of classes, by the offset of their `{`.
+    pub(super) blocks: FxHashMap<u32, Compound>,
+    /// The labels of register variables at file scope.
+    pub(super) global_registers: Vec<u32>,
+}
+
+/// A `{ ... }` that is a scope.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Compound {
+    pub(super) scope: ScopeId,
+    /// It gives a statement expression its value.
+    pub(super) last_statement: u32,
+    pub(super) end: u32,
+}
+
+/// An asm statement, and what is around it.
+#[derive(Debug)]
+pub(super) struct Site {
+    pub(super) keyword: Span,
+    pub(super) statement: Result<Statement, &'static str>,
+    pub(super) scope: ScopeId,
+    pub(super) function: Option<Function>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct Function {
+    /// All that comes before its body.
+    pub(super) head: Span,
+    pub(super) entry: Option<EntryId>,
+}
+
+/// The outline of the text from `cursor` on, and its asm in source order.
+pub(super) fn scan(cursor: Cursor<'_>) -> (Outline, Vec<Site>) {
+    /// About how much text there is for each name, in the headers of large projects.
+    const BYTES_PER_NAME: usize = 128;
+    let (text, is_cxx) = (cursor.source(), cursor.is_cxx);
+    let candidates = asm_words(text);
+    let expected = if candidates.is_empty() { 0 } else { text.len() / BYTES_PER_NAME };
+    let mut walker = Walker {
+        cursor,
+        candidates,
+        outline: Outline {
+            names: Names::new(expected),
+            blocks: FxHashMap::default(),
+            global_registers: Vec::new(),
+        },
+        sites: Vec::new(),
+        scope: ScopeId::FILE,
+        function: None,
+        has_c_linkage: !is_cxx,
+        depth: 0,
+    };
+    while !walker.candidates.is_empty() && walker.cursor.kind != Kind::End {
+        walker.items();
+        walker.cursor.eat(Kind::CloseBrace);
+    }
+    (walker.outline, walker.sites)
+}
+
+/// Where the text has a word that may be the keyword. Those in strings do no harm.
+fn asm_words(text: &[u8]) -> Vec<u32> {
+    let is_keyword = |&at: &usize| {
+        let before = text[..at].strip_suffix(b"__").unwrap_or(&text[..at]);
+        let after = text[at + 3..].strip_prefix(b"__").unwrap_or(&text[at + 3..]);
+        // The slash is that of `<asm/io.h>` in a line marker.
+        !before.last().is_some_and(|&byte| is_name_byte(byte))
+            && !after
+                .first()
+                .is_some_and(|&b| is_name_byte(b) || b == b'/' && before.ends_with(b"/"))
+    };
+    memmem::find_iter(text, b"asm").filter(is_keyword).map(|at| at as u32).collect()
+}
+
+struct Walker<'a> {
+    cursor: Cursor<'a>,
+    /// Where `asm` may be.
+    candidates: Vec<u32>,
+    outline: Outline,
+    sites: Vec<Site>,
+    scope: ScopeId,
+    function: Option<Function>,
+    has_c_linkage: bool,
+    depth: u32,
+}
+
+/// Where an expression ends, besides `;` and a bracket that it did not open.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Until {
+    Semicolon,
+    Comma,
+    Colon,
+    /// After the group that it starts with.
+    GroupEnd,
+}
+
+impl Walker<'_> {
+    /// Reads statements or declarations up to a `}`. Returns where the last one starts.
+    fn items(&mut self) -> u32 {
+        let mut last = self.cursor.span.start;
+        while !matches!(self.cursor.kind, Kind::CloseBrace | Kind::End) {
+            let start = self.cursor.span.start;
+            if !self.cursor.eat(Kind::Semicolon) {
+                last = start;
+                self.item();
+            }
+            if self.cursor.span.start == start {
+                self.cursor.bump();
+            }
+        }
+        last
+    }
+
+    fn item(&mut self) {
+        let outer = self.scope;
+        // Prefixes are read in a loop, so that a long `else if` chain needs no stack.
+        while self.prefix() {}
+        match self.cursor.kind {
+            Kind::Asm => self.asm(),
+            Kind::OpenBrace => self.body(None, None),
+            Kind::Namespace => self.namespace(),
+            Kind::Qualifier if self.cursor.is_cxx && self.cursor.peek().kind == Kind::Namespace => {
+                self.inline_namespace();
+            }
+            Kind::Using => self.using(),
+            Kind::Extern if self.cursor.peek().kind == Kind::String => self.linkage(),
+            Kind::Jump => self.expression(Until::Semicolon),
+            _ if self.function.is_none() || self.at_declaration(Context::Statement) => {
+                self.declaration(Context::Statement);
+            }
+            _ => self.expression(Until::Semicolon),
+        }
+        self.scope = outer;
+    }
+
+    /// Reads a label, a loop's header or the like, if one is next.
+    fn prefix(&mut self) -> bool {
+        match self.cursor.kind {
+            Kind::Prefix => _ = self.cursor.bump(),
+            Kind::Control => self.condition(),
+            Kind::Template => self.template_parameters(),
+            Kind::Case => {
+                self.cursor.bump();
+                self.expression(Until::Colon);
+                self.cursor.eat(Kind::Colon);
+            }
+            Kind::Name if self.may_have_labels() && self.cursor.peek().kind == Kind::Colon => {
+                self.cursor.bump();
+                self.cursor.bump();
+            }
+            _ => return false,
+        }
+        true
+    }
+
+    fn may_have_labels(&self) -> bool {
+        self.function.is_some() || self.cursor.is_cxx
+    }
+
+    /// `for (int i = 0; i < n; i++)`, `if (x)`: what it declares is seen by the statement after.
+    fn condition(&mut self) {
+        self.cursor.bump();
+        self.cursor.eat(Kind::Const);
+        if !self.cursor.eat(Kind::OpenParen) {
+            return;
+        }
+        if self.at_declaration(Context::Condition) {
+            self.enter(ScopeKind::Block);
+            self.declaration(Context::Condition);
+        }
+        for _clause in 0..3 {
+            self.expression(Until::Semicolon);
+            if !self.cursor.eat(Kind::Semicolon) {
+                break;
+            }
+        }
+        self.cursor.eat(Kind::CloseParen);
+    }
+
+    /// Opens a scope, which the caller's caller closes by putting back `self.scope`.
+    fn enter(&mut self, kind: ScopeKind) {
+        let is_too_deep = self.outline.names.outwards(self.scope).nth(2 * MAX_DEPTH as usize);
+        let parent = if is_too_deep.is_some() { ScopeId::LOST } else { self.scope };
+        self.scope = self.outline.names.open(kind, parent);
+    }
+
+    /// Passes the braces that open here, unless they may hold asm.
+    fn skip_braces_without_asm(&mut self) -> bool {
+        let (text, open) = (self.cursor.source(), self.cursor.span.start);
+        let next = self.candidates.get(self.candidates.partition_point(|&at| at < open));
+        let end = end_of_braces(text, open, next.copied().unwrap_or(text.len() as u32));
+        end.map(|end| self.cursor.seek(end)).is_some()
+    }
+
+    /// A block, an initialiser list, or the body of `function`.
+    fn body(&mut self, function: Option<Function>, parameters: Option<u32>) {
+        if self.function.is_none() && self.skip_braces_without_asm() {
+            return;
+        }
+        let (open, outer) = (self.cursor.span, (self.scope, self.function));
+        self.function = function.or(self.function).or(Some(Function { head: open, entry: None }));
+        self.enter(ScopeKind::Block);
+        if let Some(parameters) = parameters {
+            self.parameters(parameters);
+        }
+        let last_statement = self.braces(Self::items).unwrap_or(open.start);
+        let compound =
+            Compound { scope: self.scope, last_statement, end: self.cursor.previous_end };
+        self.outline.blocks.insert(open.start, compound);
+        self.outline.names.close(self.scope, compound.end);
+        (self.scope, self.function) = outer;
+    }
+
+    /// Reads from `{` to `}` with `contents`, unless that is too deep.
+    fn braces<T>(&mut self, contents: impl FnOnce(&mut Self) -> T) -> Option<T> {
+        self.cursor.bump();
+        let result = self.nested(contents);
+        if result.is_none() {
+            self.asm_alone();
+        }
+        self.cursor.eat(Kind::CloseBrace);
+        result
+    }
+
+    fn nested<T>(&mut self, read: impl FnOnce(&mut Self) -> T) -> Option<T> {
+        self.depth += 1;
+        let result = (self.depth <= MAX_DEPTH).then(|| read(self));
+        self.depth -= 1;
+        result
+    }
+
+    /// Reads up to a `}`, without recursion.
+    fn asm_alone(&mut self) {
+        let outer = std::mem::replace(&mut self.scope, ScopeId::LOST);
+        let mut depth = 0u32;
+        loop {
+            match self.cursor.kind {
+                Kind::Asm => self.note_asm(),
+                Kind::OpenBrace => depth += 1,
+                Kind::CloseBrace if depth > 0 => depth -= 1,
+                Kind::CloseBrace | Kind::End => break,
+                _ => {}
+            }
+            self.cursor.bump();
+        }
+        self.scope = outer;
+    }
+
+    /// Passes an expression, and reads the blocks and asm in it.
+    fn expression(&mut self, until: Until) {
+        let mut depth = 0u32;
+        let mut previous = Kind::End;
+        // The name just passed, and whether `&` or `++` is, but for parentheses.
+        let (mut last_name, mut changes_next) = (None, false);
+        let mut lambda_parameters = None;
+        // Otherwise, braces are the body of a function whose head was not understood.
+        let goes_on_after_braces = self.function.is_some() || self.cursor.kind == Kind::Assign;
+        loop {
+            let Cursor { kind, span, .. } = self.cursor;
+            match kind {
+                Kind::Semicolon | Kind::CloseBrace | Kind::End => return,
+                Kind::CloseParen | Kind::CloseBracket if depth == 0 => return,
+                Kind::Comma if depth == 0 && until == Until::Comma => return,
+                Kind::Colon if depth == 0 && until == Until::Colon => return,
+                Kind::CloseParen | Kind::CloseBracket => depth -= 1,
+                Kind::OpenParen | Kind::OpenBracket => {
+                    if self.cursor.is_cxx && previous == Kind::CloseBracket {
+                        lambda_parameters = Some(span.start);
+                    }
+                    depth += 1;
+                }
+                Kind::OpenBrace => {
+                    self.body(None, lambda_parameters.take());
+                    if depth == 0 && !goes_on_after_braces {
+                        return;
+                    }
+                    continue;
+                }
+                Kind::Asm => self.note_asm(),
+                Kind::Name if changes_next => self.note_change(span),
+                Kind::Assign | Kind::Update | Kind::Step => {
+                    last_name.into_iter().for_each(|name| self.note_change(name));
+                }
+                _ => {}
+            }
+            if kind != Kind::CloseParen {
+                last_name = (kind == Kind::Name).then_some(span);
+            }
+            if kind != Kind::OpenParen {
+                changes_next = matches!(kind, Kind::Ampersand | Kind::Step);
+            }
+            previous = kind;
+            self.cursor.bump();
+            if depth == 0 && until == Until::GroupEnd {
+                return;
+            }
+        }
+    }
+
+    fn note_change(&mut self, name: Span) {
+        let (text, names) = (self.cursor.source(), &mut self.outline.names);
+        if self.function.is_some()
+            && let Some(id) =
+                names.find(text, name.of(text), Space::Ordinary, (self.scope, name.end))
+        {
+            names.traits_mut(id).may_change = true;
+        }
+    }
+
+    /// Reads an asm statement, and the statement expressions in its operands.
+    fn asm(&mut self) {
+        let before = self.sites.len();
+        self.note_asm();
+        self.cursor.bump();
+        if let Some(Site { statement: Ok(statement), .. }) = self.sites.get(before) {
+            let rest = statement.colons.first().unwrap_or(&statement.close).start;
+            self.cursor.seek(rest);
+            self.expression(Until::Semicolon);
+            self.cursor.eat(Kind::CloseParen);
+        }
+    }
+
+    /// Records the statement whose keyword is here, without moving.
+    fn note_asm(&mut self) {
+        let next = self.cursor.peek();
+        let may_follow = matches!(next.kind, Kind::OpenParen | Kind::Qualifier | Kind::Jump);
+        if self.cursor.text() == b"asm" && !may_follow {
+            // In ISO C, `asm` is a name like any other.
+            return;
+        }
+        let statement = Statement::parse(&mut self.cursor.clone());
+        for output in statement.iter().flat_map(|s| &s.operands[..s.output_count]) {
+            let mut cursor = Cursor::new(next.source(), output.expression.start, next.is_cxx);
+            while cursor.eat(Kind::OpenParen) {}
+            self.note_change(cursor.span);
+        }
+        let Self { scope, function, .. } = *self;
+        self.sites.push(Site { keyword: self.cursor.span, statement, scope, function });
+    }
+
+    fn declare(&mut self, entry: Entry) -> EntryId {
+        let home = self.outline.names.home(self.scope);
+        self.outline.names.declare(self.cursor.source(), home, entry)
+    }
+
+    fn path(&mut self) -> Path {
+        self.outline.names.path(&mut self.cursor, self.scope, true)
+    }
+}

@@ -1,0 +1,321 @@
+//! Scopes, and where each name in them is declared.
+
+use rustc_hash::FxHashMap;
+
+use crate::c::lexer::{Cursor, Kind, Span, name_hash};
+
+/// How deep `using namespace` and base classes are followed.
+const MAX_IMPORT_DEPTH: u32 = 3;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(in crate::c) struct ScopeId(u32);
+
+impl ScopeId {
+    pub(in crate::c) const FILE: Self = Self(0);
+    /// A block in which nothing is known.
+    pub(in crate::c) const LOST: Self = Self(1);
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(in crate::c) struct EntryId(u32);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(in crate::c) enum ScopeKind {
+    /// The file, or a namespace.
+    Namespace,
+    Class,
+    /// The parameters of a template.
+    Template,
+    Block,
+}
+
+#[derive(Debug)]
+struct Scope {
+    kind: ScopeKind,
+    parent: Option<ScopeId>,
+    /// Base classes and `using namespace`.
+    imports: Vec<ScopeId>,
+    /// For a class, or the body of one of its functions: the keyword of its definition.
+    class: Option<(u32, ScopeId)>,
+    /// For a block in braces, the offset after them.
+    end: Option<u32>,
+    is_empty: bool,
+}
+
+/// What a name stands for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(in crate::c) enum Meaning {
+    /// A variable, function or typedef. Its declarator follows its specifiers, unless it is given.
+    Declared { specifiers: u32, declarator: Option<u32> },
+    /// A struct, union, class or enumeration, by its keyword.
+    Tag { keyword: u32 },
+    /// By the keyword of its enumeration.
+    Enumerator { keyword: u32 },
+    /// C++: a namespace, or a class as a scope.
+    Scope(ScopeId),
+    /// `using name = type`.
+    Alias { ty: u32 },
+    /// `using a::name`.
+    Import { path: u32 },
+    /// It hides outer names, and nothing more is known.
+    Opaque,
+}
+
+/// The separate sets of names in one scope.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(in crate::c) enum Space {
+    Ordinary,
+    Tags,
+    Scopes,
+}
+
+/// What the outline sees of a declaration without working out its type.
+#[derive(Clone, Copy, Debug, Default)]
+pub(in crate::c) struct Traits {
+    pub(in crate::c) is_typedef: bool,
+    pub(in crate::c) is_static: bool,
+    pub(in crate::c) is_extern: bool,
+    pub(in crate::c) is_register: bool,
+    /// Whether the object itself is `const`.
+    pub(in crate::c) is_const: bool,
+    pub(in crate::c) is_parameter: bool,
+    pub(in crate::c) is_function: bool,
+    pub(in crate::c) has_body: bool,
+    pub(in crate::c) has_c_linkage: bool,
+    /// Whether it is assigned to, or has its address taken, in a function with asm.
+    pub(in crate::c) may_change: bool,
+}
+
+/// One declaration of a name.
+#[derive(Clone, Copy, Debug)]
+pub(in crate::c) struct Entry {
+    pub(in crate::c) name: Span,
+    pub(in crate::c) meaning: Meaning,
+    /// Where the names in its declaration are looked up.
+    pub(in crate::c) scope: ScopeId,
+    pub(in crate::c) traits: Traits,
+    /// The string of its `asm("label")`.
+    pub(in crate::c) label: Option<u32>,
+    /// The entry before it with the same key.
+    earlier: Option<EntryId>,
+}
+
+impl Entry {
+    pub(super) fn new(name: Span, meaning: Meaning, scope: ScopeId) -> Self {
+        Self { name, meaning, scope, traits: Traits::default(), label: None, earlier: None }
+    }
+}
+
+/// The symbol table. It holds positions in the text, which its methods are given.
+#[derive(Debug)]
+pub(in crate::c) struct Names {
+    scopes: Vec<Scope>,
+    entries: Vec<Entry>,
+    latest: FxHashMap<(u64, ScopeId), EntryId>,
+}
+
+fn hash(name: &[u8], space: Space) -> u64 {
+    name_hash(name) << 2 | space as u64
+}
+
+impl Names {
+    pub(super) fn new(expected: usize) -> Self {
+        let root = |kind| Scope {
+            kind,
+            parent: None,
+            imports: Vec::new(),
+            class: None,
+            end: None,
+            is_empty: true,
+        };
+        Self {
+            scopes: vec![root(ScopeKind::Namespace), root(ScopeKind::Block)],
+            entries: Vec::with_capacity(expected),
+            latest: FxHashMap::with_capacity_and_hasher(expected, Default::default()),
+        }
+    }
+
+    pub(super) fn open(&mut self, kind: ScopeKind, parent: ScopeId) -> ScopeId {
+        self.scopes.push(Scope {
+            kind,
+            parent: Some(parent),
+            imports: Vec::new(),
+            class: None,
+            end: None,
+            is_empty: true,
+        });
+        ScopeId(self.scopes.len() as u32 - 1)
+    }
+
+    pub(super) fn import(&mut self, scope: ScopeId, imported: ScopeId) {
+        let imports = &mut self.scopes[scope.0 as usize].imports;
+        if !imports.contains(&imported) {
+            imports.push(imported);
+        }
+    }
+
+    /// Ties `scope` to a class, by the offset and the scope of its keyword.
+    pub(super) fn set_class(&mut self, scope: ScopeId, class: Option<(u32, ScopeId)>) {
+        self.scopes[scope.0 as usize].class = class;
+    }
+
+    pub(in crate::c) fn class_around(&self, scope: ScopeId) -> Option<(u32, ScopeId)> {
+        self.outwards(scope).find_map(|scope| self.scopes[scope.0 as usize].class)
+    }
+
+    pub(super) fn close(&mut self, scope: ScopeId, end: u32) {
+        self.scopes[scope.0 as usize].end = Some(end);
+    }
+
+    /// An offset by which the block `scope` has ended.
+    pub(in crate::c) fn end(&self, scope: ScopeId) -> Option<u32> {
+        self.outwards(scope).find_map(|scope| self.scopes[scope.0 as usize].end)
+    }
+
+    pub(in crate::c) fn kind(&self, scope: ScopeId) -> ScopeKind {
+        self.scopes[scope.0 as usize].kind
+    }
+
+    /// `scope` and those around it.
+    pub(in crate::c) fn outwards(&self, scope: ScopeId) -> impl Iterator<Item = ScopeId> {
+        std::iter::successors(Some(scope), |scope| self.scopes[scope.0 as usize].parent)
+    }
+
+    /// The scope that holds what is declared in `scope`: a template's parameters hold nothing else.
+    pub(in crate::c) fn home(&self, scope: ScopeId) -> ScopeId {
+        self.outwards(scope).find(|&scope| self.kind(scope) != ScopeKind::Template).unwrap_or(scope)
+    }
+
+    pub(super) fn declare(&mut self, text: &[u8], home: ScopeId, mut entry: Entry) -> EntryId {
+        let space = match entry.meaning {
+            Meaning::Tag { .. } => Space::Tags,
+            Meaning::Scope(_) => Space::Scopes,
+            _ => Space::Ordinary,
+        };
+        let id = EntryId(self.entries.len() as u32);
+        entry.earlier = self.latest.insert((hash(entry.name.of(text), space), home), id);
+        self.entries.push(entry);
+        self.scopes[home.0 as usize].is_empty = false;
+        id
+    }
+
+    pub(in crate::c) fn entry(&self, id: EntryId) -> &Entry {
+        &self.entries[id.0 as usize]
+    }
+
+    pub(super) fn traits_mut(&mut self, id: EntryId) -> &mut Traits {
+        &mut self.entries[id.0 as usize].traits
+    }
+
+    /// `id`, and the declarations of the same name before it in its scope.
+    pub(in crate::c) fn redeclarations(&self, id: EntryId) -> impl Iterator<Item = EntryId> {
+        std::iter::successors(Some(id), |&id| self.entry(id).earlier)
+    }
+
+    /// What `name` means in `scope`, at the offset `at`.
+    pub(in crate::c) fn find(
+        &self,
+        text: &[u8],
+        name: &[u8],
+        space: Space,
+        (scope, at): (ScopeId, u32),
+    ) -> Option<EntryId> {
+        let query = Query { text, name, hash: hash(name, space), at };
+        self.outwards(scope).find_map(|scope| self.search(&query, scope, MAX_IMPORT_DEPTH))
+    }
+
+    /// What `name` means as a member of `scope`.
+    pub(in crate::c) fn member(
+        &self,
+        text: &[u8],
+        name: &[u8],
+        space: Space,
+        scope: ScopeId,
+    ) -> Option<EntryId> {
+        let query = Query { text, name, hash: hash(name, space), at: u32::MAX };
+        self.search(&query, scope, MAX_IMPORT_DEPTH)
+    }
+
+    fn search(&self, query: &Query<'_>, id: ScopeId, depth: u32) -> Option<EntryId> {
+        let scope = &self.scopes[id.0 as usize];
+        if !scope.is_empty
+            && let Some(&latest) = self.latest.get(&(query.hash, id))
+        {
+            let is_visible = |&id: &EntryId| {
+                let name = self.entry(id).name;
+                (name.start < query.at || scope.kind != ScopeKind::Block)
+                    && name.of(query.text) == query.name
+            };
+            if let Some(found) = self.redeclarations(latest).find(is_visible) {
+                return Some(found);
+            }
+        }
+        let depth = depth.checked_sub(1)?;
+        scope.imports.iter().find_map(|&import| self.search(query, import, depth))
+    }
+
+    /// Reads a name, with its C++ qualifiers. Template arguments are passed only before `::`,
+    /// unless `in_type`.
+    pub(in crate::c) fn path(
+        &self,
+        cursor: &mut Cursor<'_>,
+        scope: ScopeId,
+        in_type: bool,
+    ) -> Path {
+        let text = cursor.source();
+        let mut owner = (cursor.is_cxx && cursor.eat(Kind::Scope)).then_some(ScopeId::FILE);
+        loop {
+            cursor.eat(Kind::Template);
+            let name = cursor.expect(Kind::Name).unwrap_or_default();
+            let mut path = Path { name, owner, scope };
+            if !cursor.is_cxx {
+                return path;
+            }
+            let mut ahead = cursor.clone();
+            let has_arguments = ahead.skip_angles();
+            if ahead.eat(Kind::Scope) {
+                // Specialisations are not told apart, so nothing is known of their members.
+                let known = path.as_scope(self, text).filter(|_| !has_arguments);
+                (owner, *cursor) = (Some(known.unwrap_or(ScopeId::LOST)), ahead);
+                continue;
+            }
+            if has_arguments && in_type {
+                (path.owner, *cursor) = (Some(ScopeId::LOST), ahead);
+            }
+            return path;
+        }
+    }
+}
+
+struct Query<'a> {
+    text: &'a [u8],
+    name: &'a [u8],
+    hash: u64,
+    at: u32,
+}
+
+/// A name as it is used: `name` or `a::b::name`.
+#[derive(Clone, Copy)]
+pub(in crate::c) struct Path {
+    /// Empty for a destructor or an operator.
+    pub(in crate::c) name: Span,
+    pub(in crate::c) owner: Option<ScopeId>,
+    scope: ScopeId,
+}
+
+impl Path {
+    pub(in crate::c) fn find(&self, names: &Names, text: &[u8], space: Space) -> Option<EntryId> {
+        let name = self.name.of(text);
+        match self.owner {
+            Some(owner) => names.member(text, name, space, owner),
+            None => names.find(text, name, space, (self.scope, self.name.start)),
+        }
+    }
+
+    pub(super) fn as_scope(&self, names: &Names, text: &[u8]) -> Option<ScopeId> {
+        match names.entry(self.find(names, text, Space::Scopes)?).meaning {
+            Meaning::Scope(scope) => Some(scope),
+            _ => None,
+        }
+    }
+}

@@ -1,0 +1,153 @@
+//! Source files, each read once and indexed on demand.
+
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::{fmt, io};
+
+use memchr::memmem;
+use rustc_hash::FxHashMap;
+
+use crate::block::Location;
+use crate::c::lexer::{Kind, Span, is_name_byte, name_hash, raw_tokens};
+
+const BYTE_ORDER_MARK: &[u8] = b"\xef\xbb\xbf";
+
+type Loader = dyn Fn(&Path) -> io::Result<Vec<u8>> + Send + Sync;
+
+/// The files that any translation unit has needed so far.
+pub(in crate::c) struct Files {
+    loader: Box<Loader>,
+    loaded: Mutex<FxHashMap<PathBuf, Option<Arc<File>>>>,
+}
+
+impl Files {
+    pub(in crate::c) fn new(loader: Box<Loader>) -> Self {
+        Self { loader, loaded: Mutex::default() }
+    }
+
+    pub(super) fn get(&self, path: &Path) -> Option<Arc<File>> {
+        let mut loaded = self.loaded.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(known) = loaded.get(path) {
+            return known.clone();
+        }
+        let file = (self.loader)(path).ok().and_then(|bytes| File::new(path, bytes)).map(Arc::new);
+        loaded.insert(path.to_owned(), file.clone());
+        file
+    }
+}
+
+/// A file that the user wrote, or the preprocessor's output.
+pub(in crate::c) struct File {
+    pub(in crate::c) path: Arc<Path>,
+    pub(in crate::c) bytes: Vec<u8>,
+    line_starts: OnceLock<Vec<u32>>,
+    code: OnceLock<Vec<(Kind, Span)>>,
+    macros: OnceLock<Vec<MacroLine>>,
+}
+
+/// A `#define` or `#undef`.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct MacroLine {
+    pub(super) hash: u64,
+    /// Where the macro's name is.
+    pub(super) offset: u32,
+    pub(super) is_definition: bool,
+}
+
+impl File {
+    /// `None` if it is too large for a [`Span`].
+    pub(in crate::c) fn new(path: &Path, bytes: Vec<u8>) -> Option<Self> {
+        u32::try_from(bytes.len()).ok()?;
+        let (line_starts, code, macros) = Default::default();
+        Some(Self { path: path.into(), bytes, line_starts, code, macros })
+    }
+
+    /// Where the text starts, after any byte-order mark.
+    pub(in crate::c) fn start(&self) -> u32 {
+        if self.bytes.starts_with(BYTE_ORDER_MARK) { BYTE_ORDER_MARK.len() as u32 } else { 0 }
+    }
+
+    fn line_starts(&self) -> &[u32] {
+        self.line_starts.get_or_init(|| {
+            let later = memchr::memchr_iter(b'\n', &self.bytes).map(|at| at as u32 + 1);
+            std::iter::once(self.start()).chain(later).collect()
+        })
+    }
+
+    /// The line that holds `offset`, from 1.
+    pub(in crate::c) fn line_of(&self, offset: u32) -> u32 {
+        self.line_starts().partition_point(|&start| start <= offset).max(1) as u32
+    }
+
+    /// The bytes of a line, with its line end.
+    pub(in crate::c) fn line(&self, line: u32) -> Option<Span> {
+        let starts = self.line_starts().get(line.checked_sub(1)? as usize..)?;
+        Some(Span {
+            start: *starts.first()?,
+            end: starts.get(1).map_or(self.bytes.len() as u32, |&end| end),
+        })
+    }
+
+    pub(super) fn location(&self, span: Span) -> Location {
+        let line = self.line_of(span.start);
+        let start = self.line(line).map_or(span.start, |line| line.start.min(span.start));
+        let before = self.bytes[start as usize..span.start as usize].utf8_chunks();
+        let column: usize = before.map(|c| c.valid().chars().count() + c.invalid().len()).sum();
+        Location {
+            bytes: Some(span.range()),
+            ..Location::new(self.path.clone(), line, column as u32 + 1)
+        }
+    }
+
+    /// Its tokens, with each directive cut down to its `#`.
+    pub(super) fn code(&self) -> &[(Kind, Span)] {
+        self.code.get_or_init(|| {
+            let (mut starts_line, mut in_directive) = (true, false);
+            let is_code = |&(kind, _): &(Kind, Span)| {
+                if kind == Kind::Newline {
+                    (starts_line, in_directive) = (true, false);
+                }
+                let is_code = !in_directive && !matches!(kind, Kind::Newline | Kind::Comment);
+                in_directive |= starts_line && kind == Kind::Hash;
+                starts_line &= !is_code;
+                is_code
+            };
+            raw_tokens(&self.bytes, self.start() as usize).filter(is_code).collect()
+        })
+    }
+
+    /// Its `#define` and `#undef` lines, in every branch, sorted.
+    pub(super) fn macro_lines(&self) -> &[MacroLine] {
+        self.macros.get_or_init(|| {
+            let find = |word: &'static str| {
+                let found = memmem::find_iter(&self.bytes, word);
+                found.filter_map(move |at| self.macro_line(at, word))
+            };
+            let mut lines: Vec<_> = find("define").chain(find("undef")).collect();
+            lines.sort_unstable();
+            lines
+        })
+    }
+
+    fn macro_line(&self, at: usize, word: &str) -> Option<MacroLine> {
+        self.bytes[..at].trim_ascii_end().strip_suffix(b"#")?;
+        let after = &self.bytes[at + word.len()..];
+        let rest = Some(after.trim_ascii_start()).filter(|rest| rest.len() < after.len())?;
+        let name = &rest[..rest.iter().take_while(|&&byte| is_name_byte(byte)).count()];
+        let offset = (self.bytes.len() - rest.len()) as u32;
+        Some(MacroLine { hash: name_hash(name), offset, is_definition: word == "define" })
+    }
+
+    /// Those for the name with this hash, in order.
+    pub(super) fn macro_lines_for(&self, hash: u64) -> &[MacroLine] {
+        let lines = self.macro_lines();
+        let rest = &lines[lines.partition_point(|line| line.hash < hash)..];
+        &rest[..rest.partition_point(|line| line.hash == hash)]
+    }
+}
+
+impl fmt::Debug for File {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.path.fmt(f)
+    }
+}

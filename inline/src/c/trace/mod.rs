@@ -1,0 +1,196 @@
+//! The way back from preprocessed text to what the user typed.
+//!
+//! Line markers say which source lines gave a statement. Those lines are expanded again, by an
+//! expander that remembers where each token was written, and its tokens are matched with the real
+//! ones. All this is done only for a statement that has something to report.
+
+mod definitions;
+mod expand;
+mod file;
+mod markers;
+mod trail;
+
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::time::{Duration, Instant};
+
+use similar::{Algorithm, DiffOp};
+
+use self::definitions::Definitions;
+use self::expand::{Expander, Source};
+pub(super) use self::file::{File, Files};
+pub(super) use self::markers::Markers;
+pub(super) use self::trail::{FrameId, Spot};
+use self::trail::{Spelling, Token, Trail, Trails};
+use super::lexer::{Cursor, Span};
+use crate::block::Location;
+
+/// Matching takes quadratic time only if the source is not the one that was preprocessed.
+const MAX_MATCHING_TIME: Duration = Duration::from_secs(1);
+
+/// Traces the statements of one translation unit.
+pub(super) struct Tracer {
+    text: Arc<File>,
+    pub(super) markers: Markers,
+    files: Arc<Files>,
+    /// The `#define`s of all included files, by the hash of the name.
+    written: OnceLock<Vec<(u64, Arc<File>, u32)>>,
+    /// Findings come in order, and one line may hold many statements.
+    last: Mutex<Option<Arc<Trace>>>,
+}
+
+/// Whole lines of preprocessed text, with the source of each token.
+pub(super) struct Trace {
+    lines: Span,
+    tokens: Vec<(Span, Option<Token>)>,
+    trails: Trails,
+}
+
+impl Tracer {
+    pub(super) fn new(text: Arc<File>, markers: Markers, files: Arc<Files>) -> Self {
+        Self { text, markers, files, written: OnceLock::new(), last: Mutex::default() }
+    }
+
+    /// Where the user wrote `span`, which is a part of `whole`.
+    pub(super) fn locate(&self, whole: Span, span: Span) -> Location {
+        let trace = self.trace(whole);
+        trace.range(span).map(|spot| trace.trails.location(spot)).unwrap_or_else(|| {
+            // The source is gone or has changed, so the preprocessed text must show the place.
+            let in_text = self.text.location(span);
+            match self.markers.source_line(&self.text, span.start) {
+                Some(source) => Location {
+                    expanded_at: Some(Box::new(in_text)),
+                    ..Location::new(self.markers.files[source.file].path.clone(), source.line, 0)
+                },
+                None => in_text,
+            }
+        })
+    }
+
+    pub(super) fn trace(&self, span: Span) -> Arc<Trace> {
+        let mut last = self.last.lock().unwrap_or_else(PoisonError::into_inner);
+        let covers =
+            |trace: &Arc<Trace>| trace.lines.start <= span.start && span.end <= trace.lines.end;
+        let trace = last.take().filter(covers).unwrap_or_else(|| Arc::new(self.new_trace(span)));
+        last.insert(trace).clone()
+    }
+
+    fn new_trace(&self, span: Span) -> Trace {
+        let lines = self.markers.whole_lines(&self.text, span);
+        let mut trace = Trace { lines, tokens: Vec::new(), trails: Trails::default() };
+        let mut cursor = Cursor::new(&self.text.bytes, lines.start, false);
+        let mut tokens = Vec::new();
+        while cursor.span.start < lines.end {
+            let source = self.markers.source_line(&self.text, cursor.span.start);
+            tokens.push((source, cursor.kind, cursor.bump()));
+        }
+        // A statement may have an `#include` in the middle.
+        for run in tokens.chunk_by(|a, b| a.0.map(|at| at.file) == b.0.map(|at| at.file)) {
+            let spans: Vec<_> = run.iter().map(|&(_, _, span)| span).collect();
+            let matched = if run[0].0.is_none() {
+                // Text without markers is its own source.
+                let mut own =
+                    |kind, span| trace.trails.written(&self.text, true, kind, span, FrameId::TOP);
+                run.iter().map(|&(_, kind, span)| Some(own(kind, span))).collect()
+            } else {
+                let mut live: Vec<_> =
+                    run.iter().filter_map(|(at, ..)| Some(at.as_ref()?.line)).collect();
+                live.sort_unstable();
+                live.dedup();
+                self.match_with_source(&mut trace.trails, &spans, &live).unwrap_or_default()
+            };
+            trace
+                .tokens
+                .extend(spans.into_iter().zip(matched.into_iter().chain(std::iter::repeat(None))));
+        }
+        trace
+    }
+
+    /// For each of the tokens at `spans`, the same token as expanding `lines` gives it.
+    fn match_with_source(
+        &self,
+        trails: &mut Trails,
+        spans: &[Span],
+        lines: &[u32],
+    ) -> Option<Vec<Option<Token>>> {
+        let output = spans.first()?.to(*spans.last()?);
+        let (file, _) = self.source_of(output.start)?;
+        let expander = Expander::new(trails, Definitions::new(self, output));
+        let ours = expander.lines(Source::new(&file, lines)?)?;
+
+        let real: Vec<_> = spans.iter().map(|span| span.of(&self.text.bytes)).collect();
+        let texts: Vec<_> = ours.iter().map(|token| trails.text(token)).collect();
+        let deadline = Some(Instant::now() + MAX_MATCHING_TIME);
+        let mut matched = vec![None; spans.len()];
+        let mut equal = 0;
+        for operation in
+            similar::capture_diff_slices_deadline(Algorithm::Myers, &real, &texts, deadline)
+        {
+            let is_equal = matches!(operation, DiffOp::Equal { .. });
+            let (theirs, own) = (operation.old_range(), operation.new_range());
+            equal += if is_equal { own.len() } else { 0 };
+            if theirs.len() == own.len() {
+                for (slot, &token) in matched[theirs].iter_mut().zip(&ours[own]) {
+                    let spelling = if is_equal { token.spelling } else { Spelling::Derived };
+                    *slot = Some(Token { spelling, ..token });
+                }
+            }
+        }
+        (2 * equal > real.len().min(texts.len())).then_some(matched)
+    }
+
+    /// The file and line that the text at `offset` came from.
+    fn source_of(&self, offset: u32) -> Option<(Arc<File>, u32)> {
+        let source = self.markers.source_line(&self.text, offset)?;
+        Some((self.files.get(&self.markers.files[source.file].path)?, source.line))
+    }
+
+    /// Where the included files define the name with this hash, in any branch.
+    fn written_definitions(&self, hash: u64) -> impl Iterator<Item = (&Arc<File>, u32)> {
+        let all = self.written.get_or_init(|| {
+            let mut all = Vec::new();
+            for file in self.markers.files.iter().filter_map(|file| self.files.get(&file.path)) {
+                let definitions = file.macro_lines().iter().filter(|line| line.is_definition);
+                all.extend(definitions.map(|line| (line.hash, file.clone(), line.offset)));
+            }
+            all.sort_by_key(|&(hash, ..)| hash);
+            all
+        });
+        let rest = all[all.partition_point(|&(other, ..)| other < hash)..].iter();
+        rest.take_while(move |&&(other, ..)| other == hash).map(|(_, file, offset)| (file, *offset))
+    }
+}
+
+impl Trace {
+    /// The innermost stretch of source that gave all of `span`.
+    pub(super) fn range(&self, span: Span) -> Option<Spot<'_>> {
+        let from = self.tokens.partition_point(|(token, _)| token.end <= span.start);
+        let to =
+            self.tokens.partition_point(|(token, _)| token.start < span.end.max(span.start + 1));
+        let mut inside = self
+            .tokens
+            .get(from..to)?
+            .iter()
+            .filter_map(|(at, token)| Some((*at, token.as_ref()?)));
+        let first = inside.next()?;
+        let last = inside.next_back().unwrap_or(first);
+        let end = |(at, token): (Span, &Token), offset: u32| -> (Trail, Option<Span>) {
+            self.trails.byte(token, offset.clamp(at.start, at.end - 1) - at.start)
+        };
+        self.trails.range([end(first, span.start), end(last, span.end.saturating_sub(1))])
+    }
+
+    /// Where `span` was written, if it lies in one token that was written just as it reads.
+    #[expect(dead_code)]
+    pub(super) fn verbatim(&self, span: Span) -> Option<Spot<'_>> {
+        let index = self.tokens.partition_point(|(token, _)| token.end <= span.start);
+        let (at, token) = self
+            .tokens
+            .get(index)
+            .filter(|(at, _)| at.start <= span.start && span.end <= at.end)?;
+        let token = token.as_ref().filter(|token| token.spelling == Spelling::Verbatim)?;
+        let byte = |offset: u32| self.trails.byte(token, offset - at.start).1;
+        let first = byte(span.start)?;
+        let end = if span.end > span.start { byte(span.end - 1)?.end } else { first.start };
+        Some(Spot { span: Span { start: first.start, end }, ..self.trails.spot(token.trail)? })
+    }
+}

@@ -1,0 +1,277 @@
+//! The record of an expansion: where each token was written, and which macros it went through.
+
+use std::sync::Arc;
+
+use super::file::File;
+use crate::block::Location;
+use crate::c::lexer::{Kind, Span};
+
+/// How many uses of macros a location lists.
+const MAX_EXPANSIONS_SHOWN: usize = 64;
+
+/// One use of a macro.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(in crate::c) struct FrameId(u32);
+
+impl FrameId {
+    /// Text outside any macro's definition.
+    pub(in crate::c) const TOP: Self = Self(0);
+}
+
+#[derive(Clone, Copy)]
+struct Frame {
+    /// The macro's name, and the `)` after its arguments.
+    ends: [Trail; 2],
+    depth: u32,
+}
+
+/// A token's place in a file, in one use of the macro that holds it.
+struct Node {
+    /// `None` in a macro from the command line.
+    file: Option<Arc<File>>,
+    span: Span,
+    frame: FrameId,
+    is_parameter: bool,
+}
+
+/// Where a token was written, and the parameters that it has been put in for.
+#[derive(Clone, Copy)]
+pub(super) struct Trail {
+    node: u32,
+    parameters: Option<u32>,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Token {
+    pub(super) kind: Kind,
+    pub(super) text: Span,
+    pub(super) trail: Trail,
+    pub(super) spelling: Spelling,
+    pub(super) has_space: bool,
+    /// Whether it names a macro that must not expand again.
+    pub(super) is_painted: bool,
+}
+
+/// How a token's text answers to the source.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Spelling {
+    /// Byte for byte, but for continued lines.
+    Verbatim,
+    /// By the [`Part`]s in this range.
+    Stringified(Span),
+    /// Only as a whole: it was pasted, or is `__LINE__`.
+    Derived,
+}
+
+/// One token inside a string that `#` made.
+pub(super) struct Part {
+    pub(super) bytes: Span,
+    pub(super) token: Token,
+}
+
+/// A stretch of a file, in one use of the macro that holds it.
+#[derive(Clone, Copy)]
+pub(in crate::c) struct Spot<'a> {
+    pub(in crate::c) file: &'a Arc<File>,
+    pub(in crate::c) span: Span,
+    pub(in crate::c) frame: FrameId,
+}
+
+#[derive(Default)]
+pub(super) struct Trails {
+    text: Vec<u8>,
+    nodes: Vec<Node>,
+    frames: Vec<Frame>,
+    /// A parameter's node, and the parameter before it.
+    parameters: Vec<(u32, Option<u32>)>,
+    parts: Vec<Part>,
+}
+
+/// The offsets of the bytes that are left when continued lines are joined and CRLF is read as LF.
+fn logical_bytes(text: &[u8]) -> impl Iterator<Item = usize> {
+    let mut at = 0;
+    std::iter::from_fn(move || {
+        loop {
+            at += match text.get(at..)? {
+                [] => return None,
+                [b'\\', b'\r', b'\n', ..] => 3,
+                [b'\\', b'\n', ..] => 2,
+                [b'\r', b'\n', ..] => 1,
+                _ => break,
+            };
+        }
+        at += 1;
+        Some(at - 1)
+    })
+}
+
+impl Trails {
+    pub(super) fn text(&self, token: &Token) -> &[u8] {
+        token.text.of(&self.text)
+    }
+
+    pub(super) fn text_size(&self) -> usize {
+        self.text.len()
+    }
+
+    pub(super) fn add_text(&mut self, text: &[u8]) -> Span {
+        self.text.extend_from_slice(text);
+        Span::new(self.text.len() - text.len()..self.text.len())
+    }
+
+    pub(super) fn add_parts(&mut self, parts: Vec<Part>) -> Span {
+        let start = self.parts.len();
+        self.parts.extend(parts);
+        Span::new(start..self.parts.len())
+    }
+
+    /// The token at `span` of `file`.
+    pub(super) fn written(
+        &mut self,
+        file: &Arc<File>,
+        is_in_source: bool,
+        kind: Kind,
+        span: Span,
+        frame: FrameId,
+    ) -> Token {
+        let (source, start) = (span.of(&file.bytes), self.text.len());
+        self.text.extend(logical_bytes(source).map(|at| source[at]));
+        self.nodes.push(Node {
+            file: is_in_source.then(|| file.clone()),
+            span,
+            frame,
+            is_parameter: false,
+        });
+        Token {
+            kind,
+            text: Span::new(start..self.text.len()),
+            trail: Trail { node: self.nodes.len() as u32 - 1, parameters: None },
+            spelling: Spelling::Verbatim,
+            has_space: false,
+            is_painted: false,
+        }
+    }
+
+    /// Starts the use of a macro that runs from `name` to `last`.
+    pub(super) fn enter(&mut self, name: Trail, last: Trail) -> FrameId {
+        let innermost = name.parameters.map_or(name.node, |at| self.parameters[at as usize].0);
+        let depth = self.depth(self.nodes[innermost as usize].frame);
+        let depth = depth.max(self.depth(self.nodes[name.node as usize].frame)) + 1;
+        self.frames.push(Frame { ends: [name, last], depth });
+        FrameId(self.frames.len() as u32)
+    }
+
+    pub(super) fn pass_through(&mut self, trail: &mut Trail, parameter: Trail) {
+        self.nodes[parameter.node as usize].is_parameter = true;
+        self.parameters.push((parameter.node, trail.parameters));
+        trail.parameters = Some(self.parameters.len() as u32 - 1);
+    }
+
+    fn frame(&self, id: FrameId) -> Option<&Frame> {
+        self.frames.get(id.0.checked_sub(1)? as usize)
+    }
+
+    fn depth(&self, id: FrameId) -> u32 {
+        self.frame(id).map_or(0, |frame| frame.depth)
+    }
+
+    /// Where `trail` starts.
+    pub(super) fn spot(&self, trail: Trail) -> Option<Spot<'_>> {
+        self.node_spot(trail.node)
+    }
+
+    fn node_spot(&self, node: u32) -> Option<Spot<'_>> {
+        let Node { file, span, frame, .. } = &self.nodes[node as usize];
+        Some(Spot { file: file.as_ref()?, span: *span, frame: *frame })
+    }
+
+    /// Where the byte at `offset` of `token` was written, as closely as can be said.
+    pub(super) fn byte(&self, token: &Token, offset: u32) -> (Trail, Option<Span>) {
+        match token.spelling {
+            Spelling::Verbatim => {
+                let byte = self.spot(token.trail).and_then(|Spot { file, span, .. }| {
+                    let is_plain = span.range().len() == token.text.range().len();
+                    let mut bytes = logical_bytes(span.of(&file.bytes)).map(|at| at as u32);
+                    let start =
+                        span.start + if is_plain { offset } else { bytes.nth(offset as usize)? };
+                    Some(Span { start, end: start + 1 })
+                });
+                (token.trail, byte)
+            }
+            Spelling::Stringified(parts) => {
+                let parts = &self.parts[parts.range()];
+                let before = &parts[..parts.partition_point(|part| part.bytes.start <= offset)];
+                match before.last().or(parts.first()) {
+                    Some(Part { bytes, token })
+                        if bytes.range().contains(&(offset as usize))
+                            && bytes.range().len() == token.text.range().len() =>
+                    {
+                        self.byte(token, offset - bytes.start)
+                    }
+                    part => (part.map_or(token.trail, |part| part.token.trail), None),
+                }
+            }
+            Spelling::Derived => (token.trail, None),
+        }
+    }
+
+    /// Every place that stands for a token: its own, each parameter that it was put in for, and
+    /// the uses of the macros around it. `side` picks their first or last token.
+    fn stand_ins(&self, (trail, byte): (Trail, Option<Span>), side: usize) -> Vec<(u32, Spot<'_>)> {
+        let outer =
+            |trail: &Trail| Some(self.frame(self.nodes[trail.node as usize].frame)?.ends[side]);
+        let nodes = std::iter::successors(Some(trail), outer).flat_map(|trail| {
+            let link = |at: Option<u32>| at.map(|at| self.parameters[at as usize]);
+            let links = std::iter::successors(link(trail.parameters), move |&(_, next)| link(next));
+            std::iter::once(trail.node).chain(links.map(|(node, _)| node))
+        });
+        let narrowed = |node| {
+            let spot = self.node_spot(node)?;
+            Some((
+                node,
+                Spot { span: byte.filter(|_| node == trail.node).unwrap_or(spot.span), ..spot },
+            ))
+        };
+        nodes.take(4 * MAX_EXPANSIONS_SHOWN).filter_map(narrowed).collect()
+    }
+
+    /// The innermost stretch of source that holds both ends.
+    pub(super) fn range(&self, ends: [(Trail, Option<Span>); 2]) -> Option<Spot<'_>> {
+        let (starts, finishes) = (self.stand_ins(ends[0], 0), self.stand_ins(ends[1], 1));
+        let mut best: Option<Spot<'_>> = None;
+        let mut best_rank = None;
+        for (i, &(start_node, start)) in starts.iter().enumerate() {
+            for (j, &(finish_node, finish)) in finishes.iter().enumerate() {
+                if start.frame != finish.frame
+                    || !Arc::ptr_eq(start.file, finish.file)
+                    || start.span.start >= finish.span.end
+                {
+                    continue;
+                }
+                // A parameter that holds both ends says less than its argument does.
+                let is_own = (start_node, finish_node) == (ends[0].0.node, ends[1].0.node);
+                let is_parameter =
+                    start_node == finish_node && self.nodes[start_node as usize].is_parameter;
+                let rank = (is_own, !is_parameter, self.depth(start.frame), usize::MAX - i - j);
+                if Some(rank) > best_rank {
+                    best = Some(Spot { span: start.span.to(finish.span), ..start });
+                    best_rank = Some(rank);
+                }
+            }
+        }
+        best.or(starts.first().map(|&(_, spot)| spot))
+    }
+
+    /// `spot`, with the uses of the macros that hold it.
+    pub(super) fn location(&self, spot: Spot<'_>) -> Location {
+        let outer =
+            |spot: &Spot<'_>| self.range(self.frame(spot.frame)?.ends.map(|end| (end, None)));
+        let uses: Vec<_> =
+            std::iter::successors(outer(&spot), outer).take(MAX_EXPANSIONS_SHOWN).collect();
+        let link = |outer: Option<Box<Location>>, spot: &Spot<'_>| Location {
+            expanded_at: outer,
+            ..spot.file.location(spot.span)
+        };
+        link(uses.iter().rev().fold(None, |outer, spot| Some(Box::new(link(outer, spot)))), &spot)
+    }
+}

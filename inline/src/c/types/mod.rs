@@ -1,0 +1,266 @@
+//! Types and values, worked out on demand from the declarations that an operand leads to.
+//!
+//! Each parser here starts at an offset that the outline noted. One that meets something it does
+//! not know answers "unknown", and never guesses.
+
+mod declarator;
+mod expression;
+mod layout;
+mod operators;
+mod primary;
+mod specifiers;
+mod value;
+
+use std::rc::Rc;
+
+use asmlens_targets::{Arch, Os, Triple};
+use rustc_hash::FxHashMap;
+
+use self::layout::{Enumeration, Layout};
+pub(super) use self::specifiers::attribute_name;
+pub(super) use self::value::{Address, Root, Value};
+use super::lexer::{Cursor, Kind};
+use super::outline::{EntryId, Meaning, Outline, Path, ScopeId, Space};
+use crate::block::{Type, TypeKind};
+
+/// Bounds the stack that nested expressions and chains of declarations take.
+const MAX_DEPTH: u32 = 100;
+
+/// A type.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(super) enum Ty {
+    #[default]
+    Unknown,
+    Void,
+    Bool,
+    Integer(Integer),
+    Float(u8),
+    Pointer(Rc<Ty>),
+    /// With its length.
+    Array(Rc<Ty>, Option<u64>),
+    /// With its result.
+    Function(Rc<Ty>),
+    /// With its size in bytes.
+    Vector(Rc<Ty>, u64),
+    /// A struct, union or class, by the keyword of its definition.
+    Record(Position),
+    /// A typedef with an `aligned` attribute.
+    Aligned(Rc<Ty>, Option<u64>),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct Integer {
+    size: u8,
+    is_signed: bool,
+}
+
+/// Where to start reading, and where to look names up.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct Position {
+    pub(super) offset: u32,
+    pub(super) scope: ScopeId,
+}
+
+impl Ty {
+    const INT: Self = Self::integer(4, true);
+
+    const fn integer(size: u8, is_signed: bool) -> Self {
+        Self::Integer(Integer { size, is_signed })
+    }
+
+    fn pointer(self) -> Self {
+        Self::Pointer(Rc::new(self))
+    }
+
+    /// Without what matters only to the layout of a struct.
+    fn plain(&self) -> &Self {
+        match self {
+            Self::Aligned(inner, _) => inner.plain(),
+            _ => self,
+        }
+    }
+
+    /// The type of an expression's value, in which arrays and functions are pointers.
+    fn decayed(&self) -> Self {
+        match self.plain() {
+            Self::Array(element, _) => Self::Pointer(element.clone()),
+            function @ Self::Function(_) => function.clone().pointer(),
+            other => other.clone(),
+        }
+    }
+}
+
+/// The sizes that differ between targets.
+#[derive(Clone, Copy)]
+struct DataModel {
+    pointer: u8,
+    long: u8,
+    long_double: u8,
+    /// No number is aligned to more than this in a struct.
+    max_alignment: u8,
+    char_is_signed: bool,
+    has_short_enums: bool,
+    is_windows: bool,
+}
+
+impl DataModel {
+    fn new(target: &Triple) -> Self {
+        let (arch, os, pointer) = (target.arch(), target.os(), target.pointer_size());
+        let is_x86 = matches!(arch, Arch::X86 | Arch::X86_64);
+        let is_windows = os == Os::Windows;
+        Self {
+            pointer,
+            long: if is_windows && !target.as_str().contains("cygwin") { 4 } else { pointer },
+            long_double: match (arch, os) {
+                _ if target.as_str().contains("msvc") => 8,
+                (Arch::Arm, _) | (Arch::AArch64, Os::Darwin | Os::Windows) => 8,
+                (Arch::X86, _) if os != Os::Darwin => 12,
+                _ => 16,
+            },
+            max_alignment: if arch == Arch::X86 && !is_windows { 4 } else { 16 },
+            char_is_signed: is_x86 || is_windows || os == Os::Darwin,
+            has_short_enums: arch == Arch::Arm && os == Os::Other,
+            is_windows,
+        }
+    }
+}
+
+/// Reads types and expressions in one translation unit, and remembers what it has worked out.
+pub(super) struct Evaluator<'a> {
+    text: &'a [u8],
+    outline: &'a Outline,
+    model: DataModel,
+    cursor: Cursor<'a>,
+    scope: ScopeId,
+    depth: u32,
+    declarations: FxHashMap<EntryId, Declaration>,
+    layouts: FxHashMap<u32, Option<Rc<Layout<'a>>>>,
+    enumerations: FxHashMap<u32, Enumeration>,
+    /// From each offset on, the alignment that `#pragma pack` sets.
+    packing: Option<Vec<(u32, Option<u64>)>>,
+}
+
+/// What the declaration of a name says.
+#[derive(Clone, Default)]
+struct Declaration {
+    ty: Ty,
+    is_const: bool,
+    is_volatile: bool,
+    is_reference: bool,
+    /// Where its initialiser starts.
+    initialiser: Option<u32>,
+    /// The initialiser's value, once asked for.
+    initial: Rc<Value>,
+}
+
+impl<'a> Evaluator<'a> {
+    pub(super) fn new(text: &'a [u8], outline: &'a Outline, is_cxx: bool, target: &Triple) -> Self {
+        Self {
+            text,
+            outline,
+            model: DataModel::new(target),
+            cursor: Cursor::new(text, text.len() as u32, is_cxx),
+            scope: ScopeId::FILE,
+            depth: 0,
+            declarations: FxHashMap::default(),
+            layouts: FxHashMap::default(),
+            enumerations: FxHashMap::default(),
+            packing: None,
+        }
+    }
+
+    /// The parenthesised expression at `position`.
+    pub(super) fn operand(&mut self, position: Position) -> Value {
+        self.read_at(position, Self::parenthesised).unwrap_or_default()
+    }
+
+    /// What the block model keeps of a type.
+    pub(super) fn summary(&mut self, ty: &Ty) -> Type {
+        let kind = match ty.plain() {
+            Ty::Bool | Ty::Integer(_) => TypeKind::Integer,
+            Ty::Float(_) => TypeKind::Float,
+            Ty::Pointer(to) if matches!(to.plain(), Ty::Function(_)) => TypeKind::Function,
+            Ty::Function(_) => TypeKind::Function,
+            Ty::Pointer(_) => TypeKind::Pointer,
+            Ty::Vector(..) => TypeKind::Vector,
+            Ty::Array(..) | Ty::Record(_) => TypeKind::Aggregate,
+            Ty::Unknown | Ty::Void | Ty::Aligned(..) => TypeKind::Unknown,
+        };
+        Type { kind, size: self.size_of(ty) }
+    }
+
+    /// Reads with `read` elsewhere in the text, and comes back.
+    fn read_at<T>(
+        &mut self,
+        position: Position,
+        read: impl FnOnce(&mut Self) -> Option<T>,
+    ) -> Option<T> {
+        let there = Cursor::new(self.text, position.offset, self.cursor.is_cxx);
+        let here = (std::mem::replace(&mut self.cursor, there), self.scope);
+        self.scope = position.scope;
+        let result = self.nested(read);
+        (self.cursor, self.scope) = here;
+        result
+    }
+
+    fn nested<T>(&mut self, read: impl FnOnce(&mut Self) -> Option<T>) -> Option<T> {
+        self.depth += 1;
+        let result = if self.depth <= MAX_DEPTH { read(self) } else { None };
+        self.depth -= 1;
+        result
+    }
+
+    fn here(&self) -> Position {
+        Position { offset: self.cursor.span.start, scope: self.scope }
+    }
+
+    /// The entry that `path` names, through C++'s `using`.
+    fn resolve(&self, path: &Path, space: Space) -> Option<EntryId> {
+        const MAX_IMPORTS: usize = 4;
+        let names = &self.outline.names;
+        let mut id = path.find(names, self.text, space)?;
+        for _ in 0..MAX_IMPORTS {
+            let entry = names.entry(id);
+            let Meaning::Import { path } = entry.meaning else { return Some(id) };
+            let mut cursor = Cursor::new(self.text, path, true);
+            id = names.path(&mut cursor, entry.scope, true).find(names, self.text, space)?;
+        }
+        None
+    }
+
+    fn declaration(&mut self, id: EntryId) -> Declaration {
+        if let Some(known) = self.declarations.get(&id) {
+            return known.clone();
+        }
+        // A declaration that mentions itself finds this.
+        self.declarations.insert(id, Declaration::default());
+        let entry = self.outline.names.entry(id);
+        let at = |offset| Position { offset, scope: entry.scope };
+        let declaration = match entry.meaning {
+            Meaning::Declared { specifiers, declarator } => {
+                self.read_at(at(specifiers), |this| this.declared(entry, declarator))
+            }
+            Meaning::Alias { ty } => self
+                .read_at(at(ty), Self::type_name)
+                .map(|ty| Declaration { ty, ..Default::default() }),
+            _ => None,
+        };
+        let declaration = declaration.unwrap_or_default();
+        self.declarations.insert(id, declaration.clone());
+        declaration
+    }
+
+    /// Reads what stands in the parentheses that open here. If that fails, passes them all the same.
+    fn in_parentheses<T>(
+        &mut self,
+        read: impl FnOnce(&mut Self) -> Option<T>,
+    ) -> Option<Option<T>> {
+        let open = self.cursor.expect(Kind::OpenParen)?;
+        let result = self.nested(read).filter(|_| self.cursor.eat(Kind::CloseParen));
+        if result.is_none() {
+            self.cursor.seek(open.start);
+            self.cursor.skip_tree()?;
+        }
+        Some(result)
+    }
+}
