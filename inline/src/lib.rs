@@ -3,6 +3,8 @@
 //! Each front end turns one input into a [`block::Unit`]: its asm statements as language-neutral
 //! [`block::Block`]s, and those that it had to skip.
 
+#[cfg(feature = "bitcode")]
+pub mod bitcode;
 pub mod block;
 pub mod c;
 #[cfg(feature = "rust")]

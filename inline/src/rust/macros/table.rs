@@ -177,7 +177,10 @@ impl MacroTable {
             let name = Name { last: word.as_str().into(), qualifier: None, scope };
             !self.textual(&name, self.now(), scopes).is_empty()
         };
-        self.may_write_asm(call) || call.has_structure || !call.mentions.is_disjoint(&self.matters.have_it) || call.mentions.intersection(&self.local).any(is_in_scope)
+        self.may_write_asm(call)
+            || call.has_structure
+            || !call.mentions.is_disjoint(&self.matters.have_it)
+            || call.mentions.intersection(&self.local).any(is_in_scope)
     }
 
     /// The name that `name` is an alias of, or else itself.
