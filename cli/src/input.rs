@@ -4,6 +4,8 @@ use std::fs;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
+use asmlens_lto::file::FileKind;
+
 use crate::status::{At, Failure, Result};
 
 /// What an input holds.
@@ -59,7 +61,7 @@ impl Input {
     /// Binary inputs are known by content, and text by extension. Other text counts as assembly,
     /// as it does for the assembler.
     pub(crate) fn kind(&self) -> Result<Kind> {
-        if is_binary(&self.bytes) {
+        if FileKind::of(&self.bytes).is_some() {
             return Ok(Kind::Binary);
         }
         if self.bytes.starts_with(b"\xff\xfe") || self.bytes.starts_with(b"\xfe\xff") {
@@ -80,17 +82,10 @@ impl Input {
     }
 }
 
-fn is_binary(bytes: &[u8]) -> bool {
-    const MAGIC: [&[u8]; 9] = [
-        b"BC\xc0\xde",
-        b"\xde\xc0\x17\x0b",
-        b"\x7fELF",
-        b"!<arch>\n",
-        b"!<thin>\n",
-        b"\xcf\xfa\xed\xfe",
-        b"\xce\xfa\xed\xfe",
-        b"\x64\x86",
-        b"\x4c\x01",
-    ];
-    MAGIC.iter().any(|magic| bytes.starts_with(magic))
+/// Reads a file that some input names. A device or a pipe might never end, so it is refused.
+pub(crate) fn read_regular_file(path: &Path) -> io::Result<Vec<u8>> {
+    if !fs::metadata(path)?.is_file() {
+        return Err(io::Error::other("not a regular file"));
+    }
+    fs::read(path)
 }

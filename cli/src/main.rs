@@ -6,12 +6,16 @@
 // Until every command has landed, parts of the shared modules have no caller.
 #![allow(dead_code)]
 
+mod assembly;
 mod commands;
 mod input;
+mod modules;
 mod output;
+mod place;
 mod preprocess;
 mod render;
 mod status;
+mod table;
 mod terminal;
 
 use std::process::ExitCode;

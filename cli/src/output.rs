@@ -43,6 +43,13 @@ pub(crate) fn write_json(out: &mut impl Write, value: &impl serde::Serialize) ->
     writeln!(out)
 }
 
+/// A name as a JSON string. Bytes that are not UTF-8 are written as `\xNN`.
+pub(crate) fn text(bytes: &[u8]) -> String {
+    let chunk =
+        |it: std::str::Utf8Chunk<'_>| format!("{}{}", it.valid(), it.invalid().escape_ascii());
+    bytes.utf8_chunks().map(chunk).collect()
+}
+
 /// Replaces the file at `path` in one step, so that a failure leaves the old contents whole.
 ///
 /// Permissions are kept, a symbolic link is written through, and `-` is standard output.

@@ -7,6 +7,15 @@ pub enum Error {
     /// The content is of no kind that is read.
     #[error("not bitcode, an object file or an archive")]
     UnknownFormat,
+    /// Bitcode is truncated, corrupt, or of a format that is not read.
+    #[error(transparent)]
+    Bitcode(#[from] asmlens_bitcode::Error),
+    /// The module has asm for a CPU that is not supported.
+    #[error("cannot read its asm: {0}")]
+    Target(#[from] asmlens_targets::UnknownTarget),
+    /// The file that a thin archive names cannot be had.
+    #[error(transparent)]
+    Io(#[from] std::io::Error),
     /// An object file is truncated or corrupt.
     #[error("corrupt object file: {0}")]
     Object(String),

@@ -48,6 +48,8 @@ impl FileKind {
             Ok(Magic::CoffImport) => return Some(Self::Import),
             Ok(Magic::MachOFat32 | Magic::MachOFat64) => return Some(Self::Universal),
             Ok(Magic::DyldCache) => return None,
+            // Two bytes make a COFF header's magic, and text may well start with them.
+            Ok(Magic::Coff) if !bytes.iter().take(20).any(|&byte| byte == 0) => return None,
             Ok(_) => {}
             Err(_) => return bytes.starts_with(b"\x7fELF").then_some(Self::Object),
         }

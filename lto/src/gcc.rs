@@ -74,6 +74,16 @@ pub(crate) fn has_lto_sections(file: &object::File<'_>) -> bool {
     file.sections().any(|section| section.name_bytes().is_ok_and(|name| name.starts_with(PREFIX)))
 }
 
+/// Whether an object has no machine code. This holds for any release of GCC.
+pub(crate) fn is_slim(bytes: &[u8]) -> bool {
+    object::File::parse(bytes).is_ok_and(|file| has_slim_marker(&file))
+}
+
+fn has_slim_marker(file: &object::File<'_>) -> bool {
+    let is_marker = |name: &[u8]| name.ends_with(b"__gnu_lto_slim");
+    file.symbols().any(|symbol| symbol.name_bytes().is_ok_and(is_marker))
+}
+
 impl<'a> GccObject<'a> {
     /// Finds the sections and checks the version. Nothing is decompressed yet.
     pub fn parse(bytes: &'a [u8]) -> Result<Self, Error> {
@@ -101,8 +111,7 @@ impl<'a> GccObject<'a> {
                 return Err(Error::GccVersion(unit.version));
             }
         }
-        let is_marker = |name: &[u8]| name.ends_with(b"__gnu_lto_slim");
-        let slim = file.symbols().any(|symbol| symbol.name_bytes().is_ok_and(is_marker));
+        let slim = has_slim_marker(&file);
         let (triple, format) = (native::triple(&file), native::format(&file));
         Ok(Self { triple, format, slim, options, units })
     }

@@ -1,11 +1,34 @@
 //! Symbol tables, preserve lists and link repairs for link-time optimisation with asm.
+//!
+//! | Layer | Items |
+//! | --- | --- |
+//! | Containers | [`file`](mod@file) tells inputs apart and opens archives; [`native`] reads machine-code objects; [`gcc`] reads GCC's LTO objects |
+//! | Modules | A [`Reader`] turns any input into [`Module`]s, whose [`Symbol`]s merge the compiler's with those of the asm |
+//! | Programs | [`preserve_list`] says what asm names and the optimiser would lose |
+//!
+//! ```
+//! use asmlens_lto::{Reader, preserve_list};
+//!
+//! let reader = Reader::default();
+//! let mut modules = reader.object("main.o", include_bytes!("../../examples/main.o"))?;
+//! modules.extend(reader.object("counter.o", include_bytes!("../../examples/counter.o"))?);
+//!
+//! let list = preserve_list(&modules);
+//! assert_eq!(list[0].name.to_string(), "counter");
+//! # Ok::<(), asmlens_lto::Error>(())
+//! ```
 
 mod error;
 pub mod file;
 pub mod gcc;
+mod module;
 pub mod native;
+mod preserve;
 mod symbol;
 pub mod template;
 
 pub use error::Error;
+pub use module::pending;
+pub use module::{AsmPiece, DumpRequest, Host, Mention, Module, ModuleKind, ReadError, Reader};
+pub use preserve::{AsmUse, Preserved, Reason, preserve_list};
 pub use symbol::{Attributes, Definition, Name, Origin, Permissions, Scope, Symbol};

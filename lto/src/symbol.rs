@@ -3,10 +3,11 @@
 use std::borrow::Borrow;
 use std::fmt;
 use std::ops::Deref;
+use std::sync::Arc;
 
-/// A symbol's name as the linker spells it. Any bytes may occur.
+/// A symbol's name as the linker spells it. Any bytes may occur. Clones are cheap.
 #[derive(Clone, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub struct Name(Box<[u8]>);
+pub struct Name(Arc<[u8]>);
 
 impl Name {
     /// The name without a version: `f` for `f@V1` and `f@@V2`. This holds for ELF only.

@@ -20,6 +20,7 @@ use asmlens_targets::mc::ObjectFormat;
 use asmlens_targets::{Arch, Triple};
 
 use self::stand_in::{Kind, StandIn};
+use crate::Name;
 
 /// The text of an asm statement, with placeholders for its operands.
 #[derive(Clone, Copy, Debug)]
@@ -27,7 +28,17 @@ pub struct Template<'a> {
     text: &'a [u8],
     language: Language<'a>,
     intel: bool,
-    values: &'a [Option<i64>],
+    values: &'a [Option<Value>],
+}
+
+/// What an operand is known to be.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Value {
+    /// A number.
+    Integer(i64),
+    /// The address of this symbol.
+    Symbol(Name),
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -62,6 +73,16 @@ impl<'a> Template<'a> {
         Self { text, language, intel: false, values: &[] }
     }
 
+    /// Text without placeholders, as at file scope.
+    pub fn verbatim(text: &'a [u8]) -> Self {
+        Self { text, language: Language::Gcc { extended: false }, intel: false, values: &[] }
+    }
+
+    /// Whether there is nothing to assemble, as in a compiler barrier.
+    pub fn is_blank(&self) -> bool {
+        self.text.trim_ascii().is_empty()
+    }
+
     /// Says whether the text is in Intel syntax.
     #[must_use]
     pub fn intel(self, intel: bool) -> Self {
@@ -70,7 +91,7 @@ impl<'a> Template<'a> {
 
     /// Gives the values of the operands that are constants, by operand number.
     #[must_use]
-    pub fn with_values(self, values: &'a [Option<i64>]) -> Self {
+    pub fn with_values(self, values: &'a [Option<Value>]) -> Self {
         Self { values, ..self }
     }
 
@@ -212,12 +233,12 @@ impl Filler<'_> {
             intel: self.template.intel,
             number,
             modifier,
-            value: self.template.values.get(number).copied().flatten(),
+            value: self.template.values.get(number).and_then(Option::as_ref),
             before: &self.filled.text,
             after: self.rest,
         };
         let kind = self.kinds.get(number).copied().unwrap_or_else(|| stand_in.kind_by_context());
-        let exact = kind == Kind::Immediate && stand_in.value.is_some();
+        let exact = kind == Kind::Immediate && matches!(stand_in.value, Some(Value::Integer(_)));
         let text = stand_in.text(kind);
         self.write(text.as_bytes());
         if !exact && self.filled.text.len() > start {
@@ -238,12 +259,14 @@ mod tests {
 
     #[test]
     fn llvm_templates() {
+        let symbols = ["f", "a b"].map(|name| Some(Value::Symbol(name.into())));
         let x64 = |template, expected| check("x86_64-linux-gnu", template, expected);
         let llvm = Template::llvm;
         x64(llvm(b"add $$4, $0; add $1, ${0:k}", b"=r,i,0"), "add $4, %rax; add $1, %rax");
         x64(llvm(b"$(movl $1, $0$|mov $0, $1$)", b"=r,*m").intel(true), "mov rax, [rcx]");
         x64(llvm(b"${:private}a${:uid}: jmp ${0:l}", b"!i"), ".La7: jmp .");
-        x64(llvm(b"call get_${0:c}", b"i").with_values(&[Some(8)]), "call get_8");
+        x64(llvm(b"call get_${0:c}", b"i").with_values(&[Some(Value::Integer(8))]), "call get_8");
+        x64(llvm(b".set ${0:c}, ${1:c}", b"i,i").with_values(&symbols), ".set f, \"a b\"");
         x64(llvm(b"vmovaps $0, $2 {$1}", b"=x,^Yk,0"), "vmovaps %xmm0, %xmm2 {%k2}");
         check("aarch64-linux", llvm(b"ldr ${0:w}, $1", b"=r,*Q"), "ldr w0, [x1]");
         check("aarch64-linux", llvm(b"not $0.16b, $0.16b", b"=w"), "not v0.16b, v0.16b");

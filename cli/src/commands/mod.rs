@@ -2,6 +2,7 @@
 
 mod completions;
 mod man;
+mod preserve;
 mod symbols;
 
 use crate::status::{Result, Status};
@@ -10,6 +11,8 @@ use crate::status::{Result, Status};
 pub(crate) enum Command {
     /// List what assembly, bitcode, objects and archives define and need
     Symbols(symbols::Arguments),
+    /// List what asm names and link-time optimisation would lose
+    Preserve(preserve::Arguments),
     /// Print a completion script for a shell
     Completions(completions::Arguments),
     /// Print or install the manual pages
@@ -20,6 +23,7 @@ impl Command {
     pub(crate) fn run(self) -> Result<Status> {
         match self {
             Self::Symbols(arguments) => symbols::run(arguments),
+            Self::Preserve(arguments) => preserve::run(arguments),
             Self::Completions(arguments) => completions::run(arguments),
             Self::Man(arguments) => man::run(arguments),
         }

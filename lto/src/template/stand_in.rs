@@ -2,6 +2,8 @@
 
 use asmlens_targets::Arch;
 
+use super::Value;
+
 /// What an operand will be.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Kind<'a> {
@@ -71,7 +73,7 @@ pub(super) struct StandIn<'a> {
     /// Different operands get different registers, since asm compares them with `.ifc`.
     pub(super) number: usize,
     pub(super) modifier: Option<u8>,
-    pub(super) value: Option<i64>,
+    pub(super) value: Option<&'a Value>,
     /// The filled text so far.
     pub(super) before: &'a [u8],
     /// The rest of the template.
@@ -111,8 +113,8 @@ impl StandIn<'_> {
     pub(super) fn text(&self, kind: Kind<'_>) -> String {
         match (kind, self.modifier) {
             (Kind::Label, _) | (_, Some(b'l')) => ".".into(),
-            (_, Some(b'c')) => self.value().to_string(),
-            (_, Some(b'n')) => self.value().wrapping_neg().to_string(),
+            (_, Some(b'c')) => self.value(),
+            (_, Some(b'n')) => format!("-{}", self.value()).replace("--", ""),
             _ => match self.arch {
                 Arch::X86 | Arch::X86_64 => self.x86(kind),
                 Arch::AArch64 => self.aarch64(kind),
@@ -123,8 +125,16 @@ impl StandIn<'_> {
     }
 
     /// An unknown constant is 1, so that what it guards or repeats is read. `.org` must not go back.
-    fn value(&self) -> i64 {
-        self.value.unwrap_or_else(|| if self.directive() == Some(b".org") { 4096 } else { 1 })
+    fn value(&self) -> String {
+        let is_plain = |byte: &u8| byte.is_ascii_alphanumeric() || b"_.".contains(byte);
+        match self.value {
+            Some(Value::Integer(value)) => value.to_string(),
+            Some(Value::Symbol(name)) if name.is_empty() => ".".into(),
+            Some(Value::Symbol(name)) if name.iter().all(is_plain) => name.to_string(),
+            Some(Value::Symbol(name)) => format!("\"{name}\""),
+            None if self.directive() == Some(b".org") => "4096".into(),
+            None => "1".into(),
+        }
     }
 
     fn x86(&self, kind: Kind<'_>) -> String {
@@ -138,10 +148,8 @@ impl StandIn<'_> {
                 format!("[{name}]")
             }
             (Kind::Memory, _) | (Kind::Register, Some(b'a' | b'H')) => format!("0(%{name})"),
-            (_, Some(b'P' | b'p' | b'a')) => self.value().to_string(),
-            (Kind::Immediate, _) if self.intel || self.directive().is_some() => {
-                self.value().to_string()
-            }
+            (_, Some(b'P' | b'p' | b'a')) => self.value(),
+            (Kind::Immediate, _) if self.intel || self.directive().is_some() => self.value(),
             (Kind::Immediate, _) => format!("${}", self.value()),
             (Kind::Special, _) => format!("{percent}k{}", 1 + self.number % 7),
             (Kind::Vector, _) | (_, Some(b'x' | b't' | b'g')) => {
@@ -158,7 +166,7 @@ impl StandIn<'_> {
         match (kind, self.modifier) {
             (Kind::Memory, _) | (_, Some(b'a')) => format!("[x{number}]"),
             (Kind::Immediate, Some(width @ (b'w' | b'x'))) => format!("{}zr", char::from(width)),
-            (Kind::Immediate, _) => self.value().to_string(),
+            (Kind::Immediate, _) => self.value(),
             (Kind::Named(name), None) => name.into(),
             (Kind::Special, _) => format!("p{}", number % 8),
             (_, Some(width @ (b'w' | b'x' | b'b' | b'h' | b's' | b'd' | b'q' | b'z'))) => {
@@ -174,9 +182,9 @@ impl StandIn<'_> {
         match (kind, self.modifier) {
             (_, Some(b'm')) => format!("r{number}"),
             (Kind::Memory, _) | (_, Some(b'a')) => format!("[r{number}]"),
-            (_, Some(b'B' | b'L')) => self.value().to_string(),
+            (_, Some(b'B' | b'L')) => self.value(),
             (Kind::Immediate, _) if self.before.ends_with(b"#") || self.directive().is_some() => {
-                self.value().to_string()
+                self.value()
             }
             (Kind::Immediate, _) => format!("#{}", self.value()),
             (Kind::Named(name), None) => name.into(),
@@ -196,8 +204,10 @@ impl StandIn<'_> {
             (_, Some(b'i')) => String::new(),
             (_, Some(b'N')) => number.to_string(),
             (Kind::Memory, _) => format!("0(x{number})"),
-            (Kind::Immediate, Some(b'z')) if self.value == Some(0) => "zero".into(),
-            (Kind::Immediate, _) => self.value().to_string(),
+            (Kind::Immediate, Some(b'z')) if self.value == Some(&Value::Integer(0)) => {
+                "zero".into()
+            }
+            (Kind::Immediate, _) => self.value(),
             (Kind::Named(name), _) => name.into(),
             (Kind::Vector, _) => format!("f{number}"),
             (Kind::Special, _) => format!("v{number}"),

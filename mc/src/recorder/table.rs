@@ -35,6 +35,8 @@ pub struct RecordedSymbol {
     pub alias_of: Option<Symbol>,
     /// For a name that `.symver` made, the version without its `@` or `@@`.
     pub version: Option<Vec<u8>>,
+    /// Whether `.symver` said `@@` or `@@@`, which only a definition's name shows.
+    pub is_default_version: bool,
     /// `.no_dead_strip`
     pub no_dead_strip: bool,
     /// Where it is defined.
@@ -141,6 +143,7 @@ impl<'a> Table<'a> {
             size: details.size,
             alias_of: None,
             version: None,
+            is_default_version: false,
             no_dead_strip: details.no_dead_strip,
             definition: own_span.filter(|_| state.is_defined()),
             first_use: details.first_use.or(weak_use).or(own_span.filter(|_| !state.is_defined())),
@@ -225,6 +228,7 @@ impl<'a> Table<'a> {
         let at = memchr::memchr(b'@', &version.name)?;
         let signs = version.name[at..].iter().take_while(|&&byte| byte == b'@').count();
         let node = &version.name[at + signs..];
+        row.is_default_version = signs > 1;
         let signs = if row.state.is_defined() { signs.min(2) } else { 1 };
         row.name = [&version.name[..at + signs], node].concat();
         row.version = Some(node.to_vec());

@@ -1,0 +1,142 @@
+//! A module's symbol table: its compiler's symbols, merged with what its asm defines and uses.
+
+mod asm;
+mod bitcode;
+mod gcc;
+mod mentions;
+mod merge;
+mod objective_c;
+pub mod pending;
+mod reader;
+
+use asmlens_targets::mc::{Diagnostic, ObjectFormat, SourceMap, Span};
+use rustc_hash::FxHashSet;
+
+pub use self::gcc::DumpRequest;
+pub use self::reader::{Host, ReadError, Reader};
+use crate::{Name, Symbol};
+
+/// What a [`Module`] was read from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum ModuleKind {
+    /// Assembly text.
+    Assembly,
+    /// LLVM bitcode, alone or inside an object.
+    Bitcode,
+    /// GCC's intermediate code.
+    GccLto,
+    /// Machine code.
+    Object,
+}
+
+impl ModuleKind {
+    /// The name that output uses.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Assembly => "assembly",
+            Self::Bitcode => "bitcode",
+            Self::GccLto => "gcc-lto",
+            Self::Object => "object",
+        }
+    }
+}
+
+/// One translation unit: what it defines and needs, and the part that asm has in that.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Module {
+    /// Its file, or `ARCHIVE(MEMBER)`.
+    pub name: String,
+    /// What it was read from.
+    pub kind: ModuleKind,
+    /// Its target.
+    pub triple: String,
+    /// The format of the object that it is, or would become.
+    pub format: ObjectFormat,
+    /// Its symbols, sorted by name.
+    pub symbols: Vec<Symbol>,
+    /// Its asm: that at file scope first, then that of each function.
+    pub asm: Vec<AsmPiece>,
+    /// The text that spans point into. Asm from a function has its operands filled in.
+    pub sources: SourceMap,
+    /// Errors and warnings about the asm.
+    pub diagnostics: Vec<Diagnostic>,
+}
+
+/// A file of assembly, a module's file-scope asm, or one asm statement in a function.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct AsmPiece {
+    /// The function that holds it.
+    pub function: Option<Name>,
+    /// Its text in [`Module::sources`].
+    pub span: Span,
+    /// Whether the compiler switches to Intel syntax for it.
+    pub intel: bool,
+    /// Whether it is a string in a GCC object that only looks like asm, for all that is known.
+    pub unconfirmed: bool,
+    /// The symbols that it defines. Numeric labels are left out.
+    pub defines: Vec<Mention>,
+    /// The symbols that it uses or declares, each at its first mention.
+    pub uses: Vec<Mention>,
+}
+
+/// A symbol's name in asm.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Mention {
+    /// The name.
+    pub name: Name,
+    /// Where it stands in [`Module::sources`].
+    pub span: Span,
+}
+
+impl Module {
+    fn new(name: &str, kind: ModuleKind, triple: String, format: ObjectFormat) -> Self {
+        Self {
+            name: name.into(),
+            kind,
+            triple,
+            format,
+            symbols: Vec::new(),
+            asm: Vec::new(),
+            sources: SourceMap::default(),
+            diagnostics: Vec::new(),
+        }
+    }
+
+    fn sorted(mut self) -> Self {
+        self.symbols.sort_by(|a, b| a.name.cmp(&b.name));
+        self
+    }
+
+    /// False if the asm has errors, so that symbols may be missing.
+    pub fn is_complete(&self) -> bool {
+        !self.diagnostics.iter().any(Diagnostic::is_error)
+    }
+
+    /// The symbol of this name.
+    pub fn symbol(&self, name: &[u8]) -> Option<&Symbol> {
+        let first = self.symbols.partition_point(|symbol| *symbol.name < *name);
+        self.symbols.get(first).filter(|symbol| *symbol.name == *name)
+    }
+
+    /// Each mention of a symbol that the module's asm needs and does not itself define.
+    ///
+    /// The optimiser sees none of these. The module's own functions and variables may be among them.
+    pub fn asm_needs(&self) -> impl Iterator<Item = (&AsmPiece, &Mention)> {
+        let defined: FxHashSet<&Name> =
+            self.asm.iter().flat_map(|piece| &piece.defines).map(|it| &it.name).collect();
+        let uses = self.asm.iter().flat_map(|piece| piece.uses.iter().map(move |it| (piece, it)));
+        uses.filter(move |(_, mention)| !defined.contains(&mention.name))
+    }
+
+    /// The asm-undefined list: the names in [`Module::asm_needs`], sorted, each once.
+    pub fn asm_undefined(&self) -> Vec<&Name> {
+        let mut names: Vec<_> = self.asm_needs().map(|(_, mention)| &mention.name).collect();
+        names.sort_unstable();
+        names.dedup();
+        names
+    }
+}

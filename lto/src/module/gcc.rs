@@ -1,0 +1,176 @@
+//! The symbols and the asm of a GCC LTO object.
+
+use asmlens_targets::mc::{Flavor, ObjectFormat};
+use rustc_hash::FxHashSet;
+
+use super::asm::{Assembled, Source};
+use super::{Module, ModuleKind, Reader};
+use crate::gcc::{AsmCandidate, GccObject, Unit, dump_shows_asm};
+use crate::template::Template;
+use crate::{Attributes, Definition, Error, Name, Origin, Permissions, Scope, Symbol};
+
+/// A question for `lto-dump`, which ships with GCC and reads what we cannot.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct DumpRequest<'a> {
+    /// The object file's contents.
+    pub object: &'a [u8],
+    /// Its CPU and format.
+    pub triple: &'a str,
+    /// The major release of GCC that wrote it. No other release's `lto-dump` reads it.
+    pub version: u16,
+    /// The arguments, less the file's name.
+    pub arguments: Vec<String>,
+}
+
+impl DumpRequest<'_> {
+    /// The names that the right program may have, best first.
+    pub fn programs(&self) -> Vec<String> {
+        let cpu = self.triple.split('-').next().unwrap_or_default();
+        let system = match cpu {
+            _ if self.triple.contains("windows") => "w64-mingw32",
+            "arm" => "linux-gnueabihf",
+            _ => "linux-gnu",
+        };
+        let names = [format!("{cpu}-{system}-lto-dump"), "lto-dump".into()];
+        names.into_iter().flat_map(|name| [format!("{name}-{}", self.version), name]).collect()
+    }
+}
+
+struct Candidate {
+    function: Name,
+    asm: AsmCandidate,
+    confirmed: bool,
+}
+
+/// A unit, with all that it takes to read it.
+struct UnitReader<'a> {
+    reader: &'a Reader<'a>,
+    bytes: &'a [u8],
+    object: &'a GccObject<'a>,
+    unit: &'a Unit<'a>,
+}
+
+impl Reader<'_> {
+    pub(super) fn gcc(&self, name: &str, bytes: &[u8]) -> Result<Vec<Module>, Error> {
+        let object = &GccObject::parse(bytes)?;
+        let read = |unit| UnitReader { reader: self, bytes, object, unit }.read(name);
+        object.units.iter().map(read).collect()
+    }
+}
+
+impl UnitReader<'_> {
+    fn read(&self, name: &str) -> Result<Module, Error> {
+        let (triple, format) = (self.object.triple.clone(), self.object.format);
+        let mut module = Module::new(name, ModuleKind::GccLto, triple, format);
+        module.symbols = self.unit.symbols()?;
+        let mut listed: FxHashSet<Name> = module.symbols.iter().map(|it| it.name.clone()).collect();
+
+        let mut candidates = Vec::new();
+        for body in self.unit.bodies() {
+            let (contents, function) = (body.contents()?, self.linker_name(body.name()));
+            if !listed.contains(body.name()) && listed.insert(function.clone()) {
+                module.symbols.push(local(function.clone(), contents.is_function));
+            }
+            let candidate = |asm| Candidate { function: function.clone(), asm, confirmed: false };
+            candidates.extend(contents.candidates.into_iter().map(candidate));
+        }
+
+        let mut asm = self.assemble(&module, &candidates)?;
+        if asm.as_ref().is_some_and(|asm| self.confirm(&mut candidates, asm)) {
+            asm = self.assemble(&module, &candidates)?;
+        }
+        if let Some(asm) = asm {
+            module.symbols.extend(self.static_variables(&asm, &listed)?);
+            module.merge(asm);
+        }
+        Ok(module.sorted())
+    }
+
+    fn linker_name(&self, name: &[u8]) -> Name {
+        let underscored = match self.object.format {
+            ObjectFormat::Coff => self.object.triple.starts_with("i686"),
+            format => format == ObjectFormat::MachO,
+        };
+        if underscored { [b"_", name].concat().into() } else { name.into() }
+    }
+
+    fn assemble(
+        &self,
+        module: &Module,
+        candidates: &[Candidate],
+    ) -> Result<Option<Assembled>, Error> {
+        let intel = self.object.is_intel_syntax();
+        // A macro or a conditional may span several statements.
+        let file_scope = self.unit.file_scope_asm()?.join(&b'\n');
+        let in_functions = candidates.iter().map(|candidate| Source {
+            function: Some(candidate.function.clone()),
+            template: Template::gcc(&candidate.asm.text, candidate.asm.operands),
+            intel,
+            unconfirmed: !candidate.confirmed,
+        });
+        let sources =
+            [Source { intel, ..Source::file_scope(&file_scope) }].into_iter().chain(in_functions);
+        self.reader.assemble(module, sources.collect(), Flavor::Gnu)
+    }
+
+    /// Asks about the candidates that name a symbol, and drops those that are not asm. Says whether
+    /// there was any answer.
+    fn confirm(&self, candidates: &mut Vec<Candidate>, asm: &Assembled) -> bool {
+        let telling = asm.pieces.iter().filter(|it| !it.defines.is_empty() || !it.uses.is_empty());
+        let functions: FxHashSet<_> = telling.filter_map(|piece| piece.function.as_ref()).collect();
+        let mut last: Option<(Name, Option<Vec<u8>>)> = None;
+        let mut answered = false;
+        candidates.retain_mut(|candidate| {
+            let function = &candidate.function;
+            if !functions.contains(function) {
+                return true;
+            }
+            last.take_if(|(name, _)| name != function);
+            let (_, body) = last.get_or_insert_with(|| {
+                // It looks a function up by its name in the source, so it may well not find it.
+                let dump = self.dump(&[&format!("-dump-body={function}")]);
+                (function.clone(), dump.filter(|dump| dump.windows(4).any(|it| it == b"<bb ")))
+            });
+            let Some(body) = body else { return true };
+            answered = true;
+            candidate.confirmed = dump_shows_asm(body, &candidate.asm.text);
+            candidate.confirmed
+        });
+        answered
+    }
+
+    /// The static variables that the asm names. Only the trees tell them from other names.
+    fn static_variables(
+        &self,
+        asm: &Assembled,
+        listed: &FxHashSet<Name>,
+    ) -> Result<Vec<Symbol>, Error> {
+        let undefined = asm.symbols.iter().map(|row| &row.symbol).filter(|it| !it.is_defined());
+        let mut unknown: FxHashSet<_> =
+            undefined.map(|symbol| &symbol.name).filter(|name| !listed.contains(*name)).collect();
+        let is_unknown = |name: &Vec<u8>| unknown.contains(&self.linker_name(name));
+        if unknown.is_empty() || !self.unit.declaration_strings()?.iter().any(is_unknown) {
+            return Ok(Vec::new());
+        }
+        let list = self.dump(&["-list", "-defined-only"]).unwrap_or_default();
+        let variables =
+            list.split(|&byte| byte == b'\n').filter(|row| row.starts_with(b"variable"));
+        let names = variables.filter_map(|row| row.trim_ascii().rsplit(|&b| b == b' ').next());
+        let statics = names.map(|name| self.linker_name(name)).filter(|name| unknown.remove(name));
+        Ok(statics.map(|name| local(name, false)).collect())
+    }
+
+    fn dump(&self, question: &[&str]) -> Option<Vec<u8>> {
+        // Some code models refuse the position-independent code that it assumes.
+        let arguments = question.iter().chain(&["-fno-pie"]).map(|it| it.to_string()).collect();
+        let (object, triple, version) = (self.bytes, &*self.object.triple, self.unit.version());
+        self.reader.host.lto_dump(&DumpRequest { object, triple, version, arguments })
+    }
+}
+
+fn local(name: Name, is_function: bool) -> Symbol {
+    let mut attributes = Attributes::new(Definition::Regular, Scope::Internal);
+    attributes.permissions = Some(if is_function { Permissions::Code } else { Permissions::Data });
+    Symbol::new(name, attributes, if is_function { 't' } else { 'd' }, Origin::Ir)
+}

@@ -1,0 +1,176 @@
+//! From the bytes of any input to its modules.
+
+use std::io;
+use std::path::Path;
+
+use asmlens_bitcode::BitcodeFile;
+use asmlens_targets::Triple;
+
+use super::pending::Assembler;
+use super::{DumpRequest, Module, ModuleKind};
+use crate::Error;
+use crate::file::{self, Archive, FileKind};
+use crate::native::NativeObject;
+
+/// How deep archives may lie in one another.
+const MAX_ARCHIVE_DEPTH: usize = 8;
+
+/// What a [`Reader`] needs from outside. `()` has no files and runs nothing.
+#[allow(unused_variables)]
+pub trait Host {
+    /// A new assembler for the module called `name`: the place to set a loader, symbols and limits.
+    fn assembler(&self, triple: &Triple, name: &str) -> Assembler {
+        Assembler::new(triple)
+    }
+
+    /// The contents of a thin archive's member.
+    fn read(&self, path: &Path) -> io::Result<Vec<u8>> {
+        Err(io::ErrorKind::Unsupported.into())
+    }
+
+    /// What `lto-dump` prints, if it is installed and succeeds.
+    fn lto_dump(&self, request: &DumpRequest<'_>) -> Option<Vec<u8>> {
+        None
+    }
+}
+
+impl Host for () {}
+
+/// An input, or a member of one, that could not be read.
+#[derive(Debug, thiserror::Error)]
+#[error("{name}: {cause}")]
+#[non_exhaustive]
+pub struct ReadError {
+    /// The file, or `ARCHIVE(MEMBER)`.
+    pub name: String,
+    /// What is wrong with it.
+    pub cause: Error,
+}
+
+/// Reads assembly, bitcode, objects and archives into [`Module`]s.
+#[derive(Clone, Copy)]
+pub struct Reader<'a> {
+    pub(super) host: &'a dyn Host,
+    pub(super) target: Option<&'a Triple>,
+    machine_code: bool,
+}
+
+impl Default for Reader<'_> {
+    fn default() -> Self {
+        Self::new(&())
+    }
+}
+
+impl<'a> Reader<'a> {
+    /// A reader that gets files from `host`.
+    pub fn new(host: &'a dyn Host) -> Self {
+        Self { host, target: None, machine_code: false }
+    }
+
+    /// Reads asm for this target, whatever a module's own is.
+    #[must_use]
+    pub fn with_target(self, target: Option<&'a Triple>) -> Self {
+        Self { target, ..self }
+    }
+
+    /// Of an object that has both, reads the machine code and not the intermediate code.
+    #[must_use]
+    pub fn prefer_machine_code(self, machine_code: bool) -> Self {
+        Self { machine_code, ..self }
+    }
+
+    /// Reads bitcode or an object. Most hold one module.
+    pub fn object(&self, name: &str, bytes: &[u8]) -> Result<Vec<Module>, Error> {
+        let bitcode = match FileKind::of(bytes).ok_or(Error::UnknownFormat)? {
+            FileKind::Bitcode => Some(bytes),
+            FileKind::GccLto if !self.machine_code || crate::gcc::is_slim(bytes) => {
+                return self.gcc(name, bytes);
+            }
+            FileKind::Object if !self.machine_code => {
+                file::embedded_bitcode(bytes).map(|embedded| embedded.bytes)
+            }
+            _ => None,
+        };
+        if let Some(bitcode) = bitcode {
+            let file = BitcodeFile::parse(bitcode)?;
+            return file.modules.iter().map(|ir| self.bitcode(name, ir)).collect();
+        }
+        let NativeObject { triple, format, symbols } = NativeObject::parse(bytes)?;
+        let module = Module::new(name, ModuleKind::Object, triple, format);
+        Ok(vec![Module { symbols, ..module }.sorted()])
+    }
+
+    /// Reads any binary input, and hands over each module in turn. One bad member of an archive
+    /// costs only itself; one that is no object at all is passed over, as linkers do.
+    pub fn binary(
+        &self,
+        path: &Path,
+        bytes: &[u8],
+        visit: &mut dyn FnMut(Result<Module, ReadError>),
+    ) {
+        let mut walk = Walk { reader: self, visit, depth: 0 };
+        walk.file(&path.display().to_string(), path, bytes);
+    }
+}
+
+struct Walk<'a> {
+    reader: &'a Reader<'a>,
+    visit: &'a mut dyn FnMut(Result<Module, ReadError>),
+    /// How many archives are open.
+    depth: usize,
+}
+
+impl Walk<'_> {
+    fn file(&mut self, name: &str, path: &Path, bytes: &[u8]) {
+        let outcome = match FileKind::of(bytes) {
+            None if self.depth > 0 => Ok(()),
+            Some(FileKind::Archive | FileKind::Universal) if self.depth >= MAX_ARCHIVE_DEPTH => {
+                Err(Error::Archive(format!("archives nest past the limit of {MAX_ARCHIVE_DEPTH}")))
+            }
+            Some(kind @ (FileKind::Archive | FileKind::Universal)) => {
+                self.depth += 1;
+                let outcome = match kind {
+                    FileKind::Archive => self.archive(name, path, bytes),
+                    _ => self.universal(name, path, bytes),
+                };
+                self.depth -= 1;
+                outcome
+            }
+            _ => (self.reader.object(name, bytes))
+                .map(|modules| modules.into_iter().for_each(|module| (self.visit)(Ok(module)))),
+        };
+        if let Err(cause) = outcome {
+            (self.visit)(Err(ReadError { name: name.into(), cause }));
+        }
+    }
+
+    fn archive(&mut self, name: &str, path: &Path, bytes: &[u8]) -> Result<(), Error> {
+        for member in Archive::parse(bytes)?.members() {
+            let name = format!("{name}({})", String::from_utf8_lossy(member.name));
+            if let Some(bytes) = member.bytes {
+                self.file(&name, path, bytes);
+                continue;
+            }
+            let path = member.thin_path(path);
+            match self.reader.host.read(&path) {
+                // `ar` flattens thin archives, so this one is damaged, and may name itself.
+                Ok(bytes) if bytes.starts_with(b"!<thin>\n") => {
+                    return Err(Error::Archive("a thin archive lies inside another".into()));
+                }
+                Ok(bytes) => self.file(&name, &path, &bytes),
+                Err(cause) => (self.visit)(Err(ReadError { name, cause: cause.into() })),
+            }
+        }
+        Ok(())
+    }
+
+    fn universal(&mut self, name: &str, path: &Path, bytes: &[u8]) -> Result<(), Error> {
+        for (cpu, slice) in file::universal_slices(bytes)? {
+            if FileKind::of(slice) == Some(FileKind::Universal) {
+                return Err(Error::Object("a universal binary lies inside another".into()));
+            }
+            self.file(&format!("{name}({cpu})"), path, slice);
+        }
+        Ok(())
+    }
+}
