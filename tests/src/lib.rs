@@ -1,8 +1,12 @@
 //! What the tests across crates share: the program under test, outside tools and scratch folders.
 
+mod fixture;
+
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+
+pub use fixture::Fixture;
 
 /// The `asmlens` program: `$ASMLENS`, else the one that Cargo built beside this test.
 pub fn asmlens_path() -> PathBuf {
