@@ -80,6 +80,8 @@ pub struct AsmPiece {
     pub defines: Vec<Mention>,
     /// The symbols that it uses or declares, each at its first mention.
     pub uses: Vec<Mention>,
+    /// The offsets in its text at which `%=` was filled in.
+    pub unique: Vec<std::ops::Range<usize>>,
 }
 
 /// A symbol's name in asm.

@@ -56,6 +56,8 @@ pub struct Filled {
     /// The parts of the text that the compiler will write differently, in order. A symbol or an
     /// error there is not the user's.
     pub stand_ins: Vec<Range<usize>>,
+    /// Where the number that differs in each copy of the statement stands.
+    pub unique: Vec<Range<usize>>,
 }
 
 impl<'a> Template<'a> {
@@ -159,7 +161,7 @@ impl Filler<'_> {
         let (arch, macho) = (self.triple.arch(), self.triple.format() == ObjectFormat::MachO);
         match (number, modifier) {
             (Some(number), _) => self.operand(number, modifier.first().copied()),
-            (None, b"uid") => self.write(self.unique.to_string().as_bytes()),
+            (None, b"uid") => self.unique_number(),
             (None, b"private") => {
                 let coff32 = arch == Arch::X86 && self.triple.format() == ObjectFormat::Coff;
                 self.write(if macho || coff32 { b"L" } else { b".L" });
@@ -190,7 +192,7 @@ impl Filler<'_> {
             return self.operand(number, None);
         }
         match self.rest.split_off_first().copied() {
-            Some(b'=') => self.write(self.unique.to_string().as_bytes()),
+            Some(b'=') => self.unique_number(),
             Some(b'|') if self.triple.arch() == Arch::Arm => {}
             Some(byte @ (b'%' | b'{' | b'|' | b'}' | b'@')) => self.write(&[byte]),
             Some(letter) if letter.is_ascii_alphabetic() => match self.number() {
@@ -223,6 +225,14 @@ impl Filler<'_> {
     fn write(&mut self, text: &[u8]) {
         if self.alternative.is_none_or(|current| current == usize::from(self.template.intel)) {
             self.filled.text.extend_from_slice(text);
+        }
+    }
+
+    fn unique_number(&mut self) {
+        let start = self.filled.text.len();
+        self.write(self.unique.to_string().as_bytes());
+        if self.filled.text.len() > start {
+            self.filled.unique.push(start..self.filled.text.len());
         }
     }
 

@@ -112,7 +112,8 @@ impl Run {
 
         let Mentions { defines, mut uses, .. } = mentions;
         uses.retain(|mention| !lies_in(&filled.stand_ins, span, mention.span));
-        let piece = AsmPiece { function, span, intel, unconfirmed, defines, uses };
+        let unique = filled.unique;
+        let piece = AsmPiece { function, span, intel, unconfirmed, defines, uses, unique };
         let found = self.assembler.diagnostics()[earlier..].iter().cloned();
         let is_guess = !filled.stand_ins.is_empty();
         self.diagnostics.extend(found.filter_map(|found| weigh(found, &piece, is_guess)));

@@ -54,8 +54,17 @@ struct UnitReader<'a> {
 impl Reader<'_> {
     pub(super) fn gcc(&self, name: &str, bytes: &[u8]) -> Result<Vec<Module>, Error> {
         let object = &GccObject::parse(bytes)?;
-        let read = |unit| UnitReader { reader: self, bytes, object, unit }.read(name);
-        object.units.iter().map(read).collect()
+        object.units.iter().map(|unit| self.gcc_unit(name, bytes, object, unit)).collect()
+    }
+
+    pub(crate) fn gcc_unit(
+        &self,
+        name: &str,
+        bytes: &[u8],
+        object: &GccObject<'_>,
+        unit: &Unit<'_>,
+    ) -> Result<Module, Error> {
+        UnitReader { reader: self, bytes, object, unit }.read(name)
     }
 }
 
