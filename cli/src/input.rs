@@ -1,10 +1,13 @@
 //! Reading the files that are named on the command line, and telling what they are.
 
+use std::borrow::Cow;
 use std::fs;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 use asmlens_lto::file::FileKind;
+
+use serde::de::DeserializeOwned;
 
 use crate::status::{At, Failure, Result};
 
@@ -64,10 +67,7 @@ impl Input {
         if FileKind::of(&self.bytes).is_some() {
             return Ok(Kind::Binary);
         }
-        if self.bytes.starts_with(b"\xff\xfe") || self.bytes.starts_with(b"\xfe\xff") {
-            return Err(Failure::at(&self.name, "the file is in UTF-16 or UTF-32")
-                .with_help("save it as UTF-8"));
-        }
+        refuse_wide_text(self.name.as_ref(), &self.bytes)?;
         match self.path.extension().and_then(|extension| extension.to_str()) {
             Some("bc" | "o" | "obj" | "a" | "lib" | "rlib" | "so") if self.bytes.is_empty() => {
                 Err(Failure::at(&self.name, "the file is empty"))
@@ -88,4 +88,28 @@ pub(crate) fn read_regular_file(path: &Path) -> io::Result<Vec<u8>> {
         return Err(io::Error::other("not a regular file"));
     }
     fs::read(path)
+}
+
+/// A file of settings as text, without any byte-order mark. Its comments may be in Latin-1.
+pub(crate) fn text<'a>(path: &Path, bytes: &'a [u8]) -> Result<Cow<'a, str>> {
+    refuse_wide_text(path, bytes)?;
+    Ok(String::from_utf8_lossy(bytes.strip_prefix(b"\xef\xbb\xbf").unwrap_or(bytes)))
+}
+
+/// Parses a JSON file. A failure names the line and column.
+pub(crate) fn parse_json<T: DeserializeOwned>(path: &Path, bytes: &[u8]) -> Result<T> {
+    serde_json::from_str(&text(path, bytes)?).map_err(|error| {
+        let (line, column, message) = (error.line(), error.column().max(1), error.to_string());
+        let message = message.rsplit_once(" at line ").map_or(&*message, |(words, _)| words);
+        Failure::new(format!("{}:{line}:{column}: {message}", path.display()))
+    })
+}
+
+fn refuse_wide_text(path: &Path, bytes: &[u8]) -> Result<()> {
+    match bytes {
+        [0xff, 0xfe, ..] | [0xfe, 0xff, ..] | [0, 0, 0xfe, 0xff, ..] => {
+            Err(Failure::at(path, "the file is in UTF-16 or UTF-32").with_help("save it as UTF-8"))
+        }
+        _ => Ok(()),
+    }
 }

@@ -9,6 +9,7 @@
 mod assembly;
 mod commands;
 mod input;
+mod lint;
 mod modules;
 mod output;
 mod place;

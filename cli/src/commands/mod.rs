@@ -1,6 +1,7 @@
 //! The commands. Each module has `Arguments`, and a `run` that takes them.
 
 mod completions;
+mod lint;
 mod man;
 mod preserve;
 mod symbols;
@@ -9,6 +10,8 @@ use crate::status::{Result, Status};
 
 #[derive(clap::Subcommand)]
 pub(crate) enum Command {
+    /// Check inline asm in C, C++, Rust and bitcode, and whole assembly files
+    Lint(Box<lint::Arguments>),
     /// List what assembly, bitcode, objects and archives define and need
     Symbols(symbols::Arguments),
     /// List what asm names and link-time optimisation would lose
@@ -22,6 +25,7 @@ pub(crate) enum Command {
 impl Command {
     pub(crate) fn run(self) -> Result<Status> {
         match self {
+            Self::Lint(arguments) => lint::run(*arguments),
             Self::Symbols(arguments) => symbols::run(arguments),
             Self::Preserve(arguments) => preserve::run(arguments),
             Self::Completions(arguments) => completions::run(arguments),

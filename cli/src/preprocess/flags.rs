@@ -82,6 +82,19 @@ pub(crate) fn without_outputs(flags: &[String]) -> Vec<String> {
     kept
 }
 
+/// `flags` with their relative paths taken from `folder`, so that they hold wherever they are used.
+pub(crate) fn with_paths_from(folder: &Path, flags: &[String]) -> Vec<String> {
+    const WITH_PATH: [&str; 8] =
+        ["-I", "-Wa,-I", "-isystem", "-iquote", "-idirafter", "-include", "-imacros", "--sysroot="];
+    let rebase = |option: &[String]| {
+        let name = WITH_PATH.iter().find(|name| option[0].starts_with(**name))?;
+        let path = folder.join(option.get(1).map_or(&option[0][name.len()..], String::as_str));
+        // What `-include` names may be on the search path instead.
+        path.exists().then(|| vec![format!("{name}{}", path.display())])
+    };
+    options(flags).flat_map(|option| rebase(option).unwrap_or_else(|| option.to_vec())).collect()
+}
+
 /// The flags that a compiler other than the intended one will understand.
 pub(super) fn portable(flags: &[String]) -> Vec<String> {
     let is_portable = |option: &&[String]| has_prefix(PORTABLE_PREFIXES, &option[0]);

@@ -1,0 +1,56 @@
+//! `asmlens lint`: check the asm of some files, or of a whole project.
+
+use std::io::Write;
+use std::path::PathBuf;
+
+use crate::lint::format::{self, Format};
+use crate::lint::{self, Baseline, Config, Session, summary};
+use crate::output;
+use crate::status::{Result, Status};
+
+#[derive(clap::Args)]
+pub(crate) struct Arguments {
+    #[command(flatten)]
+    options: lint::Options,
+
+    /// How to print the findings
+    #[arg(long, value_enum, default_value = "human", help_heading = "Output")]
+    format: Format,
+
+    /// Say why each skipped block was skipped
+    #[arg(short, long, help_heading = "Output")]
+    verbose: bool,
+
+    /// Hide the findings that FILE records
+    #[arg(long, value_name = "FILE", help_heading = "Baseline")]
+    baseline: Option<PathBuf>,
+
+    /// Hide nothing, whatever baseline asmlens.toml names
+    #[arg(long, conflicts_with = "baseline", help_heading = "Baseline")]
+    no_baseline: bool,
+
+    /// Record today's findings in FILE
+    #[arg(long, value_name = "FILE", conflicts_with = "baseline", help_heading = "Baseline")]
+    write_baseline: Option<PathBuf>,
+}
+
+pub(crate) fn run(arguments: Arguments) -> Result<Status> {
+    let config = Config::for_run(&arguments.options)?;
+    let uses_own = !arguments.no_baseline && arguments.write_baseline.is_none();
+    let baseline = arguments.baseline.as_ref().or(config.baseline.as_ref().filter(|_| uses_own));
+    let mut baseline = baseline.map(|path| Baseline::read(path)).transpose()?;
+
+    let mut results = Session::new(&arguments.options, &config).run()?;
+
+    if let Some(path) = &arguments.write_baseline {
+        baseline = Baseline::record(path, &results)?;
+    }
+    if let Some(baseline) = baseline {
+        baseline.apply(&mut results);
+    }
+    let mut out = output::stdout();
+    format::write(&mut out, arguments.format, &results)?;
+    out.flush()?;
+    summary::print(&results, arguments.verbose);
+    Ok(results.status())
+}

@@ -1,0 +1,58 @@
+//! Checking a C or C++ file.
+
+use std::path::Path;
+
+use asmlens_inline::c;
+use asmlens_targets::Triple;
+
+use super::Session;
+use super::results::Outcome;
+use super::work::Task;
+use crate::input::Input;
+use crate::preprocess::{Language, flags};
+use crate::status::Result;
+
+/// What compilers call their standard input.
+pub(super) const STDIN: &str = "<stdin>";
+
+pub(super) fn check(
+    session: &Session<'_>,
+    task: &Task,
+    input: Input,
+    outcome: &mut Outcome,
+) -> Result<()> {
+    let mut job = task.preprocessing(&input);
+    job.keep_definitions = true;
+    let is_cxx = job.language == Language::Cxx;
+    let is_preprocessed = match flags::language(&task.flags) {
+        Some(language) => language.ends_with("cpp-output"),
+        None => input.path.extension().is_some_and(|end| end == "i" || end == "ii"),
+    };
+    let (mut text, target) = if is_preprocessed {
+        let path = if input.name == STDIN { Path::new(STDIN) } else { &input.path };
+        (
+            c::Preprocessed::new(path, input.bytes),
+            task.target.clone().or(flags::target(&task.flags)),
+        )
+    } else {
+        let output = job.run()?;
+        outcome.notes.extend(output.notes);
+        (
+            c::Preprocessed::new(format!("{} (preprocessed)", input.name), output.text),
+            Some(output.target),
+        )
+    };
+    text.is_cxx = is_cxx;
+    text.folder = task.folder().into();
+    text.with_system_headers = session.config.system_headers;
+
+    let target = target.map_or_else(Triple::host, |target| target.parse());
+    let settings = target.map(|target| c::settings(target, &task.flags, task.folder()));
+    let found = session.extractor.extract(text, settings.map_err(|error| error.to_string()));
+    if !is_preprocessed {
+        let own = found.files.iter().filter(|file| !file.is_system);
+        outcome.headers.extend(own.map(|file| session.sources.get(&file.path)));
+    }
+    session.check_unit(&found.unit, outcome);
+    Ok(())
+}

@@ -1,0 +1,165 @@
+//! The settings of a run: those of `asmlens.toml`, under those of the command line.
+
+mod file;
+
+use std::path::{Path, PathBuf};
+
+use asmlens_lint::{Rule, Severity};
+use ignore::gitignore::{Gitignore, GitignoreBuilder};
+
+use super::Options;
+use super::sources::real_path;
+use crate::preprocess::flags;
+use crate::status::{At, Result};
+
+const FILE_NAME: &str = "asmlens.toml";
+
+/// The settings of a run.
+#[derive(Default)]
+pub(crate) struct Config {
+    /// The folder of `asmlens.toml`, else the current one.
+    pub(crate) root: PathBuf,
+    pub(crate) baseline: Option<PathBuf>,
+    pub(crate) system_headers: bool,
+    pub(crate) dependencies: bool,
+    pub(super) database: Option<PathBuf>,
+    excludes: Vec<Patterns>,
+    /// Later ones win: the file's top level, its overrides, then the command line.
+    layers: Vec<Layer>,
+}
+
+/// The settings that may differ from path to path.
+#[derive(Default)]
+struct Layer {
+    /// Without patterns, it holds everywhere.
+    paths: Option<Patterns>,
+    rules: Vec<(Rule, Level)>,
+    targets: Vec<String>,
+    compiler: Vec<String>,
+    flags: Vec<String>,
+}
+
+/// What is done with a rule's findings.
+#[derive(Clone, Copy)]
+enum Level {
+    Off,
+    /// At their own severity.
+    On,
+    At(Severity),
+}
+
+/// Patterns as in `.gitignore`, relative to one folder.
+struct Patterns(Gitignore);
+
+impl Patterns {
+    fn matches(&self, path: &Path) -> bool {
+        let relative = path.strip_prefix(self.0.path());
+        relative.is_ok_and(|path| self.0.matched_path_or_any_parents(path, false).is_ignore())
+    }
+}
+
+impl Config {
+    pub(crate) fn for_run(options: &Options) -> Result<Self> {
+        let here = real_path(Path::new("."));
+        let path = match &options.config {
+            None if !options.no_config => nearest(&options.paths, &here),
+            given => given.clone(),
+        };
+        let mut config = match path {
+            Some(path) => file::read(path.strip_prefix(&here).unwrap_or(&path))?,
+            None => Self { root: here.clone(), ..Self::default() },
+        };
+        config.system_headers |= options.system_headers;
+        config.dependencies |= options.dependencies;
+        config.database = options.database.clone().or(config.database);
+
+        let mut excludes = GitignoreBuilder::new(&here);
+        for pattern in &options.exclude {
+            excludes.add_line(None, pattern.trim_start_matches("./")).at("--exclude")?;
+        }
+        config.excludes.push(Patterns(excludes.build().at("--exclude")?));
+
+        let mut rules = Vec::new();
+        let mut set =
+            |chosen: &[Rule], level| rules.extend(chosen.iter().map(|&rule| (rule, level)));
+        if !options.select.is_empty() {
+            set(Rule::ALL, Level::Off);
+        }
+        set(&options.select, Level::On);
+        set(&options.warn, Level::At(Severity::Warning));
+        set(&options.deny, Level::At(Severity::Error));
+        set(&options.allow, Level::Off);
+        let flags = flags::with_paths_from(&here, &options.compiler_flags());
+        config.layers.push(Layer {
+            rules,
+            targets: options.targets.clone(),
+            flags,
+            ..Layer::default()
+        });
+        Ok(config)
+    }
+
+    // All these take a path that is absolute and has no links.
+
+    pub(crate) fn excludes(&self, path: &Path) -> bool {
+        self.excludes.iter().any(|patterns| patterns.matches(path))
+    }
+
+    /// The severity to report for a finding in `path`, unless it is not to be reported.
+    pub(super) fn severity(&self, rule: Rule, found: Severity, path: &Path) -> Option<Severity> {
+        let levels = self.layers_for(path).flat_map(|layer| &layer.rules);
+        match levels.filter(|(own, _)| *own == rule).last().map_or(Level::On, |&(_, level)| level) {
+            _ if self.excludes(path) => None,
+            Level::Off => None,
+            Level::On => Some(found),
+            // A rule's doubts stay doubts, whatever is made of its certainties.
+            Level::At(_) if found == Severity::Note && rule.documentation().severity > found => {
+                Some(found)
+            }
+            Level::At(severity) => Some(severity),
+        }
+    }
+
+    pub(crate) fn targets(&self, path: &Path) -> &[String] {
+        self.last_list(path, |layer| &layer.targets)
+    }
+
+    pub(super) fn compiler(&self, path: &Path) -> &[String] {
+        self.last_list(path, |layer| &layer.compiler)
+    }
+
+    pub(super) fn flags(&self, path: &Path) -> impl Iterator<Item = &String> {
+        self.layers_for(path).flat_map(|layer| &layer.flags)
+    }
+
+    fn last_list(&self, path: &Path, list: fn(&Layer) -> &[String]) -> &[String] {
+        self.layers_for(path).map(list).filter(|list| !list.is_empty()).last().unwrap_or_default()
+    }
+
+    fn layers_for<'a>(&'a self, path: &Path) -> impl Iterator<Item = &'a Layer> {
+        self.layers.iter().filter(|layer| layer.paths.as_ref().is_none_or(|it| it.matches(path)))
+    }
+}
+
+/// The file above all of `paths`, else the one above the current folder.
+fn nearest(paths: &[PathBuf], here: &Path) -> Option<PathBuf> {
+    let shared = paths.iter().map(|path| real_path(path)).reduce(|a, b| {
+        a.iter().zip(&b).take_while(|(a, b)| a == b).map(|(part, _)| part).collect()
+    });
+    let folders = shared.iter().flat_map(|path| path.ancestors()).chain(here.ancestors());
+    folders.map(|folder| folder.join(FILE_NAME)).find(|path| path.is_file())
+}
+
+pub(super) fn rule_named(name: &str) -> Result<Rule, String> {
+    Rule::from_name(name).ok_or_else(|| unknown("rule", name, Rule::ALL.iter().map(|it| it.name())))
+}
+
+/// Says that `name` is none of the `known` ones, and which of them is nearest.
+fn unknown<'a>(what: &str, name: &str, known: impl Iterator<Item = &'a str>) -> String {
+    let plain = name.to_lowercase().replace('_', "-");
+    let nearness = |known: &str| {
+        strsim::normalized_damerau_levenshtein(known, &plain) + strsim::jaro_winkler(known, &plain)
+    };
+    let nearest = known.max_by(|a, b| nearness(a).total_cmp(&nearness(b))).unwrap_or_default();
+    format!("unknown {what} `{name}`; did you mean `{nearest}`?")
+}

@@ -1,0 +1,77 @@
+//! Problems drawn at their source.
+
+use std::io::{self, Write};
+
+use asmlens_lint::{Safety, Severity};
+
+use crate::lint::problem::{Problem, Site};
+use crate::lint::results::Results;
+use crate::lint::scan;
+use crate::render::{self, Report, Snippet};
+use crate::terminal;
+
+pub(super) fn write(out: &mut impl Write, results: &Results) -> io::Result<()> {
+    let mut buffer = terminal::buffer_for(&io::stdout());
+    for problem in &results.problems {
+        buffer.clear();
+        report(problem).draw(&mut buffer);
+        out.write_all(buffer.as_slice())?;
+    }
+    Ok(())
+}
+
+fn report(problem: &Problem) -> Report<'_> {
+    let severity = match problem.severity {
+        Severity::Error => render::Severity::Error,
+        Severity::Warning => render::Severity::Warning,
+        Severity::Note => render::Severity::Note,
+    };
+    let mut report = Report::new(severity, &problem.message);
+    report.code(problem.code.name());
+
+    let site = &problem.primary.site;
+    match snippet(site) {
+        Some(snippet) => report.primary(snippet, &problem.primary.message),
+        None => report.note(&format!("at {site}")),
+    };
+    for label in &problem.secondary {
+        match snippet(&label.site) {
+            Some(snippet) => report.secondary(snippet, &label.message),
+            None if label.message.is_empty() => continue,
+            None if label.site.position() == site.position() => report.note(&label.message),
+            None => report.note(&format!("{}: {}", label.site, label.message)),
+        };
+    }
+    if site.bytes.is_none() {
+        if site.expanded_at.as_deref().and_then(snippet).is_some() {
+            report.note(&format!("preprocessed from {site}"));
+        }
+    } else if let Some(outermost) = site.outwards().skip(1).last().and_then(snippet) {
+        report.secondary(outermost, "expanded from here");
+    }
+
+    for note in problem.context.iter().chain([&problem.consequence]).filter(|note| !note.is_empty())
+    {
+        report.note(note);
+    }
+    let how = match problem.fix.as_ref().map(|fix| fix.safety) {
+        Some(Safety::Safe) => " (--fix does this)",
+        Some(Safety::Unsafe) => " (--fix --unsafe-fixes does this)",
+        None => "",
+    };
+    if !problem.repair.is_empty() {
+        report.note(&format!("help: {}{how}", problem.repair));
+    }
+    report
+}
+
+/// The text of `site`; where its file is gone, the preprocessed text that came from it.
+fn snippet(site: &Site) -> Option<Snippet<'_>> {
+    let site = site.outwards().find(|site| site.bytes.is_some()).unwrap_or(site);
+    let text = site.file.bytes()?;
+    let range = match &site.bytes {
+        Some(bytes) => bytes.clone(),
+        None => site.offset().map(|start| start..scan::line_end(text, start))?,
+    };
+    Some(Snippet { name: site.file.name.as_str().into(), text, range, line: site.line as usize })
+}

@@ -1,0 +1,147 @@
+//! Problems as one JSON object. Fields may be added, but never change.
+
+use std::io::{self, Write};
+
+use asmlens_lint::{Safety, Severity};
+use serde::Serialize;
+
+use crate::lint::problem::{self, Problem, Site};
+use crate::lint::results::Results;
+use crate::output;
+
+#[derive(Serialize)]
+struct Document<'a> {
+    version: u32,
+    findings: Vec<Finding<'a>>,
+    skipped: Vec<Skipped<'a>>,
+    failures: Vec<String>,
+    summary: Summary,
+}
+
+#[derive(Serialize)]
+struct Finding<'a> {
+    rule: &'static str,
+    severity: &'static str,
+    #[serde(flatten)]
+    place: Place<'a>,
+    message: &'a str,
+    label: &'a str,
+    consequence: &'a str,
+    help: &'a str,
+    context: Option<&'a str>,
+    related: Vec<Related<'a>>,
+    expanded_at: Vec<Place<'a>>,
+    fix: Option<Fix<'a>>,
+    fingerprint: &'a str,
+}
+
+#[derive(Serialize)]
+struct Place<'a> {
+    file: &'a str,
+    line: u32,
+    column: u32,
+    end_line: u32,
+    end_column: u32,
+}
+
+#[derive(Serialize)]
+struct Related<'a> {
+    #[serde(flatten)]
+    place: Place<'a>,
+    message: &'a str,
+}
+
+#[derive(Serialize)]
+struct Fix<'a> {
+    safety: &'static str,
+    edits: Vec<Edit<'a>>,
+}
+
+#[derive(Serialize)]
+struct Edit<'a> {
+    #[serde(flatten)]
+    place: Place<'a>,
+    bytes: Option<[usize; 2]>,
+    text: &'a str,
+}
+
+#[derive(Serialize)]
+struct Skipped<'a> {
+    #[serde(flatten)]
+    place: Place<'a>,
+    reason: &'a str,
+    count: usize,
+}
+
+#[derive(Serialize)]
+struct Summary {
+    files: usize,
+    analysed: usize,
+    skipped: usize,
+    errors: usize,
+    warnings: usize,
+    notes: usize,
+    allowed: usize,
+    baselined: usize,
+}
+
+pub(super) fn write(out: &mut impl Write, results: &Results) -> io::Result<()> {
+    let skipped = results.skips.iter().map(|skip| Skipped {
+        place: place(&skip.site),
+        reason: &skip.reason,
+        count: skip.count,
+    });
+    let document = Document {
+        version: 1,
+        findings: results.problems.iter().map(finding).collect(),
+        skipped: skipped.collect(),
+        failures: results.failures.iter().map(ToString::to_string).collect(),
+        summary: Summary {
+            files: results.files.len(),
+            analysed: results.analysed,
+            skipped: results.skipped(),
+            errors: results.count(Severity::Error),
+            warnings: results.count(Severity::Warning),
+            notes: results.count(Severity::Note),
+            allowed: results.allowed,
+            baselined: results.baselined,
+        },
+    };
+    output::write_json(out, &document)
+}
+
+fn finding(problem: &Problem) -> Finding<'_> {
+    let related = problem.secondary.iter();
+    Finding {
+        rule: problem.code.name(),
+        severity: problem.severity.name(),
+        place: place(&problem.primary.site),
+        message: &problem.message,
+        label: &problem.primary.message,
+        consequence: &problem.consequence,
+        help: &problem.repair,
+        context: problem.context.as_deref(),
+        related: related
+            .map(|it| Related { place: place(&it.site), message: &it.message })
+            .collect(),
+        expanded_at: problem.primary.site.outwards().skip(1).map(place).collect(),
+        fix: problem.fix.as_ref().map(fix),
+        fingerprint: &problem.fingerprint,
+    }
+}
+
+fn fix(fix: &problem::Fix) -> Fix<'_> {
+    let edits = fix.edits.iter().map(|(site, text)| {
+        let bytes = site.bytes.as_ref().map(|bytes| [bytes.start, bytes.end]);
+        Edit { place: place(site), bytes, text }
+    });
+    Fix {
+        safety: if fix.safety == Safety::Safe { "safe" } else { "unsafe" },
+        edits: edits.collect(),
+    }
+}
+
+fn place(site: &Site) -> Place<'_> {
+    let (end_line, end_column) = site.end().unwrap_or((site.line, site.column));
+    Place { file: &site.file.name, line: site.line, column: site.column, end_line, end_column }
+}

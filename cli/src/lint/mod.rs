@@ -1,0 +1,29 @@
+//! The machinery of `asmlens lint`.
+//!
+//! | Step | Modules |
+//! | --- | --- |
+//! | Read the options and `asmlens.toml` | [`options`], [`config`] |
+//! | List the files to check, and how each is compiled | [`work`] |
+//! | Check them side by side, each by its language's module | [`session`], [`jobs`], [`c`] |
+//! | Drop what is allowed, repeated or known already | [`allow`], [`results`], [`baseline`] |
+//! | Print | [`format`], [`summary`] |
+
+mod allow;
+mod baseline;
+mod c;
+mod config;
+pub(crate) mod format;
+mod jobs;
+mod options;
+mod problem;
+mod results;
+mod scan;
+mod session;
+mod sources;
+pub(crate) mod summary;
+mod work;
+
+pub(crate) use self::baseline::Baseline;
+pub(crate) use self::config::Config;
+pub(crate) use self::options::Options;
+pub(crate) use self::session::Session;

@@ -1,0 +1,93 @@
+//! The options that say what to check, and against which rules.
+
+use std::num::NonZero;
+use std::path::PathBuf;
+
+use asmlens_lint::Rule;
+
+use super::config;
+
+#[derive(clap::Args, Default)]
+pub(crate) struct Options {
+    /// C, C++, Rust, assembly or bitcode files, or folders [default: the current project]
+    #[arg(value_name = "PATH")]
+    pub(crate) paths: Vec<PathBuf>,
+
+    /// A compile_commands.json, or its folder [default: the one here or in build/]
+    #[arg(short = 'p', long = "compile-commands", value_name = "DB")]
+    pub(crate) database: Option<PathBuf>,
+
+    /// The target to check for; may be repeated [default: the input's own, else this machine's]
+    #[arg(long = "target", value_name = "TRIPLE")]
+    pub(crate) targets: Vec<String>,
+
+    /// Look for headers and `.include` files in FOLDER
+    #[arg(short = 'I', value_name = "FOLDER")]
+    pub(crate) include_folders: Vec<String>,
+
+    /// Define a preprocessor macro
+    #[arg(short = 'D', value_name = "NAME[=VALUE]")]
+    pub(crate) macros: Vec<String>,
+
+    /// Define an assembler symbol
+    #[arg(long = "defsym", value_name = "NAME=NUMBER")]
+    pub(crate) symbols: Vec<String>,
+
+    /// Leave out the files that match a .gitignore-style pattern
+    #[arg(long, value_name = "PATTERN")]
+    pub(crate) exclude: Vec<String>,
+
+    /// Also check the asm in system headers
+    #[arg(long)]
+    pub(crate) system_headers: bool,
+
+    /// Also check the project's dependencies
+    #[arg(long)]
+    pub(crate) dependencies: bool,
+
+    /// How many files to check at once [default: one for each core]
+    #[arg(short, long, value_name = "N")]
+    pub(crate) jobs: Option<NonZero<usize>>,
+
+    /// The configuration to use [default: the nearest asmlens.toml]
+    #[arg(long, value_name = "FILE", help_heading = "Rules")]
+    pub(crate) config: Option<PathBuf>,
+
+    /// Use no asmlens.toml
+    #[arg(long, conflicts_with = "config", help_heading = "Rules")]
+    pub(crate) no_config: bool,
+
+    /// Run only these rules
+    #[arg(long, value_name = "RULES", value_delimiter = ',', value_parser = config::rule_named, help_heading = "Rules")]
+    pub(crate) select: Vec<Rule>,
+
+    /// Turn these rules off
+    #[arg(long, visible_alias = "ignore", value_name = "RULES", value_delimiter = ',', value_parser = config::rule_named, help_heading = "Rules")]
+    pub(crate) allow: Vec<Rule>,
+
+    /// Report these rules as warnings
+    #[arg(long, value_name = "RULES", value_delimiter = ',', value_parser = config::rule_named, help_heading = "Rules")]
+    pub(crate) warn: Vec<Rule>,
+
+    /// Report these rules as errors
+    #[arg(long, value_name = "RULES", value_delimiter = ',', value_parser = config::rule_named, help_heading = "Rules")]
+    pub(crate) deny: Vec<Rule>,
+
+    /// Flags for the C compiler, such as -mno-red-zone
+    #[arg(last = true, value_name = "COMPILER FLAGS")]
+    pub(crate) flags: Vec<String>,
+
+    /// Whether fixes are going to be made.
+    #[arg(skip)]
+    pub(crate) keeps_origins: bool,
+}
+
+impl Options {
+    /// `-I`, `-D`, `--defsym` and what follows `--`, as a compiler takes them.
+    pub(super) fn compiler_flags(&self) -> Vec<String> {
+        let folders = self.include_folders.iter().map(|folder| format!("-I{folder}"));
+        let macros = self.macros.iter().map(|definition| format!("-D{definition}"));
+        let symbols = self.symbols.iter().map(|definition| format!("-Wa,--defsym,{definition}"));
+        folders.chain(macros).chain(symbols).chain(self.flags.iter().cloned()).collect()
+    }
+}

@@ -1,0 +1,206 @@
+//! A finding as it is reported: tied to files, and free of the unit that it came from.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use asmlens_inline::block::{Block, Edit, Location, Origin, Place, TextEdit};
+use asmlens_lint::{Finding, Rule, Safety, Severity};
+
+use super::Session;
+use super::scan::{self, Scanner};
+use super::sources::{Source, Sources};
+
+/// A stretch of a file.
+#[derive(Clone)]
+pub(crate) struct Site {
+    pub(crate) file: Arc<Source>,
+    /// From 1; 0 if unknown.
+    pub(crate) line: u32,
+    /// In characters from 1; 0 if unknown.
+    pub(crate) column: u32,
+    pub(crate) bytes: Option<Range<usize>>,
+    /// Where the macro that holds this text was used.
+    pub(crate) expanded_at: Option<Box<Site>>,
+}
+
+impl Site {
+    pub(crate) fn new(sources: &Sources, location: &Location) -> Self {
+        Self {
+            file: sources.get(&location.path),
+            line: location.line,
+            column: location.column,
+            bytes: location.bytes.clone(),
+            expanded_at: location.expanded_at.as_ref().map(|at| Box::new(Self::new(sources, at))),
+        }
+    }
+
+    pub(crate) fn of_bytes(file: Arc<Source>, bytes: Range<usize>) -> Self {
+        let (line, column) = scan::position(file.bytes().unwrap_or_default(), bytes.start);
+        Self { file, line, column, bytes: Some(bytes), expanded_at: None }
+    }
+
+    /// This site, then the uses of the macros that led to it.
+    pub(crate) fn outwards(&self) -> impl Iterator<Item = &Self> {
+        std::iter::successors(Some(self), |site| site.expanded_at.as_deref())
+    }
+
+    /// Its first byte, or else that of the first word of its line.
+    pub(crate) fn offset(&self) -> Option<usize> {
+        let text = self.file.bytes()?;
+        if let Some(bytes) = &self.bytes {
+            return Some(bytes.start.min(text.len()));
+        }
+        let mut starts = [0].into_iter().chain(memchr::memchr_iter(b'\n', text).map(|at| at + 1));
+        let start = starts.nth((self.line as usize).checked_sub(1)?)?;
+        Some(start + text[start..].iter().take_while(|&&b| b == b' ' || b == b'\t').count())
+    }
+
+    /// The line and column just past its end.
+    pub(crate) fn end(&self) -> Option<(u32, u32)> {
+        let text = self.file.bytes()?.get(self.bytes.clone()?)?;
+        Some(match scan::position(text, text.len()) {
+            (1, column) => (self.line, self.column + column - 1),
+            (lines, column) => (self.line + lines - 1, column),
+        })
+    }
+
+    /// What sites are sorted and compared by.
+    pub(crate) fn position(&self) -> (&str, u32, u32) {
+        (&self.file.name, self.line, self.column)
+    }
+}
+
+/// `FILE:LINE:COLUMN`, as far as they are known.
+impl std::fmt::Display for Site {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(&self.file.name)?;
+        [self.line, self.column].iter().take_while(|&&n| n > 0).try_for_each(|n| write!(f, ":{n}"))
+    }
+}
+
+/// A remark on a site.
+#[derive(Clone)]
+pub(crate) struct Label {
+    pub(crate) site: Site,
+    /// May be empty.
+    pub(crate) message: String,
+}
+
+/// What a problem is filed under.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) enum Code {
+    Rule(Rule),
+    /// An `asmlens: allow(..)` comment that silences nothing.
+    UnusedAllow,
+}
+
+impl Code {
+    pub(crate) fn name(self) -> &'static str {
+        match self {
+            Self::Rule(rule) => rule.name(),
+            Self::UnusedAllow => "unused-allow",
+        }
+    }
+}
+
+/// A repair, as changes to the user's files.
+#[derive(Clone)]
+pub(crate) struct Fix {
+    pub(crate) safety: Safety,
+    /// To be made together.
+    pub(crate) edits: Vec<(Site, String)>,
+    /// What to spell anew with the block's other fixes. It holds on to the whole translation unit,
+    /// so it is there only under [`Options::keeps_origins`](super::Options::keeps_origins).
+    pub(crate) request: Option<(Arc<dyn Origin>, Vec<Edit>)>,
+}
+
+/// One thing to report.
+#[derive(Clone)]
+pub(crate) struct Problem {
+    pub(crate) code: Code,
+    /// After the configuration.
+    pub(crate) severity: Severity,
+    pub(crate) message: String,
+    pub(crate) primary: Label,
+    pub(crate) secondary: Vec<Label>,
+    /// What can go wrong; may be empty.
+    pub(crate) consequence: String,
+    /// The repair in words; may be empty.
+    pub(crate) repair: String,
+    pub(crate) fix: Option<Fix>,
+    /// Words that identify the block, where its text cannot be pointed at.
+    pub(crate) context: Option<String>,
+    /// The `asm` keyword; in an assembly file, the place of the fault.
+    pub(crate) statement: Site,
+    /// The statement as written, without comments and with its blanks condensed.
+    pub(crate) asm: String,
+    /// Tells it from the run's other problems, and stays the same when lines move.
+    pub(crate) fingerprint: String,
+}
+
+impl Problem {
+    pub(super) fn new(session: &Session<'_>, finding: Finding, block: Option<&Block>) -> Self {
+        let sources = &*session.sources;
+        let label = |label: asmlens_lint::Label| Label {
+            site: Site::new(sources, &label.location),
+            message: label.message,
+        };
+        let primary = label(finding.primary);
+        let statement = match block {
+            Some(block) => Site::new(sources, &block.origin.locate(&Place::Statement)),
+            None => primary.site.clone(),
+        };
+        let template = || block.map(|block| block.asm.template.text.split_whitespace());
+        let asm = written_text(&statement)
+            .or_else(|| Some(template()?.collect::<Vec<_>>().join(" ")))
+            .unwrap_or_default();
+        let fix = finding.fix.zip(block).and_then(|(fix, block)| {
+            let edit =
+                |edit: TextEdit| (Site::of_bytes(sources.get(&edit.path), edit.bytes), edit.text);
+            let edits = block.origin.rewrite(&fix.edits)?.into_iter().map(edit).collect();
+            let request = session.options.keeps_origins.then(|| (block.origin.clone(), fix.edits));
+            Some(Fix { safety: fix.safety, edits, request })
+        });
+        Self {
+            code: Code::Rule(finding.rule),
+            severity: finding.severity,
+            message: finding.message,
+            primary,
+            secondary: finding.secondary.into_iter().map(label).collect(),
+            consequence: finding.consequence,
+            repair: finding.repair,
+            fix,
+            context: block.and_then(|block| block.origin.context()),
+            statement,
+            asm,
+            fingerprint: String::new(),
+        }
+    }
+
+    pub(super) fn unused_allow(site: Site, message: String, repair: &str) -> Self {
+        Self {
+            code: Code::UnusedAllow,
+            severity: Severity::Note,
+            asm: message.clone(),
+            message,
+            primary: Label { site: site.clone(), message: String::new() },
+            secondary: Vec::new(),
+            consequence: String::new(),
+            repair: repair.into(),
+            fix: None,
+            context: None,
+            statement: site,
+            fingerprint: String::new(),
+        }
+    }
+
+    /// The asm's text as a baseline and a fingerprint compare it: reformatting changes nothing.
+    pub(super) fn dense(asm: &str) -> String {
+        asm.split_whitespace().collect()
+    }
+}
+
+fn written_text(statement: &Site) -> Option<String> {
+    let scanner = Scanner::new(statement.file.bytes()?, &statement.file.path);
+    Some(scanner.condensed(scanner.statement(statement.bytes.as_ref()?.start)))
+}

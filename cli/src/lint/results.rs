@@ -1,0 +1,156 @@
+//! What each task gives, and what the run makes of them all.
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::path::Path;
+use std::sync::Arc;
+
+use asmlens_lint::Severity;
+
+use super::problem::{Problem, Site};
+use super::sources::Source;
+use crate::status::{Failure, Status};
+
+/// What one task gives.
+#[derive(Default)]
+pub(crate) struct Outcome {
+    /// The files that were checked.
+    pub(crate) files: Vec<Arc<Source>>,
+    /// The project's headers that they include.
+    pub(crate) headers: Vec<Arc<Source>>,
+    /// What could not be done. The run will end with status 2.
+    pub(crate) failures: Vec<Failure>,
+    /// What was left out, without failing the run.
+    pub(crate) warnings: Vec<String>,
+    /// The fall-backs that were needed.
+    pub(crate) notes: Vec<String>,
+    pub(super) problems: Vec<Problem>,
+    /// The problems that a comment silenced.
+    pub(super) allowed: Vec<Problem>,
+    pub(super) analysed: usize,
+    pub(super) skipped: Vec<Skip>,
+    /// Whether there was an assembly file, which has no blocks to count.
+    pub(super) has_assembly: bool,
+}
+
+/// A block that was not analysed.
+pub(crate) struct Skip {
+    pub(crate) site: Site,
+    pub(crate) reason: String,
+    /// How many expansions of it there are.
+    pub(crate) count: usize,
+}
+
+/// What a run gives, in an order that depends on nothing but its inputs.
+#[derive(Default)]
+pub(crate) struct Results {
+    pub(crate) problems: Vec<Problem>,
+    /// The files that were checked.
+    pub(crate) files: Vec<Arc<Source>>,
+    /// How many blocks were analysed, counting each expansion of a macro.
+    pub(crate) analysed: usize,
+    pub(crate) skips: Vec<Skip>,
+    /// How many problems comments silenced.
+    pub(crate) allowed: usize,
+    /// How many problems the baseline hid.
+    pub(crate) baselined: usize,
+    pub(crate) failures: Vec<Failure>,
+    pub(crate) warnings: Vec<String>,
+    pub(crate) notes: Vec<String>,
+    pub(super) has_assembly: bool,
+}
+
+impl Results {
+    /// Merges the outcomes. Fingerprints name files relative to `root`.
+    pub(super) fn new(outcomes: Vec<Outcome>, root: &Path) -> Self {
+        let mut all = Self::default();
+        let (mut allowed, mut skips) = (Vec::new(), BTreeMap::new());
+        for outcome in outcomes {
+            all.files.extend(outcome.files);
+            all.problems.extend(outcome.problems);
+            all.failures.extend(outcome.failures);
+            all.warnings.extend(outcome.warnings);
+            all.notes.extend(outcome.notes);
+            all.analysed += outcome.analysed;
+            all.has_assembly |= outcome.has_assembly;
+            allowed.extend(outcome.allowed);
+            for skip in outcome.skipped {
+                let Site { file, line, column, .. } = &skip.site;
+                let key = (file.name.clone(), *line, *column, skip.reason.clone());
+                skips
+                    .entry(key)
+                    .and_modify(|first: &mut Skip| first.count += skip.count)
+                    .or_insert(skip);
+            }
+        }
+        all.skips = skips.into_values().collect();
+        keep_first(&mut all.files, Arc::as_ptr);
+        keep_first(&mut all.failures, Failure::to_string);
+        keep_first(&mut all.warnings, String::clone);
+        keep_first(&mut all.notes, String::clone);
+        drop_repeats(&mut allowed);
+        all.allowed = allowed.len();
+        drop_repeats(&mut all.problems);
+        all.problems.sort_by(|a, b| {
+            (a.primary.site.position(), a.code).cmp(&(b.primary.site.position(), b.code))
+        });
+        fingerprint(&mut all.problems, root);
+        all
+    }
+
+    /// How many blocks were skipped, counting each expansion of a macro.
+    pub(crate) fn skipped(&self) -> usize {
+        self.skips.iter().map(|skip| skip.count).sum()
+    }
+
+    pub(crate) fn count(&self, severity: Severity) -> usize {
+        self.problems.iter().filter(|problem| problem.severity == severity).count()
+    }
+
+    /// Whether any asm was found, understood or not.
+    pub(super) fn has_asm(&self) -> bool {
+        self.analysed > 0 || !self.skips.is_empty() || self.has_assembly
+    }
+
+    pub(crate) fn status(&self) -> Status {
+        if !self.failures.is_empty() {
+            Status::Failed
+        } else if self.count(Severity::Note) < self.problems.len() {
+            Status::Findings
+        } else {
+            Status::Clean
+        }
+    }
+}
+
+fn keep_first<T, K: Eq + std::hash::Hash>(items: &mut Vec<T>, key: impl Fn(&T) -> K) {
+    let mut seen = HashSet::new();
+    items.retain(|item| seen.insert(key(item)));
+}
+
+/// Keeps one report of each fault, however often its macro is expanded: the first of the gravest.
+pub(super) fn drop_repeats(problems: &mut Vec<Problem>) {
+    problems.sort_by_key(|problem| std::cmp::Reverse(problem.severity));
+    keep_first(problems, |problem| {
+        let place = |site: &Site| (Arc::as_ptr(&site.file), site.line, site.column);
+        // Of preprocessed text whose source is gone, only the text tells what one macro gave.
+        let is_untraced =
+            problem.statement.bytes.is_none() && problem.statement.expanded_at.is_some();
+        let places = (!is_untraced).then(|| [&problem.primary.site, &problem.statement].map(place));
+        (problem.code, places, problem.message.clone(), problem.asm.clone())
+    });
+}
+
+fn fingerprint(problems: &mut [Problem], root: &Path) {
+    let mut earlier = HashMap::new();
+    for problem in problems {
+        let path = &problem.statement.file.path;
+        let file = path.strip_prefix(root).unwrap_or(path).to_string_lossy();
+        let key = [problem.code.name(), &file, &Problem::dense(&problem.asm)].join("\0");
+        // FNV-1a, which no release of anything will change.
+        let step = |hash: u64, byte| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3);
+        let hash = key.bytes().fold(0xcbf2_9ce4_8422_2325, step);
+        let count = earlier.entry(hash).or_insert(0);
+        *count += 1;
+        problem.fingerprint = format!("{hash:016x}:{count}");
+    }
+}

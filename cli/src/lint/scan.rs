@@ -1,0 +1,165 @@
+//! Just enough of C, Rust and assembly to tell comments and strings from the rest.
+
+use std::ops::Range;
+use std::path::Path;
+
+use memchr::memmem;
+
+use crate::input::Kind;
+
+/// A statement whose brackets never close is taken to end after this many bytes.
+const MAX_STATEMENT: usize = 1 << 20;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Piece {
+    Comment,
+    Literal,
+    /// Any other byte.
+    Byte(u8),
+}
+
+/// The pieces of a file's text, each with its bytes.
+#[derive(Clone)]
+pub(super) struct Scanner<'a> {
+    text: &'a [u8],
+    at: usize,
+    pub(super) is_assembly: bool,
+}
+
+impl<'a> Scanner<'a> {
+    pub(super) fn new(text: &'a [u8], path: &Path) -> Self {
+        let is_assembly =
+            matches!(Kind::from_extension(path), Some(Kind::Assembly | Kind::AssemblyWithCpp));
+        Self { text, at: 0, is_assembly }
+    }
+
+    pub(super) fn starting_at(&self, at: usize) -> Self {
+        Self { at: at.min(self.text.len()), ..self.clone() }
+    }
+
+    /// The asm statement or macro call at `start`: up to its closing bracket, or for a lone name
+    /// and in assembly, the end of its line.
+    pub(super) fn statement(&self, start: usize) -> Range<usize> {
+        let start = start.min(self.text.len());
+        let line = start..line_end(self.text, start);
+        let mut depth = 0usize;
+        for (piece, range) in self.starting_at(start).take_while(|_| !self.is_assembly) {
+            match piece {
+                _ if range.start > start + MAX_STATEMENT => break,
+                Piece::Byte(b'(' | b'[' | b'{') => depth += 1,
+                Piece::Byte(b')' | b']' | b'}') if depth == 1 => return start..range.end,
+                Piece::Byte(b')' | b']' | b'}' | b';' | b',' | b'#') if depth == 0 => {
+                    return start..range.start.min(line.end);
+                }
+                Piece::Byte(b')' | b']' | b'}') => depth -= 1,
+                _ => {}
+            }
+        }
+        line
+    }
+
+    /// The text of `range` without comments, with one blank for each run of them.
+    pub(super) fn condensed(&self, range: Range<usize>) -> String {
+        let mut text = Vec::new();
+        for (piece, at) in self.starting_at(range.start).take_while(|(_, at)| at.start < range.end)
+        {
+            match piece {
+                Piece::Comment | Piece::Byte(b'\\') => text.push(b' '),
+                _ => text.extend(&self.text[at]),
+            }
+        }
+        String::from_utf8_lossy(&text).split_whitespace().collect::<Vec<_>>().join(" ")
+    }
+
+    fn starts_assembly_comment(&self, rest: &[u8]) -> bool {
+        self.is_assembly && matches!(rest, [b'#' | b'@' | b';', b' ' | b'\t', ..])
+            || self.is_assembly && rest[1..].starts_with(b"asmlens:")
+    }
+}
+
+impl Iterator for Scanner<'_> {
+    type Item = (Piece, Range<usize>);
+
+    fn next(&mut self) -> Option<Self::Item> {
+        let rest = &self.text[self.at..];
+        let until = |skip, end: &[u8]| {
+            memmem::find(&rest[skip..], end).map_or(rest.len(), |at| skip + at + end.len())
+        };
+        let (piece, length) = match rest {
+            [] => return None,
+            [b'/', b'/', ..] => (Piece::Comment, line_end(rest, 0)),
+            [b'/', b'*', ..] => (Piece::Comment, until(2, b"*/")),
+            [b'#' | b'@' | b';', ..] if self.starts_assembly_comment(rest) => {
+                (Piece::Comment, line_end(rest, 0))
+            }
+            [b'\'', b'\\', _, b'\'', ..] => (Piece::Literal, 4),
+            [b'\'', _, b'\'', ..] => (Piece::Literal, 3),
+            [b'"', ..] => (Piece::Literal, string_length(rest)),
+            [byte, ..] => match raw_string(rest) {
+                Some((start, end)) => (Piece::Literal, until(start, &end)),
+                None => (Piece::Byte(*byte), 1),
+            },
+        };
+        self.at += length;
+        Some((piece, self.at - length..self.at))
+    }
+}
+
+fn string_length(text: &[u8]) -> usize {
+    let mut at = 1;
+    while let Some(&byte) = text.get(at) {
+        at += if byte == b'\\' { 2 } else { 1 };
+        if byte == b'"' {
+            break;
+        }
+    }
+    at.min(text.len())
+}
+
+/// If `text` starts with `R"x(` or `r#"`: how long that is, and what ends the string.
+fn raw_string(text: &[u8]) -> Option<(usize, Vec<u8>)> {
+    if let Some(rest) = text.strip_prefix(b"R\"") {
+        let length = rest.iter().take(17).take_while(|&&b| b != b'"').position(|&b| b == b'(')?;
+        return Some((length + 3, [b")", &rest[..length], b"\""].concat()));
+    }
+    let rest = text.strip_prefix(b"r")?;
+    let hashes = rest.iter().take(256).position(|&byte| byte != b'#')?;
+    (rest[hashes] == b'"').then(|| (hashes + 2, [b"\"", &rest[..hashes]].concat()))
+}
+
+pub(super) fn line_start(text: &[u8], at: usize) -> usize {
+    memchr::memrchr(b'\n', &text[..at]).map_or(0, |newline| newline + 1)
+}
+
+pub(super) fn line_end(text: &[u8], at: usize) -> usize {
+    memchr::memchr(b'\n', &text[at..]).map_or(text.len(), |length| at + length)
+}
+
+/// The line and column of `at`, both from 1. Columns count characters.
+pub(super) fn position(text: &[u8], at: usize) -> (u32, u32) {
+    let at = at.min(text.len());
+    let line = memchr::memchr_iter(b'\n', &text[..at]).count();
+    let before = String::from_utf8_lossy(&text[line_start(text, at)..at]);
+    (line as u32 + 1, before.trim_start_matches('\u{feff}').chars().count() as u32 + 1)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn statement(text: &str) -> String {
+        let scanner = Scanner::new(text.as_bytes(), Path::new("a.c"));
+        scanner.condensed(scanner.statement(0))
+    }
+
+    #[test]
+    fn a_statement_ends_at_its_own_bracket() {
+        assert_eq!(
+            statement("asm (\")\" /* ) */ \\\n : \"i\"(')')); f()"),
+            r#"asm (")" : "i"(')'))"#
+        );
+        assert_eq!(statement("asm(R\"x(\")x\") + 1"), "asm(R\"x(\")x\")");
+        assert_eq!(statement("asm!(r#\"\")\"#, 'a) + 1"), "asm!(r#\"\")\"#, 'a)");
+        assert_eq!(statement("BARRIER; f()"), "BARRIER");
+    }
+}

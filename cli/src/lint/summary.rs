@@ -1,0 +1,53 @@
+//! The last words of a run, on standard error.
+
+use asmlens_lint::Severity;
+
+use super::results::Results;
+use crate::terminal;
+
+pub(crate) fn print(results: &Results, verbose: bool) {
+    results.notes.iter().for_each(terminal::note);
+    for skip in results.skips.iter().filter(|_| verbose) {
+        let times = if skip.count > 1 { format!(" ({} times)", skip.count) } else { String::new() };
+        terminal::note(format!("{}: skipped{times}: {}", skip.site, skip.reason));
+    }
+    results.warnings.iter().for_each(terminal::warning);
+    for failure in &results.failures {
+        failure.report();
+    }
+    if results.has_asm() {
+        terminal::write_stderr(line(results, verbose).as_bytes());
+    }
+}
+
+fn line(results: &Results, verbose: bool) -> String {
+    let severities = [Severity::Error, Severity::Warning, Severity::Note];
+    let counts = severities.map(|severity| (results.count(severity), severity.name()));
+    let mut found: Vec<_> =
+        counts.iter().filter(|(count, _)| *count > 0).map(|&(n, name)| counted(n, name)).collect();
+    if found.is_empty() {
+        found.push(if results.baselined > 0 { "no new findings" } else { "no findings" }.into());
+    }
+    let hidden = [(results.allowed, "allowed by comments"), (results.baselined, "in the baseline")];
+    found
+        .extend(hidden.iter().filter(|(count, _)| *count > 0).map(|(n, why)| format!("{n} {why}")));
+
+    let mut line = format!("{} in {}", found.join(", "), counted(results.files.len(), "file"));
+    let skipped = results.skipped();
+    if results.analysed + skipped > 0 {
+        line +=
+            &format!("; {} analysed, {skipped} skipped", counted(results.analysed, "asm block"));
+    }
+    if skipped > 0 && !verbose {
+        line += " (--verbose says why)";
+    }
+    if !results.failures.is_empty() {
+        line += &format!("; {} could not be checked", counted(results.failures.len(), "input"));
+    }
+    line + "\n"
+}
+
+/// `1 file`, `2 files`.
+pub(crate) fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}

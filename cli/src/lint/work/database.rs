@@ -1,0 +1,172 @@
+//! Reading `compile_commands.json`.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use serde::Deserialize;
+
+use super::kind_of_language;
+use super::walk::DEPENDENCY_FOLDERS;
+use crate::input::{self, Kind};
+use crate::lint::sources::real_path;
+use crate::preprocess::flags;
+use crate::status::{At, Result};
+
+const FILE_NAME: &str = "compile_commands.json";
+/// How deep files of arguments may name one another.
+const MAX_RESPONSE_DEPTH: usize = 4;
+
+/// A compilation database, less its entries in other languages.
+pub(super) struct Database {
+    pub(super) path: PathBuf,
+    pub(super) entries: Vec<Arc<Entry>>,
+}
+
+/// How one file is compiled.
+#[derive(Clone)]
+pub(crate) struct Entry {
+    /// Absolute, and without links.
+    pub(super) path: PathBuf,
+    pub(super) folder: PathBuf,
+    /// The file as the command names it.
+    pub(super) file: PathBuf,
+    /// The program, and leading arguments such as the `cc` of `zig cc`.
+    pub(super) compiler: Vec<String>,
+    pub(super) flags: Vec<String>,
+}
+
+/// An entry as it is written.
+#[derive(Deserialize)]
+#[serde(expecting = "an object with `directory`, `file`, and `command` or `arguments`")]
+struct Written {
+    directory: PathBuf,
+    file: PathBuf,
+    arguments: Option<Vec<String>>,
+    command: Option<String>,
+}
+
+/// An entry with its command split into words. Failing here gives the error a line.
+#[derive(Deserialize)]
+#[serde(try_from = "Written")]
+struct Command {
+    directory: PathBuf,
+    file: PathBuf,
+    words: Vec<String>,
+}
+
+impl TryFrom<Written> for Command {
+    type Error = String;
+
+    fn try_from(Written { directory, file, arguments, command }: Written) -> Result<Self, String> {
+        let fault = |what| format!("the entry for `{}` {what}", file.display());
+        let words = match (arguments, command) {
+            (Some(words), _) => words,
+            (None, Some(line)) => {
+                shlex::split(&line).ok_or_else(|| fault("has an unclosed quote"))?
+            }
+            (None, None) => return Err(fault("has neither `command` nor `arguments`")),
+        };
+        if words.is_empty() {
+            return Err(fault("has an empty command"));
+        }
+        Ok(Self { directory, file, words })
+    }
+}
+
+impl Database {
+    /// The database in `folder` or in its `build`.
+    pub(super) fn in_project(folder: &Path) -> Result<Option<Self>> {
+        let places = [folder.join(FILE_NAME), folder.join("build").join(FILE_NAME)];
+        places.iter().find(|path| path.is_file()).map(|path| Self::read(path)).transpose()
+    }
+
+    /// Reads the file at `path`, or the one in that folder.
+    pub(super) fn read(path: &Path) -> Result<Self> {
+        let path = if path.is_dir() { path.join(FILE_NAME) } else { path.to_owned() };
+        let bytes = fs::read(&path).at(&path).map_err(|failure| {
+            failure.with_help(
+                "CMake writes it with -DCMAKE_EXPORT_COMPILE_COMMANDS=ON, and `bear -- make` too",
+            )
+        })?;
+        let commands: Vec<Command> = input::parse_json(&path, &bytes)?;
+        let home = real_path(&path).with_file_name("");
+        let entries = commands.into_iter().map(|command| Entry::new(command, &home));
+        Ok(Self { entries: entries.filter(Entry::is_readable).map(Arc::new).collect(), path })
+    }
+
+    /// The entries for `path`. A header has none, and borrows that of the nearest source file.
+    pub(super) fn entries_for(&self, path: &Path) -> Vec<Arc<Entry>> {
+        let own: Vec<_> = self.entries.iter().filter(|entry| entry.path == path).cloned().collect();
+        let is_header =
+            path.extension().is_some_and(|end| end.to_string_lossy().starts_with(['h', 'H']));
+        if !own.is_empty() || !is_header || !path.starts_with(real_path(".".as_ref())) {
+            return own;
+        }
+        let is_c = |entry: &&Arc<Entry>| Kind::from_extension(&entry.path) == Some(Kind::C);
+        let nearest = self.entries.iter().filter(is_c).rev().max_by_key(|entry| {
+            let shared = entry.path.iter().zip(path).take_while(|(a, b)| a == b).count();
+            (entry.path.file_stem() == path.file_stem(), shared)
+        });
+        let borrow = |entry: &Arc<Entry>| Entry {
+            path: path.into(),
+            file: path.into(),
+            ..Entry::clone(entry)
+        };
+        nearest.map(borrow).map(Arc::new).into_iter().collect()
+    }
+}
+
+impl Entry {
+    fn new(Command { directory, file, words }: Command, home: &Path) -> Self {
+        let folder = home.join(directory);
+        let words = with_response_files(words, &folder, MAX_RESPONSE_DEPTH);
+        // Some generators record a whole shell line.
+        let mut commands =
+            words.split(|word| matches!(word.as_str(), "&&" | "||" | ";" | "|" | ">" | "2>"));
+        let names_file = |word: &String| Path::new(word).file_name() == file.file_name();
+        let first = commands.clone().next().unwrap_or_default();
+        let command = commands.find(|command| command.iter().any(names_file)).unwrap_or(first);
+        let command = flags::without_launchers(command);
+        let is_subcommand = command.get(1).is_some_and(|word| word == "cc" || word == "c++");
+        let (compiler, rest) =
+            command.split_at((1 + usize::from(is_subcommand)).min(command.len()));
+        let is_option = |option: &&[String]| option[0].starts_with('-') && option[0] != "--";
+        let (options, inputs): (Vec<_>, Vec<_>) = flags::options(rest).partition(is_option);
+        let path = real_path(&folder.join(&file));
+        // `__FILE__` and the search for headers follow the command's own spelling.
+        let is_it = |word: &&String| names_file(word) && real_path(&folder.join(word)) == path;
+        let file = inputs.into_iter().flatten().find(is_it).map_or(file.clone(), PathBuf::from);
+        Self { path, file, compiler: compiler.to_vec(), flags: options.concat(), folder }
+    }
+
+    fn is_readable(&self) -> bool {
+        match flags::language(&self.flags) {
+            Some(language) => kind_of_language(language).is_some(),
+            None => {
+                Kind::from_extension(&self.path).is_some()
+                    && self.path.extension() != Some("asm".as_ref())
+            }
+        }
+    }
+
+    /// Whether the build fetched this file for the project in `root`.
+    pub(super) fn is_dependency(&self, root: &Path) -> bool {
+        let inside = self.path.strip_prefix(root).unwrap_or(&self.path);
+        inside.iter().any(|part| DEPENDENCY_FOLDERS.iter().any(|name| part == *name))
+    }
+}
+
+/// `words` with each `@FILE` replaced by the words in that file.
+fn with_response_files(words: Vec<String>, folder: &Path, depth: usize) -> Vec<String> {
+    let expand = |word: String| {
+        let path = word.strip_prefix('@').filter(|_| depth > 0).map(|name| folder.join(name));
+        let text =
+            path.filter(|path| path.is_file()).and_then(|path| fs::read_to_string(path).ok());
+        match text.and_then(|text| shlex::split(&text.replace("\r\n", "\n"))) {
+            Some(inner) => with_response_files(inner, folder, depth - 1),
+            None => vec![word],
+        }
+    };
+    words.into_iter().flat_map(expand).collect()
+}

@@ -1,0 +1,200 @@
+//! Finding the work: which files to check, and how each is compiled.
+
+mod database;
+mod walk;
+
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use self::database::{Database, Entry};
+use super::results::Outcome;
+use super::sources::real_path;
+use super::{Config, Options};
+use crate::input::{Input, Kind};
+use crate::preprocess::{self, Language, flags};
+use crate::status::Result;
+
+/// One input, to be checked for one target.
+pub(crate) struct Task {
+    pub(crate) path: PathBuf,
+    pub(crate) recipe: Recipe,
+    /// If `None`: the input's or its compiler's own, else this machine's.
+    pub(crate) target: Option<String>,
+    /// For the C compiler: the build's, then the configuration's, then the command line's.
+    pub(crate) flags: Vec<String>,
+    /// If empty, the default one.
+    compiler: Vec<String>,
+}
+
+/// What is known of how an input is built.
+#[derive(Clone)]
+pub(crate) enum Recipe {
+    /// Nothing.
+    File,
+    /// A header that a walk came across. It is checked by itself only if no file includes it.
+    LoneHeader,
+    /// Its entry in a compilation database.
+    Compile(Arc<Entry>),
+}
+
+impl Task {
+    /// Where its compiler runs.
+    pub(crate) fn folder(&self) -> &Path {
+        match &self.recipe {
+            Recipe::Compile(entry) => &entry.folder,
+            _ => Path::new(""),
+        }
+    }
+
+    /// What the input is, given what it looks like and any `-x`.
+    pub(super) fn kind(&self, apparent: Kind) -> Kind {
+        let named = flags::language(&self.flags).and_then(kind_of_language);
+        named.filter(|_| !matches!(apparent, Kind::Binary | Kind::Rust)).unwrap_or(apparent)
+    }
+
+    /// The run of the preprocessor that `input` needs.
+    pub(crate) fn preprocessing<'a>(&'a self, input: &'a Input) -> preprocess::Job<'a> {
+        let mut job = preprocess::Job::new(input, self.target.as_deref(), &self.flags);
+        job.compiler = &self.compiler;
+        if let Recipe::Compile(entry) = &self.recipe {
+            job.directory = Some((&entry.folder, &entry.file));
+        }
+        let is_cxx_driver = self.compiler.last().is_some_and(|program| program.contains("++"));
+        job.language = match flags::language(&self.flags) {
+            Some(name) if name.contains("c++") => Language::Cxx,
+            Some(name) if kind_of_language(name) == Some(Kind::C) => Language::C,
+            Some("assembler-with-cpp") => Language::Assembly,
+            _ if is_cxx_driver && job.language == Language::C => Language::Cxx,
+            _ => job.language,
+        };
+        job
+    }
+}
+
+/// What the argument of a compiler's `-x` stands for.
+fn kind_of_language(name: &str) -> Option<Kind> {
+    match name {
+        "c" | "c-header" | "cpp-output" | "c++" | "c++-header" | "c++-cpp-output" => Some(Kind::C),
+        "assembler" => Some(Kind::Assembly),
+        "assembler-with-cpp" => Some(Kind::AssemblyWithCpp),
+        _ => None,
+    }
+}
+
+/// The tasks that `options` ask for. What is amiss without stopping the run goes to `outcome`.
+pub(super) fn find(options: &Options, config: &Config, outcome: &mut Outcome) -> Result<Vec<Task>> {
+    let mut finder = Finder { options, config, outcome, tasks: Vec::new(), seen: HashSet::new() };
+    let has_files =
+        options.paths.is_empty() || options.paths.iter().any(|path| may_be_compiled(path));
+    let database = match &config.database {
+        Some(path) => Some(Database::read(path)?),
+        None if has_files => Database::in_project(Path::new(""))?,
+        None => None,
+    };
+    if options.paths.is_empty() {
+        finder.folder(Path::new("."), database.as_ref(), true)?;
+    }
+    for path in &options.paths {
+        if path.is_dir() {
+            finder.folder(path, database.as_ref(), false)?;
+        } else {
+            finder.file(path, database.as_ref());
+        }
+    }
+    Ok(finder.tasks)
+}
+
+/// Whether a database, which may be huge, is worth reading for `path`.
+fn may_be_compiled(path: &Path) -> bool {
+    let is_preprocessed = path.extension().is_some_and(|end| end == "i" || end == "ii");
+    path.is_dir()
+        || Kind::from_extension(path).is_some_and(|kind| kind != Kind::Rust && !is_preprocessed)
+}
+
+struct Finder<'a> {
+    options: &'a Options,
+    config: &'a Config,
+    outcome: &'a mut Outcome,
+    tasks: Vec<Task>,
+    seen: HashSet<(PathBuf, Option<String>, Vec<String>)>,
+}
+
+impl Finder<'_> {
+    /// A whole project takes every entry of its database, wherever the file is.
+    fn folder(
+        &mut self,
+        folder: &Path,
+        database: Option<&Database>,
+        is_project: bool,
+    ) -> Result<()> {
+        let may_have_own =
+            self.config.database.is_none() && real_path(folder) != real_path(".".as_ref());
+        let own = if may_have_own { Database::in_project(folder)? } else { None };
+        let real = real_path(folder);
+        let mut is_built = false;
+        if let Some(database) = own.as_ref().or(database) {
+            is_built = is_project || own.is_some();
+            let is_whole = is_built;
+            for entry in database.entries.iter().filter(|it| is_whole || it.path.starts_with(&real))
+            {
+                is_built = true;
+                if self.config.dependencies || !entry.is_dependency(&real) {
+                    self.entry(database, entry);
+                }
+            }
+        }
+        if !is_built {
+            let flags = walk::guessed_flags(folder);
+            for (path, recipe) in walk::files(folder, self.config, self.outcome) {
+                self.add(&path, recipe, &flags);
+            }
+        }
+        Ok(())
+    }
+
+    fn file(&mut self, path: &Path, database: Option<&Database>) {
+        let database = database.filter(|_| may_be_compiled(path));
+        let entries =
+            database.map(|database| database.entries_for(&real_path(path))).unwrap_or_default();
+        if entries.is_empty() {
+            self.add(path, Recipe::File, &[]);
+        }
+        for entry in entries {
+            self.add(path, Recipe::Compile(entry), &[]);
+        }
+    }
+
+    fn entry(&mut self, database: &Database, entry: &Arc<Entry>) {
+        if entry.path.exists() {
+            self.add(&entry.path, Recipe::Compile(entry.clone()), &[]);
+        } else if !self.config.excludes(&entry.path) {
+            let (database, file) = (database.path.display(), entry.path.display());
+            self.outcome
+                .warnings
+                .push(format!("{database}: has an entry for `{file}`, which is gone"));
+        }
+    }
+
+    /// Adds a task for each target of `path`.
+    fn add(&mut self, path: &Path, recipe: Recipe, last_flags: &[String]) {
+        let (config, real) = (self.config, real_path(path));
+        if config.excludes(&real) {
+            return;
+        }
+        let (compiler, own_flags, targets) = match &recipe {
+            Recipe::Compile(entry) => (&*entry.compiler, &*entry.flags, &*self.options.targets),
+            _ => (config.compiler(&real), &[][..], config.targets(&real)),
+        };
+        let flags: Vec<_> =
+            own_flags.iter().chain(config.flags(&real)).chain(last_flags).cloned().collect();
+        for target in targets.iter().cloned().map(Some).chain(targets.is_empty().then_some(None)) {
+            // A build often compiles a file twice alike, for a static and a shared library.
+            let command = [compiler, &flags::without_outputs(&flags)].concat();
+            if self.seen.insert((real.clone(), target.clone(), command)) {
+                let (recipe, flags, compiler) = (recipe.clone(), flags.clone(), compiler.to_vec());
+                self.tasks.push(Task { path: path.into(), recipe, target, flags, compiler });
+            }
+        }
+    }
+}
