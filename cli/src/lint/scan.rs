@@ -72,8 +72,8 @@ impl<'a> Scanner<'a> {
     }
 
     fn starts_assembly_comment(&self, rest: &[u8]) -> bool {
-        self.is_assembly && matches!(rest, [b'#' | b'@' | b';', b' ' | b'\t', ..])
-            || self.is_assembly && rest[1..].starts_with(b"asmlens:")
+        self.is_assembly
+            && (matches!(rest, [_, b' ' | b'\t', ..]) || rest[1..].starts_with(b"asmlens:"))
     }
 }
 
