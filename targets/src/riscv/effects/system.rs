@@ -1,0 +1,94 @@
+//! Control and status registers, fences, caches, and the ways into and out of the kernel.
+
+use super::Builder;
+use super::forms::{Form, Values};
+use crate::effects::{Access, Flags, Flow, Operation, Place, SideEffect, Transfer, When};
+
+/// The number of a CSR whose effects differ from those of the rest.
+pub(super) fn csr_number(name: &str) -> Option<u16> {
+    Some(match name {
+        "fflags" => 0x001,
+        "fcsr" => 0x003,
+        "vxsat" => 0x009,
+        "vxrm" => 0x00a,
+        "vcsr" => 0x00f,
+        "seed" => 0x015,
+        "sip" => 0x144,
+        "mip" => 0x344,
+        "vl" => 0xc20,
+        "vtype" => 0xc21,
+        _ => {
+            let counter = name.strip_prefix('m').unwrap_or(name);
+            let is_counter = counter.starts_with("hpmcounter")
+                || matches!(counter.strip_suffix('h').unwrap_or(counter), "cycle" | "time" | "instret");
+            return is_counter.then_some(0xc00);
+        }
+    })
+}
+
+impl Builder<'_> {
+    pub(super) fn add_system(&mut self, form: &Form, values: &Values) {
+        let name = form.name.as_str();
+        if name.starts_with("csr") {
+            return self.add_csr_access(name, values);
+        }
+        self.read_integer(values.rs1, self.xlen);
+        self.read_integer(values.rs2, self.xlen);
+        self.write_integer(values.rd, None);
+        self.effects.side_effect = match name {
+            "pause" | "unimp" => None,
+            "fence" if values.value.offset == 0 => None,
+            "fence" | "fence.tso" => Some(SideEffect::Barrier),
+            "ecall" => Some(SideEffect::SystemCall),
+            _ => Some(SideEffect::ChangesState),
+        };
+        match name {
+            "unimp" => self.effects.flow = Flow::Trap,
+            "sret" | "mret" | "mnret" | "dret" => self.effects.flow = Flow::Switch,
+            // The number is in `a7` for Linux and the SBI, but in `t0` for FreeBSD: no read is sure.
+            "ecall" => {
+                let result = self.integer(10).map(|a0| Access::implicit(a0).only(When::ByConvention));
+                self.effects.writes.extend(result);
+            }
+            "cbo.zero" => {
+                let address = self.address(values);
+                self.touch(address, None, false, true);
+            }
+            _ => {}
+        }
+    }
+
+    fn add_csr_access(&mut self, name: &str, values: &Values) {
+        let replaces = name.starts_with("csrrw");
+        let source = match name.ends_with('i') {
+            true => values.value.as_constant().map(Into::into),
+            false => Some(self.source(values.rs1, self.xlen)),
+        };
+        let writes = replaces || source != Some(0.into());
+        let flags = match values.csr {
+            Some(0x001 | 0x003) => Flags::FLOAT_EXCEPTIONS,
+            Some(0x009 | 0x00a | 0x00f) if writes => Flags::VECTOR_STATE,
+            _ => Flags::NONE,
+        };
+        let is_followed = flags == Flags::FLOAT_EXCEPTIONS;
+        self.read_integer(values.rs1, self.xlen);
+        self.write_integer(values.rd, is_followed.then_some(Operation::Copy(Place::Flags.into())));
+        if values.rd != 0 && is_followed {
+            self.effects.flags_read = flags;
+        }
+        if writes {
+            self.effects.flags_written = flags;
+            match source {
+                Some(source) if replaces && is_followed => {
+                    self.effects.transfers.push(Transfer::copy(Place::Flags, source));
+                }
+                _ => self.effects.flags_maybe_kept = flags,
+            }
+        }
+        self.effects.side_effect = Some(match values.csr {
+            _ if writes => SideEffect::ChangesState,
+            Some(0x015 | 0x144 | 0x344 | 0xb00..=0xb9f | 0xc00..=0xc1f | 0xc80..=0xc9f) => SideEffect::Varies,
+            _ => SideEffect::ReadsEnvironment,
+        });
+    }
+}

@@ -1,0 +1,11 @@
+//! 32-bit and 64-bit RISC-V.
+
+#[cfg(feature = "effects")]
+mod effects;
+#[cfg(feature = "effects")]
+mod machine;
+mod register;
+
+#[cfg(feature = "effects")]
+pub(crate) use machine::RiscVMachine;
+pub use register::{register, register_name};
