@@ -2,6 +2,7 @@
 
 #[cfg(feature = "effects")]
 pub mod effects;
+pub mod riscv;
 mod triple;
 pub mod x86;
 

@@ -30,7 +30,10 @@ impl RiscVMachine {
     pub(crate) fn new(target: &Triple) -> Self {
         let xlen = if target.arch() == Arch::RiscV64 { 64 } else { 32 };
         let is_embedded = target.as_str().starts_with(&format!("riscv{xlen}e"));
-        Self { analyser: Analyser::new(xlen), integers: if is_embedded { 0xffff } else { u32::MAX } }
+        Self {
+            analyser: Analyser::new(xlen),
+            integers: if is_embedded { 0xffff } else { u32::MAX },
+        }
     }
 
     fn whole(&self, reg: Reg) -> Slice {
@@ -156,7 +159,8 @@ impl Machine for RiscVMachine {
     fn spell(&self, operand: Substitute<'_>, spelling: Spelling<'_>) -> Result<String, Unmatched> {
         use Substitute::{Integer, MemoryAt, Pair, Register, Symbol};
         let modifier = spelling.modifier;
-        let unknown = || Unmatched::Unknown(format!("operand modifier `{}`", modifier.unwrap_or(' ')));
+        let unknown =
+            || Unmatched::Unknown(format!("operand modifier `{}`", modifier.unwrap_or(' ')));
         Ok(match (modifier, operand) {
             (Some(_), _) if spelling.rust_class.is_some() => return Err(unknown()),
             (Some('i'), Register(_) | Pair(..)) => String::new(),

@@ -135,7 +135,8 @@ impl Builder<'_> {
             true => Some(self.source(values.rs2, second)),
             false => values.value.as_constant().map(Source::Constant),
         };
-        let operation = second.and_then(|it| self.operation(name, self.source(values.rs1, first), it));
+        let operation =
+            second.and_then(|it| self.operation(name, self.source(values.rs1, first), it));
         self.write_integer(values.rd, operation);
     }
 
@@ -145,7 +146,9 @@ impl Builder<'_> {
         Some(match (name, first, second) {
             ("lui", _, Constant(upper)) => Operation::Copy(i64::from((upper << 12) as i32).into()),
             ("addi" | "add" | "ori" | "or" | "xori" | "xor", Constant(0), only)
-            | ("addi" | "add" | "or" | "sub" | "add.uw", only, Constant(0)) => Operation::Copy(only),
+            | ("addi" | "add" | "or" | "sub" | "add.uw", only, Constant(0)) => {
+                Operation::Copy(only)
+            }
             ("addiw" | "addw", Constant(0), Constant(only)) => Operation::Copy(only.into()),
             ("addiw" | "addw", only, Constant(0)) | ("sext.b" | "sext.h", only, _) => {
                 Operation::SignExtend(only, xlen)
@@ -158,7 +161,9 @@ impl Builder<'_> {
             ("xori" | "xor", ..) => Operation::Xor(first, second),
             ("slli", _, Constant(by)) => Operation::ShiftLeft(first, by as u8),
             ("srli", _, Constant(by)) => Operation::ShiftRight(first, by as u8),
-            ("rori", _, Constant(by)) => Operation::RotateLeft(first, ((xlen - by as u16) % xlen) as u8),
+            ("rori", _, Constant(by)) => {
+                Operation::RotateLeft(first, ((xlen - by as u16) % xlen) as u8)
+            }
             ("rev8", ..) => Operation::ByteSwap(first),
             _ => return None,
         })
@@ -187,13 +192,17 @@ impl Builder<'_> {
         let copied = match (operation, form.fields[1]) {
             ("fmv", b's') => Some(self.source(values.rs1, bits)),
             ("fmv", _) => Some(float(values.rs1).into()),
-            ("fsgnj", _) if values.rs1 == values.rs2 && bits == 64 => Some(float(values.rs1).into()),
+            ("fsgnj", _) if values.rs1 == values.rs2 && bits == 64 => {
+                Some(float(values.rs1).into())
+            }
             _ => None,
         };
         match form.fields[0] {
             b'D' => self.write_float(values.rd, copied.map(|source| (source, bits))),
             _ if bits == self.xlen => self.write_integer(values.rd, copied.map(Operation::Copy)),
-            _ => self.write_integer(values.rd, copied.map(|it| Operation::SignExtend(it, self.xlen))),
+            _ => {
+                self.write_integer(values.rd, copied.map(|it| Operation::SignExtend(it, self.xlen)))
+            }
         }
         let is_exact = ["fmv", "fsgnj", "fclass", "fli"].iter().any(|it| operation.starts_with(it))
             || matches!(form.name.as_str(), "fcvt.d.w" | "fcvt.d.wu");

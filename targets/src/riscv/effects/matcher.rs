@@ -30,7 +30,8 @@ impl Matcher<'_> {
     pub(super) fn find(&self) -> Result<(&'static Form, Values), Unmatched> {
         let mnemonic = self.instruction.mnemonic;
         if mnemonic == ".insn" {
-            let unknown = || Unmatched::Unknown("an `.insn` that is no standard instruction".into());
+            let unknown =
+                || Unmatched::Unknown("an `.insn` that is no standard instruction".into());
             return self.by_format().ok_or_else(unknown);
         }
         let mut nearest = None;
@@ -54,7 +55,10 @@ impl Matcher<'_> {
             }
             Some(Misfit::Count) => {
                 let count = self.instruction.operands.len();
-                format!("`{mnemonic}` does not take {count} operand{}", if count == 1 { "" } else { "s" })
+                format!(
+                    "`{mnemonic}` does not take {count} operand{}",
+                    if count == 1 { "" } else { "s" }
+                )
             }
             Some(Misfit::Kind(index, field)) => {
                 format!("operand {} of `{mnemonic}` must be {}", index + 1, describe(field))
@@ -126,11 +130,14 @@ impl Matcher<'_> {
                 values.value = value;
             }
             (b'E', OperandKind::Keyword(name)) => values.csr = csr_number(name),
-            (b'E', OperandKind::Immediate(_)) => values.csr = value.as_constant().map(|it| it as u16),
+            (b'E', OperandKind::Immediate(_)) => {
+                values.csr = value.as_constant().map(|it| it as u16)
+            }
             (b'P', OperandKind::Keyword(set)) => values.set(field, set.len() as i64),
             (b'm' | b'Q', OperandKind::Keyword(_))
             | (b'P' | b'Q', OperandKind::Immediate(_))
-            | (b'F', OperandKind::Keyword(_) | OperandKind::Float(_) | OperandKind::Immediate(_)) => {}
+            | (b'F', OperandKind::Keyword(_) | OperandKind::Float(_) | OperandKind::Immediate(_)) =>
+                {}
             _ => return Err(wrong),
         }
         match (value.as_constant(), self.range(field)) {
@@ -178,7 +185,9 @@ impl Matcher<'_> {
             }
             let value = self.value(operand);
             match (operand.register(), value.as_constant()) {
-                (Some(register), _) if place != VALUE => word |= u32::from(reg(register).number) << place,
+                (Some(register), _) if place != VALUE => {
+                    word |= u32::from(reg(register).number) << place
+                }
                 (None, Some(number)) if place != VALUE => word |= (number as u32) << place,
                 (None, _) if place == VALUE || value.modifier.is_some() => whole = Some(value),
                 _ => return None,

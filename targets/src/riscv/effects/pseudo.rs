@@ -17,7 +17,8 @@ impl Builder<'_> {
         let (mnemonic, operands) = (&matcher.instruction.mnemonic, &matcher.instruction.operands);
         let integer = |index| matcher.register(index, Bank::General);
         let value = |index: usize| {
-            let is_value = matches!(operands[index].kind, OperandKind::Address(_) | OperandKind::Immediate(_));
+            let is_value =
+                matches!(operands[index].kind, OperandKind::Address(_) | OperandKind::Immediate(_));
             is_value.then(|| matcher.value(&operands[index]))
         };
         match (mnemonic.as_str(), operands.len()) {

@@ -20,7 +20,10 @@ pub(super) fn csr_number(name: &str) -> Option<u16> {
         _ => {
             let counter = name.strip_prefix('m').unwrap_or(name);
             let is_counter = counter.starts_with("hpmcounter")
-                || matches!(counter.strip_suffix('h').unwrap_or(counter), "cycle" | "time" | "instret");
+                || matches!(
+                    counter.strip_suffix('h').unwrap_or(counter),
+                    "cycle" | "time" | "instret"
+                );
             return is_counter.then_some(0xc00);
         }
     })
@@ -47,7 +50,8 @@ impl Builder<'_> {
             "sret" | "mret" | "mnret" | "dret" => self.effects.flow = Flow::Switch,
             // The number is in `a7` for Linux and the SBI, but in `t0` for FreeBSD: no read is sure.
             "ecall" => {
-                let result = self.integer(10).map(|a0| Access::implicit(a0).only(When::ByConvention));
+                let result =
+                    self.integer(10).map(|a0| Access::implicit(a0).only(When::ByConvention));
                 self.effects.writes.extend(result);
             }
             "cbo.zero" => {
@@ -87,7 +91,9 @@ impl Builder<'_> {
         }
         self.effects.side_effect = Some(match values.csr {
             _ if writes => SideEffect::ChangesState,
-            Some(0x015 | 0x144 | 0x344 | 0xb00..=0xb9f | 0xc00..=0xc1f | 0xc80..=0xc9f) => SideEffect::Varies,
+            Some(0x015 | 0x144 | 0x344 | 0xb00..=0xb9f | 0xc00..=0xc1f | 0xc80..=0xc9f) => {
+                SideEffect::Varies
+            }
             _ => SideEffect::ReadsEnvironment,
         });
     }

@@ -64,7 +64,8 @@ impl Builder<'_> {
     ) -> Result<(), Unmatched> {
         let mnemonic = matcher.instruction.mnemonic;
         let (name, suffix) = mnemonic.split_once('.').unwrap_or((&mnemonic, ""));
-        let has_memory = |operand: &asmlens_mc::Operand| matches!(operand.kind, OperandKind::Memory(_));
+        let has_memory =
+            |operand: &asmlens_mc::Operand| matches!(operand.kind, OperandKind::Memory(_));
         let known = match name {
             "vsetvli" | "vsetivli" | "vsetvl" => self.add_configuration(matcher, shape),
             _ if matcher.instruction.operands.get(1).is_some_and(has_memory) => {
@@ -78,17 +79,25 @@ impl Builder<'_> {
         })
     }
 
-    fn add_configuration(&mut self, matcher: &Matcher<'_>, shape: &mut Option<Shape>) -> Option<()> {
+    fn add_configuration(
+        &mut self,
+        matcher: &Matcher<'_>,
+        shape: &mut Option<Shape>,
+    ) -> Option<()> {
         *shape = None;
         for (index, operand) in matcher.instruction.operands.iter().enumerate().skip(1) {
             if let Some(number) = matcher.register(index, Bank::General) {
                 self.read_integer(number, self.xlen);
             }
             let OperandKind::Keyword(word) = operand.kind else { continue };
-            let power = |prefix| Some(word.strip_prefix(prefix)?.parse::<u8>().ok()?.checked_ilog2()? as i32);
+            let power = |prefix| {
+                Some(word.strip_prefix(prefix)?.parse::<u8>().ok()?.checked_ilog2()? as i32)
+            };
             if let Some(element) = power("e") {
                 *shape = Some(Shape { element, group: 0 });
-            } else if let (Some(shape), Some(group)) = (&mut *shape, power("m").or(power("mf").map(|it| -it))) {
+            } else if let (Some(shape), Some(group)) =
+                (&mut *shape, power("m").or(power("mf").map(|it| -it)))
+            {
                 shape.group = group;
             }
         }
@@ -118,20 +127,30 @@ impl Builder<'_> {
     }
 
     /// `vle8.v`, `vsse32.v`, `vluxseg3ei16.v`, `vl2re8.v` and their like.
-    fn add_vector_move(&mut self, matcher: &Matcher<'_>, name: &str, shape: Option<Shape>) -> Option<()> {
+    fn add_vector_move(
+        &mut self,
+        matcher: &Matcher<'_>,
+        name: &str,
+        shape: Option<Shape>,
+    ) -> Option<()> {
         let is_store = name.starts_with("vs");
         let rest = name.strip_prefix(if is_store { "vs" } else { "vl" })?;
-        let mut numbers = rest.split(|it: char| !it.is_ascii_digit()).filter_map(|it| it.parse::<u8>().ok());
+        let mut numbers =
+            rest.split(|it: char| !it.is_ascii_digit()).filter_map(|it| it.parse::<u8>().ok());
         let letters: String = rest.chars().filter(char::is_ascii_alphabetic).collect();
         let fields = if letters.contains("seg") { numbers.next()?.min(8) } else { 1 };
         let (data, indices) = match letters.replace("seg", "").as_str() {
             "m" => (1, 0),
             "r" | "re" => (numbers.next()?, 0),
             "e" | "eff" | "se" => (shape?.registers_for(numbers.next()?) * fields, 0),
-            "uxei" | "oxei" => (shape?.registers(0) * fields, shape?.registers_for(numbers.next()?)),
+            "uxei" | "oxei" => {
+                (shape?.registers(0) * fields, shape?.registers_for(numbers.next()?))
+            }
             _ => return None,
         };
-        let OperandKind::Memory(memory) = &matcher.instruction.operands[1].kind else { return None };
+        let OperandKind::Memory(memory) = &matcher.instruction.operands[1].kind else {
+            return None;
+        };
         let base = memory.base.map(reg).filter(|base| base.bank == Bank::General)?;
         let address = self.address(&Values { rs1: base.number, ..Values::default() });
         self.touch(address, None, !is_store, is_store);
@@ -154,7 +173,8 @@ impl Builder<'_> {
     ) -> Option<()> {
         let among = |names: &str| names.split(' ').any(|it| it == name);
         let operands = &matcher.instruction.operands;
-        let whole = name.strip_prefix("vmv").and_then(|it| it.strip_suffix('r')?.parse::<u8>().ok());
+        let whole =
+            name.strip_prefix("vmv").and_then(|it| it.strip_suffix('r')?.parse::<u8>().ok());
         let is_scalar = matches!(suffix, "x.s" | "s.x" | "f.s" | "s.f");
         // The registers in the destination, and in the first and second sources.
         let sizes = if let Some(count) = whole {
@@ -183,14 +203,17 @@ impl Builder<'_> {
             return None;
         };
         let is_constant = matches!(name, "vxor" | "vsub" | "vmxor" | "vmxnor")
-            && matcher.register(1, Bank::Vector).is_some_and(|it| Some(it) == matcher.register(2, Bank::Vector));
+            && matcher
+                .register(1, Bank::Vector)
+                .is_some_and(|it| Some(it) == matcher.register(2, Bank::Vector));
         let from = if is_constant { 3 } else { usize::from(!among(ACCUMULATING)) };
         self.read_operands(matcher, from, |index| sizes.get(index).copied().unwrap_or(1));
         let destination = reg(operands.first()?.register()?);
         match destination.bank {
             Bank::General => self.write_integer(destination.number, None),
             Bank::Float => self.write(destination.low(64), When::Always),
-            _ => Self::group(destination.number, sizes[0]).for_each(|it| self.write(it, When::Always)),
+            _ => Self::group(destination.number, sizes[0])
+                .for_each(|it| self.write(it, When::Always)),
         }
         let is_float = name.starts_with("vf") && name != "vfirst" || name.starts_with("vmf");
         self.effects.flags_written = match () {
