@@ -61,6 +61,11 @@ impl Input {
         Ok(Self { path: path.into(), name, bytes })
     }
 
+    /// The path, or for standard input its name.
+    pub(crate) fn shown_path(&self) -> &Path {
+        if self.path == Path::new("-") { Path::new(&self.name) } else { &self.path }
+    }
+
     /// Binary inputs are known by content, and text by extension. Other text counts as assembly,
     /// as it does for the assembler.
     pub(crate) fn kind(&self) -> Result<Kind> {

@@ -73,8 +73,7 @@ fn read(
 ) {
     match Input::read(path).and_then(|input| Ok((input.kind()?, input))) {
         Ok((Kind::Binary, input)) => {
-            let path = if path == "-" { Path::new(&input.name) } else { path };
-            reader.binary(path, &input.bytes, &mut |module| {
+            reader.binary(input.shown_path(), &input.bytes, &mut |module| {
                 visit(module.map_err(|error| Failure::at(&error.name, error.cause)));
             });
         }
@@ -89,7 +88,7 @@ fn read(
 pub(crate) fn report(module: &Module) -> Status {
     let status = render::assembly::print(&module.sources, &module.diagnostics);
     if !module.is_complete() {
-        terminal::note(format!("{} has errors, so the answer for it is incomplete", module.name));
+        terminal::incomplete(&module.name);
     }
     status
 }

@@ -8,7 +8,7 @@ use asmlens_targets::mc::{SourceMap, Span};
 #[derive(serde::Serialize)]
 pub(crate) struct Place<'a> {
     file: &'a str,
-    line: usize,
+    pub(crate) line: usize,
     column: usize,
 }
 

@@ -56,6 +56,11 @@ pub(crate) fn help(text: impl Display) {
     message("help", Color::Cyan, text);
 }
 
+/// Says that the answer for the input called `name` cannot be relied on.
+pub(crate) fn incomplete(name: &str) {
+    note(format!("{name} has errors, so the answer for it is incomplete"));
+}
+
 /// Prints `LABEL: TEXT` on standard error.
 pub(crate) fn message(label: &str, color: Color, text: impl Display) {
     let mut buffer = buffer_for(&io::stderr());

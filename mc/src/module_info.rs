@@ -14,6 +14,7 @@ pub use self::exceptions::{Action, CallSite, CodePlace, ExceptionTable, LandingP
 pub use self::frame::{CfaRule, FrameConvention, FrameRules, FrameState, RegisterRule};
 pub use self::lines::{LineRow, LineTable, SourceFile};
 use self::table::Tables;
+pub use self::table::read_leb128;
 use crate::{
     Cause, Cfi, Context, Data, Diagnostic, Expr, FileEntry, Instruction, LineEntry, SectionId,
     SectionKind, Span, Streamer, Symbol,

@@ -1,5 +1,6 @@
 //! Read GNU assembly for x86, Arm, AArch64 and RISC-V from Rust.
 
+mod dwarf;
 #[cfg(feature = "effects")]
 pub mod effects;
 pub mod riscv;

@@ -8,6 +8,7 @@ mod data_layout;
 mod debug_info;
 mod global;
 mod inline_asm;
+mod linker_options;
 mod loops;
 mod mangle;
 mod metadata;

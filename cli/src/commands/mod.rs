@@ -1,6 +1,7 @@
 //! The commands. Each module has `Arguments`, and a `run` that takes them.
 
 mod completions;
+mod inspect;
 mod lint;
 mod man;
 mod preserve;
@@ -14,6 +15,8 @@ pub(crate) enum Command {
     Lint(Box<lint::Arguments>),
     /// List what assembly, bitcode, objects and archives define and need
     Symbols(symbols::Arguments),
+    /// Show sections, line table, frames and exception handlers; of bitcode, asm and debug info
+    Inspect(inspect::Arguments),
     /// List what asm names and link-time optimisation would lose
     Preserve(preserve::Arguments),
     /// Print a completion script for a shell
@@ -27,6 +30,7 @@ impl Command {
         match self {
             Self::Lint(arguments) => lint::run(*arguments),
             Self::Symbols(arguments) => symbols::run(arguments),
+            Self::Inspect(arguments) => inspect::run(arguments),
             Self::Preserve(arguments) => preserve::run(arguments),
             Self::Completions(arguments) => completions::run(arguments),
             Self::Man(arguments) => man::run(arguments),

@@ -101,26 +101,41 @@ impl<'a> Reader<'a> {
     }
 
     /// Reads any binary input, and hands over each module in turn. One bad member of an archive
-    /// costs only itself; one that is no object at all is passed over, as linkers do.
+    /// costs only itself.
     pub fn binary(
         &self,
         path: &Path,
         bytes: &[u8],
         visit: &mut dyn FnMut(Result<Module, ReadError>),
     ) {
-        let mut walk = Walk { reader: self, visit, depth: 0 };
-        walk.file(&path.display().to_string(), path, bytes);
+        self.objects(path, bytes, &mut |name, bytes| match bytes
+            .and_then(|bytes| self.object(name, bytes))
+        {
+            Ok(modules) => modules.into_iter().for_each(|module| visit(Ok(module))),
+            Err(cause) => visit(Err(ReadError { name: name.into(), cause })),
+        });
+    }
+
+    /// Opens archives and universal binaries, and hands over the name and contents of each file in
+    /// them; any other input, as it is. A member that is no object is passed over, as linkers do.
+    pub fn objects(
+        &self,
+        path: &Path,
+        bytes: &[u8],
+        visit: &mut impl FnMut(&str, Result<&[u8], Error>),
+    ) {
+        Walk { host: self.host, visit, depth: 0 }.file(&path.display().to_string(), path, bytes);
     }
 }
 
-struct Walk<'a> {
-    reader: &'a Reader<'a>,
-    visit: &'a mut dyn FnMut(Result<Module, ReadError>),
+struct Walk<'a, V> {
+    host: &'a dyn Host,
+    visit: V,
     /// How many archives are open.
     depth: usize,
 }
 
-impl Walk<'_> {
+impl<V: FnMut(&str, Result<&[u8], Error>)> Walk<'_, V> {
     fn file(&mut self, name: &str, path: &Path, bytes: &[u8]) {
         let outcome = match FileKind::of(bytes) {
             None if self.depth > 0 => Ok(()),
@@ -136,11 +151,10 @@ impl Walk<'_> {
                 self.depth -= 1;
                 outcome
             }
-            _ => (self.reader.object(name, bytes))
-                .map(|modules| modules.into_iter().for_each(|module| (self.visit)(Ok(module)))),
+            _ => return (self.visit)(name, Ok(bytes)),
         };
         if let Err(cause) = outcome {
-            (self.visit)(Err(ReadError { name: name.into(), cause }));
+            (self.visit)(name, Err(cause));
         }
     }
 
@@ -152,13 +166,13 @@ impl Walk<'_> {
                 continue;
             }
             let path = member.thin_path(path);
-            match self.reader.host.read(&path) {
+            match self.host.read(&path) {
                 // `ar` flattens thin archives, so this one is damaged, and may name itself.
                 Ok(bytes) if bytes.starts_with(b"!<thin>\n") => {
                     return Err(Error::Archive("a thin archive lies inside another".into()));
                 }
                 Ok(bytes) => self.file(&name, &path, &bytes),
-                Err(cause) => (self.visit)(Err(ReadError { name, cause: cause.into() })),
+                Err(cause) => (self.visit)(&name, Err(cause.into())),
             }
         }
         Ok(())

@@ -1,0 +1,142 @@
+//! `asmlens inspect`: what assembly or bitcode says about its functions.
+//!
+//! Each kind of input has a module that describes it for JSON, and one that draws that as tables.
+
+mod assembly;
+mod assembly_tables;
+mod expression;
+mod intermediate;
+mod intermediate_tables;
+mod rules;
+
+use std::io::{self, Write};
+use std::path::PathBuf;
+
+use asmlens_lto::Reader;
+use asmlens_targets::mc::module_info::ModuleInfo;
+use serde::Serialize;
+
+use crate::assembly::AssemblyOptions;
+use crate::input::{Input, Kind};
+use crate::status::{Failure, Result, Status};
+use crate::table::Table;
+use crate::{output, render, terminal};
+
+#[derive(clap::Args)]
+pub(crate) struct Arguments {
+    /// Assembly, bitcode, or an object or archive with intermediate code; `-` is standard input
+    file: PathBuf,
+
+    /// How to print it
+    #[arg(long, default_value = "table")]
+    format: Format,
+
+    /// Leave out the lines, frames, asm and scopes of other functions
+    #[arg(long, value_name = "SYMBOL")]
+    function: Vec<String>,
+
+    #[command(flatten)]
+    assembly: AssemblyOptions,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Format {
+    /// For people
+    Table,
+    /// For programs
+    Json,
+}
+
+/// The functions to describe; all, if there are none.
+#[derive(Clone, Copy)]
+struct Selection<'a>(&'a [String]);
+
+impl Selection<'_> {
+    fn has(self, function: Option<&[u8]>) -> bool {
+        self.0.is_empty() || self.0.iter().any(|name| function == Some(name.as_bytes()))
+    }
+}
+
+#[derive(Serialize)]
+struct Json<'a, M> {
+    complete: bool,
+    modules: &'a [M],
+}
+
+pub(crate) fn run(arguments: Arguments) -> Result<Status> {
+    let input = Input::read(&arguments.file)?;
+    let mut out = output::stdout();
+    let status = match input.kind()? {
+        Kind::Binary => inspect_binary(&arguments, &input, &mut out)?,
+        _ => inspect_text(&arguments, input, &mut out)?,
+    };
+    out.flush()?;
+    Ok(status)
+}
+
+fn inspect_text(arguments: &Arguments, input: Input, out: &mut impl Write) -> Result<Status> {
+    let text = arguments.assembly.text(input)?;
+    let mut assembler = arguments.assembly.assembler(&text.triple, &text.name);
+    let mut info = ModuleInfo::new(text.triple.frame_convention());
+    assembler.feed(&text.name, text.bytes, &mut info);
+    assembler.finish(&mut info);
+
+    let context = assembler.context();
+    let summary = info.finish(context);
+    let diagnostics = [assembler.diagnostics(), &summary.diagnostics].concat();
+    let status = render::assembly::print(context.sources(), &diagnostics);
+    let complete = status == Status::Clean;
+    if !complete {
+        terminal::incomplete(&text.name);
+    }
+    let selection = Selection(&arguments.function);
+    let describer = assembly::Describer { context, triple: &text.triple, selection };
+    let module = describer.module(&text.name, &summary);
+    match arguments.format {
+        Format::Table => assembly_tables::write(out, &module)?,
+        Format::Json => output::write_json(out, &Json { complete, modules: &[module] })?,
+    }
+    Ok(status)
+}
+
+fn inspect_binary(arguments: &Arguments, input: &Input, out: &mut impl Write) -> Result<Status> {
+    let (mut modules, mut status) = (Vec::new(), Status::Clean);
+    Reader::new(&arguments.assembly).objects(
+        input.shown_path(),
+        &input.bytes,
+        &mut |name, bytes| {
+            let selection = Selection(&arguments.function);
+            match bytes.and_then(|bytes| intermediate::describe(name, bytes, selection)) {
+                Ok(found) => modules.extend(found),
+                Err(cause) => status = Failure::at(name, cause).report(),
+            }
+        },
+    );
+    let complete = status == Status::Clean;
+    if complete && modules.is_empty() {
+        return Err(Failure::at(&input.name, "it has no bitcode and no GCC intermediate code")
+            .with_help("inspect the assembly that the compiler writes with `-S`"));
+    }
+    match arguments.format {
+        Format::Table => intermediate_tables::write(out, &modules)?,
+        Format::Json => output::write_json(out, &Json { complete, modules: &modules })?,
+    }
+    Ok(status)
+}
+
+/// Writes a table under a title; nothing, if it has no rows.
+fn write_titled<const N: usize>(
+    out: &mut impl Write,
+    title: &str,
+    table: &Table<N>,
+) -> io::Result<()> {
+    if !table.is_empty() {
+        writeln!(out, "\n{}", terminal::printable(title.as_bytes()))?;
+    }
+    table.write(out, "  ")
+}
+
+/// A number, or nothing for zero.
+fn unless_zero<T: Default + PartialEq + ToString>(number: T) -> String {
+    if number == T::default() { String::new() } else { number.to_string() }
+}
