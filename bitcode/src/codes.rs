@@ -1,5 +1,4 @@
 //! The numbers of blocks and records, which LLVM lists in `LLVMBitCodes.h`.
-#![allow(dead_code)]
 
 /// Block ids.
 pub(crate) mod block {
@@ -47,6 +46,11 @@ pub(crate) mod module {
     pub(crate) const HASH: u32 = 17;
     pub(crate) const IFUNC: u32 = 18;
     pub(crate) const ASM_PROPERTY: u32 = 19;
+}
+
+/// The record of the string table's block.
+pub(crate) mod string_table {
+    pub(crate) const BLOB: u32 = 1;
 }
 
 /// Records of the two attribute blocks.

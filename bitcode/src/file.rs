@@ -9,7 +9,7 @@ pub(crate) const MAGIC: &[u8; 4] = b"BC\xC0\xDE";
 const WRAPPER_MAGIC: &[u8; 4] = b"\xDE\xC0\x17\x0B";
 const DXIL_MAGIC: &[u8; 4] = b"DXBC";
 /// Magic, version, offset, size and CPU type, four bytes each.
-const WRAPPER_SIZE: usize = 20;
+pub(crate) const WRAPPER_SIZE: usize = 20;
 /// A block's header, length and end. Fewer bytes than this are an archiver's padding.
 const SMALLEST_BLOCK: usize = 12;
 
@@ -26,12 +26,17 @@ pub fn is_bitcode(data: &[u8]) -> bool {
 pub struct BitcodeFile<'a> {
     /// At least one. A split ThinLTO unit has two, and `ld -r` joins embedded sections.
     pub modules: Vec<Module<'a>>,
+    /// The Darwin wrapper header, or nothing.
+    pub(crate) wrapper: &'a [u8],
+    pub(crate) stream: &'a [u8],
+    /// The blocks outside all others.
+    pub(crate) blocks: Vec<Block>,
 }
 
 impl<'a> BitcodeFile<'a> {
     /// Reads each module's globals, and notes where the rest lies.
     pub fn parse(data: &'a [u8]) -> Result<Self> {
-        let (_, stream) = unwrap(data)?;
+        let (wrapper, stream) = unwrap(data)?;
         let blocks = top_level_blocks(stream)?;
         let mut modules = Vec::new();
         // A string table serves the modules before it.
@@ -56,7 +61,7 @@ impl<'a> BitcodeFile<'a> {
             let error = Error::from(ErrorKind::Truncated("the header, before any module"));
             return Err(error.at(stream.len()));
         }
-        Ok(Self { modules })
+        Ok(Self { modules, wrapper, stream, blocks })
     }
 }
 
@@ -93,7 +98,7 @@ fn top_level_blocks(stream: &[u8]) -> Result<Vec<Block>> {
     Ok(blocks)
 }
 
-fn blob(stream: &[u8], block: Block) -> Result<&[u8]> {
+pub(crate) fn blob(stream: &[u8], block: Block) -> Result<&[u8]> {
     let mut blob = &[][..];
     Cursor::new(stream, block, &BlockInfo::default()).for_each(|record| {
         blob = record.blob.unwrap_or(blob);

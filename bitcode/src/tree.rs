@@ -5,7 +5,7 @@
 use crate::bitstream::{self, Abbreviation, BitReader, Block, Entry, UNABBREVIATED};
 use crate::codes::{block, metadata, summary};
 use crate::error::{Error, Result};
-use crate::module::{GlobalId, Module, Types, leading};
+use crate::module::{Module, Types, leading};
 use crate::operands::{Context, Coverage, PerSpace, Space, Use, is_instruction, is_terminator};
 
 /// LLVM nests three deep: module, function, constants.
@@ -18,6 +18,8 @@ const MAX_WORDS_PER_BYTE: usize = 40;
 pub(crate) struct Record<'a> {
     pub(crate) code: u32,
     pub(crate) abbreviation: u32,
+    /// The space in which it takes an id.
+    pub(crate) defines: Option<Space>,
     /// The id that it defines. In a function block it is the next value's, whatever the record.
     pub(crate) id: u32,
     /// In a function block, the number of instructions before it.
@@ -29,7 +31,25 @@ pub(crate) struct Record<'a> {
 impl Record<'_> {
     pub(crate) fn new(code: u32, operands: impl Into<Box<[u64]>>) -> Self {
         let operands = operands.into();
-        Self { code, abbreviation: UNABBREVIATED, id: 0, instruction: 0, operands, blob: None }
+        let abbreviation = UNABBREVIATED;
+        Self { code, abbreviation, defines: None, id: 0, instruction: 0, operands, blob: None }
+    }
+
+    /// A record whose operands are these bytes.
+    pub(crate) fn of_bytes(code: u32, bytes: &[u8]) -> Self {
+        Self::new(code, bytes.iter().map(|&byte| byte.into()).collect::<Box<_>>())
+    }
+
+    /// Whether the operands are these bytes.
+    pub(crate) fn spells(&self, bytes: &[u8]) -> bool {
+        self.operands.iter().copied().eq(bytes.iter().map(|&byte| u64::from(byte)))
+    }
+
+    /// Changes an operand, unless the record is of an older kind that lacks it.
+    pub(crate) fn set(&mut self, position: usize, value: u64) {
+        if let Some(operand) = self.operands.get_mut(position) {
+            *operand = value;
+        }
     }
 
     /// An operand. Those that an older record lacks are zero.
@@ -45,10 +65,6 @@ impl Record<'_> {
     pub(crate) fn uses(&self, context: Context<'_>, mut visit: impl FnMut(Use)) -> Coverage {
         context.uses(self.code, &self.operands, self.id, &mut visit)
     }
-
-    pub(crate) fn defines(&self, context: Context<'_>) -> Option<Space> {
-        context.defines(self.code, &self.operands)
-    }
 }
 
 #[derive(Debug)]
@@ -61,7 +77,8 @@ pub(crate) enum Item<'a> {
 /// What sets a function's block apart.
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct Body {
-    pub(crate) function: GlobalId,
+    /// The ids at which its own values and metadata start.
+    pub(crate) first: PerSpace<u32>,
     /// Its arguments are values that no record defines.
     pub(crate) arguments: u32,
 }
@@ -78,6 +95,11 @@ pub(crate) struct Tree<'a> {
 }
 
 impl<'a> Tree<'a> {
+    /// An empty block.
+    pub(crate) fn new(id: u32) -> Self {
+        Self { id, width: 4, items: Vec::new(), body: None, counts: PerSpace::default() }
+    }
+
     pub(crate) fn context<'m>(&self, types: &'m Types) -> Context<'m> {
         let summary_version = match self.id {
             block::THIN_SUMMARY | block::FULL_SUMMARY => self
@@ -102,6 +124,38 @@ impl<'a> Tree<'a> {
         self.items
             .iter()
             .filter_map(|item| if let Item::Block(b) = item { Some(&**b) } else { None })
+    }
+
+    pub(crate) fn records_mut(&mut self) -> impl Iterator<Item = &mut Record<'a>> {
+        let items = self.items.iter_mut();
+        items.filter_map(|item| if let Item::Record(r) = item { Some(r) } else { None })
+    }
+
+    pub(crate) fn children_mut(&mut self) -> impl Iterator<Item = &mut Self> {
+        let items = self.items.iter_mut();
+        items.filter_map(|item| if let Item::Block(b) = item { Some(&mut **b) } else { None })
+    }
+
+    /// The nested blocks of kind `id`.
+    pub(crate) fn blocks_mut(&mut self, id: u32) -> impl Iterator<Item = &mut Self> {
+        self.children_mut().filter(move |child| child.id == id)
+    }
+
+    /// Removes the records for which `keep` is false. It may change the others.
+    pub(crate) fn retain_records(&mut self, mut keep: impl FnMut(&mut Record<'a>) -> bool) {
+        self.items.retain_mut(|item| if let Item::Record(r) = item { keep(r) } else { true });
+    }
+
+    /// Removes the nested blocks for which `remove` is true, and says whether there were any.
+    pub(crate) fn remove_blocks(&mut self, remove: impl Fn(&Self) -> bool) -> bool {
+        let before = self.items.len();
+        self.items.retain(|item| !matches!(item, Item::Block(child) if remove(child)));
+        self.items.len() < before
+    }
+
+    /// The index among the items of the last record that passes `test`.
+    pub(crate) fn last_record(&self, test: impl Fn(&Record<'a>) -> bool) -> Option<usize> {
+        self.items.iter().rposition(|item| matches!(item, Item::Record(record) if test(record)))
     }
 
     /// The records of the nested blocks of kind `id`.
@@ -171,8 +225,9 @@ impl<'m, 'a> Decoder<'m, 'a> {
             Error::corrupt("a function lies inside another block").at(block.start)
         })?;
         let arguments = self.types.signature(self.module[function].value_type)?.1.len() as u32;
+        let first = self.counts;
         self.counts[Space::Value] += arguments;
-        Ok(Some(Body { function, arguments }))
+        Ok(Some(Body { first, arguments }))
     }
 
     fn add_record(&mut self, block: u32, items: &mut Vec<Item<'a>>) -> Result<()> {
@@ -188,7 +243,8 @@ impl<'m, 'a> Decoder<'m, 'a> {
             self.counts[Space::BasicBlock] += u32::from(is_terminator(code));
         }
         let context = Context { block, types: self.types, summary_version: 0 };
-        if let Some(space) = record.defines(context) {
+        record.defines = context.defines(code, operands);
+        if let Some(space) = record.defines {
             record.id = self.counts[space];
             self.counts[space] += 1;
         }
@@ -207,6 +263,7 @@ impl<'m, 'a> Decoder<'m, 'a> {
             let length = lengths.vbr(6).map_err(|_| malformed())?;
             items.push(Item::Record(Record {
                 abbreviation: self.buffer.abbreviation,
+                defines: Some(Space::Metadata),
                 id: self.counts[Space::Metadata],
                 blob: Some(text.split_off(..length as usize).ok_or_else(malformed)?),
                 ..Record::new(metadata::STRING, [])

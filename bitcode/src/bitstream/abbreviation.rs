@@ -1,6 +1,6 @@
 //! Abbreviations: the shapes in which records are packed.
 
-use super::BitReader;
+use super::{BitReader, BitWriter};
 use crate::error::{Error, Result};
 use std::sync::Arc;
 
@@ -10,8 +10,19 @@ const MAX_WIDTH: u64 = 32;
 /// operands. LLVM's longest abbreviation has about a dozen fields.
 const MAX_FIELDS: usize = 64;
 
-pub(super) const CHAR6: &[u8; 64] =
-    b"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._";
+const CHAR6: &[u8; 64] = b"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._";
+
+/// A character's place in [`CHAR6`].
+fn char6(value: u64) -> Option<u8> {
+    Some(match u8::try_from(value).ok()? {
+        letter @ b'a'..=b'z' => letter - b'a',
+        letter @ b'A'..=b'Z' => letter - b'A' + 26,
+        digit @ b'0'..=b'9' => digit - b'0' + 52,
+        b'.' => 62,
+        b'_' => 63,
+        _ => return None,
+    })
+}
 
 /// How one part of a record is packed.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -54,6 +65,28 @@ impl Field {
             Self::Array | Self::Blob => Err(Error::corrupt("a list stands for a single value")),
         }
     }
+
+    #[inline]
+    fn holds(self, value: u64) -> bool {
+        match self {
+            Self::Literal(literal) => value == literal,
+            Self::Fixed(width) => value >> width == 0,
+            Self::Vbr(_) => true,
+            Self::Char6 => char6(value).is_some(),
+            Self::Array | Self::Blob => false,
+        }
+    }
+
+    /// Writes a value that the field [holds](Self::holds).
+    #[inline]
+    fn write_scalar(self, bits: &mut BitWriter, value: u64) {
+        match self {
+            Self::Fixed(width) => bits.fixed(value, width),
+            Self::Vbr(width) => bits.vbr(value, width),
+            Self::Char6 => bits.fixed(char6(value).unwrap_or(0).into(), 6),
+            Self::Literal(_) | Self::Array | Self::Blob => {}
+        }
+    }
 }
 
 /// The fields of a record, starting with its code.
@@ -64,13 +97,9 @@ impl Abbreviation {
     /// Checks that the fields describe a record.
     pub fn new(fields: impl Into<Arc<[Field]>>) -> Result<Self> {
         let fields = fields.into();
-        let scalars = match &*fields {
-            [scalars @ .., Field::Array, item] if item.is_scalar() => scalars,
-            [scalars @ .., Field::Blob] => scalars,
-            scalars => scalars,
-        };
+        let (scalars, _) = split(&fields);
         let has_valid_width = |field: &Field| match *field {
-            Field::Fixed(width) => u64::from(width) <= MAX_WIDTH,
+            Field::Fixed(width) => (1..=MAX_WIDTH).contains(&width.into()),
             Field::Vbr(width) => (2..=MAX_WIDTH).contains(&width.into()),
             _ => true,
         };
@@ -108,4 +137,82 @@ impl Abbreviation {
         }
         Self::new(fields)
     }
+
+    pub(super) fn write(&self, bits: &mut BitWriter) {
+        bits.vbr(self.0.len() as u64, 5);
+        for &field in self.fields() {
+            let (encoding, width) = match field {
+                Field::Literal(value) => {
+                    bits.fixed(1, 1);
+                    bits.vbr(value, 8);
+                    continue;
+                }
+                Field::Fixed(width) => (1, Some(width)),
+                Field::Vbr(width) => (2, Some(width)),
+                Field::Array => (3, None),
+                Field::Char6 => (4, None),
+                Field::Blob => (5, None),
+            };
+            bits.fixed(encoding << 1, 4);
+            if let Some(width) = width {
+                bits.vbr(width.into(), 5);
+            }
+        }
+    }
+
+    /// Whether a record can be packed in this shape.
+    #[inline]
+    pub(super) fn fits(&self, code: u32, operands: &[u64], has_blob: bool) -> bool {
+        let (scalars, tail) = split(&self.0);
+        let Some((leading, rest)) = operands.split_at_checked(scalars.len() - 1) else {
+            return false;
+        };
+        let tail_fits = match tail {
+            _ if has_blob != (tail == [Field::Blob]) => false,
+            [_, item] if item.min_bits() > 0 => rest.iter().all(|&value| item.holds(value)),
+            _ => rest.is_empty(),
+        };
+        tail_fits
+            && scalars[0].holds(code.into())
+            && scalars[1..].iter().zip(leading).all(|(field, &value)| field.holds(value))
+    }
+
+    /// Packs a record that [fits](Self::fits).
+    #[inline]
+    pub(super) fn write_record(
+        &self,
+        bits: &mut BitWriter,
+        code: u32,
+        operands: &[u64],
+        blob: &[u8],
+    ) {
+        let (scalars, tail) = split(&self.0);
+        let (leading, rest) = operands.split_at(scalars.len() - 1);
+        scalars[0].write_scalar(bits, code.into());
+        for (field, &value) in scalars[1..].iter().zip(leading) {
+            field.write_scalar(bits, value);
+        }
+        match tail {
+            [_, item] => {
+                bits.vbr(rest.len() as u64, 6);
+                rest.iter().for_each(|&value| item.write_scalar(bits, value));
+            }
+            [_] => {
+                bits.vbr(blob.len() as u64, 6);
+                bits.bytes(blob);
+            }
+            _ => {}
+        }
+    }
+}
+
+/// The single values, then the array and its item, the blob, or nothing.
+#[inline]
+fn split(fields: &[Field]) -> (&[Field], &[Field]) {
+    let tail = match fields {
+        [.., Field::Array, item] if item.is_scalar() => 2,
+        [.., Field::Blob] => 1,
+        _ => 0,
+    };
+    fields.split_at(fields.len() - tail)
 }

@@ -1,4 +1,4 @@
-//! Reading fixed and variable-width integers, least significant bit first.
+//! Reading and writing fixed and variable-width integers, least significant bit first.
 
 use crate::error::{Error, ErrorKind, Result};
 
@@ -90,5 +90,77 @@ impl<'a> BitReader<'a> {
         self.position += bytes.len() * 8;
         self.align();
         Ok(bytes)
+    }
+}
+
+/// A growing run of bits.
+#[derive(Debug, Default)]
+pub(crate) struct BitWriter {
+    words: Vec<u8>,
+    /// The bits after the last whole word: fewer than 32.
+    pending: u64,
+    pending_count: u32,
+}
+
+impl BitWriter {
+    pub(crate) fn position(&self) -> usize {
+        self.words.len() * 8 + self.pending_count as usize
+    }
+
+    pub(crate) fn words(&self) -> &[u8] {
+        &self.words
+    }
+
+    pub(crate) fn finish(mut self) -> Vec<u8> {
+        self.align();
+        self.words
+    }
+
+    /// Writes a value that fits in `width` bits, at most 32.
+    #[inline]
+    pub(crate) fn fixed(&mut self, value: u64, width: u32) {
+        self.pending |= value << self.pending_count;
+        self.pending_count += width;
+        if self.pending_count >= 32 {
+            self.words.extend_from_slice(&(self.pending as u32).to_le_bytes());
+            self.pending >>= 32;
+            self.pending_count -= 32;
+        }
+    }
+
+    #[inline]
+    pub(crate) fn vbr(&mut self, mut value: u64, width: u32) {
+        let more = 1 << (width - 1);
+        while value >= more {
+            self.fixed(value & (more - 1) | more, width);
+            value >>= width - 1;
+        }
+        self.fixed(value, width);
+    }
+
+    pub(crate) fn align(&mut self) {
+        self.fixed(0, (32 - self.pending_count) % 32);
+    }
+
+    /// Writes bytes that start and end on 32-bit boundaries.
+    pub(crate) fn bytes(&mut self, bytes: &[u8]) {
+        self.align();
+        self.words.extend_from_slice(bytes);
+        self.words.resize(self.words.len().next_multiple_of(4), 0);
+    }
+
+    /// Overwrites 32 bits that have been written.
+    pub(crate) fn patch(&mut self, position: usize, value: u32) {
+        let flushed = self.words.len() * 8;
+        for (index, at) in (position..position + 32).enumerate() {
+            let bit = value >> index & 1;
+            match at.checked_sub(flushed) {
+                Some(at) => self.pending = self.pending & !(1 << at) | u64::from(bit) << at,
+                None => {
+                    let byte = &mut self.words[at / 8];
+                    *byte = *byte & !(1 << (at % 8)) | (bit as u8) << (at % 8);
+                }
+            }
+        }
     }
 }

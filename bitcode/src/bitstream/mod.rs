@@ -5,10 +5,12 @@
 mod abbreviation;
 mod bits;
 mod reader;
+mod writer;
 
 pub use abbreviation::{Abbreviation, Field};
-pub(crate) use bits::BitReader;
+pub(crate) use bits::{BitReader, BitWriter};
 pub use reader::{Block, BlockInfo, Cursor, Entry, Record};
+pub use writer::Writer;
 
 /// The block that defines abbreviations on behalf of other blocks.
 pub const BLOCK_INFO: u32 = 0;
@@ -22,4 +24,4 @@ const FIRST_ABBREVIATION: u32 = 4;
 /// The width of abbreviation ids outside any block.
 const TOP_LEVEL_WIDTH: u32 = 2;
 /// The record of the block-info block that says which block the next abbreviations are for.
-pub(crate) const SET_BLOCK_ID: u32 = 1;
+const SET_BLOCK_ID: u32 = 1;

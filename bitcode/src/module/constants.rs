@@ -160,6 +160,11 @@ impl Module<'_> {
         Err(Error::corrupt("an alias names itself"))
     }
 
+    /// The comdat that a global is in, as an index. An alias is in that of what it names.
+    pub fn comdat_of(&self, id: GlobalId) -> Result<Option<u32>> {
+        Ok(self.base_object(id)?.and_then(|base| self[base].comdat))
+    }
+
     pub(super) fn constants(&self) -> Result<&[Constant]> {
         let read = || {
             let (mut constants, mut type_id) = (Vec::new(), None);

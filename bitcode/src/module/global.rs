@@ -193,6 +193,7 @@ pub struct Global<'a> {
 #[derive(Debug)]
 pub(crate) struct Fields {
     pub(crate) visibility: usize,
+    pub(crate) dso_local: usize,
     pub(crate) unnamed_addr: Option<usize>,
     pub(crate) dll_storage: Option<usize>,
     pub(crate) thread_local: Option<usize>,
@@ -205,10 +206,13 @@ impl Fields {
     pub(crate) const TYPE: usize = 2;
     /// A variable's initialiser, an alias's target or an ifunc's resolver.
     pub(crate) const TARGET: usize = 4;
+    /// In the same place, whether a function lacks a body.
+    pub(crate) const IS_DECLARATION: usize = 4;
     pub(crate) const LINKAGE: usize = 5;
 
     const IFUNC: Self = Self {
         visibility: 6,
+        dso_local: 7,
         unnamed_addr: None,
         dll_storage: None,
         thread_local: None,
@@ -216,8 +220,13 @@ impl Fields {
         section: None,
         comdat: None,
     };
-    const ALIAS: Self =
-        Self { dll_storage: Some(7), thread_local: Some(8), unnamed_addr: Some(9), ..Self::IFUNC };
+    const ALIAS: Self = Self {
+        dll_storage: Some(7),
+        thread_local: Some(8),
+        unnamed_addr: Some(9),
+        dso_local: 10,
+        ..Self::IFUNC
+    };
     const VARIABLE: Self = Self {
         alignment: Some(6),
         section: Some(7),
@@ -226,6 +235,7 @@ impl Fields {
         unnamed_addr: Some(10),
         dll_storage: Some(12),
         comdat: Some(13),
+        dso_local: 15,
     };
     const FUNCTION: Self = Self {
         alignment: Some(7),
@@ -234,6 +244,7 @@ impl Fields {
         unnamed_addr: Some(11),
         dll_storage: Some(13),
         comdat: Some(14),
+        dso_local: 17,
         thread_local: None,
     };
 
@@ -298,7 +309,7 @@ impl<'a> Global<'a> {
             code::FUNCTION => {
                 let function = Function {
                     calling_convention: CallingConvention(get(3) as u32),
-                    has_body: get(4) == 0,
+                    has_body: get(Fields::IS_DECLARATION) == 0,
                     attributes: optional(get(6)).map(AttributesId),
                     personality: optional(get(16)).map(ValueId),
                 };

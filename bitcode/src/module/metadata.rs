@@ -106,7 +106,6 @@ impl<'a> Module<'a> {
         let mut decoder = Decoder::new(self)?;
         for &found in self.blocks.iter().filter(|found| found.id == block::METADATA) {
             let tree = decoder.decode(found)?;
-            let context = tree.context(self.types()?);
             let mut name = Vec::new();
             for record in tree.into_records() {
                 match record.code {
@@ -114,7 +113,7 @@ impl<'a> Module<'a> {
                     code::NAMED_NODE => {
                         table.named.insert(std::mem::take(&mut name), record.operands);
                     }
-                    _ if record.defines(context).is_some() => table.nodes.push(record),
+                    _ if record.defines.is_some() => table.nodes.push(record),
                     _ => {}
                 }
             }

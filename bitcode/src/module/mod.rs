@@ -38,6 +38,8 @@ use crate::bitstream::{Block, BlockInfo, Cursor, Record};
 use crate::error::{Error, Result};
 use std::sync::OnceLock;
 
+pub(crate) const COMPILER_USED: &[u8] = b"llvm.compiler.used";
+
 /// One piece of file-scope asm. Up to LLVM 22 a module has at most one.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 #[non_exhaustive]
@@ -71,7 +73,7 @@ pub struct Module<'a> {
     pub hash: Option<[u32; 5]>,
 
     stream: &'a [u8],
-    block_info: BlockInfo,
+    pub(crate) block_info: BlockInfo,
     /// The nested blocks other than function bodies.
     blocks: Vec<Block>,
     /// Sorted by function.
@@ -101,6 +103,10 @@ impl<'a> Module<'a> {
         self.iter_globals().find(|(_, global)| global.name == name).map(|(id, _)| id)
     }
 
+    pub(crate) fn has_global(&self, id: GlobalId) -> bool {
+        (id.0 as usize) < self.globals.len()
+    }
+
     /// The section that a global asks for.
     pub fn section_of(&self, global: &Global<'_>) -> Option<&[u8]> {
         self.sections.get(global.section? as usize).map(Vec::as_slice)
@@ -113,7 +119,7 @@ impl<'a> Module<'a> {
 
     /// The members of `llvm.compiler.used`, which the compiler must keep.
     pub fn compiler_used(&self) -> Result<Vec<GlobalId>> {
-        self.members_of(b"llvm.compiler.used")
+        self.members_of(COMPILER_USED)
     }
 
     fn members_of(&self, list: &[u8]) -> Result<Vec<GlobalId>> {

@@ -47,6 +47,10 @@ impl<'a> Module<'a> {
                 Entry::End => break,
             }
         }
+        if !module.block_info.of(block::MODULE).is_empty() {
+            let error = Error::corrupt("a module defines abbreviations for itself in advance");
+            return Err(error.at(module_block.start));
+        }
         if !progress.has_version {
             return Err(ErrorKind::TooOld { producer: module.producer }.into());
         }

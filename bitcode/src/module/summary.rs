@@ -7,8 +7,14 @@ use crate::error::Result;
 /// The bits of the flags operand, which follows the global's id in a summary's record.
 pub(crate) mod flags {
     pub(crate) const POSITION: usize = 1;
+    pub(crate) const LINKAGE: u64 = 0b1111;
+    pub(crate) const APPENDING: u64 = 6;
+    pub(crate) const INTERNAL: u64 = 7;
     pub(crate) const NOT_ELIGIBLE_TO_IMPORT: u64 = 1 << 4;
     pub(crate) const LIVE: u64 = 1 << 5;
+    pub(crate) const DSO_LOCAL: u64 = 1 << 6;
+    pub(crate) const CAN_AUTO_HIDE: u64 = 1 << 7;
+    pub(crate) const VISIBILITY: u64 = 0b11 << 8;
 }
 
 /// The kind of link that a module's summary is for.

@@ -9,6 +9,7 @@ use crate::codes::{attribute, block, constant, function, metadata, module, types
 use crate::module::{Fields, Type, TypeId, Types};
 use pattern::Scanner;
 use std::ops::{Index, IndexMut};
+pub(crate) use table::SUMMARY_VERSION;
 
 /// The things that are numbered, each from zero.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -52,6 +53,14 @@ impl Space {
             block::ATTRIBUTE_GROUPS | block::ATTRIBUTE_LISTS => &[Self::Type, Self::AttributeList],
             block::CONSTANTS => &[Self::Type, Self::Value],
             block::METADATA => &[Self::Type, Self::Value, Self::Metadata],
+            block::FUNCTION => &[
+                Self::Type,
+                Self::AttributeList,
+                Self::Value,
+                Self::Metadata,
+                Self::BasicBlock,
+                Self::Instruction,
+            ],
             block::THIN_SUMMARY | block::FULL_SUMMARY => &[Self::Summary, Self::Name],
             _ => &Self::ALL,
         }
@@ -89,7 +98,16 @@ pub(crate) enum Spelling {
 }
 
 impl Spelling {
-    fn decode(self, raw: u64, next_value: u32) -> u32 {
+    pub(crate) fn encode(self, id: u32, next_value: u32) -> u64 {
+        match self {
+            Self::Plain => id.into(),
+            Self::Optional => u64::from(id) + 1,
+            Self::Relative => next_value.wrapping_sub(id).into(),
+            Self::Signed => u64::from(next_value.abs_diff(id)) << 1 | u64::from(id > next_value),
+        }
+    }
+
+    pub(crate) fn decode(self, raw: u64, next_value: u32) -> u32 {
         match self {
             Self::Plain => raw as u32,
             Self::Optional => (raw as u32).wrapping_sub(1),
@@ -124,6 +142,26 @@ pub(crate) enum Coverage {
     /// A newer LLVM added the operands from this position on.
     Until(usize),
     Unknown,
+}
+
+impl Coverage {
+    /// The spaces whose ids might hide in the part of a record that is not explained.
+    pub(crate) fn hides(self, block: u32, operands: &[u64]) -> &'static [Space] {
+        match self {
+            Self::Whole => &[],
+            // A node's fields are numbers or other nodes, and zero is no node.
+            Self::Until(end) if block == block::METADATA => {
+                if operands[end..].iter().all(|&raw| raw == 0) { &[] } else { &[Space::Metadata] }
+            }
+            // Readers take a global's missing operands to be zero, so zero is never an id there.
+            Self::Until(end)
+                if block == block::MODULE && operands[end..].iter().all(|&raw| raw == 0) =>
+            {
+                &[]
+            }
+            Self::Until(_) | Self::Unknown => Space::possible_in(block),
+        }
+    }
 }
 
 impl Context<'_> {

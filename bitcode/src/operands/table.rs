@@ -8,7 +8,7 @@ use crate::codes::{self, block};
 use crate::module::{Attribute, Type, Types, range_length, take_attribute};
 
 /// The newest version of the summary whose records are listed here.
-const SUMMARY_VERSION: u64 = 12;
+pub(crate) const SUMMARY_VERSION: u64 = 12;
 /// In an operand bundle, says that metadata follows in place of a value.
 const BUNDLE_METADATA: u64 = 0x8000_0000;
 
