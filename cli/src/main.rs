@@ -7,6 +7,7 @@
 #![allow(dead_code)]
 
 mod assembly;
+mod cargo;
 mod commands;
 mod input;
 mod lint;

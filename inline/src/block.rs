@@ -31,6 +31,16 @@ pub struct Unit {
     pub skipped: Vec<Skipped>,
 }
 
+impl Unit {
+    /// Gives up on every block.
+    pub fn skip_all(&mut self, reason: &str) {
+        self.skipped.extend(self.blocks.drain(..).map(|block| Skipped {
+            location: block.origin.locate(&Place::Statement),
+            reason: reason.into(),
+        }));
+    }
+}
+
 /// An asm statement that was found but not understood.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Skipped {

@@ -16,7 +16,15 @@ fn main() -> ExitCode {
         Some("explain" | "effects" | "--version" | "-V") => {}
         _ => drop(command.args(["lint", "--cargo"])),
     }
-    match command.args(arguments).status() {
+    // To Cargo's users `-p` means a package, and every target is checked as it is.
+    for argument in arguments {
+        match argument.to_str() {
+            Some("-p") => drop(command.arg("--package")),
+            Some("--all-targets") => {}
+            _ => drop(command.arg(argument)),
+        }
+    }
+    match command.status() {
         Ok(status) => status.code().and_then(|code| u8::try_from(code).ok()).unwrap_or(2).into(),
         Err(error) => {
             let _ = writeln!(std::io::stderr(), "error: cannot run asmlens: {error}");

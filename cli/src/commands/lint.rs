@@ -4,7 +4,7 @@ use std::io::Write;
 use std::path::PathBuf;
 
 use crate::lint::format::{self, Format};
-use crate::lint::{self, Baseline, Config, Session, summary};
+use crate::lint::{self, Baseline, Config, Fixer, Session, summary};
 use crate::output;
 use crate::status::{Result, Status};
 
@@ -38,19 +38,29 @@ pub(crate) fn run(arguments: Arguments) -> Result<Status> {
     let config = Config::for_run(&arguments.options)?;
     let uses_own = !arguments.no_baseline && arguments.write_baseline.is_none();
     let baseline = arguments.baseline.as_ref().or(config.baseline.as_ref().filter(|_| uses_own));
-    let mut baseline = baseline.map(|path| Baseline::read(path)).transpose()?;
+    let baseline = baseline.map(|path| Baseline::read(path)).transpose()?;
+    let options = &arguments.options;
+    let lint = || {
+        let mut results = Session::new(options, &config).run()?;
+        let recorded =
+            arguments.write_baseline.as_ref().map(|path| Baseline::record(path, &results));
+        if let Some(baseline) = recorded.transpose()?.flatten().as_ref().or(baseline.as_ref()) {
+            baseline.apply(&mut results);
+        }
+        Ok(results)
+    };
 
-    let mut results = Session::new(&arguments.options, &config).run()?;
-
-    if let Some(path) = &arguments.write_baseline {
-        baseline = Baseline::record(path, &results)?;
-    }
-    if let Some(baseline) = baseline {
-        baseline.apply(&mut results);
-    }
+    let fixer = Fixer { options, config: &config };
+    let mut results =
+        if options.fixes.fix && !options.fixes.diff { fixer.fix(lint)? } else { lint()? };
     let mut out = output::stdout();
-    format::write(&mut out, arguments.format, &results)?;
+    let mut status = results.status();
+    if options.fixes.diff {
+        status = status.max(fixer.diff(&mut out, &mut results)?);
+    } else {
+        format::write(&mut out, arguments.format, &results)?;
+    }
     out.flush()?;
     summary::print(&results, arguments.verbose);
-    Ok(results.status())
+    Ok(status)
 }

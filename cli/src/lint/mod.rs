@@ -4,19 +4,23 @@
 //! | --- | --- |
 //! | Read the options and `asmlens.toml` | [`options`], [`config`] |
 //! | List the files to check, and how each is compiled | [`work`] |
-//! | Check them side by side, each by its language's module | [`session`], [`jobs`], [`c`] |
+//! | Check them side by side, each by its language's module | [`session`], [`jobs`], [`c`], [`rust`], [`bitcode`] |
 //! | Drop what is allowed, repeated or known already | [`allow`], [`results`], [`baseline`] |
+//! | Mend, if asked to | [`fix`] |
 //! | Print | [`format`], [`summary`] |
 
 mod allow;
 mod baseline;
+mod bitcode;
 mod c;
 mod config;
+mod fix;
 pub(crate) mod format;
 mod jobs;
 mod options;
 mod problem;
 mod results;
+mod rust;
 mod scan;
 mod session;
 mod sources;
@@ -25,5 +29,6 @@ mod work;
 
 pub(crate) use self::baseline::Baseline;
 pub(crate) use self::config::Config;
+pub(crate) use self::fix::Fixer;
 pub(crate) use self::options::Options;
 pub(crate) use self::session::Session;

@@ -77,9 +77,11 @@ pub(crate) struct Options {
     #[arg(last = true, value_name = "COMPILER FLAGS")]
     pub(crate) flags: Vec<String>,
 
-    /// Whether fixes are going to be made.
-    #[arg(skip)]
-    pub(crate) keeps_origins: bool,
+    #[command(flatten)]
+    pub(crate) cargo: crate::cargo::Arguments,
+
+    #[command(flatten)]
+    pub(crate) fixes: super::fix::Arguments,
 }
 
 impl Options {

@@ -3,10 +3,11 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use asmlens_inline::block::{Block, Edit, Location, Origin, Place, TextEdit};
+use asmlens_inline::block::{Block, Edit, Location, Place, TextEdit};
 use asmlens_lint::{Finding, Rule, Safety, Severity};
 
 use super::Session;
+use super::fix::JointFix;
 use super::scan::{self, Scanner};
 use super::sources::{Source, Sources};
 
@@ -109,9 +110,23 @@ pub(crate) struct Fix {
     pub(crate) safety: Safety,
     /// To be made together.
     pub(crate) edits: Vec<(Site, String)>,
-    /// What to spell anew with the block's other fixes. It holds on to the whole translation unit,
-    /// so it is there only under [`Options::keeps_origins`](super::Options::keeps_origins).
-    pub(crate) request: Option<(Arc<dyn Origin>, Vec<Edit>)>,
+    /// What the rule asked for.
+    pub(super) request: Vec<Edit>,
+    /// The same with the block's other fixes, if fixes are going to be made.
+    pub(super) joint: Option<Arc<JointFix>>,
+}
+
+impl Fix {
+    /// The changes to the user's files that make `edits` in `block`.
+    pub(super) fn spell(
+        sources: &Sources,
+        block: &Block,
+        edits: &[Edit],
+    ) -> Option<Vec<(Site, String)>> {
+        let place =
+            |edit: TextEdit| (Site::of_bytes(sources.get(&edit.path), edit.bytes), edit.text);
+        Some(block.origin.rewrite(edits)?.into_iter().map(place).collect())
+    }
 }
 
 /// One thing to report.
@@ -155,11 +170,8 @@ impl Problem {
             .or_else(|| Some(template()?.collect::<Vec<_>>().join(" ")))
             .unwrap_or_default();
         let fix = finding.fix.zip(block).and_then(|(fix, block)| {
-            let edit =
-                |edit: TextEdit| (Site::of_bytes(sources.get(&edit.path), edit.bytes), edit.text);
-            let edits = block.origin.rewrite(&fix.edits)?.into_iter().map(edit).collect();
-            let request = session.options.keeps_origins.then(|| (block.origin.clone(), fix.edits));
-            Some(Fix { safety: fix.safety, edits, request })
+            let edits = Fix::spell(sources, block, &fix.edits)?;
+            Some(Fix { safety: fix.safety, edits, request: fix.edits, joint: None })
         });
         Self {
             code: Code::Rule(finding.rule),
@@ -191,6 +203,14 @@ impl Problem {
             context: None,
             statement: site,
             fingerprint: String::new(),
+        }
+    }
+
+    /// The message, and which block it is about if the place does not show that.
+    pub(crate) fn headline(&self) -> String {
+        match &self.context {
+            Some(context) => format!("{}, {context}", self.message),
+            None => self.message.clone(),
         }
     }
 

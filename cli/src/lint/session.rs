@@ -12,7 +12,7 @@ use super::problem::{Problem, Site};
 use super::results::{self, Outcome, Results, Skip};
 use super::sources::{Sources, real_path};
 use super::work::{self, Recipe, Task};
-use super::{Config, Options, allow, c, jobs};
+use super::{Config, Options, allow, bitcode, c, fix, jobs, rust};
 use crate::input::{Input, Kind};
 use crate::status::{Failure, Result};
 
@@ -85,6 +85,10 @@ impl<'a> Session<'a> {
     }
 
     fn check(&self, task: &Task, outcome: &mut Outcome) -> Result<()> {
+        if let Recipe::Crates(crates) = &task.recipe {
+            rust::check(self, task, crates, outcome);
+            return Ok(());
+        }
         let mut input = Input::read(&task.path)?;
         let source = if task.path.is_file() && task.path != Path::new("-") {
             self.sources.get(&task.path)
@@ -95,6 +99,7 @@ impl<'a> Session<'a> {
         input.name.clone_from(&source.name);
         match task.kind(input.kind()?) {
             Kind::C => c::check(self, task, input, outcome)?,
+            Kind::Binary => bitcode::check(self, task, &input, outcome)?,
             kind => return Err(Failure::at(&input.name, format!("no reader for {kind:?} input"))),
         }
         outcome.files.push(source);
@@ -112,7 +117,7 @@ impl<'a> Session<'a> {
         self.take(report, &[], outcome);
     }
 
-    fn take(&self, report: Report, blocks: &[Block], outcome: &mut Outcome) {
+    pub(super) fn take(&self, report: Report, blocks: &[Block], outcome: &mut Outcome) {
         outcome.analysed += report.analysed;
         for skipped in report.skipped {
             let site = Site::new(&self.sources, &skipped.location);
@@ -122,6 +127,7 @@ impl<'a> Session<'a> {
                 outcome.skipped.push(Skip { site, reason: skipped.reason, count: 1 });
             }
         }
+        let mut reported = Vec::new();
         for finding in report.findings {
             let (rule, block) = (finding.rule, finding.block.and_then(|index| blocks.get(index)));
             let mut problem = Problem::new(self, finding, block);
@@ -132,8 +138,13 @@ impl<'a> Session<'a> {
                 continue;
             };
             problem.severity = severity;
-            if is_allowed { &mut outcome.allowed } else { &mut outcome.problems }.push(problem);
+            match is_allowed {
+                true => outcome.allowed.push(problem),
+                false => reported.push((block, problem)),
+            }
         }
+        fix::join(self, &mut reported);
+        outcome.problems.extend(reported.into_iter().map(|(_, problem)| problem));
         results::drop_repeats(&mut outcome.problems);
         results::drop_repeats(&mut outcome.allowed);
     }

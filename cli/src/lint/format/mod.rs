@@ -1,7 +1,10 @@
 //! The forms in which problems are printed on standard output.
 
+mod gcc;
+mod github;
 mod human;
 mod json;
+mod sarif;
 
 use std::io::{self, Write};
 
@@ -11,13 +14,22 @@ use super::results::Results;
 pub(crate) enum Format {
     /// Each finding drawn at its source
     Human,
+    /// One line for each finding, as a compiler prints it
+    Gcc,
     /// One object, with the findings and a summary
     Json,
+    /// A SARIF 2.1.0 log, for code scanning
+    Sarif,
+    /// Annotations for GitHub Actions
+    Github,
 }
 
 pub(crate) fn write(out: &mut impl Write, format: Format, results: &Results) -> io::Result<()> {
     match format {
         Format::Human => human::write(out, results),
+        Format::Gcc => gcc::write(out, results),
         Format::Json => json::write(out, results),
+        Format::Sarif => sarif::write(out, results),
+        Format::Github => github::write(out, results),
     }
 }

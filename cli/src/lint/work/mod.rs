@@ -1,5 +1,6 @@
 //! Finding the work: which files to check, and how each is compiled.
 
+mod crates;
 mod database;
 mod walk;
 
@@ -7,10 +8,12 @@ use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+pub(crate) use self::crates::Crates;
 use self::database::{Database, Entry};
 use super::results::Outcome;
 use super::sources::real_path;
 use super::{Config, Options};
+use crate::cargo;
 use crate::input::{Input, Kind};
 use crate::preprocess::{self, Language, flags};
 use crate::status::Result;
@@ -36,6 +39,8 @@ pub(crate) enum Recipe {
     LoneHeader,
     /// Its entry in a compilation database.
     Compile(Arc<Entry>),
+    /// It stands for Rust crates.
+    Crates(Arc<Crates>),
 }
 
 impl Task {
@@ -85,23 +90,30 @@ fn kind_of_language(name: &str) -> Option<Kind> {
 /// The tasks that `options` ask for. What is amiss without stopping the run goes to `outcome`.
 pub(super) fn find(options: &Options, config: &Config, outcome: &mut Outcome) -> Result<Vec<Task>> {
     let mut finder = Finder { options, config, outcome, tasks: Vec::new(), seen: HashSet::new() };
-    let has_files =
-        options.paths.is_empty() || options.paths.iter().any(|path| may_be_compiled(path));
+    let workspace = options.cargo.requested_folder()?;
+    let is_whole_project = options.paths.is_empty() && workspace.is_none();
+    let has_files = is_whole_project || options.paths.iter().any(|path| may_be_compiled(path));
     let database = match &config.database {
         Some(path) => Some(Database::read(path)?),
         None if has_files => Database::in_project(Path::new(""))?,
         None => None,
     };
-    if options.paths.is_empty() {
+    if is_whole_project {
         finder.folder(Path::new("."), database.as_ref(), true)?;
+    }
+    if let Some(folder) = workspace.filter(|_| options.paths.is_empty()) {
+        finder.workspace(&folder)?;
     }
     for path in &options.paths {
         if path.is_dir() {
             finder.folder(path, database.as_ref(), false)?;
+        } else if let Some(folder) = cargo::folder_of_manifest(path) {
+            finder.workspace(folder)?;
         } else {
             finder.file(path, database.as_ref());
         }
     }
+    finder.gather_rust_files();
     Ok(finder.tasks)
 }
 
@@ -144,7 +156,9 @@ impl Finder<'_> {
                 }
             }
         }
-        if !is_built {
+        if cargo::has_manifest(folder) {
+            self.workspace(folder)?;
+        } else if !is_built {
             let flags = walk::guessed_flags(folder);
             for (path, recipe) in walk::files(folder, self.config, self.outcome) {
                 self.add(&path, recipe, &flags);

@@ -1,0 +1,64 @@
+//! Checking LLVM bitcode: by itself, embedded in an object, or in an archive.
+
+use std::path::Path;
+
+use asmlens_bitcode::BitcodeFile;
+use asmlens_lto::{Reader, file};
+use asmlens_targets::Triple;
+
+use super::Session;
+use super::results::Outcome;
+use super::work::Task;
+use crate::assembly::AssemblyOptions;
+use crate::input::Input;
+use crate::status::{At, Failure, Result};
+
+pub(super) fn check(
+    session: &Session<'_>,
+    task: &Task,
+    input: &Input,
+    outcome: &mut Outcome,
+) -> Result<()> {
+    let mut has_bitcode = false;
+    Reader::new(&AssemblyOptions::default()).objects(
+        &input.path,
+        &input.bytes,
+        &mut |name, bytes| match bytes
+            .at(name)
+            .and_then(|bytes| check_object(session, task, name, bytes, outcome))
+        {
+            Ok(found) => has_bitcode |= found,
+            Err(failure) => outcome.failures.push(failure),
+        },
+    );
+    if !has_bitcode && outcome.failures.is_empty() {
+        let help = "lint its source, or compile it with `clang -flto` or `rustc --emit=llvm-bc`";
+        return Err(Failure::at(&input.name, "it holds no LLVM bitcode").with_help(help));
+    }
+    Ok(())
+}
+
+/// Checks the bitcode in `bytes`, and tells whether there is any.
+fn check_object(
+    session: &Session<'_>,
+    task: &Task,
+    name: &str,
+    bytes: &[u8],
+    outcome: &mut Outcome,
+) -> Result<bool> {
+    let bytes = match file::embedded_bitcode(bytes) {
+        Some(embedded) => embedded.bytes,
+        None if asmlens_bitcode::is_bitcode(bytes) => bytes,
+        None => return Ok(false),
+    };
+    let target = task.target.as_ref().map(|target| target.parse::<Triple>()).transpose();
+    for module in &BitcodeFile::parse(bytes).at(name)?.modules {
+        let known = target.as_ref().ok().and_then(Option::as_ref);
+        let mut unit = asmlens_inline::bitcode::read(module, Path::new(name), known).at(name)?;
+        if let Err(unknown) = &target {
+            unit.skip_all(&unknown.to_string());
+        }
+        session.check_unit(&unit, outcome);
+    }
+    Ok(true)
+}

@@ -1,0 +1,23 @@
+//! Problems as a compiler prints them, one to a line, for editors to jump to.
+
+use std::io::{self, Write};
+
+use crate::lint::problem::Site;
+use crate::lint::results::Results;
+use crate::terminal;
+
+pub(super) fn write(out: &mut impl Write, results: &Results) -> io::Result<()> {
+    for problem in &results.problems {
+        let site = &problem.primary.site;
+        let (severity, message, rule) = (problem.severity, problem.headline(), problem.code.name());
+        line(out, site, &format!("{severity}: {message} [{rule}]"))?;
+        for outer in site.outwards().skip(1) {
+            line(out, outer, "note: expanded from here")?;
+        }
+    }
+    Ok(())
+}
+
+fn line(out: &mut impl Write, site: &Site, text: &str) -> io::Result<()> {
+    writeln!(out, "{}", terminal::printable(format!("{site}: {text}").as_bytes()))
+}

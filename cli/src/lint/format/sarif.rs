@@ -1,0 +1,185 @@
+//! Problems as a SARIF 2.1.0 log, for code-scanning services and editors.
+
+use std::collections::BTreeMap;
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use asmlens_lint::{Rule, Safety, Severity};
+use serde_json::{Value, json};
+
+use crate::lint::problem::{Code, Fix, Problem, Site};
+use crate::lint::results::Results;
+use crate::lint::scan;
+use crate::lint::sources::real_path;
+use crate::output;
+
+const SCHEMA: &str =
+    "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json";
+/// The name that relative paths give to the folder of the run.
+const BASE: &str = "%SRCROOT%";
+
+pub(super) fn write(out: &mut impl Write, results: &Results) -> io::Result<()> {
+    let codes = Rule::ALL.iter().map(|&rule| Code::Rule(rule)).chain([Code::UnusedAllow]).collect();
+    let log = Log { base: real_path(Path::new(".")), codes };
+    let run = json!({
+        "tool": { "driver": {
+            "name": "asmlens",
+            "semanticVersion": env!("CARGO_PKG_VERSION"),
+            "rules": Value::from_iter(log.codes.iter().map(|&code| rule(code))),
+        }},
+        "originalUriBaseIds": { BASE: { "uri": uri(&log.base.join("")) } },
+        "columnKind": "utf16CodeUnits",
+        "invocations": [log.invocation(results)],
+        "results": Value::from_iter(results.problems.iter().map(|problem| log.result(problem))),
+    });
+    output::write_json(out, &json!({ "$schema": SCHEMA, "version": "2.1.0", "runs": [run] }))
+}
+
+fn rule(code: Code) -> Value {
+    let (severity, summary, explanation, help) = match code {
+        Code::Rule(rule) => {
+            let entry = rule.documentation();
+            (entry.severity, entry.summary, entry.explanation, entry.to_string())
+        }
+        Code::UnusedAllow => {
+            let explanation = "The fault is gone, or the comment is not beside its block.";
+            let summary = "An `asmlens: allow` comment silences nothing";
+            (Severity::Note, summary, explanation, explanation.into())
+        }
+    };
+    // GitHub takes no more than 1,024 characters here.
+    let first_paragraph = explanation.split("\n\n").next().unwrap_or_default().replace('\n', " ");
+    json!({
+        "id": code.name(),
+        "shortDescription": { "text": summary },
+        "fullDescription": { "text": first_paragraph },
+        "help": { "text": help, "markdown": help },
+        "defaultConfiguration": { "level": severity.name() },
+        "properties": { "tags": ["correctness"] },
+    })
+}
+
+struct Log {
+    base: PathBuf,
+    /// In the order of the driver's `rules`.
+    codes: Vec<Code>,
+}
+
+impl Log {
+    /// What was not checked, so that a reader does not take silence for a pass.
+    fn invocation(&self, results: &Results) -> Value {
+        let notice = |level, text: &str| json!({ "level": level, "message": message(text) });
+        let failures = results.failures.iter().map(|failure| notice("error", &failure.to_string()));
+        let warnings = results.warnings.iter().map(|warning| notice("warning", warning));
+        let skips = results.skips.iter().map(|skip| {
+            let mut notice = notice("note", &format!("an asm block was skipped: {}", skip.reason));
+            notice["locations"] = json!([self.location(&skip.site, "")]);
+            notice
+        });
+        json!({
+            "executionSuccessful": results.failures.is_empty(),
+            "toolExecutionNotifications": Value::from_iter(failures.chain(warnings).chain(skips)),
+        })
+    }
+
+    fn result(&self, problem: &Problem) -> Value {
+        let site = &problem.primary.site;
+        let labels = problem.secondary.iter().map(|label| (&label.site, label.message.as_str()));
+        let expansions = site.outwards().skip(1).map(|outer| (outer, "expanded from here"));
+        let related = labels.chain(expansions).enumerate().map(|(id, (site, text))| {
+            let mut location = self.location(site, text);
+            location["id"] = id.into();
+            location
+        });
+        let help = (!problem.repair.is_empty()).then(|| format!("To mend it: {}", problem.repair));
+        let parts = [problem.headline(), problem.consequence.clone()].into_iter().chain(help);
+        let sentences = parts
+            .filter(|part| !part.is_empty())
+            .map(|part| format!("{}.", part.trim_end_matches('.')));
+        let mut result = json!({
+            "ruleId": problem.code.name(),
+            "ruleIndex": self.codes.iter().position(|&code| code == problem.code),
+            "level": problem.severity.name(),
+            "message": message(&sentences.collect::<Vec<_>>().join("\n")),
+            "locations": [self.location(site, &problem.primary.message)],
+            "relatedLocations": Value::from_iter(related),
+            "partialFingerprints": { "asmlens/v1": problem.fingerprint },
+        });
+        if let Some(fix) = problem.fix.as_ref().filter(|fix| !fix.edits.is_empty()) {
+            result["fixes"] = json!([self.fix(fix, &problem.repair)]);
+        }
+        result
+    }
+
+    fn fix(&self, fix: &Fix, description: &str) -> Value {
+        let mut by_file = BTreeMap::<&Path, Vec<Value>>::new();
+        let mut edits: Vec<_> = fix.edits.iter().collect();
+        edits.sort_by_key(|(site, _)| site.offset());
+        for (site, text) in edits {
+            let replacement =
+                json!({ "deletedRegion": region(site), "insertedContent": { "text": text } });
+            by_file.entry(&site.file.path).or_default().push(replacement);
+        }
+        let changes = by_file.into_iter().map(|(path, replacements)| {
+            json!({ "artifactLocation": self.artifact(path), "replacements": replacements })
+        });
+        json!({
+            "description": message(description),
+            "artifactChanges": Value::from_iter(changes),
+            "properties": { "safety": if fix.safety == Safety::Safe { "safe" } else { "unsafe" } },
+        })
+    }
+
+    fn location(&self, site: &Site, text: &str) -> Value {
+        let mut location =
+            json!({ "physicalLocation": { "artifactLocation": self.artifact(&site.file.path) } });
+        if site.line > 0 {
+            location["physicalLocation"]["region"] = region(site);
+        }
+        if !text.is_empty() {
+            location["message"] = message(text);
+        }
+        location
+    }
+
+    fn artifact(&self, path: &Path) -> Value {
+        match path.strip_prefix(&self.base) {
+            Ok(relative) => json!({ "uri": uri(relative), "uriBaseId": BASE }),
+            Err(_) => json!({ "uri": uri(path) }),
+        }
+    }
+}
+
+fn region(site: &Site) -> Value {
+    let exact = || {
+        let (text, bytes, (end_line, _)) = (site.file.bytes()?, site.bytes.as_ref()?, site.end()?);
+        let column = |at| {
+            let before = String::from_utf8_lossy(&text[scan::line_start(text, at)..at]);
+            before.trim_start_matches('\u{feff}').encode_utf16().count() + 1
+        };
+        Some(json!({
+            "startLine": site.line,
+            "startColumn": column(bytes.start),
+            "endLine": end_line,
+            "endColumn": column(bytes.end),
+        }))
+    };
+    exact().unwrap_or_else(|| json!({ "startLine": site.line }))
+}
+
+/// In a message, `[text](target)` would be a link.
+fn message(text: &str) -> Value {
+    json!({ "text": text.replace("](", "\\](") })
+}
+
+fn uri(path: &Path) -> String {
+    let mut uri = String::from(if path.is_absolute() { "file://" } else { "" });
+    for &byte in path.as_os_str().as_encoded_bytes() {
+        if byte.is_ascii_alphanumeric() || b"/-._~".contains(&byte) {
+            uri.push(byte.into());
+        } else {
+            uri += &format!("%{byte:02X}");
+        }
+    }
+    uri
+}

@@ -1,0 +1,106 @@
+//! Checking Rust crates.
+
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use asmlens_inline::block::{Block, Location, Place, Unit};
+use asmlens_inline::rust::{self, Crate};
+use asmlens_lint::Rule;
+use asmlens_targets::Triple;
+
+use super::Session;
+use super::problem::Site;
+use super::results::Outcome;
+use super::sources::Source;
+use super::work::{Crates, Task};
+use crate::status::Failure;
+
+pub(super) fn check(session: &Session<'_>, task: &Task, crates: &Crates, outcome: &mut Outcome) {
+    let read = |path: &Path| session.sources.read(path);
+    let assembles = |block: &Block| {
+        let report =
+            session.linter.check(&Unit { blocks: vec![block.clone()], skipped: Vec::new() });
+        report.skipped.is_empty() && report.findings.iter().all(|it| it.rule != Rule::InvalidAsm)
+    };
+    let target = task.target.as_ref().map(|target| target.parse::<Triple>()).transpose();
+    let package = &crates.package;
+    let mut options = rust::Options::new(&read);
+    options.target = target.clone().ok().flatten();
+    options.likely_target = package.likely_target.clone();
+    options.assembles = Some(&assembles);
+    options.cfg = session.options.cargo.settings();
+    options.features = package.features.clone();
+    options.enabled_features = package.enabled_features.clone();
+    options.environment = package.environment.clone();
+    options.folder = package.build_folder.clone();
+
+    let identify = |path: &PathBuf| Arc::as_ptr(&session.sources.get(path));
+    let scope = Scope {
+        session,
+        only: crates.only.as_ref().map(|files| files.iter().map(identify).collect()),
+    };
+    let mut found: Vec<(_, Crate)> = Vec::new();
+    let mut covered = HashSet::new();
+    for (index, root) in package.roots.iter().chain(&crates.strays).enumerate() {
+        let is_stray = index >= package.roots.len();
+        if scope.only.as_ref().is_some_and(|only| only.is_subset(&covered)) {
+            break;
+        }
+        if is_stray && covered.contains(&identify(root)) {
+            continue;
+        }
+        let new = rust::read(root, &options);
+        let files: HashSet<_> = new.files.iter().map(identify).collect();
+        // An earlier stray file may turn out to be a module of this one.
+        found.retain(|(stray, _)| !Option::is_some_and(*stray, |stray| files.contains(&stray)));
+        covered.extend(files);
+        found.push((is_stray.then(|| identify(root)), new));
+    }
+
+    for (_, found) in found {
+        let files = found.files.iter().map(|path| session.sources.get(path));
+        outcome.files.extend(files.filter(|file| scope.has_file(file)));
+        for error in found.errors.iter().filter(|error| scope.has(&error.location)) {
+            let site = Site::new(&session.sources, &error.location);
+            outcome.failures.push(Failure::at(site.to_string(), &error.message));
+        }
+        for mut unit in found.units {
+            if let Err(unknown) = &target {
+                unit.skip_all(&unknown.to_string());
+            }
+            scope.check(&unit, outcome);
+        }
+    }
+}
+
+/// The files to report on. The rest of a crate is read only for what they take from it.
+struct Scope<'a> {
+    session: &'a Session<'a>,
+    only: Option<HashSet<*const Source>>,
+}
+
+impl Scope<'_> {
+    fn has_file(&self, file: &Arc<Source>) -> bool {
+        self.only.as_ref().is_none_or(|only| only.contains(&Arc::as_ptr(file)))
+            && !self.session.config.excludes(&file.path)
+    }
+
+    /// Whether `location` is in one of the files, or in a macro that one of them calls.
+    fn has(&self, location: &Location) -> bool {
+        let mut outwards = std::iter::successors(Some(location), |at| at.expanded_at.as_deref());
+        outwards.any(|at| self.has_file(&self.session.sources.get(&at.path)))
+    }
+
+    fn check(&self, unit: &Unit, outcome: &mut Outcome) {
+        let has_block = |block: &Block| self.has(&block.origin.locate(&Place::Statement));
+        let is_wanted: Vec<_> = unit.blocks.iter().map(has_block).collect();
+        let mut report = self.session.linter.check(unit);
+        report.findings.retain(|finding| finding.block.is_none_or(|index| is_wanted[index]));
+        report.skipped.retain(|skipped| self.has(&skipped.location));
+        let found = is_wanted.iter().filter(|&&is_wanted| is_wanted).count()
+            + unit.skipped.iter().filter(|skipped| self.has(&skipped.location)).count();
+        report.analysed = found.saturating_sub(report.skipped.len());
+        self.session.take(report, &unit.blocks, outcome);
+    }
+}
