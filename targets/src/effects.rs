@@ -45,6 +45,9 @@ pub struct Effects {
     /// The bits that change, zeroed upper bits included: `mov eax, 1` writes all of `rax`. Bits
     /// that merely keep their value (`sqrtsd`, `movlpd`, `movk`) are neither read nor written.
     pub writes: SmallVec<[Access; 2]>,
+    /// Whether a register that it writes must differ from those that it reads: the status of
+    /// `stxr`, the destination of a gather.
+    pub writes_early: bool,
     /// The flags whose values matter.
     pub flags_read: Flags,
     /// The flags that change, those left undefined included.
