@@ -7,6 +7,7 @@
 //! | `types` | The types and values of operands, from the declarations that they lead to |
 //! | `lower` | From a statement to an [`Asm`](crate::block::Asm) |
 //! | `trace`, `origin` | From there back through the macros, to what the user typed |
+//! | `rewrite` | Fixes, spelled in that text |
 //!
 //! Running the preprocessor is the caller's job. With `-dD` the way back is exact; without, macros
 //! are sought in the files that the line markers name.
@@ -33,6 +34,7 @@ mod literal;
 mod lower;
 mod origin;
 mod outline;
+mod rewrite;
 mod settings;
 mod statement;
 mod template;
@@ -50,7 +52,7 @@ use self::origin::{Translation, Written};
 use self::outline::Site;
 pub use self::settings::settings;
 use self::trace::{File, Files, Markers, Tracer};
-use crate::block::{Asm, Block, Kind, Location, Settings, Skipped, Unit};
+use crate::block::{Block, Kind, Location, Settings, Skipped, Unit};
 
 /// The preprocessor's output for one translation unit.
 #[derive(Clone, Debug)]
@@ -155,7 +157,7 @@ fn unit(
 ) -> Unit {
     let Translation { text, outline, .. } = &**translation;
     let mut lowering = settings.map(|settings| Lowering::new(text, outline, settings));
-    let mut blocks: Vec<(Asm, Written)> = Vec::new();
+    let mut blocks: Vec<Written> = Vec::new();
     let mut skipped = Vec::new();
     let (mut function, mut attributes) = (None, None);
     for Site { keyword, statement, scope, function: around } in sites {
@@ -170,24 +172,24 @@ fn unit(
             Ok((lowering.statement(&statement, scope, attributes.as_ref())?, statement))
         });
         match (lowered, blocks.last_mut()) {
-            (Ok((asm, statement)), Some((block, origin)))
-                if in_same_function && asm.kind == Kind::Naked && block.kind == Kind::Naked =>
+            (Ok((asm, statement)), Some(block))
+                if in_same_function && asm.kind == Kind::Naked && block.asm.kind == Kind::Naked =>
             {
-                lower::append(block, asm);
-                origin.statements.push(statement);
+                lower::append(Arc::make_mut(&mut block.asm), asm);
+                block.statements.push(statement);
             }
-            (Ok((asm, statement)), _) => {
-                let (translation, statements) = (translation.clone(), vec![statement]);
-                blocks.push((
-                    asm,
-                    Written { translation, statements, scope, template: OnceLock::new() },
-                ));
-            }
+            (Ok((asm, statement)), _) => blocks.push(Written {
+                translation: translation.clone(),
+                asm: Arc::new(asm),
+                statements: vec![statement],
+                scope,
+                template: OnceLock::new(),
+            }),
             (Err(reason), _) => {
                 skipped.push(Skipped { location: translation.locate_keyword(whole, head), reason });
             }
         }
     }
-    let block = |(asm, origin)| Block { asm: Arc::new(asm), origin: Arc::new(origin) };
+    let block = |origin: Written| Block { asm: origin.asm.clone(), origin: Arc::new(origin) };
     Unit { blocks: blocks.into_iter().map(block).collect(), skipped }
 }

@@ -12,7 +12,9 @@ use super::outline::{Entry, EntryId, Meaning, Outline, ScopeId, ScopeKind, Space
 use super::statement::{Statement, Strings};
 use super::trace::Tracer;
 use super::{Text, literal, lower};
-use crate::block::{Item, ItemKind, Linkage, Location, Origin, Place, Promise};
+use crate::block::{
+    Asm, Edit, Item, ItemKind, Linkage, Location, Origin, Place, Promise, TextEdit,
+};
 
 /// What the blocks of one translation unit share.
 pub(super) struct Translation {
@@ -26,6 +28,7 @@ pub(super) struct Translation {
 /// The origin of one block.
 pub(super) struct Written {
     pub(super) translation: Arc<Translation>,
+    pub(super) asm: Arc<Asm>,
     /// At least one; more only in a naked function.
     pub(super) statements: Vec<Statement>,
     pub(super) scope: ScopeId,
@@ -161,6 +164,10 @@ impl Origin for Written {
         };
         let holder = self.statements.iter().find(|statement| span.start < statement.close.end);
         self.translation.tracer.locate(holder.unwrap_or(first).span(), span)
+    }
+
+    fn rewrite(&self, edits: &[Edit]) -> Option<Vec<TextEdit>> {
+        super::rewrite::rewrite(self, edits)
     }
 
     fn item(&self, name: &str) -> Option<Item> {

@@ -180,7 +180,6 @@ impl Trace {
     }
 
     /// Where `span` was written, if it lies in one token that was written just as it reads.
-    #[expect(dead_code)]
     pub(super) fn verbatim(&self, span: Span) -> Option<Spot<'_>> {
         let index = self.tokens.partition_point(|(token, _)| token.end <= span.start);
         let (at, token) = self

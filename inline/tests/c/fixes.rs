@@ -1,0 +1,122 @@
+//! Edits, spelled as C. The text here is its own source.
+
+use asmlens_inline::block::{Edit, Promise};
+
+use crate::extract;
+
+/// The statement after `edits`, in a function whose last line is `rest`.
+fn fixed_in(is_cxx: bool, statement: &str, rest: &str, edits: &[Edit]) -> Option<String> {
+    let head = "void f(long n, char *p, const long k, int *q) {\n  ";
+    let mut text = format!("{head}{statement}\n{rest}}}");
+    let unit = extract("x86_64-linux-gnu", is_cxx, &text);
+    for edit in unit.blocks[0].origin.rewrite(edits)?.into_iter().rev() {
+        text.replace_range(edit.bytes, &edit.text);
+    }
+    Some(text[head.len()..text.len() - rest.len() - 2].into())
+}
+
+#[track_caller]
+fn check(statement: &str, edits: &[Edit], expected: &str) {
+    assert_eq!(fixed_in(false, statement, "", edits).as_deref(), Some(expected));
+}
+
+fn clobber(name: &str) -> Edit {
+    Edit::AddClobber(name.into())
+}
+
+#[test]
+fn a_clobber_follows_the_layout() {
+    let rbx = [clobber("rbx"), clobber("rbx"), clobber("cc")];
+    check(r#"asm("" ::: "%rax");"#, &rbx, r#"asm("" ::: "%rax", "%rbx", "cc");"#);
+    check(r#"asm("" :::);"#, &rbx, r#"asm("" ::: "rbx", "cc");"#);
+    check(r#"asm("" : "=r"(n));"#, &rbx, r#"asm("" : "=r"(n) : : "rbx", "cc");"#);
+    check(
+        "asm(\"\"\r\n\t: \"=r\"(n)\r\n\t: \"r\"(p));",
+        &rbx[..1],
+        "asm(\"\"\r\n\t: \"=r\"(n)\r\n\t: \"r\"(p)\r\n\t: \"rbx\");",
+    );
+    check(r#"asm goto("" :::: l);"#, &rbx[..1], r#"asm goto("" ::: "rbx" : l);"#);
+}
+
+#[test]
+fn basic_asm_keeps_its_meaning_when_it_becomes_extended() {
+    check(
+        r#"asm("vmovaps %zmm0, %zmm1{%k1}");"#,
+        &[clobber("xmm1")],
+        r#"asm("vmovaps %%zmm0, %%zmm1%{%%k1%}" : : : "xmm1", "memory");"#,
+    );
+    let unique = Edit::ReplaceTemplate { range: 1..1, text: "%=".into() };
+    check(r#"asm("a: inc %eax");"#, &[unique], r#"asm("a%=: inc %%eax" : : : "memory");"#);
+}
+
+#[test]
+fn constraints_gain_their_modifiers() {
+    let both =
+        [Edit::MakeEarlyClobber(0), Edit::MakeReadWrite(0), Edit::AddPromise(Promise::Volatile)];
+    check(r#"asm("" : "=r,&q,m"(n));"#, &both, r#"asm volatile("" : "+&r,&q,&m"(n));"#);
+    check(
+        r#"asm goto("jz %l1" : "=r"(n) ::: l);"#,
+        &both[1..2],
+        r#"asm goto("jz %l2" : "+r"(n) ::: l);"#,
+    );
+}
+
+#[test]
+fn an_input_that_is_not_used_again_becomes_an_output() {
+    check(
+        r#"asm("rep stosb" : : "D"(p), "a"(0), "c"(n) : "memory");"#,
+        &[Edit::MakeInputScratch(2), Edit::MakeInputScratch(0)],
+        r#"asm volatile("rep stosb" : "+D"(p), "+c"(n) : "a"(0) : "memory");"#,
+    );
+    check(
+        r#"asm("{dec %2|dec %k2}; add %1,%0 %%1" : "+r"(*q) : "r"(k), [n] "ir"(n));"#,
+        &[Edit::MakeInputScratch(2)],
+        r#"asm("{dec %1|dec %k1}; add %2,%0 %%1" : "+r"(*q), [n] "+&r"(n) : "r"(k));"#,
+    );
+    check(
+        r#"asm("incl %0" :: "m"(*q));"#,
+        &[Edit::MakeInputReadWrite(0)],
+        r#"asm volatile("incl %0" : "+m"(*q) );"#,
+    );
+}
+
+#[test]
+fn any_other_input_is_tied_to_scratch_space() {
+    let (statement, edits) = (r#"asm volatile("inc %0" : : "r"(p));"#, [Edit::MakeInputScratch(0)]);
+    assert_eq!(
+        fixed_in(false, statement, "*p = 0;", &edits).unwrap(),
+        r#"asm volatile("inc %1" : "=r"((void *){0}) : "0"(p));"#
+    );
+    assert_eq!(
+        fixed_in(true, statement, "*p = 0;", &edits).unwrap(),
+        "void *scratch_1_0;\n  asm volatile(\"inc %1\" : \"=r\"(scratch_1_0) : \"0\"(p));"
+    );
+    check(
+        r#"for (;;) asm volatile("" : : "c"(n));"#,
+        &edits,
+        r#"for (;;) asm volatile("" : "=c"((__typeof__(+n)){0}) : "0"(n));"#,
+    );
+}
+
+#[test]
+fn a_line_is_appended_in_the_template_s_style() {
+    let cld = [Edit::AppendLine("cld".into())];
+    check(r#"asm("std");"#, &cld, r#"asm("std\n\tcld");"#);
+    check(
+        "asm(\"std\\n\"\n    \"nop\\n\");",
+        &cld,
+        "asm(\"std\\n\"\n    \"nop\\n\"\n    \"cld\\n\");",
+    );
+    check(r#"asm(R"(std)");"#, &cld, r#"asm(R"(std)" "\n\tcld");"#);
+}
+
+#[test]
+fn what_would_not_compile_is_refused() {
+    for (statement, edit) in [
+        (r#"asm("incq %0" :: "m"(k));"#, Edit::MakeInputReadWrite(0)),
+        (r#"asm("" : "=r"(n) : "%r"(*q), "r"(p));"#, Edit::MakeInputScratch(1)),
+        (r#"asm("" : "=r"(n));"#, Edit::AddClobberAbi("C".into())),
+    ] {
+        assert_eq!(fixed_in(false, statement, "", &[edit]), None, "{statement}");
+    }
+}
