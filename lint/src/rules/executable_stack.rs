@@ -1,15 +1,35 @@
 //! A whole ELF `.s` or `.S` file lacks `.note.GNU-stack`.
 
-use crate::{Documentation, Severity};
+use asmlens_targets::mc::{ObjectFormat, Span};
+use asmlens_targets::{Arch, Os, Triple};
+
+use crate::file::FileReport;
+use crate::{Documentation, Rule, Severity};
 
 pub(super) const DOCUMENTATION: Documentation = Documentation {
     name: "executable-stack",
     severity: Severity::Note,
     summary: "A whole ELF `.s` or `.S` file lacks `.note.GNU-stack`",
     explanation: "GNU ld takes an object without this section to need an executable stack, and gives one to the
-whole program.",
+whole program. Bare-metal targets are left alone. If the build passes `-Wa,--noexecstack` or
+`-z noexecstack`, there is nothing to mend.",
     language: "asm",
     bad: "f:  ret",
     good: r#"f:  ret
     .section .note.GNU-stack, "", @progbits"#,
 };
+
+pub(crate) fn check(target: &Triple, report: &mut FileReport<'_>) {
+    let is_bare_metal = target.os() == Os::Other
+        && target.as_str().split('-').any(|part| matches!(part, "none" | "elf" | "eabi"));
+    let has_note = report.context.sections().any(|(_, it)| it.name() == ".note.GNU-stack");
+    if target.format() != ObjectFormat::Elf || is_bare_metal || has_note {
+        return;
+    }
+    // On Arm, `@` starts a comment.
+    let sigil = if target.arch() == Arch::Arm { '%' } else { '@' };
+    let message = "the file has no `.note.GNU-stack` section".into();
+    let finding = report.finding(Rule::ExecutableStack, Span::NONE, message);
+    finding.consequence = "The linker may make the whole program's stack executable.".into();
+    finding.repair = format!("End the file with `.section .note.GNU-stack, \"\", {sigil}progbits`.");
+}
