@@ -52,11 +52,13 @@ enum Need {
 impl FileCheck {
     /// A check of the file at `path`, which is written for `target`.
     pub fn new(target: &Triple, path: impl Into<Arc<Path>>) -> Self {
+        let machine = machine(target);
+        let word = machine.as_ref().map_or(64, |machine| machine.stack_pointer().bits);
         Self {
             target: target.clone(),
             path: path.into(),
-            machine: machine(target),
-            frames: Frames::new(target.frame_convention()),
+            machine,
+            frames: Frames::new(target.frame_convention(), word),
             invalid: Vec::new(),
             unknown: None,
             needs: Vec::new(),
@@ -81,10 +83,12 @@ impl FileCheck {
             }
         }
         if is_whole {
-            let is_needed = |symbol: &Symbol| self.needs.get(symbol.index()) == Some(&Need::Definition);
+            let is_needed =
+                |symbol: &Symbol| self.needs.get(symbol.index()) == Some(&Need::Definition);
             for symbol in context.symbols().filter(is_needed) {
                 if context.definition(symbol) == Definition::Undefined {
-                    let message = format!("local label `{}` is never defined", context.name(symbol));
+                    let message =
+                        format!("local label `{}` is never defined", context.name(symbol));
                     let span = context.symbol_span(symbol);
                     report.refusal(&Diagnostic::error(Cause::UndefinedLabel, span, message));
                 }
@@ -220,7 +224,8 @@ impl FileReport<'_> {
         let sources = self.context.sources();
         let at = |span| {
             let (place, typed) = (sources.place(span)?, sources.locate(span)?);
-            let mut location = Location::new(Path::new(place.file), place.line as u32, place.column as u32);
+            let mut location =
+                Location::new(Path::new(place.file), place.line as u32, place.column as u32);
             // After a line marker, the text that was read is not the file that is named.
             let is_as_on_disk = std::ptr::eq(place.file, sources.file_name(typed.file));
             location.bytes = is_as_on_disk.then_some(typed.range);

@@ -1,9 +1,9 @@
 //! The rules, one file each: its documentation, its check and its fix.
 
 mod asm_only_symbol;
-mod cfi_mismatch;
+pub(crate) mod cfi_mismatch;
 mod direction_flag;
-mod executable_stack;
+pub(crate) mod executable_stack;
 mod falls_through;
 mod flags_clobbered;
 mod input_modified;

@@ -12,6 +12,8 @@ use super::steps::{self, Step};
 /// Every frame of a file.
 pub(crate) struct Frames {
     pub(crate) convention: FrameConvention,
+    /// The bits in an integer register, which on x32 are more than a pointer's.
+    pub(super) word: u16,
     pub(crate) nodes: Vec<Node>,
     pub(crate) rows: Vec<Row>,
     pub(super) steps: Vec<Step>,
@@ -89,9 +91,10 @@ fn stream(context: &Context) -> Stream {
 }
 
 impl Frames {
-    pub(super) fn new(convention: FrameConvention) -> Self {
+    pub(super) fn new(convention: FrameConvention, word: u16) -> Self {
         Self {
             convention,
+            word,
             nodes: Vec::new(),
             rows: Vec::new(),
             steps: Vec::new(),
@@ -178,7 +181,8 @@ impl Frames {
         let follows = (self.bytes.is_empty() || self.bytes_at == at) && !context.mode().thumb;
         let is_in_frame = follows && self.open.contains_key(&at.0);
         let Some(value) = value.as_constant().filter(|_| is_in_frame) else { return false };
-        self.bytes.extend(value.to_le_bytes().into_iter().take((*size).into()).map(|it| (it, span)));
+        self.bytes
+            .extend(value.to_le_bytes().into_iter().take((*size).into()).map(|it| (it, span)));
         self.bytes_at = at;
         true
     }
@@ -195,7 +199,12 @@ impl Frames {
         let mut at = 0;
         while at < bytes.len() {
             let decoded = machine.decode(&bytes[at..], Some(bits)).ok().filter(|_| is_code);
-            self.push(stream, decoded.as_ref().map(|it| &it.effects), spans[at], last.is_none() && at == 0);
+            self.push(
+                stream,
+                decoded.as_ref().map(|it| &it.effects),
+                spans[at],
+                last.is_none() && at == 0,
+            );
             at = decoded.map_or(bytes.len(), |decoded| at + decoded.length.max(1));
         }
     }
@@ -237,8 +246,7 @@ impl Frames {
         }
 
         let start = self.steps.len() as u32;
-        let word = 8 * u16::from(self.convention.pointer_size);
-        effects.inspect(|effects| steps::lower(effects, word, &mut self.steps));
+        effects.inspect(|effects| steps::lower(effects, self.word, &mut self.steps));
         let (kind, target) = effects.map_or((Kind::Opaque, None), classify);
         self.nodes.push(Node {
             span,
@@ -259,9 +267,13 @@ fn classify(effects: &Effects) -> (Kind, Option<Symbol>) {
         _ => None,
     };
     match (effects.flow, effects.side_effect) {
-        (Flow::Next, Some(SideEffect::SystemCall | SideEffect::ChangesState)) => (Kind::Doubtful, None),
+        (Flow::Next, Some(SideEffect::SystemCall | SideEffect::ChangesState)) => {
+            (Kind::Doubtful, None)
+        }
         (Flow::Next, _) => (Kind::Plain, None),
-        (Flow::Call(Destination::Relative(_)) | Flow::Jump(Destination::Relative(_)), _) => (Kind::Opaque, None),
+        (Flow::Call(Destination::Relative(_)) | Flow::Jump(Destination::Relative(_)), _) => {
+            (Kind::Opaque, None)
+        }
         (Flow::Branch(to), _) => (Kind::Branch, label(to)),
         (Flow::Jump(to), _) => (Kind::Final, label(to)),
         (Flow::Call(to), _) => (Kind::Call, label(to)),

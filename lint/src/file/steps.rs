@@ -43,7 +43,8 @@ pub(super) fn lower(effects: &Effects, word: u16, steps: &mut Vec<Step>) {
         steps.push(Step::Set(write.slice.reg.number, formula));
     }
     for (index, access) in effects.memory.iter().enumerate().filter(|(_, it)| it.writes) {
-        let (Some((base, offset)), Some(size)) = (lowering.based(&access.address), access.size) else {
+        let (Some((base, offset)), Some(size)) = (lowering.based(&access.address), access.size)
+        else {
             continue;
         };
         let transfer = transfer_to(Place::Memory(index as u8)).filter(|_| size * 8 == word.into());

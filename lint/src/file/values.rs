@@ -108,7 +108,11 @@ impl State {
 }
 
 impl<'a> Values<'a> {
-    pub(crate) fn solve(frames: &'a Frames, machine: &'a dyn Machine, context: &'a Context) -> Self {
+    pub(crate) fn solve(
+        frames: &'a Frames,
+        machine: &'a dyn Machine,
+        context: &'a Context,
+    ) -> Self {
         let clobbered = machine.abi("C").unwrap_or_default().clobbered;
         let general = clobbered.iter().filter(|slice| slice.reg.bank == Bank::General);
         let count = frames.nodes.len();
@@ -135,7 +139,8 @@ impl<'a> Values<'a> {
 
     /// Calls `visit` for each way from one instruction to another, in the order of the text.
     pub(crate) fn for_each_edge(&self, mut visit: impl FnMut(Edge<'_>)) {
-        for start in (0..self.is_target.len() as u32).filter(|&node| self.is_target[node as usize]) {
+        for start in (0..self.is_target.len() as u32).filter(|&node| self.is_target[node as usize])
+        {
             if let Some(state) = self.starts.get(&start) {
                 self.run(start, state.clone(), &mut visit);
             }
@@ -144,7 +149,12 @@ impl<'a> Values<'a> {
 
     /// The integer register that has this number in directives.
     pub(crate) fn register(&self, dwarf: u32) -> Option<u8> {
-        let reg = self.machine.dwarf_register(dwarf)?;
+        let stack = self.machine.stack_pointer().reg;
+        if dwarf == self.frames.convention.stack_pointer {
+            return Some(stack.number);
+        }
+        // 32-bit macOS swaps the numbers of `esp` and `ebp`.
+        let reg = self.machine.dwarf_register(dwarf).filter(|reg| *reg != stack)?;
         (reg.bank == Bank::General).then_some(reg.number)
     }
 
@@ -216,7 +226,8 @@ impl<'a> Values<'a> {
             let mut target = self.frames.target(from, self.context);
             // `call 1f; 1: pop` only fetches the program counter.
             let is_call = node.kind == Kind::Call && (target.is_none() || target != Some(from + 1));
-            let mut after = if is_call { self.after_call(&before) } else { self.after(from, &before) };
+            let mut after =
+                if is_call { self.after_call(&before) } else { self.after(from, &before) };
             let mut next = node.next;
             if node.kind == Kind::Call {
                 (next, target) = (if is_call { next } else { target }, None);
@@ -256,7 +267,7 @@ impl<'a> Values<'a> {
 
     fn after(&self, node: u32, before: &State) -> State {
         let steps = &self.frames.nodes[node as usize].steps;
-        let word = i32::from(self.frames.convention.pointer_size);
+        let word = i32::from(self.frames.word / 8);
         let mut after = before.clone();
         for step in &self.frames.steps[steps.start as usize..steps.end as usize] {
             match *step {
@@ -268,14 +279,18 @@ impl<'a> Values<'a> {
                     let covered = at.saturating_sub(word - 1)..at.saturating_add(size.into());
                     after.slots.retain(|slot| !covered.contains(&slot.0));
                     let value = before.evaluate(value);
-                    if matches!(value, Value::Caller(_) | Value::Frame(_)) && after.slots.len() < MAX_SLOTS {
+                    if matches!(value, Value::Caller(_) | Value::Frame(_))
+                        && after.slots.len() < MAX_SLOTS
+                    {
                         after.slots.push((at, value));
                     }
                 }
             }
         }
         let stack = usize::from(self.machine.stack_pointer().reg.number);
-        if let (Value::Frame(old), Value::Frame(new)) = (before.registers[stack], after.registers[stack]) {
+        if let (Value::Frame(old), Value::Frame(new)) =
+            (before.registers[stack], after.registers[stack])
+        {
             after.slots.retain(|slot| !(old..new).contains(&slot.0));
         }
         after

@@ -92,7 +92,9 @@ pub(crate) fn check(
         frames,
         values: &values,
         machine,
-        preserved: preserved.filter(|reg| reg.bank == Bank::General).fold(0, |mask, reg| mask | 1 << reg.number),
+        preserved: preserved
+            .filter(|reg| reg.bank == Bank::General)
+            .fold(0, |mask, reg| mask | 1 << reg.number),
         described: HashMap::new(),
         origins: HashMap::new(),
         found: BTreeMap::new(),
@@ -111,10 +113,13 @@ pub(crate) fn check(
         }
     });
 
-    let is_exact = matches!(target.arch(), Arch::X86 | Arch::X86_64) && target.format() == ObjectFormat::Elf;
+    let is_exact =
+        matches!(target.arch(), Arch::X86 | Arch::X86_64) && target.format() == ObjectFormat::Elf;
     let mut last = None;
     for ((frame, class), mismatch) in check.found {
-        let matters = matches!(class, Class::Always | Class::Register) || is_exact || check.habit[class as usize] > 0;
+        let matters = matches!(class, Class::Always | Class::Register)
+            || is_exact
+            || check.habit[class as usize] > 0;
         // A wrong frame address puts everything after it wrong.
         if !matters || last.replace(frame) == Some(frame) {
             continue;
@@ -123,7 +128,9 @@ pub(crate) fn check(
         let finding = report.finding(Rule::CfiMismatch, mismatch.at, mismatch.message);
         finding.secondary.extend(stated);
         finding.consequence = match class {
-            Class::Register => "An exception or a debugger will give the caller a wrong value in this register.",
+            Class::Register => {
+                "An exception or a debugger will give the caller a wrong value in this register."
+            }
             _ => "An exception, a debugger or a profiler that unwinds from here will lose its way.",
         }
         .into();
@@ -142,7 +149,8 @@ impl Check<'_> {
     }
 
     fn with_rules(&self, row: &Row) -> u32 {
-        let numbers = row.rules.registers.iter().filter_map(|(dwarf, _)| self.values.register(*dwarf));
+        let numbers =
+            row.rules.registers.iter().filter_map(|(dwarf, _)| self.values.register(*dwarf));
         numbers.fold(0, |mask, number| mask | 1 << number)
     }
 
@@ -185,20 +193,36 @@ impl Check<'_> {
             return;
         }
         let name = self.name(register);
-        let address = |offset: i32| format!("`{name} {} {}`", if offset > 0 { '-' } else { '+' }, offset.unsigned_abs());
+        let address = |offset: i32| {
+            format!("`{name} {} {}`", if offset > 0 { '-' } else { '+' }, offset.unsigned_abs())
+        };
         let origin = self.origins.get(&row.frame).copied().unwrap_or(edge.from);
         let (message, repair) = match value {
             Value::Frame(real) => (
-                format!("the frame address is {} after this, but is stated to be {}", address(real), address(stated)),
-                format!("State the offset {} with `.cfi_def_cfa_offset` where it comes to hold.", -i64::from(real)),
+                format!(
+                    "the frame address is {} after this, but is stated to be {}",
+                    address(real),
+                    address(stated)
+                ),
+                format!(
+                    "State the offset {} with `.cfi_def_cfa_offset` where it comes to hold.",
+                    -i64::from(real)
+                ),
             ),
             _ => (
-                format!("the frame address is stated to be {}, but `{name}` has lost track of it after this", address(stated)),
-                "Keep the frame address in another register, and name that with `.cfi_def_cfa`.".into(),
+                format!(
+                    "the frame address is stated to be {}, but `{name}` has lost track of it after this",
+                    address(stated)
+                ),
+                "Keep the frame address in another register, and name that with `.cfi_def_cfa`."
+                    .into(),
             ),
         };
         let stated = Some((row.cfa_span, format!("this makes it {}", address(stated))));
-        self.found.insert((row.frame, class), Mismatch { at: self.span(origin), message, stated, repair });
+        self.found.insert(
+            (row.frame, class),
+            Mismatch { at: self.span(origin), message, stated, repair },
+        );
     }
 
     /// Checks each `.cfi_offset` where it comes into force.
@@ -208,7 +232,9 @@ impl Check<'_> {
             return;
         }
         for &(dwarf, span) in &row.saves {
-            let (Some(register), Some(&RegisterRule::Offset(stated))) = (self.values.register(dwarf), row.rules.register(dwarf)) else {
+            let (Some(register), Some(&RegisterRule::Offset(stated))) =
+                (self.values.register(dwarf), row.rules.register(dwarf))
+            else {
                 continue;
             };
             let (name, there) = (self.name(register), edge.after.slot(stated as i32));
@@ -216,12 +242,19 @@ impl Check<'_> {
             let (message, repair) = match (there, real) {
                 (Some(Value::Caller(other)), _) if other == register => continue,
                 (_, Some((real, _))) => (
-                    format!("`{name}` is saved at offset {real} from the frame address, not at {stated}"),
+                    format!(
+                        "`{name}` is saved at offset {real} from the frame address, not at {stated}"
+                    ),
                     format!("State the offset {real} with `.cfi_offset`."),
                 ),
                 (Some(Value::Caller(other)), None) if self.preserved >> other & 1 != 0 => {
                     let other = self.name(other);
-                    (format!("offset {stated} from the frame address holds `{other}`, not `{name}`"), format!("Name `{other}` here."))
+                    (
+                        format!(
+                            "offset {stated} from the frame address holds `{other}`, not `{name}`"
+                        ),
+                        format!("Name `{other}` here."),
+                    )
                 }
                 _ => continue,
             };
@@ -247,13 +280,19 @@ impl Check<'_> {
                 continue;
             }
             let described = if is_call { self.with_rules(row) } else { self.described[&row.frame] };
-            if described >> register & 1 == 0 && !self.found.contains_key(&(row.frame, Class::Register)) {
+            if described >> register & 1 == 0
+                && !self.found.contains_key(&(row.frame, Class::Register))
+            {
                 let name = self.name(register);
                 let mismatch = Mismatch {
                     at: self.span(edge.from),
-                    message: format!("`{name}` has changed, and no directive says where it is saved"),
+                    message: format!(
+                        "`{name}` has changed, and no directive says where it is saved"
+                    ),
                     stated: None,
-                    repair: format!("Add `.cfi_offset {name}, {offset}` after the instruction that saves it."),
+                    repair: format!(
+                        "Add `.cfi_offset {name}, {offset}` after the instruction that saves it."
+                    ),
                 };
                 self.found.insert((row.frame, Class::Register), mismatch);
             }

@@ -31,5 +31,6 @@ pub(crate) fn check(target: &Triple, report: &mut FileReport<'_>) {
     let message = "the file has no `.note.GNU-stack` section".into();
     let finding = report.finding(Rule::ExecutableStack, Span::NONE, message);
     finding.consequence = "The linker may make the whole program's stack executable.".into();
-    finding.repair = format!("End the file with `.section .note.GNU-stack, \"\", {sigil}progbits`.");
+    finding.repair =
+        format!("End the file with `.section .note.GNU-stack, \"\", {sigil}progbits`.");
 }
