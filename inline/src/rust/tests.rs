@@ -250,6 +250,19 @@ fn what_cannot_be_expanded_is_skipped() {
 }
 
 #[test]
+fn asm_may_stand_in_an_operand() {
+    check(r#"fn f() { asm!("a", in(reg) { asm!("b"); 1 }) }"#, &["x86_64: b", "x86_64: a"]);
+}
+
+#[test]
+fn asm_that_only_an_unknown_macro_expands_is_skipped() {
+    check(
+        r#"macro_rules! m { ($op:tt) => { global_asm!($op); } } generated!(m); other!(n);"#,
+        &["skipped: cannot expand `generated!`: it is not a `macro_rules!` of this crate"],
+    );
+}
+
+#[test]
 fn hostile_source_ends_at_a_limit() {
     let sources = [
         r#"macro_rules! m { () => { asm!(""); m!(); m!(); } } m!();"#.to_owned(),

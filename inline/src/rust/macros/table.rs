@@ -74,6 +74,8 @@ pub(in crate::rust) struct Glance {
     has_asm: bool,
     /// `mod name;`, `macro_rules!` or `include!`.
     has_structure: bool,
+    /// Nothing but names and commas.
+    is_list_of_names: bool,
     /// The macros that are called.
     calls: FxHashSet<String>,
     /// Those, and the names that may be macros handed to another.
@@ -86,7 +88,11 @@ impl Glance {
     }
 
     pub(in crate::rust) fn at(name: Option<&str>, tokens: TokenStream) -> Self {
-        let mut glance = Self::default();
+        let is_list_of_names = tokens
+            .clone()
+            .into_iter()
+            .all(|token| matches!(token, TokenTree::Ident(_)) || is_punct(&token, ','));
+        let mut glance = Self { is_list_of_names, ..Self::default() };
         glance.calls.extend(name.map(str::to_owned));
         for_each_level(tokens, |level| {
             for (index, token) in level.iter().enumerate() {
@@ -169,6 +175,14 @@ impl MacroTable {
     /// Whether a call may expand to asm.
     pub(in crate::rust) fn may_write_asm(&self, call: &Glance) -> bool {
         call.has_asm || !call.calls.is_disjoint(&self.writes_asm.have_it)
+    }
+
+    /// Whether all that a call is given is macros that write asm, for it to call.
+    pub(in crate::rust) fn is_handed_asm(&self, call: &Glance) -> bool {
+        let writes_asm =
+            |name: &String| self.writes_asm.have_it.contains(name) && !self.local.contains(name);
+        let mut handed = call.mentions.difference(&call.calls).peekable();
+        call.is_list_of_names && handed.peek().is_some() && handed.all(writes_asm)
     }
 
     /// Whether a call may expand to asm, or to modules or macros that lead to some.

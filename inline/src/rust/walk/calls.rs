@@ -312,7 +312,7 @@ impl Walker<'_, '_> {
                 if self.try_to_expand(&waiting.call, &waiting.glance) {
                     has_progressed = true;
                 } else if may_guess && self.matters(&waiting.glance) {
-                    self.foreign_macro(&waiting.call);
+                    self.foreign_macro(&waiting.call, &waiting.glance);
                     has_progressed = true;
                 } else {
                     self.waiting.push(waiting);
@@ -325,13 +325,16 @@ impl Walker<'_, '_> {
         }
     }
 
-    fn foreign_macro(&mut self, call: &Invocation) {
+    fn foreign_macro(&mut self, call: &Invocation, glance: &Glance) {
         // These make data of their arguments.
         const QUOTING: [&str; 5] =
             ["parse_quote", "parse_quote_spanned", "quote", "quote_spanned", "stringify"];
         if &*call.name.last == "paste" {
             self.statements(macros::join_names(call.arguments.clone()));
         } else if !QUOTING.contains(&&*call.name.last) {
+            if self.survey.macros.is_handed_asm(glance) {
+                self.add_failure(call, "it is not a `macro_rules!` of this crate");
+            }
             self.statements(call.arguments.clone());
         }
     }
@@ -343,9 +346,15 @@ impl Walker<'_, '_> {
                 .map_err(|error| format!("cannot read the arguments: {error}")),
         };
         for argument in arguments.iter().flatten() {
-            if let ArgumentKind::Operand { operand: Operand::Label(block), .. } = &argument.kind {
-                self.visit_block(block);
-            }
+            let ArgumentKind::Operand { operand, .. } = &argument.kind else { continue };
+            self.nested(|walker| {
+                walker.require(&argument.condition);
+                match operand {
+                    Operand::Label(block) => walker.visit_block(block),
+                    Operand::Register { value, .. } => walker.visit_expr(value),
+                    Operand::Const(_) | Operand::Sym(_) => {}
+                }
+            });
         }
         self.push_site(kind, call, arguments);
     }
