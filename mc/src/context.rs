@@ -43,8 +43,13 @@ enum Kind {
     Undefined,
     Label,
     Equated,
+    /// There are as many of these as instructions, so they store no value.
+    View,
     Common,
 }
+
+/// A section's name, group and unique number.
+type SectionKey = (Vec<u8>, Option<Symbol>, Option<u32>);
 
 /// The text, symbols and sections read so far.
 ///
@@ -61,7 +66,7 @@ pub struct Context {
     kinds: Vec<(Kind, bool)>,
     values: Vec<Expr>,
     sections: Vec<Section>,
-    sections_by_name: FxHashMap<(Vec<u8>, Option<Symbol>, Option<u32>), SectionId>,
+    sections_by_name: FxHashMap<SectionKey, SectionId>,
     position: Position,
     subsection: u32,
     mode: Mode,
@@ -141,6 +146,7 @@ impl Context {
             Kind::Undefined => Definition::Undefined,
             Kind::Label => Definition::Label(position()),
             Kind::Equated => Definition::Equated(&self.values[position().offset as usize]),
+            Kind::View => Definition::Equated(&Expr::View),
             Kind::Common => Definition::Common,
         }
     }
@@ -242,6 +248,13 @@ impl Context {
             entry.position.offset = self.values.len() as u64;
             self.values.push(value);
         }
+    }
+
+    /// Makes `symbol` stand for [`Expr::View`].
+    #[inline]
+    pub fn define_view(&mut self, symbol: Symbol, span: Span) {
+        self.entries[symbol.index()].span = span;
+        self.kinds[symbol.index()].0 = Kind::View;
     }
 
     /// Makes `symbol` stand for storage that the linker allocates.

@@ -150,6 +150,7 @@ impl Evaluator<'_> {
         match expr {
             Expr::Constant(value) => Ok(Sum::number(*value)),
             Expr::Here => Ok(Sum::term(Term::Here)),
+            Expr::View => Err(EvaluationError::UnknownDistance),
             Expr::Register(_) => Err(EvaluationError::Register),
             Expr::Target(..) => Err(EvaluationError::Relocatable),
             Expr::Symbol(mention) if mention.modifier.is_some() => {

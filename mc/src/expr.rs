@@ -14,6 +14,8 @@ pub enum Expr {
     Symbol(SymbolRef),
     /// `.`, the place where this statement's value goes.
     Here,
+    /// The number that `.loc ... view SYMBOL` gives its symbol, which depends on layout.
+    View,
     /// A register, as in `.set index, %rcx`.
     Register(Register),
     /// An operator and its operand.
@@ -211,7 +213,7 @@ impl Expr {
         match self {
             Self::Unary(_, operand) | Self::Target(_, operand) => std::slice::from_ref(operand),
             Self::Binary(_, operands) => &operands[..],
-            Self::Constant(_) | Self::Symbol(_) | Self::Here | Self::Register(_) => &[],
+            Self::Constant(_) | Self::Symbol(_) | Self::Here | Self::View | Self::Register(_) => &[],
         }
     }
 
@@ -220,7 +222,7 @@ impl Expr {
         match self {
             Self::Unary(_, operand) | Self::Target(_, operand) => std::slice::from_mut(operand),
             Self::Binary(_, operands) => &mut operands[..],
-            Self::Constant(_) | Self::Symbol(_) | Self::Here | Self::Register(_) => &mut [],
+            Self::Constant(_) | Self::Symbol(_) | Self::Here | Self::View | Self::Register(_) => &mut [],
         }
     }
 
@@ -257,6 +259,7 @@ impl fmt::Display for Shown<'_> {
                 modifier.map_or(Ok(()), |modifier| write!(f, "@{modifier}"))
             }
             Expr::Here => f.write_str("."),
+            Expr::View => f.write_str("<view>"),
             Expr::Register(register) => write!(f, "<register {}>", register.0),
             Expr::Unary(op, operand) => write!(f, "{}{}", op.spelling(), inner(operand)),
             Expr::Binary(..) if self.nested => write!(f, "({})", self.expr.display(self.context)),

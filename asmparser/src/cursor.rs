@@ -1,0 +1,285 @@
+//! A place in the text, and the token there.
+
+mod emit;
+mod expression;
+mod float;
+mod literal;
+mod scan;
+mod statement;
+mod symbol;
+
+use std::fmt;
+
+use asmlens_mc::{Cause, Context, Diagnostic, Flavor, Name, Span, Streamer, Text};
+
+pub(crate) use self::expression::Pending;
+pub(crate) use self::float::FloatFormat;
+pub(crate) use self::literal::{character, integer};
+pub(crate) use self::symbol::{Assignment, NumericLabel};
+use crate::state::State;
+use crate::token::is_blank;
+use crate::{Result, Token};
+
+/// Reads one statement's tokens and values, and reports what they mean.
+///
+/// Directives and [`TargetParser`](crate::TargetParser)s work through it. It never moves past the
+/// statement's [`Token::End`].
+pub struct Cursor<'a> {
+    source: &'a Text,
+    bytes: &'a [u8],
+    /// The start of `bytes` in the source map.
+    base: u32,
+    at: Checkpoint,
+    statement_start: usize,
+    /// The dialect's comment byte, or else a line end.
+    comment: u8,
+    /// False while `.eqv` reads a value, whose symbols stay symbols.
+    folds_symbols: bool,
+    /// How many target hooks are reading an expression inside an expression.
+    hooks: usize,
+    pub(crate) state: &'a mut State,
+    pub(crate) out: &'a mut dyn Streamer,
+}
+
+/// A place that a [`Cursor`] can go back to.
+#[derive(Clone, Copy, Debug)]
+pub struct Checkpoint {
+    token: Token,
+    start: usize,
+    end: usize,
+    previous_end: usize,
+}
+
+impl<'a> Cursor<'a> {
+    pub(crate) fn new(source: &'a Text, state: &'a mut State, out: &'a mut dyn Streamer) -> Self {
+        Self {
+            source,
+            bytes: source.bytes(),
+            base: source.span().start,
+            at: Checkpoint { token: Token::End, start: 0, end: 0, previous_end: 0 },
+            statement_start: 0,
+            comment: state.dialect.comment.unwrap_or(b'\n'),
+            folds_symbols: true,
+            hooks: 0,
+            state,
+            out,
+        }
+    }
+
+    /// The symbols, sections and mode so far.
+    #[inline]
+    pub fn context(&self) -> &Context {
+        &self.state.context
+    }
+
+    pub(crate) fn is_gnu(&self) -> bool {
+        self.context().flavor() == Flavor::Gnu
+    }
+
+    /// The current token.
+    #[inline]
+    pub fn token(&self) -> Token {
+        self.at.token
+    }
+
+    /// The current token's spelling.
+    #[inline]
+    pub fn text(&self) -> &'a [u8] {
+        &self.bytes[self.at.start..self.at.end]
+    }
+
+    /// All the text from the current token on, for syntax that tokens do not suit.
+    #[inline]
+    pub fn rest(&self) -> &'a [u8] {
+        &self.bytes[self.at.start..]
+    }
+
+    /// The current token's span.
+    #[inline]
+    pub fn span(&self) -> Span {
+        self.span_of(self.at.start, self.at.end)
+    }
+
+    /// From the start of `first` to the end of the last token taken.
+    #[inline]
+    pub fn span_from(&self, first: Span) -> Span {
+        first.to(self.span_of(0, self.at.previous_end))
+    }
+
+    /// From the start of the statement to the end of the last token taken.
+    #[inline]
+    pub fn statement_span(&self) -> Span {
+        self.span_of(self.statement_start, self.at.previous_end.max(self.statement_start))
+    }
+
+    #[inline]
+    pub(crate) fn span_of(&self, start: usize, end: usize) -> Span {
+        Span { start: self.base + start as u32, end: self.base + end as u32 }
+    }
+
+    /// Where the current token starts in this text.
+    pub(crate) fn offset(&self) -> usize {
+        self.at.start
+    }
+
+    /// Whether the statement is over.
+    #[inline]
+    pub fn at_end(&self) -> bool {
+        self.at.token == Token::End
+    }
+
+    /// Whether the current token touches the one before it.
+    #[inline]
+    pub fn is_joined(&self) -> bool {
+        self.at.start == self.at.previous_end
+    }
+
+    /// Moves to the next token.
+    #[inline]
+    pub fn advance(&mut self) {
+        if !self.at_end() {
+            self.seek(self.at.end);
+        }
+    }
+
+    /// Takes `length` bytes of [`Cursor::rest`], which must not reach past the statement.
+    #[inline]
+    pub fn advance_bytes(&mut self, length: usize) {
+        if !self.at_end() {
+            self.seek((self.at.start + length).min(self.bytes.len()));
+        }
+    }
+
+    /// Reads the first token at or after `offset`.
+    pub(crate) fn seek(&mut self, offset: usize) {
+        self.at.previous_end = offset;
+        let mut start = offset;
+        while self.bytes.get(start).is_some_and(|&byte| is_blank(byte)) {
+            start += 1;
+        }
+        let (token, length) = Token::first(&self.bytes[start..]);
+        (self.at.token, self.at.start, self.at.end) = (token, start, start + length);
+        use Token::{At, Character, Hash, Percent, Slash, Unknown};
+        if matches!(token, Hash | At | Slash | Character | Unknown)
+            || token == Percent && self.comment == b';'
+        {
+            self.refine_token();
+        }
+    }
+
+    /// Takes the current token if it is `token`.
+    #[inline]
+    pub fn eat(&mut self, token: Token) -> bool {
+        let matches = self.at.token == token;
+        if matches {
+            self.advance();
+        }
+        matches
+    }
+
+    /// Takes the current token if it is the name `word`, in either case.
+    #[inline]
+    pub fn eat_word(&mut self, word: &str) -> bool {
+        self.text().eq_ignore_ascii_case(word.as_bytes()) && self.eat(Token::Identifier)
+    }
+
+    /// Takes `token`, which must be there.
+    #[inline]
+    pub fn expect(&mut self, token: Token) -> Result<()> {
+        if self.eat(token) { Ok(()) } else { Err(self.expected(token.description())) }
+    }
+
+    /// Checks that the statement is over.
+    #[inline]
+    pub fn expect_end(&mut self) -> Result<()> {
+        self.expect(Token::End)
+    }
+
+    /// Takes a name without making a symbol of it.
+    pub fn identifier(&mut self) -> Result<&'a [u8]> {
+        let text = self.text();
+        self.expect(Token::Identifier).map(|()| text)
+    }
+
+    /// The token after the current one.
+    pub fn peek(&mut self) -> Token {
+        let here = self.at;
+        self.advance();
+        std::mem::replace(&mut self.at, here).token
+    }
+
+    /// The current place.
+    #[inline]
+    pub fn checkpoint(&self) -> Checkpoint {
+        self.at
+    }
+
+    /// Goes back to an earlier place in the same statement.
+    #[inline]
+    pub fn rewind(&mut self, checkpoint: Checkpoint) {
+        self.at = checkpoint;
+    }
+
+    /// Takes the rest of the statement unread, and gives its text.
+    pub fn skip_to_end(&mut self) -> &'a [u8] {
+        let start = self.at.start;
+        if self.at_end() {
+            return &[];
+        }
+        while !self.at_end() {
+            self.advance();
+        }
+        &self.bytes[start..self.at.previous_end]
+    }
+
+    /// An error in the input.
+    #[cold]
+    pub fn error(&self, span: Span, message: impl Into<String>) -> Box<Diagnostic> {
+        Diagnostic::error(Cause::Invalid, span, message)
+    }
+
+    /// An error that says what should stand at the current token.
+    #[cold]
+    pub fn expected(&self, what: &str) -> Box<Diagnostic> {
+        let text = self.text();
+        match self.at.token {
+            Token::UnterminatedString => self.error(self.span(), "unterminated string"),
+            Token::End => {
+                let end = self.at.previous_end;
+                self.error(self.span_of(end, end), format!("expected {what}, but the statement ends"))
+            }
+            _ => {
+                let error = self.error(self.span(), format!("expected {what}, found {}", Quoted(text)));
+                match text {
+                    b"\\" => error.with_help("`\\name` must name a parameter of the macro around it"),
+                    _ => error,
+                }
+            }
+        }
+    }
+
+    /// Reports something that does not stop the statement from being read.
+    #[cold]
+    pub fn warn(&mut self, span: Span, message: impl Into<String>) {
+        self.state.report(*Diagnostic::warning(Cause::Invalid, span, message));
+    }
+}
+
+impl fmt::Debug for Cursor<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Cursor").field("at", &self.at).finish_non_exhaustive()
+    }
+}
+
+/// Shows a piece of the input in a message, cut short if it is long.
+pub(crate) struct Quoted<'a>(pub(crate) &'a [u8]);
+
+impl fmt::Display for Quoted<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.0 {
+            [byte] if !byte.is_ascii_graphic() => write!(f, "the byte {byte:#04x}"),
+            text if text.len() > 200 => write!(f, "`{}...`", Name(&text[..200])),
+            text => write!(f, "`{}`", Name(text)),
+        }
+    }
+}

@@ -1,0 +1,142 @@
+//! The directives, by topic and by object format, and the table that finds them.
+
+mod cfi;
+mod coff;
+mod conditional;
+mod control;
+mod data;
+mod elf;
+mod line;
+mod macho;
+mod section;
+mod symbol;
+
+use std::sync::OnceLock;
+
+use asmlens_mc::ObjectFormat;
+use rustc_hash::FxHashMap;
+
+pub(crate) use self::cfi::{Frames, frame};
+pub(crate) use self::conditional::{Conditionals, skip_branch};
+pub(crate) use self::data::origin;
+pub(crate) use self::section::Sections;
+use crate::{Cursor, Result, Token};
+
+/// Reads a directive's operands.
+type Read = fn(&mut Cursor<'_>) -> Result<()>;
+
+/// Some directives' names, without their dots, and how to read each.
+type List<R = Read> = &'static [(&'static str, R)];
+
+#[derive(Clone, Copy)]
+pub(crate) enum Handler {
+    /// Part of the expanded text.
+    Plain(Read),
+    /// A `.cfi_*` directive, which may name registers.
+    Frame(cfi::Read),
+    /// Decides what is read, and is no part of the expanded text.
+    Control(Read),
+}
+
+/// One object format's directives.
+#[derive(Default)]
+pub(crate) struct Table {
+    /// Nearly every name fits in an integer, which is quick to hash and compare.
+    short: FxHashMap<u128, Handler>,
+    long: FxHashMap<Vec<u8>, Handler>,
+}
+
+impl Table {
+    pub(crate) fn of(format: ObjectFormat) -> &'static Self {
+        static TABLES: [OnceLock<Table>; 3] = [const { OnceLock::new() }; 3];
+        let (index, own) = match format {
+            ObjectFormat::MachO => (0, macho::DIRECTIVES),
+            ObjectFormat::Coff => (1, coff::DIRECTIVES),
+            _ => (2, elf::DIRECTIVES),
+        };
+        TABLES[index].get_or_init(|| {
+            let mut table = Self::default();
+            table.short.reserve(400);
+            let shared = [data::DIRECTIVES, line::DIRECTIVES, section::DIRECTIVES, symbol::DIRECTIVES];
+            // A format's own directives come last, to replace shared ones.
+            for list in shared.into_iter().chain([control::MESSAGES, own]) {
+                table.register(list, Handler::Plain);
+            }
+            table.register(cfi::DIRECTIVES, Handler::Frame);
+            table.register(control::DIRECTIVES, Handler::Control);
+            table.register(conditional::DIRECTIVES, Handler::Control);
+            table
+        })
+    }
+
+    fn register<R: Copy>(&mut self, list: List<R>, handler: fn(R) -> Handler) {
+        for &(name, read) in list {
+            match name.len() {
+                ..=16 => self.short.insert(pack(name.as_bytes(), name.len()), handler(read)),
+                _ => self.long.insert(name.into(), handler(read)),
+            };
+        }
+    }
+
+    /// The directive whose name, with its dot, is the first `length` bytes of `text`.
+    #[inline]
+    pub(crate) fn find(&self, text: &[u8], length: usize) -> Option<Handler> {
+        let (text, length) = (text.strip_prefix(b".")?, length.checked_sub(1)?);
+        match length {
+            1..=16 => self.short.get(&pack(text, length)).copied(),
+            _ => self.long.get(&text[..length].to_ascii_lowercase()).copied(),
+        }
+    }
+}
+
+/// The first 1 to 16 bytes of `text`, with the difference between cases removed.
+#[inline]
+fn pack(text: &[u8], length: usize) -> u128 {
+    let bytes = text.first_chunk().copied().unwrap_or_else(|| {
+        let mut bytes = [0; 16];
+        bytes[..length].copy_from_slice(&text[..length]);
+        bytes
+    });
+    (u128::from_le_bytes(bytes) | u128::from_le_bytes([0x20; 16])) & u128::MAX >> (128 - 8 * length)
+}
+
+/// An object format that has this directive.
+pub(crate) fn format_with(name: &[u8]) -> Option<ObjectFormat> {
+    [ObjectFormat::Elf, ObjectFormat::MachO, ObjectFormat::Coff]
+        .into_iter()
+        .find(|&format| Table::of(format).find(name, name.len()).is_some())
+}
+
+/// For a directive that changes nothing that a streamer is told about.
+fn ignore(cursor: &mut Cursor<'_>) -> Result<()> {
+    while !cursor.at_end() {
+        if cursor.token() == Token::UnterminatedString {
+            return Err(cursor.expected("a string"));
+        }
+        cursor.advance();
+    }
+    Ok(())
+}
+
+/// `[item[, item]...]`
+#[inline]
+fn list<'a>(cursor: &mut Cursor<'a>, mut item: impl FnMut(&mut Cursor<'a>) -> Result<()>) -> Result<()> {
+    if cursor.at_end() {
+        return Ok(());
+    }
+    loop {
+        item(cursor)?;
+        if !cursor.eat(Token::Comma) {
+            return Ok(());
+        }
+    }
+}
+
+/// `[, [operand]]`
+fn optional<'a, T>(
+    cursor: &mut Cursor<'a>,
+    operand: impl FnOnce(&mut Cursor<'a>) -> Result<T>,
+) -> Result<Option<T>> {
+    let is_given = cursor.eat(Token::Comma) && !matches!(cursor.token(), Token::Comma | Token::End);
+    is_given.then(|| operand(cursor)).transpose()
+}

@@ -1,0 +1,192 @@
+//! The `.cfi_*` directives.
+
+use asmlens_mc::{Cause, Cfi, Diagnostic, Expr, SectionId, Span};
+
+use super::{List, ignore, list};
+use crate::{Cursor, Result, TargetParser, Token};
+
+/// Reads a directive's operands, and announces what they say.
+pub(crate) type Read = fn(&mut Reader<'_, '_>) -> Result<()>;
+
+pub(super) const DIRECTIVES: List<Read> = &[
+    ("cfi_startproc", start),
+    ("cfi_endproc", end),
+    ("cfi_def_cfa", |it| it.saved(Cfi::DefineCfa)),
+    ("cfi_def_cfa_register", |it| it.registers(Cfi::CfaRegister)),
+    ("cfi_def_cfa_offset", |it| it.offset(Cfi::CfaOffset)),
+    ("cfi_adjust_cfa_offset", |it| it.offset(Cfi::AdjustCfaOffset)),
+    ("cfi_offset", |it| it.saved(Cfi::Offset)),
+    ("cfi_rel_offset", |it| it.saved(Cfi::RelativeOffset)),
+    ("cfi_val_offset", |it| it.saved(Cfi::ValueOffset)),
+    ("cfi_register", held),
+    ("cfi_restore", |it| it.registers(Cfi::Restore)),
+    ("cfi_undefined", |it| it.registers(Cfi::Undefined)),
+    ("cfi_same_value", |it| it.registers(Cfi::SameValue)),
+    ("cfi_return_column", |it| it.registers(Cfi::ReturnColumn)),
+    ("cfi_remember_state", |it| it.emit(&Cfi::RememberState)),
+    ("cfi_restore_state", |it| it.emit(&Cfi::RestoreState)),
+    ("cfi_signal_frame", |it| it.emit(&Cfi::SignalFrame)),
+    ("cfi_window_save", |it| it.emit(&Cfi::NegateReturnAddressState)),
+    ("cfi_negate_ra_state", |it| it.emit(&Cfi::NegateReturnAddressState)),
+    ("cfi_negate_ra_state_with_pc", |it| it.emit(&Cfi::NegateReturnAddressState)),
+    ("cfi_escape", escape),
+    ("cfi_personality", |it| it.pointer(Cfi::Personality)),
+    ("cfi_lsda", |it| it.pointer(Cfi::Lsda)),
+    ("cfi_val_encoded_addr", encoded_address),
+    ("cfi_label", label),
+    ("cfi_sections", |it| ignore(it.cursor)),
+    ("cfi_b_key_frame", |it| ignore(it.cursor)),
+    ("cfi_mte_tagged_frame", |it| ignore(it.cursor)),
+    ("cfi_personality_id", |it| ignore(it.cursor)),
+    ("cfi_fde_data", |it| ignore(it.cursor)),
+    ("cfi_inline_lsda", |it| ignore(it.cursor)),
+];
+
+/// The frames that are open. GNU as allows one in each subsection.
+#[derive(Default)]
+pub(crate) struct Frames {
+    open: Vec<((SectionId, u32), Span)>,
+}
+
+impl Frames {
+    pub(crate) fn unterminated(&mut self) -> Vec<Diagnostic> {
+        let message = "unterminated frame: its `.cfi_endproc` never comes";
+        let error = |(_, span)| *Diagnostic::error(Cause::Unterminated, span, message);
+        self.open.drain(..).map(error).collect()
+    }
+}
+
+pub(crate) struct Reader<'a, 'b> {
+    cursor: &'a mut Cursor<'b>,
+    target: &'a mut dyn TargetParser,
+}
+
+pub(crate) fn frame(cursor: &mut Cursor<'_>, read: Read, target: &mut dyn TargetParser) -> Result<()> {
+    read(&mut Reader { cursor, target })
+}
+
+impl Reader<'_, '_> {
+    fn place(&self) -> (SectionId, u32) {
+        (self.cursor.context().current_section(), self.cursor.context().current_subsection())
+    }
+
+    fn emit(&mut self, cfi: &Cfi) -> Result<()> {
+        let cursor = &mut *self.cursor;
+        let span = cursor.statement_span();
+        if cursor.state.frames.open.is_empty() && !cursor.state.is_in_function {
+            return Err(cursor.error(span, "this must come between `.cfi_startproc` and `.cfi_endproc`"));
+        }
+        cursor.out.cfi(&cursor.state.context, cfi, span);
+        Ok(())
+    }
+
+    fn register(&mut self) -> Result<u32> {
+        match self.target.dwarf_register(self.cursor) {
+            Some(number) => Ok(number),
+            None => self.cursor.constant_as("a register's number"),
+        }
+    }
+
+    /// `register[, register]...`
+    fn registers(&mut self, cfi: fn(u32) -> Cfi) -> Result<()> {
+        loop {
+            let register = self.register()?;
+            self.emit(&cfi(register))?;
+            if !self.cursor.eat(Token::Comma) {
+                return Ok(());
+            }
+        }
+    }
+
+    /// `offset`
+    fn offset(&mut self, cfi: fn(i64) -> Cfi) -> Result<()> {
+        let offset = self.number()?;
+        self.emit(&cfi(offset))
+    }
+
+    /// `register, offset`
+    fn saved(&mut self, cfi: fn(u32, i64) -> Cfi) -> Result<()> {
+        let register = self.register()?;
+        self.cursor.expect(Token::Comma)?;
+        let offset = self.number()?;
+        self.emit(&cfi(register, offset))
+    }
+
+    fn number(&mut self) -> Result<i64> {
+        self.cursor.eat(Token::Hash);
+        self.cursor.constant()
+    }
+
+    /// `encoding[, pointer]`
+    fn pointer(&mut self, cfi: fn(u8, Option<Expr>) -> Cfi) -> Result<()> {
+        const OMITTED: u8 = 0xff;
+        let encoding = self.cursor.constant_as("the encoding")?;
+        let mut pointer = None;
+        if encoding != OMITTED {
+            self.cursor.expect(Token::Comma)?;
+            self.cursor.expression().map(|expr| self.cursor.emit_references(pointer.insert(expr)))?;
+        }
+        self.emit(&cfi(encoding, pointer))
+    }
+}
+
+/// `.cfi_startproc [simple]`
+fn start(reader: &mut Reader<'_, '_>) -> Result<()> {
+    let (simple, place) = (reader.cursor.eat_word("simple"), reader.place());
+    let span = reader.cursor.statement_span();
+    let open = &mut reader.cursor.state.frames.open;
+    let earlier = open.iter().rposition(|frame| frame.0 == place).map(|index| open.remove(index));
+    open.push((place, span));
+    if let Some((_, earlier)) = earlier {
+        let error = reader.cursor.error(span, "the frame before this one has no `.cfi_endproc`");
+        reader.cursor.state.report(*error.with_related(earlier, "it starts here"));
+    }
+    reader.emit(&Cfi::Start { simple })
+}
+
+/// `.cfi_endproc`
+fn end(reader: &mut Reader<'_, '_>) -> Result<()> {
+    reader.emit(&Cfi::End)?;
+    let place = reader.place();
+    let open = &mut reader.cursor.state.frames.open;
+    match open.iter().rposition(|frame| frame.0 == place) {
+        Some(index) => _ = open.remove(index),
+        None => _ = open.pop(),
+    }
+    Ok(())
+}
+
+/// `.cfi_register register, holder`
+fn held(reader: &mut Reader<'_, '_>) -> Result<()> {
+    let register = reader.register()?;
+    reader.cursor.expect(Token::Comma)?;
+    let holder = reader.register()?;
+    reader.emit(&Cfi::Register(register, holder))
+}
+
+/// `.cfi_escape byte[, byte]...`
+fn escape(reader: &mut Reader<'_, '_>) -> Result<()> {
+    let mut bytes = Vec::new();
+    list(reader.cursor, |cursor| cursor.expression().map(|byte| bytes.push(byte)))?;
+    bytes.iter().for_each(|byte| reader.cursor.emit_references(byte));
+    reader.emit(&Cfi::Escape(bytes))
+}
+
+/// `.cfi_val_encoded_addr register, encoding, address`
+fn encoded_address(reader: &mut Reader<'_, '_>) -> Result<()> {
+    reader.register()?;
+    reader.cursor.expect(Token::Comma)?;
+    list(reader.cursor, |cursor| cursor.expression().map(|value| cursor.emit_references(&value)))
+}
+
+/// `.cfi_label symbol`, which names a place in the frame's own data.
+fn label(reader: &mut Reader<'_, '_>) -> Result<()> {
+    let cursor = &mut *reader.cursor;
+    let (symbol, span) = cursor.symbol()?;
+    let frames = asmlens_mc::Section::new(".eh_frame", asmlens_mc::SectionFlags::ALLOCATED);
+    let frames = cursor.state.context.intern_section(frames);
+    let position = cursor.state.layout.new_fragment(frames);
+    cursor.state.context.define_label(symbol, position, span);
+    cursor.out.label(&cursor.state.context, symbol, span);
+    Ok(())
+}

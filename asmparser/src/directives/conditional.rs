@@ -1,0 +1,162 @@
+//! The `.if` family.
+
+use asmlens_mc::{Cause, Definition, Diagnostic, Span};
+
+use super::List;
+use crate::{Cursor, Result, Token, macros};
+
+pub(super) const DIRECTIVES: List = &[
+    ("if", |it| open(it, is_true)),
+    ("ifne", |it| open(it, is_true)),
+    ("ifeq", |it| open(it, |it| Ok(it.constant()? == 0))),
+    ("ifge", |it| open(it, |it| Ok(it.constant()? >= 0))),
+    ("ifgt", |it| open(it, |it| Ok(it.constant()? > 0))),
+    ("ifle", |it| open(it, |it| Ok(it.constant()? <= 0))),
+    ("iflt", |it| open(it, |it| Ok(it.constant()? < 0))),
+    ("ifdef", |it| open(it, is_defined)),
+    ("ifndef", |it| open(it, |it| Ok(!is_defined(it)?))),
+    ("ifnotdef", |it| open(it, |it| Ok(!is_defined(it)?))),
+    ("ifb", |it| open(it, |it| Ok(it.skip_to_end().is_empty()))),
+    ("ifnb", |it| open(it, |it| Ok(!it.skip_to_end().is_empty()))),
+    ("ifc", |it| open(it, macros::are_same_text)),
+    ("ifnc", |it| open(it, |it| Ok(!macros::are_same_text(it)?))),
+    ("ifeqs", |it| open(it, are_same_strings)),
+    ("ifnes", |it| open(it, |it| Ok(!are_same_strings(it)?))),
+    ("elseif", else_if),
+    ("else", otherwise),
+    ("elsec", otherwise),
+    ("endif", close),
+    ("endc", close),
+];
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Branch {
+    /// This branch is being read.
+    Taken,
+    /// A later one may be.
+    Awaited,
+    /// No more will be.
+    Past,
+}
+
+struct Conditional {
+    opener: Span,
+    branch: Branch,
+    has_else: bool,
+}
+
+#[derive(Default)]
+pub(crate) struct Conditionals {
+    open: Vec<Conditional>,
+}
+
+impl Conditionals {
+    #[inline]
+    pub(crate) fn is_skipping(&self) -> bool {
+        self.open.last().is_some_and(|it| it.branch != Branch::Taken)
+    }
+
+    pub(crate) fn depth(&self) -> usize {
+        self.open.len()
+    }
+
+    /// Closes all but the first `depth`, and gives an error for each, in case that is wrong.
+    pub(crate) fn close_from(&mut self, depth: usize) -> Vec<Diagnostic> {
+        let message = "unterminated conditional: its `.endif` never comes";
+        let closed = self.open.drain(depth.min(self.open.len())..);
+        closed.map(|it| *Diagnostic::error(Cause::Unterminated, it.opener, message)).collect()
+    }
+}
+
+/// Passes over text until a branch is to be read. `None` if the text ends first.
+pub(crate) fn skip_branch(cursor: &mut Cursor<'_>, mut offset: usize) -> Option<usize> {
+    while cursor.state.conditionals.is_skipping() {
+        let (start, end) = cursor.next_directive(offset)?;
+        let name = &cursor.bytes()[start + 1..end];
+        let is_named = |(word, _): &&(&str, _)| word.as_bytes().eq_ignore_ascii_case(name);
+        let may_matter = matches!(name.first(), Some(b'i' | b'I' | b'e' | b'E'));
+        if may_matter && let Some((_, read)) = DIRECTIVES.iter().find(is_named) {
+            cursor.begin_statement(start, end);
+            if let Err(error) = read(cursor) {
+                offset = cursor.recover(*error);
+                continue;
+            }
+        }
+        offset = cursor.statement_end(end).1;
+    }
+    Some(offset)
+}
+
+/// A condition that has an error chooses no branch: either choice would be a guess.
+fn decide(cursor: &mut Cursor<'_>, test: fn(&mut Cursor<'_>) -> Result<bool>) -> (Branch, Result<()>) {
+    match test(cursor).and_then(|holds| cursor.expect_end().map(|()| holds)) {
+        Ok(true) => (Branch::Taken, Ok(())),
+        Ok(false) => (Branch::Awaited, Ok(())),
+        Err(error) => (Branch::Past, Err(error)),
+    }
+}
+
+fn open(cursor: &mut Cursor<'_>, test: fn(&mut Cursor<'_>) -> Result<bool>) -> Result<()> {
+    let is_skipping = cursor.state.conditionals.is_skipping();
+    let (branch, result) = if is_skipping { (Branch::Past, Ok(())) } else { decide(cursor, test) };
+    let opener = cursor.statement_span();
+    cursor.state.conditionals.open.push(Conditional { opener, branch, has_else: false });
+    result
+}
+
+fn innermost<'a>(cursor: &'a mut Cursor<'_>, directive: &str) -> Result<&'a mut Conditional> {
+    let span = cursor.statement_span();
+    let error = |message| Diagnostic::error(Cause::Invalid, span, message);
+    match cursor.state.conditionals.open.last_mut() {
+        None => Err(error(format!("`{directive}` has no `.if`"))),
+        Some(it) if it.has_else && directive != ".endif" => {
+            Err(error(format!("`{directive}` comes after `.else`"))
+                .with_related(it.opener, "in this conditional"))
+        }
+        Some(conditional) => Ok(conditional),
+    }
+}
+
+/// `.elseif condition`
+fn else_if(cursor: &mut Cursor<'_>) -> Result<()> {
+    let (branch, result) = match innermost(cursor, ".elseif")?.branch {
+        Branch::Awaited => decide(cursor, is_true),
+        _ => {
+            cursor.skip_to_end();
+            (Branch::Past, Ok(()))
+        }
+    };
+    innermost(cursor, ".elseif")?.branch = branch;
+    result
+}
+
+/// `.else`
+fn otherwise(cursor: &mut Cursor<'_>) -> Result<()> {
+    let conditional = innermost(cursor, ".else")?;
+    conditional.has_else = true;
+    conditional.branch = if conditional.branch == Branch::Awaited { Branch::Taken } else { Branch::Past };
+    cursor.expect_end()
+}
+
+/// `.endif`
+fn close(cursor: &mut Cursor<'_>) -> Result<()> {
+    innermost(cursor, ".endif")?;
+    cursor.state.conditionals.open.pop();
+    Ok(())
+}
+
+fn is_true(cursor: &mut Cursor<'_>) -> Result<bool> {
+    Ok(cursor.constant()? != 0)
+}
+
+fn is_defined(cursor: &mut Cursor<'_>) -> Result<bool> {
+    let name = cursor.symbol_name()?;
+    let context = cursor.context();
+    Ok(context.find(name).is_some_and(|symbol| context.definition(symbol) != Definition::Undefined))
+}
+
+fn are_same_strings(cursor: &mut Cursor<'_>) -> Result<bool> {
+    let first = cursor.string()?;
+    cursor.expect(Token::Comma)?;
+    Ok(first == cursor.string()?)
+}

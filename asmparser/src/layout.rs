@@ -1,0 +1,93 @@
+//! Keeps track of offsets, as far as they can be known without laying out the code.
+
+use asmlens_mc::{Context, Instruction, Position, SectionId};
+use rustc_hash::FxHashMap;
+
+/// How many instructions of unstated size a distance can reach back over.
+const REMEMBERED: usize = 256;
+
+/// A section and a subsection of it.
+pub(crate) type Place = (SectionId, u32);
+
+/// An instruction whose size nobody has asked for yet, and the fragment that it ended.
+#[derive(Debug)]
+struct Link {
+    before: Position,
+    after: u32,
+    instruction: Instruction,
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct Layout {
+    last_fragment: u32,
+    /// Where each place that is not current was left.
+    left_at: FxHashMap<Place, Position>,
+    /// Indexed by the following fragment's number, modulo [`REMEMBERED`].
+    links: Vec<Option<Link>>,
+}
+
+impl Layout {
+    /// Moves on by `size` bytes, or by an unknown number.
+    #[inline]
+    pub(crate) fn advance(&mut self, context: &mut Context, size: Option<u64>) {
+        let position = context.position();
+        context.set_position(match size {
+            Some(size) => Position { offset: position.offset.wrapping_add(size), ..position },
+            None => self.new_fragment(position.section),
+        });
+    }
+
+    /// Moves past an instruction that can be measured later, and takes it in exchange for an old one.
+    #[inline]
+    pub(crate) fn defer(&mut self, context: &mut Context, instruction: &mut Instruction) {
+        let before = context.position();
+        self.advance(context, None);
+        let (after, slot) = (self.last_fragment, self.last_fragment as usize % REMEMBERED);
+        if slot >= self.links.len() {
+            self.links.resize_with(slot + 1, || None);
+        }
+        let link = self.links[slot].get_or_insert_with(|| Link {
+            before,
+            after,
+            instruction: Instruction::default(),
+        });
+        (link.before, link.after) = (before, after);
+        std::mem::swap(&mut link.instruction, instruction);
+    }
+
+    #[inline]
+    pub(crate) fn new_fragment(&mut self, section: SectionId) -> Position {
+        self.last_fragment = self.last_fragment.wrapping_add(1);
+        Position { section, fragment: self.last_fragment, offset: 0 }
+    }
+
+    /// Makes `place` current, where it was left.
+    pub(crate) fn enter(&mut self, context: &mut Context, place: Place) {
+        let current = (context.current_section(), context.current_subsection());
+        self.left_at.insert(current, context.position());
+        let known = self.left_at.get(&place).copied();
+        context.set_position(known.unwrap_or_else(|| self.new_fragment(place.0)));
+        context.set_subsection(place.1);
+    }
+
+    /// The distance between two fragments that only measurable instructions part.
+    pub(crate) fn distance(
+        &self,
+        from: Position,
+        mut to: Position,
+        measure: &dyn Fn(&Instruction) -> Option<u8>,
+    ) -> Option<i64> {
+        if to.fragment < from.fragment {
+            return self.distance(to, from, measure).map(i64::wrapping_neg);
+        }
+        let mut distance = 0_u64;
+        while to.fragment != from.fragment {
+            let link = self.links.get(to.fragment as usize % REMEMBERED)?.as_ref();
+            let link = link.filter(|it| it.after == to.fragment && it.before.fragment < it.after)?;
+            let size = measure(&link.instruction)?;
+            distance = distance.wrapping_add(to.offset).wrapping_add(size.into());
+            to = link.before;
+        }
+        Some(distance.wrapping_add(to.offset).wrapping_sub(from.offset) as i64)
+    }
+}

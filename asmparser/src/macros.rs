@@ -1,0 +1,240 @@
+//! Macros and repeats.
+//!
+//! A body is collected unread (`capture`). At a call, the operands are split (`arguments`) and put
+//! into the body's holes (`template`), and the result is stacked on the text being read (`source`).
+
+mod arguments;
+mod capture;
+mod repeat;
+mod source;
+mod template;
+
+use std::sync::{Arc, OnceLock};
+
+use asmlens_mc::{Cause, Diagnostic, ObjectFormat, Span, Text};
+use rustc_hash::FxHashMap;
+
+use self::arguments::{Argument, Operands};
+use self::capture::Purpose;
+pub(crate) use self::capture::{Capture, capture};
+pub(crate) use self::repeat::{for_each_character, for_each_value, repeat};
+pub(crate) use self::source::{Source, exit, include};
+use self::template::{Syntax, Template};
+use crate::cursor::Quoted;
+use crate::{Cursor, Result, Token};
+
+#[derive(Default)]
+pub(crate) struct Macros {
+    /// By name in lower case, unless the assembler tells cases apart.
+    defined: FxHashMap<Vec<u8>, Arc<Macro>>,
+    /// Kept for its allocation.
+    key: Vec<u8>,
+    has_dotted: bool,
+    /// `.altmacro`
+    pub(crate) alternate: bool,
+    /// What `\@` gives.
+    calls: u64,
+    /// How many names `LOCAL` has made.
+    locals: u64,
+}
+
+pub(crate) struct Macro {
+    header: Header,
+    body: Text,
+    /// Made at the first call, without and with `.altmacro`.
+    templates: [OnceLock<Template>; 2],
+    /// What `\+` gives.
+    calls: std::sync::atomic::AtomicU64,
+}
+
+struct Header {
+    name: Arc<str>,
+    span: Span,
+    parameters: Vec<Parameter>,
+}
+
+struct Parameter {
+    name: Vec<u8>,
+    default: Argument,
+    is_required: bool,
+    is_variadic: bool,
+}
+
+impl Macros {
+    #[inline]
+    pub(crate) fn find(&mut self, name: &[u8], ignores_case: bool) -> Option<Arc<Macro>> {
+        if self.defined.is_empty() {
+            return None;
+        }
+        self.set_key(name, ignores_case);
+        self.defined.get(&self.key).cloned()
+    }
+
+    fn set_key(&mut self, name: &[u8], ignores_case: bool) {
+        self.key.clear();
+        self.key.extend_from_slice(name);
+        if ignores_case {
+            self.key.make_ascii_lowercase();
+        }
+    }
+
+    /// Whether any macro could be taken for a directive.
+    #[inline]
+    pub(crate) fn has_dotted(&self) -> bool {
+        self.has_dotted
+    }
+}
+
+/// `.macro name[,] [parameter[:req|:vararg][=default]]...`
+pub(crate) fn define(cursor: &mut Cursor<'_>) -> Result<()> {
+    let opener = cursor.statement_span();
+    let (header, result) = match header(cursor) {
+        Ok(header) => (Purpose::Define(header), Ok(())),
+        Err(error) => (Purpose::DiscardMacro, Err(error)),
+    };
+    cursor.state.capture = Some(Capture::new(header, opener));
+    result
+}
+
+fn header(cursor: &mut Cursor<'_>) -> Result<Header> {
+    let (span, name) = (cursor.span(), cursor.text());
+    if cursor.token() != Token::Identifier {
+        return Err(cursor.expected("the macro's name"));
+    }
+    let mut operands = Operands::after_name(cursor);
+    let mut parameters: Vec<Parameter> = Vec::new();
+    operands.skip_separator();
+    while !operands.is_empty() {
+        let place = operands.span(cursor);
+        let Some(name) = operands.name() else {
+            return Err(cursor.error(place, "expected a parameter's name"));
+        };
+        let qualifier = if operands.eat(b':') { operands.name() } else { Some(Vec::new()) };
+        let (is_required, is_variadic) = match qualifier.as_deref() {
+            Some(word @ (b"" | b"req" | b"vararg")) => (word == b"req", word == b"vararg"),
+            _ => return Err(cursor.error(place, "expected `req` or `vararg` after the colon")),
+        };
+        if parameters.iter().any(|other| other.name == name) {
+            return Err(cursor.error(place, format!("two parameters are called {}", Quoted(&name))));
+        }
+        if parameters.last().is_some_and(|last| last.is_variadic) {
+            return Err(cursor.error(place, "no parameter can follow a `vararg` one"));
+        }
+        let default = if operands.eat(b'=') { operands.value(cursor)? } else { Argument::default() };
+        parameters.push(Parameter { name, default, is_required, is_variadic });
+        operands.skip_separator();
+    }
+    Ok(Header { name: String::from_utf8_lossy(name).into(), span, parameters })
+}
+
+/// Adds a macro whose body is complete.
+fn register(cursor: &mut Cursor<'_>, header: Header, body: Text) -> Result<()> {
+    let (name, span, is_gnu) = (header.name.clone(), header.span, cursor.is_gnu());
+    let spelling = cursor.context().sources().text(span).to_vec();
+    if let Some(first) = cursor.state.macros.find(&spelling, is_gnu) {
+        let message = format!("the macro `{name}` is already defined");
+        return Err(Diagnostic::error(Cause::Redefinition, span, message)
+            .with_related(first.header.span, "first defined here"));
+    }
+    if is_gnu && cursor.state.directives.find(&spelling, spelling.len()).is_some() {
+        cursor.warn(span, format!("`{name}` is a directive, so this macro is ignored"));
+        return Ok(());
+    }
+    let macros = &mut cursor.state.macros;
+    macros.set_key(&spelling, is_gnu);
+    macros.has_dotted |= name.starts_with('.');
+    let definition = Macro { header, body, templates: Default::default(), calls: 0.into() };
+    macros.defined.insert(macros.key.clone(), Arc::new(definition));
+    cursor.out.macro_defined(&cursor.state.context, &name, span);
+    Ok(())
+}
+
+/// `.purgem name[, name]...`
+pub(crate) fn purge(cursor: &mut Cursor<'_>) -> Result<()> {
+    loop {
+        let (span, is_gnu) = (cursor.span(), cursor.is_gnu());
+        let name = cursor.identifier()?;
+        let macros = &mut cursor.state.macros;
+        macros.set_key(name, is_gnu);
+        let missing = || format!("there is no macro {} to remove", Quoted(name));
+        match macros.defined.remove(&macros.key) {
+            Some(it) => cursor.out.macro_removed(&cursor.state.context, &it.header.name, span),
+            None if is_gnu => cursor.warn(span, missing()),
+            None => return Err(cursor.error(span, missing())),
+        }
+        if !cursor.eat(Token::Comma) {
+            return Ok(());
+        }
+    }
+}
+
+/// `name [[parameter=]argument]...`
+pub(crate) fn call(cursor: &mut Cursor<'_>, definition: &Macro) -> Result<()> {
+    let Macro { header, body, templates, calls } = definition;
+    let operands = Operands::after_name(cursor);
+    let span = cursor.statement_span();
+    let by_position = cursor.context().format() == ObjectFormat::MachO && header.parameters.is_empty();
+    let arguments = match by_position {
+        true => operands.values(cursor)?,
+        false => bind(cursor, header, operands)?,
+    };
+    cursor.out.macro_called(&cursor.state.context, &header.name, span);
+    let state = &mut *cursor.state;
+    let syntax = Syntax { by_position, is_macro: true, ..Syntax::of(state) };
+    let template = templates[usize::from(syntax.alternate)].get_or_init(|| {
+        let names: Vec<_> = header.parameters.iter().map(|it| it.name.as_slice()).collect();
+        Template::new(body.clone(), &names, syntax)
+    });
+    let own_calls = calls.fetch_add(1, std::sync::atomic::Ordering::Relaxed);
+    let text = template.fill(state, &header.name, &arguments, own_calls, span)?;
+    state.macros.calls += 1;
+    state.enter_macro(text, span)
+}
+
+/// One argument for each parameter.
+fn bind(cursor: &mut Cursor<'_>, header: &Header, mut operands: Operands) -> Result<Vec<Argument>> {
+    let Header { name, parameters, .. } = header;
+    let fault = |cursor: &Cursor<'_>, span, message| {
+        cursor.error(span, message).with_related(header.span, "the macro is defined here")
+    };
+    let mut arguments = vec![Argument::default(); parameters.len()];
+    let (mut position, mut has_keyword) = (0, false);
+    while !operands.is_empty() {
+        let place = operands.span(cursor);
+        let index = if let Some(keyword) = operands.keyword() {
+            has_keyword = true;
+            parameters.iter().position(|it| it.name == keyword).ok_or_else(|| {
+                fault(cursor, place, format!("`{name}` has no parameter {}", Quoted(&keyword)))
+            })?
+        } else if has_keyword {
+            return Err(fault(cursor, place, "this argument follows a named one, so it needs a name too".into()));
+        } else if position == parameters.len() {
+            return Err(fault(cursor, place, format!("too many arguments: `{name}` takes {position}")));
+        } else {
+            position += 1;
+            position - 1
+        };
+        arguments[index] = match parameters[index].is_variadic && !has_keyword {
+            true => operands.remainder(cursor),
+            false => operands.value(cursor)?,
+        };
+        operands.skip_separator();
+    }
+    for (argument, parameter) in arguments.iter_mut().zip(parameters) {
+        if argument.text.is_empty() {
+            if parameter.is_required {
+                let message = format!("`{name}` needs a value for {}", Quoted(&parameter.name));
+                return Err(fault(cursor, cursor.statement_span(), message));
+            }
+            argument.clone_from(&parameter.default);
+        }
+    }
+    Ok(arguments)
+}
+
+/// `.ifc first, second`, which compares text as it is after blanks are dropped.
+pub(crate) fn are_same_text(cursor: &mut Cursor<'_>) -> Result<bool> {
+    let operands = Operands::here(cursor);
+    let (first, second) = operands.pair().ok_or_else(|| cursor.expected("`,` and a second text"))?;
+    Ok(first == second)
+}

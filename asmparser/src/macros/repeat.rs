@@ -1,0 +1,121 @@
+//! `.rept`, `.irp` and `.irpc`.
+
+use std::sync::Arc;
+
+use asmlens_mc::{Span, Text};
+
+use super::{Argument, Capture, Operands, Purpose, Syntax, Template};
+use crate::state::State;
+use crate::{Cursor, Result};
+
+/// What going round once costs beyond the body's text, against the limit on expanded text.
+const ROUND_COST: usize = 16;
+
+/// What a repeat's opening statement says.
+pub(super) enum Repetition {
+    Times(u64),
+    Each { directive: &'static str, parameter: Vec<u8>, values: Vec<Argument> },
+}
+
+/// A repeat that is under way.
+pub(super) struct Rounds {
+    name: Arc<str>,
+    opener: Span,
+    body: Body,
+    values: Vec<Argument>,
+    done: u64,
+    total: u64,
+}
+
+enum Body {
+    /// The same each time, so it is read where it stands.
+    Plain(Text),
+    Filled(Template),
+}
+
+impl Repetition {
+    pub(super) fn start(self, state: &mut State, text: Text, opener: Span) -> Result<()> {
+        let syntax = Syntax::of(state);
+        let (name, total, values, body) = match self {
+            Self::Times(count) => {
+                let each = text.bytes().len() + ROUND_COST;
+                state.spend(usize::try_from(count).unwrap_or(usize::MAX).saturating_mul(each), opener)?;
+                let counts = memchr::memmem::find(text.bytes(), b"\\+").is_some();
+                let template = counts.then(|| Template::new(text.clone(), &[], syntax));
+                let body = template.filter(Template::has_holes).map_or(Body::Plain(text), Body::Filled);
+                (".rept", count, Vec::new(), body)
+            }
+            Self::Each { directive, parameter, values } => {
+                let body = Body::Filled(Template::new(text, &[&parameter], syntax));
+                (directive, values.len().max(1) as u64, values, body)
+            }
+        };
+        state.enter_repeat(Rounds { name: name.into(), opener, body, values, done: 0, total }, opener)
+    }
+}
+
+impl Rounds {
+    /// The text of the next round, if there is one.
+    pub(super) fn next(&mut self, state: &mut State) -> Result<Option<Text>> {
+        let round = self.done;
+        if round == self.total {
+            return Ok(None);
+        }
+        self.done += 1;
+        let value = self.values.get(round as usize).map_or(&[][..], std::slice::from_ref);
+        match &self.body {
+            Body::Plain(text) => Ok(Some(text.clone())),
+            Body::Filled(body) => body.fill(state, &self.name, value, round, self.opener).map(Some),
+        }
+    }
+}
+
+fn open(cursor: &mut Cursor<'_>, read: impl FnOnce(&mut Cursor<'_>) -> Result<Repetition>) -> Result<()> {
+    let (purpose, result) = match read(cursor) {
+        Ok(repetition) => (Purpose::Repeat(repetition), Ok(())),
+        Err(error) => (Purpose::DiscardRepeat, Err(error)),
+    };
+    cursor.state.capture = Some(Capture::new(purpose, cursor.statement_span()));
+    result
+}
+
+/// `.rept count`
+pub(crate) fn repeat(cursor: &mut Cursor<'_>) -> Result<()> {
+    open(cursor, |cursor| match cursor.at_end() {
+        true => Ok(Repetition::Times(0)),
+        false => cursor.constant_as("the count").map(Repetition::Times),
+    })
+}
+
+fn parameter(cursor: &mut Cursor<'_>) -> Result<(Vec<u8>, Operands)> {
+    let missing = cursor.span();
+    let mut operands = Operands::here(cursor);
+    let name = operands.name().ok_or_else(|| cursor.error(missing, "expected a parameter's name"))?;
+    operands.skip_separator();
+    Ok((name, operands))
+}
+
+/// `.irp parameter[,] value...`
+pub(crate) fn for_each_value(cursor: &mut Cursor<'_>) -> Result<()> {
+    open(cursor, |cursor| {
+        let (parameter, operands) = parameter(cursor)?;
+        Ok(Repetition::Each { directive: ".irp", parameter, values: operands.values(cursor)? })
+    })
+}
+
+/// `.irpc parameter[,] characters`
+pub(crate) fn for_each_character(cursor: &mut Cursor<'_>) -> Result<()> {
+    open(cursor, |cursor| {
+        let (parameter, mut operands) = parameter(cursor)?;
+        let Argument { text, origin } = operands.remainder(cursor);
+        cursor.state.spend(text.len().saturating_mul(size_of::<Argument>()), origin)?;
+        let mut in_quotes = false;
+        let counts = |&byte: &u8| {
+            in_quotes ^= byte == b'"';
+            byte != b'"' && (in_quotes || byte != b' ')
+        };
+        let argument = |byte| Argument { text: vec![byte], origin };
+        let values = text.into_iter().filter(counts).map(argument).collect();
+        Ok(Repetition::Each { directive: ".irpc", parameter, values })
+    })
+}

@@ -1,0 +1,209 @@
+//! A body with holes for its arguments.
+
+use std::io::Write;
+use std::ops::Range;
+use std::sync::Arc;
+
+use asmlens_mc::{Cause, Flavor, Piece, Span, Text};
+
+use super::Argument;
+use crate::Result;
+use crate::state::State;
+use crate::token::{is_blank, name_length};
+
+/// What keeping one expansion costs beyond its text, against the limit on expanded text.
+const EXPANSION_COST: usize = 160;
+
+/// Which spellings make a hole, beside `\name`.
+#[derive(Clone, Copy)]
+pub(super) struct Syntax {
+    /// `&name`, and `'` after a name.
+    pub(super) is_gnu: bool,
+    /// A name alone.
+    pub(super) alternate: bool,
+    /// Apple's `$0`.
+    pub(super) by_position: bool,
+    /// `LOCAL`, if `alternate` too.
+    pub(super) is_macro: bool,
+}
+
+impl Syntax {
+    pub(super) fn of(state: &State) -> Self {
+        let is_gnu = state.context.flavor() == Flavor::Gnu;
+        Self { is_gnu, alternate: state.macros.alternate, by_position: false, is_macro: false }
+    }
+}
+
+#[derive(Clone, Copy)]
+enum Filling {
+    Argument(usize),
+    Local(usize),
+    /// `\@`
+    AllCalls,
+    /// `\+`
+    OwnCalls,
+    /// `$n`
+    ArgumentCount,
+    /// `\()`, and the parts of other spellings that are dropped.
+    Nothing,
+}
+
+pub(super) struct Template {
+    body: Text,
+    holes: Vec<(Range<usize>, Filling)>,
+    locals: usize,
+}
+
+/// Finds the holes in a body.
+struct Scanner<'a> {
+    text: &'a [u8],
+    parameters: &'a [&'a [u8]],
+    locals: Vec<&'a [u8]>,
+    syntax: Syntax,
+}
+
+impl<'a> Scanner<'a> {
+    /// The length of what starts at `offset`, and what fills it if it is a hole.
+    fn next(&mut self, offset: usize) -> (usize, Option<Filling>) {
+        let Syntax { is_gnu, alternate, by_position, .. } = self.syntax;
+        match &self.text[offset..] {
+            [b'\\', b'@', ..] => (2, Some(Filling::AllCalls)),
+            [b'\\', b'+', ..] => (2, Some(Filling::OwnCalls)),
+            [b'\\', b'(', b')', ..] => (3, Some(Filling::Nothing)),
+            [b'\\', b'&', ..] => (2, None),
+            [b'\\', rest @ ..] => self.named(rest, 1, if is_gnu { b'\'' } else { b'&' }),
+            [b'&', rest @ ..] if is_gnu => self.named(rest, 1, b'&'),
+            [b'$', b'$', ..] if by_position => (2, None),
+            [b'$', b'n', ..] if by_position => (2, Some(Filling::ArgumentCount)),
+            [b'$', digit @ b'0'..=b'9', ..] if by_position => {
+                (2, Some(Filling::Argument(usize::from(digit - b'0'))))
+            }
+            rest if alternate && name_length(rest) > 0 => match self.local_line(offset) {
+                Some(length) => (length, Some(Filling::Nothing)),
+                None => self.named(rest, 0, if is_gnu { b'\'' } else { b'&' }),
+            },
+            _ => (1, None),
+        }
+    }
+
+    fn named(&self, text: &[u8], sigil: usize, closer: u8) -> (usize, Option<Filling>) {
+        let name = &text[..name_length(text)];
+        let find = |names: &[&[u8]]| names.iter().position(|other| *other == name);
+        let filling = (find(self.parameters).map(Filling::Argument))
+            .or_else(|| find(&self.locals).map(Filling::Local));
+        let can_close = filling.is_some() && (self.syntax.is_gnu || self.syntax.alternate);
+        let is_closed = can_close && text.get(name.len()) == Some(&closer);
+        (sigil + name.len() + usize::from(is_closed), filling)
+    }
+
+    /// `LOCAL name[, name]...`
+    fn local_line(&mut self, offset: usize) -> Option<usize> {
+        let (word, rest) = self.text[offset..].split_at_checked(5)?;
+        if !self.syntax.is_macro || !word.eq_ignore_ascii_case(b"local") || !is_blank(*rest.first()?) {
+            return None;
+        }
+        let before = self.text[..offset].iter().rfind(|&&byte| !is_blank(byte));
+        if !matches!(before, None | Some(b'\n' | b';')) {
+            return None;
+        }
+        let is_listed = |byte: &&u8| crate::token::is_name_part(**byte) || b", \t".contains(byte);
+        let list = &rest[..rest.iter().take_while(is_listed).count()];
+        self.locals.extend(list.split(|byte| b", \t".contains(byte)).filter(|it| !it.is_empty()));
+        Some(word.len() + list.len())
+    }
+}
+
+impl Template {
+    pub(super) fn new(body: Text, parameters: &[&[u8]], syntax: Syntax) -> Self {
+        let text = body.bytes();
+        let mut scanner = Scanner { text, parameters, locals: Vec::new(), syntax };
+        let (mut holes, mut offset) = (Vec::new(), 0);
+        while offset < text.len() {
+            if !syntax.alternate {
+                let Some(plain) = memchr::memchr3(b'\\', b'&', b'$', &text[offset..]) else { break };
+                offset += plain;
+            }
+            let (length, filling) = scanner.next(offset);
+            match filling {
+                Some(filling) => holes.push((offset..offset + length, filling)),
+                None if syntax.by_position && text[offset..].starts_with(b"$$") => {
+                    holes.push((offset..offset + 1, Filling::Nothing));
+                }
+                None => {}
+            }
+            offset += length;
+        }
+        let locals = scanner.locals.len();
+        Self { body, holes, locals }
+    }
+
+    pub(super) fn has_holes(&self) -> bool {
+        !self.holes.is_empty()
+    }
+
+    /// The text of one expansion, added to the source map.
+    pub(super) fn fill(
+        &self,
+        state: &mut State,
+        name: &Arc<str>,
+        arguments: &[Argument],
+        own_calls: u64,
+        call: Span,
+    ) -> Result<Text> {
+        let (body, base) = (self.body.bytes(), self.body.span().start);
+        let span = |range: Range<usize>| Span {
+            start: base + range.start as u32,
+            end: base + range.end as u32,
+        };
+        let size = self.holes.iter().fold(body.len(), |size, (_, filling)| match filling {
+            Filling::Argument(index) => {
+                size.saturating_add(arguments.get(*index).map_or(0, |it| it.text.len()))
+            }
+            _ => size.saturating_add(8),
+        });
+        let piece_count = 2 * self.holes.len() + 1;
+        state.spend(size.saturating_add(EXPANSION_COST + piece_count * size_of::<Piece>()), call)?;
+        let (mut text, mut pieces) = (Vec::with_capacity(size), Vec::with_capacity(piece_count));
+        let mut copied = 0;
+        for (range, filling) in &self.holes {
+            pieces.push(Piece { offset: text.len() as u32, origin: span(copied..range.start) });
+            text.extend_from_slice(&body[copied..range.start]);
+            let mut piece = Piece { offset: text.len() as u32, origin: span(range.clone()) };
+            // Writing to a vector cannot fail.
+            _ = match *filling {
+                Filling::Argument(index) => arguments.get(index).map_or(Ok(()), |argument| {
+                    piece.origin = argument.origin;
+                    text.write_all(&argument.text)
+                }),
+                Filling::Local(index) => {
+                    write!(text, ".LL{:04x}", state.macros.locals + index as u64 + 1)
+                }
+                Filling::AllCalls => write!(text, "{}", state.macros.calls),
+                Filling::OwnCalls => write!(text, "{own_calls}"),
+                Filling::ArgumentCount => write!(text, "{}", arguments.len()),
+                Filling::Nothing => Ok(()),
+            };
+            pieces.push(piece);
+            copied = range.end;
+        }
+        pieces.push(Piece { offset: text.len() as u32, origin: span(copied..body.len()) });
+        text.extend_from_slice(&body[copied..]);
+        state.macros.locals += self.locals as u64;
+        state.add_expansion(name.clone(), text, &pieces, call)
+    }
+}
+
+impl State {
+    pub(super) fn add_expansion(
+        &mut self,
+        name: Arc<str>,
+        text: Vec<u8>,
+        pieces: &[Piece],
+        call: Span,
+    ) -> Result<Text> {
+        let text = self.context.sources_mut().add_expansion(name, text, Some(call), pieces);
+        text.ok_or_else(|| {
+            self.fatal(Cause::Limit, call, "this takes the input past the limit of 4 GiB".into())
+        })
+    }
+}

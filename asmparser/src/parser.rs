@@ -1,0 +1,151 @@
+//! The parser as its users see it.
+
+use std::fmt;
+use std::sync::Arc;
+
+use asmlens_mc::{
+    Cause, Context, Diagnostic, Expr, FileId, Flavor, Mode, ObjectFormat, Span, Streamer,
+};
+
+use crate::state::State;
+use crate::{Cursor, Dialect, Limits, Loader, Result, TargetParser};
+
+/// Reads one assembly input, whole or in fragments that share their state.
+pub struct Parser {
+    state: State,
+    /// Defined, but not yet announced to a streamer.
+    predefined: Vec<(String, i64)>,
+}
+
+impl Parser {
+    /// A parser at the start of the text section, with no loader.
+    pub fn new(format: ObjectFormat, dialect: Dialect) -> Self {
+        Self { state: State::new(format, dialect), predefined: Vec::new() }
+    }
+
+    /// Lets `.include` and `.incbin` find files.
+    pub fn set_loader(&mut self, loader: impl Loader + 'static) {
+        self.state.loader = Some(Box::new(loader));
+    }
+
+    /// Changes the limits.
+    pub fn set_limits(&mut self, limits: Limits) {
+        self.state.limits = limits;
+    }
+
+    /// Follows another assembler where the two differ.
+    pub fn set_flavor(&mut self, flavor: Flavor) {
+        self.state.context.set_flavor(flavor);
+    }
+
+    /// Changes the syntax or instruction set, as a command-line option would.
+    pub fn set_mode(&mut self, mode: Mode) {
+        self.state.context.set_mode(mode);
+    }
+
+    /// Says whether the next fragments stand inside a compiler's function, as inline asm does.
+    ///
+    /// There, `.cfi_*` directives need no `.cfi_startproc` of their own.
+    pub fn set_in_function(&mut self, is_in_function: bool) {
+        self.state.is_in_function = is_in_function;
+    }
+
+    /// Gives a symbol a value before the next fragment, as `--defsym` does.
+    pub fn define(&mut self, name: &str, value: i64) {
+        self.predefined.push((name.to_owned(), value));
+    }
+
+    /// Adds a directive, or replaces one. `handler` gets the cursor just after the name.
+    pub fn add_directive(
+        &mut self,
+        name: &str,
+        handler: impl Fn(&mut Cursor<'_>) -> Result<()> + Send + Sync + 'static,
+    ) {
+        let name = format!(".{}", name.trim_start_matches('.').to_ascii_lowercase());
+        self.state.custom_directives.insert(name, Arc::new(handler));
+    }
+
+    /// Reads one fragment. `None` if it would take the input past 4 GiB, which is an error too.
+    pub fn feed(
+        &mut self,
+        name: &str,
+        bytes: Vec<u8>,
+        target: &mut dyn TargetParser,
+        streamer: &mut dyn Streamer,
+    ) -> Option<FileId> {
+        self.announce_predefined(streamer);
+        let state = &mut self.state;
+        let span = state.open(name, bytes, None).map_err(|error| state.report(*error)).ok()?;
+        while let Some(source) = state.sources.last().filter(|_| !state.stopped) {
+            let (text, offset, depth) = (source.text.clone(), source.offset, state.sources.len());
+            let paused_at = Cursor::new(&text, state, streamer).read_statements(offset, target);
+            match paused_at {
+                Some(offset) if state.sources.len() > depth => {
+                    state.sources[depth - 1].offset = offset;
+                }
+                Some(_) => {}
+                None => state.end_source().unwrap_or_else(|error| state.report(*error)),
+            }
+        }
+        state.sources.clear();
+        Some(state.context.sources().locate(span)?.file)
+    }
+
+    fn announce_predefined(&mut self, streamer: &mut dyn Streamer) {
+        let context = &mut self.state.context;
+        for (name, value) in self.predefined.drain(..) {
+            let symbol = context.intern(name.as_bytes(), Span::NONE);
+            context.define_value(symbol, Expr::Constant(value), Span::NONE);
+            streamer.assignment(context, symbol, &Expr::Constant(value), Span::NONE);
+            streamer.statement(context, format!(".set {name}, {value}").as_bytes(), Span::NONE);
+        }
+    }
+
+    /// Ends the input, and reports whatever was opened and never closed.
+    pub fn finish(&mut self) {
+        let state = &mut self.state;
+        let gave_up = |it: &Diagnostic| matches!(it.cause, Cause::Limit | Cause::Foreign);
+        if state.stopped && state.diagnostics.last().is_some_and(gave_up) {
+            return;
+        }
+        // What an unterminated body swallowed would only give errors that follow from that one.
+        let errors: Vec<_> = match state.capture.take() {
+            Some(capture) => vec![capture.unterminated()],
+            None => (state.conditionals.close_from(0).into_iter())
+                .chain(state.frames.unterminated())
+                .chain(state.undefined_numeric_labels())
+                .collect(),
+        };
+        for error in errors {
+            state.report(error);
+        }
+    }
+
+    /// The symbols, sections and text so far.
+    pub fn context(&self) -> &Context {
+        &self.state.context
+    }
+
+    /// The errors and warnings so far, in the order found.
+    pub fn diagnostics(&self) -> &[Diagnostic] {
+        &self.state.diagnostics
+    }
+
+    /// Replaces the diagnostics from `first` on with one that explains them all.
+    pub fn summarise_diagnostics(&mut self, first: usize, summary: Diagnostic) {
+        self.state.diagnostics.truncate(first);
+        self.state.diagnostics.push(summary);
+        self.state.stopped = true;
+    }
+
+    /// The context and the diagnostics, to keep.
+    pub fn into_parts(self) -> (Context, Vec<Diagnostic>) {
+        (self.state.context, self.state.diagnostics)
+    }
+}
+
+impl fmt::Debug for Parser {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Parser").field("diagnostics", &self.diagnostics()).finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,166 @@
+//! Everything that lasts from one statement to the next.
+
+use std::sync::Arc;
+
+use asmlens_mc::{
+    Attribute, Cause, Context, Diagnostic, EvaluationError, Expr, Instruction, ObjectFormat,
+    Position, Span, Symbol, Value,
+};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::cursor::{NumericLabel, Pending};
+use crate::directives::{Conditionals, Frames, Sections, Table};
+use crate::layout::Layout;
+use crate::macros::{Capture, Macros, Source};
+use crate::{Cursor, Dialect, Limits, Loader, Result, encoding};
+
+/// A directive that the caller registered.
+pub(crate) type Custom = Arc<dyn Fn(&mut Cursor<'_>) -> Result<()> + Send + Sync>;
+
+pub(crate) struct State {
+    pub(crate) context: Context,
+    pub(crate) dialect: Dialect,
+    pub(crate) limits: Limits,
+    pub(crate) loader: Option<Box<dyn Loader>>,
+    pub(crate) directives: &'static Table,
+    pub(crate) custom_directives: FxHashMap<String, Custom>,
+    pub(crate) layout: Layout,
+    pub(crate) sections: Sections,
+    pub(crate) frames: Frames,
+    pub(crate) conditionals: Conditionals,
+    pub(crate) macros: Macros,
+    /// The texts that are being read, innermost last.
+    pub(crate) sources: Vec<Source>,
+    /// The body that is being collected.
+    pub(crate) capture: Option<Capture>,
+    pub(crate) numeric_labels: FxHashMap<u64, NumericLabel>,
+    /// Those named by `.local`, whose `.comm` is not global.
+    pub(crate) local_symbols: FxHashSet<Symbol>,
+    /// Those that `.equiv` or `.eqv` defined, which may not be set again.
+    pub(crate) fixed_symbols: FxHashSet<Symbol>,
+    pub(crate) next_label_attribute: Option<Attribute>,
+    /// The symbol between a COFF `.def` and its `.endef`.
+    pub(crate) described_symbol: Option<(Symbol, Span)>,
+    /// Kept for its allocation.
+    pub(crate) operators: Vec<Pending>,
+    /// Whether the text is inline asm, whose function the compiler has opened a frame for.
+    pub(crate) is_in_function: bool,
+    /// Set by `.end`, and by an error that makes going on useless.
+    pub(crate) stopped: bool,
+    pub(crate) diagnostics: Vec<Diagnostic>,
+    errors: usize,
+    expanded_bytes: usize,
+}
+
+impl State {
+    pub(crate) fn new(format: ObjectFormat, dialect: Dialect) -> Self {
+        let mut context = Context::new(format);
+        context.set_mode(dialect.mode);
+        if let Some(prefix) = dialect.private_prefix {
+            context.set_private_prefix(prefix);
+        }
+        Self {
+            context,
+            dialect,
+            limits: Limits::default(),
+            loader: None,
+            directives: Table::of(format),
+            custom_directives: FxHashMap::default(),
+            layout: Layout::default(),
+            sections: Sections::default(),
+            frames: Frames::default(),
+            conditionals: Conditionals::default(),
+            macros: Macros::default(),
+            sources: Vec::new(),
+            capture: None,
+            numeric_labels: FxHashMap::default(),
+            local_symbols: FxHashSet::default(),
+            fixed_symbols: FxHashSet::default(),
+            next_label_attribute: None,
+            described_symbol: None,
+            operators: Vec::new(),
+            is_in_function: false,
+            stopped: false,
+            diagnostics: Vec::new(),
+            errors: 0,
+            expanded_bytes: 0,
+        }
+    }
+
+    #[cold]
+    pub(crate) fn report(&mut self, diagnostic: Diagnostic) {
+        if !diagnostic.is_error() {
+            let has_room = self.diagnostics.len().saturating_sub(self.errors) < self.limits.errors;
+            if has_room && self.diagnostics.last() != Some(&diagnostic) {
+                self.diagnostics.push(diagnostic);
+            }
+            return;
+        }
+        self.errors += 1;
+        let span = diagnostic.span;
+        if self.errors > self.limits.errors {
+            if !std::mem::replace(&mut self.stopped, true) {
+                let message = format!("giving up at the limit of {} errors", self.limits.errors);
+                self.diagnostics.push(*Diagnostic::error(Cause::Limit, span, message));
+            }
+        } else if self.diagnostics.last() != Some(&diagnostic) {
+            // A repeat gives the same error at the same place, each time round.
+            self.diagnostics.push(diagnostic);
+        }
+    }
+
+    /// An error after which nothing more is read.
+    pub(crate) fn fatal(&mut self, cause: Cause, span: Span, message: String) -> Box<Diagnostic> {
+        self.stopped = true;
+        Diagnostic::error(cause, span, message)
+    }
+
+    /// Counts `bytes` of expanded text against the limit.
+    pub(crate) fn spend(&mut self, bytes: usize, span: Span) -> Result<()> {
+        self.expanded_bytes = self.expanded_bytes.saturating_add(bytes);
+        if self.expanded_bytes <= self.limits.expanded_bytes {
+            return Ok(());
+        }
+        let limit = match self.limits.expanded_bytes {
+            bytes if bytes.is_multiple_of(1 << 20) => format!("{} MiB", bytes >> 20),
+            bytes => format!("{bytes} bytes"),
+        };
+        let message = format!("this expands past the limit of {limit} of text");
+        Err(self.fatal(Cause::Limit, span, message))
+    }
+
+    /// Starts to read a file, and gives its span.
+    pub(crate) fn open(&mut self, name: &str, bytes: Vec<u8>, from: Option<Span>) -> Result<Span> {
+        let Some(text) = self.context.sources_mut().add_file(name, bytes, from) else {
+            let message = format!("`{name}` takes the input past the limit of 4 GiB");
+            return Err(self.fatal(Cause::Limit, from.unwrap_or(Span::NONE), message));
+        };
+        let span = text.span();
+        if let Some((message, help)) = encoding::objection(text.bytes()) {
+            let start = Span { end: span.start, ..span };
+            let mut error = Diagnostic::error(Cause::Foreign, start, message);
+            error.help = help.map(str::to_owned);
+            self.report(*error);
+        } else {
+            self.enter_file(text);
+        }
+        Ok(span)
+    }
+
+    fn distance(&self, from: Position, to: Position) -> Option<i64> {
+        let measure = self.dialect.measure?;
+        self.layout.distance(from, to, &|it: &Instruction| measure(it, &self.context))
+    }
+
+    pub(crate) fn evaluate(&self, expr: &Expr) -> std::result::Result<Value, EvaluationError> {
+        self.context.evaluate_with(expr, &mut |from, to| self.distance(from, to))
+    }
+
+    #[inline]
+    pub(crate) fn constant(&self, expr: &Expr) -> std::result::Result<i64, EvaluationError> {
+        match expr {
+            Expr::Constant(value) => Ok(*value),
+            _ => self.context.constant_with(expr, &mut |from, to| self.distance(from, to)),
+        }
+    }
+}

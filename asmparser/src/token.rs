@@ -1,0 +1,186 @@
+//! The tokenizer.
+
+use logos::Logos;
+
+/// A kind of token. [`Cursor::text`](crate::Cursor::text) gives its spelling.
+#[derive(Logos, Clone, Copy, Debug, PartialEq, Eq)]
+#[logos(utf8 = false)]
+#[non_exhaustive]
+pub enum Token {
+    /// A name, or `.` alone.
+    #[regex(br"[A-Za-z_.\x80-\xff][A-Za-z0-9_.$\x80-\xff]*")]
+    Identifier,
+    /// A digit and the letters and digits after it: `42`, `0x2a`, `1f`.
+    #[regex(br"[0-9][A-Za-z0-9_]*")]
+    Number,
+    /// `"text"`
+    #[regex(br#""([^"\\\n]|\\[\x00-\xff])*""#)]
+    String,
+    /// A `"` that is never closed, and the rest of its line.
+    UnterminatedString,
+    /// `'a'` or `'a`
+    #[token(b"'")]
+    Character,
+    /// A line end, a statement separator, or the end of the text.
+    #[token(b"\n")]
+    End,
+    /// `,`
+    #[token(b",")]
+    Comma,
+    /// `:`
+    #[token(b":")]
+    Colon,
+    /// `(`
+    #[token(b"(")]
+    LeftParen,
+    /// `)`
+    #[token(b")")]
+    RightParen,
+    /// `[`
+    #[token(b"[")]
+    LeftBracket,
+    /// `]`
+    #[token(b"]")]
+    RightBracket,
+    /// `{`
+    #[token(b"{")]
+    LeftBrace,
+    /// `}`
+    #[token(b"}")]
+    RightBrace,
+    /// `$`
+    #[token(b"$")]
+    Dollar,
+    /// `#`, where it starts no comment.
+    #[token(b"#")]
+    Hash,
+    /// `@`, where it starts no comment.
+    #[token(b"@")]
+    At,
+    /// `?`
+    #[token(b"?")]
+    Question,
+    /// `+`
+    #[token(b"+")]
+    Plus,
+    /// `-`
+    #[token(b"-")]
+    Minus,
+    /// `*`
+    #[token(b"*")]
+    Star,
+    /// `/`
+    #[token(b"/")]
+    Slash,
+    /// `%`
+    #[token(b"%")]
+    Percent,
+    /// `~`
+    #[token(b"~")]
+    Tilde,
+    /// `!`
+    #[token(b"!")]
+    Bang,
+    /// `^`
+    #[token(b"^")]
+    Caret,
+    /// `&`
+    #[token(b"&")]
+    Ampersand,
+    /// `&&`
+    #[token(b"&&")]
+    AmpersandAmpersand,
+    /// `|`
+    #[token(b"|")]
+    Pipe,
+    /// `||`
+    #[token(b"||")]
+    PipePipe,
+    /// `=`
+    #[token(b"=")]
+    Equal,
+    /// `==`
+    #[token(b"==")]
+    EqualEqual,
+    /// `!=` or `<>`
+    #[token(b"!=")]
+    #[token(b"<>")]
+    NotEqual,
+    /// `<`
+    #[token(b"<")]
+    Less,
+    /// `<=`
+    #[token(b"<=")]
+    LessEqual,
+    /// `<<`
+    #[token(b"<<")]
+    LessLess,
+    /// `>`
+    #[token(b">")]
+    Greater,
+    /// `>=`
+    #[token(b">=")]
+    GreaterEqual,
+    /// `>>`
+    #[token(b">>")]
+    GreaterGreater,
+    /// A byte that starts no token.
+    Unknown,
+}
+
+impl Token {
+    /// The token that `text` starts with, and its length. Comments are the caller's business.
+    #[inline(always)]
+    pub(crate) fn first(text: &[u8]) -> (Self, usize) {
+        let mut lexer = Self::lexer(text);
+        match lexer.next() {
+            Some(Ok(token)) => (token, lexer.span().end),
+            Some(Err(())) => (Self::Unknown, 1),
+            None => (Self::End, 0),
+        }
+    }
+
+    /// What to call the token when it is missing.
+    pub(crate) fn description(self) -> &'static str {
+        match self {
+            Self::Identifier => "a name",
+            Self::Number => "a number",
+            Self::String => "a string",
+            Self::End => "the end of the statement",
+            Self::Comma => "`,`",
+            Self::Colon => "`:`",
+            Self::LeftParen => "`(`",
+            Self::RightParen => "`)`",
+            Self::LeftBracket => "`[`",
+            Self::RightBracket => "`]`",
+            Self::LeftBrace => "`{`",
+            Self::RightBrace => "`}`",
+            Self::Hash => "`#`",
+            Self::Percent => "`%`",
+            Self::Equal => "`=`",
+            Self::Minus => "`-`",
+            _ => "punctuation",
+        }
+    }
+}
+
+/// Whether `byte` is blank space within a line.
+#[inline(always)]
+pub(crate) fn is_blank(byte: u8) -> bool {
+    matches!(byte, b' ' | b'\t' | b'\r' | 0x0b | 0x0c)
+}
+
+/// Whether `byte` can be part of a name.
+#[inline]
+pub(crate) fn is_name_part(byte: u8) -> bool {
+    byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'.' | b'$' | 0x80..)
+}
+
+/// The length of the name that `text` starts with.
+#[inline]
+pub(crate) fn name_length(text: &[u8]) -> usize {
+    match text.first() {
+        Some(b'0'..=b'9') => 0,
+        _ => text.iter().position(|&byte| !is_name_part(byte)).unwrap_or(text.len()),
+    }
+}
