@@ -246,12 +246,18 @@ impl<'a> Cursor<'a> {
             Token::UnterminatedString => self.error(self.span(), "unterminated string"),
             Token::End => {
                 let end = self.at.previous_end;
-                self.error(self.span_of(end, end), format!("expected {what}, but the statement ends"))
+                self.error(
+                    self.span_of(end, end),
+                    format!("expected {what}, but the statement ends"),
+                )
             }
             _ => {
-                let error = self.error(self.span(), format!("expected {what}, found {}", Quoted(text)));
+                let error =
+                    self.error(self.span(), format!("expected {what}, found {}", Quoted(text)));
                 match text {
-                    b"\\" => error.with_help("`\\name` must name a parameter of the macro around it"),
+                    b"\\" => {
+                        error.with_help("`\\name` must name a parameter of the macro around it")
+                    }
                     _ => error,
                 }
             }

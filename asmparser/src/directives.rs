@@ -57,7 +57,8 @@ impl Table {
         TABLES[index].get_or_init(|| {
             let mut table = Self::default();
             table.short.reserve(400);
-            let shared = [data::DIRECTIVES, line::DIRECTIVES, section::DIRECTIVES, symbol::DIRECTIVES];
+            let shared =
+                [data::DIRECTIVES, line::DIRECTIVES, section::DIRECTIVES, symbol::DIRECTIVES];
             // A format's own directives come last, to replace shared ones.
             for list in shared.into_iter().chain([control::MESSAGES, own]) {
                 table.register(list, Handler::Plain);
@@ -120,7 +121,10 @@ fn ignore(cursor: &mut Cursor<'_>) -> Result<()> {
 
 /// `[item[, item]...]`
 #[inline]
-fn list<'a>(cursor: &mut Cursor<'a>, mut item: impl FnMut(&mut Cursor<'a>) -> Result<()>) -> Result<()> {
+fn list<'a>(
+    cursor: &mut Cursor<'a>,
+    mut item: impl FnMut(&mut Cursor<'a>) -> Result<()>,
+) -> Result<()> {
     if cursor.at_end() {
         return Ok(());
     }

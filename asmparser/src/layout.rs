@@ -83,7 +83,8 @@ impl Layout {
         let mut distance = 0_u64;
         while to.fragment != from.fragment {
             let link = self.links.get(to.fragment as usize % REMEMBERED)?.as_ref();
-            let link = link.filter(|it| it.after == to.fragment && it.before.fragment < it.after)?;
+            let link =
+                link.filter(|it| it.after == to.fragment && it.before.fragment < it.after)?;
             let size = measure(&link.instruction)?;
             distance = distance.wrapping_add(to.offset).wrapping_add(size.into());
             to = link.before;

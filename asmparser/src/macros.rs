@@ -120,7 +120,8 @@ fn header(cursor: &mut Cursor<'_>) -> Result<Header> {
         if parameters.last().is_some_and(|last| last.is_variadic) {
             return Err(cursor.error(place, "no parameter can follow a `vararg` one"));
         }
-        let default = if operands.eat(b'=') { operands.value(cursor)? } else { Argument::default() };
+        let default =
+            if operands.eat(b'=') { operands.value(cursor)? } else { Argument::default() };
         parameters.push(Parameter { name, default, is_required, is_variadic });
         operands.skip_separator();
     }
@@ -173,7 +174,8 @@ pub(crate) fn call(cursor: &mut Cursor<'_>, definition: &Macro) -> Result<()> {
     let Macro { header, body, templates, calls } = definition;
     let operands = Operands::after_name(cursor);
     let span = cursor.statement_span();
-    let by_position = cursor.context().format() == ObjectFormat::MachO && header.parameters.is_empty();
+    let by_position =
+        cursor.context().format() == ObjectFormat::MachO && header.parameters.is_empty();
     let arguments = match by_position {
         true => operands.values(cursor)?,
         false => bind(cursor, header, operands)?,
@@ -207,9 +209,17 @@ fn bind(cursor: &mut Cursor<'_>, header: &Header, mut operands: Operands) -> Res
                 fault(cursor, place, format!("`{name}` has no parameter {}", Quoted(&keyword)))
             })?
         } else if has_keyword {
-            return Err(fault(cursor, place, "this argument follows a named one, so it needs a name too".into()));
+            return Err(fault(
+                cursor,
+                place,
+                "this argument follows a named one, so it needs a name too".into(),
+            ));
         } else if position == parameters.len() {
-            return Err(fault(cursor, place, format!("too many arguments: `{name}` takes {position}")));
+            return Err(fault(
+                cursor,
+                place,
+                format!("too many arguments: `{name}` takes {position}"),
+            ));
         } else {
             position += 1;
             position - 1
@@ -235,6 +245,7 @@ fn bind(cursor: &mut Cursor<'_>, header: &Header, mut operands: Operands) -> Res
 /// `.ifc first, second`, which compares text as it is after blanks are dropped.
 pub(crate) fn are_same_text(cursor: &mut Cursor<'_>) -> Result<bool> {
     let operands = Operands::here(cursor);
-    let (first, second) = operands.pair().ok_or_else(|| cursor.expected("`,` and a second text"))?;
+    let (first, second) =
+        operands.pair().ok_or_else(|| cursor.expected("`,` and a second text"))?;
     Ok(first == second)
 }

@@ -213,7 +213,9 @@ impl Expr {
         match self {
             Self::Unary(_, operand) | Self::Target(_, operand) => std::slice::from_ref(operand),
             Self::Binary(_, operands) => &operands[..],
-            Self::Constant(_) | Self::Symbol(_) | Self::Here | Self::View | Self::Register(_) => &[],
+            Self::Constant(_) | Self::Symbol(_) | Self::Here | Self::View | Self::Register(_) => {
+                &[]
+            }
         }
     }
 
@@ -222,7 +224,9 @@ impl Expr {
         match self {
             Self::Unary(_, operand) | Self::Target(_, operand) => std::slice::from_mut(operand),
             Self::Binary(_, operands) => &mut operands[..],
-            Self::Constant(_) | Self::Symbol(_) | Self::Here | Self::View | Self::Register(_) => &mut [],
+            Self::Constant(_) | Self::Symbol(_) | Self::Here | Self::View | Self::Register(_) => {
+                &mut []
+            }
         }
     }
 

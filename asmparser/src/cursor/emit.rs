@@ -73,7 +73,8 @@ impl Cursor<'_> {
             },
             Data::Origin(place) => {
                 self.emit_references(place);
-                let padding = Expr::binary(asmlens_mc::BinaryOp::Subtract, place.clone(), self.here());
+                let padding =
+                    Expr::binary(asmlens_mc::BinaryOp::Subtract, place.clone(), self.here());
                 self.evaluate(&padding).map(|padding| padding as u64)
             }
             _ => None,

@@ -91,10 +91,15 @@ impl Cursor<'_> {
             loop {
                 let next = self.binary_operator();
                 if self.state.operators.len() > floor {
-                    tree = self.reduce(tree, next.map_or(0, |(_, precedence)| precedence), floor)?;
+                    tree =
+                        self.reduce(tree, next.map_or(0, |(_, precedence)| precedence), floor)?;
                 }
                 if let Some((op, precedence)) = next {
-                    self.advance_bytes(if self.rest().starts_with(b"!!") { 2 } else { self.text().len() });
+                    self.advance_bytes(if self.rest().starts_with(b"!!") {
+                        2
+                    } else {
+                        self.text().len()
+                    });
                     self.push_operator(Pending::Binary { op, precedence, left: tree })?;
                     break;
                 }
@@ -130,7 +135,10 @@ impl Cursor<'_> {
                 Token::LeftBracket => Pending::Group { closer: Token::RightBracket },
                 Token::End | Token::Comma
                     if self.is_gnu()
-                        && matches!(self.state.operators[floor..], [.., Pending::Binary { .. }]) =>
+                        && matches!(
+                            self.state.operators[floor..],
+                            [.., Pending::Binary { .. }]
+                        ) =>
                 {
                     self.warn(self.statement_span(), "an operand is missing, and counts as 0");
                     return Ok(Expr::Constant(0));

@@ -28,7 +28,9 @@ fn in_radix(digits: &[u8], radix: u32) -> Option<u128> {
 /// `0x1_0_0_0`: four words of 32 bits.
 fn grouped(digits: &[u8]) -> Option<u128> {
     let mut words = digits.split(|&byte| byte == b'_');
-    let push = |value: u128, word| Some(value << 32 | u128::from(u32::try_from(in_radix(word, 16)?).ok()?));
+    let push = |value: u128, word| {
+        Some(value << 32 | u128::from(u32::try_from(in_radix(word, 16)?).ok()?))
+    };
     (words.clone().count() == 4).then(|| words.try_fold(0, push))?
 }
 
@@ -133,7 +135,9 @@ impl<'a> Cursor<'a> {
     pub(crate) fn word_or_string(&mut self, what: &str) -> Result<Cow<'a, [u8]>> {
         match self.token() {
             Token::String => return self.string(),
-            Token::End | Token::Comma | Token::UnterminatedString => return Err(self.expected(what)),
+            Token::End | Token::Comma | Token::UnterminatedString => {
+                return Err(self.expected(what));
+            }
             _ => {}
         }
         let start = self.at.start;

@@ -90,7 +90,8 @@ impl Cursor<'_> {
     pub(crate) fn recover(&mut self, mut error: Diagnostic) -> usize {
         if encoding::is_binary(&self.bytes[self.statement_start..]) {
             let span = self.span_of(self.statement_start, self.statement_start);
-            error = *self.state.fatal(Cause::Foreign, span, "this is binary data, not assembly".into());
+            error =
+                *self.state.fatal(Cause::Foreign, span, "this is binary data, not assembly".into());
         }
         self.state.report(error);
         if self.at_end() { self.at.end } else { self.statement_end(self.at.start).1 }

@@ -82,10 +82,12 @@ impl<'a> Cursor<'a> {
 
     /// COFF names hold `@` and `?`, as in `_f@8`, but a modifier may still end one.
     fn decorated_name_length(&self, text: &[u8]) -> usize {
-        let is_part = |&byte: &u8| is_name_part(byte) || b"@?".contains(&byte) && byte != self.comment;
+        let is_part =
+            |&byte: &u8| is_name_part(byte) || b"@?".contains(&byte) && byte != self.comment;
         let name = &text[..text.iter().take_while(|byte| is_part(byte)).count()];
-        let is_modifier =
-            |&at: &usize| at > 0 && find_word(self.state.dialect.modifiers, &name[at + 1..]).is_some();
+        let is_modifier = |&at: &usize| {
+            at > 0 && find_word(self.state.dialect.modifiers, &name[at + 1..]).is_some()
+        };
         memchr::memrchr(b'@', name).filter(is_modifier).unwrap_or(name.len())
     }
 
@@ -145,7 +147,10 @@ impl<'a> Cursor<'a> {
     pub(super) fn define_numeric_label(&mut self) -> Result<()> {
         let (digits, span) = (self.text(), self.span());
         let number = label_number(digits).ok_or_else(|| {
-            self.error(span, format!("{} cannot be a label: it starts with a digit", Quoted(digits)))
+            self.error(
+                span,
+                format!("{} cannot be a label: it starts with a digit", Quoted(digits)),
+            )
         })?;
         self.advance();
         self.advance();
@@ -180,7 +185,12 @@ impl<'a> Cursor<'a> {
     }
 
     /// Takes a value, to the end of the statement, and gives it to `symbol`.
-    pub(crate) fn read_assignment(&mut self, symbol: Symbol, span: Span, kind: Assignment) -> Result<()> {
+    pub(crate) fn read_assignment(
+        &mut self,
+        symbol: Symbol,
+        span: Span,
+        kind: Assignment,
+    ) -> Result<()> {
         self.folds_symbols = kind != Assignment::Lazy;
         let value = self.expression();
         self.folds_symbols = true;
@@ -194,7 +204,13 @@ impl<'a> Cursor<'a> {
         self.assign_as(symbol, value, span, Assignment::Set)
     }
 
-    fn assign_as(&mut self, symbol: Symbol, value: Expr, span: Span, kind: Assignment) -> Result<()> {
+    fn assign_as(
+        &mut self,
+        symbol: Symbol,
+        value: Expr,
+        span: Span,
+        kind: Assignment,
+    ) -> Result<()> {
         let is_new = matches!(self.context().definition(symbol), Definition::Undefined);
         if !self.can_assign(symbol) || kind != Assignment::Set && !is_new {
             return Err(self.redefinition(symbol, span));
@@ -210,9 +226,13 @@ impl<'a> Cursor<'a> {
                     if own == symbol =>
                 {
                     let name = Quoted(self.context().name(symbol).0);
-                    return Err(self.error(span, format!("{name} is defined through itself, in a loop")));
+                    return Err(
+                        self.error(span, format!("{name} is defined through itself, in a loop"))
+                    );
                 }
-                Err(error @ EvaluationError::TooComplex) => return Err(self.not_constant(span, error)),
+                Err(error @ EvaluationError::TooComplex) => {
+                    return Err(self.not_constant(span, error));
+                }
                 Ok(known) if kind != Assignment::Lazy => stored = canonical(known, span),
                 _ => {}
             }
@@ -237,7 +257,8 @@ impl<'a> Cursor<'a> {
             }
             Expr::Symbol(mention) => {
                 if let Definition::Equated(value) = self.context().definition(mention.symbol) {
-                    let (value, name) = (value.clone(), self.context().name(mention.symbol).0.to_vec());
+                    let (value, name) =
+                        (value.clone(), self.context().name(mention.symbol).0.to_vec());
                     mention.symbol = self.anonymous(&name, span)?;
                     self.state.context.define_value(mention.symbol, value, span);
                 }

@@ -61,7 +61,11 @@ pub(crate) struct Reader<'a, 'b> {
     target: &'a mut dyn TargetParser,
 }
 
-pub(crate) fn frame(cursor: &mut Cursor<'_>, read: Read, target: &mut dyn TargetParser) -> Result<()> {
+pub(crate) fn frame(
+    cursor: &mut Cursor<'_>,
+    read: Read,
+    target: &mut dyn TargetParser,
+) -> Result<()> {
     read(&mut Reader { cursor, target })
 }
 
@@ -74,7 +78,9 @@ impl Reader<'_, '_> {
         let cursor = &mut *self.cursor;
         let span = cursor.statement_span();
         if cursor.state.frames.open.is_empty() && !cursor.state.is_in_function {
-            return Err(cursor.error(span, "this must come between `.cfi_startproc` and `.cfi_endproc`"));
+            return Err(
+                cursor.error(span, "this must come between `.cfi_startproc` and `.cfi_endproc`")
+            );
         }
         cursor.out.cfi(&cursor.state.context, cfi, span);
         Ok(())
@@ -124,7 +130,9 @@ impl Reader<'_, '_> {
         let mut pointer = None;
         if encoding != OMITTED {
             self.cursor.expect(Token::Comma)?;
-            self.cursor.expression().map(|expr| self.cursor.emit_references(pointer.insert(expr)))?;
+            self.cursor
+                .expression()
+                .map(|expr| self.cursor.emit_references(pointer.insert(expr)))?;
         }
         self.emit(&cfi(encoding, pointer))
     }

@@ -1,6 +1,8 @@
 //! COFF's directives, with Windows' unwind and debug info.
 
-use asmlens_mc::{Attribute, Data, Expr, Section, SectionChange, SectionFlags as Flags, SymbolType};
+use asmlens_mc::{
+    Attribute, Data, Expr, Section, SectionChange, SectionFlags as Flags, SymbolType,
+};
 
 use super::symbol::{attribute, references, weak_reference};
 use super::{List, ignore, line, list};
@@ -91,7 +93,8 @@ fn section(cursor: &mut Cursor<'_>, change: SectionChange) -> Result<()> {
     }
     while cursor.eat(Token::Comma) {
         if cursor.token() == Token::At {
-            return Err(cursor.error(cursor.span(), "a section's type is ELF's, but the target uses COFF")
+            return Err(cursor
+                .error(cursor.span(), "a section's type is ELF's, but the target uses COFF")
                 .with_help("name the file's own target, as in `--target ARCH-linux-gnu`"));
         }
         let is_unique = cursor.identifier()? == b"unique";
@@ -121,7 +124,11 @@ fn letters(cursor: &mut Cursor<'_>) -> Result<Flags> {
             b'n' | b'e' => flags | Flags::EXCLUDED,
             b'i' => flags.without(Flags::ALLOCATED),
             b'a' | b'D' | b'0'..=b'9' => flags,
-            _ => return Err(cursor.error(span, format!("unknown section flag {}", Quoted(&[letter])))),
+            _ => {
+                return Err(
+                    cursor.error(span, format!("unknown section flag {}", Quoted(&[letter])))
+                );
+            }
         };
         asks_to_write = letter == b'w' || asks_to_write && letter != b'r';
     }
@@ -145,8 +152,11 @@ fn begin_description(cursor: &mut Cursor<'_>) -> Result<()> {
 /// Reads the number of `.scl` or `.type`, and gives the described symbol what that means.
 fn describe(cursor: &mut Cursor<'_>, meaning: fn(i64) -> Attribute) -> Result<()> {
     let Some((symbol, span)) = cursor.state.described_symbol else {
-        return Err(cursor.error(cursor.statement_span(), "on COFF this belongs between `.def` and `.endef`")
-            .with_help("if the file is for ELF, name its own target, as in `--target ARCH-linux-gnu`"));
+        return Err(cursor
+            .error(cursor.statement_span(), "on COFF this belongs between `.def` and `.endef`")
+            .with_help(
+                "if the file is for ELF, name its own target, as in `--target ARCH-linux-gnu`",
+            ));
     };
     let attribute = meaning(cursor.constant()?);
     cursor.emit_attribute(symbol, attribute, span);

@@ -88,7 +88,10 @@ pub(crate) fn skip_branch(cursor: &mut Cursor<'_>, mut offset: usize) -> Option<
 }
 
 /// A condition that has an error chooses no branch: either choice would be a guess.
-fn decide(cursor: &mut Cursor<'_>, test: fn(&mut Cursor<'_>) -> Result<bool>) -> (Branch, Result<()>) {
+fn decide(
+    cursor: &mut Cursor<'_>,
+    test: fn(&mut Cursor<'_>) -> Result<bool>,
+) -> (Branch, Result<()>) {
     match test(cursor).and_then(|holds| cursor.expect_end().map(|()| holds)) {
         Ok(true) => (Branch::Taken, Ok(())),
         Ok(false) => (Branch::Awaited, Ok(())),
@@ -134,7 +137,8 @@ fn else_if(cursor: &mut Cursor<'_>) -> Result<()> {
 fn otherwise(cursor: &mut Cursor<'_>) -> Result<()> {
     let conditional = innermost(cursor, ".else")?;
     conditional.has_else = true;
-    conditional.branch = if conditional.branch == Branch::Awaited { Branch::Taken } else { Branch::Past };
+    conditional.branch =
+        if conditional.branch == Branch::Awaited { Branch::Taken } else { Branch::Past };
     cursor.expect_end()
 }
 

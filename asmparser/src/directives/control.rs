@@ -108,7 +108,11 @@ fn request(cursor: &mut Cursor<'_>, is_error: bool) -> Result<()> {
 fn fail(cursor: &mut Cursor<'_>) -> Result<()> {
     let number = cursor.constant()?;
     let report = if number >= 500 { Diagnostic::warning } else { Diagnostic::error };
-    cursor.state.report(*report(Cause::Requested, cursor.statement_span(), format!("`.fail {number}` was reached")));
+    cursor.state.report(*report(
+        Cause::Requested,
+        cursor.statement_span(),
+        format!("`.fail {number}` was reached"),
+    ));
     Ok(())
 }
 

@@ -167,7 +167,8 @@ fn base64(cursor: &mut Cursor<'_>) -> Result<()> {
         let (mut pending, mut bits) = (0_usize, 0);
         for &letter in cursor.raw_string()?.iter().filter(|&&letter| letter != b'=') {
             let digit = memchr::memchr(letter, ALPHABET);
-            pending = pending << 6 | digit.ok_or_else(|| cursor.error(span, "this is not base64"))?;
+            pending =
+                pending << 6 | digit.ok_or_else(|| cursor.error(span, "this is not base64"))?;
             bits += 6;
             if bits >= 8 {
                 bits -= 8;
@@ -293,6 +294,12 @@ fn relocation(cursor: &mut Cursor<'_>) -> Result<()> {
     let value = optional(cursor, Cursor::expression)?;
     cursor.expect_end()?;
     std::iter::once(&place).chain(&value).for_each(|expr| cursor.emit_references(expr));
-    cursor.out.relocation(&cursor.state.context, &place, &kind, value.as_ref(), cursor.statement_span());
+    cursor.out.relocation(
+        &cursor.state.context,
+        &place,
+        &kind,
+        value.as_ref(),
+        cursor.statement_span(),
+    );
     Ok(())
 }

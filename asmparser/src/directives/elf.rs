@@ -76,7 +76,10 @@ fn letters(cursor: &mut Cursor<'_>) -> Result<Letters> {
     let (mut letters, mut rest) = (Letters::default(), &text[..]);
     while let Some(&letter) = rest.first() {
         let is_number = letter.is_ascii_digit();
-        let is_digit = |byte: &&u8| byte.is_ascii_digit() || rest.starts_with(b"0x") && (byte.is_ascii_hexdigit() || **byte == b'x');
+        let is_digit = |byte: &&u8| {
+            byte.is_ascii_digit()
+                || rest.starts_with(b"0x") && (byte.is_ascii_hexdigit() || **byte == b'x')
+        };
         let length = if is_number { rest.iter().take_while(is_digit).count() } else { 1 };
         let bits = if is_number { crate::cursor::integer(&rest[..length]).unwrap_or(0) } else { 0 };
         let has = |own: u8, bit: u32| letter == own || bits >> bit & 1 == 1;
@@ -155,12 +158,15 @@ fn describe(cursor: &mut Cursor<'_>, section: &mut Section) -> Result<()> {
     let Letters { flags, has_group, has_link, keeps_group } = letters(cursor)?;
     let by_name = section.flags;
     // GNU as drops what the name implies if the letters ask for more than that.
-    let extra = flags.without(by_name | Flags::MERGEABLE | Flags::STRINGS | Flags::RETAINED | Flags::EXCLUDED);
+    let extra = flags
+        .without(by_name | Flags::MERGEABLE | Flags::STRINGS | Flags::RETAINED | Flags::EXCLUDED);
     let overrides = cursor.is_gnu() && extra != Flags::NONE;
     let zeroed = if by_name.contains(Flags::ZEROED) { Flags::ZEROED } else { Flags::NONE };
     section.flags = flags | if overrides { zeroed } else { by_name };
     let start = cursor.checkpoint();
-    if cursor.eat(Token::Comma) && matches!(cursor.token(), Token::At | Token::Percent | Token::String) {
+    if cursor.eat(Token::Comma)
+        && matches!(cursor.token(), Token::At | Token::Percent | Token::String)
+    {
         _ = cursor.eat(Token::At) || cursor.eat(Token::Percent);
         section.flags = match &*cursor.word_or_string("a section's type")? {
             b"nobits" | b"8" => section.flags | Flags::ZEROED,
@@ -208,7 +214,9 @@ fn symbol_type(cursor: &mut Cursor<'_>) -> Result<()> {
         b"tls_object" | b"STT_TLS" | b"6" => SymbolType::ThreadLocal,
         b"gnu_indirect_function" | b"STT_GNU_IFUNC" | b"10" => SymbolType::IndirectFunction,
         b"gnu_unique_object" => SymbolType::UniqueObject,
-        other => return Err(cursor.error(kind_span, format!("unknown symbol type {}", Quoted(other)))),
+        other => {
+            return Err(cursor.error(kind_span, format!("unknown symbol type {}", Quoted(other))));
+        }
     };
     cursor.expect_end()?;
     cursor.emit_attribute(symbol, Attribute::Type(kind), span);

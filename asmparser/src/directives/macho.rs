@@ -113,7 +113,8 @@ fn name(cursor: &mut Cursor<'_>) -> Result<Vec<u8>> {
     let segment = cursor.word_or_string("a segment's name")?;
     if !cursor.eat(Token::Comma) || segment.starts_with(b".") && cursor.token() == Token::String {
         let message = "a Mach-O section is named by its segment and itself, as in `__TEXT,__text`";
-        return Err(cursor.error(cursor.span_from(span), message)
+        return Err(cursor
+            .error(cursor.span_from(span), message)
             .with_help("if the file is for ELF or COFF, name its own target with `--target`"));
     }
     Ok([&segment[..], b",", &cursor.word_or_string("a section's name")?].concat())

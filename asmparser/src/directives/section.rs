@@ -63,8 +63,11 @@ impl Cursor<'_> {
 
     /// The section where zeroed storage goes.
     pub(super) fn zeroed_section(&mut self) -> SectionId {
-        let name = if self.context().format() == ObjectFormat::MachO { "__DATA,__bss" } else { ".bss" };
-        self.state.context.intern_section(Section::new(name, SectionFlags::DATA | SectionFlags::ZEROED))
+        let name =
+            if self.context().format() == ObjectFormat::MachO { "__DATA,__bss" } else { ".bss" };
+        self.state
+            .context
+            .intern_section(Section::new(name, SectionFlags::DATA | SectionFlags::ZEROED))
     }
 }
 

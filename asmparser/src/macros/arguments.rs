@@ -91,7 +91,8 @@ impl Operands {
     fn keeps_blank(&self, next: &[u8], punctuation: &[u8]) -> bool {
         let (Some(&before), Some(&after)) = (self.text.last(), next.first()) else { return false };
         if self.is_gnu {
-            let is_word = |byte: u8| is_name_part(byte) || byte == b'"' || punctuation.contains(&byte);
+            let is_word =
+                |byte: u8| is_name_part(byte) || byte == b'"' || punctuation.contains(&byte);
             return is_word(before) && (is_word(after) || b"\\'".contains(&after));
         }
         let is_operator = |byte: u8| b"+-~/*=|^&!<>,".contains(&byte);
@@ -265,7 +266,11 @@ impl Operands {
                 _ => 1,
             };
             let drops_quotes = byte == b'"' && !self.is_gnu && length > 1;
-            text.extend_from_slice(if drops_quotes { &rest[1..length - 1] } else { &rest[..length] });
+            text.extend_from_slice(if drops_quotes {
+                &rest[1..length - 1]
+            } else {
+                &rest[..length]
+            });
             self.next += length;
         }
     }

@@ -39,7 +39,8 @@ impl Capture {
             true => (&[".macro"], &[".endm", ".endmacro"]),
             false => (&[".rept", ".rep", ".irp", ".irpc", ".irep", ".irepc"], &[".endr"]),
         };
-        let is_among = |words: &[&str]| words.iter().any(|it| it.as_bytes().eq_ignore_ascii_case(name));
+        let is_among =
+            |words: &[&str]| words.iter().any(|it| it.as_bytes().eq_ignore_ascii_case(name));
         if is_among(closers) {
             let Some(depth) = self.depth.checked_sub(1) else { return true };
             self.depth = depth;

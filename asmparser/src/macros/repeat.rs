@@ -39,10 +39,14 @@ impl Repetition {
         let (name, total, values, body) = match self {
             Self::Times(count) => {
                 let each = text.bytes().len() + ROUND_COST;
-                state.spend(usize::try_from(count).unwrap_or(usize::MAX).saturating_mul(each), opener)?;
+                state.spend(
+                    usize::try_from(count).unwrap_or(usize::MAX).saturating_mul(each),
+                    opener,
+                )?;
                 let counts = memchr::memmem::find(text.bytes(), b"\\+").is_some();
                 let template = counts.then(|| Template::new(text.clone(), &[], syntax));
-                let body = template.filter(Template::has_holes).map_or(Body::Plain(text), Body::Filled);
+                let body =
+                    template.filter(Template::has_holes).map_or(Body::Plain(text), Body::Filled);
                 (".rept", count, Vec::new(), body)
             }
             Self::Each { directive, parameter, values } => {
@@ -50,7 +54,10 @@ impl Repetition {
                 (directive, values.len().max(1) as u64, values, body)
             }
         };
-        state.enter_repeat(Rounds { name: name.into(), opener, body, values, done: 0, total }, opener)
+        state.enter_repeat(
+            Rounds { name: name.into(), opener, body, values, done: 0, total },
+            opener,
+        )
     }
 }
 
@@ -70,7 +77,10 @@ impl Rounds {
     }
 }
 
-fn open(cursor: &mut Cursor<'_>, read: impl FnOnce(&mut Cursor<'_>) -> Result<Repetition>) -> Result<()> {
+fn open(
+    cursor: &mut Cursor<'_>,
+    read: impl FnOnce(&mut Cursor<'_>) -> Result<Repetition>,
+) -> Result<()> {
     let (purpose, result) = match read(cursor) {
         Ok(repetition) => (Purpose::Repeat(repetition), Ok(())),
         Err(error) => (Purpose::DiscardRepeat, Err(error)),
@@ -90,7 +100,8 @@ pub(crate) fn repeat(cursor: &mut Cursor<'_>) -> Result<()> {
 fn parameter(cursor: &mut Cursor<'_>) -> Result<(Vec<u8>, Operands)> {
     let missing = cursor.span();
     let mut operands = Operands::here(cursor);
-    let name = operands.name().ok_or_else(|| cursor.error(missing, "expected a parameter's name"))?;
+    let name =
+        operands.name().ok_or_else(|| cursor.error(missing, "expected a parameter's name"))?;
     operands.skip_separator();
     Ok((name, operands))
 }

@@ -27,7 +27,8 @@ enum Kind {
 
 impl State {
     pub(crate) fn enter_file(&mut self, text: Text) {
-        let (offset, conditionals) = (encoding::mark_length(text.bytes()), self.conditionals.depth());
+        let (offset, conditionals) =
+            (encoding::mark_length(text.bytes()), self.conditionals.depth());
         self.sources.push(Source { text, offset, kind: Kind::File, conditionals });
     }
 
@@ -44,9 +45,16 @@ impl State {
         let limit = self.limits.macro_nesting;
         if self.sources.len() > limit && self.sources.len() - self.open_files() >= limit {
             let message = format!("macros and repeats are nested deeper than the limit of {limit}");
-            return Err(self.abandon(call, message).with_help("does a macro call itself without end?"));
+            return Err(self
+                .abandon(call, message)
+                .with_help("does a macro call itself without end?"));
         }
-        self.sources.push(Source { text, offset: 0, kind, conditionals: self.conditionals.depth() });
+        self.sources.push(Source {
+            text,
+            offset: 0,
+            kind,
+            conditionals: self.conditionals.depth(),
+        });
         Ok(())
     }
 

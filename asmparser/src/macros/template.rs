@@ -99,7 +99,10 @@ impl<'a> Scanner<'a> {
     /// `LOCAL name[, name]...`
     fn local_line(&mut self, offset: usize) -> Option<usize> {
         let (word, rest) = self.text[offset..].split_at_checked(5)?;
-        if !self.syntax.is_macro || !word.eq_ignore_ascii_case(b"local") || !is_blank(*rest.first()?) {
+        if !self.syntax.is_macro
+            || !word.eq_ignore_ascii_case(b"local")
+            || !is_blank(*rest.first()?)
+        {
             return None;
         }
         let before = self.text[..offset].iter().rfind(|&&byte| !is_blank(byte));
@@ -120,7 +123,9 @@ impl Template {
         let (mut holes, mut offset) = (Vec::new(), 0);
         while offset < text.len() {
             if !syntax.alternate {
-                let Some(plain) = memchr::memchr3(b'\\', b'&', b'$', &text[offset..]) else { break };
+                let Some(plain) = memchr::memchr3(b'\\', b'&', b'$', &text[offset..]) else {
+                    break;
+                };
                 offset += plain;
             }
             let (length, filling) = scanner.next(offset);
@@ -162,7 +167,8 @@ impl Template {
             _ => size.saturating_add(8),
         });
         let piece_count = 2 * self.holes.len() + 1;
-        state.spend(size.saturating_add(EXPANSION_COST + piece_count * size_of::<Piece>()), call)?;
+        state
+            .spend(size.saturating_add(EXPANSION_COST + piece_count * size_of::<Piece>()), call)?;
         let (mut text, mut pieces) = (Vec::with_capacity(size), Vec::with_capacity(piece_count));
         let mut copied = 0;
         for (range, filling) in &self.holes {
