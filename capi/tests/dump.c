@@ -26,7 +26,6 @@ static void print_module(lto_module_t module) {
     unsigned cpu = 0, subtype = 0;
     printf("triple %s\n", lto_module_get_target_triple(module));
     printf("options%s\n", lto_module_get_linkeropts(module));
-    printf("thin %d\n", lto_module_is_thinlto(module));
     printf("constructors %d\n", lto_module_has_ctor_dtor(module));
     if (!lto_module_get_macho_cputype(module, &cpu, &subtype))
         printf("cpu %x %x\n", cpu, subtype);
@@ -73,7 +72,10 @@ static void print_file(const char *path) {
            lto_module_is_object_file_in_memory_for_target(bytes, size, "arm"));
     if (memcmp(bytes, "\177ELF", 4) != 0)
         printf("category %d\n", lto_module_has_objc_category(bytes, size));
-    count_and_dispose("from memory", lto_module_create_from_memory(bytes, size));
+    /* libLTO reads the input again for this, so it must still be there. */
+    module = lto_module_create_from_memory(bytes, size);
+    printf("thin %d\n", lto_module_is_thinlto(module));
+    count_and_dispose("from memory", module);
     count_and_dispose("with path", lto_module_create_from_memory_with_path(bytes, size, path));
     count_and_dispose("local", lto_module_create_in_local_context(bytes, size, path));
     count_and_dispose("from fd", lto_module_create_from_fd(fd, path, size));

@@ -16,6 +16,7 @@ use object::{Object, ObjectSection, ObjectSymbol};
 use rustc_hash::FxHashMap;
 
 pub use self::dump::dump_shows_asm;
+pub(crate) use self::dump::{Node, defined_nodes};
 pub use self::stream::AsmCandidate;
 use self::stream::{Fault, Stream};
 use crate::{Error, Symbol, native};

@@ -157,16 +157,22 @@ fn definition(file: &File<'_>, row: &object::Symbol<'_, '_>) -> Definition {
     }
 }
 
+fn coff_weak_external<'a>(
+    file: &File<'a>,
+    row: &object::Symbol<'_, '_>,
+) -> Option<&'a pe::ImageAuxSymbolWeak> {
+    match file {
+        File::Coff(file) => file.coff_symbol_table().aux_weak_external(row.index()).ok(),
+        File::CoffBig(file) => file.coff_symbol_table().aux_weak_external(row.index()).ok(),
+        _ => None,
+    }
+}
+
 /// A COFF weak external points at its default: a real definition, or the number 0.
 fn coff_weak_default_is_defined(file: &File<'_>, row: &object::Symbol<'_, '_>) -> bool {
-    let auxiliary = match file {
-        File::Coff(file) => file.coff_symbol_table().aux_weak_external(row.index()),
-        File::CoffBig(file) => file.coff_symbol_table().aux_weak_external(row.index()),
-        _ => return false,
-    };
-    auxiliary
-        .and_then(|auxiliary| file.symbol_by_index(auxiliary.default_symbol()))
-        .is_ok_and(|default| default.section_index().is_some())
+    coff_weak_external(file, row)
+        .and_then(|weak| file.symbol_by_index(weak.default_symbol()).ok())
+        .is_some_and(|default| default.section_index().is_some())
 }
 
 fn scope(row: &object::Symbol<'_, '_>) -> Scope {
@@ -244,7 +250,11 @@ fn symbol_letter(
     };
     let shows_weak = file.format() != BinaryFormat::MachO;
     let weak = if kind == elf::STT_OBJECT { 'v' } else { 'w' };
+    let is_alias = |weak: &pe::ImageAuxSymbolWeak| {
+        weak.weak_search_type.get(object::LittleEndian) == pe::IMAGE_WEAK_EXTERN_SEARCH_ALIAS
+    };
     match definition {
+        Definition::WeakUndefined if coff_weak_external(file, row).is_some_and(is_alias) => 'W',
         Definition::WeakUndefined if shows_weak => weak,
         Definition::Undefined | Definition::WeakUndefined => 'U',
         _ if kind == elf::STT_GNU_IFUNC => 'i',

@@ -28,7 +28,6 @@ pub(super) fn parse(mut table: &[u8], extension: &[u8]) -> Result<Vec<Symbol>, F
         };
         let letter = match attributes.definition {
             Definition::Regular => letter,
-            Definition::Weak if permissions == Permissions::Data => 'V',
             Definition::Weak => 'W',
             Definition::Tentative => 'C',
             Definition::Undefined => 'U',

@@ -123,7 +123,10 @@ fn symbol(ir: &ir::Module<'_>, id: GlobalId, format: ObjectFormat) -> Result<Sym
         attributes.comdat = base.is_some_and(|base| base.comdat.is_some());
         attributes.alias = matches!(global.kind, GlobalKind::Alias(_));
     }
-    let name = (*ir.symbol_name(id)?).into();
+    let name = ir.symbol_name(id)?;
+    // What comes from a DLL is reached through a pointer, and that is what the linker must find.
+    let is_imported = global.dll_storage == ir::DllStorage::Import;
+    let name = if is_imported { [b"__imp_", &*name].concat().into() } else { (*name).into() };
     let letter = letter(attributes, base.is_some_and(|base| base.function().is_some()), format);
     let mut symbol = Symbol::new(name, attributes, letter, Origin::Ir);
     symbol.section = ir.section_of(global).map(Into::into);

@@ -1,11 +1,13 @@
 //! The symbols and the asm of a GCC LTO object.
 
+use std::cell::OnceCell;
+
 use asmlens_targets::mc::{Flavor, ObjectFormat};
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::asm::{Assembled, Source};
 use super::{Module, ModuleKind, Reader};
-use crate::gcc::{AsmCandidate, GccObject, Unit, dump_shows_asm};
+use crate::gcc::{AsmCandidate, GccObject, Node, Unit, defined_nodes, dump_shows_asm};
 use crate::template::Template;
 use crate::{Attributes, Definition, Error, Name, Origin, Permissions, Scope, Symbol};
 
@@ -49,6 +51,8 @@ struct UnitReader<'a> {
     bytes: &'a [u8],
     object: &'a GccObject<'a>,
     unit: &'a Unit<'a>,
+    /// By linker name. Empty without `lto-dump`.
+    nodes: OnceCell<FxHashMap<Name, Node>>,
 }
 
 impl Reader<'_> {
@@ -64,7 +68,7 @@ impl Reader<'_> {
         object: &GccObject<'_>,
         unit: &Unit<'_>,
     ) -> Result<Module, Error> {
-        UnitReader { reader: self, bytes, object, unit }.read(name)
+        UnitReader { reader: self, bytes, object, unit, nodes: OnceCell::new() }.read(name)
     }
 }
 
@@ -79,7 +83,9 @@ impl UnitReader<'_> {
         for body in self.unit.bodies() {
             let (contents, function) = (body.contents()?, self.linker_name(body.name()));
             if !listed.contains(body.name()) && listed.insert(function.clone()) {
-                module.symbols.push(local(function.clone(), contents.is_function));
+                let permissions =
+                    if contents.is_function { Permissions::Code } else { Permissions::Data };
+                module.symbols.push(local(function.clone(), permissions));
             }
             let candidate = |asm| Candidate { function: function.clone(), asm, confirmed: false };
             candidates.extend(contents.candidates.into_iter().map(candidate));
@@ -128,18 +134,14 @@ impl UnitReader<'_> {
     fn confirm(&self, candidates: &mut Vec<Candidate>, asm: &Assembled) -> bool {
         let telling = asm.pieces.iter().filter(|it| !it.defines.is_empty() || !it.uses.is_empty());
         let functions: FxHashSet<_> = telling.filter_map(|piece| piece.function.as_ref()).collect();
-        let mut last: Option<(Name, Option<Vec<u8>>)> = None;
+        let mut bodies = FxHashMap::default();
         let mut answered = false;
         candidates.retain_mut(|candidate| {
-            let function = &candidate.function;
-            if !functions.contains(function) {
-                return true;
-            }
-            last.take_if(|(name, _)| name != function);
-            let (_, body) = last.get_or_insert_with(|| {
-                // It looks a function up by its name in the source, so it may well not find it.
-                let dump = self.dump(&[&format!("-dump-body={function}")]);
-                (function.clone(), dump.filter(|dump| dump.windows(4).any(|it| it == b"<bb ")))
+            let function = Some(&candidate.function).filter(|name| functions.contains(name));
+            let Some(node) = function.and_then(|name| self.nodes().get(name)) else { return true };
+            let body = bodies.entry(&node.source_name).or_insert_with(|| {
+                let dump = self.dump(&format!("-dump-body={}", node.source_name));
+                dump.filter(|dump| memchr::memmem::find(dump, b"<bb ").is_some())
             });
             let Some(body) = body else { return true };
             answered = true;
@@ -156,30 +158,43 @@ impl UnitReader<'_> {
         listed: &FxHashSet<Name>,
     ) -> Result<Vec<Symbol>, Error> {
         let undefined = asm.symbols.iter().map(|row| &row.symbol).filter(|it| !it.is_defined());
-        let mut unknown: FxHashSet<_> =
+        let unknown: FxHashSet<_> =
             undefined.map(|symbol| &symbol.name).filter(|name| !listed.contains(*name)).collect();
         let is_unknown = |name: &Vec<u8>| unknown.contains(&self.linker_name(name));
         if unknown.is_empty() || !self.unit.declaration_strings()?.iter().any(is_unknown) {
             return Ok(Vec::new());
         }
-        let list = self.dump(&["-list", "-defined-only"]).unwrap_or_default();
-        let variables =
-            list.split(|&byte| byte == b'\n').filter(|row| row.starts_with(b"variable"));
-        let names = variables.filter_map(|row| row.trim_ascii().rsplit(|&b| b == b' ').next());
-        let statics = names.map(|name| self.linker_name(name)).filter(|name| unknown.remove(name));
-        Ok(statics.map(|name| local(name, false)).collect())
+        let nodes = unknown.into_iter().filter_map(|name| self.nodes().get_key_value(name));
+        let permissions = |node: &Node| match node {
+            Node { is_function: true, .. } => Permissions::Code,
+            Node { is_read_only: true, .. } => Permissions::ReadOnly,
+            _ => Permissions::Data,
+        };
+        Ok(nodes.map(|(name, node)| local(name.clone(), permissions(node))).collect())
     }
 
-    fn dump(&self, question: &[&str]) -> Option<Vec<u8>> {
+    fn nodes(&self) -> &FxHashMap<Name, Node> {
+        self.nodes.get_or_init(|| {
+            let dump = self.dump("-fdump-ipa-lto-link=stdout").unwrap_or_default();
+            defined_nodes(&dump).into_iter().map(|it| (self.linker_name(&it.name), it)).collect()
+        })
+    }
+
+    fn dump(&self, question: &str) -> Option<Vec<u8>> {
         // Some code models refuse the position-independent code that it assumes.
-        let arguments = question.iter().chain(&["-fno-pie"]).map(|it| it.to_string()).collect();
+        let arguments = vec![question.into(), "-fno-pie".into()];
         let (object, triple, version) = (self.bytes, &*self.object.triple, self.unit.version());
         self.reader.host.lto_dump(&DumpRequest { object, triple, version, arguments })
     }
 }
 
-fn local(name: Name, is_function: bool) -> Symbol {
+fn local(name: Name, permissions: Permissions) -> Symbol {
     let mut attributes = Attributes::new(Definition::Regular, Scope::Internal);
-    attributes.permissions = Some(if is_function { Permissions::Code } else { Permissions::Data });
-    Symbol::new(name, attributes, if is_function { 't' } else { 'd' }, Origin::Ir)
+    attributes.permissions = Some(permissions);
+    Symbol::new(
+        name,
+        attributes,
+        if permissions == Permissions::Code { 't' } else { 'd' },
+        Origin::Ir,
+    )
 }

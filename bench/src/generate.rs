@@ -1,0 +1,106 @@
+//! The standard inputs: compiler output for C and C++, macros written by hand, and inline asm.
+
+use std::fs::{self, File};
+use std::io::{self, BufWriter, Write};
+use std::path::Path;
+use std::process::Command;
+
+use fastrand::Rng;
+
+use crate::Result;
+use crate::race::{Race, llvm_tool};
+
+pub(crate) const X86_64: &str = "x86_64-linux-gnu";
+const CROSS_TARGETS: [&str; 3] =
+    ["aarch64-linux-gnu", "armv7-linux-gnueabihf", "riscv64-linux-gnu"];
+
+/// How many functions the generated C program has.
+const FUNCTIONS: u32 = 1_500;
+
+/// Makes the inputs that `folder` lacks. One whose compiler is missing is left out, with a message.
+pub(crate) fn races(folder: &Path) -> Result<Vec<Race>> {
+    fs::create_dir_all(folder)?;
+    fs::write(folder.join("regex.cpp"), include_str!("../inputs/regex.cpp"))?;
+    fs::write(folder.join("macros.s"), include_str!("../inputs/macros.s"))?;
+    fs::write(folder.join("inline-asm.c"), include_str!("../inputs/inline-asm.c"))?;
+    write_program(&mut BufWriter::new(File::create(folder.join("program.c"))?))?;
+
+    let (clang, clangxx) = (llvm_tool("clang"), llvm_tool("clang++"));
+    let mut recipes = vec![
+        ("gcc-c.s".into(), X86_64, format!("{X86_64}-gcc -O2 -g -S program.c")),
+        ("gcc-cpp.s".into(), X86_64, format!("{X86_64}-g++ -O2 -g -S regex.cpp")),
+    ];
+    recipes.extend(CROSS_TARGETS.map(|target| {
+        let flags = "-O2 -gdwarf-4 -fno-addrsig -S";
+        (
+            format!("clang-{target}.s"),
+            target,
+            format!("{clang} --target={target} {flags} program.c"),
+        )
+    }));
+    recipes.push(("clang-cpp.bc".into(), X86_64, format!("{clangxx} -O2 -g -flto -c regex.cpp")));
+    recipes.push(("inline-asm.i".into(), X86_64, format!("{X86_64}-gcc -O2 -E inline-asm.c")));
+
+    let mut races = vec![Race::on(&folder.join("macros.s"), X86_64)];
+    for (name, target, line) in recipes {
+        match make(folder, &name, &line) {
+            Ok(()) => races.push(Race::on(&folder.join(name), target)),
+            Err(cause) => eprintln!("leaving out {name}: `{line}`: {cause}"),
+        }
+    }
+    Ok(races)
+}
+
+fn make(folder: &Path, name: &str, line: &str) -> Result<()> {
+    if folder.join(name).exists() {
+        return Ok(());
+    }
+    eprintln!("making {name}");
+    let mut words = line.split(' ');
+    let mut compiler = Command::new(words.next().unwrap_or_default());
+    let status = compiler.args(words).args(["-o", "unfinished"]).current_dir(folder).status()?;
+    if !status.success() {
+        return Err(status.to_string().into());
+    }
+    Ok(fs::rename(folder.join("unfinished"), folder.join(name))?)
+}
+
+/// A program with the loops, switches, calls and strings of real C. It is the same every time.
+fn write_program(out: &mut impl Write) -> io::Result<()> {
+    let mut rng = Rng::with_seed(1);
+    writeln!(out, "struct node {{ struct node *next; long key; unsigned char bytes[24]; }};")?;
+    writeln!(out, "int report(const char *, ...);")?;
+    for index in 0..FUNCTIONS {
+        writeln!(out, "long total_{index};")?;
+        writeln!(out, "__attribute__((noinline)) long step_{index}(struct node *node, long a) {{")?;
+        writeln!(out, "  long b = total_{index};")?;
+        for _ in 0..rng.u32(2..7) {
+            write_statement(out, &mut rng, index)?;
+        }
+        writeln!(out, "  return total_{index} = a + b;\n}}")?;
+    }
+    out.flush()
+}
+
+fn write_statement(out: &mut impl Write, rng: &mut Rng, function: u32) -> io::Result<()> {
+    let (other, number) = (rng.u32(0..=function), rng.u32(2..1000));
+    match rng.u32(0..5) {
+        0 => writeln!(
+            out,
+            "  for (struct node *n = node; n; n = n->next)\n    b += n->key * {number};"
+        ),
+        1 => writeln!(out, "  if (a > {number})\n    a ^= step_{other}(node->next, b >> 1);"),
+        2 => writeln!(out, "  if (b % {number} == 0)\n    report(\"step {other}: %ld\", a);"),
+        3 => writeln!(
+            out,
+            "  for (int i = 0; i < a; i++)\n    b = b * {number} + node->bytes[i & 15];"
+        ),
+        _ => {
+            writeln!(out, "  switch (node->bytes[{}]) {{", number % 24)?;
+            for case in 0..5 {
+                writeln!(out, "  case {case}: a += total_{other} * {}; break;", rng.u32(2..99))?;
+            }
+            writeln!(out, "  }}")
+        }
+    }
+}

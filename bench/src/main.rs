@@ -1,0 +1,70 @@
+//! Times asmlens beside the tools that one would run instead, and prints the ratios.
+//!
+//! Run it as `cargo run -p asmlens-bench`. It builds asmlens for release, unless `$ASMLENS` names a
+//! program. The inputs are made by the installed compilers, and kept in `target/bench`.
+
+mod generate;
+mod measure;
+mod race;
+
+use std::path::{Path, PathBuf};
+use std::process::{Command, ExitCode};
+
+use clap::Parser;
+
+use crate::race::Race;
+
+type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
+
+/// Times asmlens beside the tools that one would run instead.
+#[derive(Parser)]
+struct Arguments {
+    /// Files of your own to race on: assembly, bitcode (`.bc`) or preprocessed C (`.i`)
+    files: Vec<PathBuf>,
+
+    /// The target of those files
+    #[arg(long, default_value = generate::X86_64)]
+    target: String,
+
+    /// How often to run each program; its best time counts
+    #[arg(long, default_value = "5", value_parser = clap::value_parser!(u32).range(1..))]
+    runs: u32,
+}
+
+fn main() -> ExitCode {
+    match run(&Arguments::parse()) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("error: {error}");
+            ExitCode::FAILURE
+        }
+    }
+}
+
+fn run(arguments: &Arguments) -> Result<()> {
+    // This program is `target/PROFILE/asmlens-bench`.
+    let own_path = std::env::current_exe()?;
+    let target_folder = own_path.ancestors().nth(2).ok_or("no target folder")?;
+    let asmlens = asmlens(target_folder)?;
+    let races = match &arguments.files[..] {
+        [] => generate::races(&target_folder.join("bench"))?,
+        files => files.iter().map(|file| Race::on(file, &arguments.target)).collect(),
+    };
+    println!("CPU time and peak memory, best of {}, beside the fastest peer.\n", arguments.runs);
+    race::print_header();
+    races.iter().try_for_each(|race| race.run(&asmlens, arguments.runs))
+}
+
+fn asmlens(target_folder: &Path) -> Result<PathBuf> {
+    if let Some(path) = std::env::var_os("ASMLENS") {
+        return Ok(path.into());
+    }
+    let mut build = Command::new(env!("CARGO"));
+    build
+        .args(["build", "--release", "--package", "asmlens"])
+        .current_dir(env!("CARGO_MANIFEST_DIR"));
+    if !build.status()?.success() {
+        return Err("asmlens does not build".into());
+    }
+    Ok(target_folder.join("release/asmlens"))
+}

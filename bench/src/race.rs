@@ -1,0 +1,90 @@
+//! One job, done by asmlens and by its peers.
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use crate::Result;
+use crate::measure::{self, Cost};
+
+pub(crate) struct Race {
+    file: PathBuf,
+    /// The arguments of asmlens, less the file.
+    ours: String,
+    /// Command lines, less the file.
+    peers: Vec<String>,
+}
+
+impl Race {
+    /// The race that suits a file's extension.
+    pub(crate) fn on(file: &Path, target: &str) -> Self {
+        let (ours, peers) = match file.extension().and_then(|extension| extension.to_str()) {
+            Some("bc") => ("symbols --format nm".into(), vec![llvm_tool("llvm-nm")]),
+            Some("i") => ("lint".into(), vec!["gcc -fsyntax-only -w".into()]),
+            _ => {
+                let prefix = target.replace("armv7", "arm");
+                let peers = vec![
+                    format!("{prefix}-as -o /dev/null"),
+                    format!(
+                        "{} -filetype=null -triple={target}{}",
+                        llvm_tool("llvm-mc"),
+                        features(target)
+                    ),
+                ];
+                (format!("symbols --format nm --target {target}"), peers)
+            }
+        };
+        Self { file: file.into(), ours, peers }
+    }
+
+    /// Prints a row of a Markdown table.
+    pub(crate) fn run(&self, asmlens: &Path, runs: u32) -> Result<()> {
+        let command = |program: &Path, arguments: &str| {
+            let mut command = Command::new(program);
+            command.args(arguments.split_whitespace()).arg(&self.file);
+            command
+        };
+        let peers = self.peers.iter().map(|line| line.split_once(' ').unwrap_or((line, "")));
+        let mut commands = vec![command(asmlens, &self.ours)];
+        commands.extend(peers.clone().map(|(program, rest)| command(program.as_ref(), rest)));
+
+        let name = self.file.file_name().unwrap_or_default().display();
+        let size = self.file.metadata().map_err(|cause| format!("{name}: {cause}"))?.len();
+        let costs = measure::best_of(runs, &mut commands);
+        let ours = costs[0].ok_or_else(|| format!("this fails: {:?}", commands[0]))?;
+        let finishers =
+            peers.zip(&costs[1..]).filter_map(|((name, _), cost)| Some((name, (*cost)?)));
+        let rest = match finishers.min_by_key(|(_, cost)| cost.time) {
+            Some((peer, cost)) => {
+                format!("{peer} | {} | {:.1}x", shown(cost), cost.time.div_duration_f64(ours.time))
+            }
+            None => "none is installed that takes it | |".into(),
+        };
+        let job = self.ours.split(' ').next().unwrap_or_default();
+        println!("| {job} | {name} | {:.1} MB | {} | {rest} |", size as f64 / 1e6, shown(ours));
+        Ok(())
+    }
+}
+
+pub(crate) fn print_header() {
+    println!("| Command | Input | Size | asmlens | Peer | Its cost | Ratio |");
+    println!("| --- | --- | --- | --- | --- | --- | --- |");
+}
+
+fn shown(cost: Cost) -> String {
+    format!("{:.1} ms, {} MB", cost.time.as_secs_f64() * 1e3, cost.peak_bytes / 1_000_000)
+}
+
+/// `llvm-mc` takes no RISC-V extension for granted.
+fn features(target: &str) -> &'static str {
+    if target.starts_with("riscv") { " -mattr=+m,+a,+f,+d,+c" } else { "" }
+}
+
+/// The newest of `NAME-VERSION` on `PATH`, as Debian installs them, or else `NAME`.
+pub(crate) fn llvm_tool(name: &str) -> String {
+    let folders: Vec<_> =
+        std::env::split_paths(&std::env::var_os("PATH").unwrap_or_default()).collect();
+    let mut versioned = (14..40).rev().map(|version| format!("{name}-{version}"));
+    versioned
+        .find(|name| folders.iter().any(|folder| folder.join(name).is_file()))
+        .unwrap_or(name.into())
+}
