@@ -16,6 +16,7 @@ mod output;
 mod place;
 mod preprocess;
 mod render;
+mod rewrite;
 mod status;
 mod table;
 mod terminal;

@@ -4,6 +4,8 @@ use std::fs;
 use std::io::{self, BufWriter, ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
+use tempfile::TempPath;
+
 use crate::status::{At, Result};
 
 /// As many symbolic links as Linux follows.
@@ -57,14 +59,26 @@ pub(crate) fn write_file(path: &Path, contents: &[u8]) -> Result<()> {
     if path == "-" {
         return Ok(Pipe { closed: false }.write_all(contents)?);
     }
-    replace(path, contents).at(path)
+    write_files([(path, contents)])
 }
 
-fn replace(path: &Path, contents: &[u8]) -> io::Result<()> {
+/// Like [`write_file`], but no file is replaced until all of them have been written.
+pub(crate) fn write_files<'a>(files: impl IntoIterator<Item = (&'a Path, &'a [u8])>) -> Result<()> {
+    let mut staged = Vec::new();
+    for (path, contents) in files {
+        staged.extend(stage(path, contents).at(path)?);
+    }
+    staged
+        .into_iter()
+        .try_for_each(|(file, path)| file.persist(&path).map_err(|e| e.error).at(path))
+}
+
+/// Writes a temporary file, and returns it with the path that it is to take.
+fn stage(path: &Path, contents: &[u8]) -> io::Result<Option<(TempPath, PathBuf)>> {
     let old = fs::metadata(path).ok();
     if old.as_ref().is_some_and(|old| !old.is_file()) {
         // A device or a pipe must stay what it is.
-        return fs::write(path, contents);
+        return fs::write(path, contents).map(|()| None);
     }
     let path = follow_links(path)?;
     let folder = path.parent().unwrap_or(Path::new(""));
@@ -75,8 +89,7 @@ fn replace(path: &Path, contents: &[u8]) -> io::Result<()> {
         file.as_file().set_permissions(old.permissions())?;
     }
     file.as_file_mut().write_all(contents)?;
-    file.persist(path)?;
-    Ok(())
+    Ok(Some((file.into_temp_path(), path)))
 }
 
 /// Unlike `canonicalize`, this also follows a link to a file that does not exist yet.

@@ -5,6 +5,7 @@
 //! | Containers | [`file`](mod@file) tells inputs apart and opens archives; [`native`] reads machine-code objects; [`gcc`] reads GCC's LTO objects |
 //! | Modules | A [`Reader`] turns any input into [`Module`]s, whose [`Symbol`]s merge the compiler's with those of the asm |
 //! | Programs | [`preserve_list`] says what asm names and the optimiser would lose |
+//! | Rewriting | A [`ModuleSet`] protects, internalizes and strips bitcode |
 //!
 //! ```
 //! use asmlens_lto::{Reader, preserve_list};
@@ -24,6 +25,7 @@ pub mod gcc;
 mod module;
 pub mod native;
 mod preserve;
+mod restrict;
 mod symbol;
 pub mod template;
 
@@ -31,4 +33,5 @@ pub use error::Error;
 pub use module::pending;
 pub use module::{AsmPiece, DumpRequest, Host, Mention, Module, ModuleKind, ReadError, Reader};
 pub use preserve::{AsmUse, Preserved, Reason, preserve_list};
+pub use restrict::{ModuleSet, RestrictError};
 pub use symbol::{Attributes, Definition, Name, Origin, Permissions, Scope, Symbol};

@@ -59,7 +59,9 @@ pub(super) fn internalize(
         if let Some(fields) = Fields::of(record.code)
             && globals.contains(&GlobalId(record.id))
         {
-            record.set(Fields::LINKAGE, INTERNAL);
+            if !module[GlobalId(record.id)].linkage.is_local() {
+                record.set(Fields::LINKAGE, INTERNAL);
+            }
             record.set(fields.visibility, 0);
             record.set(fields.dso_local, 1);
             if let Some(position) = fields.dll_storage {

@@ -69,7 +69,8 @@ impl Edits {
     /// Gives a definition internal linkage.
     ///
     /// Other modules may have a comdat of the same name, so all the visible members of one must
-    /// become internal together.
+    /// become internal together. For one that is local already, only its comdat changes: it no
+    /// longer yields to those others.
     pub fn internalize(&mut self, global: GlobalId) -> &mut Self {
         self.internalized.insert(global);
         self
@@ -127,7 +128,8 @@ impl Edits {
             let is_definition = !global.is_undefined() && global.linkage != Linkage::Appending;
             require(is_definition, "only a definition can become internal")?;
         }
-        self.internalized.retain(|&id| !module[id].linkage.is_local());
+        self.internalized
+            .retain(|&id| !module[id].linkage.is_local() || module[id].comdat.is_some());
         if !self.protected.is_empty() {
             for member in module.compiler_used()? {
                 self.protected.remove(&member);

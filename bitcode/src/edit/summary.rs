@@ -4,7 +4,7 @@ use super::Edits;
 use crate::codes::{block, summary as code};
 use crate::error::{Error, Result};
 use crate::module::summary::{describes_global, flags};
-use crate::module::{GlobalId, Module};
+use crate::module::{Global, GlobalId, GlobalKind, Module};
 use crate::operands::{SUMMARY_VERSION, Space};
 use crate::tree::{Item, Record, Tree};
 use std::collections::BTreeSet;
@@ -36,7 +36,7 @@ pub(super) fn update(
         for entry in summary.records_mut().filter(|record| describes_global(record.code)) {
             let global = GlobalId(entry.get(0) as u32);
             let mut bits = entry.get(flags::POSITION);
-            if edits.internalized.contains(&global) {
+            if edits.internalized.contains(&global) && !module[global].linkage.is_local() {
                 bits &= !(flags::LINKAGE | flags::VISIBILITY | flags::CAN_AUTO_HIDE);
                 bits |= flags::INTERNAL | flags::DSO_LOCAL;
             }
@@ -85,9 +85,11 @@ impl Restrictions {
             // Any asm might name one of them.
             unimportable.extend(module.inline_asm()?.iter().map(|found| found.function));
         }
-        // A section can be named after what is in it.
-        let in_sections = module.iter_globals().filter(|(_, global)| global.section.is_some());
-        fixed_names.extend(in_sections.map(|(id, _)| id).filter(is_local));
+        // A section can be named after what is in it, and an ifunc has no summary to be renamed by.
+        let is_fixed =
+            |it: &Global<'_>| it.section.is_some() || matches!(it.kind, GlobalKind::IFunc(_));
+        let others = module.iter_globals().filter(|(_, global)| is_fixed(global));
+        fixed_names.extend(others.map(|(id, _)| id).filter(is_local));
         Ok(Self { fixed_names, unimportable })
     }
 }

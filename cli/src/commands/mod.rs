@@ -2,9 +2,12 @@
 
 mod completions;
 mod inspect;
+mod internalize;
 mod lint;
 mod man;
 mod preserve;
+mod protect;
+mod strip;
 mod symbols;
 
 use crate::status::{Result, Status};
@@ -19,6 +22,12 @@ pub(crate) enum Command {
     Inspect(inspect::Arguments),
     /// List what asm names and link-time optimisation would lose
     Preserve(preserve::Arguments),
+    /// Add what asm names to `llvm.compiler.used`, so that the optimiser keeps it
+    Protect(protect::Arguments),
+    /// Make internal every definition in bitcode that nothing outside needs
+    Internalize(internalize::Arguments),
+    /// Remove names or debug info from bitcode, but no name that asm mentions
+    Strip(strip::Arguments),
     /// Print a completion script for a shell
     Completions(completions::Arguments),
     /// Print or install the manual pages
@@ -32,6 +41,9 @@ impl Command {
             Self::Symbols(arguments) => symbols::run(arguments),
             Self::Inspect(arguments) => inspect::run(arguments),
             Self::Preserve(arguments) => preserve::run(arguments),
+            Self::Protect(arguments) => protect::run(arguments),
+            Self::Internalize(arguments) => internalize::run(arguments),
+            Self::Strip(arguments) => strip::run(arguments),
             Self::Completions(arguments) => completions::run(arguments),
             Self::Man(arguments) => man::run(arguments),
         }

@@ -1,0 +1,76 @@
+//! `asmlens internalize`: makes internal what nothing outside needs.
+
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
+
+use asmlens_lto::{Module, Name};
+
+use crate::assembly::AssemblyOptions;
+use crate::input::Input;
+use crate::rewrite::Job;
+use crate::status::{Failure, Result, Status};
+use crate::terminal;
+
+#[derive(clap::Args)]
+pub(crate) struct Arguments {
+    /// Bitcode files; what one needs of another stays visible
+    #[arg(required = true, value_name = "INPUT")]
+    inputs: Vec<PathBuf>,
+
+    /// Keep this symbol visible, by the linker's name for it
+    #[arg(long, value_name = "SYMBOL")]
+    keep: Vec<String>,
+
+    /// Keep the symbols in this file: one on each line, and `#` starts a line of comment
+    #[arg(long, value_name = "FILE")]
+    keep_file: Vec<PathBuf>,
+
+    /// The file to write, or for several inputs a folder
+    #[arg(short, long, value_name = "PATH")]
+    output: PathBuf,
+
+    #[command(flatten)]
+    assembly: AssemblyOptions,
+}
+
+pub(crate) fn run(arguments: Arguments) -> Result<Status> {
+    let Arguments { inputs, keep, keep_file, output, assembly } = arguments;
+    let mut kept: Vec<Name> = keep.iter().map(|name| name.as_str().into()).collect();
+    let named_here = kept.len();
+    for path in &keep_file {
+        kept.extend(read_list(path)?);
+    }
+    let job = Job { inputs: &inputs, output: &output, assembly: &assembly, reads_asm: true };
+    job.run(|set| {
+        kept.iter().for_each(|name| set.must_preserve(name.clone()));
+        set.internalize()?;
+        warn_of_unknown(&kept, named_here, set.modules()?);
+        Ok(())
+    })
+}
+
+fn read_list(path: &Path) -> Result<Vec<Name>> {
+    let Input { name, bytes, .. } = Input::read(path)?;
+    if bytes.contains(&0) || bytes.starts_with(b"\xff\xfe") || bytes.starts_with(b"\xfe\xff") {
+        return Err(Failure::at(name, "the list is in UTF-16, or is not text")
+            .with_help("save it as UTF-8"));
+    }
+    let text = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes);
+    let lines = text.split(|byte| matches!(byte, b'\n' | b'\r')).map(<[u8]>::trim_ascii);
+    Ok(lines.filter(|line| !line.is_empty() && !line.starts_with(b"#")).map(Name::from).collect())
+}
+
+/// A misspelt name hides the symbol that was meant. A list may well serve other modules too, so
+/// its names are only suspect if none is known.
+fn warn_of_unknown(kept: &[Name], named_here: usize, modules: &[Module]) {
+    let symbols = modules.iter().flat_map(|module| &module.symbols);
+    let known: HashSet<&[u8]> = symbols.flat_map(|it| [&it.name, it.name.unversioned()]).collect();
+    let (named, listed) = kept.split_at(named_here);
+    let suspect = listed.first().filter(|_| !listed.iter().any(|name| known.contains(&**name)));
+    for name in named.iter().chain(suspect).filter(|name| !known.contains(&***name)) {
+        terminal::warning(format!("`{name}` is to be kept, but no input has it"));
+        if known.contains(&*[b"_", &**name].concat()) {
+            terminal::help(format!("on this target the linker calls it `_{name}`"));
+        }
+    }
+}

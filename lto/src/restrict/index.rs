@@ -1,0 +1,101 @@
+//! The globals of a set of modules, by the names that asm and the linker use.
+
+use std::borrow::Cow;
+
+use asmlens_bitcode::{self as ir, GlobalId};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::{RestrictError, in_file};
+use crate::Module;
+
+/// One module, as IR and as the linker and the assembler see it.
+pub(super) struct Unit<'s, 'a> {
+    pub(super) ir: &'s ir::Module<'a>,
+    pub(super) module: &'s Module,
+    /// By global.
+    names: Vec<Cow<'a, [u8]>>,
+}
+
+impl<'a> Unit<'_, 'a> {
+    pub(super) fn name(&self, global: GlobalId) -> &[u8] {
+        &self.names[global.0 as usize]
+    }
+
+    /// The definitions that have a name, other than LLVM's own tables.
+    pub(super) fn definitions(&self) -> impl Iterator<Item = (GlobalId, &ir::Global<'a>)> {
+        let globals = self.ir.iter_globals();
+        globals.filter(|(_, it)| !it.is_undefined() && !it.is_intrinsic() && !it.name.is_empty())
+    }
+
+    /// What the asm names and expects the linker to find, in this module or another.
+    pub(super) fn external_asm_needs(&self) -> impl Iterator<Item = &[u8]> {
+        let is_static = |name: &&[u8]| self.module.symbol(name).is_some_and(|it| !it.is_external());
+        self.asm_needs().filter(move |name| !is_static(name))
+    }
+
+    fn asm_needs(&self) -> impl Iterator<Item = &[u8]> {
+        self.module.asm_needs().map(|(_, mention)| &*mention.name)
+    }
+}
+
+/// A global, and the place of its module in the set.
+pub(super) struct Definition {
+    pub(super) module: usize,
+    pub(super) global: GlobalId,
+}
+
+pub(super) struct Index<'s, 'a> {
+    pub(super) units: Vec<Unit<'s, 'a>>,
+}
+
+impl<'s, 'a> Index<'s, 'a> {
+    pub(super) fn new(
+        irs: impl Iterator<Item = &'s ir::Module<'a>>,
+        modules: &'s [Module],
+    ) -> Result<Self, RestrictError> {
+        let unit = |(ir, module): (&'s ir::Module<'a>, &'s Module)| {
+            let names: ir::Result<_> =
+                ir.iter_globals().map(|(id, _)| ir.symbol_name(id)).collect();
+            Ok(Unit { ir, module, names: names.map_err(|cause| in_file(&module.name, cause))? })
+        };
+        Ok(Self { units: irs.zip(modules).map(unit).collect::<Result<_, RestrictError>>()? })
+    }
+
+    /// The definitions that asm names: a static by its own module's asm, the rest by any.
+    pub(super) fn named_by_asm(&self) -> Vec<Definition> {
+        let by_any: FxHashSet<_> = self.units.iter().flat_map(Unit::external_asm_needs).collect();
+        let mut named = Vec::new();
+        for (module, unit) in self.units.iter().enumerate() {
+            let by_own: FxHashSet<_> = unit.asm_needs().collect();
+            for (global, definition) in unit.definitions() {
+                let name = unit.name(global);
+                let is_visible = !definition.linkage.is_local();
+                if by_own.contains(name) || is_visible && by_any.contains(bare_if_default(name)) {
+                    named.push(Definition { module, global });
+                }
+            }
+        }
+        named
+    }
+
+    /// The names that `names` gives for more than one module.
+    pub(super) fn shared<'i, I: Iterator<Item = &'i [u8]>>(
+        &'i self,
+        names: impl Fn(&'i Unit<'s, 'a>) -> I,
+    ) -> FxHashSet<&'i [u8]> {
+        let (mut first_in, mut shared) = (FxHashMap::default(), FxHashSet::default());
+        for (module, unit) in self.units.iter().enumerate() {
+            shared
+                .extend(names(unit).filter(|&it| *first_in.entry(it).or_insert(module) != module));
+        }
+        shared
+    }
+}
+
+/// A default version, `name@@VERSION`, answers to the bare name.
+pub(super) fn bare_if_default(name: &[u8]) -> &[u8] {
+    // Microsoft's C++ names, and vectorcall's, have `@@` too.
+    let is_version =
+        |&at: &usize| !name.starts_with(b"?") && !name[at + 2..].iter().all(u8::is_ascii_digit);
+    &name[..memchr::memmem::find(name, b"@@").filter(is_version).unwrap_or(name.len())]
+}

@@ -1,0 +1,83 @@
+//! Deciding which definitions become internal.
+
+use asmlens_bitcode::{self as ir, DllStorage, Edits, GlobalId, GlobalKind, Linkage};
+use rustc_hash::FxHashSet;
+
+use super::index::{Index, Unit, bare_if_default};
+use super::{RestrictError, in_file};
+use crate::Name;
+
+/// What code generation refers to, after the optimiser has dropped whatever looked unused.
+const USED_BY_CODE_GENERATION: [&[u8]; 8] = [
+    b"__ssp_canary_word",
+    b"__stack_chk_fail",
+    b"__stack_chk_guard",
+    b"bcmp",
+    b"memcmp",
+    b"memcpy",
+    b"memmove",
+    b"memset",
+];
+
+pub(super) fn restrict(
+    index: &Index<'_, '_>,
+    must_preserve: &FxHashSet<Name>,
+    edits: &mut [Edits],
+) -> Result<(), RestrictError> {
+    // A name that two modules have is a use and its definition, or copies that must become one.
+    let mut visible = index.shared(|unit| {
+        let symbols = unit.module.symbols.iter().filter(|symbol| symbol.is_external());
+        symbols.map(|symbol| bare_if_default(&symbol.name)).chain(unit.external_asm_needs())
+    });
+    visible.extend(must_preserve.iter().map(|name| &**name));
+    let shared_comdats = index.shared(|unit| unit.ir.comdats.iter().map(|comdat| comdat.name));
+    for (unit, edits) in index.units.iter().zip(edits) {
+        let hidden = to_internalize(unit, &visible, &shared_comdats);
+        for global in hidden.map_err(|cause| in_file(&unit.module.name, cause))? {
+            edits.internalize(global);
+        }
+    }
+    Ok(())
+}
+
+fn to_internalize(
+    unit: &Unit<'_, '_>,
+    visible: &FxHashSet<&[u8]>,
+    shared_comdats: &FxHashSet<&[u8]>,
+) -> ir::Result<Vec<GlobalId>> {
+    let used: FxHashSet<_> = unit.ir.used()?.into_iter().collect();
+    // `.symver` copies its target's binding, so a local target would give a local version.
+    let versions = unit.module.symbols.iter().filter(|it| it.name.unversioned() != &*it.name);
+    let versioned: FxHashSet<_> = versions.filter_map(|it| it.alias_of.as_deref()).collect();
+    let stays = |id, global: &ir::Global<'_>| {
+        let name = unit.name(id);
+        let is_needed = visible.contains(name) || visible.contains(bare_if_default(name));
+        !global.linkage.is_local()
+            && (is_needed || used.contains(&id) || versioned.contains(name) || must_stay(global))
+    };
+
+    // The linker takes a comdat whole, so one visible member keeps all of them as they are.
+    let comdats = unit.ir.comdats.iter();
+    let mut comdat_stays: Vec<_> = comdats.map(|it| shared_comdats.contains(it.name)).collect();
+    let mut candidates = Vec::new();
+    for (id, global) in unit.ir.iter_globals() {
+        match (stays(id, global), unit.ir.comdat_of(id)?) {
+            (true, Some(comdat)) => comdat_stays[comdat as usize] = true,
+            (true, None) => {}
+            (false, comdat) => candidates.push((id, comdat)),
+        }
+    }
+    candidates.retain(|(_, comdat)| comdat.is_none_or(|comdat| !comdat_stays[comdat as usize]));
+    Ok(candidates.into_iter().map(|(id, _)| id).collect())
+}
+
+/// Whether something that no module shows depends on the global's linkage.
+fn must_stay(global: &ir::Global<'_>) -> bool {
+    global.is_undefined()
+        || global.is_intrinsic()
+        || global.linkage == Linkage::Appending
+        || global.dll_storage == DllStorage::Export
+        || global.variable().is_some_and(|variable| variable.externally_initialized)
+        || matches!(global.kind, GlobalKind::IFunc(_))
+        || USED_BY_CODE_GENERATION.contains(&global.name)
+}
