@@ -2,6 +2,7 @@
 
 mod fixes;
 mod operands;
+mod places;
 mod statements;
 
 use asmlens_inline::block::{Settings, Unit};

@@ -136,3 +136,9 @@ fn register_variables_and_scratch_outputs() {
     let read_later: Vec<_> = asm.operands.iter().map(|operand| operand.value.read_later).collect();
     assert_eq!(read_later, [false, false, true, true].map(Some));
 }
+
+#[test]
+fn a_later_redeclaration_does_not_hide_a_type() {
+    let unit = crate::c(r#"short v; void f(void) { asm("" :: "r"(v)); } extern typeof(v) v;"#);
+    assert_eq!(unit.blocks[0].asm.operands[0].value.ty.size, Some(2));
+}

@@ -241,12 +241,12 @@ impl Names {
         if !scope.is_empty
             && let Some(&latest) = self.latest.get(&(query.hash, id))
         {
-            let is_visible = |&id: &EntryId| {
-                let name = self.entry(id).name;
-                (name.start < query.at || scope.kind != ScopeKind::Block)
-                    && name.of(query.text) == query.name
-            };
-            if let Some(found) = self.redeclarations(latest).find(is_visible) {
+            let name = |id: EntryId| self.entry(id).name;
+            let all =
+                || self.redeclarations(latest).filter(|&id| name(id).of(query.text) == query.name);
+            // A class's functions see its later members.
+            let later = || all().next().filter(|_| scope.kind != ScopeKind::Block);
+            if let Some(found) = all().find(|&id| name(id).start < query.at).or_else(later) {
                 return Some(found);
             }
         }

@@ -105,7 +105,7 @@ impl<'a> Definitions<'a> {
         if self.words.is_empty() {
             self.words.extend(words(self.output.of(&self.tracer.text.bytes)));
         }
-        let candidates = self.tracer.written_definitions(name_hash(name));
+        let candidates = self.tracer.written().candidates(name, self.output.start).into_iter();
         let parsed = candidates.filter_map(|(file, at)| Definition::parse(file, at, name, true));
         let scored = parsed.map(|definition| (self.score(&definition), definition));
         let (score, best) = scored.max_by_key(|&(score, _)| score)?;
@@ -122,8 +122,10 @@ impl<'a> Definitions<'a> {
         let weigh = |kind: Kind, word: &[u8]| match () {
             () if kind == Kind::Name && definition.parameter(word).is_some() => 0,
             () if self.words.contains(word) => 2,
+            // It may yet be pasted to a name.
+            () if kind == Kind::Number => 0,
             () if kind != Kind::Name => -4,
-            () if self.tracer.written_definitions(name_hash(word)).next().is_some() => 1,
+            () if self.tracer.written().is_ever_defined(word) => 1,
             () => -4,
         };
         let tokens = definition.body.iter().enumerate().filter(|&(index, _)| !is_pasted(index));

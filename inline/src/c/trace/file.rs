@@ -43,6 +43,7 @@ pub(in crate::c) struct File {
     line_starts: OnceLock<Vec<u32>>,
     code: OnceLock<Vec<(Kind, Span)>>,
     macros: OnceLock<Vec<MacroLine>>,
+    conditionals: OnceLock<Vec<u32>>,
 }
 
 /// A `#define` or `#undef`.
@@ -58,8 +59,8 @@ impl File {
     /// `None` if it is too large for a [`Span`].
     pub(in crate::c) fn new(path: &Path, bytes: Vec<u8>) -> Option<Self> {
         u32::try_from(bytes.len()).ok()?;
-        let (line_starts, code, macros) = Default::default();
-        Some(Self { path: path.into(), bytes, line_starts, code, macros })
+        let (line_starts, code, macros, conditionals) = Default::default();
+        Some(Self { path: path.into(), bytes, line_starts, code, macros, conditionals })
     }
 
     /// Where the text starts, after any byte-order mark.
@@ -126,6 +127,20 @@ impl File {
             let mut lines: Vec<_> = find("define").chain(find("undef")).collect();
             lines.sort_unstable();
             lines
+        })
+    }
+
+    /// Where the names of its `#if`, `#else`, `#endif` and their kin are.
+    pub(super) fn conditionals(&self) -> &[u32] {
+        self.conditionals.get_or_init(|| {
+            let name = |&start: &u32| {
+                let line = self.bytes[start as usize..].split(|&byte| byte == b'\n').next()?;
+                let rest = line.trim_ascii_start().strip_prefix(b"#")?.trim_ascii_start();
+                let is_conditional =
+                    ["if", "el", "endif"].iter().any(|word| rest.starts_with(word.as_bytes()));
+                is_conditional.then_some(start + (line.len() - rest.len()) as u32)
+            };
+            self.line_starts().iter().filter_map(name).collect()
         })
     }
 

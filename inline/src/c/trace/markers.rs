@@ -55,6 +55,16 @@ impl Markers {
         found
     }
 
+    /// For each file, the line and the offset of each marker that names it.
+    pub(super) fn visits(&self) -> Vec<Vec<(u32, u32)>> {
+        let mut visits = vec![Vec::new(); self.files.len()];
+        for (file, marker) in self.markers.iter().filter_map(|marker| Some((marker.file?, marker)))
+        {
+            visits[file].push((marker.line, marker.offset));
+        }
+        visits
+    }
+
     fn before(&self, offset: u32) -> Option<&Marker> {
         self.markers[..self.markers.partition_point(|marker| marker.offset <= offset)].last()
     }

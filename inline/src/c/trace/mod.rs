@@ -9,6 +9,7 @@ mod expand;
 mod file;
 mod markers;
 mod trail;
+mod written;
 
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use std::time::{Duration, Instant};
@@ -21,6 +22,7 @@ pub(super) use self::file::{File, Files};
 pub(super) use self::markers::Markers;
 pub(super) use self::trail::{FrameId, Spot};
 use self::trail::{Spelling, Token, Trail, Trails};
+use self::written::WrittenMacros;
 use super::lexer::{Cursor, Span};
 use crate::block::Location;
 
@@ -32,8 +34,7 @@ pub(super) struct Tracer {
     text: Arc<File>,
     pub(super) markers: Markers,
     files: Arc<Files>,
-    /// The `#define`s of all included files, by the hash of the name.
-    written: OnceLock<Vec<(u64, Arc<File>, u32)>>,
+    written: OnceLock<WrittenMacros>,
     /// Findings come in order, and one line may hold many statements.
     last: Mutex<Option<Arc<Trace>>>,
 }
@@ -114,10 +115,9 @@ impl Tracer {
     ) -> Option<Vec<Option<Token>>> {
         let output = spans.first()?.to(*spans.last()?);
         let (file, _) = self.source_of(output.start)?;
+        let real: Vec<_> = spans.iter().map(|span| span.of(&self.text.bytes)).collect();
         let expander = Expander::new(trails, Definitions::new(self, output));
         let ours = expander.lines(Source::new(&file, lines)?)?;
-
-        let real: Vec<_> = spans.iter().map(|span| span.of(&self.text.bytes)).collect();
         let texts: Vec<_> = ours.iter().map(|token| trails.text(token)).collect();
         let deadline = Some(Instant::now() + MAX_MATCHING_TIME);
         let mut matched = vec![None; spans.len()];
@@ -144,19 +144,8 @@ impl Tracer {
         Some((self.files.get(&self.markers.files[source.file].path)?, source.line))
     }
 
-    /// Where the included files define the name with this hash, in any branch.
-    fn written_definitions(&self, hash: u64) -> impl Iterator<Item = (&Arc<File>, u32)> {
-        let all = self.written.get_or_init(|| {
-            let mut all = Vec::new();
-            for file in self.markers.files.iter().filter_map(|file| self.files.get(&file.path)) {
-                let definitions = file.macro_lines().iter().filter(|line| line.is_definition);
-                all.extend(definitions.map(|line| (line.hash, file.clone(), line.offset)));
-            }
-            all.sort_by_key(|&(hash, ..)| hash);
-            all
-        });
-        let rest = all[all.partition_point(|&(other, ..)| other < hash)..].iter();
-        rest.take_while(move |&&(other, ..)| other == hash).map(|(_, file, offset)| (file, *offset))
+    fn written(&self) -> &WrittenMacros {
+        self.written.get_or_init(|| WrittenMacros::new(&self.markers, &self.files))
     }
 }
 

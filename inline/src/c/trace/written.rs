@@ -1,0 +1,171 @@
+//! The `#define`s of the included files, for preprocessed text that does not record its macros.
+//!
+//! Simple `#if`s are worked out from the other definitions. That only narrows a guess, so a
+//! mistake costs the precision of a location and nothing else.
+
+use std::iter::Peekable;
+use std::sync::{Arc, Mutex, PoisonError};
+use std::vec;
+
+use rustc_hash::FxHashMap;
+
+use super::file::{File, Files};
+use super::markers::Markers;
+use crate::c::lexer::{Kind, name_hash, raw_tokens};
+
+/// How far one condition may rest on others.
+const MAX_DEPTH: u32 = 8;
+
+/// A place in one of the included files.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct Point {
+    file: usize,
+    offset: u32,
+}
+
+pub(super) struct WrittenMacros {
+    /// As [`Markers::files`] has them.
+    files: Vec<Option<Arc<File>>>,
+    /// For each file, the lines at which the preprocessor took it up, and their place in its output.
+    visits: Vec<Vec<(u32, u32)>>,
+    /// Sorted by the hash of the name.
+    definitions: Vec<(u64, Point)>,
+    is_live: Mutex<FxHashMap<Point, Option<bool>>>,
+}
+
+impl WrittenMacros {
+    pub(super) fn new(markers: &Markers, files: &Files) -> Self {
+        let files: Vec<_> = markers.files.iter().map(|file| files.get(&file.path)).collect();
+        let mut definitions = Vec::new();
+        for (file, text) in files.iter().enumerate() {
+            let lines = text.iter().flat_map(|text| text.macro_lines());
+            let lines = lines.filter(|line| line.is_definition);
+            definitions.extend(lines.map(|line| (line.hash, Point { file, offset: line.offset })));
+        }
+        definitions.sort_by_key(|&(hash, _)| hash);
+        Self { files, visits: markers.visits(), definitions, is_live: Mutex::default() }
+    }
+
+    pub(super) fn is_ever_defined(&self, name: &[u8]) -> bool {
+        self.points(name).next().is_some()
+    }
+
+    /// The definitions of `name` that may have been made before the output reached `offset`.
+    pub(super) fn candidates(&self, name: &[u8], offset: u32) -> Vec<(&Arc<File>, u32)> {
+        let may_hold =
+            |&point: &Point| self.order(point).0 <= offset && self.is_live(point, 0) != Some(false);
+        let place = |point: Point| Some((self.files[point.file].as_ref()?, point.offset));
+        self.points(name).filter(may_hold).filter_map(place).collect()
+    }
+
+    fn points(&self, name: &[u8]) -> impl Iterator<Item = Point> {
+        let hash = name_hash(name);
+        let rest =
+            &self.definitions[self.definitions.partition_point(|&(other, _)| other < hash)..];
+        rest.iter().take_while(move |&&(other, _)| other == hash).map(|&(_, point)| point)
+    }
+
+    /// When the preprocessor first came to `point`, as something to compare.
+    fn order(&self, point: Point) -> (u32, u32) {
+        let line = self.files[point.file].as_ref().map_or(0, |file| file.line_of(point.offset));
+        let visit = self.visits[point.file].iter().take_while(|&&(first, _)| first <= line).last();
+        (visit.map_or(0, |&(_, output)| output), point.offset)
+    }
+
+    /// Whether the `#if`s around `point` let it through, if that can be told.
+    fn is_live(&self, point: Point, depth: u32) -> Option<bool> {
+        let known = || self.is_live.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(&answer) = known().get(&point) {
+            return answer;
+        }
+        let file = self.files[point.file].as_ref().filter(|_| depth < MAX_DEPTH)?;
+        let (mut answer, mut closed) = (Some(true), 0u32);
+        // Whether the next `#if` or `#elif` above is that of an earlier branch.
+        let mut is_rival = false;
+        let all = file.conditionals();
+        for &offset in all[..all.partition_point(|&at| at < point.offset)].iter().rev() {
+            let directive = &file.bytes[offset as usize..];
+            let opens = directive.starts_with(b"if");
+            if directive.starts_with(b"endif") {
+                closed += 1;
+            } else if closed > 0 {
+                closed -= u32::from(opens);
+            } else {
+                let holds = self.condition(file, Point { offset, ..point }, depth);
+                answer = both(answer, holds.map(|holds| holds != is_rival));
+                is_rival = !opens;
+            }
+        }
+        known().insert(point, answer);
+        answer
+    }
+
+    fn condition(&self, file: &File, point: Point, depth: u32) -> Option<bool> {
+        let line = raw_tokens(&file.bytes, point.offset as usize)
+            .take_while(|(kind, _)| *kind != Kind::Newline);
+        let words =
+            line.filter(|(kind, _)| *kind != Kind::Comment).map(|(_, span)| span.of(&file.bytes));
+        let mut words = words.take(256).collect::<Vec<_>>().into_iter().peekable();
+        let is_defined = |name: &[u8]| self.is_defined(name, point, depth);
+        match words.next()? {
+            b"else" => Some(true),
+            b"ifdef" => is_defined(words.next()?),
+            b"ifndef" => is_defined(words.next()?).map(|is_defined| !is_defined),
+            _ => any_of(&mut words, &is_defined).filter(|_| words.next().is_none()),
+        }
+    }
+
+    fn is_defined(&self, name: &[u8], at: Point, depth: u32) -> Option<bool> {
+        let may_be_predefined = name.starts_with(b"_") && !name.starts_with(b"__ASSEMBL");
+        if may_be_predefined && !self.is_ever_defined(name) {
+            return None;
+        }
+        let earlier = self.points(name).filter(|&point| self.order(point) < self.order(at));
+        earlier.fold(Some(false), |answer, point| either(answer, self.is_live(point, depth + 1)))
+    }
+}
+
+type Words<'a> = Peekable<vec::IntoIter<&'a [u8]>>;
+type IsDefined<'a> = &'a dyn Fn(&[u8]) -> Option<bool>;
+
+/// `a || b && !defined(c)`. It stops at anything else.
+fn any_of(words: &mut Words<'_>, is_defined: IsDefined<'_>) -> Option<bool> {
+    let mut any = Some(false);
+    loop {
+        let mut all = term(words, is_defined);
+        while words.next_if(|word| *word == b"&&").is_some() {
+            all = both(all, term(words, is_defined));
+        }
+        any = either(any, all);
+        if words.next_if(|word| *word == b"||").is_none() {
+            return any;
+        }
+    }
+}
+
+fn term(words: &mut Words<'_>, is_defined: IsDefined<'_>) -> Option<bool> {
+    match words.next()? {
+        b"!" => term(words, is_defined).map(|holds| !holds),
+        b"(" => {
+            let holds = any_of(words, is_defined);
+            words.next_if(|word| *word == b")").and(holds)
+        }
+        b"defined" => {
+            let has_parentheses = words.next_if(|word| *word == b"(").is_some();
+            let holds = is_defined(words.next()?);
+            words.next_if(|_| has_parentheses);
+            holds
+        }
+        b"0" => Some(false),
+        b"1" => Some(true),
+        _ => None,
+    }
+}
+
+fn both(a: Option<bool>, b: Option<bool>) -> Option<bool> {
+    if a == Some(false) || b == Some(false) { Some(false) } else { a.and(b) }
+}
+
+fn either(a: Option<bool>, b: Option<bool>) -> Option<bool> {
+    if a == Some(true) || b == Some(true) { Some(true) } else { a.and(b) }
+}
