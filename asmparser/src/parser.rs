@@ -3,9 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
-use asmlens_mc::{
-    Cause, Context, Diagnostic, Expr, FileId, Flavor, Mode, ObjectFormat, Span, Streamer,
-};
+use asmlens_mc::{Cause, Context, Diagnostic, Expr, Flavor, Mode, ObjectFormat, Span, Streamer};
 
 use crate::state::State;
 use crate::{Cursor, Dialect, Limits, Loader, Result, TargetParser};
@@ -65,17 +63,17 @@ impl Parser {
         self.state.custom_directives.insert(name, Arc::new(handler));
     }
 
-    /// Reads one fragment. `None` if it would take the input past 4 GiB, which is an error too.
+    /// Reads one fragment, and gives the span of its text.
     pub fn feed(
         &mut self,
         name: &str,
         bytes: Vec<u8>,
         target: &mut dyn TargetParser,
         streamer: &mut dyn Streamer,
-    ) -> Option<FileId> {
+    ) -> Span {
         self.announce_predefined(streamer);
         let state = &mut self.state;
-        let span = state.open(name, bytes, None).map_err(|error| state.report(*error)).ok()?;
+        let span = state.open(name, bytes, None).map_err(|error| state.report(*error));
         while let Some(source) = state.sources.last().filter(|_| !state.stopped) {
             let (text, offset, depth) = (source.text.clone(), source.offset, state.sources.len());
             let paused_at = Cursor::new(&text, state, streamer).read_statements(offset, target);
@@ -88,7 +86,7 @@ impl Parser {
             }
         }
         state.sources.clear();
-        Some(state.context.sources().locate(span)?.file)
+        span.unwrap_or(Span::NONE)
     }
 
     fn announce_predefined(&mut self, streamer: &mut dyn Streamer) {
@@ -104,9 +102,10 @@ impl Parser {
     /// Ends the input, and reports whatever was opened and never closed.
     pub fn finish(&mut self) {
         let state = &mut self.state;
-        let gave_up = |it: &Diagnostic| matches!(it.cause, Cause::Limit | Cause::Foreign);
-        if state.stopped && state.diagnostics.last().is_some_and(gave_up) {
-            return;
+        match state.diagnostics.last().map(|last| last.cause) {
+            Some(Cause::Foreign) => return,
+            Some(Cause::Limit) if state.stopped => return,
+            _ => {}
         }
         // What an unterminated body swallowed would only give errors that follow from that one.
         let errors: Vec<_> = match state.capture.take() {
@@ -135,7 +134,6 @@ impl Parser {
     pub fn summarise_diagnostics(&mut self, first: usize, summary: Diagnostic) {
         self.state.diagnostics.truncate(first);
         self.state.diagnostics.push(summary);
-        self.state.stopped = true;
     }
 
     /// The context and the diagnostics, to keep.

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use asmlens_lto::pending::Assembler;
+use asmlens_targets::Assembler;
 use asmlens_targets::Triple;
 use asmlens_targets::mc::Flavor;
 

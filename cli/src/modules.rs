@@ -4,8 +4,8 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
-use asmlens_lto::pending::Assembler;
 use asmlens_lto::{DumpRequest, Host, Module, Reader};
+use asmlens_targets::Assembler;
 use asmlens_targets::Triple;
 
 use crate::assembly::AssemblyOptions;

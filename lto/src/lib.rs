@@ -30,7 +30,6 @@ mod symbol;
 pub mod template;
 
 pub use error::Error;
-pub use module::pending;
 pub use module::{AsmPiece, DumpRequest, Host, Mention, Module, ModuleKind, ReadError, Reader};
 pub use preserve::{AsmUse, Preserved, Reason, preserve_list};
 pub use restrict::{ModuleSet, RestrictError};

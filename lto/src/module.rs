@@ -6,7 +6,6 @@ mod gcc;
 mod mentions;
 mod merge;
 mod objective_c;
-pub mod pending;
 mod reader;
 
 use asmlens_targets::mc::{Diagnostic, ObjectFormat, SourceMap, Span};

@@ -79,7 +79,7 @@ fn inspect_text(arguments: &Arguments, input: Input, out: &mut impl Write) -> Re
     let mut assembler = arguments.assembly.assembler(&text.triple, &text.name);
     let mut info = ModuleInfo::new(text.triple.frame_convention());
     assembler.feed(&text.name, text.bytes, &mut info);
-    assembler.finish(&mut info);
+    assembler.finish();
 
     let context = assembler.context();
     let summary = info.finish(context);

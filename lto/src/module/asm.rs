@@ -7,10 +7,10 @@ use asmlens_targets::mc::{Cause, Diagnostic, Flavor, Recorder, Severity, SourceM
 
 use super::mentions::Mentions;
 use super::merge::AsmSymbol;
-use super::pending::Assembler;
 use super::{AsmPiece, Mention, Module, ModuleKind, Reader};
 use crate::template::Template;
 use crate::{Error, Name};
+use asmlens_targets::Assembler;
 
 /// A piece of asm, before it is parsed.
 pub(super) struct Source<'a> {
@@ -41,7 +41,7 @@ impl Reader<'_> {
         let mut assembler = self.host.assembler(triple, name);
         let mut recorder = Recorder::default();
         let span = assembler.feed(name, text, &mut recorder);
-        assembler.finish(&mut recorder);
+        assembler.finish();
 
         let context = assembler.context();
         let mut module =
@@ -122,7 +122,7 @@ impl Run {
 
     fn finish(mut self) -> Assembled {
         let earlier = self.assembler.diagnostics().len();
-        self.assembler.finish(&mut self.recorder);
+        self.assembler.finish();
         self.diagnostics.extend_from_slice(&self.assembler.diagnostics()[earlier..]);
         let context = self.assembler.context();
         Assembled {

@@ -6,8 +6,11 @@ mod effects;
 mod machine;
 #[cfg(feature = "effects")]
 mod matcher;
+mod parser;
+mod register;
 
 #[cfg(feature = "effects")]
 pub(crate) use machine::X86Machine;
 #[cfg(feature = "effects")]
 pub use matcher::{Encoding, encode};
+pub(crate) use parser::X86Parser;

@@ -1,0 +1,106 @@
+//! The parser, joined to a CPU.
+
+use asmlens_asmparser::{Cursor, Limits, Loader, Parser, Result};
+use asmlens_mc::{Context, Diagnostic, Flavor, Mode, Span, Streamer};
+
+use crate::dispatch::{Syntax, Target};
+use crate::{Triple, foreign};
+
+/// Reads assembly for one target, and tells a [`Streamer`] what it finds.
+///
+/// Feed it a file, or fragments that share their symbols, macros and sections as a compiler's
+/// pieces of inline asm do. Then call [`Assembler::finish`], and look at the diagnostics: after an
+/// error, the streamer has missed a statement.
+#[derive(Debug)]
+pub struct Assembler {
+    triple: Triple,
+    parser: Parser,
+    target: Target,
+}
+
+impl Assembler {
+    /// An assembler at the start of the text section. It opens no files until it has a loader.
+    pub fn new(triple: &Triple) -> Self {
+        let target = Target::new(triple);
+        let parser = Parser::new(triple.format(), target.dialect());
+        Self { triple: triple.clone(), parser, target }
+    }
+
+    /// Lets `.include` and `.incbin` find files.
+    pub fn set_loader(&mut self, loader: impl Loader + 'static) {
+        self.parser.set_loader(loader);
+    }
+
+    /// Changes the limits on nesting and expansion.
+    pub fn set_limits(&mut self, limits: Limits) {
+        self.parser.set_limits(limits);
+    }
+
+    /// Follows another assembler where the two differ.
+    pub fn set_flavor(&mut self, flavor: Flavor) {
+        self.parser.set_flavor(flavor);
+    }
+
+    /// Changes the syntax or instruction set, starting from [`Context::mode`].
+    pub fn set_mode(&mut self, mode: Mode) {
+        self.parser.set_mode(mode);
+    }
+
+    /// Says whether the next fragments stand inside a compiler's function, as inline asm does.
+    ///
+    /// There, `.cfi_*` directives need no `.cfi_startproc` of their own.
+    pub fn set_in_function(&mut self, is_in_function: bool) {
+        self.parser.set_in_function(is_in_function);
+    }
+
+    /// Gives a symbol a value before the next fragment, as `--defsym` does.
+    pub fn define(&mut self, name: &str, value: i64) {
+        self.parser.define(name, value);
+    }
+
+    /// Adds a directive, or replaces one. `handler` gets the cursor just after the name.
+    pub fn add_directive(
+        &mut self,
+        name: &str,
+        handler: impl Fn(&mut Cursor<'_>) -> Result<()> + Send + Sync + 'static,
+    ) {
+        self.parser.add_directive(name, handler);
+    }
+
+    /// Reads one fragment, which messages will call `name`, and gives the span of its text.
+    pub fn feed(&mut self, name: &str, text: impl Into<Vec<u8>>, out: &mut dyn Streamer) -> Span {
+        let first = self.diagnostics().len();
+        let span = self.parser.feed(name, text.into(), &mut self.target, out);
+        let error = self.diagnostics()[first..].iter().find(|it| it.is_error());
+        let text = self.context().sources().text(span);
+        if let Some(summary) = error.and_then(|it| foreign::explain(&self.triple, text, it)) {
+            self.parser.summarise_diagnostics(first, summary);
+        }
+        span
+    }
+
+    /// Ends the input, and reports whatever was opened and never closed.
+    pub fn finish(&mut self) {
+        self.parser.finish();
+    }
+
+    /// The symbols, sections and text so far.
+    pub fn context(&self) -> &Context {
+        self.parser.context()
+    }
+
+    /// The errors and warnings so far, in the order found.
+    pub fn diagnostics(&self) -> &[Diagnostic] {
+        self.parser.diagnostics()
+    }
+
+    /// Whether any statement was lost to an error.
+    pub fn has_errors(&self) -> bool {
+        self.diagnostics().iter().any(Diagnostic::is_error)
+    }
+
+    /// The context and the diagnostics, to keep.
+    pub fn into_parts(self) -> (Context, Vec<Diagnostic>) {
+        self.parser.into_parts()
+    }
+}

@@ -1,0 +1,110 @@
+//! Explains a file's errors, when it was written for another CPU or another assembler.
+
+use asmlens_mc::{Cause, Diagnostic};
+
+use crate::{Arch, Triple};
+
+/// Enough to get past a licence and a run of data.
+const SAMPLE: usize = 256 << 10;
+
+/// What a line suggests that the file is.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Language {
+    Nasm,
+    Masm,
+    X86,
+    X86_64,
+    AArch64,
+    Arm,
+    RiscV,
+}
+
+/// One error to stand for all those of `text`, if it is not for `triple`.
+pub(crate) fn explain(triple: &Triple, text: &[u8], first: &Diagnostic) -> Option<Diagnostic> {
+    use Language::*;
+    if !matches!(first.cause, Cause::Invalid | Cause::UnknownDirective) {
+        return None;
+    }
+    let sample = String::from_utf8_lossy(&text[..text.len().min(SAMPLE)]).to_ascii_lowercase();
+    let votes: Vec<_> = sample.lines().filter_map(vote).collect();
+    let count = |language| votes.iter().filter(|&&it| it == language).count();
+    let error = |message: String| Diagnostic::error(Cause::Foreign, first.span, message);
+    let is_gnu = [".globl", ".global", ".text", ".intel_syntax", ".macro"]
+        .iter()
+        .any(|directive| sample.lines().any(|line| line.trim_start().starts_with(directive)));
+    let (language, name) =
+        [(Masm, "MASM"), (Nasm, "NASM")].into_iter().max_by_key(|it| count(it.0))?;
+    if count(language) > 0 && !is_gnu {
+        return Some(*error(format!(
+            "this is {name} source; asmlens reads the GNU assembler's language"
+        )));
+    }
+    let x86 = count(X86) + count(X86_64);
+    let is_wide = count(X86_64) > 0 && !sample.contains(".code64");
+    let candidates = [
+        (
+            x86,
+            if is_wide { (Arch::X86_64, "x86-64", "x86_64") } else { (Arch::X86, "x86", "i686") },
+        ),
+        (count(AArch64), (Arch::AArch64, "AArch64", "aarch64")),
+        (count(Arm), (Arch::Arm, "32-bit Arm", "armv7")),
+        (count(RiscV), (Arch::RiscV64, "RISC-V", "riscv64")),
+    ];
+    let total: usize = candidates.iter().map(|it| it.0).sum();
+    let (most, (arch, name, cpu)) = candidates.into_iter().max_by_key(|it| it.0)?;
+    let is_own = match (arch, triple.arch()) {
+        (Arch::X86, Arch::X86_64) | (Arch::RiscV64, Arch::RiscV32) => true,
+        (Arch::X86_64, Arch::X86) => count(X86_64) < 3,
+        (arch, own) => arch == own,
+    };
+    if is_own || most == 0 || most * 4 < total * 3 {
+        return None;
+    }
+    let system = if arch == Arch::Arm { "linux-gnueabihf" } else { "linux-gnu" };
+    let message = format!("this looks like {name} code, but the target is `{}`", triple.as_str());
+    Some(
+        *error(message)
+            .with_help(format!("name the file's own target, as in `--target {cpu}-{system}`")),
+    )
+}
+
+fn vote(line: &str) -> Option<Language> {
+    let line =
+        line.split_once(':').filter(|it| !it.0.contains([' ', '\t'])).map_or(line, |it| it.1);
+    let is_separator = |it: char| it.is_whitespace() || it == ',';
+    let mut words = line.split(is_separator).filter(|word| !word.is_empty());
+    let (first, second) = (words.next()?, words.next().unwrap_or_default());
+    match (first, second) {
+        (".model" | ".386" | ".486" | ".586" | ".686" | "extrn" | "public" | "includelib", _)
+        | (".code" | "end", "")
+        | (_, "proc" | "endp" | "ends") => Some(Language::Masm),
+        ("section" | "segment" | "[section", _) if second.starts_with('.') => Some(Language::Nasm),
+        ("global" | "bits" | "[bits" | "cglobal", _) | ("default", "rel") => Some(Language::Nasm),
+        ("%macro" | "%define" | "%include" | "%if" | "%ifdef" | "%ifndef" | "%assign", _) => {
+            Some(Language::Nasm)
+        }
+        _ if first.starts_with(|it: char| it.is_ascii_lowercase()) => {
+            register(second).or_else(|| register(words.next().filter(|it| it.starts_with('%'))?))
+        }
+        _ => None,
+    }
+}
+
+/// The CPU that has a register of this name, if only one has.
+fn register(word: &str) -> Option<Language> {
+    let name = word.trim_start_matches(['%', '{']);
+    let is_legacy = |name| ["ax", "bx", "cx", "dx", "si", "di", "bp", "sp"].contains(&name);
+    let name = name.split(['.', '!', '}', '-', ';']).next()?;
+    let stem = name.trim_end_matches(|it: char| it.is_ascii_digit());
+    Some(match (stem, name[stem.len()..].parse::<u8>().ok()) {
+        (_, None) if name.strip_prefix('e').is_some_and(is_legacy) => Language::X86,
+        (_, None) if name.strip_prefix('r').is_some_and(is_legacy) => Language::X86_64,
+        ("xmm" | "ymm" | "zmm", Some(_)) => Language::X86,
+        ("r", Some(8..)) if word.starts_with('%') => Language::X86_64,
+        ("r", Some(..8)) => Language::Arm,
+        ("x" | "w", Some(..31)) => Language::AArch64,
+        ("v", Some(_)) if word.contains('.') => Language::AArch64,
+        ("a" | "t" | "fa", Some(..8)) | ("ra", None) => Language::RiscV,
+        _ => return None,
+    })
+}
