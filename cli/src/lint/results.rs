@@ -19,7 +19,9 @@ pub(crate) struct Outcome {
     pub(crate) headers: Vec<Arc<Source>>,
     /// What could not be done. The run will end with status 2.
     pub(crate) failures: Vec<Failure>,
-    /// What was left out, without failing the run.
+    /// The files that a walk found, but that are not meant to be built by themselves or here.
+    pub(super) left_out: Vec<Failure>,
+    /// What is amiss, without failing the run.
     pub(crate) warnings: Vec<String>,
     /// The fall-backs that were needed.
     pub(crate) notes: Vec<String>,
@@ -54,6 +56,7 @@ pub(crate) struct Results {
     /// How many problems the baseline hid.
     pub(crate) baselined: usize,
     pub(crate) failures: Vec<Failure>,
+    pub(crate) left_out: Vec<Failure>,
     pub(crate) warnings: Vec<String>,
     pub(crate) notes: Vec<String>,
     pub(super) has_assembly: bool,
@@ -68,6 +71,7 @@ impl Results {
             all.files.extend(outcome.files);
             all.problems.extend(outcome.problems);
             all.failures.extend(outcome.failures);
+            all.left_out.extend(outcome.left_out);
             all.warnings.extend(outcome.warnings);
             all.notes.extend(outcome.notes);
             all.analysed += outcome.analysed;

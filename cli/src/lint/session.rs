@@ -64,9 +64,8 @@ impl<'a> Session<'a> {
             let mut outcome = Outcome::default();
             match (self.check(task, &mut outcome), &task.recipe) {
                 (Ok(()), _) => {}
-                (Err(failure), Recipe::LoneHeader) => {
-                    let text = format!("a header that nothing includes was not checked: {failure}");
-                    outcome.warnings.push(text);
+                (Err(failure), Recipe::LoneHeader | Recipe::OtherPort) => {
+                    outcome.left_out.push(failure)
                 }
                 (Err(failure), _) => outcome.failures.push(failure),
             }

@@ -11,6 +11,14 @@ pub(crate) fn print(results: &Results, verbose: bool) {
         let times = if skip.count > 1 { format!(" ({} times)", skip.count) } else { String::new() };
         terminal::note(format!("{}: skipped{times}: {}", skip.site, skip.reason));
     }
+    if verbose {
+        results.left_out.iter().for_each(|why| terminal::note(format!("left out {why}")));
+    } else if !results.left_out.is_empty() {
+        terminal::warning(format!(
+            "left out {} for another CPU, or not to be compiled alone (--verbose says why)",
+            counted(results.left_out.len(), "file")
+        ));
+    }
     results.warnings.iter().for_each(terminal::warning);
     for failure in &results.failures {
         failure.report();

@@ -15,6 +15,7 @@ struct Document<'a> {
     findings: Vec<Finding<'a>>,
     skipped: Vec<Skipped<'a>>,
     failures: Vec<String>,
+    left_out: Vec<String>,
     summary: Summary,
 }
 
@@ -96,6 +97,7 @@ pub(super) fn write(out: &mut impl Write, results: &Results) -> io::Result<()> {
         findings: results.problems.iter().map(finding).collect(),
         skipped: skipped.collect(),
         failures: results.failures.iter().map(ToString::to_string).collect(),
+        left_out: results.left_out.iter().map(ToString::to_string).collect(),
         summary: Summary {
             files: results.files.len(),
             analysed: results.analysed,

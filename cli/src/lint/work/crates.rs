@@ -28,7 +28,7 @@ impl Finder<'_> {
                 Ok(package) => {
                     let manifest = package.manifest.clone();
                     let crates = Crates { package, strays: Vec::new(), only: None };
-                    self.add(&manifest, Recipe::Crates(Arc::new(crates)), &[]);
+                    self.add(&manifest, Recipe::Crates(Arc::new(crates)));
                 }
                 Err(failure) => self.outcome.failures.push(failure),
             }

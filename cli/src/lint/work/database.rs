@@ -6,8 +6,8 @@ use std::sync::Arc;
 
 use serde::Deserialize;
 
-use super::kind_of_language;
 use super::walk::DEPENDENCY_FOLDERS;
+use super::{is_header, kind_of_language};
 use crate::input::{self, Kind};
 use crate::lint::sources::real_path;
 use crate::preprocess::flags;
@@ -98,9 +98,7 @@ impl Database {
     /// The entries for `path`. A header has none, and borrows that of the nearest source file.
     pub(super) fn entries_for(&self, path: &Path) -> Vec<Arc<Entry>> {
         let own: Vec<_> = self.entries.iter().filter(|entry| entry.path == path).cloned().collect();
-        let is_header =
-            path.extension().is_some_and(|end| end.to_string_lossy().starts_with(['h', 'H']));
-        if !own.is_empty() || !is_header || !path.starts_with(real_path(".".as_ref())) {
+        if !own.is_empty() || !is_header(path) || !path.starts_with(real_path(".".as_ref())) {
             return own;
         }
         let is_c = |entry: &&Arc<Entry>| Kind::from_extension(&entry.path) == Some(Kind::C);

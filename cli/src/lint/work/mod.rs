@@ -2,6 +2,7 @@
 
 mod crates;
 mod database;
+mod port;
 mod walk;
 
 use std::collections::HashSet;
@@ -10,13 +11,14 @@ use std::sync::Arc;
 
 pub(crate) use self::crates::Crates;
 use self::database::{Database, Entry};
+use self::port::Port;
 use super::results::Outcome;
 use super::sources::real_path;
 use super::{Config, Options};
 use crate::cargo;
 use crate::input::{Input, Kind};
 use crate::preprocess::{self, Language, flags};
-use crate::status::Result;
+use crate::status::{Failure, Result};
 
 /// One input, to be checked for one target.
 pub(crate) struct Task {
@@ -35,7 +37,10 @@ pub(crate) struct Task {
 pub(crate) enum Recipe {
     /// Nothing.
     File,
-    /// A header that a walk came across. It is checked by itself only if no file includes it.
+    /// Nothing, and its target is a guess. It is left out if it cannot be checked.
+    OtherPort,
+    /// A header that a walk came across. It is checked by itself only if no file includes it, and
+    /// is left out if it cannot be.
     LoneHeader,
     /// Its entry in a compilation database.
     Compile(Arc<Entry>),
@@ -117,6 +122,10 @@ pub(super) fn find(options: &Options, config: &Config, outcome: &mut Outcome) ->
     Ok(finder.tasks)
 }
 
+fn is_header(path: &Path) -> bool {
+    path.extension().is_some_and(|end| end.to_string_lossy().starts_with(['h', 'H']))
+}
+
 /// Whether a database, which may be huge, is worth reading for `path`.
 fn may_be_compiled(path: &Path) -> bool {
     let is_preprocessed = path.extension().is_some_and(|end| end == "i" || end == "ii");
@@ -159,12 +168,32 @@ impl Finder<'_> {
         if cargo::has_manifest(folder) {
             self.workspace(folder)?;
         } else if !is_built {
-            let flags = walk::guessed_flags(folder);
-            for (path, recipe) in walk::files(folder, self.config, self.outcome) {
-                self.add(&path, recipe, &flags);
-            }
+            self.walk(folder);
         }
         Ok(())
+    }
+
+    fn walk(&mut self, folder: &Path) {
+        let (config, flags) = (self.config, walk::guessed_flags(folder));
+        for path in walk::files(folder, config, self.outcome) {
+            let configured = config.targets(&real_path(&path));
+            let recipe = |other| if is_header(&path) { Recipe::LoneHeader } else { other };
+            match port::of(folder, &path, configured) {
+                _ if Kind::from_extension(&path) == Some(Kind::Rust) => {
+                    self.add(&path, Recipe::File)
+                }
+                Port::AsConfigured(targets) => {
+                    self.add_for(&targets, &path, recipe(Recipe::File), &flags)
+                }
+                Port::Guessed(target) => {
+                    self.add_for(&[target], &path, recipe(Recipe::OtherPort), &flags)
+                }
+                Port::Other(cpu) => {
+                    let cause = format!("its path names another CPU, `{cpu}`");
+                    self.outcome.left_out.push(Failure::at(&path, cause));
+                }
+            }
+        }
     }
 
     fn file(&mut self, path: &Path, database: Option<&Database>) {
@@ -172,16 +201,16 @@ impl Finder<'_> {
         let entries =
             database.map(|database| database.entries_for(&real_path(path))).unwrap_or_default();
         if entries.is_empty() {
-            self.add(path, Recipe::File, &[]);
+            self.add(path, Recipe::File);
         }
         for entry in entries {
-            self.add(path, Recipe::Compile(entry), &[]);
+            self.add(path, Recipe::Compile(entry));
         }
     }
 
     fn entry(&mut self, database: &Database, entry: &Arc<Entry>) {
         if entry.path.exists() {
-            self.add(&entry.path, Recipe::Compile(entry.clone()), &[]);
+            self.add(&entry.path, Recipe::Compile(entry.clone()));
         } else if !self.config.excludes(&entry.path) {
             let (database, file) = (database.path.display(), entry.path.display());
             self.outcome
@@ -191,14 +220,22 @@ impl Finder<'_> {
     }
 
     /// Adds a task for each target of `path`.
-    fn add(&mut self, path: &Path, recipe: Recipe, last_flags: &[String]) {
+    fn add(&mut self, path: &Path, recipe: Recipe) {
+        let targets = match recipe {
+            Recipe::Compile(_) => &self.options.targets,
+            _ => self.config.targets(&real_path(path)),
+        };
+        self.add_for(targets, path, recipe, &[]);
+    }
+
+    fn add_for(&mut self, targets: &[String], path: &Path, recipe: Recipe, last_flags: &[String]) {
         let (config, real) = (self.config, real_path(path));
         if config.excludes(&real) {
             return;
         }
-        let (compiler, own_flags, targets) = match &recipe {
-            Recipe::Compile(entry) => (&*entry.compiler, &*entry.flags, &*self.options.targets),
-            _ => (config.compiler(&real), &[][..], config.targets(&real)),
+        let (compiler, own_flags) = match &recipe {
+            Recipe::Compile(entry) => (&*entry.compiler, &*entry.flags),
+            _ => (config.compiler(&real), &[][..]),
         };
         let flags: Vec<_> =
             own_flags.iter().chain(config.flags(&real)).chain(last_flags).cloned().collect();

@@ -4,7 +4,6 @@ use std::path::{Path, PathBuf};
 
 use ignore::WalkBuilder;
 
-use super::Recipe;
 use crate::input::Kind;
 use crate::lint::Config;
 use crate::lint::results::Outcome;
@@ -15,11 +14,7 @@ use crate::status::Failure;
 pub(super) const DEPENDENCY_FOLDERS: [&str; 3] = ["_deps", "subprojects", "node_modules"];
 
 /// The files under `folder` that git would not ignore, in order.
-pub(super) fn files(
-    folder: &Path,
-    config: &Config,
-    outcome: &mut Outcome,
-) -> Vec<(PathBuf, Recipe)> {
+pub(super) fn files(folder: &Path, config: &Config, outcome: &mut Outcome) -> Vec<PathBuf> {
     let with_dependencies = config.dependencies;
     let mut walk = WalkBuilder::new(folder);
     walk.require_git(false).sort_by_file_name(Ord::cmp).filter_entry(move |entry| {
@@ -31,7 +26,7 @@ pub(super) fn files(
         match entry {
             Ok(entry) if entry.path().is_file() => {
                 let path = entry.path().strip_prefix(".").unwrap_or(entry.path());
-                files.extend(recipe(path, config).map(|recipe| (path.into(), recipe)));
+                files.extend(is_wanted(path, config).then(|| path.into()));
             }
             Ok(_) => {}
             Err(error) if error.is_io() => outcome.failures.push(Failure::new(error)),
@@ -41,18 +36,13 @@ pub(super) fn files(
     files
 }
 
-fn recipe(path: &Path, config: &Config) -> Option<Recipe> {
-    match (Kind::from_extension(path)?, path.extension()?.to_str()?) {
-        // Most likely NASM or MASM.
-        (_, "asm") => None,
-        (_, extension) if extension.starts_with(['h', 'H']) => {
-            let may_have_asm = |text: Vec<u8>| memchr::memmem::find(&text, b"asm").is_some();
-            let is_wanted = !config.excludes(&real_path(path))
-                && std::fs::read(path).map_or(true, may_have_asm);
-            is_wanted.then_some(Recipe::LoneHeader)
-        }
-        _ => Some(Recipe::File),
-    }
+fn is_wanted(path: &Path, config: &Config) -> bool {
+    let may_have_asm = |text: Vec<u8>| memchr::memmem::find(&text, b"asm").is_some();
+    // `.asm` is most likely NASM or MASM.
+    Kind::from_extension(path).is_some()
+        && path.extension().is_some_and(|extension| extension != "asm")
+        && !config.excludes(&real_path(path))
+        && (!super::is_header(path) || std::fs::read(path).map_or(true, may_have_asm))
 }
 
 /// Where a project most likely keeps its headers.
