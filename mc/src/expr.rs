@@ -187,7 +187,14 @@ impl Expr {
         {
             return Self::Constant(value);
         }
-        Self::Binary(op, Box::new([left, right]))
+        match (op, &left, &right) {
+            // Macros compare their arguments with registers, as in `.if \base == %rsp`.
+            (BinaryOp::Equal | BinaryOp::NotEqual, Self::Register(_), _)
+            | (BinaryOp::Equal | BinaryOp::NotEqual, _, Self::Register(_)) => {
+                Self::Constant(-i64::from((left == right) == (op == BinaryOp::Equal)))
+            }
+            _ => Self::Binary(op, Box::new([left, right])),
+        }
     }
 
     /// The number, if this is one.

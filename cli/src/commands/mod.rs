@@ -1,6 +1,7 @@
 //! The commands. Each module has `Arguments`, and a `run` that takes them.
 
 mod completions;
+mod expand;
 mod inspect;
 mod internalize;
 mod lint;
@@ -18,6 +19,8 @@ pub(crate) enum Command {
     Lint(Box<lint::Arguments>),
     /// List what assembly, bitcode, objects and archives define and need
     Symbols(symbols::Arguments),
+    /// Print assembly after its macros, repeats and conditionals
+    Expand(expand::Arguments),
     /// Show sections, line table, frames and exception handlers; of bitcode, asm and debug info
     Inspect(inspect::Arguments),
     /// List what asm names and link-time optimisation would lose
@@ -39,6 +42,7 @@ impl Command {
         match self {
             Self::Lint(arguments) => lint::run(*arguments),
             Self::Symbols(arguments) => symbols::run(arguments),
+            Self::Expand(arguments) => expand::run(arguments),
             Self::Inspect(arguments) => inspect::run(arguments),
             Self::Preserve(arguments) => preserve::run(arguments),
             Self::Protect(arguments) => protect::run(arguments),

@@ -72,6 +72,8 @@ struct Table<'a> {
     /// The targets of the `.weakref` aliases that are used, with the first such use.
     weakly_used: FxHashMap<Symbol, Span>,
     group_signatures: FxHashSet<Symbol>,
+    /// Undefined names that stand for the start of the section so named.
+    section_symbols: FxHashSet<Symbol>,
 }
 
 /// What an assignment comes to in the end.
@@ -102,7 +104,16 @@ impl<'a> Table<'a> {
             section.group.filter(|&group| context.name(group) != section.name())
         });
         let group_signatures = groups.collect();
-        Self { recorder, context, weakly_used, group_signatures }
+        let names = context.sections().map(|(_, section)| section.name().as_bytes());
+        let is_section_symbol = |&symbol: &Symbol| {
+            context.format() != ObjectFormat::MachO
+                && context.definition(symbol) == Definition::Undefined
+                && recorder.state(symbol) == SymbolState::Used
+        };
+        let section_symbols = (names.chain([&b".data"[..], b".bss"]))
+            .filter_map(|name| context.find(name).filter(is_section_symbol))
+            .collect();
+        Self { recorder, context, weakly_used, group_signatures, section_symbols }
     }
 
     fn details(&self, symbol: Symbol) -> Details {
@@ -113,7 +124,11 @@ impl<'a> Table<'a> {
         let state = self.recorder.state(symbol);
         let is_private = self.context.is_temporary(symbol)
             && (!state.is_external() || self.context.is_numeric_label(symbol));
-        if is_private { None } else { self.describe(symbol) }
+        if is_private || self.section_symbols.contains(&symbol) {
+            None
+        } else {
+            self.describe(symbol)
+        }
     }
 
     fn describe(&self, symbol: Symbol) -> Option<RecordedSymbol> {

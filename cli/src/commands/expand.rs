@@ -1,0 +1,96 @@
+//! `asmlens expand`: the assembly after macros, repeats and conditionals.
+
+use std::io::Write;
+use std::path::PathBuf;
+
+use asmlens_targets::effects::Unmatched;
+use asmlens_targets::mc::{Context, Instruction, Printer, Span, Streamer, Symbol};
+use asmlens_targets::{Arch, Assembler, x86};
+
+use crate::assembly::{AssemblyOptions, Text};
+use crate::input::Input;
+use crate::status::{Failure, Result, Status};
+use crate::{output, render, terminal};
+
+#[derive(clap::Args)]
+pub(crate) struct Arguments {
+    /// A `.s` or `.S` file; `-` is standard input
+    #[arg(value_name = "FILE")]
+    input: PathBuf,
+
+    /// Add each x86 instruction's bytes, as a comment
+    #[arg(long)]
+    show_encoding: bool,
+
+    /// Write to this file, unless the input has errors
+    #[arg(short, long, value_name = "FILE")]
+    output: Option<PathBuf>,
+
+    #[command(flatten)]
+    assembly: AssemblyOptions,
+}
+
+pub(crate) fn run(arguments: Arguments) -> Result<Status> {
+    let Arguments { input, show_encoding, output, assembly } = arguments;
+    let text = assembly.text(Input::read(&input)?)?;
+    if show_encoding && !matches!(text.triple.arch(), Arch::X86 | Arch::X86_64) {
+        let message = format!("`--show-encoding` is for x86, but the target is `{}`", text.triple);
+        return Err(Failure::new(message));
+    }
+    let mut assembler = assembly.assembler(&text.triple, &text.name);
+    let (name, mut kept) = (text.name.clone(), Vec::new());
+    match output {
+        Some(_) => print(&mut assembler, text, show_encoding, &mut kept)?,
+        None => print(&mut assembler, text, show_encoding, output::stdout())?,
+    }
+    let status = render::assembly::print(assembler.context().sources(), assembler.diagnostics());
+    match output {
+        _ if assembler.has_errors() => terminal::incomplete(&name),
+        Some(path) => output::write_file(&path, &kept)?,
+        None => {}
+    }
+    Ok(status)
+}
+
+fn print(
+    assembler: &mut Assembler,
+    text: Text,
+    show_encoding: bool,
+    out: impl Write,
+) -> Result<()> {
+    let mut listing = Listing { printer: Printer::new(out), show_encoding };
+    assembler.feed(&text.name, text.bytes, &mut listing);
+    assembler.finish();
+    listing.printer.finish()?;
+    Ok(())
+}
+
+struct Listing<W> {
+    printer: Printer<W>,
+    show_encoding: bool,
+}
+
+impl<W: Write> Streamer for Listing<W> {
+    fn label(&mut self, context: &Context, symbol: Symbol, span: Span) {
+        self.printer.label(context, symbol, span);
+    }
+
+    fn instruction(&mut self, context: &Context, instruction: &Instruction) {
+        if self.show_encoding {
+            self.printer.comment(&encoding(instruction, context));
+        }
+    }
+
+    fn statement(&mut self, context: &Context, text: &[u8], span: Span) {
+        self.printer.statement(context, text, span);
+    }
+}
+
+fn encoding(instruction: &Instruction, context: &Context) -> String {
+    match x86::encode(instruction, context) {
+        Ok(bytes) if bytes.may_shrink => format!("encoding: {bytes}, or shorter after layout"),
+        Ok(bytes) => format!("encoding: {bytes}"),
+        Err(Unmatched::Unknown(what)) => format!("no encoding: unknown {what}"),
+        Err(Unmatched::Invalid(reason)) => format!("no encoding: {reason}"),
+    }
+}
