@@ -6,6 +6,8 @@
 use asmlens_asmparser::{Cursor, Dialect, Result, TargetParser};
 use enum_dispatch::enum_dispatch;
 
+use crate::aarch64::AArch64Parser;
+use crate::arm::ArmParser;
 use crate::x86::X86Parser;
 use crate::{Arch, Triple};
 
@@ -21,6 +23,8 @@ pub(crate) trait Syntax {
 #[enum_dispatch(Syntax)]
 #[derive(Debug)]
 pub(crate) enum Target {
+    AArch64(AArch64Parser),
+    Arm(ArmParser),
     X86(X86Parser),
 }
 
@@ -28,8 +32,8 @@ impl Target {
     pub(crate) fn new(triple: &Triple) -> Self {
         match triple.arch() {
             Arch::X86 | Arch::X86_64 => X86Parser::new(triple).into(),
-            Arch::AArch64 => X86Parser::new(triple).into(),
-            Arch::Arm => X86Parser::new(triple).into(),
+            Arch::AArch64 => AArch64Parser::new(triple).into(),
+            Arch::Arm => ArmParser::new(triple).into(),
             Arch::RiscV32 | Arch::RiscV64 => X86Parser::new(triple).into(),
         }
     }

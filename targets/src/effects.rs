@@ -28,8 +28,9 @@ use crate::{Arch, Triple};
 pub fn machine(target: &Triple) -> Option<Box<dyn Machine>> {
     match target.arch() {
         Arch::X86 | Arch::X86_64 => Some(Box::new(crate::x86::X86Machine::new(target))),
+        Arch::AArch64 => Some(Box::new(crate::aarch64::AArch64Machine::new(target))),
+        Arch::Arm => Some(Box::new(crate::arm::ArmMachine::new(target))),
         Arch::RiscV32 | Arch::RiscV64 => Some(Box::new(crate::riscv::RiscVMachine::new(target))),
-        _ => None,
     }
 }
 

@@ -1,5 +1,8 @@
 //! Read GNU assembly for x86, Arm, AArch64 and RISC-V from Rust.
 
+mod aarch64;
+mod arm;
+mod arm_family;
 mod assembler;
 mod dispatch;
 mod dwarf;

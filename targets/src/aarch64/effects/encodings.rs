@@ -1,0 +1,106 @@
+//! The encodings that we can read back: the system instructions, atomics and cryptography that
+//! people write with `.inst` for the sake of old assemblers, and the common integer instructions.
+
+use crate::arm_family::decode::Encoding;
+
+#[rustfmt::skip]
+pub(in crate::aarch64) static ENCODINGS: &[Encoding] = &[
+    // The system.
+    ("00000000 00000000 iiiiiiii iiiiiiii", "udf #<i>"),
+    ("11010100 000iiiii iiiiiiii iii000oo", "<o=?,svc,hvc,smc> #<i>"),
+    ("11010100 0ooiiiii iiiiiiii iii00000", "<o=?,brk,hlt,?> #<i>"),
+    ("11010101 00000011 00010000 00ottttt", "<o=wfet,wfit> x<t>"),
+    ("11010101 00000011 0010iiii iii11111", "hint #<i>"),
+    ("11010101 00000011 00110o00 10011111", "<o=ssbb,pssbb>"),
+    ("11010101 00000011 0011iiii ooo11111", "<o=?,dsb 16,clrex,?,dsb 15,dmb 15,isb,sb>"),
+    ("11010101 00000000 01000000 0oo11111", "<o=cfinv,xaflag,axflag,?>"),
+    ("11010101 00000... 0100iiii ...11111", "msr pstate, #<i>"),
+    ("11010101 00001011 01110100 ooottttt", "dc <o=?,zva,?,?,gzva,?,?,?>, x<t>"),
+    ("11010101 00001aaa nnnnmmmm bbbttttt", "sys #<a>, c<n>, c<m>, #<b>, x<t>"),
+    ("11010101 00101aaa nnnnmmmm bbbttttt", "sysl x<t>, #<a>, c<n>, c<m>, #<b>"),
+    ("11010101 0001oaaa nnnnmmmm bbbttttt", "msr s<o+2>_<a>_c<n>_c<m>_<b>, x<t>"),
+    ("11010101 0011oaaa nnnnmmmm bbbttttt", "mrs x<t>, s<o+2>_<a>_c<n>_c<m>_<b>"),
+
+    // Control.
+    ("o00101ii iiiiiiii iiiiiiii iiiiiiii", "<o=b,bl> .+<-i*4>"),
+    ("01010100 iiiiiiii iiiiiiii iii.cccc", "b.<c:cond> .+<-i*4>"),
+    ("s011010o iiiiiiii iiiiiiii iiittttt", "<o=cbz,cbnz> <s=w,x><t>, .+<-i*4>"),
+    ("b011011o bbbbbiii iiiiiiii iiittttt", "<o=tbz,tbnz> x<t>, #<b>, .+<-i*4>"),
+    ("11010110 0oo11111 000000nn nnn00000", "<o=br,blr,ret,?> x<n>"),
+    ("11010110 01011111 00001o11 11111111", "reta<o=a,b>"),
+    ("11010110 10011111 00000011 11100000", "eret"),
+
+    // Integers.
+    ("so010001 0hiiiiii iiiiiinn nnnddddd", "<o=add,sub> <s=w,x><d:sp>, <s=w,x><n:sp>, #<i>, lsl #<h*12>"),
+    ("so110001 0hiiiiii iiiiiinn nnnddddd", "<o=add,sub>s <s=w,x><d>, <s=w,x><n:sp>, #<i>, lsl #<h*12>"),
+    ("soo10010 1hhiiiii iiiiiiii iiiddddd", "mov<o=n,?,z,k> <s=w,x><d>, #<i>, lsl #<h*16>"),
+    ("s0101010 000mmmmm 00000011 111ddddd", "mov <s=w,x><d>, <s=w,x><m>"),
+    ("soo01010 hhommmmm iiiiiinn nnnddddd",
+        "<o=and,bic,orr,orn,eor,eon,ands,bics> <s=w,x><d>, <s=w,x><n>, <s=w,x><m>, <h=lsl,lsr,asr,ror> #<i>"),
+    ("soo01011 hh0mmmmm iiiiiinn nnnddddd",
+        "<o=add,adds,sub,subs> <s=w,x><d>, <s=w,x><n>, <s=w,x><m>, <h=lsl,lsr,asr,?> #<i>"),
+    ("soo11010 000mmmmm 000000nn nnnddddd", "<o=adc,adcs,sbc,sbcs> <s=w,x><d>, <s=w,x><n>, <s=w,x><m>"),
+    ("so011010 100mmmmm cccc0onn nnnddddd",
+        "<o=csel,csinc,csinv,csneg> <s=w,x><d>, <s=w,x><n>, <s=w,x><m>, <c:cond>"),
+    ("s0011010 110mmmmm 00oooonn nnnddddd",
+        "<o=?,?,udiv,sdiv,?,?,?,?,lsl,lsr,asr,ror> <s=w,x><d>, <s=w,x><n>, <s=w,x><m>"),
+    ("00011010 110mmmmm 010coonn nnnddddd", "crc32<c=,c><o=b,h,w,?> w<d>, w<n>, w<m>"),
+    ("10011010 110mmmmm 010c11nn nnnddddd", "crc32<c=,c>x w<d>, w<n>, x<m>"),
+    ("s1011010 11000000 00oooonn nnnddddd",
+        "<o=rbit,rev16,?,?,clz,cls,ctz,cnt,abs> <s=w,x><d>, <s=w,x><n>"),
+    ("s1011010 11000000 00001snn nnnddddd", "<s=rev w,?,rev32 x,rev x><d>, <s=w,?,x,x><n>"),
+    ("11011010 11000001 000ooonn nnnddddd",
+        "<o=pacia,pacib,pacda,pacdb,autia,autib,autda,autdb> x<d>, x<n:sp>"),
+    ("11011010 11000001 01000o11 111ddddd", "xpac<o=i,d> x<d>"),
+    ("s0011011 000mmmmm oaaaaann nnnddddd", "<o=madd,msub> <s=w,x><d>, <s=w,x><n>, <s=w,x><m>, <s=w,x><a>"),
+    ("10011011 o10mmmmm 011111nn nnnddddd", "<o=s,u>mulh x<d>, x<n>, x<m>"),
+    ("00000100 10111111 0101oiii iiiddddd", "<o=rdvl,rdsvl> x<d>, #<-i>"),
+
+    // Loads and stores.
+    ("00111001 0oiiiiii iiiiiinn nnnttttt", "<o=str,ldr>b w<t>, [x<n:sp>, #<i>]"),
+    ("01111001 0oiiiiii iiiiiinn nnnttttt", "<o=str,ldr>h w<t>, [x<n:sp>, #<i*2>]"),
+    ("10111001 0oiiiiii iiiiiinn nnnttttt", "<o=str,ldr> w<t>, [x<n:sp>, #<i*4>]"),
+    ("11111001 0oiiiiii iiiiiinn nnnttttt", "<o=str,ldr> x<t>, [x<n:sp>, #<i*8>]"),
+    ("ss111000 0o0iiiii iiiimmnn nnnttttt",
+        "<o=st,ld><m=u,,t,>r<s=b w,h w, w, x><t>, [x<n:sp><m=,],,>, #<-i><m=],,],]!>"),
+    ("1010100m moiiiiii iuuuuunn nnnttttt",
+        "<o=st,ld><m=n,,,>p x<t>, x<u>, [x<n:sp><m=,],,>, #<-i*8><m=],,],]!>"),
+
+    // Exclusives and atomics.
+    ("ss001000 01011111 a11111nn nnnttttt", "ld<a=,a>xr<s=b w,h w, w, x><t>, [x<n:sp>]"),
+    ("ss001000 000rrrrr l11111nn nnnttttt", "st<l=,l>xr<s=b,h,,> w<r>, <s=w,w,w,x><t>, [x<n:sp>]"),
+    ("1s001000 01111111 auuuuunn nnnttttt", "ld<a=,a>xp <s=w,x><t>, <s=w,x><u>, [x<n:sp>]"),
+    ("1s001000 001rrrrr luuuuunn nnnttttt", "st<l=,l>xp w<r>, <s=w,x><t>, <s=w,x><u>, [x<n:sp>]"),
+    ("ss001000 1o011111 o11111nn nnnttttt", "<o=stllr,stlr,ldlar,ldar><s=b w,h w, w, x><t>, [x<n:sp>]"),
+    ("ss001000 1a1rrrrr l11111nn nnnttttt", "cas<a=,a><l=,l><s=b w,h w, w, x><r>, <s=w,w,w,x><t>, [x<n:sp>]"),
+    ("0s001000 0a1rrrrr l11111nn nnnttttt",
+        "casp<a=,a><l=,l> <s=w,x><r>, <s=w,x><r+1>, <s=w,x><t>, <s=w,x><t+1>, [x<n:sp>]"),
+    ("ss111000 10111111 110000nn nnnttttt", "ldapr<s=b w,h w, w, x><t>, [x<n:sp>]"),
+    ("ss111000 al1rrrrr oooo00nn nnnttttt",
+        "<o=ldadd,ldclr,ldeor,ldset,ldsmax,ldsmin,ldumax,ldumin,swp><a=,a><l=,l><s=b w,h w, w, x><r>, \
+        <s=w,w,w,x><t>, [x<n:sp>]"),
+    ("00011001 al1uuuuu oooo00nn nnnttttt",
+        "<o=?,ldclrp,?,ldsetp,?,?,?,?,swpp><a=,a><l=,l> x<t>, x<u>, [x<n:sp>]"),
+    ("1s011001 0o0uuuuu 000110nn nnnttttt", "<o=stilp,ldiapp> <s=w,x><t>, <s=w,x><u>, [x<n:sp>]"),
+    ("ss011001 0o0iiiii iiii00nn nnnttttt", "<o=stlur,ldapur><s=b w,h w, w, x><t>, [x<n:sp>, #<-i>]"),
+
+    // Cryptography and dot products.
+    ("01001110 00101000 01oo10nn nnnddddd", "aes<o=e,d,mc,imc> v<d>.16b, v<n>.16b"),
+    ("01011110 000mmmmm 00oo00nn nnnddddd", "sha1<o=c,p,m,?> q<d>, s<n>, v<m>.4s"),
+    ("01011110 000mmmmm 0o1o00nn nnnddddd", "<o=?,sha1su0,sha256su1,?> v<d>.4s, v<n>.4s, v<m>.4s"),
+    ("01011110 000mmmmm 010o00nn nnnddddd", "sha256<o=h,h2> q<d>, q<n>, v<m>.4s"),
+    ("01011110 00101000 000010nn nnnddddd", "sha1h s<d>, s<n>"),
+    ("01011110 00101000 00oo10nn nnnddddd", "<o=?,sha1su1,sha256su0,?> v<d>.4s, v<n>.4s"),
+    ("0q001110 111mmmmm 111000nn nnnddddd", "pmull<q=,2> v<d>.1q, v<n>.<q=1,2>d, v<m>.<q=1,2>d"),
+    ("11001110 011mmmmm 1o00oonn nnnddddd",
+        "<o=sha512h,sha512h2,sha512su1,rax1,sm3partw1,sm3partw2,sm4ekey> v<d>.2d, v<n>.2d, v<m>.2d"),
+    ("11001110 11000000 10000onn nnnddddd", "<o=sha512su0,sm4e> v<d>.4s, v<n>.4s"),
+    ("11001110 0oommmmm 0aaaaann nnnddddd", "<o=eor3,bcax,sm3ss1> v<d>.4s, v<n>.4s, v<m>.4s, v<a>.4s"),
+    ("11001110 010mmmmm 10iioonn nnnddddd", "sm3tt<o=1a,1b,2a,2b> v<d>.4s, v<n>.4s, v<m>.s[<i>]"),
+    ("11001110 100mmmmm iiiiiinn nnnddddd", "xar v<d>.2d, v<n>.2d, v<m>.2d, #<i>"),
+    ("0qu01110 100mmmmm 1001o1nn nnnddddd",
+        "<o=,u><u=s,u>dot v<d>.<q=2,4>s, v<n>.<q=8,16>b, v<m>.<q=8,16>b"),
+    ("0qu01111 10Lmmmmm 1110H0nn nnnddddd", "<u=s,u>dot v<d>.<q=2,4>s, v<n>.<q=8,16>b, v<m>.4b[<H*2>+<L>]"),
+    ("01o01110 100mmmmm 1010o1nn nnnddddd", "<o=smmla,usmmla,ummla> v<d>.4s, v<n>.16b, v<m>.16b"),
+    ("01101110 010mmmmm 111o11nn nnnddddd", "<o=bfmmla,bfdot> v<d>.4s, v<n>.8h, v<m>.8h"),
+];

@@ -1,0 +1,221 @@
+//! AArch64 as compilers see it: constraints, modifiers, register classes and conventions.
+
+use asmlens_mc::{Context, Instruction};
+
+use super::effects::{self, ENCODINGS, x};
+use super::register::{CONVENTIONAL_NAMES, Kind, Named, STACK};
+use crate::arm_family::analysis::{self, Cpu};
+use crate::arm_family::{Condition, decode};
+use crate::effects::{
+    Abi, Bank, Clobber, Constraint, Decoded, Effects, Flags, Machine, Reg, RegSet, RegisterClass,
+    Slice, Spelling, Substitute, Unmatched,
+};
+use crate::{Os, Triple};
+
+pub(crate) struct AArch64Machine {
+    target: Triple,
+    pub(super) os: Os,
+}
+
+impl AArch64Machine {
+    pub(crate) fn new(target: &Triple) -> Self {
+        Self { target: target.clone(), os: target.os() }
+    }
+
+    /// Whether the platform keeps `x18` for itself.
+    fn reserves_x18(&self) -> bool {
+        let named = |system| self.target.as_str().contains(system);
+        matches!(self.os, Os::Darwin | Os::Windows) || named("android") || named("fuchsia")
+    }
+
+    fn allocatable(&self) -> RegSet {
+        RegSet::new(Bank::General, 0x7fff_ffff & !(u32::from(self.reserves_x18()) << 18))
+    }
+}
+
+impl Machine for AArch64Machine {
+    fn effects(
+        &mut self,
+        instruction: &Instruction,
+        context: &Context,
+    ) -> Result<Effects, Unmatched> {
+        effects::effects(self, instruction, context)
+    }
+
+    fn decode(&mut self, bytes: &[u8], _mode: Option<u8>) -> Result<Decoded, Unmatched> {
+        let word = u32::from_le_bytes(*bytes.first_chunk().ok_or_else(decode::cut_short)?);
+        let text = decode::disassemble(ENCODINGS, word, 32)?;
+        decode::through_text(&self.target.clone(), &text, 4, self)
+    }
+
+    fn stack_pointer(&self) -> Slice {
+        x(STACK)
+    }
+
+    fn link_register(&self) -> Option<Reg> {
+        Some(x(30).reg)
+    }
+
+    fn width(&self, bank: Bank) -> u16 {
+        match bank {
+            Bank::Vector => 128,
+            Bank::Mask => 16,
+            _ => 64,
+        }
+    }
+
+    fn register(&self, name: &str) -> Option<Slice> {
+        // Compilers also call `x0` `r0`.
+        let name = name.strip_prefix('r').map_or(name.into(), |number| format!("x{number}"));
+        let alias = CONVENTIONAL_NAMES.iter().find(|alias| alias.0 == name).map(|alias| alias.1);
+        Self::slice(alias.or_else(|| Named::parse(name.as_bytes()))?.into())
+    }
+
+    fn name(&self, slice: Slice) -> String {
+        let kind = match (slice.reg.bank, slice.start + slice.bits) {
+            (Bank::General, ..=32) => Kind::W,
+            (Bank::General, _) => Kind::X,
+            (Bank::Mask, _) => Kind::P,
+            (_, ..=8) => Kind::B,
+            (_, ..=16) => Kind::H,
+            (_, ..=32) => Kind::S,
+            (_, ..=64) => Kind::D,
+            _ => Kind::V,
+        };
+        Named { kind, number: slice.reg.number }.to_string()
+    }
+
+    fn clobber(&self, name: &str) -> Option<Clobber> {
+        Some(match name {
+            "nzcv" => Clobber::Flags(Flags::NZCV),
+            "fpsr" => Clobber::Flags(Flags::FLOAT_EXCEPTIONS),
+            "ffr" | "ffrt" | "fpcr" | "fpmr" | "vg" | "za" | "zt0" | "xzr" | "wzr" => {
+                Clobber::Flags(Flags::NONE)
+            }
+            _ => {
+                let reg = self.register(name)?.reg;
+                Clobber::Register(reg.low(self.width(reg.bank)))
+            }
+        })
+    }
+
+    fn clobber_name(&self, slice: Slice) -> String {
+        self.name(slice.reg.low(self.width(slice.reg.bank)))
+    }
+
+    fn flag_name(&self, flag: Flags) -> &'static str {
+        analysis::flag_name(flag)
+    }
+
+    fn implied_flag_clobbers(&self) -> Flags {
+        Flags::FLOAT_EXCEPTIONS
+    }
+
+    fn constraint(&self, text: &str) -> Option<(Constraint, usize)> {
+        if let Some(name) = text.strip_prefix("@cc") {
+            let condition = Condition::named(name.as_bytes().get(..2)?)?;
+            return Some((Constraint::Flags(condition.flags()), 5));
+        }
+        let length = if text.starts_with('U') { 3 } else { 1 };
+        let registers = |bank, mask| Constraint::Registers(RegSet::new(bank, mask));
+        let constraint = match text.get(..length)? {
+            "r" => Constraint::Registers(self.allocatable()),
+            "k" => registers(Bank::General, 1 << STACK),
+            "Uci" => registers(Bank::General, 0x0f00),
+            "Ucj" => registers(Bank::General, 0xf000),
+            "w" => registers(Bank::Vector, u32::MAX),
+            "x" => registers(Bank::Vector, 0xffff),
+            "y" => registers(Bank::Vector, 0xff),
+            "Upa" => registers(Bank::Mask, 0xffff),
+            "Upl" => registers(Bank::Mask, 0x00ff),
+            "Uph" => registers(Bank::Mask, 0xff00),
+            "Q" | "Ump" | "Umq" | "Utv" | "Utq" => Constraint::Memory,
+            "I" | "K" | "L" | "M" | "N" | "S" | "Ush" => Constraint::Immediate(1),
+            "J" => Constraint::Immediate(-1),
+            "Y" | "Z" | "z" => Constraint::Immediate(0),
+            _ => return None,
+        };
+        Some((constraint, length))
+    }
+
+    fn register_class(&self, name: &str) -> Option<RegisterClass> {
+        let (registers, bits) = match name {
+            "reg" => (self.allocatable(), 64),
+            "vreg" => (RegSet::new(Bank::Vector, u32::MAX), 128),
+            "vreg_low16" => (RegSet::new(Bank::Vector, 0xffff), 128),
+            "preg" => (RegSet::new(Bank::Mask, 0xffff), 16),
+            _ => return None,
+        };
+        Some(RegisterClass { registers, bits })
+    }
+
+    fn spell(&self, operand: Substitute<'_>, spelling: Spelling<'_>) -> Result<String, Unmatched> {
+        let text = match (operand, spelling.modifier) {
+            (Substitute::Register(reg) | Substitute::MemoryAt(reg), Some('a'))
+            | (Substitute::MemoryAt(reg), None | Some('w' | 'x')) => {
+                Some(format!("[{}]", self.name(reg.low(64))))
+            }
+            (Substitute::Pair(_, second), Some('H')) => spell_register(second, None),
+            (Substitute::Register(reg) | Substitute::Pair(reg, _), modifier) => {
+                spell_register(reg, modifier)
+            }
+            (Substitute::Integer(0), Some(width @ ('w' | 'x'))) => Some(format!("{width}zr")),
+            (Substitute::Integer(value), None | Some('c' | 'w' | 'x')) => Some(value.to_string()),
+            (Substitute::Integer(value), Some('n')) => Some(value.wrapping_neg().to_string()),
+            (Substitute::Symbol(name), None | Some('c' | 'a' | 'A')) => Some(name.into()),
+            (Substitute::Symbol(name), Some('L')) => Some(format!(":lo12:{name}")),
+            _ => None,
+        };
+        text.ok_or_else(|| crate::arm_family::analysis::unknown_modifier(spelling))
+    }
+
+    fn abi(&self, name: &str) -> Option<Abi> {
+        if !matches!(name, "C" | "C-unwind" | "system" | "system-unwind" | "efiapi") {
+            return None;
+        }
+        let vector = |number| Reg::new(Bank::Vector, number);
+        let scratch = (0..=18).filter(|&number| number < 18 || !self.reserves_x18()).chain([30]);
+        let mut clobbered: Vec<_> = scratch.map(x).collect();
+        clobbered.extend((0..32).map(|number| match number {
+            8..=15 => vector(number).slice(64, 64),
+            _ => vector(number).low(128),
+        }));
+        clobbered.extend((0..16).map(|number| Reg::new(Bank::Mask, number).low(16)));
+        let passing = |last| (0..=last).map(|number| x(number).reg).chain((0..8).map(vector));
+        Some(Abi {
+            clobbered,
+            preserved: (19..=29).map(x).chain((8..16).map(|n| vector(n).low(64))).collect(),
+            // `x8` points at where a large result goes.
+            arguments: passing(8).collect(),
+            results: passing(1).collect(),
+            red_zone: if self.os == Os::Darwin { 128 } else { 0 },
+            ..Abi::default()
+        })
+    }
+
+    fn dwarf_register(&self, number: u32) -> Option<Reg> {
+        match number {
+            0..32 => Some(x(number as u8).reg),
+            64..96 => Some(Reg::new(Bank::Vector, number as u8 - 64)),
+            _ => None,
+        }
+    }
+}
+
+/// Without a modifier, every compiler prints the whole register, whatever the operand's type.
+fn spell_register(reg: Reg, modifier: Option<char>) -> Option<String> {
+    let kind = match (reg.bank, modifier) {
+        (Bank::General, None | Some('x')) => Kind::X,
+        (Bank::General, Some('w')) => Kind::W,
+        (Bank::Vector, None | Some('v' | 'S')) => Kind::V,
+        (Bank::Vector, Some('b')) => Kind::B,
+        (Bank::Vector, Some('h')) => Kind::H,
+        (Bank::Vector, Some('s')) => Kind::S,
+        (Bank::Vector, Some('d')) => Kind::D,
+        (Bank::Vector, Some('q')) => Kind::Q,
+        (Bank::Vector, Some('z' | 'Z')) => Kind::Z,
+        (Bank::Mask, None) => Kind::P,
+        _ => return None,
+    };
+    Some(Named { kind, number: reg.number }.to_string())
+}

@@ -1,0 +1,136 @@
+//! Branches, calls, and the instructions that talk to the system.
+
+use super::{Analysis, r};
+use crate::Os;
+use crate::arm::register::LINK;
+use crate::arm_family::analysis::{Direction, Result};
+use crate::effects::{Destination, Flags, Flow, Operation, Place, SideEffect, Transfer, When};
+
+const APPLICATION_FLAGS: Flags = Flags::NZCV.union(Flags::SATURATION).union(Flags::GREATER_EQUAL);
+const FLOAT_FLAGS: Flags = Flags::FLOAT_CONDITION.union(Flags::FLOAT_EXCEPTIONS);
+
+impl Analysis<'_> {
+    /// Notes a write to `pc`. After `mov lr, pc` it is a call, as it had to be before `blx`.
+    pub(super) fn leave(&mut self, to: Destination, returns: bool) {
+        self.effects.flow = match (self.cpu.just_linked, returns) {
+            (true, _) => Flow::Call(to),
+            (_, true) => Flow::Return,
+            _ => Flow::Jump(to),
+        };
+    }
+
+    fn target(&mut self) -> Result<Destination> {
+        if self.register(0).is_err() && !self.name.starts_with("bx") {
+            return self.destination(0);
+        }
+        self.read_operand(0)?;
+        Ok(self.slice(0)?.map_or(Destination::Unknown, |to| Destination::Indirect(to.into())))
+    }
+
+    pub(super) fn jump(&mut self) -> Result {
+        let target = self.target()?;
+        self.leave(target, self.is(0, LINK));
+        Ok(())
+    }
+
+    pub(super) fn call(&mut self) -> Result {
+        self.effects.flow = Flow::Call(self.target()?);
+        self.write_implicitly(r(LINK), When::Always);
+        Ok(())
+    }
+
+    pub(super) fn test_and_branch(&mut self) -> Result {
+        self.read_operand(0)?;
+        self.effects.flow = Flow::Branch(self.destination(1)?);
+        Ok(())
+    }
+
+    pub(super) fn table_branch(&mut self) -> Result {
+        let entry = self.address(0)?;
+        self.access(entry, Some(if self.name == "tbb" { 1 } else { 2 }), Direction::Load);
+        self.effects.flow = Flow::Jump(Destination::Unknown);
+        Ok(())
+    }
+
+    pub(super) fn system_call(&mut self) -> Result {
+        // A debugger answers `bkpt 0xab` as a kernel would; after any other, the code just goes on.
+        let stops = self.name == "bkpt" && self.immediate(0) != Some(0xab);
+        self.effects.side_effect =
+            Some(if stops { SideEffect::ChangesState } else { SideEffect::SystemCall });
+        if matches!(
+            (self.name, self.cpu.os, self.immediate(0)),
+            ("svc" | "swi", Os::Linux, Some(0))
+        ) {
+            self.read_implicitly(r(7), When::ByConvention);
+            self.write_implicitly(r(0), When::ByConvention);
+        }
+        Ok(())
+    }
+
+    pub(super) fn read_system(&mut self) -> Result {
+        // `vmrs APSR_nzcv, fpscr`
+        let Some(result) = self.slice(0).ok().flatten() else {
+            self.effects.flags_read = Flags::FLOAT_CONDITION;
+            self.effects.flags_written = Flags::NZCV;
+            return Ok(());
+        };
+        self.write(result);
+        self.effects.side_effect = Some(SideEffect::ReadsEnvironment);
+        self.effects.flags_read = match self.keyword(1) {
+            "apsr" | "cpsr" | "psr" | "xpsr" | "iapsr" | "eapsr" => APPLICATION_FLAGS,
+            "fpscr" | "fpscr_nzcvqc" => FLOAT_FLAGS,
+            _ => return Ok(()),
+        };
+        self.effects.transfers.push(Transfer::copy(result, Place::Flags));
+        Ok(())
+    }
+
+    pub(super) fn write_system(&mut self) -> Result {
+        let value = if self.register(1).is_ok() { self.read_operand(1)? } else { None };
+        let name = self.keyword(0);
+        let flags = match name.split_once('_').unwrap_or((name, "")) {
+            ("fpscr", _) => FLOAT_FLAGS,
+            ("cpsr", "all" | "flg") => Flags::NZCV | Flags::SATURATION,
+            ("cpsr" | "apsr" | "psr" | "xpsr" | "iapsr" | "eapsr", fields) => {
+                let has = |letters: [char; 2]| fields.contains(letters);
+                let status = fields.is_empty() || has(['f', 'n']);
+                let status = if status { Flags::NZCV | Flags::SATURATION } else { Flags::NONE };
+                if has(['s', 'g']) { status | Flags::GREATER_EQUAL } else { status }
+            }
+            _ => Flags::NONE,
+        };
+        self.effects.flags_written = flags;
+        if let Some(value) = value.filter(|_| !flags.is_empty()) {
+            self.transfer(Place::Flags, Operation::Copy(value));
+        }
+        if !name.starts_with("apsr") && name != "cpsr_f" {
+            self.effects.side_effect = Some(SideEffect::ChangesState);
+        }
+        Ok(())
+    }
+
+    /// `mrc p15, 0, r0, c13, c0, 3` and `mrrc p15, 1, r0, r1, c14`, or the same towards it.
+    pub(super) fn coprocessor(&mut self, direction: Direction) -> Result {
+        let pair = self.name.contains("rr");
+        for index in 2..3 + usize::from(pair) {
+            if direction == Direction::Store {
+                self.read_operand(index)?;
+            } else if !self.keyword(index).is_empty() || self.write_operand(index)?.is_none() {
+                self.effects.flags_written = Flags::NZCV;
+            }
+        }
+        let number = |index| self.keyword(index).trim_start_matches(['c', 'r']);
+        let register = (number(3), number(4), self.immediate(5).unwrap_or(0));
+        self.effects.side_effect = Some(match (direction, register) {
+            (Direction::Store, ("7", "10", 4 | 5)) => SideEffect::Barrier,
+            (Direction::Store, _) => SideEffect::ChangesState,
+            // The cycle and event counters, and the system timer.
+            (_, ("9", "13", 0 | 2) | ("15", "12", 1) | ("", "9", _)) => SideEffect::Varies,
+            (_, ("", "14", _)) if matches!(self.immediate(1), Some(0 | 1 | 8 | 9)) => {
+                SideEffect::Varies
+            }
+            _ => SideEffect::ReadsEnvironment,
+        });
+        Ok(())
+    }
+}

@@ -1,0 +1,252 @@
+//! The directives that describe a frame to the exception-handling ABI.
+//!
+//! An entry that names no personality routine refers to one of the ABI's own: the first if its
+//! unwinding takes at most three bytes to describe, else the second. So the bytes are counted.
+
+use asmlens_asmparser::{Cursor, Result, Token};
+use asmlens_mc::{Cause, Diagnostic, ObjectFormat, OperandKind, Section, SectionFlags};
+
+use super::ArmParser;
+use super::operand::Reader;
+use crate::arm::register::{Kind, Named, STACK};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+enum Personality {
+    #[default]
+    ByLength,
+    /// `__aeabi_unwind_cpp_pr0` and its like.
+    Standard(u8),
+    /// One of the user's own; or none, as the function cannot be unwound.
+    Other,
+}
+
+/// What has been said of one function.
+#[derive(Debug, Default)]
+pub(super) struct Unwind {
+    personality: Personality,
+    /// The bytes of unwinding instructions so far.
+    length: u64,
+    /// How far the stack pointer has moved.
+    frame_size: i64,
+    /// The part of that for which there is no instruction yet.
+    pending: i64,
+    /// Where the frame pointer points, measured as `frame_size` is.
+    frame_pointer: i64,
+    uses_frame_pointer: bool,
+    /// Whether the last instruction came from `.movsp ip`.
+    stack_in_ip: bool,
+    /// The function's section, once `.handlerdata` has left it.
+    code: Option<Section>,
+}
+
+impl ArmParser {
+    pub(super) fn unwind_directive(
+        &mut self,
+        name: &str,
+        cursor: &mut Cursor<'_>,
+    ) -> Option<Result<()>> {
+        type Handler = fn(&mut Unwind, Reader<'_>, &mut Cursor<'_>) -> Result<()>;
+        let handler: Handler = match name {
+            ".fnstart" => |_, _, _| Ok(()),
+            ".fnend" => |unwind, _, cursor| unwind.end(cursor),
+            ".cantunwind" => |unwind, _, _| {
+                unwind.personality = Personality::Other;
+                Ok(())
+            },
+            ".personality" => |unwind, _, cursor| unwind.personality(cursor),
+            ".personalityindex" => |unwind, _, cursor| unwind.personality_index(cursor),
+            ".handlerdata" => |unwind, _, cursor| unwind.handler_data(cursor),
+            ".save" => |unwind, reader, cursor| unwind.save(reader, false, cursor),
+            ".vsave" => |unwind, reader, cursor| unwind.save(reader, true, cursor),
+            ".pad" => |unwind, _, cursor| unwind.pad(cursor),
+            ".setfp" => Unwind::set_frame_pointer,
+            ".movsp" => Unwind::move_stack_pointer,
+            ".unwind_raw" => |unwind, _, cursor| unwind.raw(cursor),
+            ".pacspval" => |unwind, _, _| {
+                unwind.add(1);
+                Ok(())
+            },
+            _ => return None,
+        };
+        let span = cursor.statement_span();
+        if cursor.context().format() != ObjectFormat::Elf {
+            let message = format!("`{name}` is a directive for ELF, which the target does not use");
+            return Some(Err(Diagnostic::error(Cause::UnknownDirective, span, message)
+                .with_help("name the file's own target, as in `--target armv7-linux-gnueabihf`")));
+        }
+        if name == ".fnstart" && self.unwind.replace(Unwind::default()).is_some() {
+            return Some(Err(cursor.error(span, "the last `.fnstart` has had no `.fnend`")));
+        }
+        let Some(unwind) = &mut self.unwind else {
+            return Some(Err(cursor.error(span, format!("`{name}` needs a `.fnstart` before it"))));
+        };
+        let result = handler(unwind, Reader { aliases: &self.aliases }, cursor);
+        self.unwind.take_if(|_| name == ".fnend");
+        Some(result)
+    }
+}
+
+impl Unwind {
+    /// Counts an instruction, after one for any padding before it.
+    fn add(&mut self, length: u64) {
+        let padding = match std::mem::take(&mut self.pending) {
+            0 => 0,
+            // One byte, and then a LEB128 number of words.
+            bytes @ 0x201.. => 1 + u64::from(((bytes - 0x201) >> 2 | 1).ilog2() / 7 + 1),
+            bytes => bytes.unsigned_abs().div_ceil(0x100),
+        };
+        self.length = self.length.saturating_add(padding + length);
+        self.stack_in_ip = false;
+    }
+
+    fn grow(&mut self, bytes: i64) {
+        self.frame_size = self.frame_size.wrapping_add(bytes);
+    }
+
+    /// `.handlerdata`, after which data goes to the exception table for the function's section.
+    fn handler_data(&mut self, cursor: &mut Cursor<'_>) -> Result<()> {
+        let current = cursor.context().section(cursor.context().current_section());
+        let code = self.code.get_or_insert_with(|| current.clone());
+        let suffix = if code.name() == ".text" { &[] } else { code.name().as_bytes() };
+        let mut table = Section::new([b".ARM.extab", suffix].concat(), SectionFlags::ALLOCATED);
+        table.group = code.group;
+        cursor.switch_section(table)
+    }
+
+    /// `.fnend`
+    fn end(&mut self, cursor: &mut Cursor<'_>) -> Result<()> {
+        if let Some(code) = self.code.take() {
+            cursor.switch_section(code)?;
+        }
+        if self.uses_frame_pointer {
+            let above = self.frame_pointer.wrapping_sub(self.frame_size);
+            self.pending = self.pending.wrapping_add(above);
+        }
+        self.add(self.uses_frame_pointer.into());
+        let index = match self.personality {
+            Personality::ByLength => u8::from(self.length > 3),
+            Personality::Standard(index @ 0..3) => index,
+            _ => return Ok(()),
+        };
+        let span = cursor.statement_span();
+        let routine = cursor.intern(format!("__aeabi_unwind_cpp_pr{index}").as_bytes(), span);
+        cursor.emit_reference(routine, span);
+        Ok(())
+    }
+
+    /// `.personality symbol`
+    fn personality(&mut self, cursor: &mut Cursor<'_>) -> Result<()> {
+        let (routine, span) = cursor.symbol()?;
+        cursor.emit_reference(routine, span);
+        self.personality = Personality::Other;
+        Ok(())
+    }
+
+    /// `.personalityindex number`
+    fn personality_index(&mut self, cursor: &mut Cursor<'_>) -> Result<()> {
+        cursor.eat(Token::Hash);
+        self.personality = Personality::Standard(cursor.constant_as("a personality's index")?);
+        Ok(())
+    }
+
+    /// `.save {registers}` or `.vsave {registers}`
+    fn save(&mut self, reader: Reader<'_>, by_vpush: bool, cursor: &mut Cursor<'_>) -> Result<()> {
+        let text = cursor.rest().split(|byte| b"}\n".contains(byte)).next().unwrap_or_default();
+        let has_code = text.windows(12).any(|word| word.eq_ignore_ascii_case(b"ra_auth_code"));
+        let OperandKind::RegisterList(list) = reader.list(&mut None, cursor)? else {
+            return Ok(());
+        };
+        let registers = || list.iter().map(Named::from);
+        let mask = |kind| {
+            let numbers = registers().filter(|it| it.kind == kind).map(|it| it.number);
+            numbers.fold(0_u32, |mask, number| mask | 1 << number)
+        };
+        let quads = (0..16).filter(|number| mask(Kind::Q) >> number & 1 != 0);
+        let doubles = quads.fold(mask(Kind::D), |mask, number| mask | 3 << (number * 2));
+        if doubles == 0 {
+            self.save_core(mask(Kind::R), has_code);
+        } else if by_vpush {
+            self.add(2 * (u64::from(doubles >> 16 != 0) + u64::from(doubles & 0xffff != 0)));
+            self.grow(i64::from(doubles.count_ones()) * 8);
+        } else {
+            // The old `fstmx`, which stores a word more.
+            self.add(if doubles.trailing_zeros() == 8 { 1 } else { 2 });
+            self.grow(i64::from(doubles.count_ones()) * 8 + 4);
+        }
+        Ok(())
+    }
+
+    /// `has_code` says that the return address's authentication code is saved in place of `ip`.
+    fn save_core(&mut self, mut mask: u32, has_code: bool) {
+        self.grow(i64::from(mask.count_ones() + u32::from(has_code)) * 4);
+        if has_code {
+            self.add(1 + core_length(mask & !0x1fff) + core_length(mask & 0xfff));
+            return;
+        }
+        // `mov ip, sp; push {ip}` is described as a push of `sp`.
+        if self.stack_in_ip && mask & 0x3000 == 0x1000 {
+            (self.length, self.pending, mask) = (self.length - 1, 0, mask ^ 0x3000);
+        }
+        self.add(core_length(mask));
+    }
+
+    /// `.pad #bytes`
+    fn pad(&mut self, cursor: &mut Cursor<'_>) -> Result<()> {
+        let bytes = constant(cursor)?;
+        self.grow(bytes);
+        self.pending = self.pending.wrapping_add(bytes);
+        Ok(())
+    }
+
+    /// `.setfp register, from [, #offset]`
+    fn set_frame_pointer(&mut self, reader: Reader<'_>, cursor: &mut Cursor<'_>) -> Result<()> {
+        reader.required_register(cursor)?;
+        cursor.expect(Token::Comma)?;
+        let from_stack = reader.required_register(cursor)? == Named::core(STACK);
+        let base = if from_stack { self.frame_size } else { self.frame_pointer };
+        self.frame_pointer = base.wrapping_sub(optional_offset(cursor)?);
+        self.uses_frame_pointer = true;
+        Ok(())
+    }
+
+    /// `.movsp register [, #offset]`
+    fn move_stack_pointer(&mut self, reader: Reader<'_>, cursor: &mut Cursor<'_>) -> Result<()> {
+        let register = reader.required_register(cursor)?;
+        self.frame_pointer = self.frame_size.wrapping_sub(optional_offset(cursor)?);
+        self.add(1);
+        self.stack_in_ip = register == Named::core(12);
+        Ok(())
+    }
+
+    /// `.unwind_raw bytes_moved, byte, ...`
+    fn raw(&mut self, cursor: &mut Cursor<'_>) -> Result<()> {
+        let bytes = constant(cursor)?;
+        self.grow(bytes);
+        while cursor.eat(Token::Comma) {
+            constant(cursor)?;
+            self.add(1);
+        }
+        Ok(())
+    }
+}
+
+/// The bytes that it takes to pop these core registers.
+fn core_length(mask: u32) -> u64 {
+    // One byte serves for a run from `r4` up, with or without `lr`.
+    let run = (mask >> 4).trailing_ones().min(8);
+    let upper = match mask & 0xfff0 {
+        0 => 0,
+        upper if run > 0 && upper & !(1 << 14) == ((1 << run) - 1) << 4 => 1,
+        _ => 2,
+    };
+    upper + if mask & 0xf == 0 { 0 } else { 2 }
+}
+
+fn optional_offset(cursor: &mut Cursor<'_>) -> Result<i64> {
+    if cursor.eat(Token::Comma) { constant(cursor) } else { Ok(0) }
+}
+
+fn constant(cursor: &mut Cursor<'_>) -> Result<i64> {
+    _ = cursor.eat(Token::Hash) || cursor.eat(Token::Dollar);
+    cursor.constant()
+}

@@ -1,0 +1,82 @@
+//! Names that `.req` gives to registers.
+
+use asmlens_asmparser::{Cursor, Result};
+use asmlens_mc::{Flavor, Name, Span};
+use rustc_hash::FxHashMap;
+
+/// The aliases in force. As in GNU as, each is known as written, in lower case and in upper case.
+#[derive(Debug)]
+pub(crate) struct Aliases<T>(FxHashMap<Box<[u8]>, T>);
+
+impl<T: Copy + PartialEq> Aliases<T> {
+    /// Starts with these aliases.
+    pub(crate) fn new<'a>(initial: impl IntoIterator<Item = (&'a str, T)>) -> Self {
+        let mut aliases = Self(FxHashMap::default());
+        initial.into_iter().for_each(|(name, value)| aliases.insert(name.as_bytes(), value));
+        aliases
+    }
+
+    #[inline]
+    pub(crate) fn get(&self, name: &[u8], cursor: &Cursor<'_>) -> Option<T> {
+        let any_case = || {
+            let folds = cursor.context().flavor() == Flavor::Llvm && !self.0.is_empty();
+            folds.then(|| self.0.get(&*name.to_ascii_lowercase()))?
+        };
+        self.0.get(name).or_else(any_case).copied()
+    }
+
+    /// Adds an alias, unless the name already has a `meaning`, which then stays.
+    pub(crate) fn define(
+        &mut self,
+        (name, span): (&[u8], Span),
+        meaning: Option<T>,
+        value: T,
+        cursor: &mut Cursor<'_>,
+    ) {
+        match meaning {
+            None => self.insert(name, value),
+            Some(meaning) if meaning == value => {}
+            Some(_) => {
+                let name = Name(name);
+                cursor
+                    .warn(span, format!("`{name}` already names a register, and goes on doing so"));
+            }
+        }
+    }
+
+    fn insert(&mut self, name: &[u8], value: T) {
+        for spelling in spellings(name) {
+            self.0.entry(spelling.into()).or_insert(value);
+        }
+    }
+
+    /// `.unreq name`
+    pub(crate) fn remove(
+        &mut self,
+        cursor: &mut Cursor<'_>,
+        is_register: impl Fn(&[u8]) -> bool,
+    ) -> Result<()> {
+        let span = cursor.span();
+        let name = cursor.identifier()?;
+        let known = spellings(name).iter().filter_map(|it| self.0.remove(&**it)).count() > 0;
+        if known || is_register(name) || cursor.context().flavor() == Flavor::Llvm {
+            return Ok(());
+        }
+        Err(cursor.error(span, format!("`{}` is not a register alias", Name(name))))
+    }
+}
+
+fn spellings(name: &[u8]) -> [Vec<u8>; 3] {
+    [name.to_vec(), name.to_ascii_lowercase(), name.to_ascii_uppercase()]
+}
+
+/// Answers an alias for something that is no register: GNU as passes over it, and LLVM refuses.
+pub(crate) fn not_a_register(cursor: &mut Cursor<'_>) -> Result<()> {
+    if cursor.context().flavor() == Flavor::Llvm || cursor.at_end() {
+        return Err(cursor.expected("a register"));
+    }
+    let message = format!("`{}` is not a register, so no alias is made", Name(cursor.text()));
+    cursor.warn(cursor.span(), message);
+    cursor.skip_to_end();
+    Ok(())
+}
