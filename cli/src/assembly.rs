@@ -1,10 +1,10 @@
 //! The options that say how to read assembly, and the assembler that they set up.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use asmlens_targets::Assembler;
-use asmlens_targets::Triple;
+use asmlens_targets::asmparser::SearchPath;
 use asmlens_targets::mc::Flavor;
+use asmlens_targets::{Assembler, Triple};
 
 use crate::input::{Input, Kind};
 use crate::preprocess::Job;
@@ -58,8 +58,11 @@ impl AssemblyOptions {
     }
 
     /// An assembler for the input called `name`, with the search path and the symbols set.
-    pub(crate) fn assembler(&self, triple: &Triple, _name: &str) -> Assembler {
+    pub(crate) fn assembler(&self, triple: &Triple, name: &str) -> Assembler {
         let mut assembler = Assembler::new(triple);
+        let folders = self.include.iter().map(PathBuf::as_path).chain(Path::new(name).parent());
+        assembler.set_loader(SearchPath::new(folders));
+        self.defsym.iter().for_each(|(name, value)| assembler.define(name, *value));
         match self.assembler {
             Some(Which::Gnu) => assembler.set_flavor(Flavor::Gnu),
             Some(Which::Llvm) => assembler.set_flavor(Flavor::Llvm),

@@ -5,8 +5,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use asmlens_lto::{DumpRequest, Host, Module, Reader};
-use asmlens_targets::Assembler;
-use asmlens_targets::Triple;
+use asmlens_targets::{Assembler, Triple};
 
 use crate::assembly::AssemblyOptions;
 use crate::input::{Input, Kind};

@@ -4,13 +4,12 @@ use std::io;
 use std::path::Path;
 
 use asmlens_bitcode::BitcodeFile;
-use asmlens_targets::Triple;
+use asmlens_targets::{Assembler, Triple};
 
 use super::{DumpRequest, Module, ModuleKind};
 use crate::Error;
 use crate::file::{self, Archive, FileKind};
 use crate::native::NativeObject;
-use asmlens_targets::Assembler;
 
 /// How deep archives may lie in one another.
 const MAX_ARCHIVE_DEPTH: usize = 8;
