@@ -130,6 +130,13 @@ impl Parser {
         &self.state.diagnostics
     }
 
+    /// Hands over the diagnostics so far, for a caller that judges each fragment by itself.
+    ///
+    /// The next fragment is read even if this one had `.end`, though not if it reached a limit.
+    pub fn take_diagnostics(&mut self) -> Vec<Diagnostic> {
+        self.state.take_diagnostics()
+    }
+
     /// Replaces the diagnostics from `first` on with one that explains them all.
     pub fn summarise_diagnostics(&mut self, first: usize, summary: Diagnostic) {
         self.state.diagnostics.truncate(first);

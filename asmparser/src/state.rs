@@ -109,6 +109,12 @@ impl State {
         }
     }
 
+    pub(crate) fn take_diagnostics(&mut self) -> Vec<Diagnostic> {
+        self.stopped &= self.diagnostics.iter().any(|it| it.cause == Cause::Limit);
+        self.errors = 0;
+        std::mem::take(&mut self.diagnostics)
+    }
+
     /// An error after which nothing more is read.
     pub(crate) fn fatal(&mut self, cause: Cause, span: Span, message: String) -> Box<Diagnostic> {
         self.stopped = true;

@@ -2,10 +2,12 @@
 
 use std::collections::HashSet;
 use std::ffi::CString;
+use std::path::Path;
 
 use asmlens_bitcode::{BitcodeFile, SummaryKind};
-use asmlens_lto::{Reader, file};
-use asmlens_targets::Triple;
+use asmlens_lto::{Host, Reader, file};
+use asmlens_targets::asmparser::SearchPath;
+use asmlens_targets::{Assembler, Triple};
 
 use crate::{attributes, linker_options};
 
@@ -17,6 +19,17 @@ pub(crate) struct Module {
     pub(crate) linker_options: CString,
     pub(crate) has_constructors: bool,
     pub(crate) is_thin: bool,
+}
+
+/// Finds `.include` and `.incbin` files here, or beside the module.
+struct Files;
+
+impl Host for Files {
+    fn assembler(&self, triple: &Triple, name: &str) -> Assembler {
+        let mut assembler = Assembler::new(triple);
+        assembler.set_loader(SearchPath::new(Path::new(name).parent()));
+        assembler
+    }
 }
 
 /// The bitcode in a file's contents, raw or in an object's section.
@@ -49,7 +62,7 @@ impl Module {
         let file = parse(bytes).map_err(|cause| at(&cause))?;
         let (mut symbols, mut asm_undefined, mut options) = (Vec::new(), Vec::new(), Vec::new());
         for ir in &file.modules {
-            let module = Reader::default().bitcode(name, ir).map_err(|cause| at(&cause))?;
+            let module = Reader::new(&Files).bitcode(name, ir).map_err(|cause| at(&cause))?;
             if !module.is_complete() {
                 return Err(errors(&module));
             }

@@ -33,7 +33,8 @@ impl Host for AssemblyOptions {
                 .arg("unit.o")
                 .current_dir(&folder)
                 .stdin(Stdio::null());
-            command.output().ok().filter(|output| output.status.success()).map(|it| it.stdout)
+            let output = command.output().ok().filter(|output| output.status.success())?;
+            Some([output.stdout, output.stderr].concat())
         })
     }
 }

@@ -8,7 +8,9 @@ mod merge;
 mod objective_c;
 mod reader;
 
-use asmlens_targets::mc::{Diagnostic, ObjectFormat, SourceMap, Span};
+use std::ops::Range;
+
+use asmlens_targets::mc::{Diagnostic, Location, ObjectFormat, SourceMap, Span};
 use rustc_hash::FxHashSet;
 
 pub use self::gcc::DumpRequest;
@@ -80,7 +82,22 @@ pub struct AsmPiece {
     /// The symbols that it uses or declares, each at its first mention.
     pub uses: Vec<Mention>,
     /// The offsets in its text at which `%=` was filled in.
-    pub unique: Vec<std::ops::Range<usize>>,
+    pub unique: Vec<Range<usize>>,
+    /// The offsets in its text of the stand-ins for operands, each with its operand's number.
+    stand_ins: Vec<(Range<usize>, usize)>,
+}
+
+impl AsmPiece {
+    /// The stand-ins that `at` touches, if it lies in this piece.
+    fn stand_ins_in(&self, sources: &SourceMap, at: &Location) -> &[(Range<usize>, usize)] {
+        if sources.locate(self.span).is_none_or(|own| own.file != at.file) {
+            return &[];
+        }
+        let first = self.stand_ins.partition_point(|(range, _)| range.end <= at.range.start);
+        let count =
+            self.stand_ins[first..].partition_point(|(range, _)| range.start < at.range.end);
+        &self.stand_ins[first..first + count]
+    }
 }
 
 /// A symbol's name in asm.
@@ -131,6 +148,26 @@ impl Module {
             self.asm.iter().flat_map(|piece| &piece.defines).map(|it| &it.name).collect();
         let uses = self.asm.iter().flat_map(|piece| piece.uses.iter().map(move |it| (piece, it)));
         uses.filter(move |(_, mention)| !defined.contains(&mention.name))
+    }
+
+    /// The line of asm around a mention, for people: short, with single blanks, and operands as `%0`.
+    pub fn quote(&self, piece: &AsmPiece, mention: &Mention) -> String {
+        const CONTEXT: usize = 60;
+        let Some(mut at) = self.sources.locate(mention.span) else { return String::new() };
+        let text = self.sources.file_text(at.file);
+        let in_line = |byte: &&u8| **byte != b'\n';
+        at.range.start -=
+            text[..at.range.start].iter().rev().take(CONTEXT).take_while(in_line).count();
+        at.range.end += text[at.range.end..].iter().take(CONTEXT).take_while(in_line).count();
+
+        let (mut line, mut next) = (Vec::new(), at.range.start);
+        for (range, operand) in piece.stand_ins_in(&self.sources, &at) {
+            line.extend_from_slice(&text[next..range.start.max(next)]);
+            line.extend(format!("%{operand}").bytes());
+            next = range.end.min(at.range.end);
+        }
+        line.extend_from_slice(&text[next..at.range.end]);
+        String::from_utf8_lossy(&line).split_whitespace().collect::<Vec<_>>().join(" ")
     }
 
     /// The asm-undefined list: the names in [`Module::asm_needs`], sorted, each once.

@@ -53,9 +53,9 @@ enum Language<'a> {
 pub struct Filled {
     /// What the assembler might be given. The caller switches to Intel syntax if it is needed.
     pub text: Vec<u8>,
-    /// The parts of the text that the compiler will write differently, in order. A symbol or an
-    /// error there is not the user's.
-    pub stand_ins: Vec<Range<usize>>,
+    /// The parts of the text that the compiler will write differently, in order, each with the
+    /// number of its operand. A symbol or an error there is not the user's.
+    pub stand_ins: Vec<(Range<usize>, usize)>,
     /// Where the number that differs in each copy of the statement stands.
     pub unique: Vec<Range<usize>>,
 }
@@ -252,7 +252,7 @@ impl Filler<'_> {
         let text = stand_in.text(kind);
         self.write(text.as_bytes());
         if !exact && self.filled.text.len() > start {
-            self.filled.stand_ins.push(start..self.filled.text.len());
+            self.filled.stand_ins.push((start..self.filled.text.len(), number));
         }
     }
 }

@@ -94,6 +94,13 @@ impl Assembler {
         self.parser.diagnostics()
     }
 
+    /// Hands over the diagnostics so far, for a caller that judges each fragment by itself.
+    ///
+    /// The next fragment is read even if this one had `.end`, though not if it reached a limit.
+    pub fn take_diagnostics(&mut self) -> Vec<Diagnostic> {
+        self.parser.take_diagnostics()
+    }
+
     /// Whether any statement was lost to an error.
     pub fn has_errors(&self) -> bool {
         self.diagnostics().iter().any(Diagnostic::is_error)

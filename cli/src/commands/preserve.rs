@@ -6,7 +6,6 @@ use std::io::{self, Write};
 use std::path::PathBuf;
 
 use asmlens_lto::{AsmUse, Preserved, preserve_list};
-use asmlens_targets::mc::{SourceMap, Span};
 use serde::Serialize;
 
 use self::options::Spelling;
@@ -122,27 +121,15 @@ fn write_table(out: &mut impl Write, list: &[Preserved<'_>]) -> io::Result<()> {
             [(module, _), others @ ..] => format!("{} and {} more", module.name, others.len()),
             [] => String::new(),
         };
-        for AsmUse { module, mention, .. } in &entry.uses {
+        for AsmUse { module, piece, mention, .. } in &entry.uses {
             let place = Place::of(&module.sources, mention.span);
             let place = place.map_or(module.name.clone(), |place| place.to_string());
-            table.row([&name, &definers, &place, &statement(&module.sources, mention.span)]);
+            table.row([&name, &definers, &place, &module.quote(piece, mention)]);
             name.clear();
             definers.clear();
         }
     }
     table.write(out, "")
-}
-
-/// The line of asm around `span`, or as much of it as suits a table.
-fn statement(sources: &SourceMap, span: Span) -> String {
-    const CONTEXT: usize = 60;
-    let Some(location) = sources.locate(span) else { return String::new() };
-    let (text, range) = (sources.file_text(location.file), location.range);
-    let in_line = |byte: &&u8| **byte != b'\n';
-    let before = text[..range.start].iter().rev().take(CONTEXT).take_while(in_line).count();
-    let after = text[range.end..].iter().take(CONTEXT).take_while(in_line).count();
-    let line = String::from_utf8_lossy(&text[range.start - before..range.end + after]);
-    line.split_whitespace().collect::<Vec<_>>().join(" ")
 }
 
 #[derive(Serialize)]
@@ -177,7 +164,7 @@ impl<'a> EntryJson<'a> {
             module: &module.name,
             function: piece.function.as_deref().map(output::text),
             place: Place::of(&module.sources, mention.span),
-            text: statement(&module.sources, mention.span),
+            text: module.quote(piece, mention),
             confirmed: !piece.unconfirmed,
         };
         Self {

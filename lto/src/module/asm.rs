@@ -1,16 +1,17 @@
 //! Runs the parser over a module's asm, piece by piece, as its compiler would hand it over.
 
-use std::ops::Range;
-
-use asmlens_targets::Triple;
-use asmlens_targets::mc::{Cause, Diagnostic, Flavor, Recorder, Severity, SourceMap, Span};
+use asmlens_targets::asmparser::Limits;
+use asmlens_targets::mc::{
+    Cause, Diagnostic, Flavor, Mode, Recorder, SectionId, Severity, SourceMap, Span, Streamer,
+};
+use asmlens_targets::{Assembler, Triple};
+use rustc_hash::FxHashMap;
 
 use super::mentions::Mentions;
 use super::merge::AsmSymbol;
 use super::{AsmPiece, Mention, Module, ModuleKind, Reader};
 use crate::template::Template;
 use crate::{Error, Name};
-use asmlens_targets::Assembler;
 
 /// A piece of asm, before it is parsed.
 pub(super) struct Source<'a> {
@@ -43,19 +44,19 @@ impl Reader<'_> {
         let span = assembler.feed(name, text, &mut recorder);
         assembler.finish();
 
-        let context = assembler.context();
+        let (mut context, diagnostics) = assembler.into_parts();
         let mut module =
             Module::new(name, ModuleKind::Assembly, triple.to_string(), triple.format());
         let mut piece = AsmPiece { span, ..AsmPiece::default() };
-        for row in AsmSymbol::table(&recorder, context).filter(|row| row.in_object) {
+        for row in AsmSymbol::table(&recorder, &context).filter(|row| row.in_object) {
             let mention = |span| Mention { name: row.symbol.name.clone(), span };
             piece.defines.extend(row.definition.map(mention));
             piece.uses.extend(row.first_use.map(mention));
             module.symbols.push(row.symbol);
         }
         module.asm.push(piece);
-        module.sources = context.sources().clone();
-        module.diagnostics = assembler.diagnostics().to_vec();
+        module.sources = std::mem::take(context.sources_mut());
+        module.diagnostics = diagnostics;
         module.sorted()
     }
 
@@ -78,7 +79,9 @@ impl Reader<'_> {
         let mut assembler = self.host.assembler(&triple, &module.name);
         assembler.set_flavor(flavor);
         let mut run = Run {
+            mode: assembler.context().mode(),
             assembler,
+            guessed: FxHashMap::default(),
             recorder: Recorder::default(),
             pieces: Vec::new(),
             diagnostics: Vec::new(),
@@ -92,61 +95,109 @@ impl Reader<'_> {
 
 struct Run {
     assembler: Assembler,
+    /// That of the compiler's own code.
+    mode: Mode,
     recorder: Recorder,
     pieces: Vec<AsmPiece>,
     diagnostics: Vec<Diagnostic>,
+    /// The names that a stand-in is part of, each with its first use.
+    guessed: FxHashMap<Name, Span>,
 }
 
 impl Run {
     fn feed(&mut self, module: &str, triple: &Triple, source: Source<'_>) {
+        if self.diagnostics.last().is_some_and(|it| it.cause == Cause::Limit) {
+            return;
+        }
         let Source { function, template, intel, unconfirmed } = source;
         let filled = template.intel(intel).fill(triple, self.pieces.len());
         let name = match &function {
             Some(function) => format!("{module}: asm in {function}"),
             None => format!("{module}: file-scope asm"),
         };
-        let earlier = self.assembler.diagnostics().len();
+        self.enter(function.is_some(), intel);
         let mut mentions = Mentions::default();
         let span =
             self.assembler.feed(&name, filled.text, &mut (&mut self.recorder, &mut mentions));
 
-        let Mentions { defines, mut uses, .. } = mentions;
-        uses.retain(|mention| !lies_in(&filled.stand_ins, span, mention.span));
-        let unique = filled.unique;
-        let piece = AsmPiece { function, span, intel, unconfirmed, defines, uses, unique };
-        let found = self.assembler.diagnostics()[earlier..].iter().cloned();
-        let is_guess = !filled.stand_ins.is_empty();
-        self.diagnostics.extend(found.filter_map(|found| weigh(found, &piece, is_guess)));
+        let (defines, unique, stand_ins) = (mentions.defines, filled.unique, filled.stand_ins);
+        let uses = Vec::new();
+        let mut piece =
+            AsmPiece { function, span, intel, unconfirmed, defines, uses, unique, stand_ins };
+        piece.uses = mentions.uses.into_iter().filter(|it| self.is_certain(&piece, it)).collect();
+        for found in self.assembler.take_diagnostics() {
+            self.report(weigh(found, &piece));
+        }
         self.pieces.push(piece);
     }
 
-    fn finish(mut self) -> Assembled {
-        let earlier = self.assembler.diagnostics().len();
-        self.assembler.finish();
-        self.diagnostics.extend_from_slice(&self.assembler.diagnostics()[earlier..]);
-        let context = self.assembler.context();
-        Assembled {
-            symbols: AsmSymbol::table(&self.recorder, context).collect(),
-            pieces: self.pieces,
-            sources: context.sources().clone(),
-            diagnostics: self.diagnostics,
+    /// Undoes what earlier pieces left behind, as the code that the compiler puts between them does.
+    fn enter(&mut self, is_in_function: bool, intel: bool) {
+        struct Unheard;
+        impl Streamer for Unheard {}
+
+        let mut mode = self.mode;
+        mode.intel_syntax |= intel;
+        mode.bare_registers |= intel;
+        self.assembler.set_mode(mode);
+        self.assembler.set_in_function(is_in_function);
+        if is_in_function && self.assembler.context().current_section() != SectionId::TEXT {
+            self.assembler.feed("<compiler>", ".text", &mut Unheard);
         }
+    }
+
+    /// False if a stand-in makes up the name, or part of it.
+    fn is_certain(&mut self, piece: &AsmPiece, mention: &Mention) -> bool {
+        let sources = self.assembler.context().sources();
+        let Some(at) = sources.locate(mention.span) else { return true };
+        let Some((first, _)) = piece.stand_ins_in(sources, &at).first() else { return true };
+        if at.range.start < first.start || first.end < at.range.end {
+            self.guessed.entry(mention.name.clone()).or_insert(mention.span);
+        }
+        false
+    }
+
+    fn report(&mut self, diagnostic: Option<Diagnostic>) {
+        let Some(diagnostic) = diagnostic else { return };
+        match self.diagnostics.len() {
+            ..Limits::ERRORS => self.diagnostics.push(diagnostic),
+            Limits::ERRORS if diagnostic.is_error() => {
+                let message = format!("giving up at the limit of {} messages", Limits::ERRORS);
+                self.diagnostics.push(*Diagnostic::error(Cause::Limit, diagnostic.span, message));
+            }
+            _ => {}
+        }
+    }
+
+    fn finish(mut self) -> Assembled {
+        self.assembler.finish();
+        for found in self.assembler.take_diagnostics() {
+            self.report(Some(found));
+        }
+        let mut symbols: Vec<_> =
+            AsmSymbol::table(&self.recorder, self.assembler.context()).collect();
+        for mention in self.pieces.iter().flat_map(|piece| &piece.uses) {
+            self.guessed.remove(&mention.name);
+        }
+        symbols.retain(|row| {
+            let guess = self.guessed.get(&row.symbol.name).filter(|_| !row.symbol.is_defined());
+            let Some(&span) = guess else { return true };
+            let message = "this name is left out: it depends on an operand that is not known yet";
+            self.report(Some(*Diagnostic::warning(Cause::Invalid, span, message)));
+            false
+        });
+        let sources = std::mem::take(self.assembler.into_parts().0.sources_mut());
+        Assembled { symbols, pieces: self.pieces, sources, diagnostics: self.diagnostics }
     }
 }
 
-/// Whether one of `ranges`, which are offsets in `text`, holds all of `span`.
-fn lies_in(ranges: &[Range<usize>], text: Span, span: Span) -> bool {
-    let Some(start) = span.start.checked_sub(text.start) else { return false };
-    let next = ranges.partition_point(|range| range.start <= start as usize);
-    ranges[..next].last().is_some_and(|range| (span.end - text.start) as usize <= range.end)
-}
-
 /// What a diagnostic means, given that the compiler will not emit quite the text that we read.
-fn weigh(mut diagnostic: Diagnostic, piece: &AsmPiece, is_guess: bool) -> Option<Diagnostic> {
+fn weigh(mut diagnostic: Diagnostic, piece: &AsmPiece) -> Option<Diagnostic> {
     match diagnostic.cause {
+        Cause::Limit => {}
         _ if piece.unconfirmed => return None,
         // A check of the operands says nothing about our stand-ins.
-        Cause::Requested if is_guess => return None,
+        Cause::Requested if !piece.stand_ins.is_empty() => return None,
         // Only one of the functions may be emitted, and no symbol is lost.
         Cause::Redefinition if piece.function.is_some() => diagnostic.severity = Severity::Warning,
         _ => {}

@@ -27,7 +27,7 @@ pub trait Host {
         Err(io::ErrorKind::Unsupported.into())
     }
 
-    /// What `lto-dump` prints, if it is installed and succeeds.
+    /// What `lto-dump` prints on both its streams, if it is installed and succeeds.
     fn lto_dump(&self, request: &DumpRequest<'_>) -> Option<Vec<u8>> {
         None
     }
