@@ -2,13 +2,15 @@
 
 use std::sync::{Arc, OnceLock};
 
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 use syn::Expr;
 
 use super::arguments::{self, ArgumentKind, AsmMacro};
 use super::cfg::{Condition, Configuration, Solver};
 use super::format;
-use super::limits::{MAX_CRATE_TOKENS, MAX_EXPANSION_TOKENS};
+use super::limits::{
+    FREE_TEMPLATE_TOKENS, MAX_CRATE_TOKENS, MAX_EXPANSION_TOKENS, TOKENS_PER_SOURCE_BYTE,
+};
 use super::macros::Fuel;
 use super::origin::{ArgumentSource, OperandSource, RustOrigin, Symbols};
 use super::template::Evaluator;
@@ -34,8 +36,10 @@ pub(super) struct Builder<'a, 's> {
     solver: &'s Solver<'a>,
     symbols: Arc<Symbols>,
     settings: FxHashSet<Arc<Settings>>,
-    /// What templates that run into a limit may still use up.
-    wasted_tokens_left: usize,
+    /// What the crate's templates have expanded to, beyond what is free.
+    tokens_spent: usize,
+    /// The sites that have been charged for. One that ran into the limit has the reason.
+    charged: FxHashMap<*const Site, Option<String>>,
 }
 
 impl<'a, 's> Builder<'a, 's> {
@@ -46,7 +50,8 @@ impl<'a, 's> Builder<'a, 's> {
             solver,
             symbols,
             settings: FxHashSet::default(),
-            wasted_tokens_left: MAX_CRATE_TOKENS,
+            tokens_spent: 0,
+            charged: FxHashMap::default(),
         }
     }
 
@@ -154,24 +159,40 @@ impl<'a, 's> Builder<'a, 's> {
         arguments: &[&arguments::Argument],
         holds: &mut dyn FnMut(&Condition) -> bool,
     ) -> Result<Text, String> {
-        // Runaway macros share a budget, but leave enough for ordinary ones.
-        let allowed =
-            self.wasted_tokens_left.clamp(MAX_EXPANSION_TOKENS / 1_000, MAX_EXPANSION_TOKENS);
+        // A site is built for many configurations, and charged for the first.
+        let share = MAX_CRATE_TOKENS + self.survey.sources.bytes() * TOKENS_PER_SOURCE_BYTE;
+        let allowed = match self.charged.get(&std::ptr::from_ref(site)) {
+            Some(Some(why)) => return Err(why.clone()),
+            Some(None) => MAX_EXPANSION_TOKENS,
+            None => share
+                .saturating_sub(self.tokens_spent)
+                .clamp(FREE_TEMPLATE_TOKENS, MAX_EXPANSION_TOKENS),
+        };
         let mut fuel = Fuel(allowed);
-        let mut evaluator = Evaluator { survey: &mut self.survey, site, holds, fuel: &mut fuel };
+        let mut evaluator = Evaluator {
+            survey: &mut self.survey,
+            site,
+            holds,
+            fuel: &mut fuel,
+            is_too_deep: false,
+        };
         let mut text = Text::default();
         let templates = arguments.iter().filter_map(|argument| match &argument.kind {
             ArgumentKind::Template(template) => Some(template),
             _ => None,
         });
-        for (index, template) in templates.enumerate() {
+        let outcome = templates.enumerate().try_for_each(|(index, template)| {
             text.value.extend((index > 0).then_some('\n'));
-            if let Err(why) = evaluator.append(template, &mut text) {
-                self.wasted_tokens_left = self.wasted_tokens_left.saturating_sub(allowed - fuel.0);
-                return Err(why);
-            }
+            evaluator.append(template, &mut text)
+        });
+        let is_too_deep = evaluator.is_too_deep;
+        let spent = allowed - fuel.0;
+        let runaway = outcome.clone().err().filter(|_| fuel.0 == 0 || is_too_deep);
+        if runaway.is_some() || !self.charged.contains_key(&std::ptr::from_ref(site)) {
+            self.tokens_spent += spent.saturating_sub(FREE_TEMPLATE_TOKENS);
+            self.charged.insert(site, runaway);
         }
-        Ok(text)
+        outcome.map(|()| text)
     }
 
     fn operand(

@@ -11,6 +11,7 @@ use std::rc::Rc;
 use proc_macro2::{TokenStream, TokenTree};
 use syn::{Attribute, Meta};
 
+use super::limits::MAX_SETTINGS;
 use super::tokens::{flatten, is_punct, split_commas, string_value};
 use platform::Platform;
 pub(super) use solver::{Configuration, Ports, Solver};
@@ -158,6 +159,11 @@ impl Condition {
             }
         }
         found
+    }
+
+    /// Whether solving it could take for ever.
+    pub(super) fn is_too_long(&self) -> bool {
+        self.settings().len() > MAX_SETTINGS
     }
 
     /// The values that the condition asks `name` to have.

@@ -12,8 +12,12 @@ pub(super) const MAX_EXPANSION_TOKENS: usize = 1_000_000;
 pub(super) const MAX_CRATE_TOKENS: usize = 2_000_000;
 /// That share.
 pub(super) const TOKENS_PER_SOURCE_BYTE: usize = 4;
-/// Bytes in one template.
-pub(super) const MAX_TEMPLATE_BYTES: usize = 64 << 20;
+/// Bytes of a template that count as one token.
+pub(super) const BYTES_PER_TOKEN: usize = 16;
+/// Tokens that a template may expand to without drawing on the crate's.
+pub(super) const FREE_TEMPLATE_TOKENS: usize = 1_000;
+/// Settings in all the `cfg`s around one block.
+pub(super) const MAX_SETTINGS: usize = 1_024;
 /// Modules and `include!`s within each other.
 pub(super) const MAX_FILE_DEPTH: usize = 64;
 /// Times that one file is read as a module. Ports share files, but only a handful of times.
@@ -26,8 +30,8 @@ const MAX_BRACKET_DEPTH: usize = 256;
 const MAX_CHAIN: usize = 4_096;
 /// Syntax within syntax, counted through macro calls and modules.
 pub(super) const MAX_SYNTAX_DEPTH: usize = 8_192;
-/// The stack that the deepest syntax needs in an unoptimised build. Untouched pages cost nothing.
-pub(super) const STACK_BYTES: usize = 256 << 20;
+/// The stack that the deepest syntax needs. Untouched pages cost nothing but addresses.
+pub(super) const STACK_BYTES: usize = if cfg!(debug_assertions) { 256 << 20 } else { 96 << 20 };
 
 /// Refuses tokens that would nest too deeply for a recursive parser, and says where and why.
 pub(super) fn check_nesting(tokens: &TokenStream) -> Result<(), syn::Error> {

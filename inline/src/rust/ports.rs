@@ -13,7 +13,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::Options;
 use super::builder::Builder;
 use super::cfg::{Condition, Configuration, Ports, Solver};
-use super::limits::MAX_VARIANTS;
+use super::limits::{MAX_SETTINGS, MAX_VARIANTS};
 use super::origin::{Agreement, RustOrigin};
 use super::source::Call;
 use super::walk::Site;
@@ -98,6 +98,9 @@ impl Porter<'_, '_> {
     }
 
     fn port(&mut self, site: &Site, ports: &Ports, ranking: &[String]) -> Variants {
+        if ports.is_given_up {
+            return Err(format!("its `cfg`s name more settings than the limit of {MAX_SETTINGS}"));
+        }
         let foreign =
             || ports.foreign.as_ref().map(|cpu| format!("`{cpu}` is not a supported CPU"));
         if ports.by_arch.is_empty() {

@@ -98,13 +98,20 @@ pub(super) struct Sources<'a> {
     by_lexer_name: FxHashMap<String, Arc<File>>,
     /// Stands for tokens that are in no file.
     nowhere: Arc<File>,
+    bytes: usize,
 }
 
 impl<'a> Sources<'a> {
     pub(super) fn new(read: &'a ReadFile<'a>, root: &Path) -> Self {
         let nowhere =
             Arc::new(File { path: root.into(), text: String::new(), line_starts: vec![0] });
-        Self { read, by_path: FxHashMap::default(), by_lexer_name: FxHashMap::default(), nowhere }
+        Self {
+            read,
+            by_path: FxHashMap::default(),
+            by_lexer_name: FxHashMap::default(),
+            nowhere,
+            bytes: 0,
+        }
     }
 
     /// Reads a file, once.
@@ -122,6 +129,7 @@ impl<'a> Sources<'a> {
             };
             std::io::Error::other(format!("Rust source must be UTF-8, and {cause}"))
         })?;
+        self.bytes += text.len();
         let line_ends = text.match_indices('\n').map(|(at, _)| at + 1);
         let line_starts = std::iter::once(0).chain(line_ends).collect();
         let file = Arc::new(File { path: path.as_path().into(), text, line_starts });
@@ -168,6 +176,11 @@ impl<'a> Sources<'a> {
             Some(file) => Extent { file: file.clone(), bytes: span.byte_range() },
             None => Extent { file: self.nowhere.clone(), bytes: 0..0 },
         }
+    }
+
+    /// The size of all the files that were read.
+    pub(super) fn bytes(&self) -> usize {
+        self.bytes
     }
 
     /// The files that were read, in a fixed order.

@@ -9,7 +9,7 @@ use syn::punctuated::Punctuated;
 use syn::{Expr, Lit};
 
 use super::cfg::Condition;
-use super::limits::{MAX_MACRO_DEPTH, MAX_TEMPLATE_BYTES, check_nesting};
+use super::limits::{BYTES_PER_TOKEN, MAX_MACRO_DEPTH, check_nesting};
 use super::macros::{self, Fuel};
 use super::source::{Call, Extent};
 use super::text::{Spelling, Text};
@@ -23,6 +23,8 @@ pub(super) struct Evaluator<'e, 'a> {
     pub(super) site: &'e Site,
     pub(super) holds: &'e mut dyn FnMut(&Condition) -> bool,
     pub(super) fuel: &'e mut Fuel,
+    /// Set when macros nest past the limit.
+    pub(super) is_too_deep: bool,
 }
 
 impl Evaluator<'_, '_> {
@@ -51,22 +53,17 @@ impl Evaluator<'_, '_> {
             }
             _ => return Err("the template is not a string literal".into()),
         }
-        self.fuel.spend(1)?;
-        match text.value.len() {
-            ..=MAX_TEMPLATE_BYTES => Ok(()),
-            _ => {
-                Err(format!("the template is longer than the limit of {MAX_TEMPLATE_BYTES} bytes"))
-            }
-        }
+        self.fuel.spend(1)
     }
 
     fn literal(
-        &self,
+        &mut self,
         literal: &Lit,
         call: &Option<Arc<Call>>,
         text: &mut Text,
     ) -> Result<(), String> {
         let extent = self.survey.sources.extent(literal.span());
+        self.fuel.spend(extent.bytes.len() / BYTES_PER_TOKEN)?;
         let value = match literal {
             Lit::Str(_) => {
                 text.push_string(&extent, call);
@@ -92,6 +89,7 @@ impl Evaluator<'_, '_> {
         let name = self.site.context.names.name(&inner.path);
         let fail = |why: &str| format!("cannot expand `{}!`: {why}", name.last);
         if depth > MAX_MACRO_DEPTH {
+            self.is_too_deep = true;
             return Err(fail(&format!("macros nest deeper than the limit of {MAX_MACRO_DEPTH}")));
         }
         let Survey { macros, scopes, sources, .. } = &*self.survey;
@@ -122,6 +120,7 @@ impl Evaluator<'_, '_> {
                 let path = from.file.path.parent().unwrap_or(Path::new("")).join(path.value);
                 let file = self.survey.sources.load(&path);
                 let file = file.map_err(|error| fail(&format!("{}: {error}", path.display())))?;
+                self.fuel.spend(file.text.len() / BYTES_PER_TOKEN).map_err(|why| fail(&why))?;
                 let whole = Extent { bytes: 0..file.text.len(), file };
                 text.push(whole.text(), &whole, Spelling::Raw, &None);
             }

@@ -49,6 +49,8 @@ pub(in crate::rust) struct Ports {
     pub(in crate::rust) are_stated: bool,
     /// An unsupported CPU that it is compiled for.
     pub(in crate::rust) foreign: Option<String>,
+    /// Whether the condition is too long for any of this to be known.
+    pub(in crate::rust) is_given_up: bool,
 }
 
 /// Answers questions about conditions, within what the user has fixed.
@@ -96,6 +98,9 @@ impl<'a> Solver<'a> {
 
     /// Whether code under `condition` is ever compiled, for any CPU.
     pub(in crate::rust) fn is_possible(&self, condition: &Condition) -> bool {
+        if condition.is_too_long() {
+            return true;
+        }
         let condition = self.prepare(condition);
         self.usual.iter().any(|platforms| self.solve_for_cpu(&condition, platforms).is_some())
             || self.foreign_cpu(&condition).is_some()
@@ -118,6 +123,9 @@ impl<'a> Solver<'a> {
     }
 
     fn find_ports(&self, condition: &Condition) -> Ports {
+        if condition.is_too_long() {
+            return Ports { is_given_up: true, ..Ports::default() };
+        }
         let mut by_arch: Vec<Vec<Configuration>> = Vec::new();
         for build in self.usual.iter().filter_map(|usual| self.solve_for_cpu(condition, usual)) {
             let is_thumb = build.platform.triple.is_thumb();
@@ -137,7 +145,7 @@ impl<'a> Solver<'a> {
                 false => builds[0].platform.arch != "arm64ec",
             });
         }
-        Ports { by_arch, are_stated, foreign: self.foreign_cpu(condition) }
+        Ports { by_arch, are_stated, foreign: self.foreign_cpu(condition), is_given_up: false }
     }
 
     /// An unsupported CPU that `condition` names and allows.
@@ -179,7 +187,7 @@ impl<'a> Solver<'a> {
     }
 
     fn solve_for_cpu(&self, condition: &Condition, usual: &[Platform]) -> Option<Configuration> {
-        let first = usual.first()?;
+        let first = usual.first().filter(|_| !condition.is_too_long())?;
         let condition = condition.simplify(&|setting| first.cpu_decides(setting));
         if condition == Condition::NEVER {
             return None;
