@@ -8,6 +8,7 @@ use enum_dispatch::enum_dispatch;
 
 use crate::aarch64::AArch64Parser;
 use crate::arm::ArmParser;
+use crate::riscv::RiscVParser;
 use crate::x86::X86Parser;
 use crate::{Arch, Triple};
 
@@ -26,6 +27,7 @@ pub(crate) enum Target {
     AArch64(AArch64Parser),
     Arm(ArmParser),
     X86(X86Parser),
+    RiscV(RiscVParser),
 }
 
 impl Target {
@@ -34,7 +36,7 @@ impl Target {
             Arch::X86 | Arch::X86_64 => X86Parser::new(triple).into(),
             Arch::AArch64 => AArch64Parser::new(triple).into(),
             Arch::Arm => ArmParser::new(triple).into(),
-            Arch::RiscV32 | Arch::RiscV64 => X86Parser::new(triple).into(),
+            Arch::RiscV32 | Arch::RiscV64 => RiscVParser::new(triple).into(),
         }
     }
 }

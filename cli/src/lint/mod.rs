@@ -10,6 +10,7 @@
 //! | Print | [`format`], [`summary`] |
 
 mod allow;
+mod assembly;
 mod baseline;
 mod bitcode;
 mod c;

@@ -12,7 +12,7 @@ use super::problem::{Problem, Site};
 use super::results::{self, Outcome, Results, Skip};
 use super::sources::{Sources, real_path};
 use super::work::{self, Recipe, Task};
-use super::{Config, Options, allow, bitcode, c, fix, jobs, rust};
+use super::{Config, Options, allow, assembly, bitcode, c, fix, jobs, rust};
 use crate::input::{Input, Kind};
 use crate::status::{Failure, Result};
 
@@ -98,6 +98,9 @@ impl<'a> Session<'a> {
         input.name.clone_from(&source.name);
         match task.kind(input.kind()?) {
             Kind::C => c::check(self, task, input, outcome)?,
+            kind @ (Kind::Assembly | Kind::AssemblyWithCpp) => {
+                assembly::check(self, task, kind, input, outcome)?
+            }
             Kind::Binary => bitcode::check(self, task, &input, outcome)?,
             kind => return Err(Failure::at(&input.name, format!("no reader for {kind:?} input"))),
         }

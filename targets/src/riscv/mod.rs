@@ -4,8 +4,10 @@
 mod effects;
 #[cfg(feature = "effects")]
 mod machine;
+mod parser;
 mod register;
 
 #[cfg(feature = "effects")]
 pub(crate) use machine::RiscVMachine;
+pub(crate) use parser::RiscVParser;
 pub use register::{register, register_name};

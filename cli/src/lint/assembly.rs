@@ -1,0 +1,62 @@
+//! Checking a whole `.s` or `.S` file.
+
+use std::path::Path;
+
+use asmlens_inline::c::settings;
+use asmlens_lint::{FileCheck, Rule};
+use asmlens_targets::asmparser::SearchPath;
+use asmlens_targets::{Arch, Assembler, Triple};
+
+use super::results::Outcome;
+use super::work::Task;
+use super::{Session, c};
+use crate::input::{Input, Kind};
+use crate::preprocess::{Language, flags};
+use crate::status::{Failure, Result};
+
+pub(super) fn check(
+    session: &Session<'_>,
+    task: &Task,
+    kind: Kind,
+    input: Input,
+    outcome: &mut Outcome,
+) -> Result<()> {
+    let (text, target) = if kind == Kind::AssemblyWithCpp {
+        let mut job = task.preprocessing(&input);
+        job.language = Language::Assembly;
+        let output = job.run()?;
+        outcome.notes.extend(output.notes);
+        (output.text, Some(output.target))
+    } else {
+        (input.bytes, task.target.clone().or(flags::target(&task.flags)))
+    };
+    let target = target.map_or_else(Triple::host, |target| target.parse());
+    let settings = settings(
+        target.map_err(|error| Failure::at(&input.name, error))?,
+        &task.flags,
+        task.folder(),
+    );
+
+    let mut assembler = Assembler::new(&settings.target);
+    assembler.set_loader(SearchPath::new(&settings.include_folders));
+    for (name, value) in &settings.defined_symbols {
+        assembler.define(name, *value);
+    }
+    if settings.target.arch() == Arch::Arm {
+        let mut mode = assembler.context().mode();
+        mode.thumb = settings.thumb;
+        assembler.set_mode(mode);
+    }
+    let path = if input.name == c::STDIN { Path::new(c::STDIN) } else { &input.path };
+    let mut check = FileCheck::new(&settings.target, path);
+    assembler.feed(&path.to_string_lossy(), text, &mut check);
+    assembler.finish();
+
+    let mut report = check.finish(assembler.context(), assembler.diagnostics());
+    // With this option the assembler adds the note itself.
+    if task.flags.iter().any(|flag| flag.split(',').any(|part| part == "--noexecstack")) {
+        report.findings.retain(|finding| finding.rule != Rule::ExecutableStack);
+    }
+    session.add_report(report, outcome);
+    Ok(())
+}
