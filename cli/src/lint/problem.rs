@@ -36,7 +36,7 @@ impl Site {
     }
 
     pub(crate) fn of_bytes(file: Arc<Source>, bytes: Range<usize>) -> Self {
-        let (line, column) = scan::position(file.bytes().unwrap_or_default(), bytes.start);
+        let (line, column) = file.position(bytes.start);
         Self { file, line, column, bytes: Some(bytes), expanded_at: None }
     }
 
@@ -51,8 +51,7 @@ impl Site {
         if let Some(bytes) = &self.bytes {
             return Some(bytes.start.min(text.len()));
         }
-        let mut starts = [0].into_iter().chain(memchr::memchr_iter(b'\n', text).map(|at| at + 1));
-        let start = starts.nth((self.line as usize).checked_sub(1)?)?;
+        let start = *self.file.line_starts().get((self.line as usize).checked_sub(1)?)?;
         Some(start + text[start..].iter().take_while(|&&b| b == b' ' || b == b'\t').count())
     }
 

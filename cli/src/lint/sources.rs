@@ -7,6 +7,7 @@ use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use std::{env, fs, io};
 
 use super::allow::{self, Allow};
+use super::scan;
 
 /// A line marker or an `.include` may name any file at all.
 const MAX_SIZE: u64 = 512 << 20;
@@ -25,6 +26,7 @@ pub(crate) struct Source {
     /// As the user typed it, else relative to the current folder if it is in there.
     pub(crate) name: String,
     bytes: OnceLock<io::Result<Vec<u8>>>,
+    line_starts: OnceLock<Vec<usize>>,
     allows: OnceLock<Vec<Allow>>,
 }
 
@@ -67,8 +69,8 @@ impl Sources {
         let real = real_path(&self.current_folder.join(path));
         let mut known = known();
         let source = known.entry(real.clone().into()).or_insert_with(|| {
-            let (bytes, allows) = Default::default();
-            Arc::new(Source { name: name(&real), path: real, bytes, allows })
+            let (bytes, line_starts, allows) = Default::default();
+            Arc::new(Source { name: name(&real), path: real, bytes, line_starts, allows })
         });
         let source = source.clone();
         known.insert(path.into(), source.clone());
@@ -80,6 +82,23 @@ impl Source {
     /// Its contents as the run first saw them.
     pub(crate) fn bytes(&self) -> Option<&[u8]> {
         self.contents().as_deref().ok()
+    }
+
+    /// The line and column of a byte, both from 1.
+    pub(super) fn position(&self, offset: usize) -> (u32, u32) {
+        let line = self.line_starts().partition_point(|&start| start <= offset);
+        let start = self.line_starts()[line - 1];
+        let (_, column) =
+            scan::position(&self.bytes().unwrap_or_default()[start..], offset - start);
+        (line as u32, column)
+    }
+
+    /// Where each line starts.
+    pub(super) fn line_starts(&self) -> &[usize] {
+        self.line_starts.get_or_init(|| {
+            let ends = memchr::memchr_iter(b'\n', self.bytes().unwrap_or_default());
+            std::iter::once(0).chain(ends.map(|at| at + 1)).collect()
+        })
     }
 
     fn contents(&self) -> &io::Result<Vec<u8>> {

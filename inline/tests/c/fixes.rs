@@ -89,7 +89,7 @@ fn any_other_input_is_tied_to_scratch_space() {
     );
     assert_eq!(
         fixed_in(true, statement, "*p = 0;", &edits).unwrap(),
-        "void *scratch_1_0;\n  asm volatile(\"inc %1\" : \"=r\"(scratch_1_0) : \"0\"(p));"
+        "void *scratch_2_0;\n  asm volatile(\"inc %1\" : \"=r\"(scratch_2_0) : \"0\"(p));"
     );
     check(
         r#"for (;;) asm volatile("" : : "c"(n));"#,

@@ -37,6 +37,10 @@ impl<'a> Draft<'a> {
         &self.home.file.bytes
     }
 
+    pub(super) fn line_of(&self, offset: usize) -> u32 {
+        self.home.file.line_of(offset as u32)
+    }
+
     /// Where `span`, which is within one token, was typed, if that is at home.
     pub(super) fn find(&self, span: Span) -> Option<Range<usize>> {
         let is_home = |spot: &Spot<'_>| {

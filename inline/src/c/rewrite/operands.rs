@@ -153,7 +153,7 @@ impl<'a> Rewriter<'a> {
         let start = self.draft.find(keyword).filter(|_| !self.draft.is_in_macro())?.start;
         let before = &self.draft.source()[..self.draft.blanks_before(start).start];
         matches!(before.last(), Some(b';' | b'{' | b'}')).then_some(())?;
-        let line = 1 + memchr::memchr_iter(b'\n', before).count();
+        let line = self.draft.line_of(start);
         let gap = self.draft.line_break_before(keyword).unwrap_or(" ".into());
         let name = format!("scratch_{line}_{index}");
         let blank = if ty.ends_with('*') { "" } else { " " };

@@ -121,7 +121,7 @@ impl WrittenMacros {
             return None;
         }
         let earlier = self.points(name).filter(|&point| self.order(point) < self.order(at));
-        earlier.fold(Some(false), |answer, point| either(answer, self.is_live(point, depth + 1)))
+        earlier.map(|point| self.is_live(point, depth + 1)).reduce(either).unwrap_or(Some(false))
     }
 }
 
