@@ -1,6 +1,7 @@
 //! The C front end, on text that needs no preprocessor.
 
 mod fixes;
+mod mutations;
 mod operands;
 mod places;
 mod statements;

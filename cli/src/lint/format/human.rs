@@ -42,13 +42,14 @@ fn report(problem: &Problem) -> Report<'_> {
             None => report.note(&format!("{}: {}", label.site, label.message)),
         };
     }
-    if site.bytes.is_none() {
-        if site.expanded_at.as_deref().and_then(snippet).is_some() {
-            report.note(&format!("preprocessed from {site}"));
+    match site.outwards().skip(1).last().and_then(snippet) {
+        Some(outermost) if site.bytes.is_some() => {
+            report.secondary(outermost, "expanded from here")
         }
-    } else if let Some(outermost) = site.outwards().skip(1).last().and_then(snippet) {
-        report.secondary(outermost, "expanded from here");
-    }
+        Some(text) if site.offset().is_some() => report.secondary(text, "after preprocessing"),
+        Some(_) => report.note(&format!("preprocessed from {site}")),
+        None => &mut report,
+    };
 
     for note in problem.context.iter().chain([&problem.consequence]).filter(|note| !note.is_empty())
     {
@@ -67,7 +68,7 @@ fn report(problem: &Problem) -> Report<'_> {
 
 /// The text of `site`; where its file is gone, the preprocessed text that came from it.
 fn snippet(site: &Site) -> Option<Snippet<'_>> {
-    let site = site.outwards().find(|site| site.bytes.is_some()).unwrap_or(site);
+    let site = site.outwards().find(|site| site.offset().is_some())?;
     let text = site.file.bytes()?;
     let range = match &site.bytes {
         Some(bytes) => bytes.clone(),

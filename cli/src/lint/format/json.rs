@@ -126,7 +126,14 @@ fn finding(problem: &Problem) -> Finding<'_> {
         related: related
             .map(|it| Related { place: place(&it.site), message: &it.message })
             .collect(),
-        expanded_at: problem.primary.site.outwards().skip(1).map(place).collect(),
+        expanded_at: problem
+            .primary
+            .site
+            .outwards()
+            .skip(1)
+            .filter(|site| site.offset().is_some())
+            .map(place)
+            .collect(),
         fix: problem.fix.as_ref().map(fix),
         fingerprint: &problem.fingerprint,
     }

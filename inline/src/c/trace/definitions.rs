@@ -105,12 +105,14 @@ impl<'a> Definitions<'a> {
         if self.words.is_empty() {
             self.words.extend(words(self.output.of(&self.tracer.text.bytes)));
         }
-        let candidates = self.tracer.written().candidates(name, self.output.start).into_iter();
+        let is_gone = !self.words.contains(name);
+        let candidates =
+            self.tracer.written().candidates(name, self.output.end, is_gone).into_iter();
         let parsed = candidates.filter_map(|(file, at)| Definition::parse(file, at, name, true));
         let scored = parsed.map(|definition| (self.score(&definition), definition));
         let (score, best) = scored.max_by_key(|&(score, _)| score)?;
         // A name that survives in the output may be a macro only in a branch not taken.
-        (score > 0 || !self.words.contains(name)).then_some(best)
+        (score > 0 || is_gone).then_some(best)
     }
 
     fn score(&self, definition: &Definition) -> i64 {

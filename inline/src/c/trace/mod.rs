@@ -20,6 +20,7 @@ use self::definitions::Definitions;
 use self::expand::{Expander, Source};
 pub(super) use self::file::{File, Files};
 pub(super) use self::markers::Markers;
+use self::markers::SourceLine;
 pub(super) use self::trail::{FrameId, Spot};
 use self::trail::{Spelling, Token, Trail, Trails};
 use self::written::WrittenMacros;
@@ -84,8 +85,16 @@ impl Tracer {
             let source = self.markers.source_line(&self.text, cursor.span.start);
             tokens.push((source, cursor.kind, cursor.bump()));
         }
-        // A statement may have an `#include` in the middle.
-        for run in tokens.chunk_by(|a, b| a.0.map(|at| at.file) == b.0.map(|at| at.file)) {
+        // A statement may have an `#include` or a `#define` in the middle.
+        let file = |at: Option<SourceLine>| at.map(|at| at.file);
+        let has_definition = |gap: Span| {
+            let mut lines = gap.of(&self.text.bytes).split(|&byte| byte == b'\n');
+            lines.any(|line| line.starts_with(b"#define") || line.starts_with(b"#undef"))
+        };
+        let runs = tokens.chunk_by(|a, b| {
+            file(a.0) == file(b.0) && !has_definition(Span { start: a.2.end, end: b.2.start })
+        });
+        for run in runs {
             let spans: Vec<_> = run.iter().map(|&(_, _, span)| span).collect();
             let matched = if run[0].0.is_none() {
                 // Text without markers is its own source.

@@ -51,11 +51,20 @@ impl WrittenMacros {
     }
 
     /// The definitions of `name` that may have been made before the output reached `offset`.
-    pub(super) fn candidates(&self, name: &[u8], offset: u32) -> Vec<(&Arc<File>, u32)> {
-        let may_hold =
-            |&point: &Point| self.order(point).0 <= offset && self.is_live(point, 0) != Some(false);
+    ///
+    /// `-D` is out of sight, so if `name` must be a macro, the conditions cannot rule out them all.
+    pub(super) fn candidates(
+        &self,
+        name: &[u8],
+        offset: u32,
+        must_be_macro: bool,
+    ) -> Vec<(&Arc<File>, u32)> {
+        let earlier = self.points(name).filter(|&point| self.order(point).0 <= offset);
+        let (live, dead): (Vec<_>, _) =
+            earlier.partition(|&point| self.is_live(point, 0) != Some(false));
+        let chosen = if live.is_empty() && must_be_macro { dead } else { live };
         let place = |point: Point| Some((self.files[point.file].as_ref()?, point.offset));
-        self.points(name).filter(may_hold).filter_map(place).collect()
+        chosen.into_iter().filter_map(place).collect()
     }
 
     fn points(&self, name: &[u8]) -> impl Iterator<Item = Point> {

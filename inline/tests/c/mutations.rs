@@ -1,0 +1,56 @@
+//! Whatever is done to a file, every question about its asm gets an answer.
+
+use asmlens_inline::block::{Edit, Place, Promise, Settings};
+use asmlens_inline::c::{Extractor, Preprocessed};
+
+const SEED: &str = r#"# 1 "a.c"
+#define OP(x, ...) #x " " __VA_ARGS__
+#if defined(OP) && !defined X
+typedef struct s { long a[2]; union { char b : 3; }; } t; enum e { K = 1 << 2 };
+#endif
+namespace n { template <class T> struct u : s { T f() const { asm(R"x(nop)x"); } }; }
+register long sp asm("rsp");
+__attribute__((naked)) void g(void) { asm("a: ret"); asm("%0" :: "i"(K)); }
+int f(t *p, int n) { for (int i = 0; i < n; i++)
+  asm goto(OP(inc, "%[v]; {jz|je} %l3") : [v] "=r,m"(p->a[i]) : "r"(({ n + sizeof(t); })), "m"(*p)
+    : "cc" : out); out: return n; }
+"#;
+
+#[test]
+fn no_damage_causes_a_panic() {
+    let mut random = fastrand::Rng::with_seed(1);
+    let settings = Settings::new("x86_64-linux-gnu".parse().unwrap());
+    let mut blocks = 0;
+    for round in 0..1500 {
+        let mut text = SEED.as_bytes().to_vec();
+        for _ in 0..random.usize(1..4) {
+            let (at, from) = (random.usize(..text.len() - 8), random.usize(..SEED.len() - 8));
+            let piece = SEED[from..from + random.usize(..8)].bytes();
+            text.splice(at..at + random.usize(..8), piece);
+        }
+        let source = text.splitn(2, |&byte| byte == b'\n').last().unwrap().to_vec();
+        let length = source.len().max(text.len());
+        let mut input = Preprocessed::new("a.i", text);
+        input.is_cxx = round % 2 == 0;
+        let extractor = Extractor::new(move |_| Ok(source.clone()));
+        for block in extractor.extract(input, Ok(settings.clone())).unit.blocks {
+            blocks += 1;
+            let template = Place::Template(0..block.asm.template.text.len());
+            for place in [Place::Statement, Place::Clobbers, Place::Operand(1), template] {
+                assert!(block.origin.locate(&place).bytes.is_none_or(|bytes| bytes.end <= length));
+            }
+            for edit in [
+                Edit::AddClobber("rax".into()),
+                Edit::MakeEarlyClobber(0),
+                Edit::MakeInputScratch(1),
+                Edit::MakeInputReadWrite(2),
+                Edit::AddPromise(Promise::Volatile),
+                Edit::AppendLine("cld".into()),
+            ] {
+                let changes = block.origin.rewrite(&[edit]).unwrap_or_default();
+                assert!(changes.is_sorted_by(|a, b| a.bytes.end <= b.bytes.start));
+            }
+        }
+    }
+    assert!(blocks > 2000, "{blocks}");
+}
