@@ -2,17 +2,34 @@
 
 use std::io;
 use std::path::Path;
+use std::sync::{Arc, Mutex, PoisonError};
 
-use asmlens_inline::block::{Place, Skipped, Unit};
+use asmlens_inline::block::{Asm, Block, Kind, Location, Place, Skipped, Unit};
+use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::Report;
+use crate::assemble::{Environment, FaultKind, Loader, Provider, assemble};
+use crate::draft::{Condition, Draft, Site};
+use crate::scope::{Needs, Scope};
+use crate::verdict::Verdict;
+use crate::{Finding, Label, Report, Severity};
 
-type Loader = dyn Fn(&Path) -> io::Result<Vec<u8>> + Send + Sync;
+/// The most verdicts that are remembered: several kernels' worth.
+const MAX_REMEMBERED: usize = 50_000;
+
+/// A block, and those that are assembled ahead of it.
+type Key = (Arc<Asm>, Vec<Arc<Asm>>);
 
 /// Checks units. Share one between threads: it analyses equal blocks once.
 #[derive(Default)]
 pub struct Linter {
-    loader: Option<Box<Loader>>,
+    loader: Option<Arc<Loader>>,
+    verdicts: Mutex<FxHashMap<Key, Arc<Verdict>>>,
+}
+
+/// The verdicts on a unit's blocks, in its order.
+pub(crate) struct Judged {
+    pub scope: Scope,
+    pub verdicts: Vec<(Arc<Verdict>, Needs)>,
 }
 
 impl Linter {
@@ -27,17 +44,127 @@ impl Linter {
         mut self,
         loader: impl Fn(&Path) -> io::Result<Vec<u8>> + Send + Sync + 'static,
     ) -> Self {
-        self.loader = Some(Box::new(loader));
+        self.loader = Some(Arc::new(loader));
         self
+    }
+
+    /// Whether the target of `block` has its registers, directives and instructions.
+    pub fn assembles(&self, block: &Block) -> bool {
+        assemble(&block.asm, 0, self.environment(&[])).is_ok_and(|assembled| {
+            assembled.faults.iter().all(|fault| fault.kind == FaultKind::UndefinedLabel)
+        })
     }
 
     /// Runs every rule over every block of `unit`.
     pub fn check(&self, unit: &Unit) -> Report {
+        let Judged { scope, verdicts } = self.judge_all(unit);
+        let symbols = verdicts.iter().flat_map(|(verdict, _)| &verdict.symbols);
+        let defined: FxHashSet<&str> = symbols.map(String::as_str).collect();
         let mut report = Report { skipped: unit.skipped.clone(), ..Report::default() };
-        report.skipped.extend(unit.blocks.iter().map(|block| Skipped {
-            location: block.origin.locate(&Place::Statement),
-            reason: "the target has no machine description".into(),
-        }));
+        let last_to_restore = verdicts.iter().rposition(|(verdict, _)| verdict.restores_state);
+        let mut is_state_foreign = false;
+        for (index, (block, (verdict, needs))) in unit.blocks.iter().zip(&verdicts).enumerate() {
+            let inherits_state = is_state_foreign;
+            is_state_foreign = (is_state_foreign || verdict.leaks_state)
+                && !(inherits_state && verdict.restores_state);
+            let reason = match inherits_state && verdict.is_refused {
+                true => Some("it needs the section or syntax that an earlier statement leaves".into()),
+                false => verdict.skipped.clone(),
+            };
+            if let Some(reason) = reason {
+                report.skipped.push(Skipped { location: block.origin.locate(&Place::Statement), reason });
+                continue;
+            }
+            report.analysed += 1;
+            let locate = |site: &Site| match site {
+                Site::Own(place) => Some(block.origin.locate(place)),
+                Site::Provider(provider, place) => {
+                    Some(unit.blocks[scope.block(needs, *provider)?].origin.locate(place))
+                }
+                Site::Item(name) => Some(block.origin.item(name)?.location),
+            };
+            for draft in &verdict.drafts {
+                let severity = match &draft.condition {
+                    Condition::Defined(name) if !defined.contains(name.as_str()) => continue,
+                    Condition::Undefined(name) if defined.contains(name.as_str()) => continue,
+                    Condition::NotRestoredLater if inherits_state && verdict.restores_state => continue,
+                    Condition::NotRestoredLater if last_to_restore > Some(index) => Severity::Note,
+                    _ => draft.severity,
+                };
+                report.findings.extend(finding(draft, severity, index, locate));
+            }
+        }
         report
     }
+
+    pub(crate) fn environment<'a>(&'a self, providers: &'a [Arc<Provider>]) -> Environment<'a> {
+        Environment { providers, loader: self.loader.as_ref() }
+    }
+
+    pub(crate) fn judge_all(&self, unit: &Unit) -> Judged {
+        // Compilers print file-scope asm first.
+        let mut order: Vec<usize> = (0..unit.blocks.len()).collect();
+        order.sort_by_key(|&index| unit.blocks[index].asm.kind != Kind::FileScope);
+        let mut scope = Scope::default();
+        let mut verdicts = vec![Default::default(); order.len()];
+        for index in order {
+            let block = &unit.blocks[index];
+            let mut needs = scope.named_by(&block.asm);
+            let mut verdict = self.judge(block, &scope.providers(&needs));
+            if verdict.is_refused {
+                let wider = scope.widened(&needs);
+                let again = self.judge(block, &scope.providers(&wider));
+                if !again.is_refused {
+                    (verdict, needs) = (again, wider);
+                }
+            }
+            if let Some((names, provider)) = &verdict.provides {
+                scope.add(index, names, provider.clone(), needs.clone());
+            }
+            verdicts[index] = (verdict, needs);
+        }
+        Judged { scope, verdicts }
+    }
+
+    fn judge(&self, block: &Block, providers: &[Arc<Provider>]) -> Arc<Verdict> {
+        let remembered = || self.verdicts.lock().unwrap_or_else(PoisonError::into_inner);
+        let key = (block.asm.clone(), providers.iter().map(|it| it.asm.clone()).collect());
+        let known = remembered().get(&key).cloned();
+        let answer = |name| block.origin.item(name).map(|item| (item.kind, item.linkage));
+        if let Some(known) = &known
+            && known.answers.iter().all(|(name, given)| answer(name) == *given)
+        {
+            return known.clone();
+        }
+        let verdict = Arc::new(Verdict::new(&block.asm, &*block.origin, self.environment(providers)));
+        let mut remembered = remembered();
+        if remembered.len() >= MAX_REMEMBERED {
+            remembered.clear();
+        }
+        remembered.insert(key, verdict.clone());
+        verdict
+    }
+}
+
+fn finding(
+    draft: &Draft,
+    severity: Severity,
+    block: usize,
+    locate: impl Fn(&Site) -> Option<Location>,
+) -> Option<Finding> {
+    let label = |(site, message): &(Site, String)| {
+        Some(Label { location: locate(site)?, message: message.clone() })
+    };
+    let mut labels = draft.labels.iter().filter_map(label);
+    Some(Finding {
+        rule: draft.rule,
+        severity,
+        block: Some(block),
+        message: draft.message.clone(),
+        primary: labels.next()?,
+        secondary: labels.collect(),
+        consequence: draft.consequence.clone(),
+        repair: draft.repair.clone(),
+        fix: draft.fix.clone(),
+    })
 }

@@ -25,6 +25,52 @@ mod unwritten_output;
 use std::fmt;
 
 use crate::Severity;
+use crate::analysis::{Analysis, Items};
+use crate::assemble::Assembled;
+use crate::draft::Draft;
+
+/// The rules on what the assembler refuses.
+pub(crate) fn check_faults(block: &Assembled<'_>, drafts: &mut Vec<Draft>) {
+    invalid_asm::check(block, drafts);
+    undefined_label::check(block, drafts);
+}
+
+/// The rules on directives and symbols, which hold for file-scope asm too.
+pub(crate) fn check_text(block: &Assembled<'_>, items: &Items<'_>, drafts: &mut Vec<Draft>) {
+    named_label::check(block, items, drafts);
+    section_not_restored::check(block, drafts);
+    syntax_not_restored::check(block, drafts);
+    asm_only_symbol::check(block, items, drafts);
+}
+
+/// The rules on what the instructions do.
+pub(crate) fn check_flow(block: &Analysis<'_>, drafts: &mut Vec<Draft>) {
+    missing_clobber::check(block, drafts);
+    direction_flag::check(block, drafts);
+    unbalanced_stack::check(block, drafts);
+    falls_through::check(block, drafts);
+    if block.is_inline() {
+        input_modified::check(block, drafts);
+        missing_early_clobber::check(block, drafts);
+        missing_memory_clobber::check(block, drafts);
+        flags_clobbered::check(block, drafts);
+        undeclared_input::check(block, drafts);
+        unwritten_output::check(block, drafts);
+        red_zone::check(block, drafts);
+        missing_volatile::check(block, drafts);
+        jump_out::check(block, drafts);
+    }
+}
+
+/// Whether `rule` finds a change of the assembler's state that outlasts the block.
+pub(crate) fn is_about_state(rule: Rule) -> bool {
+    matches!(rule, Rule::SectionNotRestored | Rule::SyntaxNotRestored)
+}
+
+/// Whether a block seems to undo such a change.
+pub(crate) fn restores_state(block: &Assembled<'_>) -> bool {
+    section_not_restored::restores(block) || syntax_not_restored::restores(block)
+}
 
 /// A kind of fault.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]

@@ -1,6 +1,12 @@
 //! The x86 direction flag is set on exit.
 
-use crate::{Documentation, Severity};
+use asmlens_inline::block::Edit;
+use asmlens_targets::effects::Flags;
+
+use crate::analysis::Analysis;
+use crate::draft::Draft;
+use crate::flow::ExitKind;
+use crate::{Documentation, Rule, Safety, Severity};
 
 pub(super) const DOCUMENTATION: Documentation = Documentation {
     name: "direction-flag",
@@ -17,3 +23,17 @@ runs backwards. No clobber excuses it.",
     __asm__ volatile("std; rep movsb; cld" : "+D"(to), "+S"(from), "+c"(n) : : "memory");
 }"#,
 };
+
+pub(super) fn check(block: &Analysis<'_>, drafts: &mut Vec<Draft>) {
+    for exit in block.resumptions() {
+        let Some(culprit) = exit.state.flag(Flags::DIRECTION).culprit else { continue };
+        let fix = (exit.kind == ExitKind::End).then(|| Edit::AppendLine("cld".into()));
+        drafts.push(
+            Draft::new(Rule::DirectionFlag, "the direction flag may still be set when the block ends")
+                .labels(block.at(culprit.step, "set here"))
+                .consequence("String instructions in the code that follows, as in `memcpy`, run backwards.")
+                .repair("clear it with `cld` on every path")
+                .fix(Safety::Safe, fix),
+        );
+    }
+}

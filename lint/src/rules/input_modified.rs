@@ -1,6 +1,13 @@
 //! An input-only operand is changed.
 
-use crate::{Documentation, Severity};
+use asmlens_inline::block::{Base, Edit, Place};
+use asmlens_targets::effects::Bank;
+
+use crate::analysis::Analysis;
+use crate::draft::Draft;
+use crate::flow::{Culprit, Manner};
+use crate::operands::{Home, Slot, mask_of};
+use crate::{Documentation, Rule, Safety, Severity};
 
 pub(super) const DOCUMENTATION: Documentation = Documentation {
     name: "input-modified",
@@ -17,3 +24,74 @@ new value, send it to a scratch variable, or to `_` in Rust.",
     __asm__ volatile("rep stosb" : "+&D"(p), "+&c"(n) : "a"(0) : "memory");
 }"#,
 };
+
+pub(super) fn check(block: &Analysis<'_>, drafts: &mut Vec<Draft>) {
+    for (index, slot) in block.slots() {
+        if let Some((culprit, is_doubtful)) = change(block, slot) {
+            drafts.push(register(block, index, culprit).note_if(is_doubtful));
+        }
+    }
+    for touch in block.facts.touches.iter().filter(|it| it.access.writes && !it.is_idle) {
+        let Some(index) = block.memory_operand(touch) else { continue };
+        if block.facts.leaves(touch.step) && !block.has_memory_twin(index, |slot| slot.is_output) {
+            drafts.extend(memory(block, index, touch.step));
+        }
+    }
+}
+
+/// What changes an input's registers for good, and whether that may be harmless.
+fn change(block: &Analysis<'_>, slot: &Slot) -> Option<(Culprit, bool)> {
+    let (declared, facts) = (&block.declared, block.facts);
+    let base = match slot.home {
+        Home::Memory(base) => base.map(|reg| reg.low(block.machine.width(reg.bank))),
+        _ => None,
+    };
+    let parts = slot.registers().iter().copied().filter(|_| slot.is_input).chain(base);
+    let changes = parts.flat_map(|part| block.resumptions().map(move |exit| (part, exit)));
+    let changes = changes.filter_map(|(part, exit)| {
+        let bytes = facts.changed(&exit.state, part.reg) & mask_of(part) & !declared.writable(part.reg);
+        let culprit = facts.cell(&exit.state, part.reg)?.culprit?;
+        let is_in_value = base.is_some()
+            || slot.filled(slot.size, 16).any(|(reg, filled)| reg == part.reg && filled & bytes != 0);
+        let is_stack = part.reg == block.machine.stack_pointer().reg;
+        let matters = bytes != 0 && !is_stack && (is_in_value || part.reg.bank == Bank::General);
+        matters.then(|| (culprit, !is_in_value || block.doubts(culprit)))
+    });
+    changes.min_by_key(|&(culprit, is_doubtful)| (is_doubtful, culprit))
+}
+
+fn register(block: &Analysis<'_>, index: usize, culprit: Culprit) -> Draft {
+    let (name, is_memory) = (block.operand_name(index), block.declared.slots[index].is_memory());
+    let (verb, label) = match culprit.manner {
+        Manner::Callee => ("may be", "the function that this calls is free to change it"),
+        Manner::System => ("is", "the result comes back in it"),
+        _ => ("is", "changed here"),
+    };
+    let subject = if is_memory { "the address of" } else { "the input" };
+    let repair = match (is_memory, block.is_rust()) {
+        (true, _) => "pass the address in a register that is also an output",
+        (_, true) => "declare it as `inout(..) value => _`",
+        (_, false) => "make it an output too, with `+` or through a scratch variable",
+    };
+    Draft::new(Rule::InputModified, format!("{subject} `{name}` {verb} changed"))
+        .labels(block.at(culprit.step, label))
+        .label(Place::Operand(index), if is_memory { "a memory operand" } else { "declared as only an input" })
+        .consequence("The compiler takes the register to hold the old value still, and may use it again.")
+        .repair(repair)
+        .fix(Safety::Safe, (!is_memory).then_some(Edit::MakeInputScratch(index)))
+}
+
+fn memory(block: &Analysis<'_>, index: usize, step: usize) -> Option<Draft> {
+    let (slot, value) = (&block.declared.slots[index], &block.asm.operands[index].value);
+    let is_local = value.lives_at.as_ref().is_some_and(|it| matches!(it.base, Base::Local(_)));
+    if slot.allows.address || block.declared.clobbers_memory && !is_local {
+        return None;
+    }
+    let draft = Draft::new(Rule::InputModified, format!("the input `{}` is written", block.operand_name(index)))
+        .labels(block.at(step, "written here"))
+        .label(Place::Operand(index), "declared as only an input")
+        .consequence("The compiler takes the memory to hold the old value still.")
+        .repair("move it to the outputs, with `+`")
+        .fix(Safety::Safe, [Edit::MakeInputReadWrite(index)]);
+    Some(draft.note_if(block.declared.clobbers_memory))
+}

@@ -1,6 +1,11 @@
 //! The assembler will refuse it.
 
-use crate::{Documentation, Severity};
+use asmlens_inline::block::Place;
+use asmlens_targets::mc::Span;
+
+use crate::assemble::{Assembled, FaultKind};
+use crate::draft::Draft;
+use crate::{Documentation, Rule, Severity};
 
 pub(super) const DOCUMENTATION: Documentation = Documentation {
     name: "invalid-asm",
@@ -19,3 +24,31 @@ its type, unless a modifier such as `%k0` chooses another.",
     return x;
 }"#,
 };
+
+pub(super) fn check(block: &Assembled<'_>, drafts: &mut Vec<Draft>) {
+    for fault in block.faults.iter().filter(|fault| fault.kind == FaultKind::Invalid) {
+        let text = block.context().sources().text(fault.span);
+        let is_substituted = block.operands_in(&fault.line).next().is_some();
+        let label = match is_substituted && !text.contains(&b'\n') {
+            true => format!("the assembler may see `{}`", String::from_utf8_lossy(text).trim()),
+            false => String::new(),
+        };
+        let labels = match fault.span {
+            Span::NONE => vec![(Place::Template(fault.line.clone()).into(), String::new())],
+            span => block.labels_at(span, label),
+        };
+        let mut draft = Draft::new(Rule::InvalidAsm, &fault.message)
+            .labels(labels)
+            .consequence("The build fails wherever this block is emitted.")
+            .repair("correct the statement");
+        for index in block.operands_in(&fault.line) {
+            let slot = &block.declared.slots[index];
+            if let Some(size) = slot.size.filter(|_| slot.is_sized_by_type && slot.is_flexible()) {
+                draft = draft
+                    .label(Place::Operand(index), format!("{} bits wide", 8 * size))
+                    .repair("correct the statement, or choose a register's width with a modifier");
+            }
+        }
+        drafts.push(draft);
+    }
+}

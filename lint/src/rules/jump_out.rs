@@ -1,6 +1,11 @@
 //! Control leaves the block by a way that the compiler was not told.
 
-use crate::{Documentation, Severity};
+use asmlens_inline::block::{ItemKind, Promise};
+
+use crate::analysis::Analysis;
+use crate::draft::{Condition, Draft};
+use crate::flow::ExitKind;
+use crate::{Documentation, Rule, Severity};
 
 pub(super) const DOCUMENTATION: Documentation = Documentation {
     name: "jump-out",
@@ -24,3 +29,44 @@ odd:
     return 1;
 }"#,
 };
+
+pub(super) fn check(block: &Analysis<'_>, drafts: &mut Vec<Draft>) {
+    if block.asm.promises(Promise::NoReturn) {
+        return;
+    }
+    let can_resume = block.resumptions().next().is_some();
+    let repair = match block.is_rust() {
+        true => "jump to a `label` operand, or add `options(noreturn)` if the block never ends",
+        false => "use `asm goto`, or put `__builtin_unreachable()` after a block that never ends",
+    };
+    for exit in &block.facts.exits {
+        let (mut condition, mut is_doubtful) = (Condition::Always, block.asm.function.never_returns);
+        let message = match exit.kind {
+            ExitKind::Return => "the block returns from the function behind the compiler's back".into(),
+            ExitKind::Jump(Some(symbol)) => {
+                let name = block.context().name(symbol).to_string();
+                let item = block.source_name(symbol).and_then(|name| block.items.get(&name));
+                // A branch to a function is most likely to one that never returns.
+                is_doubtful |= can_resume && matches!(item, Some((ItemKind::Function | ItemKind::ForeignFunction, _)));
+                let message = format!("the block jumps to `{}`, which is outside it", block.typed_name(&name));
+                if block.context().is_temporary(symbol) {
+                    condition = Condition::Defined(name);
+                }
+                message
+            }
+            ExitKind::Jump(None) => {
+                is_doubtful |= can_resume || !block.listing.labels.is_empty();
+                "the block jumps to an address outside it".into()
+            }
+            _ => continue,
+        };
+        drafts.push(
+            Draft::new(Rule::JumpOut, message)
+                .labels(block.at(exit.step, "leaves here"))
+                .consequence("Control arrives with registers and a stack that the code there does not expect.")
+                .repair(repair)
+                .only_if(condition)
+                .note_if(is_doubtful),
+        );
+    }
+}

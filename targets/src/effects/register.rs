@@ -131,6 +131,8 @@ impl Flags {
     pub const NZCV: Self = Self(0b1111);
     /// The six status flags of x86.
     pub const STATUS: Self = Self(0b11_1111);
+    /// Every flag.
+    pub const ALL: Self = Self((1 << Self::COUNT) - 1);
     /// How many flags there are.
     pub const COUNT: usize = 12;
 

@@ -1,0 +1,281 @@
+//! What a rule is given, and the questions that several rules ask of it.
+
+use std::cell::RefCell;
+use std::ops::Deref;
+
+use asmlens_inline::block::{
+    Constant, ItemKind, Kind, Language, Linkage, Origin, Place, Promise, TypeKind,
+};
+use asmlens_targets::effects::{Bank, Flags, Reg};
+use asmlens_targets::mc::{ObjectFormat, Span, Symbol};
+use asmlens_targets::{Arch, Os};
+
+use crate::assemble::Assembled;
+use crate::draft::Site;
+use crate::flow::{Call, Culprit, Exit, ExitKind, Facts, Manner, Root, Touch};
+use crate::listing::Step;
+use crate::operands::{self, Slot};
+
+/// What a rule learnt of one name in the program around a block.
+pub(crate) type Answer = (String, Option<(ItemKind, Linkage)>);
+
+/// The program around a block. It remembers its answers: where another copy of the block gets
+/// the same ones, it has the same findings.
+pub(crate) struct Items<'a> {
+    origin: &'a dyn Origin,
+    answers: RefCell<Vec<Answer>>,
+}
+
+impl<'a> Items<'a> {
+    pub(crate) fn new(origin: &'a dyn Origin) -> Self {
+        Self { origin, answers: RefCell::default() }
+    }
+
+    pub(crate) fn get(&self, name: &str) -> Option<(ItemKind, Linkage)> {
+        let answer = self.origin.item(name).map(|item| (item.kind, item.linkage));
+        self.answers.borrow_mut().push((name.into(), answer));
+        answer
+    }
+
+    pub(crate) fn into_answers(self) -> Vec<Answer> {
+        let mut answers = self.answers.into_inner();
+        answers.sort_by(|a, b| a.0.cmp(&b.0));
+        answers.dedup();
+        answers
+    }
+}
+
+/// A block that assembles, with its flow worked out.
+pub(crate) struct Analysis<'a> {
+    pub block: &'a Assembled<'a>,
+    pub facts: &'a Facts,
+    pub items: &'a Items<'a>,
+}
+
+impl<'a> Deref for Analysis<'a> {
+    type Target = Assembled<'a>;
+
+    fn deref(&self) -> &Self::Target {
+        self.block
+    }
+}
+
+impl Assembled<'_> {
+    pub(crate) fn is_rust(&self) -> bool {
+        self.asm.language == Language::Rust
+    }
+
+    /// Whether it stands among the compiler's own code.
+    pub(crate) fn is_inline(&self) -> bool {
+        matches!(self.asm.kind, Kind::Basic | Kind::Extended)
+    }
+
+    pub(crate) fn step(&self, at: usize) -> &Step {
+        &self.listing.steps[at]
+    }
+
+    pub(crate) fn slots(&self) -> impl Iterator<Item = (usize, &Slot)> {
+        self.declared.slots.iter().enumerate()
+    }
+
+    pub(crate) fn operand_name(&self, index: usize) -> String {
+        operands::operand_name(self.asm, index)
+    }
+
+    /// A whole register's name; for a stand-in, that of its operand.
+    pub(crate) fn register_name(&self, reg: Reg) -> String {
+        let flexible = self.declared.living_in(reg).find(|(_, slot)| slot.is_flexible());
+        match flexible.map(|(index, _)| index).or(self.declared.addressed_by(reg)) {
+            Some(index) => self.operand_name(index),
+            None => self.machine.clobber_name(reg.low(self.machine.width(reg.bank))),
+        }
+    }
+
+    pub(crate) fn flag_names(&self, flags: Flags) -> String {
+        list(flags.iter().map(|(_, flag)| self.machine.flag_name(flag)))
+    }
+
+    /// The labels for the text at `span`: there, and at the other end of an assembler macro.
+    pub(crate) fn labels_at(&self, span: Span, message: impl Into<String>) -> Vec<(Site, String)> {
+        let sources = self.context().sources();
+        let in_macro = sources.expansions(span).last().is_some_and(|it| {
+            !matches!(it.name, ".rept" | ".irp" | ".irpc")
+        });
+        let call = self.template_range(span).map_or(Place::Statement, Place::Template).into();
+        match self.typed_at(span) {
+            Some(typed @ Site::Own(_)) if in_macro && typed != call => {
+                vec![(typed, message.into()), (call, "in this use of the macro".into())]
+            }
+            Some(typed @ Site::Own(_)) => vec![(typed, message.into())],
+            Some(typed) => vec![(call, message.into()), (typed, "by this line of the macro".into())],
+            None => vec![(call, message.into())],
+        }
+    }
+
+    /// The labels for a step.
+    pub(crate) fn at(&self, step: usize, message: impl Into<String>) -> Vec<(Site, String)> {
+        self.labels_at(self.step(step).span, message)
+    }
+
+    /// A symbol's name, with `%=` and operands as they were typed.
+    pub(crate) fn typed_name(&self, name: &str) -> String {
+        let operands = (0..self.asm.operands.len()).rev();
+        operands.fold(name.replace(operands::UNIQUE_NUMBER, "%="), |name, index| {
+            name.replace(&operands::symbol_of_operand(index), &self.operand_name(index))
+        })
+    }
+
+    /// The name in the source of the function or variable that `symbol` stands for.
+    pub(crate) fn source_name(&self, symbol: Symbol) -> Option<String> {
+        if let Some(operand) = self.operand_of(symbol) {
+            return match &self.asm.operands[operand].value.constant {
+                Some(Constant::Symbol(name)) => Some(name.clone()),
+                _ => None,
+            };
+        }
+        let (name, target) = (self.context().name(symbol).to_str_lossy(), &self.asm.settings.target);
+        let is_prefixed = target.format() == ObjectFormat::MachO
+            || target.format() == ObjectFormat::Coff && target.arch() == Arch::X86;
+        name.strip_prefix(if is_prefixed { "_" } else { "" }).map(String::from)
+    }
+
+    /// Whether the compiler may keep a value of its own in `reg`.
+    pub(crate) fn is_allocatable(&self, reg: Reg) -> bool {
+        let settings = &self.asm.settings;
+        reg != self.machine.stack_pointer().reg
+            && !self.declared.reserved.contains(&reg)
+            && (reg.bank == Bank::General || !settings.general_registers_only)
+    }
+
+    /// Whether the compiler lets a block give up `reg`. rustc keeps its frame and base pointers.
+    pub(crate) fn can_be_clobbered(&self, reg: Reg) -> bool {
+        let target = &self.asm.settings.target;
+        let base_pointer = match target.arch() {
+            Arch::X86_64 => 3,
+            Arch::X86 | Arch::Arm => 6,
+            Arch::AArch64 => 19,
+            _ => 9,
+        };
+        let is_ordinary = self.machine.register_class("reg").is_some_and(|it| it.registers.contains(reg))
+            || Some(reg) == self.machine.link_register();
+        reg.bank != Bank::General || !self.is_rust() || is_ordinary && reg.number != base_pointer
+    }
+
+    /// Whether a feature such as `avx` is known to be on.
+    pub(crate) fn has_feature(&self, prefix: &str) -> bool {
+        let mut features = self.asm.settings.features.iter().chain(&self.asm.function.features);
+        features.any(|feature| feature.starts_with(prefix))
+    }
+
+    /// Whether the registers of a system call are those that the effects assume.
+    pub(crate) fn knows_system_calls(&self) -> bool {
+        self.asm.settings.target.os() == Os::Linux
+    }
+}
+
+impl<'a> Analysis<'a> {
+    /// The exits at which the compiler's code goes on, and so the declarations must hold.
+    pub(crate) fn resumptions(&self) -> impl Iterator<Item = &'a Exit> + use<'a> {
+        let (is_inline, may_end) = (self.is_inline(), !self.asm.promises(Promise::NoReturn));
+        let may_return = !is_inline && !self.asm.function.never_returns;
+        self.facts.exits.iter().filter(move |exit| match exit.kind {
+            ExitKind::End => is_inline && may_end,
+            ExitKind::Label(_) => true,
+            ExitKind::Return => may_return,
+            ExitKind::Jump(_) => false,
+        })
+    }
+
+    /// Whether a callee is sure to follow the usual calling convention, and so to need it.
+    pub(crate) fn knows_callee(&self, call: &Call) -> bool {
+        let is_typed = |index: usize| self.asm.operands[index].value.ty.kind == TypeKind::Function;
+        match call.callee {
+            Some(Root::Register(reg)) => self.declared.living_in(reg).any(|(index, _)| is_typed(index)),
+            Some(Root::Symbol(symbol)) => match self.source_name(symbol).and_then(|it| self.items.get(&it)) {
+                Some((kind, _)) => kind == ItemKind::Function,
+                None => self.operand_of(symbol).is_some_and(is_typed),
+            },
+            None => false,
+        }
+    }
+
+    /// Whether a change hangs on a fact that we lack.
+    pub(crate) fn doubts(&self, culprit: Culprit) -> bool {
+        match culprit.manner {
+            Manner::Direct => false,
+            Manner::System => !self.knows_system_calls(),
+            Manner::Reloaded | Manner::Wholesale => true,
+            Manner::Callee => {
+                let call = self.facts.calls.iter().find(|call| call.step == culprit.step);
+                !call.is_some_and(|call| self.knows_callee(call))
+            }
+        }
+    }
+
+    /// The instructions that change the stack pointer, on the way out of the block.
+    pub(crate) fn stack_moves(&self) -> impl Iterator<Item = usize> {
+        let stack = self.machine.stack_pointer().reg;
+        let moves = self.listing.instructions().filter(move |&(at, step)| {
+            self.facts.leaves(at) && step.effects.writes.iter().any(|write| write.slice.reg == stack)
+        });
+        moves.map(|(at, _)| at)
+    }
+
+    /// Whether a constant of unknown value moves the stack pointer.
+    pub(crate) fn moves_stack_by_guess(&self) -> bool {
+        self.stack_moves().any(|at| self.guesses_number(self.step(at).span))
+    }
+
+    /// The memory operand through which an access is made.
+    pub(crate) fn memory_operand(&self, touch: &Touch) -> Option<usize> {
+        touch.pointer.roots.iter().find_map(|&root| match root {
+            Root::Register(reg) => self.declared.addressed_by(reg),
+            Root::Symbol(symbol) => self.operand_of(symbol).filter(|&it| self.declared.slots[it].is_memory()),
+        })
+    }
+
+    /// Whether a memory operand that passes `test` is operand `index`, or may be the same memory.
+    pub(crate) fn has_memory_twin(&self, index: usize, test: impl Fn(&Slot) -> bool) -> bool {
+        let place = |index: usize| self.asm.operands[index].value.lives_at.as_ref();
+        self.slots().filter(|(_, slot)| slot.is_memory() && test(slot)).any(|(other, slot)| {
+            let is_same = match (place(index), place(other)) {
+                (Some(own), Some(its)) => {
+                    let distance = own.offset.zip(its.offset).map(|(own, its)| own.wrapping_sub(its) as u64);
+                    own.base == its.base && distance.zip(slot.size).is_none_or(|(it, size)| it < size)
+                }
+                (own, its) => own == its,
+            };
+            is_same || other == index || slot.tied_to == Some(index)
+        })
+    }
+
+    /// The last instructions on the paths to `step`, which is none itself.
+    pub(crate) fn instructions_before(&self, step: usize) -> Vec<usize> {
+        let (mut found, mut pending) = (Vec::new(), vec![step]);
+        let mut seen = rustc_hash::FxHashSet::default();
+        while let Some(at) = pending.pop() {
+            for before in self.facts.predecessors(at).filter(|&before| seen.insert(before)) {
+                match self.step(before).is_instruction() {
+                    true => found.push(before),
+                    false => pending.push(before),
+                }
+            }
+        }
+        found.sort_unstable();
+        found
+    }
+}
+
+/// Names in backticks, joined as in a sentence.
+pub(crate) fn list(names: impl IntoIterator<Item = impl AsRef<str>>) -> String {
+    const MAX_SHOWN: usize = 8;
+    let mut names: Vec<String> = names.into_iter().map(|name| format!("`{}`", name.as_ref())).collect();
+    if names.len() > MAX_SHOWN {
+        let rest = names.drain(MAX_SHOWN - 2..).count();
+        names.push(format!("{rest} more"));
+    }
+    match names.split_last() {
+        Some((last, rest)) if !rest.is_empty() => format!("{} and {last}", rest.join(", ")),
+        _ => names.concat(),
+    }
+}

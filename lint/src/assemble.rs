@@ -1,0 +1,303 @@
+//! Runs a block's template through the assembler, settling by trial what the source leaves open.
+
+use std::io;
+use std::ops::Range;
+use std::path::Path;
+use std::sync::Arc;
+
+use asmlens_inline::block::{Asm, Language, PieceKind, Place};
+use asmlens_targets::effects::{Machine, Reg, Unmatched, machine};
+use asmlens_targets::mc::{Cause, Context, Diagnostic, FileId, Flavor, Span, Symbol};
+use asmlens_targets::{Arch, Assembler};
+
+use crate::draft::Site;
+use crate::listing::{Collector, Listing};
+use crate::operands::{self, Choice, Choices, Declarations, Substituted};
+
+/// How often one block is assembled, at the most, in search of a reading that works.
+const MAX_TRIALS: usize = 48;
+
+pub(crate) type Loader = dyn Fn(&Path) -> io::Result<Vec<u8>> + Send + Sync;
+
+/// A block whose macros or symbols another block uses.
+#[derive(Debug)]
+pub(crate) struct Provider {
+    pub asm: Arc<Asm>,
+    pub text: Substituted,
+}
+
+/// What the assembler has besides the block itself.
+#[derive(Clone, Copy)]
+pub(crate) struct Environment<'a> {
+    pub providers: &'a [Arc<Provider>],
+    pub loader: Option<&'a Arc<Loader>>,
+}
+
+/// A statement that the assembler refuses, or that we cannot follow.
+#[derive(Clone, Debug)]
+pub(crate) struct Fault {
+    pub kind: FaultKind,
+    pub message: String,
+    pub span: Span,
+    /// Its line of the template.
+    pub line: Range<usize>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum FaultKind {
+    Invalid,
+    UndefinedLabel,
+    Unknown,
+}
+
+/// A block, read with one register for each operand.
+pub(crate) struct Assembled<'a> {
+    pub asm: &'a Asm,
+    pub machine: Box<dyn Machine>,
+    pub declared: Declarations,
+    pub text: Substituted,
+    pub listing: Listing,
+    pub faults: Vec<Fault>,
+    assembler: Assembler,
+    providers: &'a [Arc<Provider>],
+    /// The file of each provider, then the block's own.
+    files: Vec<FileId>,
+}
+
+/// Assembles one alternative of a block's constraints. An error says why it must be skipped.
+pub(crate) fn assemble<'a>(
+    asm: &'a Asm,
+    alternative: usize,
+    environment: Environment<'a>,
+) -> Result<Assembled<'a>, String> {
+    let attempt = |choices: &Choices| Assembled::new(asm, alternative, environment, choices);
+    let mut choices = Choices::new(asm, environment.providers, &*machine_for(asm)?);
+    let mut best = attempt(&choices)?;
+    let mut trials = 0;
+    while let Some(line) = best.first_refusal() {
+        let better = choices.variations(&best, &line).into_iter().find_map(|variation| {
+            trials += 1;
+            let next = (trials < MAX_TRIALS).then(|| attempt(&variation).ok())??;
+            let is_better = next.first_refusal().is_none_or(|later| later.start > line.start);
+            is_better.then_some((variation, next))
+        });
+        let Some(better) = better else { break };
+        (choices, best) = better;
+    }
+    if best.implicit_registers().any(|reg| best.declared.is_stand_in(reg)) {
+        choices.in_use.extend(best.implicit_registers());
+        best = attempt(&choices)?;
+    }
+    Ok(best)
+}
+
+fn machine_for(asm: &Asm) -> Result<Box<dyn Machine>, String> {
+    let target = &asm.settings.target;
+    machine(target).ok_or_else(|| format!("the instructions of {} are unknown", target.as_str()))
+}
+
+/// The directives by which the compiler sets the assembler up for a block.
+fn preamble(asm: &Asm) -> &'static str {
+    match (asm.settings.target.arch(), asm.settings.intel_syntax, asm.settings.thumb) {
+        (Arch::X86 | Arch::X86_64, true, _) => ".text\n.intel_syntax noprefix",
+        (Arch::X86 | Arch::X86_64, false, _) => ".text\n.att_syntax",
+        (Arch::Arm, _, true) => ".text\n.syntax unified\n.thumb",
+        (Arch::Arm, _, false) => ".text\n.syntax unified\n.arm",
+        _ => ".text",
+    }
+}
+
+fn assembler_for(asm: &Asm, loader: Option<&Arc<Loader>>) -> Assembler {
+    let mut assembler = Assembler::new(&asm.settings.target);
+    if asm.language == Language::Rust {
+        assembler.set_flavor(Flavor::Llvm);
+    }
+    for (name, value) in &asm.settings.defined_symbols {
+        assembler.define(name, *value);
+    }
+    if let Some(loader) = loader.cloned() {
+        let settings = asm.settings.clone();
+        assembler.set_loader(move |path: &Path| {
+            let mut folders = settings.include_folders.iter();
+            folders.find_map(|folder| loader(&folder.join(path)).ok()).map_or_else(|| loader(path), Ok)
+        });
+    }
+    assembler
+}
+
+impl<'a> Assembled<'a> {
+    fn new(
+        asm: &'a Asm,
+        alternative: usize,
+        Environment { providers, loader }: Environment<'a>,
+        choices: &Choices,
+    ) -> Result<Self, String> {
+        let mut machine = machine_for(asm)?;
+        let mut declared = Declarations::read(asm, &*machine, alternative)?;
+        operands::assign(asm, &*machine, &mut declared, choices)?;
+        let (text, unprintable) = match operands::substitute(asm, &*machine, &declared, choices) {
+            Ok(text) => (text, None),
+            Err(fault) => (Substituted::default(), Some(fault)),
+        };
+
+        let mut assembler = assembler_for(asm, loader);
+        let mut files = Vec::new();
+        for provider in providers {
+            assembler.feed("", preamble(&provider.asm), &mut ());
+            files.push(assembler.feed("", provider.text.text.as_str(), &mut ()));
+        }
+        assembler.feed("", preamble(asm), &mut ());
+        let mut collector = Collector::new(&mut *machine, assembler.context());
+        files.push(assembler.feed("", text.text.as_str(), &mut collector));
+        assembler.finish(&mut collector);
+        let (listing, refused) = collector.finish();
+
+        let faults = Vec::new();
+        let mut this =
+            Self { asm, machine, declared, text, listing, faults, assembler, providers, files };
+        let diagnosed = this.assembler.diagnostics().iter().filter_map(classify);
+        let refused = refused.into_iter().map(|(span, why)| (span, explain(why)));
+        let placed = diagnosed.chain(refused).filter_map(|(span, (kind, message))| {
+            let line = this.line(this.template_range(span)?);
+            Some(Fault { kind, message, span, line })
+        });
+        this.faults = placed.collect();
+        if let Some((line, why)) = unprintable {
+            let (kind, message) = explain(why);
+            this.faults.push(Fault { kind, message, span: Span::NONE, line });
+        }
+        this.faults.sort_by_key(|fault| fault.line.start);
+        Ok(this)
+    }
+
+    pub(crate) fn context(&self) -> &Context {
+        self.assembler.context()
+    }
+
+    /// The first line that another reading of its operands might mend.
+    fn first_refusal(&self) -> Option<Range<usize>> {
+        let fault = self.faults.iter().find(|fault| fault.kind != FaultKind::UndefinedLabel)?;
+        Some(fault.line.clone())
+    }
+
+    fn implicit_registers(&self) -> impl Iterator<Item = Reg> {
+        let effects = self.listing.steps.iter().map(|step| &step.effects);
+        let accesses = effects.flat_map(|effects| effects.reads.iter().chain(&effects.writes));
+        accesses.filter(|access| access.implicit).map(|access| access.slice.reg)
+    }
+
+    /// The whole lines of the template around `range`.
+    fn line(&self, range: Range<usize>) -> Range<usize> {
+        let text = self.asm.template.text.as_bytes();
+        let is_break = |byte: &u8| matches!(byte, b'\n' | b';');
+        let (start, end) = (range.start.min(text.len()), range.end.min(text.len()));
+        let start = text[..start].iter().rposition(is_break).map_or(0, |at| at + 1);
+        start..text[end..].iter().position(is_break).map_or(text.len(), |at| end + at)
+    }
+
+    /// The operands that `range` of the template prints.
+    pub(crate) fn operands_in(&self, range: &Range<usize>) -> impl Iterator<Item = usize> {
+        let pieces = &self.asm.template.pieces;
+        let first = pieces.partition_point(|piece| piece.range.end <= range.start);
+        let within = pieces[first..].iter().take_while(|piece| piece.range.start < range.end);
+        within.filter_map(|piece| match piece.kind {
+            PieceKind::Operand { index, .. } if index < self.asm.operands.len() => Some(index),
+            _ => None,
+        })
+    }
+
+    /// The bytes of the template that led to `span`: the text itself, or the call of its macro.
+    pub(crate) fn template_range(&self, span: Span) -> Option<Range<usize>> {
+        match self.typed_at(self.context().sources().outermost(span))? {
+            Site::Own(Place::Template(range)) => Some(range),
+            _ => None,
+        }
+    }
+
+    /// Where the text under `span` was typed, if that was in a block.
+    pub(crate) fn typed_at(&self, span: Span) -> Option<Site> {
+        let location = self.context().sources().locate(span)?;
+        let index = self.files.iter().position(|&file| file == location.file)?;
+        Some(match self.providers.get(index) {
+            Some(provider) => {
+                let range = provider.text.origin(&provider.asm, location.range);
+                Site::Provider(index, Place::Template(range))
+            }
+            None => Site::Own(Place::Template(self.text.origin(self.asm, location.range))),
+        })
+    }
+
+    /// The operand that `symbol` stands in for.
+    pub(crate) fn operand_of(&self, symbol: Symbol) -> Option<usize> {
+        let index = operands::operand_of_symbol(self.context().name(symbol).as_bytes());
+        index.filter(|&index| index < self.asm.operands.len())
+    }
+
+    /// Whether a number in the statement at `span` is made up.
+    pub(crate) fn guesses_number(&self, span: Span) -> bool {
+        self.text.has_guesses()
+            && self.template_range(span).is_some_and(|at| self.text.guesses_number(&self.line(at)))
+    }
+}
+
+fn classify(diagnostic: &Diagnostic) -> Option<(Span, (FaultKind, String))> {
+    let kind = match diagnostic.cause {
+        _ if !diagnostic.is_error() => return None,
+        Cause::UndefinedLabel => FaultKind::UndefinedLabel,
+        Cause::Invalid | Cause::Redefinition | Cause::Requested => FaultKind::Invalid,
+        // A later statement may close what this one opens.
+        _ => FaultKind::Unknown,
+    };
+    Some((diagnostic.span, (kind, diagnostic.message.clone())))
+}
+
+fn explain(why: Unmatched) -> (FaultKind, String) {
+    match why {
+        Unmatched::Unknown(what) => (FaultKind::Unknown, format!("cannot analyse {what}")),
+        Unmatched::Invalid(why) => (FaultKind::Invalid, why),
+    }
+}
+
+impl Choices {
+    /// The other readings of the operands in `line`, likeliest first.
+    fn variations(&self, assembled: &Assembled<'_>, line: &Range<usize>) -> Vec<Self> {
+        const OPTIONS: &[Choice] = &[
+            Choice::Size(4),
+            Choice::InRegister,
+            Choice::Number(0),
+            Choice::Size(1),
+            Choice::Size(2),
+            Choice::Number(8),
+            Choice::Symbol,
+            Choice::InMemory,
+            Choice::Size(8),
+            Choice::Size(32),
+            Choice::Size(64),
+            Choice::Number(16),
+            Choice::Number(4),
+        ];
+        let mut operands: Vec<usize> = assembled.operands_in(line).collect();
+        if operands.is_empty() {
+            // The line may be in a macro, or after an `.if`, that an operand controls.
+            operands.extend(0..self.operands.len());
+        }
+        operands.sort_unstable();
+        operands.dedup();
+        let (mut together, mut alone) = (Vec::new(), Vec::new());
+        for &option in OPTIONS {
+            let is_open = |&index: &usize| {
+                option.is_open(&assembled.asm.operands[index], &assembled.declared.slots[index])
+            };
+            let open: Vec<usize> = operands.iter().copied().filter(is_open).collect();
+            let with = |indices: &[usize]| {
+                let mut choices = self.clone();
+                indices.iter().for_each(|&index| choices.operands[index] = option);
+                choices
+            };
+            together.extend((!open.is_empty()).then(|| with(&open)));
+            alone.extend(open.iter().filter(|_| open.len() > 1).map(|&index| with(&[index])));
+        }
+        together.append(&mut alone);
+        together
+    }
+}

@@ -1,0 +1,231 @@
+//! The values that a step reads, and the results of the operations that can be followed.
+
+use asmlens_targets::effects::{Address, Bank, Flags, Operation, Place, Slice, Source, Transfer};
+use smallvec::SmallVec;
+
+use super::Root;
+use super::execute::Executor;
+use super::state::{Contents, SavedFlags, State};
+use super::taint::Taint;
+use super::value::{Lane, Sum, Word, constant, unknown};
+
+/// What a step reads, taken together.
+pub(super) struct Inputs {
+    pub step: usize,
+    /// The address of each of its accesses to memory, and that address's taint.
+    pub addresses: SmallVec<[(Sum, Taint); 1]>,
+    /// The taint of a result that depends on all of it.
+    pub taint: Taint,
+    /// How many low bytes are defined in every register that it reads.
+    pub defined_bytes: usize,
+}
+
+const ZERO: Lane = Lane::constant(0);
+
+impl Executor<'_> {
+    pub(super) fn read(&self, state: &State, slice: Slice) -> Contents {
+        let (start, width) = (usize::from(slice.start / 8), usize::from(slice.bits.div_ceil(8)));
+        let cell = self.cell_index(state, slice.reg).map(|index| &state.cells[index].contents);
+        let part = |all: &Contents| {
+            let bytes = start..start + width;
+            let (value, taint) = (all.value.get(bytes.clone())?, all.taint.get(bytes)?);
+            Some(Contents { value: Word::from_slice(value), taint: SmallVec::from_slice(taint) })
+        };
+        cell.and_then(part).unwrap_or_else(|| Contents::new(unknown(width), Taint::NONE))
+    }
+
+    pub(super) fn inputs(&mut self, state: &State, step: usize) -> Inputs {
+        let effects = self.effects(step);
+        let mut inputs =
+            Inputs { step, addresses: SmallVec::new(), taint: Taint::NONE, defined_bytes: usize::MAX };
+        for access in &effects.reads {
+            let Some(doubtful) = self.doubt(state, access) else { continue };
+            let taints = self.read(state, access.slice).taint;
+            let Some(first) = taints.iter().position(|taint| taint.is_some()) else { continue };
+            inputs.defined_bytes = inputs.defined_bytes.min(first);
+            // Which lanes of a vector reach which is not followed.
+            let is_partial = access.slice.reg.bank != Bank::General && taints.contains(&Taint::NONE);
+            let worst = taints.into_iter().max().unwrap_or_default();
+            let taint = self.facts.taints.computed(worst, step, doubtful || is_partial);
+            inputs.taint = inputs.taint.max(taint);
+        }
+        let copies_flags = |it: &Transfer| it.operation == Operation::Copy(Place::Flags.into());
+        if !effects.transfers.iter().any(copies_flags) {
+            for (index, _) in effects.flags_read.iter() {
+                let taint = self.facts.taints.computed(state.flags[index].taint, step, false);
+                inputs.taint = inputs.taint.max(taint);
+            }
+        }
+        for access in &effects.memory {
+            let (sum, taint) = self.address(state, &access.address);
+            if access.reads {
+                let loaded = self.load(state, &sum, access.size.unwrap_or(1)).worst_taint();
+                inputs.taint = inputs.taint.max(self.facts.taints.computed(loaded, step, false));
+            }
+            inputs.addresses.push((sum, self.facts.taints.computed(taint, step, false)));
+        }
+        inputs
+    }
+
+    fn address(&mut self, state: &State, address: &Address) -> (Sum, Taint) {
+        let mut sum = Sum::number(address.offset);
+        let mut taint = Taint::NONE;
+        for (slice, factor) in address.base.map(|base| (base, 1)).into_iter().chain(address.index) {
+            let contents = self.read(state, slice);
+            sum.add(self.facts.values.as_sum(&contents.value), factor.into());
+            taint = taint.max(contents.worst_taint());
+        }
+        if let Some(symbol) = address.symbol {
+            let word = self.facts.values.root(Root::Symbol(symbol), self.word_size());
+            sum.add(self.facts.values.as_sum(&word), 1);
+        }
+        sum.vague |= address.inexact;
+        (sum, taint)
+    }
+
+    fn load(&mut self, state: &State, address: &Sum, size: u32) -> Contents {
+        let mut contents = Contents::new(unknown(size.min(64) as usize), Taint::NONE);
+        if let Some((base, offset)) = (!state.stored.is_empty()).then(|| self.key(address)).flatten() {
+            for (byte, (value, taint)) in contents.value.iter_mut().zip(&mut contents.taint).enumerate() {
+                if let Some(&stored) = state.stored.get(&(base, offset.wrapping_add(byte as i64))) {
+                    (*value, *taint) = stored;
+                }
+            }
+        }
+        contents
+    }
+
+    /// The width of a place in bytes.
+    fn width(&self, step: usize, place: Place) -> usize {
+        match place {
+            Place::Register(slice) => usize::from(slice.bits.div_ceil(8)),
+            Place::Memory(index) => {
+                let access = self.effects(step).memory.get(usize::from(index));
+                access.and_then(|access| access.size).unwrap_or(1).min(64) as usize
+            }
+            Place::Flags => self.word_size(),
+        }
+    }
+
+    fn source(&mut self, state: &State, inputs: &Inputs, source: Source, width: usize) -> Contents {
+        let effects = self.effects(inputs.step);
+        let contents = match source {
+            Source::Constant(number) => Contents::new(constant(number, width), Taint::NONE),
+            Source::Place(Place::Register(slice)) => self.read(state, slice),
+            Source::Place(place @ Place::Memory(index)) => {
+                let size = self.width(inputs.step, place);
+                let access = effects.memory.get(usize::from(index)).map(|access| access.address);
+                match (access, inputs.addresses.get(usize::from(index))) {
+                    (Some(Address { constant_pool: true, symbol: Some(symbol), .. }), _) => {
+                        Contents::new(self.facts.values.root(Root::Symbol(symbol), size), Taint::NONE)
+                    }
+                    (_, Some((address, _))) => self.load(state, address, size as u32),
+                    _ => Contents::new(unknown(size), Taint::NONE),
+                }
+            }
+            Source::Place(Place::Flags) => {
+                let intact = effects.flags_read.iter().filter(|&(at, _)| state.flags[at].culprit.is_none());
+                let saved = SavedFlags {
+                    intact: intact.fold(Flags::NONE, |all, (_, flag)| all | flag),
+                    direction_set: state.flag(Flags::DIRECTION).culprit.is_some(),
+                };
+                Contents::new(self.facts.values.flags(saved, width), Taint::NONE)
+            }
+        };
+        contents.resized(width, ZERO)
+    }
+
+    /// The result of a transfer, as wide as its operation.
+    pub(super) fn compute(&mut self, state: &State, inputs: &Inputs, transfer: &Transfer) -> Contents {
+        use Operation::*;
+        let step = inputs.step;
+        let (left, right) = match transfer.operation {
+            Add(a, b) | Subtract(a, b) | And(a, b) | Or(a, b) | Xor(a, b) => (a, b),
+            Copy(a) | SignExtend(a, _) | Negate(a) | ByteSwap(a) => (a, 0.into()),
+            RotateLeft(a, _) | ShiftLeft(a, _) | ShiftRight(a, _) => (a, 0.into()),
+            Address(address, bits) => {
+                let (sum, taint) = self.address(state, &address);
+                let value = self.facts.values.sum(sum, usize::from(bits / 8));
+                let mut result = Contents::new(value, self.facts.taints.computed(taint, step, false));
+                let defined = address.base.into_iter().chain(address.index.map(|it| it.0)).filter_map(
+                    |slice| self.read(state, slice).taint.iter().position(|taint| taint.is_some()),
+                );
+                result.taint.iter_mut().take(defined.min().unwrap_or(0)).for_each(|it| *it = Taint::NONE);
+                return result;
+            }
+            _ => return Contents::new(unknown(self.width(step, transfer.to)), inputs.taint),
+        };
+        let sized = [left, right].into_iter().find_map(|source| match source {
+            Source::Place(place) if place != Place::Flags => Some(place),
+            _ => None,
+        });
+        let width = self.width(step, sized.unwrap_or(transfer.to)).max(1);
+        let a = self.source(state, inputs, left, width);
+        if let Copy(_) = transfer.operation {
+            return a;
+        }
+        let b = self.source(state, inputs, right, width);
+        let mut result = self.operate(transfer.operation, a, b);
+        for (lane, taint) in result.value.iter().zip(&mut result.taint) {
+            *taint = match lane.as_constant() {
+                Some(_) => Taint::NONE,
+                None => self.facts.taints.computed(*taint, step, false),
+            };
+        }
+        result
+    }
+
+    fn operate(&mut self, operation: Operation, mut a: Contents, b: Contents) -> Contents {
+        use Operation::*;
+        let (values, width) = (&mut self.facts.values, a.value.len());
+        let mut taint: SmallVec<[Taint; 8]> =
+            a.taint.iter().zip(&b.taint).map(|(a, b)| *a.max(b)).collect();
+        if matches!(operation, Add(..) | Subtract(..) | Negate(_)) {
+            // A carry goes upwards only.
+            (1..width).for_each(|byte| taint[byte] = taint[byte].max(taint[byte - 1]));
+        }
+        let value = match operation {
+            Add(..) => values.add(&a.value, &b.value, 1),
+            Subtract(..) => values.add(&a.value, &b.value, -1),
+            Negate(_) => values.add(&b.value, &a.value, -1),
+            And(..) => values.combine(&a.value, &b.value, 0),
+            Or(..) => values.combine(&a.value, &b.value, 0xff),
+            Xor(..) => values.xor(&a.value, &b.value),
+            ByteSwap(_) => {
+                taint.reverse();
+                a.value.reverse();
+                a.value
+            }
+            SignExtend(_, bits) => {
+                let sign = a.value[width - 1].as_constant().map(|top| ((top as i8) >> 7) as u8);
+                taint.resize(usize::from(bits / 8), taint[width - 1]);
+                a.value.resize(usize::from(bits / 8), sign.map_or(Lane::UNKNOWN, Lane::constant));
+                a.value
+            }
+            RotateLeft(_, bits) => {
+                taint = shifted(&taint, bits.into(), true);
+                values.rotate_left(&a.value, bits.into())
+            }
+            ShiftLeft(_, bits) => {
+                taint = shifted(&taint, bits.into(), false);
+                values.shift(&a.value, bits.into())
+            }
+            ShiftRight(_, bits) => {
+                taint = shifted(&taint, -isize::from(bits), false);
+                values.shift(&a.value, -isize::from(bits))
+            }
+            _ => unknown(width),
+        };
+        Contents { value, taint }
+    }
+}
+
+/// The taint of each byte after a shift or a rotation to the left by `bits`.
+fn shifted(taint: &[Taint], bits: isize, wraps: bool) -> SmallVec<[Taint; 8]> {
+    let width = taint.len() as isize;
+    let at = |bit: isize| {
+        let byte = if wraps { bit.div_euclid(8).rem_euclid(width) } else { bit.div_euclid(8) };
+        usize::try_from(byte).ok().and_then(|byte| taint.get(byte)).copied().unwrap_or_default()
+    };
+    (0..width).map(|byte| at(8 * byte - bits).max(at(8 * byte + 7 - bits))).collect()
+}

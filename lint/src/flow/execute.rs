@@ -1,0 +1,409 @@
+//! What one step does to the state.
+
+use std::rc::Rc;
+
+use asmlens_targets::effects::{
+    Access, Bank, Destination, Effects, Flags, Flow, Operation, Place, Reg, SideEffect, Slice,
+    Source, Transfer, When,
+};
+use rustc_hash::FxHashSet;
+use smallvec::SmallVec;
+
+use super::compute::Inputs;
+use super::state::{Contents, State, blame};
+use super::taint::{Taint, Undefined};
+use super::value::{Lane, Sum, as_constant, unknown};
+use super::{
+    Call, Culprit, Exit, ExitKind, Facts, Manner, Offset, Overlap, Root, Touch, Use, UseKind, entry,
+};
+use crate::assemble::Assembled;
+use crate::operands::mask_of;
+
+/// How many bytes of memory are followed, summed over the states of all junctions.
+const MEMORY_BUDGET: usize = 2 << 20;
+
+pub(super) struct Executor<'a> {
+    pub block: &'a Assembled<'a>,
+    pub facts: Facts,
+    /// Whether the states have settled, so that what happens now is a fact.
+    pub is_recording: bool,
+    max_stored: usize,
+    /// The registers whose first values have been written to memory.
+    saved: FxHashSet<Reg>,
+}
+
+impl<'a> Executor<'a> {
+    pub(super) fn new(block: &'a Assembled<'a>, junctions: usize) -> Self {
+        let max_stored = (MEMORY_BUDGET / (junctions + 1)).clamp(64, 16 << 10);
+        let (facts, saved) = (entry::facts(block), FxHashSet::default());
+        Self { block, facts, is_recording: false, max_stored, saved }
+    }
+
+    pub(super) fn effects(&self, at: usize) -> &'a Effects {
+        &self.block.listing.steps[at].effects
+    }
+
+    pub(super) fn note_edge(&mut self, from: usize, to: usize) {
+        if self.is_recording {
+            self.facts.edges.push((to, from));
+        }
+    }
+
+    pub(super) fn note_exit(&mut self, kind: ExitKind, step: usize, state: State) {
+        if self.is_recording {
+            self.facts.exits.push(Exit { kind, step, state });
+        }
+    }
+
+    fn note_use(&mut self, step: usize, taint: Taint, kind: UseKind) {
+        if let Some(cause) = self.facts.taints.cause(taint).filter(|_| self.is_recording) {
+            self.facts.uses.push(Use { step, cause, kind });
+        }
+    }
+
+    /// The cell that holds `reg`. Those of the x87 stack keep the numbers that they had on entry.
+    pub(super) fn cell_index(&self, state: &State, mut reg: Reg) -> Option<usize> {
+        if reg.bank == Bank::X87 {
+            reg.number = (i32::from(reg.number) - state.x87_depth?).rem_euclid(8) as u8;
+        }
+        self.facts.index(reg)
+    }
+
+    pub(super) fn execute(&mut self, state: &mut State, at: usize) {
+        if !self.block.listing.steps[at].is_instruction() {
+            return;
+        }
+        let effects = self.effects(at);
+        let inputs = self.inputs(state, at);
+        let results: SmallVec<[Contents; 2]> =
+            effects.transfers.iter().map(|transfer| self.compute(state, &inputs, transfer)).collect();
+        if self.is_recording {
+            self.record(state, &inputs);
+        }
+
+        let stack = state.cells[self.facts.stack_cell].clone();
+        state.x87_depth = state.x87_depth.map(|depth| depth + i32::from(effects.x87_pushes));
+        self.write_flags(state, &inputs, &results);
+        self.write_memory(state, &inputs, &results);
+        for access in &effects.writes {
+            let is_it = |transfer: &Transfer| {
+                matches!(transfer.to, Place::Register(to) if to.reg == access.slice.reg && to.start == access.slice.start)
+            };
+            let (contents, manner) = match effects.transfers.iter().position(is_it) {
+                Some(index) => {
+                    let manner = self.manner(&inputs, &effects.transfers[index], &results[index]);
+                    (results[index].clone(), manner)
+                }
+                None => (self.opaque_result(state, &inputs, access), Manner::Direct),
+            };
+            self.write(state, at, access, contents, manner);
+        }
+        state.x87_depth = state.x87_depth.map(|depth| depth - i32::from(effects.x87_pops));
+        match effects.side_effect {
+            Some(SideEffect::ResetsX87) => state.x87_depth = None,
+            Some(SideEffect::SystemCall) => self.excuse_outputs(state),
+            _ => {}
+        }
+        if !Rc::ptr_eq(&stack, &state.cells[self.facts.stack_cell]) {
+            self.follow_stack(state, effects);
+        }
+        if self.is_recording && effects.writes_early {
+            self.record_overlaps(state, at, true);
+        }
+    }
+
+    /// Notes what a step needs, before it changes anything.
+    fn record(&mut self, state: &State, inputs: &Inputs) {
+        let (at, effects) = (inputs.step, self.effects(inputs.step));
+        let has_varying_extent = effects.memory.iter().any(|access| access.size.is_none());
+        let is_decisive = effects.side_effect.is_some()
+            || matches!(effects.flow, Flow::Branch(_) | Flow::Jump(_) | Flow::Call(_))
+            || has_varying_extent;
+        if is_decisive {
+            self.note_use(at, inputs.taint, UseKind::Decisive);
+        }
+        let stack_has_moved = self.facts.stack_offset(state) != Some(Offset::Exact(0));
+        for (index, (&access, (sum, taint))) in effects.memory.iter().zip(&inputs.addresses).enumerate() {
+            self.note_use(at, *taint, UseKind::Decisive);
+            let keeps = |transfer: &Transfer| {
+                transfer.to == Place::Memory(index as u8)
+                    && matches!(
+                        transfer.operation,
+                        Operation::Add(_, Source::Constant(0)) | Operation::Or(_, Source::Constant(0))
+                    )
+            };
+            let key = self.key(sum);
+            self.facts.touches.push(Touch {
+                step: at,
+                access,
+                pointer: self.facts.values.pointer(sum),
+                was_stored: self.facts.forgets_stores || key.is_some_and(|key| state.stored.contains_key(&key)),
+                is_idle: effects.transfers.iter().any(keeps),
+                stack_has_moved,
+            });
+        }
+        self.record_overlaps(state, at, false);
+    }
+
+    /// Pairs each input that a step needs with each register that has been changed. With
+    /// `own_writes`, `state` is that after the step.
+    fn record_overlaps(&mut self, state: &State, at: usize, own_writes: bool) {
+        let (block, effects) = (self.block, self.effects(at));
+        let passes_arguments = effects.side_effect == Some(SideEffect::SystemCall)
+            || matches!(effects.flow, Flow::Call(_));
+        for (operand, slot) in block.declared.slots.iter().enumerate() {
+            let holds = |reg| {
+                slot.registers().iter().any(|part| part.reg == reg)
+                    || block.declared.addressed_by(reg) == Some(operand)
+            };
+            let read = effects.reads.iter().find(|read| holds(read.slice.reg)).map(|read| read.slice);
+            let is_argument = passes_arguments && !slot.is_flexible() && !slot.registers().is_empty();
+            let is_read = read.is_some()
+                || is_argument
+                || slot.is_memory() && self.names_operand(effects, operand);
+            let is_written = !own_writes && effects.writes.iter().any(|write| holds(write.slice.reg));
+            if !(slot.is_input || slot.is_memory()) || !(is_read || is_written) {
+                continue;
+            }
+            let value = read.map(|slice| self.read(state, slice).value);
+            let input_is_intact = slot.registers().iter().all(|part| self.facts.changed(state, part.reg) == 0);
+            for (cell, &reg) in state.cells.iter().zip(&self.facts.registers) {
+                let Some(culprit) = cell.culprit.filter(|_| !holds(reg)) else { continue };
+                // A copy of the input would do as well as the input.
+                let is_copy = read.zip(value.as_ref()).is_some_and(|(slice, value)| {
+                    value.iter().all(|lane| lane.is_exact())
+                        && self.read(state, Slice { reg, ..slice }).value == *value
+                });
+                if !is_copy {
+                    let overlap = Overlap { step: at, culprit, input_is_intact, is_read };
+                    let known = self.facts.overlaps.entry((operand, reg)).or_insert(overlap);
+                    if is_read && !known.is_read {
+                        *known = overlap;
+                    }
+                }
+            }
+        }
+    }
+
+    /// Whether an instruction has the symbol of a memory operand in an address.
+    fn names_operand(&self, effects: &Effects, operand: usize) -> bool {
+        let computed = effects.transfers.iter().filter_map(|transfer| match &transfer.operation {
+            Operation::Address(address, _) => Some(address),
+            _ => None,
+        });
+        let mut addresses = effects.memory.iter().map(|access| &access.address).chain(computed);
+        addresses.any(|address| address.symbol.and_then(|it| self.block.operand_of(it)) == Some(operand))
+    }
+
+    pub(super) fn key(&mut self, address: &Sum) -> Option<(Lane, i64)> {
+        self.facts.values.cell_key(address, self.word_size())
+    }
+
+    pub(super) fn word_size(&self) -> usize {
+        usize::from(self.block.machine.stack_pointer().bits / 8)
+    }
+
+    fn write_flags(&mut self, state: &mut State, inputs: &Inputs, results: &[Contents]) {
+        let effects = self.effects(inputs.step);
+        let loaded = effects.transfers.iter().position(|transfer| transfer.to == Place::Flags);
+        let saved = loaded.and_then(|index| self.facts.values.as_flags(&results[index].value));
+        let culprit = Some(Culprit { manner: Manner::Direct, step: inputs.step });
+        for (index, flag) in effects.flags_written.iter() {
+            let cell = &mut state.flags[index];
+            let is_fixed = (effects.flags_cleared | effects.flags_set).intersects(flag);
+            let is_defined = is_fixed || loaded.is_some() || !Flags::STATUS.intersects(flag);
+            cell.taint = if is_defined { Taint::NONE } else { inputs.taint };
+            cell.unwritten = effects.flags_undefined.intersects(flag);
+            let differs = match flag {
+                Flags::DIRECTION => {
+                    effects.flags_set.intersects(flag) || saved.is_some_and(|it| it.direction_set)
+                }
+                _ => !saved.is_some_and(|saved| saved.intact.intersects(flag)),
+            };
+            cell.culprit = blame(cell.culprit, culprit).filter(|_| differs);
+        }
+    }
+
+    fn write_memory(&mut self, state: &mut State, inputs: &Inputs, results: &[Contents]) {
+        let effects = self.effects(inputs.step);
+        for (index, access) in effects.memory.iter().enumerate().filter(|(_, access)| access.writes) {
+            let size = access.size.unwrap_or(1).min(512) as usize;
+            let transfer = effects.transfers.iter().position(|it| it.to == Place::Memory(index as u8));
+            let contents = match transfer {
+                Some(transfer) => results[transfer].clone().resized(size, Lane::constant(0)),
+                None => Contents::new(unknown(size), inputs.taint),
+            };
+            self.saved.extend(contents.value.first().and_then(|&it| self.facts.values.register_of(it)));
+            let address = &inputs.addresses[index].0;
+            if !self.facts.is_on_stack(&self.facts.values.pointer(address)) {
+                self.note_use(inputs.step, contents.worst_taint(), UseKind::Stored);
+            }
+            let Some((base, offset)) = self.key(address) else { continue };
+            if state.stored.len() < self.max_stored || state.stored.contains_key(&(base, offset)) {
+                let bytes = contents.value.into_iter().zip(contents.taint);
+                let keys = (0..).map(|byte| (base, offset.wrapping_add(byte)));
+                Rc::make_mut(&mut state.stored).extend(keys.zip(bytes));
+            } else {
+                self.facts.forgets_stores = true;
+            }
+        }
+    }
+
+    /// A load that we cannot follow may well bring back a register that was saved.
+    fn manner(&mut self, inputs: &Inputs, transfer: &Transfer, result: &Contents) -> Manner {
+        let Transfer { to: Place::Register(to), operation: Operation::Copy(from) } = *transfer else {
+            return Manner::Direct;
+        };
+        let Source::Place(Place::Memory(index)) = from else { return Manner::Direct };
+        let is_lost = inputs.addresses.get(usize::from(index)).is_some_and(|(sum, _)| sum.vague) || self.facts.forgets_stores;
+        let is_unknown = result.value.first() == Some(&Lane::UNKNOWN);
+        match is_lost && is_unknown && self.saved.contains(&to.reg) {
+            true => Manner::Reloaded,
+            false => Manner::Direct,
+        }
+    }
+
+    /// What an instruction that we do not follow leaves in a register.
+    fn opaque_result(&mut self, state: &State, inputs: &Inputs, access: &Access) -> Contents {
+        let (effects, width) = (self.effects(inputs.step), usize::from(access.slice.bits / 8));
+        let is_cursor = effects.memory.iter().any(|it| it.address.base == Some(access.slice))
+            && (access.implicit || effects.transfers.iter().any(|it| it.to != access.slice.into()));
+        let value = match is_cursor {
+            true => {
+                let old = self.read(state, access.slice).value;
+                self.facts.values.add(&old, &unknown(width), 1)
+            }
+            false => unknown(width),
+        };
+        let mut contents = Contents::new(value, inputs.taint);
+        // The low bytes of a result often depend on the low bytes of its sources alone.
+        let cause = self.facts.taints.cause(inputs.taint);
+        if cause.is_some_and(|cause| matches!(cause.what, Undefined::UpperBits(_))) {
+            let doubtful = self.facts.taints.computed(inputs.taint, inputs.step, true);
+            contents.taint.iter_mut().take(inputs.defined_bytes).for_each(|it| *it = doubtful);
+        }
+        contents
+    }
+
+    fn write(&mut self, state: &mut State, at: usize, access: &Access, contents: Contents, manner: Manner) {
+        let Some(index) = self.cell_index(state, access.slice.reg) else { return };
+        let (start, width) = (usize::from(access.slice.start / 8), usize::from(access.slice.bits / 8));
+        let mut new = contents.resized(width, Lane::constant(0));
+        let cell = Rc::make_mut(&mut state.cells[index]);
+        let end = (start + width).min(cell.contents.value.len());
+        let bytes = start.min(end)..end;
+        let mut is_whole = true;
+        if access.when == When::Sometimes {
+            new.value = self.facts.values.join(&cell.contents.value[bytes.clone()], &new.value);
+            is_whole = cell.last_write.is_some_and(|last| self.are_complementary(last, at));
+            for (new, old) in new.taint.iter_mut().zip(&cell.contents.taint[bytes.clone()]) {
+                *new = if is_whole { *new } else { *old.max(new) };
+            }
+        }
+        for (byte, (value, taint)) in bytes.zip(new.value.into_iter().zip(new.taint)) {
+            (cell.contents.value[byte], cell.contents.taint[byte]) = (value, taint);
+        }
+        if is_whole {
+            cell.unwritten &= !mask_of(access.slice);
+        }
+        let manner = match access.when {
+            When::ByConvention => Manner::System,
+            When::Wholesale => Manner::Wholesale,
+            _ => manner,
+        };
+        let culprit = Some(Culprit { manner, step: at });
+        cell.last_write = Some(at);
+        if cell.contents.value == self.facts.entry.cells[index].contents.value {
+            if let Some(old) = cell.culprit.take().filter(|_| self.is_recording) {
+                self.facts.restorations.push((access.slice.reg, at, old));
+            }
+        } else {
+            cell.culprit = if manner == Manner::Reloaded { culprit } else { blame(cell.culprit, culprit) };
+        }
+    }
+
+    /// Whether two conditional moves test the same flags in different ways, and so may well cover
+    /// every case between them.
+    fn are_complementary(&self, first: usize, second: usize) -> bool {
+        let steps = &self.block.listing.steps;
+        let flags = |at: usize| steps[at].effects.flags_read;
+        flags(first).intersects(flags(second)) && steps[first].mnemonic != steps[second].mnemonic
+    }
+
+    /// Keeps the list of possible stack depths in step with the stack pointer.
+    fn follow_stack(&self, state: &mut State, effects: &Effects) {
+        let stack = Place::Register(self.block.machine.stack_pointer());
+        let change = effects.transfers.iter().find_map(|transfer| match transfer.operation {
+            _ if transfer.to != stack => None,
+            Operation::Add(from, Source::Constant(by)) if from == stack.into() => Some(by),
+            Operation::Subtract(from, Source::Constant(by)) if from == stack.into() => by.checked_neg(),
+            _ => None,
+        });
+        state.stack_depths = match self.facts.stack_offset(state) {
+            Some(Offset::Exact(offset)) => Some([offset].into_iter().collect()),
+            _ => (state.stack_depths.as_ref().zip(change))
+                .map(|(depths, by)| depths.iter().map(|depth| depth.wrapping_add(by)).collect()),
+        };
+    }
+
+    pub(super) fn restore_stack(&self, state: &mut State, from: &State) {
+        state.cells[self.facts.stack_cell] = from.cells[self.facts.stack_cell].clone();
+        state.stack_depths.clone_from(&from.stack_depths);
+    }
+
+    /// Code that we cannot see may have written the outputs that it can know of.
+    fn excuse_outputs(&self, state: &mut State) {
+        let slots = self.block.declared.slots.iter().filter(|slot| slot.is_output);
+        let parts = slots.flat_map(|slot| slot.registers());
+        state.excuse_cells(parts.filter_map(|part| self.facts.index(part.reg)));
+    }
+
+    /// The symbol or the first value of a register that an indirect jump or call goes to.
+    pub(super) fn destination(&mut self, state: &State, at: usize, to: Destination) -> Option<Root> {
+        let sum = match to {
+            Destination::Symbol(symbol, _) => return Some(Root::Symbol(symbol)),
+            Destination::Indirect(Place::Register(slice)) => {
+                self.facts.values.as_sum(&self.read(state, slice).value)
+            }
+            Destination::Indirect(Place::Memory(index)) => {
+                let symbol = self.effects(at).memory.get(usize::from(index))?.address.symbol;
+                return symbol.map(Root::Symbol);
+            }
+            _ => return None,
+        };
+        let pointer = self.facts.values.pointer(&sum);
+        pointer.roots.first().copied().filter(|_| pointer.offset == Offset::Exact(0))
+    }
+
+    /// Does what a function outside the block may do. `state` is that after the call instruction.
+    pub(super) fn call(&mut self, state: &mut State, before: &State, at: usize, to: Destination) {
+        if self.is_recording {
+            let callee = self.destination(before, at, to);
+            self.facts.calls.push(Call { step: at, callee });
+        }
+        self.restore_stack(state, before);
+        let declared = &self.block.declared;
+        state.x87_depth = None;
+        for &slice in declared.callee.clobbered.iter().filter(|it| !declared.is_stand_in(it.reg)) {
+            let contents = Contents::new(unknown(usize::from(slice.bits / 8)), Taint::NONE);
+            self.write(state, at, &Access::implicit(slice), contents, Manner::Callee);
+        }
+        for (index, _) in Flags::STATUS.iter() {
+            let culprit = Some(Culprit { manner: Manner::Callee, step: at });
+            state.flags[index].culprit = blame(state.flags[index].culprit, culprit);
+        }
+        self.excuse_outputs(state);
+    }
+
+    /// Whether a read happens, and if so whether that is in doubt.
+    pub(super) fn doubt(&self, state: &State, access: &Access) -> Option<bool> {
+        match access.when {
+            When::Always => Some(false),
+            When::Selected { selector, values } => match as_constant(&self.read(state, selector).value) {
+                Some(value) => values.contains(&(value as u32)).then_some(false),
+                None => Some(true),
+            },
+            _ => Some(true),
+        }
+    }
+}

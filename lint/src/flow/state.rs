@@ -1,0 +1,200 @@
+//! What is known of the machine at one point of a block.
+
+use std::collections::BTreeMap;
+use std::rc::Rc;
+
+use asmlens_targets::effects::Flags;
+use smallvec::SmallVec;
+
+use super::taint::Taint;
+use super::value::{Lane, Values, Word};
+use crate::operands::ByteMask;
+
+/// More than this means a loop that pushes.
+const MAX_STACK_DEPTHS: usize = 3;
+
+/// A value, and for each of its bytes whether it is undefined.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(crate) struct Contents {
+    pub value: Word,
+    pub taint: SmallVec<[Taint; 8]>,
+}
+
+impl Contents {
+    pub(crate) fn new(value: Word, taint: Taint) -> Self {
+        Self { taint: SmallVec::from_elem(taint, value.len()), value }
+    }
+
+    pub(crate) fn worst_taint(&self) -> Taint {
+        self.taint.iter().copied().max().unwrap_or_default()
+    }
+
+    /// Cuts it to `width` bytes, or pads it with `fill`.
+    pub(crate) fn resized(mut self, width: usize, fill: Lane) -> Self {
+        self.value.resize(width, fill);
+        self.taint.resize(width, Taint::NONE);
+        self
+    }
+}
+
+/// The step to blame for a change. Of two, the lesser is the better to report.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Culprit {
+    pub manner: Manner,
+    pub step: usize,
+}
+
+/// How a step changes a register, from the surest to the least sure.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Manner {
+    Direct,
+    /// By the convention of system calls.
+    System,
+    /// By a load that may have brought its first value back.
+    Reloaded,
+    /// Along with its whole bank.
+    Wholesale,
+    /// Through the function that it calls.
+    Callee,
+}
+
+/// The better of two culprits.
+pub(crate) fn blame(old: Option<Culprit>, new: Option<Culprit>) -> Option<Culprit> {
+    old.into_iter().chain(new).min()
+}
+
+/// One register.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Cell {
+    pub contents: Contents,
+    /// The bytes that some path has not written.
+    pub unwritten: ByteMask,
+    /// Why it may differ from its first value; `None` if it does not.
+    pub culprit: Option<Culprit>,
+    /// The last step to write it, on some path.
+    pub last_write: Option<usize>,
+}
+
+/// What a copy of the flags remembers.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct SavedFlags {
+    /// The flags that were copied with their first values.
+    pub intact: Flags,
+    pub direction_set: bool,
+}
+
+/// One flag.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(crate) struct FlagCell {
+    pub taint: Taint,
+    /// Whether some path has left it unwritten, or undefined.
+    pub unwritten: bool,
+    /// Why it may differ from its first value; for the direction flag, why it may be set.
+    pub culprit: Option<Culprit>,
+}
+
+/// The bytes that every path has stored at a known address.
+pub(crate) type Stored = BTreeMap<(Lane, i64), (Lane, Taint)>;
+
+/// The registers, flags and memory. Cloning shares what has not changed.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct State {
+    pub cells: Vec<Rc<Cell>>,
+    pub flags: [FlagCell; Flags::COUNT],
+    pub stored: Rc<Stored>,
+    /// How many more values the x87 stack holds than on entry, if that is known.
+    pub x87_depth: Option<i32>,
+    /// Each distance that the stack pointer may be from its first value, if they are few.
+    pub stack_depths: Option<SmallVec<[i64; MAX_STACK_DEPTHS]>>,
+}
+
+impl State {
+    /// Widens the state to cover `other` too, and says whether that changed it.
+    pub(crate) fn join(&mut self, other: &Self, values: &mut Values) -> bool {
+        let mut changed = false;
+        for (own, other) in self.cells.iter_mut().zip(&other.cells) {
+            if Rc::ptr_eq(own, other) || own == other {
+                continue;
+            }
+            let taints = own.contents.taint.iter().zip(&other.contents.taint);
+            let joined = Cell {
+                contents: Contents {
+                    value: values.join(&own.contents.value, &other.contents.value),
+                    taint: taints.map(|(a, b)| *a.max(b)).collect(),
+                },
+                unwritten: own.unwritten | other.unwritten,
+                culprit: blame(own.culprit, other.culprit),
+                last_write: own.last_write.max(other.last_write),
+            };
+            if joined != **own {
+                // Who is to blame is not worth another trip around a loop.
+                changed |= joined.contents != own.contents || joined.unwritten != own.unwritten;
+                *own = Rc::new(joined);
+            }
+        }
+        for (own, other) in self.flags.iter_mut().zip(&other.flags) {
+            let essence = |flag: &FlagCell| (flag.taint, flag.unwritten, flag.culprit.is_some());
+            let before = essence(own);
+            own.taint = own.taint.max(other.taint);
+            own.unwritten |= other.unwritten;
+            own.culprit = blame(own.culprit, other.culprit);
+            changed |= essence(own) != before;
+        }
+        if self.x87_depth != other.x87_depth {
+            changed |= self.x87_depth.take().is_some();
+        }
+        if self.stack_depths != other.stack_depths {
+            let both = self.stack_depths.clone().zip(other.stack_depths.as_ref());
+            let joined = both.and_then(|(mut depths, others)| {
+                depths.extend_from_slice(others);
+                depths.sort_unstable();
+                depths.dedup();
+                (depths.len() <= MAX_STACK_DEPTHS).then_some(depths)
+            });
+            changed |= std::mem::replace(&mut self.stack_depths, joined) != self.stack_depths;
+        }
+        changed | self.join_stored(&other.stored)
+    }
+
+    fn join_stored(&mut self, other: &Rc<Stored>) -> bool {
+        if Rc::ptr_eq(&self.stored, other) || self.stored == *other {
+            return false;
+        }
+        let in_both = |(key, &(lane, taint)): (&(Lane, i64), &(Lane, Taint))| {
+            let &(other_lane, other_taint) = other.get(key)?;
+            let lane = if lane == other_lane { lane } else { Lane::UNKNOWN };
+            Some((*key, (lane, taint.max(other_taint))))
+        };
+        let joined: Stored = self.stored.iter().filter_map(in_both).collect();
+        let changed = joined != *self.stored;
+        if changed {
+            self.stored = Rc::new(joined);
+        }
+        changed
+    }
+
+    /// The flag that `flag`, a set of one, names.
+    pub(crate) fn flag(&self, flag: Flags) -> FlagCell {
+        flag.iter().next().map(|(index, _)| self.flags[index]).unwrap_or_default()
+    }
+
+    /// Takes everything to be written and defined, as it may be by code that we cannot see.
+    pub(crate) fn excuse(&mut self) {
+        self.excuse_cells(0..self.cells.len());
+    }
+
+    /// Takes the flags and some registers to be written and defined.
+    pub(crate) fn excuse_cells(&mut self, indices: impl Iterator<Item = usize>) {
+        for index in indices {
+            let cell = &mut self.cells[index];
+            if cell.unwritten != 0 || cell.contents.worst_taint().is_some() {
+                let cell = Rc::make_mut(cell);
+                cell.unwritten = 0;
+                cell.contents.taint.fill(Taint::NONE);
+            }
+        }
+        for flag in &mut self.flags {
+            (flag.taint, flag.unwritten) = (Taint::NONE, false);
+        }
+    }
+}

@@ -1,0 +1,105 @@
+//! Judges one block, apart from where it was written.
+
+use std::sync::Arc;
+
+use asmlens_inline::block::{Asm, Kind, Origin};
+
+use crate::analysis::{Analysis, Answer, Items};
+use crate::assemble::{Assembled, Environment, FaultKind, Provider, assemble};
+use crate::draft::Draft;
+use crate::{flow, operands, rules};
+
+/// The most findings of one rule in one block. More would say nothing new.
+const MAX_FINDINGS: usize = 32;
+
+#[derive(Debug, Default)]
+pub(crate) struct Verdict {
+    pub drafts: Vec<Draft>,
+    /// Why the block could not be analysed.
+    pub skipped: Option<String>,
+    /// Whether it failed to assemble, as it might not have with other definitions at hand.
+    pub is_refused: bool,
+    /// What the rules were told of the program around it.
+    pub answers: Vec<Answer>,
+    /// The symbols that it defines.
+    pub symbols: Vec<String>,
+    /// The macros and symbols that later blocks may need in order to assemble, and its text.
+    pub provides: Option<(Vec<String>, Arc<Provider>)>,
+    /// Whether it leaves the assembler in another section or mode.
+    pub leaks_state: bool,
+    /// Whether it seems to undo such a change of an earlier block.
+    pub restores_state: bool,
+}
+
+impl Verdict {
+    pub(crate) fn new(asm: &Arc<Asm>, origin: &dyn Origin, environment: Environment<'_>) -> Self {
+        let items = Items::new(origin);
+        let mut verdict = Self::default();
+        for alternative in 0..operands::alternatives(asm) {
+            let judged = assemble(asm, alternative, environment).and_then(|block| {
+                if alternative == 0 {
+                    verdict.note_definitions(asm, &block);
+                }
+                verdict.is_refused |= !block.faults.is_empty();
+                judge(&block, &items)
+            });
+            match judged {
+                Ok(drafts) => drafts.into_iter().for_each(|draft| verdict.add(draft)),
+                Err(reason) => verdict.skipped = verdict.skipped.or(Some(reason)),
+            }
+        }
+        verdict.leaks_state = verdict.drafts.iter().any(|draft| rules::is_about_state(draft.rule));
+        verdict.answers = items.into_answers();
+        verdict
+    }
+
+    fn add(&mut self, draft: Draft) {
+        let mut kin = self.drafts.iter().filter(|other| other.rule == draft.rule);
+        let is_twin = |other: &Draft| other.message == draft.message && other.condition == draft.condition;
+        if kin.clone().count() < MAX_FINDINGS && !kin.any(is_twin) {
+            self.drafts.push(draft);
+        }
+    }
+
+    fn note_definitions(&mut self, asm: &Arc<Asm>, block: &Assembled<'_>) {
+        let (listing, context) = (&block.listing, block.context());
+        let is_shared = |symbol| asm.kind == Kind::FileScope || !context.is_numeric_label(symbol);
+        let labels = listing.labels.keys().copied().filter(|&symbol| is_shared(symbol));
+        self.symbols = labels.map(|symbol| context.name(symbol).to_string()).collect();
+        self.symbols.extend(listing.assigned.iter().cloned());
+        self.restores_state = rules::restores_state(block);
+
+        let mut names: Vec<String> = listing.macros.iter().map(|(name, _)| name.to_lowercase()).collect();
+        if asm.kind == Kind::FileScope {
+            names.extend(listing.assigned.iter().map(|name| name.to_lowercase()));
+        }
+        let provider = || Arc::new(Provider { asm: asm.clone(), text: block.text.clone() });
+        self.provides = (!names.is_empty()).then(|| (names, provider()));
+    }
+}
+
+/// The findings in one reading of a block, or why it must be skipped.
+fn judge(block: &Assembled<'_>, items: &Items<'_>) -> Result<Vec<Draft>, String> {
+    if let Some(fault) = block.faults.iter().find(|fault| fault.kind == FaultKind::Unknown) {
+        return Err(fault.message.clone());
+    }
+    let is_guess = |line| block.text.guesses_number(line) || block.text.guesses_size(line);
+    let mut refusals = block.faults.iter().filter(|fault| fault.kind == FaultKind::Invalid);
+    if let Some(fault) = refusals.find(|fault| is_guess(&fault.line)) {
+        return Err(format!("an operand's type or value is unknown, and with each guess {}", fault.message));
+    }
+    let mut drafts = Vec::new();
+    rules::check_faults(block, &mut drafts);
+    if !block.faults.is_empty() {
+        return Ok(drafts);
+    }
+    rules::check_text(block, items, &mut drafts);
+    if block.asm.kind != Kind::FileScope {
+        let facts = flow::analyse(block)?;
+        let mut found = Vec::new();
+        rules::check_flow(&Analysis { block, facts: &facts, items }, &mut found);
+        let is_doubtful = block.text.guesses_condition(block.asm);
+        drafts.extend(found.into_iter().map(|draft| draft.note_if(is_doubtful)));
+    }
+    Ok(drafts)
+}
