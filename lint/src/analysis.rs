@@ -98,16 +98,19 @@ impl Assembled<'_> {
     /// The labels for the text at `span`: there, and at the other end of an assembler macro.
     pub(crate) fn labels_at(&self, span: Span, message: impl Into<String>) -> Vec<(Site, String)> {
         let sources = self.context().sources();
-        let in_macro = sources.expansions(span).last().is_some_and(|it| {
-            !matches!(it.name, ".rept" | ".irp" | ".irpc")
-        });
+        let in_macro = sources
+            .expansions(span)
+            .last()
+            .is_some_and(|it| !matches!(it.name, ".rept" | ".irp" | ".irpc"));
         let call = self.template_range(span).map_or(Place::Statement, Place::Template).into();
         match self.typed_at(span) {
             Some(typed @ Site::Own(_)) if in_macro && typed != call => {
                 vec![(typed, message.into()), (call, "in this use of the macro".into())]
             }
             Some(typed @ Site::Own(_)) => vec![(typed, message.into())],
-            Some(typed) => vec![(call, message.into()), (typed, "by this line of the macro".into())],
+            Some(typed) => {
+                vec![(call, message.into()), (typed, "by this line of the macro".into())]
+            }
             None => vec![(call, message.into())],
         }
     }
@@ -133,7 +136,8 @@ impl Assembled<'_> {
                 _ => None,
             };
         }
-        let (name, target) = (self.context().name(symbol).to_str_lossy(), &self.asm.settings.target);
+        let (name, target) =
+            (self.context().name(symbol).to_str_lossy(), &self.asm.settings.target);
         let is_prefixed = target.format() == ObjectFormat::MachO
             || target.format() == ObjectFormat::Coff && target.arch() == Arch::X86;
         name.strip_prefix(if is_prefixed { "_" } else { "" }).map(String::from)
@@ -156,8 +160,9 @@ impl Assembled<'_> {
             Arch::AArch64 => 19,
             _ => 9,
         };
-        let is_ordinary = self.machine.register_class("reg").is_some_and(|it| it.registers.contains(reg))
-            || Some(reg) == self.machine.link_register();
+        let is_ordinary =
+            self.machine.register_class("reg").is_some_and(|it| it.registers.contains(reg))
+                || Some(reg) == self.machine.link_register();
         reg.bank != Bank::General || !self.is_rust() || is_ordinary && reg.number != base_pointer
     }
 
@@ -190,11 +195,15 @@ impl<'a> Analysis<'a> {
     pub(crate) fn knows_callee(&self, call: &Call) -> bool {
         let is_typed = |index: usize| self.asm.operands[index].value.ty.kind == TypeKind::Function;
         match call.callee {
-            Some(Root::Register(reg)) => self.declared.living_in(reg).any(|(index, _)| is_typed(index)),
-            Some(Root::Symbol(symbol)) => match self.source_name(symbol).and_then(|it| self.items.get(&it)) {
-                Some((kind, _)) => kind == ItemKind::Function,
-                None => self.operand_of(symbol).is_some_and(is_typed),
-            },
+            Some(Root::Register(reg)) => {
+                self.declared.living_in(reg).any(|(index, _)| is_typed(index))
+            }
+            Some(Root::Symbol(symbol)) => {
+                match self.source_name(symbol).and_then(|it| self.items.get(&it)) {
+                    Some((kind, _)) => kind == ItemKind::Function,
+                    None => self.operand_of(symbol).is_some_and(is_typed),
+                }
+            }
             None => false,
         }
     }
@@ -216,7 +225,8 @@ impl<'a> Analysis<'a> {
     pub(crate) fn stack_moves(&self) -> impl Iterator<Item = usize> {
         let stack = self.machine.stack_pointer().reg;
         let moves = self.listing.instructions().filter(move |&(at, step)| {
-            self.facts.leaves(at) && step.effects.writes.iter().any(|write| write.slice.reg == stack)
+            self.facts.leaves(at)
+                && step.effects.writes.iter().any(|write| write.slice.reg == stack)
         });
         moves.map(|(at, _)| at)
     }
@@ -230,7 +240,9 @@ impl<'a> Analysis<'a> {
     pub(crate) fn memory_operand(&self, touch: &Touch) -> Option<usize> {
         touch.pointer.roots.iter().find_map(|&root| match root {
             Root::Register(reg) => self.declared.addressed_by(reg),
-            Root::Symbol(symbol) => self.operand_of(symbol).filter(|&it| self.declared.slots[it].is_memory()),
+            Root::Symbol(symbol) => {
+                self.operand_of(symbol).filter(|&it| self.declared.slots[it].is_memory())
+            }
         })
     }
 
@@ -240,8 +252,10 @@ impl<'a> Analysis<'a> {
         self.slots().filter(|(_, slot)| slot.is_memory() && test(slot)).any(|(other, slot)| {
             let is_same = match (place(index), place(other)) {
                 (Some(own), Some(its)) => {
-                    let distance = own.offset.zip(its.offset).map(|(own, its)| own.wrapping_sub(its) as u64);
-                    own.base == its.base && distance.zip(slot.size).is_none_or(|(it, size)| it < size)
+                    let distance =
+                        own.offset.zip(its.offset).map(|(own, its)| own.wrapping_sub(its) as u64);
+                    own.base == its.base
+                        && distance.zip(slot.size).is_none_or(|(it, size)| it < size)
                 }
                 (own, its) => own == its,
             };
@@ -269,7 +283,8 @@ impl<'a> Analysis<'a> {
 /// Names in backticks, joined as in a sentence.
 pub(crate) fn list(names: impl IntoIterator<Item = impl AsRef<str>>) -> String {
     const MAX_SHOWN: usize = 8;
-    let mut names: Vec<String> = names.into_iter().map(|name| format!("`{}`", name.as_ref())).collect();
+    let mut names: Vec<String> =
+        names.into_iter().map(|name| format!("`{}`", name.as_ref())).collect();
     if names.len() > MAX_SHOWN {
         let rest = names.drain(MAX_SHOWN - 2..).count();
         names.push(format!("{rest} more"));

@@ -119,7 +119,9 @@ fn assembler_for(asm: &Asm, loader: Option<&Arc<Loader>>) -> Assembler {
         let settings = asm.settings.clone();
         assembler.set_loader(move |path: &Path| {
             let mut folders = settings.include_folders.iter();
-            folders.find_map(|folder| loader(&folder.join(path)).ok()).map_or_else(|| loader(path), Ok)
+            folders
+                .find_map(|folder| loader(&folder.join(path)).ok())
+                .map_or_else(|| loader(path), Ok)
         });
     }
     assembler

@@ -5,8 +5,8 @@ use asmlens_targets::effects::{Access, Bank, Flags, Flow, MemoryAccess, SideEffe
 
 use crate::Linter;
 use crate::assemble::{Assembled, assemble};
-use crate::listing::Step;
 use crate::linter::Judged;
+use crate::listing::Step;
 use crate::operands::{Home, Slot};
 
 /// One block, in words.
@@ -69,7 +69,8 @@ impl Linter {
             let abis = asm.clobber_abis.iter().map(|name| format!("clobber_abi(\"{name}\")"));
             let promises = asm.promises.iter().map(|promise| promise.name().to_owned());
             let declarations = clobbers.chain(abis).chain(promises).collect();
-            let mut description = Description { block: index, declarations, ..Description::default() };
+            let mut description =
+                Description { block: index, declarations, ..Description::default() };
             match assemble(asm, 0, self.environment(&providers)) {
                 Ok(assembled) => fill(&mut description, block, &assembled),
                 Err(reason) => description.problems.push(reason),
@@ -81,7 +82,8 @@ impl Linter {
 }
 
 fn fill(description: &mut Description, block: &Block, assembled: &Assembled<'_>) {
-    description.operands = assembled.slots().map(|(index, slot)| operand(assembled, index, slot)).collect();
+    description.operands =
+        assembled.slots().map(|(index, slot)| operand(assembled, index, slot)).collect();
     description.problems = assembled.faults.iter().map(|fault| fault.message.clone()).collect();
     let is_understood = |step: &Step| assembled.faults.iter().all(|fault| fault.span != step.span);
     let steps = assembled.listing.instructions().filter(|(_, step)| is_understood(step));
@@ -135,7 +137,13 @@ fn operand(block: &Assembled<'_>, index: usize, slot: &Slot) -> OperandDescripti
         (Home::Flags(flags), _) => flag_names(block, *flags).unwrap_or_default(),
         (Home::Constant, _) => "constant".into(),
     };
-    OperandDescription { name: block.operand_name(index), declaration, role, place, size: slot.size }
+    OperandDescription {
+        name: block.operand_name(index),
+        declaration,
+        role,
+        place,
+        size: slot.size,
+    }
 }
 
 fn instruction(block: &Block, assembled: &Assembled<'_>, step: &Step) -> InstructionDescription {
@@ -195,9 +203,11 @@ fn register(block: &Assembled<'_>, access: &Access) -> String {
 fn memory(block: &Assembled<'_>, access: &MemoryAccess) -> String {
     let address = &access.address;
     let name = |slice| register(block, &Access::named(slice));
-    let symbol = address.symbol.map(|symbol| block.typed_name(&block.context().name(symbol).to_str_lossy()));
+    let symbol =
+        address.symbol.map(|symbol| block.typed_name(&block.context().name(symbol).to_str_lossy()));
     let index = address.index.map(|(index, scale)| format!("{}*{scale}", name(index)));
-    let mut parts: Vec<String> = symbol.into_iter().chain(address.base.map(name)).chain(index).collect();
+    let mut parts: Vec<String> =
+        symbol.into_iter().chain(address.base.map(name)).chain(index).collect();
     parts.extend((address.offset != 0 || parts.is_empty()).then(|| address.offset.to_string()));
     let size = access.size.map_or("memory".into(), |size| format!("{size} bytes"));
     format!("{size} at {}", parts.join("+").replace("+-", "-"))

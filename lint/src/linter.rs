@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use asmlens_inline::block::{Asm, Block, Kind, Location, Place, Skipped, Unit};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::assemble::{Environment, FaultKind, Loader, Provider, assemble};
+use crate::assemble::{Environment, Loader, Provider};
 use crate::draft::{Condition, Draft, Site};
 use crate::scope::{Needs, Scope};
 use crate::verdict::Verdict;
@@ -48,16 +48,9 @@ impl Linter {
         self
     }
 
-    /// Whether the target of `block` has its registers, directives and instructions.
-    pub fn assembles(&self, block: &Block) -> bool {
-        assemble(&block.asm, 0, self.environment(&[])).is_ok_and(|assembled| {
-            assembled.faults.iter().all(|fault| fault.kind == FaultKind::UndefinedLabel)
-        })
-    }
-
     /// Runs every rule over every block of `unit`.
     pub fn check(&self, unit: &Unit) -> Report {
-        let Judged { scope, verdicts } = self.judge_all(unit);
+        let Judged { scope, verdicts } = self.judge_all(&unit.blocks);
         let symbols = verdicts.iter().flat_map(|(verdict, _)| &verdict.symbols);
         let defined: FxHashSet<&str> = symbols.map(String::as_str).collect();
         let mut report = Report { skipped: unit.skipped.clone(), ..Report::default() };
@@ -68,11 +61,15 @@ impl Linter {
             is_state_foreign = (is_state_foreign || verdict.leaks_state)
                 && !(inherits_state && verdict.restores_state);
             let reason = match inherits_state && verdict.is_refused {
-                true => Some("it needs the section or syntax that an earlier statement leaves".into()),
+                true => {
+                    Some("it needs the section or syntax that an earlier statement leaves".into())
+                }
                 false => verdict.skipped.clone(),
             };
             if let Some(reason) = reason {
-                report.skipped.push(Skipped { location: block.origin.locate(&Place::Statement), reason });
+                report
+                    .skipped
+                    .push(Skipped { location: block.origin.locate(&Place::Statement), reason });
                 continue;
             }
             report.analysed += 1;
@@ -87,7 +84,9 @@ impl Linter {
                 let severity = match &draft.condition {
                     Condition::Defined(name) if !defined.contains(name.as_str()) => continue,
                     Condition::Undefined(name) if defined.contains(name.as_str()) => continue,
-                    Condition::NotRestoredLater if inherits_state && verdict.restores_state => continue,
+                    Condition::NotRestoredLater if inherits_state && verdict.restores_state => {
+                        continue;
+                    }
                     Condition::NotRestoredLater if last_to_restore > Some(index) => Severity::Note,
                     _ => draft.severity,
                 };
@@ -101,14 +100,14 @@ impl Linter {
         Environment { providers, loader: self.loader.as_ref() }
     }
 
-    pub(crate) fn judge_all(&self, unit: &Unit) -> Judged {
+    pub(crate) fn judge_all(&self, blocks: &[Block]) -> Judged {
         // Compilers print file-scope asm first.
-        let mut order: Vec<usize> = (0..unit.blocks.len()).collect();
-        order.sort_by_key(|&index| unit.blocks[index].asm.kind != Kind::FileScope);
+        let mut order: Vec<usize> = (0..blocks.len()).collect();
+        order.sort_by_key(|&index| blocks[index].asm.kind != Kind::FileScope);
         let mut scope = Scope::default();
         let mut verdicts = vec![Default::default(); order.len()];
         for index in order {
-            let block = &unit.blocks[index];
+            let block = &blocks[index];
             let mut needs = scope.named_by(&block.asm);
             let mut verdict = self.judge(block, &scope.providers(&needs));
             if verdict.is_refused {
@@ -136,7 +135,8 @@ impl Linter {
         {
             return known.clone();
         }
-        let verdict = Arc::new(Verdict::new(&block.asm, &*block.origin, self.environment(providers)));
+        let verdict =
+            Arc::new(Verdict::new(&block.asm, &*block.origin, self.environment(providers)));
         let mut remembered = remembered();
         if remembered.len() >= MAX_REMEMBERED {
             remembered.clear();

@@ -12,7 +12,9 @@ use smallvec::SmallVec;
 
 pub(crate) use assign::{Choice, Choices, assign};
 pub(crate) use constraint::alternatives;
-pub(crate) use substitute::{Substituted, UNIQUE_NUMBER, operand_of_symbol, substitute, symbol_of_operand};
+pub(crate) use substitute::{
+    Substituted, UNIQUE_NUMBER, operand_of_symbol, substitute, symbol_of_operand,
+};
 
 /// Some bytes of a register: bit `n` stands for byte `n`.
 pub(crate) type ByteMask = u64;
@@ -123,7 +125,11 @@ pub(crate) struct Declarations {
 
 impl Declarations {
     /// Reads one alternative of the constraints. An error says why the block must be skipped.
-    pub(crate) fn read(asm: &Asm, machine: &dyn Machine, alternative: usize) -> Result<Self, String> {
+    pub(crate) fn read(
+        asm: &Asm,
+        machine: &dyn Machine,
+        alternative: usize,
+    ) -> Result<Self, String> {
         let register = |name: &String| Some(machine.register(&plain_name(name))?.reg);
         let mut declarations = Self {
             slots: constraint::slots(asm, machine, alternative)?,
@@ -202,7 +208,8 @@ impl Declarations {
     pub(crate) fn input_of(&self, output: usize) -> Option<usize> {
         let slot = &self.slots[output];
         let feeds = |other: &Slot| {
-            let overlap = |part: &Slice| self.owned(part.reg, |s| std::ptr::eq(s, slot)) & mask_of(*part);
+            let overlap =
+                |part: &Slice| self.owned(part.reg, |s| std::ptr::eq(s, slot)) & mask_of(*part);
             other.tied_to == Some(output) || other.registers().iter().any(|p| overlap(p) != 0)
         };
         match slot.is_input {

@@ -30,7 +30,13 @@ pub(crate) struct Scope {
 pub(crate) type Needs = BTreeSet<usize>;
 
 impl Scope {
-    pub(crate) fn add(&mut self, block: usize, names: &[String], provider: Arc<Provider>, needs: Needs) {
+    pub(crate) fn add(
+        &mut self,
+        block: usize,
+        names: &[String],
+        provider: Arc<Provider>,
+        needs: Needs,
+    ) {
         self.names.extend(names.iter().map(|name| (name.clone(), self.entries.len())));
         self.entries.push(Entry { block, provider, needs });
     }

@@ -55,7 +55,8 @@ impl Verdict {
 
     fn add(&mut self, draft: Draft) {
         let mut kin = self.drafts.iter().filter(|other| other.rule == draft.rule);
-        let is_twin = |other: &Draft| other.message == draft.message && other.condition == draft.condition;
+        let is_twin =
+            |other: &Draft| other.message == draft.message && other.condition == draft.condition;
         if kin.clone().count() < MAX_FINDINGS && !kin.any(is_twin) {
             self.drafts.push(draft);
         }
@@ -69,7 +70,8 @@ impl Verdict {
         self.symbols.extend(listing.assigned.iter().cloned());
         self.restores_state = rules::restores_state(block);
 
-        let mut names: Vec<String> = listing.macros.iter().map(|(name, _)| name.to_lowercase()).collect();
+        let mut names: Vec<String> =
+            listing.macros.iter().map(|(name, _)| name.to_lowercase()).collect();
         if asm.kind == Kind::FileScope {
             names.extend(listing.assigned.iter().map(|name| name.to_lowercase()));
         }
@@ -86,7 +88,10 @@ fn judge(block: &Assembled<'_>, items: &Items<'_>) -> Result<Vec<Draft>, String>
     let is_guess = |line| block.text.guesses_number(line) || block.text.guesses_size(line);
     let mut refusals = block.faults.iter().filter(|fault| fault.kind == FaultKind::Invalid);
     if let Some(fault) = refusals.find(|fault| is_guess(&fault.line)) {
-        return Err(format!("an operand's type or value is unknown, and with each guess {}", fault.message));
+        return Err(format!(
+            "an operand's type or value is unknown, and with each guess {}",
+            fault.message
+        ));
     }
     let mut drafts = Vec::new();
     rules::check_faults(block, &mut drafts);

@@ -59,7 +59,8 @@ pub(crate) fn run(arguments: Arguments) -> Result<Status> {
     let shown = Mutex::new(BTreeSet::new());
     let observe = |session: &Session<'_>, blocks: &[Block]| {
         let file = session.sources.get(&path);
-        let is_own = |at: &Location| is_derived || Arc::ptr_eq(&session.sources.get(&at.path), &file);
+        let is_own =
+            |at: &Location| is_derived || Arc::ptr_eq(&session.sources.get(&at.path), &file);
         let is_wanted = |block: &Block| covers(block, line, is_own);
         for description in session.linter.describe(blocks, is_wanted) {
             let block = &blocks[description.block];
@@ -78,11 +79,14 @@ pub(crate) fn run(arguments: Arguments) -> Result<Status> {
     let shown = shown.into_inner().unwrap_or_else(PoisonError::into_inner);
     if shown.is_empty() && status == Status::Clean {
         let failure = Failure::at(&arguments.place, "no inline asm was found there");
-        return Err(failure.with_help("`asmlens lint --verbose` lists the blocks that cannot be read"));
+        return Err(
+            failure.with_help("`asmlens lint --verbose` lists the blocks that cannot be read")
+        );
     }
     let mut out = output::stdout();
     for (index, (name, line, column, target, text)) in shown.iter().enumerate() {
-        let (gap, name) = (if index == 0 { "" } else { "\n" }, terminal::printable(name.as_bytes()));
+        let (gap, name) =
+            (if index == 0 { "" } else { "\n" }, terminal::printable(name.as_bytes()));
         writeln!(out, "{gap}{name}:{line}:{column} ({target})")?;
         out.write_all(text)?;
     }
@@ -107,7 +111,9 @@ fn covers(block: &Block, line: Option<u32>, is_own: impl Fn(&Location) -> bool) 
     let places = places.chain([Place::Template(end.saturating_sub(1)..end), Place::Clobbers]);
     let mut parts = places.map(|place| block.origin.locate(&place));
     uses.any(|at| at.line == line && is_own(at))
-        || first.line < line && is_own(&first) && parts.any(|at| at.path == first.path && at.line >= line)
+        || first.line < line
+            && is_own(&first)
+            && parts.any(|at| at.path == first.path && at.line >= line)
 }
 
 fn write(out: &mut impl Write, description: &Description) -> io::Result<()> {
@@ -123,9 +129,13 @@ fn write(out: &mut impl Write, description: &Description) -> io::Result<()> {
     }
     let mut instructions = Table::new(["LINE", "INSTRUCTION", "READS", "WRITES", "ALSO"]);
     for it in &description.instructions {
-        let (reads, writes, remarks) = (it.reads.join(", "), it.writes.join(", "), it.remarks.join(", "));
+        let (reads, writes, remarks) =
+            (it.reads.join(", "), it.writes.join(", "), it.remarks.join(", "));
         instructions.row([&it.location.line.to_string(), &it.text, &reads, &writes, &remarks]);
     }
     instructions.write(out, "  ")?;
-    description.problems.iter().try_for_each(|text| writeln!(out, "  not shown: {}", printable(text)))
+    description
+        .problems
+        .iter()
+        .try_for_each(|text| writeln!(out, "  not shown: {}", printable(text)))
 }

@@ -1,7 +1,9 @@
 //! The commands. Each module has `Arguments`, and a `run` that takes them.
 
 mod completions;
+mod effects;
 mod expand;
+mod explain;
 mod inspect;
 mod internalize;
 mod lint;
@@ -17,6 +19,10 @@ use crate::status::{Result, Status};
 pub(crate) enum Command {
     /// Check inline asm in C, C++, Rust and bitcode, and whole assembly files
     Lint(Box<lint::Arguments>),
+    /// Show what each instruction of a file's inline asm reads and writes, beside what is declared
+    Effects(effects::Arguments),
+    /// Describe a lint rule, with a faulty and a repaired example
+    Explain(explain::Arguments),
     /// List what assembly, bitcode, objects and archives define and need
     Symbols(symbols::Arguments),
     /// Print assembly after its macros, repeats and conditionals
@@ -48,6 +54,8 @@ impl Command {
             Self::Protect(arguments) => protect::run(arguments),
             Self::Internalize(arguments) => internalize::run(arguments),
             Self::Strip(arguments) => strip::run(arguments),
+            Self::Effects(arguments) => effects::run(arguments),
+            Self::Explain(arguments) => explain::run(arguments),
             Self::Completions(arguments) => completions::run(arguments),
             Self::Man(arguments) => man::run(arguments),
         }

@@ -29,7 +29,7 @@ pub(crate) mod summary;
 mod work;
 
 pub(crate) use self::baseline::Baseline;
-pub(crate) use self::config::Config;
+pub(crate) use self::config::{Config, rule_named};
 pub(crate) use self::fix::Fixer;
 pub(crate) use self::options::Options;
 pub(crate) use self::session::Session;

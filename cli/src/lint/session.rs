@@ -16,6 +16,9 @@ use super::{Config, Options, allow, assembly, bitcode, c, fix, jobs, rust};
 use crate::input::{Input, Kind};
 use crate::status::{Failure, Result};
 
+/// Is shown the blocks of each unit.
+type Observer<'a> = dyn Fn(&Session<'_>, &[Block]) + Sync + 'a;
+
 /// What the tasks of a run share.
 pub(crate) struct Session<'a> {
     pub(crate) options: &'a Options,
@@ -23,6 +26,7 @@ pub(crate) struct Session<'a> {
     pub(crate) sources: Arc<Sources>,
     pub(crate) linter: Linter,
     pub(super) extractor: Extractor,
+    observer: Option<&'a Observer<'a>>,
 }
 
 impl<'a> Session<'a> {
@@ -34,7 +38,11 @@ impl<'a> Session<'a> {
             move |path: &Path| sources.read(path)
         };
         let (linter, extractor) = (Linter::new().with_loader(loader()), Extractor::new(loader()));
-        Self { options, config, sources, linter, extractor }
+        Self { options, config, sources, linter, extractor, observer: None }
+    }
+
+    pub(crate) fn observed_by(self, observer: &'a Observer<'a>) -> Self {
+        Self { observer: Some(observer), ..self }
     }
 
     /// Finds the work and does it.
@@ -120,6 +128,7 @@ impl<'a> Session<'a> {
     }
 
     pub(super) fn take(&self, report: Report, blocks: &[Block], outcome: &mut Outcome) {
+        self.observer.iter().for_each(|observe| observe(self, blocks));
         outcome.analysed += report.analysed;
         for skipped in report.skipped {
             let site = Site::new(&self.sources, &skipped.location);

@@ -36,15 +36,20 @@ impl Executor<'_> {
 
     pub(super) fn inputs(&mut self, state: &State, step: usize) -> Inputs {
         let effects = self.effects(step);
-        let mut inputs =
-            Inputs { step, addresses: SmallVec::new(), taint: Taint::NONE, defined_bytes: usize::MAX };
+        let mut inputs = Inputs {
+            step,
+            addresses: SmallVec::new(),
+            taint: Taint::NONE,
+            defined_bytes: usize::MAX,
+        };
         for access in &effects.reads {
             let Some(doubtful) = self.doubt(state, access) else { continue };
             let taints = self.read(state, access.slice).taint;
             let Some(first) = taints.iter().position(|taint| taint.is_some()) else { continue };
             inputs.defined_bytes = inputs.defined_bytes.min(first);
             // Which lanes of a vector reach which is not followed.
-            let is_partial = access.slice.reg.bank != Bank::General && taints.contains(&Taint::NONE);
+            let is_partial =
+                access.slice.reg.bank != Bank::General && taints.contains(&Taint::NONE);
             let worst = taints.into_iter().max().unwrap_or_default();
             let taint = self.facts.taints.computed(worst, step, doubtful || is_partial);
             inputs.taint = inputs.taint.max(taint);
@@ -85,8 +90,12 @@ impl Executor<'_> {
 
     fn load(&mut self, state: &State, address: &Sum, size: u32) -> Contents {
         let mut contents = Contents::new(unknown(size.min(64) as usize), Taint::NONE);
-        if let Some((base, offset)) = (!state.stored.is_empty()).then(|| self.key(address)).flatten() {
-            for (byte, (value, taint)) in contents.value.iter_mut().zip(&mut contents.taint).enumerate() {
+        if let Some((base, offset)) =
+            (!state.stored.is_empty()).then(|| self.key(address)).flatten()
+        {
+            for (byte, (value, taint)) in
+                contents.value.iter_mut().zip(&mut contents.taint).enumerate()
+            {
                 if let Some(&stored) = state.stored.get(&(base, offset.wrapping_add(byte as i64))) {
                     (*value, *taint) = stored;
                 }
@@ -117,14 +126,18 @@ impl Executor<'_> {
                 let access = effects.memory.get(usize::from(index)).map(|access| access.address);
                 match (access, inputs.addresses.get(usize::from(index))) {
                     (Some(Address { constant_pool: true, symbol: Some(symbol), .. }), _) => {
-                        Contents::new(self.facts.values.root(Root::Symbol(symbol), size), Taint::NONE)
+                        Contents::new(
+                            self.facts.values.root(Root::Symbol(symbol), size),
+                            Taint::NONE,
+                        )
                     }
                     (_, Some((address, _))) => self.load(state, address, size as u32),
                     _ => Contents::new(unknown(size), Taint::NONE),
                 }
             }
             Source::Place(Place::Flags) => {
-                let intact = effects.flags_read.iter().filter(|&(at, _)| state.flags[at].culprit.is_none());
+                let intact =
+                    effects.flags_read.iter().filter(|&(at, _)| state.flags[at].culprit.is_none());
                 let saved = SavedFlags {
                     intact: intact.fold(Flags::NONE, |all, (_, flag)| all | flag),
                     direction_set: state.flag(Flags::DIRECTION).culprit.is_some(),
@@ -136,7 +149,12 @@ impl Executor<'_> {
     }
 
     /// The result of a transfer, as wide as its operation.
-    pub(super) fn compute(&mut self, state: &State, inputs: &Inputs, transfer: &Transfer) -> Contents {
+    pub(super) fn compute(
+        &mut self,
+        state: &State,
+        inputs: &Inputs,
+        transfer: &Transfer,
+    ) -> Contents {
         use Operation::*;
         let step = inputs.step;
         let (left, right) = match transfer.operation {
@@ -146,11 +164,19 @@ impl Executor<'_> {
             Address(address, bits) => {
                 let (sum, taint) = self.address(state, &address);
                 let value = self.facts.values.sum(sum, usize::from(bits / 8));
-                let mut result = Contents::new(value, self.facts.taints.computed(taint, step, false));
-                let defined = address.base.into_iter().chain(address.index.map(|it| it.0)).filter_map(
-                    |slice| self.read(state, slice).taint.iter().position(|taint| taint.is_some()),
-                );
-                result.taint.iter_mut().take(defined.min().unwrap_or(0)).for_each(|it| *it = Taint::NONE);
+                let mut result =
+                    Contents::new(value, self.facts.taints.computed(taint, step, false));
+                let defined =
+                    address.base.into_iter().chain(address.index.map(|it| it.0)).filter_map(
+                        |slice| {
+                            self.read(state, slice).taint.iter().position(|taint| taint.is_some())
+                        },
+                    );
+                result
+                    .taint
+                    .iter_mut()
+                    .take(defined.min().unwrap_or(0))
+                    .for_each(|it| *it = Taint::NONE);
                 return result;
             }
             _ => return Contents::new(unknown(self.width(step, transfer.to)), inputs.taint),

@@ -44,9 +44,10 @@ impl<'a> Edges<'a> {
         };
         let taken = listing.address_taken.iter().map(|&symbol| edges.label(symbol));
         let is_code = |target: &Target| match *target {
-            Target::Step(at) => listing.following(at).take(8).all(|at| {
-                !matches!(listing.steps[at].kind, StepKind::Data(_))
-            }),
+            Target::Step(at) => listing
+                .following(at)
+                .take(8)
+                .all(|at| !matches!(listing.steps[at].kind, StepKind::Data(_))),
             Target::Exit(kind) => matches!(kind, ExitKind::Label(_)),
         };
         edges.computed = taken.filter(is_code).collect();
@@ -104,7 +105,8 @@ impl<'a> Edges<'a> {
         };
         // An x86 jump has no size until layout, and none is shorter than this.
         let is_short_hop = from == at && distance == 2;
-        let to = listing.at_distance(from, distance).or(listing.steps[at].next.filter(|_| is_short_hop));
+        let to =
+            listing.at_distance(from, distance).or(listing.steps[at].next.filter(|_| is_short_hop));
         to.map(Target::Step).ok_or_else(|| "it jumps by a number of bytes, not to a label".into())
     }
 

@@ -19,7 +19,8 @@ pub(super) fn facts(block: &Assembled<'_>) -> Facts {
     let mut facts = Facts::default();
     facts.registers = registers(block);
     facts.stack_cell = facts.index(block.machine.stack_pointer().reg).unwrap_or(0);
-    let cells = facts.registers.clone().into_iter().map(|reg| Rc::new(cell(block, reg, &mut facts)));
+    let cells =
+        facts.registers.clone().into_iter().map(|reg| Rc::new(cell(block, reg, &mut facts)));
     let mut state = State {
         cells: cells.collect(),
         x87_depth: Some(0),
@@ -46,7 +47,8 @@ fn registers(block: &Assembled<'_>) -> Vec<Reg> {
     }
     let mut calls = false;
     for effects in block.listing.steps.iter().map(|step| &step.effects) {
-        registers.extend(effects.reads.iter().chain(&effects.writes).map(|access| access.slice.reg));
+        registers
+            .extend(effects.reads.iter().chain(&effects.writes).map(|access| access.slice.reg));
         calls |= matches!(effects.flow, Flow::Call(_));
     }
     if calls {

@@ -75,8 +75,11 @@ impl<'a> Executor<'a> {
         }
         let effects = self.effects(at);
         let inputs = self.inputs(state, at);
-        let results: SmallVec<[Contents; 2]> =
-            effects.transfers.iter().map(|transfer| self.compute(state, &inputs, transfer)).collect();
+        let results: SmallVec<[Contents; 2]> = effects
+            .transfers
+            .iter()
+            .map(|transfer| self.compute(state, &inputs, transfer))
+            .collect();
         if self.is_recording {
             self.record(state, &inputs);
         }
@@ -86,9 +89,7 @@ impl<'a> Executor<'a> {
         self.write_flags(state, &inputs, &results);
         self.write_memory(state, &inputs, &results);
         for access in &effects.writes {
-            let is_it = |transfer: &Transfer| {
-                matches!(transfer.to, Place::Register(to) if to.reg == access.slice.reg && to.start == access.slice.start)
-            };
+            let is_it = |transfer: &Transfer| matches!(transfer.to, Place::Register(to) if to.reg == access.slice.reg && to.start == access.slice.start);
             let (contents, manner) = match effects.transfers.iter().position(is_it) {
                 Some(index) => {
                     let manner = self.manner(&inputs, &effects.transfers[index], &results[index]);
@@ -123,13 +124,16 @@ impl<'a> Executor<'a> {
             self.note_use(at, inputs.taint, UseKind::Decisive);
         }
         let stack_has_moved = self.facts.stack_offset(state) != Some(Offset::Exact(0));
-        for (index, (&access, (sum, taint))) in effects.memory.iter().zip(&inputs.addresses).enumerate() {
+        for (index, (&access, (sum, taint))) in
+            effects.memory.iter().zip(&inputs.addresses).enumerate()
+        {
             self.note_use(at, *taint, UseKind::Decisive);
             let keeps = |transfer: &Transfer| {
                 transfer.to == Place::Memory(index as u8)
                     && matches!(
                         transfer.operation,
-                        Operation::Add(_, Source::Constant(0)) | Operation::Or(_, Source::Constant(0))
+                        Operation::Add(_, Source::Constant(0))
+                            | Operation::Or(_, Source::Constant(0))
                     )
             };
             let key = self.key(sum);
@@ -137,7 +141,8 @@ impl<'a> Executor<'a> {
                 step: at,
                 access,
                 pointer: self.facts.values.pointer(sum),
-                was_stored: self.facts.forgets_stores || key.is_some_and(|key| state.stored.contains_key(&key)),
+                was_stored: self.facts.forgets_stores
+                    || key.is_some_and(|key| state.stored.contains_key(&key)),
                 is_idle: effects.transfers.iter().any(keeps),
                 stack_has_moved,
             });
@@ -156,17 +161,21 @@ impl<'a> Executor<'a> {
                 slot.registers().iter().any(|part| part.reg == reg)
                     || block.declared.addressed_by(reg) == Some(operand)
             };
-            let read = effects.reads.iter().find(|read| holds(read.slice.reg)).map(|read| read.slice);
-            let is_argument = passes_arguments && !slot.is_flexible() && !slot.registers().is_empty();
+            let read =
+                effects.reads.iter().find(|read| holds(read.slice.reg)).map(|read| read.slice);
+            let is_argument =
+                passes_arguments && !slot.is_flexible() && !slot.registers().is_empty();
             let is_read = read.is_some()
                 || is_argument
                 || slot.is_memory() && self.names_operand(effects, operand);
-            let is_written = !own_writes && effects.writes.iter().any(|write| holds(write.slice.reg));
+            let is_written =
+                !own_writes && effects.writes.iter().any(|write| holds(write.slice.reg));
             if !(slot.is_input || slot.is_memory()) || !(is_read || is_written) {
                 continue;
             }
             let value = read.map(|slice| self.read(state, slice).value);
-            let input_is_intact = slot.registers().iter().all(|part| self.facts.changed(state, part.reg) == 0);
+            let input_is_intact =
+                slot.registers().iter().all(|part| self.facts.changed(state, part.reg) == 0);
             for (cell, &reg) in state.cells.iter().zip(&self.facts.registers) {
                 let Some(culprit) = cell.culprit.filter(|_| !holds(reg)) else { continue };
                 // A copy of the input would do as well as the input.
@@ -192,7 +201,8 @@ impl<'a> Executor<'a> {
             _ => None,
         });
         let mut addresses = effects.memory.iter().map(|access| &access.address).chain(computed);
-        addresses.any(|address| address.symbol.and_then(|it| self.block.operand_of(it)) == Some(operand))
+        addresses
+            .any(|address| address.symbol.and_then(|it| self.block.operand_of(it)) == Some(operand))
     }
 
     pub(super) fn key(&mut self, address: &Sum) -> Option<(Lane, i64)> {
@@ -226,14 +236,17 @@ impl<'a> Executor<'a> {
 
     fn write_memory(&mut self, state: &mut State, inputs: &Inputs, results: &[Contents]) {
         let effects = self.effects(inputs.step);
-        for (index, access) in effects.memory.iter().enumerate().filter(|(_, access)| access.writes) {
+        for (index, access) in effects.memory.iter().enumerate().filter(|(_, access)| access.writes)
+        {
             let size = access.size.unwrap_or(1).min(512) as usize;
-            let transfer = effects.transfers.iter().position(|it| it.to == Place::Memory(index as u8));
+            let transfer =
+                effects.transfers.iter().position(|it| it.to == Place::Memory(index as u8));
             let contents = match transfer {
                 Some(transfer) => results[transfer].clone().resized(size, Lane::constant(0)),
                 None => Contents::new(unknown(size), inputs.taint),
             };
-            self.saved.extend(contents.value.first().and_then(|&it| self.facts.values.register_of(it)));
+            self.saved
+                .extend(contents.value.first().and_then(|&it| self.facts.values.register_of(it)));
             let address = &inputs.addresses[index].0;
             if !self.facts.is_on_stack(&self.facts.values.pointer(address)) {
                 self.note_use(inputs.step, contents.worst_taint(), UseKind::Stored);
@@ -251,11 +264,13 @@ impl<'a> Executor<'a> {
 
     /// A load that we cannot follow may well bring back a register that was saved.
     fn manner(&mut self, inputs: &Inputs, transfer: &Transfer, result: &Contents) -> Manner {
-        let Transfer { to: Place::Register(to), operation: Operation::Copy(from) } = *transfer else {
+        let Transfer { to: Place::Register(to), operation: Operation::Copy(from) } = *transfer
+        else {
             return Manner::Direct;
         };
         let Source::Place(Place::Memory(index)) = from else { return Manner::Direct };
-        let is_lost = inputs.addresses.get(usize::from(index)).is_some_and(|(sum, _)| sum.vague) || self.facts.forgets_stores;
+        let is_lost = inputs.addresses.get(usize::from(index)).is_some_and(|(sum, _)| sum.vague)
+            || self.facts.forgets_stores;
         let is_unknown = result.value.first() == Some(&Lane::UNKNOWN);
         match is_lost && is_unknown && self.saved.contains(&to.reg) {
             true => Manner::Reloaded,
@@ -285,9 +300,17 @@ impl<'a> Executor<'a> {
         contents
     }
 
-    fn write(&mut self, state: &mut State, at: usize, access: &Access, contents: Contents, manner: Manner) {
+    fn write(
+        &mut self,
+        state: &mut State,
+        at: usize,
+        access: &Access,
+        contents: Contents,
+        manner: Manner,
+    ) {
         let Some(index) = self.cell_index(state, access.slice.reg) else { return };
-        let (start, width) = (usize::from(access.slice.start / 8), usize::from(access.slice.bits / 8));
+        let (start, width) =
+            (usize::from(access.slice.start / 8), usize::from(access.slice.bits / 8));
         let mut new = contents.resized(width, Lane::constant(0));
         let cell = Rc::make_mut(&mut state.cells[index]);
         let end = (start + width).min(cell.contents.value.len());
@@ -318,7 +341,8 @@ impl<'a> Executor<'a> {
                 self.facts.restorations.push((access.slice.reg, at, old));
             }
         } else {
-            cell.culprit = if manner == Manner::Reloaded { culprit } else { blame(cell.culprit, culprit) };
+            cell.culprit =
+                if manner == Manner::Reloaded { culprit } else { blame(cell.culprit, culprit) };
         }
     }
 
@@ -336,7 +360,9 @@ impl<'a> Executor<'a> {
         let change = effects.transfers.iter().find_map(|transfer| match transfer.operation {
             _ if transfer.to != stack => None,
             Operation::Add(from, Source::Constant(by)) if from == stack.into() => Some(by),
-            Operation::Subtract(from, Source::Constant(by)) if from == stack.into() => by.checked_neg(),
+            Operation::Subtract(from, Source::Constant(by)) if from == stack.into() => {
+                by.checked_neg()
+            }
             _ => None,
         });
         state.stack_depths = match self.facts.stack_offset(state) {
@@ -359,7 +385,12 @@ impl<'a> Executor<'a> {
     }
 
     /// The symbol or the first value of a register that an indirect jump or call goes to.
-    pub(super) fn destination(&mut self, state: &State, at: usize, to: Destination) -> Option<Root> {
+    pub(super) fn destination(
+        &mut self,
+        state: &State,
+        at: usize,
+        to: Destination,
+    ) -> Option<Root> {
         let sum = match to {
             Destination::Symbol(symbol, _) => return Some(Root::Symbol(symbol)),
             Destination::Indirect(Place::Register(slice)) => {
@@ -399,10 +430,12 @@ impl<'a> Executor<'a> {
     pub(super) fn doubt(&self, state: &State, access: &Access) -> Option<bool> {
         match access.when {
             When::Always => Some(false),
-            When::Selected { selector, values } => match as_constant(&self.read(state, selector).value) {
-                Some(value) => values.contains(&(value as u32)).then_some(false),
-                None => Some(true),
-            },
+            When::Selected { selector, values } => {
+                match as_constant(&self.read(state, selector).value) {
+                    Some(value) => values.contains(&(value as u32)).then_some(false),
+                    None => Some(true),
+                }
+            }
             _ => Some(true),
         }
     }

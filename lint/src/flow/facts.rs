@@ -5,10 +5,10 @@ use std::collections::BTreeMap;
 use asmlens_targets::effects::{Bank, MemoryAccess, Reg};
 use asmlens_targets::mc::Symbol;
 
+use super::Culprit;
 use super::state::{Cell, State};
 use super::taint::{Cause, Taints};
 use super::value::{Offset, Pointer, Root, Values};
-use super::Culprit;
 use crate::operands::ByteMask;
 
 /// A way out of the block.
@@ -116,7 +116,8 @@ impl Facts {
     /// The bytes of `reg` that may not hold their first value.
     pub(crate) fn changed(&self, state: &State, reg: Reg) -> ByteMask {
         let Some(index) = self.index(reg) else { return 0 };
-        let (now, first) = (&state.cells[index].contents.value, &self.entry.cells[index].contents.value);
+        let (now, first) =
+            (&state.cells[index].contents.value, &self.entry.cells[index].contents.value);
         let differing = now.iter().zip(first).enumerate().filter(|(_, (now, first))| now != first);
         differing.fold(0, |mask, (byte, _)| mask | 1 << byte)
     }

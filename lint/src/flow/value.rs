@@ -130,7 +130,8 @@ pub(crate) fn as_constant(word: &[Lane]) -> Option<i64> {
     if word.len() > 8 {
         return word.iter().all(|lane| lane.as_constant() == Some(0)).then_some(0);
     }
-    let bits = word.iter().rev().try_fold(0, |n: i64, lane| Some(n << 8 | i64::from(lane.as_constant()?)));
+    let bits =
+        word.iter().rev().try_fold(0, |n: i64, lane| Some(n << 8 | i64::from(lane.as_constant()?)));
     Some(wrap(bits?, word.len()))
 }
 
@@ -146,7 +147,8 @@ fn is_exact(word: &[Lane]) -> bool {
 
 impl Values {
     fn intern(&mut self, term: Term, width: usize) -> Word {
-        let vague = if matches!(term, Term::Sum(Sum { vague: true, .. })) { Lane::VAGUE } else { 0 };
+        let vague =
+            if matches!(term, Term::Sum(Sum { vague: true, .. })) { Lane::VAGUE } else { 0 };
         let number = *self.numbers.entry((term, width)).or_insert_with_key(|key| {
             self.terms.push(key.clone());
             self.terms.len() as u64 - 1 + Lane::FIRST_TERM
@@ -275,10 +277,13 @@ impl Values {
             lane.copied().unwrap_or(Lane::constant(0))
         };
         let byte = |byte: isize| {
-            let (low, high, spare) = (at(8 * byte - bits), at(8 * byte + 7 - bits), (-bits).rem_euclid(8));
+            let (low, high, spare) =
+                (at(8 * byte - bits), at(8 * byte + 7 - bits), (-bits).rem_euclid(8));
             match (low.as_constant(), high.as_constant()) {
                 _ if spare == 0 => low,
-                (Some(low), Some(high)) => Lane::constant((u16::from_le_bytes([low, high]) >> spare) as u8),
+                (Some(low), Some(high)) => {
+                    Lane::constant((u16::from_le_bytes([low, high]) >> spare) as u8)
+                }
                 _ => Lane::UNKNOWN,
             }
         };

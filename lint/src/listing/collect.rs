@@ -226,7 +226,13 @@ impl Streamer for Collector<'_> {
         }
     }
 
-    fn section(&mut self, context: &Context, section: SectionId, change: SectionChange, span: Span) {
+    fn section(
+        &mut self,
+        context: &Context,
+        section: SectionId,
+        change: SectionChange,
+        span: Span,
+    ) {
         self.decode();
         self.tables.end_table();
         let subsection = context.current_subsection();

@@ -123,7 +123,8 @@ pub(crate) fn assign(
 /// With no register left, pairs a late output with an input, as the compiler must.
 fn share(slots: &[Slot], index: usize) -> Option<Home> {
     let is_tied = |output| slots.iter().any(|slot| slot.tied_to == Some(output));
-    let one_way = |i: usize| slots[i].is_input != slots[i].is_output && !slots[i].early && !is_tied(i);
+    let one_way =
+        |i: usize| slots[i].is_input != slots[i].is_output && !slots[i].early && !is_tied(i);
     let allowed = slots[index].allows.registers.filter(|_| one_way(index))?;
     let partner = (0..slots.len()).map(|i| (i, &slots[i])).find(|&(other, slot)| {
         one_way(other)
@@ -160,7 +161,8 @@ impl Pool<'_> {
             return Some(Home::Constant);
         }
         let word = u64::from(self.machine.width(Bank::General) / 8);
-        let is_bulky = value.ty.kind == TypeKind::Aggregate && slot.size.is_none_or(|size| size > word);
+        let is_bulky =
+            value.ty.kind == TypeKind::Aggregate && slot.size.is_none_or(|size| size > word);
         let prefers_memory = allows.memory && (is_bulky || choice == Choice::InMemory);
         if let Some(set) = allows.registers.filter(|_| !prefers_memory) {
             let size = slot.size.max(slot.output_size.filter(|_| slot.is_output));

@@ -18,7 +18,11 @@ pub(crate) fn alternatives(asm: &Asm) -> usize {
 }
 
 /// What each operand allows under one alternative. Their homes are not yet chosen.
-pub(super) fn slots(asm: &Asm, machine: &dyn Machine, alternative: usize) -> Result<Vec<Slot>, String> {
+pub(super) fn slots(
+    asm: &Asm,
+    machine: &dyn Machine,
+    alternative: usize,
+) -> Result<Vec<Slot>, String> {
     let mut slots = Vec::with_capacity(asm.operands.len());
     for operand in &asm.operands {
         let size = operand.value.ty.size.filter(|&size| size > 0);
@@ -36,7 +40,8 @@ pub(super) fn slots(asm: &Asm, machine: &dyn Machine, alternative: usize) -> Res
                 slot.is_input = !constraint.contains('=');
                 read_constraint(&mut slot, text, asm, operand, machine)
                     .ok_or_else(|| format!("unknown constraint \"{constraint}\""))?;
-                let may_be_named = slot.allows.registers.is_some() || text.trim_matches(['=', '+', '&']).is_empty();
+                let may_be_named = slot.allows.registers.is_some()
+                    || text.trim_matches(['=', '+', '&']).is_empty();
                 if let Some(name) = register.as_ref().filter(|_| may_be_named) {
                     name_register(&mut slot, name, machine)?;
                 }
@@ -50,7 +55,8 @@ pub(super) fn slots(asm: &Asm, machine: &dyn Machine, alternative: usize) -> Res
                     RegisterSpec::Explicit(name) => name_register(&mut slot, name, machine)?,
                     RegisterSpec::Class(name) => {
                         let class = machine.register_class(name);
-                        let class = class.ok_or_else(|| format!("unknown register class `{name}`"))?;
+                        let class =
+                            class.ok_or_else(|| format!("unknown register class `{name}`"))?;
                         slot.allows.registers = Some(class.registers);
                     }
                 }

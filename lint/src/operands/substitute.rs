@@ -137,7 +137,8 @@ struct Printer<'a> {
 
 impl Printer<'_> {
     fn print(&self) -> Result<(String, Option<Guess>), Unmatched> {
-        let (operand, slot) = (&self.asm.operands[self.index], &self.declarations.slots[self.index]);
+        let (operand, slot) =
+            (&self.asm.operands[self.index], &self.declarations.slots[self.index]);
         let symbol = symbol_of_operand(slot.tied_to.unwrap_or(self.index));
         let mut spelling = Spelling {
             modifier: self.modifier,
@@ -149,11 +150,12 @@ impl Printer<'_> {
                 _ => None,
             },
         };
-        let mut guess = None;
+        let guess;
         let substitute = match &slot.home {
             Home::Registers(parts) => {
                 // rustc's bitcode spells out each width, so only C leaves one to the type.
-                let by_type = spelling.rust_class.is_none() && self.modifier.is_none_or(|m| m == 'z');
+                let by_type =
+                    spelling.rust_class.is_none() && self.modifier.is_none_or(|m| m == 'z');
                 let word = u64::from(self.machine.width(Bank::General) / 8);
                 let is_general = parts[0].reg.bank == Bank::General;
                 if is_general && parts.len() == 1 && spelling.size > Some(word) {
@@ -192,7 +194,10 @@ impl Printer<'_> {
         let operand = &self.asm.operands[self.index];
         let is_address = matches!(operand.kind, OperandKind::Sym | OperandKind::Label)
             || self.asm.language == Language::C
-                && matches!(operand.value.ty.kind, TypeKind::Pointer | TypeKind::Function | TypeKind::Aggregate);
+                && matches!(
+                    operand.value.ty.kind,
+                    TypeKind::Pointer | TypeKind::Function | TypeKind::Aggregate
+                );
         match (&operand.value.constant, self.choices.operands[self.index]) {
             (Some(Constant::Integer(value)), _) => (Some(*value), None),
             (Some(_), _) | (_, Choice::Symbol) => (None, None),

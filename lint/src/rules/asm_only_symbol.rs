@@ -36,7 +36,9 @@ pub(super) fn check(block: &Assembled<'_>, items: &Items<'_>, drafts: &mut Vec<D
         let is_operand = || block.asm.operands.iter().any(|operand| names(&operand.value, &name));
         let linkage = items.get(&name).map(|(_, linkage)| linkage);
         let (message, consequence) = match linkage {
-            Some(Linkage::Mangled) => ("has another name in assembly", "The link fails, or finds some other symbol."),
+            Some(Linkage::Mangled) => {
+                ("has another name in assembly", "The link fails, or finds some other symbol.")
+            }
             Some(Linkage::Private { referenced: false }) => (
                 "is private, and only asm text names it",
                 "The compiler sees no use and drops it, so the link fails under optimisation.",
@@ -67,5 +69,8 @@ pub(super) fn check(block: &Assembled<'_>, items: &Items<'_>, drafts: &mut Vec<D
 /// Whether an operand is the item `name`, or its address.
 fn names(value: &Value, name: &str) -> bool {
     matches!(&value.constant, Some(Constant::Symbol(symbol)) if symbol == name)
-        || value.lives_at.as_ref().is_some_and(|it| matches!(&it.base, Base::Static(base) if base == name))
+        || value
+            .lives_at
+            .as_ref()
+            .is_some_and(|it| matches!(&it.base, Base::Static(base) if base == name))
 }

@@ -29,11 +29,16 @@ pub(super) fn check(block: &Analysis<'_>, drafts: &mut Vec<Draft>) {
         let Some(culprit) = exit.state.flag(Flags::DIRECTION).culprit else { continue };
         let fix = (exit.kind == ExitKind::End).then(|| Edit::AppendLine("cld".into()));
         drafts.push(
-            Draft::new(Rule::DirectionFlag, "the direction flag may still be set when the block ends")
-                .labels(block.at(culprit.step, "set here"))
-                .consequence("String instructions in the code that follows, as in `memcpy`, run backwards.")
-                .repair("clear it with `cld` on every path")
-                .fix(Safety::Safe, fix),
+            Draft::new(
+                Rule::DirectionFlag,
+                "the direction flag may still be set when the block ends",
+            )
+            .labels(block.at(culprit.step, "set here"))
+            .consequence(
+                "String instructions in the code that follows, as in `memcpy`, run backwards.",
+            )
+            .repair("clear it with `cld` on every path")
+            .fix(Safety::Safe, fix),
         );
     }
 }

@@ -33,17 +33,22 @@ pub(super) fn check(block: &Analysis<'_>, drafts: &mut Vec<Draft>) {
     let last = ends.flat_map(|exit| block.instructions_before(exit.step));
     let judged = last.filter_map(|at| Some((may_stop(block.step(at))?, at)));
     let Some((may_stop, step)) = judged.min() else { return };
-    let draft = |message| Draft::new(Rule::FallsThrough, message).labels(block.at(step, "control goes on after this"));
+    let draft = |message| {
+        Draft::new(Rule::FallsThrough, message).labels(block.at(step, "control goes on after this"))
+    };
     let draft = match block.is_inline() {
         true => draft("the block can reach its end, though it is said not to")
             .label(Place::Promise(Promise::NoReturn), "promised here")
             .repair("end it with a loop, a jump or a trap"),
-        false => draft("the naked function runs off its end").repair("end it with a return, a jump or a trap"),
+        false => draft("the naked function runs off its end")
+            .repair("end it with a return, a jump or a trap"),
     };
     // C's `__builtin_unreachable()` is a claim about the whole program, not about the block.
     let is_c_claim = block.is_inline() && !block.is_rust();
     let consequence = "The compiler puts nothing there, so control runs into whatever comes next.";
-    drafts.push(draft.consequence(consequence).note_if(may_stop || is_c_claim && !waits(block.step(step))));
+    drafts.push(
+        draft.consequence(consequence).note_if(may_stop || is_c_claim && !waits(block.step(step))),
+    );
 }
 
 /// Whether it halts until an interrupt, which looks like stopping and is not.

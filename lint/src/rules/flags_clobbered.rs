@@ -27,7 +27,8 @@ statement to change the flags, so there the rule applies only to Rust.",
 
 pub(super) fn check(block: &Analysis<'_>, drafts: &mut Vec<Draft>) {
     let has_flag_output = block.slots().any(|(_, slot)| matches!(slot.home, Home::Flags(_)));
-    if if block.is_rust() { !block.asm.promises(Promise::PreservesFlags) } else { has_flag_output } {
+    if if block.is_rust() { !block.asm.promises(Promise::PreservesFlags) } else { has_flag_output }
+    {
         return;
     }
     // C compilers keep values in the condition flags alone.
@@ -35,13 +36,21 @@ pub(super) fn check(block: &Analysis<'_>, drafts: &mut Vec<Draft>) {
     let free = block.declared.clobbered_flags | Flags::DIRECTION;
     let mut changes = Vec::new();
     for exit in block.resumptions() {
-        for (index, flag) in Flags::ALL.iter().filter(|&(_, it)| is_kept(it) && !free.intersects(it)) {
+        for (index, flag) in
+            Flags::ALL.iter().filter(|&(_, it)| is_kept(it) && !free.intersects(it))
+        {
             if let Some(culprit) = exit.state.flags[index].culprit {
-                changes.push((flag == Flags::FLOAT_EXCEPTIONS || block.doubts(culprit), culprit, flag));
+                changes.push((
+                    flag == Flags::FLOAT_EXCEPTIONS || block.doubts(culprit),
+                    culprit,
+                    flag,
+                ));
             }
         }
     }
-    let Some(&(is_doubtful, culprit, _)) = changes.iter().min_by_key(|it| (it.0, it.1)) else { return };
+    let Some(&(is_doubtful, culprit, _)) = changes.iter().min_by_key(|it| (it.0, it.1)) else {
+        return;
+    };
     let own = changes.iter().filter(|change| change.1 == culprit);
     let flags = block.flag_names(own.fold(Flags::NONE, |all, change| all | change.2));
     let labels = block.at(culprit.step, format!("changes {flags}"));
@@ -57,6 +66,7 @@ pub(super) fn check(block: &Analysis<'_>, drafts: &mut Vec<Draft>) {
             .repair("add `\"cc\"` to the clobbers")
             .fix(Safety::Safe, [Edit::AddClobber("cc".into())]),
     };
-    let consequence = "The compiler may compare before the block, and branch on the result after it.";
+    let consequence =
+        "The compiler may compare before the block, and branch on the result after it.";
     drafts.push(draft.consequence(consequence).note_if(is_doubtful));
 }

@@ -49,10 +49,13 @@ fn change(block: &Analysis<'_>, slot: &Slot) -> Option<(Culprit, bool)> {
     let parts = slot.registers().iter().copied().filter(|_| slot.is_input).chain(base);
     let changes = parts.flat_map(|part| block.resumptions().map(move |exit| (part, exit)));
     let changes = changes.filter_map(|(part, exit)| {
-        let bytes = facts.changed(&exit.state, part.reg) & mask_of(part) & !declared.writable(part.reg);
+        let bytes =
+            facts.changed(&exit.state, part.reg) & mask_of(part) & !declared.writable(part.reg);
         let culprit = facts.cell(&exit.state, part.reg)?.culprit?;
         let is_in_value = base.is_some()
-            || slot.filled(slot.size, 16).any(|(reg, filled)| reg == part.reg && filled & bytes != 0);
+            || slot
+                .filled(slot.size, 16)
+                .any(|(reg, filled)| reg == part.reg && filled & bytes != 0);
         let is_stack = part.reg == block.machine.stack_pointer().reg;
         let matters = bytes != 0 && !is_stack && (is_in_value || part.reg.bank == Bank::General);
         matters.then(|| (culprit, !is_in_value || block.doubts(culprit)))
@@ -75,8 +78,13 @@ fn register(block: &Analysis<'_>, index: usize, culprit: Culprit) -> Draft {
     };
     Draft::new(Rule::InputModified, format!("{subject} `{name}` {verb} changed"))
         .labels(block.at(culprit.step, label))
-        .label(Place::Operand(index), if is_memory { "a memory operand" } else { "declared as only an input" })
-        .consequence("The compiler takes the register to hold the old value still, and may use it again.")
+        .label(
+            Place::Operand(index),
+            if is_memory { "a memory operand" } else { "declared as only an input" },
+        )
+        .consequence(
+            "The compiler takes the register to hold the old value still, and may use it again.",
+        )
         .repair(repair)
         .fix(Safety::Safe, (!is_memory).then_some(Edit::MakeInputScratch(index)))
 }
@@ -87,11 +95,14 @@ fn memory(block: &Analysis<'_>, index: usize, step: usize) -> Option<Draft> {
     if slot.allows.address || block.declared.clobbers_memory && !is_local {
         return None;
     }
-    let draft = Draft::new(Rule::InputModified, format!("the input `{}` is written", block.operand_name(index)))
-        .labels(block.at(step, "written here"))
-        .label(Place::Operand(index), "declared as only an input")
-        .consequence("The compiler takes the memory to hold the old value still.")
-        .repair("move it to the outputs, with `+`")
-        .fix(Safety::Safe, [Edit::MakeInputReadWrite(index)]);
+    let draft = Draft::new(
+        Rule::InputModified,
+        format!("the input `{}` is written", block.operand_name(index)),
+    )
+    .labels(block.at(step, "written here"))
+    .label(Place::Operand(index), "declared as only an input")
+    .consequence("The compiler takes the memory to hold the old value still.")
+    .repair("move it to the outputs, with `+`")
+    .fix(Safety::Safe, [Edit::MakeInputReadWrite(index)]);
     Some(draft.note_if(block.declared.clobbers_memory))
 }

@@ -40,15 +40,22 @@ pub(super) fn check(block: &Analysis<'_>, drafts: &mut Vec<Draft>) {
         false => "use `asm goto`, or put `__builtin_unreachable()` after a block that never ends",
     };
     for exit in &block.facts.exits {
-        let (mut condition, mut is_doubtful) = (Condition::Always, block.asm.function.never_returns);
+        let (mut condition, mut is_doubtful) =
+            (Condition::Always, block.asm.function.never_returns);
         let message = match exit.kind {
-            ExitKind::Return => "the block returns from the function behind the compiler's back".into(),
+            ExitKind::Return => {
+                "the block returns from the function behind the compiler's back".into()
+            }
             ExitKind::Jump(Some(symbol)) => {
                 let name = block.context().name(symbol).to_string();
                 let item = block.source_name(symbol).and_then(|name| block.items.get(&name));
                 // A branch to a function is most likely to one that never returns.
-                is_doubtful |= can_resume && matches!(item, Some((ItemKind::Function | ItemKind::ForeignFunction, _)));
-                let message = format!("the block jumps to `{}`, which is outside it", block.typed_name(&name));
+                is_doubtful |= can_resume
+                    && matches!(item, Some((ItemKind::Function | ItemKind::ForeignFunction, _)));
+                let message = format!(
+                    "the block jumps to `{}`, which is outside it",
+                    block.typed_name(&name)
+                );
                 if block.context().is_temporary(symbol) {
                     condition = Condition::Defined(name);
                 }

@@ -43,7 +43,9 @@ pub(super) fn check(block: &Analysis<'_>, drafts: &mut Vec<Draft>) {
     let mut changes = BTreeMap::<Reg, (Culprit, ByteMask)>::new();
     for exit in block.resumptions() {
         for &reg in block.facts.registers.iter().filter(|reg| reg.bank != Bank::X87) {
-            let Some(culprit) = block.facts.cell(&exit.state, reg).and_then(|it| it.culprit) else { continue };
+            let Some(culprit) = block.facts.cell(&exit.state, reg).and_then(|it| it.culprit) else {
+                continue;
+            };
             let spoken_for = declared.writable(reg) | declared.owned(reg, |slot| slot.is_input);
             let bytes = block.facts.changed(&exit.state, reg) & !spoken_for;
             if bytes != 0 && block.is_allocatable(reg) && !declared.is_stand_in(reg) {
@@ -57,7 +59,9 @@ pub(super) fn check(block: &Analysis<'_>, drafts: &mut Vec<Draft>) {
         let is_upper = reg.bank == Bank::Vector && bytes & LOW_LANE == 0;
         let is_doubtful = match culprit.manner {
             // A callee need not touch any of these, and most asm calls one that does not.
-            Manner::Callee if reg.bank != Bank::General && !block.is_rust() => match block.doubts(culprit) {
+            Manner::Callee if reg.bank != Bank::General && !block.is_rust() => match block
+                .doubts(culprit)
+            {
                 false if reg.bank == Bank::Vector && !is_upper && is_enabled(block, reg) => true,
                 _ => continue,
             },
@@ -85,7 +89,9 @@ fn undeclared(block: &Analysis<'_>, culprit: Culprit, registers: &[Reg]) -> Draf
     let writes = &block.step(culprit.step).effects.writes;
     let is_implicit = writes.iter().any(|write| write.implicit && write.slice.reg == registers[0]);
     let (verb, label) = match culprit.manner {
-        Manner::Callee => ("may be".into(), format!("the function that this calls is free to change {it}")),
+        Manner::Callee => {
+            ("may be".into(), format!("the function that this calls is free to change {it}"))
+        }
         Manner::System => (is.to_owned(), format!("the result comes back in {shown}")),
         Manner::Reloaded => ("may be".into(), "this may not load what was saved".into()),
         _ if is_implicit => (is.into(), format!("`{mnemonic}` also writes {shown}")),
@@ -94,9 +100,14 @@ fn undeclared(block: &Analysis<'_>, culprit: Culprit, registers: &[Reg]) -> Draf
     let (repair, edits) = if block.is_rust() && culprit.manner == Manner::Callee {
         ("add `clobber_abi(\"C\")`".into(), vec![Edit::AddClobberAbi("C".into())])
     } else if let Some(&reg) = registers.iter().find(|&&reg| !block.can_be_clobbered(reg)) {
-        (format!("save and restore `{}`, which the compiler reserves", block.register_name(reg)), Vec::new())
+        (
+            format!("save and restore `{}`, which the compiler reserves", block.register_name(reg)),
+            Vec::new(),
+        )
     } else {
-        let spell = |name: &String| if block.is_rust() { format!("out(\"{name}\") _") } else { format!("\"{name}\"") };
+        let spell = |name: &String| {
+            if block.is_rust() { format!("out(\"{name}\") _") } else { format!("\"{name}\"") }
+        };
         let place = if block.is_rust() { "" } else { " to the clobbers" };
         let is_accepted = block.is_rust() || registers.iter().all(|&reg| is_enabled(block, reg));
         let edits = names.iter().cloned().map(Edit::AddClobber).filter(|_| is_accepted);
@@ -117,64 +128,90 @@ fn check_borrowed(block: &Analysis<'_>, drafts: &mut Vec<Draft>) {
     for &(reg, restored, culprit) in &facts.restorations {
         let is_free = declared.writable(reg) == 0 && declared.living_in(reg).next().is_none();
         let is_put_back = || block.resumptions().all(|exit| facts.changed(&exit.state, reg) == 0);
-        if !is_free || seen.contains(&reg) || !facts.leaves(restored) || !block.can_be_clobbered(reg) && !block.is_rust() {
+        if !is_free
+            || seen.contains(&reg)
+            || !facts.leaves(restored)
+            || !block.can_be_clobbered(reg) && !block.is_rust()
+        {
             continue;
         }
         seen.push(reg);
         let suffers = |&(index, slot): &(usize, &Slot)| {
             let overlap = facts.overlaps.get(&(index, reg));
             let is_undone = |part: &asmlens_targets::effects::Slice| {
-                let mut cells = block.resumptions().filter_map(|exit| facts.cell(&exit.state, part.reg));
-                cells.any(|cell| cell.last_write.is_some_and(|at| (culprit.step..restored).contains(&at)))
+                let mut cells =
+                    block.resumptions().filter_map(|exit| facts.cell(&exit.state, part.reg));
+                cells.any(|cell| {
+                    cell.last_write.is_some_and(|at| (culprit.step..restored).contains(&at))
+                })
             };
             slot.is_flexible()
                 && slot.allows.registers.is_some_and(|set| set.contains(reg))
                 && (overlap.is_some_and(|it| it.is_read && it.input_is_intact)
                     || slot.is_output && !slot.discarded && slot.registers().iter().any(is_undone))
         };
-        let Some((index, _)) = block.slots().find(suffers).filter(|_| block.is_allocatable(reg) && is_put_back()) else { continue };
+        let Some((index, _)) =
+            block.slots().find(suffers).filter(|_| block.is_allocatable(reg) && is_put_back())
+        else {
+            continue;
+        };
         let (name, operand) = (block.register_name(reg), block.operand_name(index));
         let fix = block.can_be_clobbered(reg).then(|| Edit::AddClobber(name.clone()));
         drafts.push(
-            Draft::new(Rule::MissingClobber, format!("`{name}` is borrowed, but `{operand}` may be in it"))
-                .labels(block.at(culprit.step, format!("writes `{name}`")))
-                .labels(block.at(restored, "puts it back"))
-                .label(Place::Operand(index), format!("may be given `{name}`"))
-                .consequence("Saving and restoring the register does not keep the compiler from choosing it.")
-                .repair(match fix {
-                    Some(_) => format!("declare `{name}` as clobbered"),
-                    None => format!("give `{operand}` a register by name"),
-                })
-                .fix(Safety::Safe, fix),
+            Draft::new(
+                Rule::MissingClobber,
+                format!("`{name}` is borrowed, but `{operand}` may be in it"),
+            )
+            .labels(block.at(culprit.step, format!("writes `{name}`")))
+            .labels(block.at(restored, "puts it back"))
+            .label(Place::Operand(index), format!("may be given `{name}`"))
+            .consequence(
+                "Saving and restoring the register does not keep the compiler from choosing it.",
+            )
+            .repair(match fix {
+                Some(_) => format!("declare `{name}` as clobbered"),
+                None => format!("give `{operand}` a register by name"),
+            })
+            .fix(Safety::Safe, fix),
         );
     }
 }
 
 /// A naked function owes its caller the callee-saved registers, and a return address.
 fn check_naked(block: &Analysis<'_>, drafts: &mut Vec<Draft>) {
-    let Some(abi) = block.machine.abi(block.asm.function.abi.as_deref().unwrap_or("C")) else { return };
+    let Some(abi) = block.machine.abi(block.asm.function.abi.as_deref().unwrap_or("C")) else {
+        return;
+    };
     let facts = block.facts;
     // A function that returns on another stack is switching contexts.
     let is_own_frame = |offset| matches!(offset, Some(Offset::Exact(_)));
     for exit in block.resumptions().filter(|exit| is_own_frame(facts.stack_offset(&exit.state))) {
         let reads = &block.step(exit.step).effects.reads;
-        let link = reads.iter().map(|it| it.slice).filter(|it| Some(it.reg) == block.machine.link_register());
+        let link = reads
+            .iter()
+            .map(|it| it.slice)
+            .filter(|it| Some(it.reg) == block.machine.link_register());
         for slice in abi.preserved.iter().copied().chain(link) {
             let culprit = facts.cell(&exit.state, slice.reg).and_then(|cell| cell.culprit);
             let is_changed = facts.changed(&exit.state, slice.reg) & mask_of(slice) != 0;
             let Some(culprit) = culprit.filter(|_| is_changed) else { continue };
             let effects = &block.step(culprit.step).effects;
-            if Some(slice.reg) == block.machine.link_register() && !matches!(effects.flow, Flow::Call(_)) {
+            if Some(slice.reg) == block.machine.link_register()
+                && !matches!(effects.flow, Flow::Call(_))
+            {
                 continue;
             }
             let name = block.register_name(slice.reg);
             drafts.push(
-                Draft::new(Rule::MissingClobber, format!("`{name}` is overwritten, but a function must preserve it"))
-                    .labels(block.at(culprit.step, format!("writes `{name}`")))
-                    .labels(block.at(exit.step, "returns without restoring it"))
-                    .consequence("The caller may be keeping a value there, which is then lost.")
-                    .repair(format!("save and restore `{name}`, or use a scratch register"))
-                    .note_if(culprit.manner != Manner::Direct),
+                Draft::new(
+                    Rule::MissingClobber,
+                    format!("`{name}` is overwritten, but a function must preserve it"),
+                )
+                .labels(block.at(culprit.step, format!("writes `{name}`")))
+                .labels(block.at(exit.step, "returns without restoring it"))
+                .consequence("The caller may be keeping a value there, which is then lost.")
+                .repair(format!("save and restore `{name}`, or use a scratch register"))
+                .note_if(culprit.manner != Manner::Direct),
             );
         }
     }

@@ -44,9 +44,10 @@ pub(super) fn check(block: &Analysis<'_>, drafts: &mut Vec<Draft>) {
     let mut found = Vec::new();
     for (&(input, reg), &overlap) in &block.facts.overlaps {
         let slot = &declared.slots[input];
-        let has_own_output = slot.registers().iter().any(|part| {
-            declared.living_in(part.reg).any(|(_, other)| other.is_output)
-        });
+        let has_own_output = slot
+            .registers()
+            .iter()
+            .any(|part| declared.living_in(part.reg).any(|(_, other)| other.is_output));
         // An input that is written and never put back is another rule's.
         let is_put_back = || {
             let mut restored = block.facts.restorations.iter();
@@ -88,7 +89,12 @@ fn candidates(slot: &Slot, reg: Reg) -> RegSet {
 }
 
 /// Whether the constraints let `output`, now in `reg`, have a register that `input` needs.
-fn sharing_with_output(block: &Analysis<'_>, output: usize, input: usize, reg: Reg) -> Option<Sharing> {
+fn sharing_with_output(
+    block: &Analysis<'_>,
+    output: usize,
+    input: usize,
+    reg: Reg,
+) -> Option<Sharing> {
     let declared = &block.declared;
     let (written, needed) = (&declared.slots[output], &declared.slots[input]);
     if written.early || !block.is_allocatable(reg) {
@@ -96,9 +102,9 @@ fn sharing_with_output(block: &Analysis<'_>, output: usize, input: usize, reg: R
     }
     let own = needed.registers().iter().filter(|_| !needed.is_flexible());
     let is_candidate = |candidate: Reg| {
-        let is_others = declared.living_in(candidate).any(|(index, slot)| {
-            !slot.is_flexible() && index != input && candidate != reg
-        });
+        let is_others = declared
+            .living_in(candidate)
+            .any(|(index, slot)| !slot.is_flexible() && index != input && candidate != reg);
         !is_others && !declared.clobbered.contains_key(&candidate)
     };
     let mut choices = candidates(written, reg).iter().filter(|&it| is_candidate(it));
@@ -115,15 +121,25 @@ fn sharing_with_output(block: &Analysis<'_>, output: usize, input: usize, reg: R
     };
     // The register holds another input on entry, so the two must be equal.
     let (held, wanted) = (&block.asm.operands[first_value].value, &block.asm.operands[input].value);
-    let is_its_address = held.points_to.as_ref().zip(wanted.lives_at.as_ref()).is_some_and(|(to, at)| to.base == at.base);
-    let is_pointer = |kind| matches!(kind, TypeKind::Pointer | TypeKind::Function | TypeKind::Aggregate);
+    let is_its_address = held
+        .points_to
+        .as_ref()
+        .zip(wanted.lives_at.as_ref())
+        .is_some_and(|(to, at)| to.base == at.base);
+    let is_pointer =
+        |kind| matches!(kind, TypeKind::Pointer | TypeKind::Function | TypeKind::Aggregate);
     match (&held.constant, &wanted.constant) {
         _ if by_address.is_some() && is_its_address => by_address,
         _ if !shares_value => None,
         (Some(a), Some(b)) => (a == b).then_some(Sharing::Allowed),
         (Some(Constant::Integer(_)), _) | (_, Some(Constant::Integer(_)))
-            if is_pointer(held.ty.kind) != is_pointer(wanted.ty.kind) => None,
-        _ if held.ty.kind == TypeKind::Unknown || wanted.ty.kind == TypeKind::Unknown => Some(Sharing::Allowed),
+            if is_pointer(held.ty.kind) != is_pointer(wanted.ty.kind) =>
+        {
+            None
+        }
+        _ if held.ty.kind == TypeKind::Unknown || wanted.ty.kind == TypeKind::Unknown => {
+            Some(Sharing::Allowed)
+        }
         _ if is_pointer(held.ty.kind) != is_pointer(wanted.ty.kind) => None,
         _ if held.ty.size == wanted.ty.size || is_pointer(held.ty.kind) => Some(Sharing::Allowed),
         _ => Some(Sharing::Unlikely),
@@ -133,11 +149,16 @@ fn sharing_with_output(block: &Analysis<'_>, output: usize, input: usize, reg: R
 /// Whether the compiler may need a register of its choice to address a memory operand.
 fn address_sharing(block: &Analysis<'_>, operand: usize) -> Option<Sharing> {
     let slot = &block.declared.slots[operand];
-    let has_absolute_addresses = matches!(block.asm.settings.target.arch(), Arch::X86 | Arch::X86_64);
+    let has_absolute_addresses =
+        matches!(block.asm.settings.target.arch(), Arch::X86 | Arch::X86_64);
     match &block.asm.operands[operand].value.lives_at {
-        Some(place) if matches!(place.base, Base::Pointer(_)) || place.offset.is_none() => Some(Sharing::Allowed),
+        Some(place) if matches!(place.base, Base::Pointer(_)) || place.offset.is_none() => {
+            Some(Sharing::Allowed)
+        }
         Some(_) if !has_absolute_addresses && slot.is_memory() => Some(Sharing::Allowed),
-        Some(place) if matches!(place.base, Base::Static(_)) && slot.is_memory() => Some(Sharing::Unlikely),
+        Some(place) if matches!(place.base, Base::Static(_)) && slot.is_memory() => {
+            Some(Sharing::Unlikely)
+        }
         None if slot.is_memory() => Some(Sharing::Unlikely),
         _ => None,
     }
@@ -146,12 +167,20 @@ fn address_sharing(block: &Analysis<'_>, operand: usize) -> Option<Sharing> {
 /// `clobber_abi` makes a late output of each register that no operand names.
 fn sharing_with_abi(block: &Analysis<'_>, input: &Slot, reg: Reg) -> Option<Sharing> {
     let declared = &block.declared;
-    let is_late_output = declared.abi_clobbered.contains_key(&reg) && declared.living_in(reg).next().is_none();
-    let may_be_there = input.is_flexible() && input.allows.registers.is_some_and(|set| set.contains(reg));
+    let is_late_output =
+        declared.abi_clobbered.contains_key(&reg) && declared.living_in(reg).next().is_none();
+    let may_be_there =
+        input.is_flexible() && input.allows.registers.is_some_and(|set| set.contains(reg));
     (is_late_output && may_be_there).then_some(Sharing::Allowed)
 }
 
-fn draft(block: &Analysis<'_>, input: usize, output: Option<usize>, reg: Reg, overlap: Overlap) -> Draft {
+fn draft(
+    block: &Analysis<'_>,
+    input: usize,
+    output: Option<usize>,
+    reg: Reg,
+    overlap: Overlap,
+) -> Draft {
     let needed = match block.declared.slots[input].is_memory() {
         true => format!("the address of `{}`", block.operand_name(input)),
         false => format!("`{}`", block.operand_name(input)),
@@ -167,11 +196,15 @@ fn draft(block: &Analysis<'_>, input: usize, output: Option<usize>, reg: Reg, ov
                 (true, true) => "use `inout` instead of `inlateout`",
             };
             // An early output may not name the register of an input that is not tied to it.
-            let is_untied = |first: usize| first != output && block.declared.slots[first].tied_to.is_none();
+            let is_untied =
+                |first: usize| first != output && block.declared.slots[first].tied_to.is_none();
             let is_possible = !block.declared.input_of(output).is_some_and(is_untied);
             match is_possible || block.is_rust() {
                 true => (repair.into(), is_possible.then_some(Edit::MakeEarlyClobber(output))),
-                false => ("add `&` to the output's constraint, and tie its input to it by number".into(), None),
+                false => (
+                    "add `&` to the output's constraint, and tie its input to it by number".into(),
+                    None,
+                ),
             }
         }
         None if overlap.culprit.manner == Manner::Callee => {
@@ -181,13 +214,21 @@ fn draft(block: &Analysis<'_>, input: usize, output: Option<usize>, reg: Reg, ov
     };
     let consequence = match is_in_out {
         true => "When the two start with the same value, the compiler may give them one register.",
-        false => "The compiler may give the two one register, and the write then destroys the input.",
+        false => {
+            "The compiler may give the two one register, and the write then destroys the input."
+        }
     };
-    Draft::new(Rule::MissingEarlyClobber, format!("`{name}` is written while {needed} is still needed"))
-        .labels(block.at(overlap.culprit.step, "written here"))
-        .labels(block.at(overlap.step, format!("{needed} is used afterwards")))
-        .label(output.map_or(Place::ClobberAbi(0), Place::Operand), "may share a register with an input")
-        .consequence(consequence)
-        .repair(repair)
-        .fix(Safety::Safe, edit)
+    Draft::new(
+        Rule::MissingEarlyClobber,
+        format!("`{name}` is written while {needed} is still needed"),
+    )
+    .labels(block.at(overlap.culprit.step, "written here"))
+    .labels(block.at(overlap.step, format!("{needed} is used afterwards")))
+    .label(
+        output.map_or(Place::ClobberAbi(0), Place::Operand),
+        "may share a register with an input",
+    )
+    .consequence(consequence)
+    .repair(repair)
+    .fix(Safety::Safe, edit)
 }

@@ -39,36 +39,51 @@ struct Breach {
 }
 
 pub(super) fn check(block: &Analysis<'_>, drafts: &mut Vec<Draft>) {
-    let promise = [Promise::NoMem, Promise::ReadOnly].into_iter().find(|&it| block.asm.promises(it));
+    let promise =
+        [Promise::NoMem, Promise::ReadOnly].into_iter().find(|&it| block.asm.promises(it));
     if if block.is_rust() { promise.is_none() } else { block.declared.clobbers_memory } {
         return;
     }
     let touches = block.facts.touches.iter().filter_map(|touch| access(block, touch));
-    let breaches = touches.chain(unseen(block)).filter(|it| !it.only_reads || promise != Some(Promise::ReadOnly));
-    let Some(breach) = breaches.min_by_key(|it| (it.is_doubtful, it.only_reads, it.step)) else { return };
+    let breaches = touches
+        .chain(unseen(block))
+        .filter(|it| !it.only_reads || promise != Some(Promise::ReadOnly));
+    let Some(breach) = breaches.min_by_key(|it| (it.is_doubtful, it.only_reads, it.step)) else {
+        return;
+    };
     let Breach { step, deed, .. } = breach;
     let draft = match promise {
         Some(promise) => {
             let is_pure = block.asm.promises(Promise::Pure);
             let mut edits = vec![Edit::RemovePromise(promise)];
             edits.extend(breach.only_reads.then_some(Edit::AddPromise(Promise::ReadOnly)));
-            edits.extend((is_pure && !breach.only_reads).then_some(Edit::RemovePromise(Promise::Pure)));
-            Draft::new(Rule::MissingMemoryClobber, format!("the block {deed}, in spite of `{}`", promise.name()))
-                .labels(block.at(step, ""))
-                .label(Place::Promise(promise), "promised here")
-                .repair(match breach.only_reads {
-                    true => "use `readonly` instead".into(),
-                    false => format!("remove `{}`", promise.name()),
-                })
-                .fix(Safety::Safe, edits)
+            edits.extend(
+                (is_pure && !breach.only_reads).then_some(Edit::RemovePromise(Promise::Pure)),
+            );
+            Draft::new(
+                Rule::MissingMemoryClobber,
+                format!("the block {deed}, in spite of `{}`", promise.name()),
+            )
+            .labels(block.at(step, ""))
+            .label(Place::Promise(promise), "promised here")
+            .repair(match breach.only_reads {
+                true => "use `readonly` instead".into(),
+                false => format!("remove `{}`", promise.name()),
+            })
+            .fix(Safety::Safe, edits)
         }
         None => {
-            let draft = Draft::new(Rule::MissingMemoryClobber, format!("the block {deed}, and does not declare it"))
-                .labels(block.at(step, ""))
-                .repair("add `\"memory\"` to the clobbers, or declare the memory as an operand")
-                .fix(Safety::Safe, [Edit::AddClobber("memory".into())]);
+            let draft = Draft::new(
+                Rule::MissingMemoryClobber,
+                format!("the block {deed}, and does not declare it"),
+            )
+            .labels(block.at(step, ""))
+            .repair("add `\"memory\"` to the clobbers, or declare the memory as an operand")
+            .fix(Safety::Safe, [Edit::AddClobber("memory".into())]);
             match breach.operand.map(|index| (index, block.declared.slots[index].size)) {
-                Some((index, Some(size))) => draft.label(Place::Operand(index), format!("covers {size} bytes")),
+                Some((index, Some(size))) => {
+                    draft.label(Place::Operand(index), format!("covers {size} bytes"))
+                }
                 _ => draft.label(Place::Clobbers, "no `\"memory\"` here"),
             }
         }
@@ -90,13 +105,21 @@ fn unseen<'a>(block: &'a Analysis<'_>) -> impl Iterator<Item = Breach> + 'a {
     let reached = block.listing.instructions().filter(|&(at, _)| block.facts.leaves(at));
     let effects = reached.filter_map(move |(step, instruction)| {
         let (deed, is_doubtful, only_reads) = match instruction.effects.side_effect? {
-            SideEffect::Barrier if !has_memory_operand => ("orders memory accesses", !block.is_rust(), false),
-            SideEffect::SystemCall if passes_pointer && !has_memory_operand => ("passes a pointer to the kernel", true, true),
+            SideEffect::Barrier if !has_memory_operand => {
+                ("orders memory accesses", !block.is_rust(), false)
+            }
+            SideEffect::SystemCall if passes_pointer && !has_memory_operand => {
+                ("passes a pointer to the kernel", true, true)
+            }
             _ => return None,
         };
         Some(Breach { is_doubtful, only_reads, step, deed, operand: None })
     });
-    let calls = block.facts.calls.iter().filter(|call| block.facts.leaves(call.step) && block.knows_callee(call));
+    let calls = block
+        .facts
+        .calls
+        .iter()
+        .filter(|call| block.facts.leaves(call.step) && block.knows_callee(call));
     effects.chain(calls.map(|call| Breach {
         is_doubtful: true,
         only_reads: true,
@@ -118,7 +141,9 @@ fn access(block: &Analysis<'_>, touch: &Touch) -> Option<Breach> {
         if !writes || !matches!(pointer.offset, Offset::Exact(0..)) {
             return None;
         }
-    } else if access.address.thread_relative && block.memory_operand(touch).is_none_or(|it| block.declared.slots[it].allows.address) {
+    } else if access.address.thread_relative
+        && block.memory_operand(touch).is_none_or(|it| block.declared.slots[it].allows.address)
+    {
         if !writes {
             return None;
         }
@@ -136,18 +161,34 @@ fn access(block: &Analysis<'_>, touch: &Touch) -> Option<Breach> {
         (false, true) => "reads outside a memory operand",
     };
     let is_guess = operand.is_some() && block.guesses_number(block.step(touch.step).span);
-    Some(Breach { is_doubtful: is_doubtful || !is_likely || is_guess, only_reads: !writes, step: touch.step, deed, operand })
+    Some(Breach {
+        is_doubtful: is_doubtful || !is_likely || is_guess,
+        only_reads: !writes,
+        step: touch.step,
+        deed,
+        operand,
+    })
 }
 
 /// Whether an access is to data of the block's own, or to an item that never changes.
 fn is_constant(block: &Analysis<'_>, touch: &Touch) -> bool {
-    let is_constant_item = |name: &str| matches!(block.items.get(name), Some((ItemKind::Constant, _)));
-    let is_here = touch.pointer.roots.is_empty() && touch.access.address.inexact && touch.access.address.base.is_none();
-    is_here || touch.pointer.roots.iter().any(|&root| match (root, target(block, root)) {
-        (Root::Symbol(symbol), _) if block.context().definition(symbol) != Definition::Undefined => true,
-        (_, Some(Address { base: Base::Static(name), .. })) => name.starts_with('"') || is_constant_item(&name),
-        _ => false,
-    })
+    let is_constant_item =
+        |name: &str| matches!(block.items.get(name), Some((ItemKind::Constant, _)));
+    let is_here = touch.pointer.roots.is_empty()
+        && touch.access.address.inexact
+        && touch.access.address.base.is_none();
+    is_here
+        || touch.pointer.roots.iter().any(|&root| match (root, target(block, root)) {
+            (Root::Symbol(symbol), _)
+                if block.context().definition(symbol) != Definition::Undefined =>
+            {
+                true
+            }
+            (_, Some(Address { base: Base::Static(name), .. })) => {
+                name.starts_with('"') || is_constant_item(&name)
+            }
+            _ => false,
+        })
 }
 
 /// What the program knows a root to point to.
@@ -160,10 +201,16 @@ fn target(block: &Analysis<'_>, root: Root) -> Option<Address> {
     };
     let known = operand.and_then(|index| {
         let (slot, value) = (&block.declared.slots[index], &block.asm.operands[index].value);
-        if slot.is_memory() && !slot.allows.address { value.lives_at.clone() } else { value.points_to.clone() }
+        if slot.is_memory() && !slot.allows.address {
+            value.lives_at.clone()
+        } else {
+            value.points_to.clone()
+        }
     });
     known.or_else(|| match root {
-        Root::Symbol(symbol) => Some(Address { base: Base::Static(block.source_name(symbol)?), offset: Some(0) }),
+        Root::Symbol(symbol) => {
+            Some(Address { base: Base::Static(block.source_name(symbol)?), offset: Some(0) })
+        }
         Root::Register(_) => None,
     })
 }
@@ -176,24 +223,32 @@ enum Coverage {
 }
 
 fn coverage(block: &Analysis<'_>, touch: &Touch, writes: bool) -> Coverage {
-    let direct = block.memory_operand(touch).filter(|&index| !block.declared.slots[index].allows.address);
+    let direct =
+        block.memory_operand(touch).filter(|&index| !block.declared.slots[index].allows.address);
     let operands = || block.slots().filter(|(_, slot)| slot.is_memory() && !slot.allows.address);
     // Using an operand itself in the wrong direction is for other rules.
     let usable = operands().filter(|&(index, slot)| {
-        Some(index) == direct || if writes { slot.is_output } else { slot.is_input || touch.was_stored }
+        Some(index) == direct
+            || if writes { slot.is_output } else { slot.is_input || touch.was_stored }
     });
     let place = |index: usize| block.asm.operands[index].value.lives_at.as_ref();
-    let targets: Vec<Address> = touch.pointer.roots.iter().filter_map(|&root| target(block, root)).collect();
+    let targets: Vec<Address> =
+        touch.pointer.roots.iter().filter_map(|&root| target(block, root)).collect();
 
     // Where each operand starts, counted from the root of the access.
     let mut spans: Vec<(Option<i64>, Option<u64>, usize)> = Vec::new();
     let mut has_stray = false;
     for (index, slot) in usable {
-        let same = place(index).and_then(|own| Some((own, targets.iter().find(|it| it.base == own.base)?)));
+        let same = place(index)
+            .and_then(|own| Some((own, targets.iter().find(|it| it.base == own.base)?)));
         match same {
             _ if Some(index) == direct => spans.push((Some(0), slot.size, index)),
             Some((own, target)) => {
-                spans.push((own.offset.zip(target.offset).map(|(a, b)| a.wrapping_sub(b)), slot.size, index));
+                spans.push((
+                    own.offset.zip(target.offset).map(|(a, b)| a.wrapping_sub(b)),
+                    slot.size,
+                    index,
+                ));
             }
             None => has_stray |= is_stray(block, index),
         }
@@ -216,7 +271,9 @@ fn coverage(block: &Analysis<'_>, touch: &Touch, writes: bool) -> Coverage {
     let mut covered_to = start;
     for &(from, length, _) in &spans {
         match from.zip(length) {
-            Some((from, length)) if from <= covered_to => covered_to = covered_to.max(from.saturating_add(length as i64)),
+            Some((from, length)) if from <= covered_to => {
+                covered_to = covered_to.max(from.saturating_add(length as i64))
+            }
             Some(_) => {}
             None => return Coverage::Covered,
         }
@@ -230,10 +287,13 @@ fn coverage(block: &Analysis<'_>, touch: &Touch, writes: bool) -> Coverage {
 /// Whether a memory operand is there only to declare memory, and no pointer is known to lead to
 /// it. The program may know that one does.
 fn is_stray(block: &Analysis<'_>, index: usize) -> bool {
-    let is_printed = block.facts.touches.iter().any(|touch| block.memory_operand(touch) == Some(index));
+    let is_printed =
+        block.facts.touches.iter().any(|touch| block.memory_operand(touch) == Some(index));
     let is_pointed_to = block.asm.operands[index].value.lives_at.as_ref().is_some_and(|place| {
         let mut pointers = block.slots().filter(|(_, slot)| slot.is_input && !slot.is_memory());
-        pointers.any(|(it, _)| block.asm.operands[it].value.points_to.as_ref().is_some_and(|to| to.base == place.base))
+        pointers.any(|(it, _)| {
+            block.asm.operands[it].value.points_to.as_ref().is_some_and(|to| to.base == place.base)
+        })
     });
     !is_printed && !is_pointed_to
 }

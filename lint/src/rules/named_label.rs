@@ -37,12 +37,16 @@ pub(super) fn check(block: &Assembled<'_>, items: &Items<'_>, drafts: &mut Vec<D
         return;
     }
     let context = block.context();
-    let mut labels: Vec<(usize, Symbol)> = block.listing.labels.iter().map(|(&it, &at)| (at, it)).collect();
-    labels.retain(|&(at, symbol)| !context.is_numeric_label(symbol) && !is_unique(block, block.step(at).span));
+    let mut labels: Vec<(usize, Symbol)> =
+        block.listing.labels.iter().map(|(&it, &at)| (at, it)).collect();
+    labels.retain(|&(at, symbol)| {
+        !context.is_numeric_label(symbol) && !is_unique(block, block.step(at).span)
+    });
     labels.sort_unstable();
     let mut numbers = (2..).filter(|number: &u32| {
         // Intel syntax would read `10b` as binary.
-        number.to_string().contains(|digit| digit > '1') && words(block, &format!("{number}")).next().is_none()
+        number.to_string().contains(|digit| digit > '1')
+            && words(block, &format!("{number}")).next().is_none()
     });
     for &(at, symbol) in labels.iter().take(MAX_LABELS) {
         let (name, span) = (context.name(symbol).to_string(), block.step(at).span);
@@ -50,7 +54,8 @@ pub(super) fn check(block: &Assembled<'_>, items: &Items<'_>, drafts: &mut Vec<D
             continue;
         }
         let is_exported = block.listing.exported.contains(&symbol) || items.get(&name).is_some();
-        let is_computed = block.template_range(span).is_some_and(|it| block.operands_in(&it).next().is_some());
+        let is_computed =
+            block.template_range(span).is_some_and(|it| block.operands_in(&it).next().is_some());
         let number = numbers.next().unwrap_or(2);
         let repair = match block.asm.kind == Kind::Extended && !block.is_rust() {
             true => format!("call it `{name}%=`, or use a numeric label"),
@@ -60,7 +65,10 @@ pub(super) fn check(block: &Assembled<'_>, items: &Items<'_>, drafts: &mut Vec<D
         let is_used = block.listing.references.iter().any(|&(used, _)| used == symbol);
         let safety = if is_used { Safety::Safe } else { Safety::Unsafe };
         let edits = if is_exported { None } else { rename(block, &name, span, number) };
-        let message = format!("the label `{}` is defined again in each copy of the block", block.typed_name(&name));
+        let message = format!(
+            "the label `{}` is defined again in each copy of the block",
+            block.typed_name(&name)
+        );
         drafts.push(
             Draft::new(Rule::NamedLabel, message)
                 .labels(block.labels_at(span, "a name for the whole file"))
@@ -70,13 +78,18 @@ pub(super) fn check(block: &Assembled<'_>, items: &Items<'_>, drafts: &mut Vec<D
                 .note_if(is_exported || is_computed || block.asm.function.never_inlined),
         );
     }
-    for (name, span) in block.listing.macros.iter().filter(|_| !block.asm.template.text.contains(".ifn")) {
+    for (name, span) in
+        block.listing.macros.iter().filter(|_| !block.asm.template.text.contains(".ifn"))
+    {
         drafts.push(
-            Draft::new(Rule::NamedLabel, format!("the macro `{name}` is defined again in each copy of the block"))
-                .labels(block.labels_at(*span, "never removed"))
-                .consequence("The build fails once the block is inlined, unrolled or cloned.")
-                .repair(format!("end the block with `.purgem {name}`"))
-                .note_if(true),
+            Draft::new(
+                Rule::NamedLabel,
+                format!("the macro `{name}` is defined again in each copy of the block"),
+            )
+            .labels(block.labels_at(*span, "never removed"))
+            .consequence("The build fails once the block is inlined, unrolled or cloned.")
+            .repair(format!("end the block with `.purgem {name}`"))
+            .note_if(true),
         );
     }
 }
@@ -84,12 +97,17 @@ pub(super) fn check(block: &Assembled<'_>, items: &Items<'_>, drafts: &mut Vec<D
 /// Whether the label at `span` is named anew in each copy, by `%=` or a macro's `\@`.
 fn is_unique(block: &Assembled<'_>, span: Span) -> bool {
     let sources = block.context().sources();
-    let typed = sources.locate(span).and_then(|it| sources.file_text(it.file).get(it.range.start..));
+    let typed =
+        sources.locate(span).and_then(|it| sources.file_text(it.file).get(it.range.start..));
     let typed = typed.and_then(|text| text.split(|&byte| byte == b':').next()).unwrap_or_default();
-    let has = |text: &[u8], part: &str| text.windows(part.len()).any(|window| window == part.as_bytes());
+    let has =
+        |text: &[u8], part: &str| text.windows(part.len()).any(|window| window == part.as_bytes());
     let name = sources.text(span);
-    let is_counted = sources.expansions(span).next().is_some() && name.iter().any(u8::is_ascii_digit);
-    has(name, UNIQUE_NUMBER) || has(typed, "\\@") || is_counted && !has(typed, &String::from_utf8_lossy(name))
+    let is_counted =
+        sources.expansions(span).next().is_some() && name.iter().any(u8::is_ascii_digit);
+    has(name, UNIQUE_NUMBER)
+        || has(typed, "\\@")
+        || is_counted && !has(typed, &String::from_utf8_lossy(name))
 }
 
 /// Whether an `.ifndef` keeps a second copy from defining it.
@@ -97,7 +115,8 @@ fn is_guarded(block: &Assembled<'_>, name: &str) -> bool {
     let mut tests = block.text.text.split(".if").skip(1);
     tests.any(|test| {
         let mut words = test.split([' ', '\t', '\n', ';']).filter(|word| !word.is_empty());
-        matches!(words.next(), Some("ndef" | "notdef" | "def")) && words.next().is_some_and(|it| name.contains(it))
+        matches!(words.next(), Some("ndef" | "notdef" | "def"))
+            && words.next().is_some_and(|it| name.contains(it))
     })
 }
 
@@ -108,7 +127,10 @@ fn words<'a>(block: &'a Assembled<'_>, word: &'a str) -> impl Iterator<Item = Ra
     let ranges = template.text.match_indices(word).map(|(start, _)| start..start + word.len());
     ranges.filter(move |range| {
         let piece = template.pieces.partition_point(|piece| piece.range.end <= range.start);
-        template.pieces.get(piece).is_some_and(|it| it.kind == PieceKind::Text && it.range.start <= range.start)
+        template
+            .pieces
+            .get(piece)
+            .is_some_and(|it| it.kind == PieceKind::Text && it.range.start <= range.start)
             && !template.text[..range.start].ends_with(is_in_word)
             && !template.text[range.end..].starts_with(is_in_word)
     })
@@ -119,7 +141,8 @@ fn rename(block: &Assembled<'_>, name: &str, span: Span, number: u32) -> Option<
     let definition = block.template_range(span)?;
     let uses: Vec<Range<usize>> = words(block, name).collect();
     // A label such as `loop` may also be a mnemonic.
-    let is_mnemonic = block.listing.instructions().any(|(_, step)| step.mnemonic.eq_ignore_ascii_case(name));
+    let is_mnemonic =
+        block.listing.instructions().any(|(_, step)| step.mnemonic.eq_ignore_ascii_case(name));
     if is_mnemonic || !uses.iter().any(|range| range.start == definition.start) {
         return None;
     }

@@ -42,7 +42,10 @@ pub(super) fn check(block: &Analysis<'_>, drafts: &mut Vec<Draft>) {
 fn first_store(block: &Analysis<'_>, depth: i64) -> Option<usize> {
     let facts = block.facts;
     let mut stores = facts.touches.iter().filter(|touch| {
-        touch.access.writes && !touch.is_idle && facts.leaves(touch.step) && facts.is_on_stack(&touch.pointer)
+        touch.access.writes
+            && !touch.is_idle
+            && facts.leaves(touch.step)
+            && facts.is_on_stack(&touch.pointer)
     });
     let store = stores.find(|touch| match touch.pointer.offset {
         Offset::Exact(start) | Offset::AtMost(start) => {
@@ -63,11 +66,14 @@ fn label(block: &Analysis<'_>, step: usize) -> &'static str {
 fn check_nostack(block: &Analysis<'_>) -> Option<Draft> {
     let calls = block.facts.calls.iter().filter(|call| block.facts.leaves(call.step));
     let calls = calls.map(|call| (!block.knows_callee(call), call.step));
-    let (is_doubtful, step) = first_store(block, i64::MAX).map(|step| (false, step)).or(calls.min())?;
+    let (is_doubtful, step) =
+        first_store(block, i64::MAX).map(|step| (false, step)).or(calls.min())?;
     let draft = Draft::new(Rule::RedZone, "the block uses the stack, in spite of `nostack`")
         .labels(block.at(step, label(block, step)))
         .label(Place::Promise(Promise::NoStack), "promised here")
-        .consequence("The compiler may keep variables below the stack pointer, and need not align it.")
+        .consequence(
+            "The compiler may keep variables below the stack pointer, and need not align it.",
+        )
         .repair("remove `nostack`")
         .fix(Safety::Safe, [Edit::RemovePromise(Promise::NoStack)]);
     Some(draft.note_if(is_doubtful))
@@ -77,7 +83,9 @@ fn check_zone(block: &Analysis<'_>, zone: i64) -> Option<Draft> {
     let step = first_store(block, zone)?;
     let draft = Draft::new(Rule::RedZone, "the block writes to the red zone")
         .labels(block.at(step, label(block, step)))
-        .consequence(format!("The compiler may be keeping variables in the {zone} bytes below the stack pointer."))
+        .consequence(format!(
+            "The compiler may be keeping variables in the {zone} bytes below the stack pointer."
+        ))
         .repair(format!("move the stack pointer down by {zone} first, and back afterwards"));
     // Declaring the stack pointer makes some compilers set up a frame.
     let names_stack = block.declared.writable(block.machine.stack_pointer().reg) != 0;

@@ -37,10 +37,13 @@ pub(super) fn check(block: &Assembled<'_>, drafts: &mut Vec<Draft>) {
         let is_subsection = |event: SectionEvent| {
             block.context().sources().text(event.span).starts_with(b".subsection")
         };
-        let is_back = is_subsection(event) && event.subsection == 0 && now.current.is_none_or(is_subsection);
+        let is_back =
+            is_subsection(event) && event.subsection == 0 && now.current.is_none_or(is_subsection);
         match event.change {
             SectionChange::Pop => now = pushed.pop().map_or(now, |(before, _)| before),
-            SectionChange::Previous => now = Sections { current: now.previous, previous: now.current },
+            SectionChange::Previous => {
+                now = Sections { current: now.previous, previous: now.current }
+            }
             change => {
                 pushed.extend((change == SectionChange::Push).then_some((now, event)));
                 now = Sections { current: (!is_back).then_some(event), previous: now.current };
@@ -58,20 +61,26 @@ pub(super) fn check(block: &Assembled<'_>, drafts: &mut Vec<Draft>) {
         return;
     }
     let (event, line) = match pushed.first() {
-        Some(&(Sections { current: None, .. }, push)) => (push, Some(vec![".popsection"; pushed.len()])),
+        Some(&(Sections { current: None, .. }, push)) => {
+            (push, Some(vec![".popsection"; pushed.len()]))
+        }
         _ => (event, (pushed.is_empty() && now.previous.is_none()).then(|| vec![".previous"])),
     };
     let repair = match &line {
         Some(lines) => format!("end the block with `{}`", lines[0]),
         None => "switch with `.pushsection`, and return with `.popsection`".into(),
     };
-    let message = format!("the block ends in section `{}`, not in the one where it began", section.name());
+    let message =
+        format!("the block ends in section `{}`, not in the one where it began", section.name());
     drafts.push(
         Draft::new(Rule::SectionNotRestored, message)
             .labels(block.labels_at(event.span, "never undone"))
             .consequence("The code that the compiler prints next is assembled into that section.")
             .repair(repair)
-            .fix(Safety::Safe, line.into_iter().flatten().map(|line| Edit::AppendLine(line.into())).take(1))
+            .fix(
+                Safety::Safe,
+                line.into_iter().flatten().map(|line| Edit::AppendLine(line.into())).take(1),
+            )
             .only_if(Condition::NotRestoredLater),
     );
 }
@@ -80,7 +89,16 @@ pub(super) fn check(block: &Assembled<'_>, drafts: &mut Vec<Draft>) {
 pub(super) fn restores(block: &Assembled<'_>) -> bool {
     let mut words = block.text.text.split([' ', '\t', '\n', ';']);
     let first = words.find(|word| {
-        matches!(*word, ".section" | ".pushsection" | ".subsection" | ".data" | ".text" | ".popsection" | ".previous")
+        matches!(
+            *word,
+            ".section"
+                | ".pushsection"
+                | ".subsection"
+                | ".data"
+                | ".text"
+                | ".popsection"
+                | ".previous"
+        )
     });
     matches!(first, Some(".popsection" | ".previous" | ".text"))
 }

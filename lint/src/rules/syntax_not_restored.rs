@@ -61,7 +61,9 @@ pub(super) fn check(block: &Assembled<'_>, drafts: &mut Vec<Draft>) {
 fn draft(block: &Assembled<'_>, span: Span, leaked: &str, undo: &str) -> Draft {
     Draft::new(Rule::SyntaxNotRestored, format!("`{leaked}` is still in force when the block ends"))
         .labels(block.labels_at(span, "never undone"))
-        .consequence("The code that the compiler prints next fails to assemble, or means something else.")
+        .consequence(
+            "The code that the compiler prints next fails to assemble, or means something else.",
+        )
         .repair(format!("end the block with `{undo}`"))
         .fix(Safety::Safe, [Edit::AppendLine(undo.into())])
         .only_if(Condition::NotRestoredLater)

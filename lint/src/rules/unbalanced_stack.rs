@@ -38,24 +38,28 @@ fn stack_pointer(block: &Analysis<'_>, exit: &Exit) -> Option<Draft> {
     let distance = |depth: i64| {
         format!("{} bytes {}", depth.unsigned_abs(), if depth < 0 { "lower" } else { "higher" })
     };
-    let (message, is_doubtful) = match (exit.state.stack_depths.as_deref(), block.facts.stack_offset(&exit.state)) {
-        (Some([0]), _) => return None,
-        (Some(&[depth]), _) => (format!("ends {} than it began", distance(depth)), false),
-        (Some(depths), _) => {
-            // A push and a pop under the same condition look like this.
-            let is_symmetric = depths.iter().all(|depth| depths.contains(&depth.wrapping_neg()));
-            let depth = depths.iter().copied().find(|&depth| depth != 0)?;
-            (format!("ends {} than it began, on some path", distance(depth)), is_symmetric)
-        }
-        (_, Some(Offset::AtMost(_))) => ("is aligned, and never put back".into(), false),
-        // A naked function may be there to switch stacks.
-        _ if !block.is_inline() => return None,
-        _ => ("may not end where it began".into(), true),
-    };
+    let (message, is_doubtful) =
+        match (exit.state.stack_depths.as_deref(), block.facts.stack_offset(&exit.state)) {
+            (Some([0]), _) => return None,
+            (Some(&[depth]), _) => (format!("ends {} than it began", distance(depth)), false),
+            (Some(depths), _) => {
+                // A push and a pop under the same condition look like this.
+                let is_symmetric =
+                    depths.iter().all(|depth| depths.contains(&depth.wrapping_neg()));
+                let depth = depths.iter().copied().find(|&depth| depth != 0)?;
+                (format!("ends {} than it began, on some path", distance(depth)), is_symmetric)
+            }
+            (_, Some(Offset::AtMost(_))) => ("is aligned, and never put back".into(), false),
+            // A naked function may be there to switch stacks.
+            _ if !block.is_inline() => return None,
+            _ => ("may not end where it began".into(), true),
+        };
     let mut moves = block.stack_moves().filter(|&at| block.step(at).effects.flow == Flow::Next);
     let step = moves.next().or(block.stack_moves().next())?;
-    let callee_may_pop = block.asm.settings.target.arch() == Arch::X86 && !block.facts.calls.is_empty();
-    let is_output = block.declared.owned(block.machine.stack_pointer().reg, |slot| slot.is_output) != 0;
+    let callee_may_pop =
+        block.asm.settings.target.arch() == Arch::X86 && !block.facts.calls.is_empty();
+    let is_output =
+        block.declared.owned(block.machine.stack_pointer().reg, |slot| slot.is_output) != 0;
     let mut draft = Draft::new(Rule::UnbalancedStack, format!("the stack pointer {message}"))
         .labels(block.at(step, "first moved here"))
         .consequence("The code that follows looks for its variables and its return address in the wrong place.")
@@ -68,7 +72,9 @@ fn stack_pointer(block: &Analysis<'_>, exit: &Exit) -> Option<Draft> {
 
 /// The block must pop the x87 inputs that are clobbered or tied, and push its x87 outputs.
 fn x87_stack(block: &Analysis<'_>, exit: &Exit) -> Option<Draft> {
-    let on_stack = block.slots().flat_map(|(_, slot)| slot.registers().iter().map(move |part| (slot, part.reg)));
+    let on_stack = block
+        .slots()
+        .flat_map(|(_, slot)| slot.registers().iter().map(move |part| (slot, part.reg)));
     let (mut expected, mut kept) = (0, Vec::<Reg>::new());
     for (slot, reg) in on_stack.filter(|(_, reg)| reg.bank == Bank::X87) {
         let is_popped = slot.is_input && block.declared.writable(reg) != 0;
@@ -82,23 +88,30 @@ fn x87_stack(block: &Analysis<'_>, exit: &Exit) -> Option<Draft> {
         1.. => step.effects.x87_pushes > 0,
         _ => step.effects.x87_pops > 0,
     })?;
-    let consequence = "The compiler loses count of the x87 stack, and later results are wrong or NaN.";
+    let consequence =
+        "The compiler loses count of the x87 stack, and later results are wrong or NaN.";
     kept.sort_unstable();
     if let Some(popped) = kept.get(..excess.unsigned_abs() as usize).filter(|_| excess < 0) {
         let names = popped.iter().map(|&reg| block.register_name(reg));
-        let draft = Draft::new(Rule::MissingClobber, "an x87 input is popped, but not declared as clobbered")
-            .labels(block.at(step, "pops it"))
-            .label(Place::Clobbers, "not declared here")
-            .consequence(consequence)
-            .repair(format!("add {} to the clobbers", crate::analysis::list(names.clone())))
-            .fix(Safety::Safe, names.map(Edit::AddClobber));
+        let draft = Draft::new(
+            Rule::MissingClobber,
+            "an x87 input is popped, but not declared as clobbered",
+        )
+        .labels(block.at(step, "pops it"))
+        .label(Place::Clobbers, "not declared here")
+        .consequence(consequence)
+        .repair(format!("add {} to the clobbers", crate::analysis::list(names.clone())))
+        .fix(Safety::Safe, names.map(Edit::AddClobber));
         return Some(draft);
     }
     let (count, side) = (excess.unsigned_abs(), if excess > 0 { "deeper" } else { "shallower" });
-    let draft = Draft::new(Rule::UnbalancedStack, format!("the x87 stack ends {count} {side} than the operands say"))
-        .labels(block.at(step, if excess > 0 { "pushes a value" } else { "pops a value" }))
-        .consequence(consequence)
-        .repair("pop what the block pushes, apart from its outputs");
+    let draft = Draft::new(
+        Rule::UnbalancedStack,
+        format!("the x87 stack ends {count} {side} than the operands say"),
+    )
+    .labels(block.at(step, if excess > 0 { "pushes a value" } else { "pops a value" }))
+    .consequence(consequence)
+    .repair("pop what the block pushes, apart from its outputs");
     Some(draft)
 }
 
@@ -109,8 +122,10 @@ fn stale_operand(block: &Analysis<'_>) -> Option<Draft> {
         let index = block.memory_operand(touch)?;
         let place = block.asm.operands[index].value.lives_at.as_ref()?;
         // `pop` works out its address afterwards.
-        let pops = touch.access.writes && block.step(touch.step).effects.writes.iter().any(|it| it.slice.reg == stack);
-        let message = format!("`{}` is used while the stack pointer is moved", block.operand_name(index));
+        let pops = touch.access.writes
+            && block.step(touch.step).effects.writes.iter().any(|it| it.slice.reg == stack);
+        let message =
+            format!("`{}` is used while the stack pointer is moved", block.operand_name(index));
         (matches!(place.base, Base::Local(_)) && !pops).then(|| {
             Draft::new(Rule::UnbalancedStack, message)
                 .labels(block.at(touch.step, "used here"))

@@ -29,7 +29,8 @@ to an output is taken to do so on purpose, and gets a note.",
 }"#,
 };
 
-const CONSEQUENCE: &str = "It holds whatever the compiler left there, which changes with optimisation.";
+const CONSEQUENCE: &str =
+    "It holds whatever the compiler left there, which changes with optimisation.";
 
 pub(super) fn check(block: &Analysis<'_>, drafts: &mut Vec<Draft>) {
     let mut reads = Vec::new();
@@ -41,10 +42,13 @@ pub(super) fn check(block: &Analysis<'_>, drafts: &mut Vec<Draft>) {
         reads.extend((!is_save).then_some((used.cause, used.step)));
     }
     reads.extend(reaching_outputs(block));
-    let mut reads: Vec<_> = reads.into_iter().map(|(cause, at)| {
-        let step = cause.step.unwrap_or(at);
-        (is_doubtful(block, cause, step), step, cause.what)
-    }).collect();
+    let mut reads: Vec<_> = reads
+        .into_iter()
+        .map(|(cause, at)| {
+            let step = cause.step.unwrap_or(at);
+            (is_doubtful(block, cause, step), step, cause.what)
+        })
+        .collect();
     reads.sort_by_key(|&(is_doubtful, step, _)| (is_doubtful, step));
     let mut reported = Vec::new();
     for (is_doubtful, step, what) in reads {
@@ -66,7 +70,8 @@ fn reaching_outputs(block: &Analysis<'_>) -> Vec<(Cause, usize)> {
     for exit in block.resumptions() {
         for (_, slot) in block.slots().filter(|(_, slot)| slot.is_output && !slot.discarded) {
             if let Home::Flags(flags) = slot.home {
-                let causes = flags.iter().filter_map(|(index, _)| facts.undefined_flag(&exit.state, index));
+                let causes =
+                    flags.iter().filter_map(|(index, _)| facts.undefined_flag(&exit.state, index));
                 found.extend(causes.filter_map(|cause| Some((cause, cause.step?))));
             }
             for (reg, bytes) in slot.filled(slot.output_size, 1) {
@@ -90,18 +95,24 @@ fn is_doubtful(block: &Analysis<'_>, cause: Cause, step: usize) -> bool {
     let arch = block.asm.settings.target.arch();
     match cause.what {
         Undefined::Flag(_) => cause.doubtful,
-        Undefined::UpperBits(_) => cause.doubtful || !matches!(arch, Arch::X86 | Arch::X86_64 | Arch::AArch64),
+        Undefined::UpperBits(_) => {
+            cause.doubtful || !matches!(arch, Arch::X86 | Arch::X86_64 | Arch::AArch64)
+        }
         Undefined::Register(reg) => {
             let mut reads = block.step(step).effects.reads.iter();
             // Arm has a second convention, with the number in the instruction.
-            let is_call_number = reads.any(|read| read.slice.reg == reg && read.when == When::ByConvention)
+            let is_call_number = reads
+                .any(|read| read.slice.reg == reg && read.when == When::ByConvention)
                 && block.knows_system_calls()
                 && arch != Arch::Arm;
             let is_declared = block.declared.writable(reg) != 0;
             // The frame pointer, the link register and their kin hold something worth reading.
             let is_ambient = reg.bank == Bank::General
                 && (Some(reg) == block.machine.link_register()
-                    || !block.machine.register_class("reg").is_some_and(|it| it.registers.contains(reg)));
+                    || !block
+                        .machine
+                        .register_class("reg")
+                        .is_some_and(|it| it.registers.contains(reg)));
             let is_copied = cause.step.is_none();
             cause.doubtful && !is_call_number || !is_declared && (is_ambient || is_copied)
         }
@@ -110,7 +121,9 @@ fn is_doubtful(block: &Analysis<'_>, cause: Cause, step: usize) -> bool {
 
 fn draft(block: &Analysis<'_>, what: Undefined, step: usize) -> Draft {
     let draft = |message: String| {
-        Draft::new(Rule::UndeclaredInput, message).labels(block.at(step, "read here")).consequence(CONSEQUENCE)
+        Draft::new(Rule::UndeclaredInput, message)
+            .labels(block.at(step, "read here"))
+            .consequence(CONSEQUENCE)
     };
     match what {
         Undefined::Flag(flag) => {
@@ -119,27 +132,31 @@ fn draft(block: &Analysis<'_>, what: Undefined, step: usize) -> Draft {
         }
         Undefined::UpperBits(reg) => {
             let input = block.declared.living_in(reg).find(|(_, slot)| slot.is_input);
-            let (index, bits) = input.map_or((0, 0), |(index, slot)| (index, 8 * slot.size.unwrap_or(0)));
+            let (index, bits) =
+                input.map_or((0, 0), |(index, slot)| (index, 8 * slot.size.unwrap_or(0)));
             draft(format!("the bits above the {bits} of `{}` are read", block.operand_name(index)))
                 .label(Place::Operand(index), format!("{bits} bits wide"))
                 .repair("convert the value to a type as wide as the register, or read only its own bits")
         }
-        Undefined::Register(reg) => match output_in(block, reg).filter(|&it| is_plain_output(block, it)) {
-            Some(index) => read_output(block, index, step),
-            None => {
-                let name = block.register_name(reg);
-                draft(format!("`{name}` is read, but is not an input"))
-                    .label(Place::Clobbers, "no input gives it a value")
-                    .repair(format!("give `{name}` a value, in the block or as an input"))
+        Undefined::Register(reg) => {
+            match output_in(block, reg).filter(|&it| is_plain_output(block, it)) {
+                Some(index) => read_output(block, index, step),
+                None => {
+                    let name = block.register_name(reg);
+                    draft(format!("`{name}` is read, but is not an input"))
+                        .label(Place::Clobbers, "no input gives it a value")
+                        .repair(format!("give `{name}` a value, in the block or as an input"))
+                }
             }
-        },
+        }
     }
 }
 
 /// Whether an output has a variable whose old value the block may have meant to read.
 fn is_plain_output(block: &Analysis<'_>, index: usize) -> bool {
     let slot = &block.declared.slots[index];
-    block.declared.input_of(index).is_none() && (slot.is_flexible() || !block.is_rust() || !slot.discarded)
+    block.declared.input_of(index).is_none()
+        && (slot.is_flexible() || !block.is_rust() || !slot.discarded)
 }
 
 fn read_output(block: &Analysis<'_>, index: usize, step: usize) -> Draft {
@@ -149,15 +166,18 @@ fn read_output(block: &Analysis<'_>, index: usize, step: usize) -> Draft {
     });
     // An implicit source, such as the sub-leaf of `cpuid`, is seldom the output's old value.
     let is_old_value = !is_implicit && !(block.is_rust() && slot.discarded);
-    Draft::new(Rule::UndeclaredInput, format!("the output `{}` is read before it is written", block.operand_name(index)))
-        .labels(block.at(step, "read here"))
-        .label(Place::Operand(index), "declared as only an output")
-        .consequence(CONSEQUENCE)
-        .repair(match block.is_rust() {
-            true => "give it a value: declare it as `inout`, or write it first",
-            false => "give it a value: use `+` instead of `=`, tie an input to it, or write it first",
-        })
-        .fix(Safety::Unsafe, is_old_value.then_some(Edit::MakeReadWrite(index)))
+    Draft::new(
+        Rule::UndeclaredInput,
+        format!("the output `{}` is read before it is written", block.operand_name(index)),
+    )
+    .labels(block.at(step, "read here"))
+    .label(Place::Operand(index), "declared as only an output")
+    .consequence(CONSEQUENCE)
+    .repair(match block.is_rust() {
+        true => "give it a value: declare it as `inout`, or write it first",
+        false => "give it a value: use `+` instead of `=`, tie an input to it, or write it first",
+    })
+    .fix(Safety::Unsafe, is_old_value.then_some(Edit::MakeReadWrite(index)))
 }
 
 /// Reads of `"=m"` operands.
@@ -171,9 +191,12 @@ fn check_memory(block: &Analysis<'_>, drafts: &mut Vec<Draft>) {
         let is_local = place.is_some_and(|place| matches!(place.base, Base::Local(_)));
         let mut earlier = block.facts.touches.iter().take_while(|other| other.step < touch.step);
         let may_be_written = !matches!(touch.pointer.offset, Offset::Exact(0))
-            && earlier.any(|other| other.access.writes && block.memory_operand(other) == Some(index));
+            && earlier
+                .any(|other| other.access.writes && block.memory_operand(other) == Some(index));
         let draft = read_output(block, index, touch.step)
-            .consequence("The compiler takes the old value to be dead, and may drop the store that set it.")
+            .consequence(
+                "The compiler takes the old value to be dead, and may drop the store that set it.",
+            )
             .fix(Safety::Safe, [Edit::MakeReadWrite(index)]);
         drafts.push(draft.note_if(may_be_written || block.declared.clobbers_memory && !is_local));
     }

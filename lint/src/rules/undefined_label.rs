@@ -31,7 +31,9 @@ pub(super) fn check(block: &Assembled<'_>, drafts: &mut Vec<Draft>) {
         let is_local = context.is_temporary(symbol) && !context.is_numeric_label(symbol);
         if is_local && context.definition(symbol) == Definition::Undefined {
             let name = context.name(symbol).to_string();
-            drafts.push(draft(block, span, &block.typed_name(&name)).only_if(Condition::Undefined(name)));
+            drafts.push(
+                draft(block, span, &block.typed_name(&name)).only_if(Condition::Undefined(name)),
+            );
         }
     }
 }
@@ -52,11 +54,17 @@ fn numeric(block: &Assembled<'_>, span: Span) -> Draft {
     if block.asm.kind == Kind::FileScope {
         draft = draft.only_if(Condition::Undefined(number.into()));
     }
-    let twins = block.listing.labels.iter().filter(|&(&label, _)| context.name(label).as_bytes() == number.as_bytes());
+    let twins = block
+        .listing
+        .labels
+        .iter()
+        .filter(|&(&label, _)| context.name(label).as_bytes() == number.as_bytes());
     let Some(twin) = twins.map(|(_, &step)| step).min() else { return draft };
     let (other, side) = if name.ends_with('f') { ('b', "earlier") } else { ('f', "later") };
     let text = format!("{number}{other}");
-    let range = block.template_range(span).filter(|range| block.asm.template.text.get(range.clone()) == Some(&name));
+    let range = block
+        .template_range(span)
+        .filter(|range| block.asm.template.text.get(range.clone()) == Some(&name));
     draft
         .labels(block.at(twin, format!("`{number}:` comes {side}")))
         .repair(format!("write `{text}`"))

@@ -68,28 +68,43 @@ fn gap(block: &Analysis<'_>, index: usize, exit: &Exit) -> Option<Gap> {
             (!unwritten.is_empty()).then_some(Gap::Flags(unwritten))
         }
         Home::Memory(_) => memory_gap(block, index, exit),
-        _ => slot.filled(slot.output_size, 1).filter(|(reg, _)| reg.bank != Bank::X87).find_map(|(reg, bytes)| {
-            let cell = facts.cell(&exit.state, reg).filter(|cell| cell.unwritten & bytes != 0)?;
-            let writes = block.listing.instructions().filter(|(_, step)| step.effects.writes.iter().any(|it| it.slice.reg == reg));
-            Some(match cell.last_write.or(writes.map(|(at, _)| at).next()) {
-                Some(step) if bytes & !cell.unwritten != 0 => Gap::Partly(step, (bytes & !cell.unwritten).count_ones()),
-                Some(step) => Gap::Sometimes(step),
-                None => Gap::Never,
-            })
-        }),
+        _ => slot.filled(slot.output_size, 1).filter(|(reg, _)| reg.bank != Bank::X87).find_map(
+            |(reg, bytes)| {
+                let cell =
+                    facts.cell(&exit.state, reg).filter(|cell| cell.unwritten & bytes != 0)?;
+                let writes = block
+                    .listing
+                    .instructions()
+                    .filter(|(_, step)| step.effects.writes.iter().any(|it| it.slice.reg == reg));
+                Some(match cell.last_write.or(writes.map(|(at, _)| at).next()) {
+                    Some(step) if bytes & !cell.unwritten != 0 => {
+                        Gap::Partly(step, (bytes & !cell.unwritten).count_ones())
+                    }
+                    Some(step) => Gap::Sometimes(step),
+                    None => Gap::Never,
+                })
+            },
+        ),
     }
 }
 
 /// A scalar `"=m"` that the block stores to, but not in full or not always.
 fn memory_gap(block: &Analysis<'_>, index: usize, exit: &Exit) -> Option<Gap> {
-    let is_scalar = !matches!(block.asm.operands[index].value.ty.kind, TypeKind::Aggregate | TypeKind::Unknown | TypeKind::Float);
+    let is_scalar = !matches!(
+        block.asm.operands[index].value.ty.kind,
+        TypeKind::Aggregate | TypeKind::Unknown | TypeKind::Float
+    );
     let size = block.declared.slots[index].output_size.filter(|_| is_scalar)?;
     if block.has_memory_twin(index, |slot| slot.is_input) || block.declared.clobbers_memory {
         return None;
     }
     let mut stores = block.facts.touches.iter().filter(|touch| touch.access.writes);
     let is_exact = |offset| matches!(offset, Offset::Exact(_));
-    let store = stores.find(|it| block.memory_operand(it) == Some(index) && is_exact(it.pointer.offset) && it.access.size.is_some())?;
+    let store = stores.find(|it| {
+        block.memory_operand(it) == Some(index)
+            && is_exact(it.pointer.offset)
+            && it.access.size.is_some()
+    })?;
     match block.facts.stored_bytes(&exit.state, store.pointer.roots[0], size)? {
         0 => Some(Gap::Sometimes(store.step)),
         stored => (stored < size).then_some(Gap::Partly(store.step, stored as u32)),
@@ -97,16 +112,24 @@ fn memory_gap(block: &Analysis<'_>, index: usize, exit: &Exit) -> Option<Gap> {
 }
 
 fn may_be_harmless(block: &Analysis<'_>, slot: &Slot, gap: Gap, exit: &Exit) -> bool {
-    let is_patched = block.listing.detours.values().flatten().any(|it| matches!(it, Detour::Replacement(_)));
+    let is_patched =
+        block.listing.detours.values().flatten().any(|it| matches!(it, Detour::Replacement(_)));
     // A hypervisor, debugger or firmware may answer in any register that it knows of.
-    let may_trap = block.listing.instructions().any(|(_, step)| {
-        step.effects.side_effect == Some(SideEffect::ChangesState)
-    });
+    let may_trap = block
+        .listing
+        .instructions()
+        .any(|(_, step)| step.effects.side_effect == Some(SideEffect::ChangesState));
     // Another output may tell the program whether this one is valid.
     let has_status = || {
         block.slots().any(|(index, other)| {
-            let is_status = matches!(block.asm.operands[index].value.ty.kind, TypeKind::Integer | TypeKind::Unknown);
-            other.is_output && !other.discarded && !other.is_memory() && is_status
+            let is_status = matches!(
+                block.asm.operands[index].value.ty.kind,
+                TypeKind::Integer | TypeKind::Unknown
+            );
+            other.is_output
+                && !other.discarded
+                && !other.is_memory()
+                && is_status
                 && self::gap(block, index, exit).is_none()
         })
     };
@@ -121,7 +144,8 @@ fn may_be_harmless(block: &Analysis<'_>, slot: &Slot, gap: Gap, exit: &Exit) -> 
 fn draft(block: &Analysis<'_>, index: usize, gap: Gap, exit: &Exit) -> Draft {
     let (name, slot) = (block.operand_name(index), &block.declared.slots[index]);
     let keep = if block.is_rust() { "declare it as `inout`" } else { "use `+` instead of `=`" };
-    let draft = |message: &str| Draft::new(Rule::UnwrittenOutput, format!("the output `{name}` {message}"));
+    let draft =
+        |message: &str| Draft::new(Rule::UnwrittenOutput, format!("the output `{name}` {message}"));
     let declared = |draft: Draft| draft.label(Place::Operand(index), "declared as only an output");
     let draft = match gap {
         Gap::Never => declared(draft("is never written")).repair(format!("write it, or {keep}")),
@@ -138,7 +162,10 @@ fn draft(block: &Analysis<'_>, index: usize, gap: Gap, exit: &Exit) -> Draft {
         }
         Gap::Partly(step, bytes) => draft("is written only in part")
             .labels(block.at(step, format!("writes {} bits", 8 * bytes)))
-            .label(Place::Operand(index), format!("{} bits wide", 8 * slot.output_size.unwrap_or(0)))
+            .label(
+                Place::Operand(index),
+                format!("{} bits wide", 8 * slot.output_size.unwrap_or(0)),
+            )
             .repair("extend the result to the whole operand, or use a narrower type"),
         Gap::Flags(flags) => {
             let last = block.instructions_before(exit.step).pop().unwrap_or(exit.step);

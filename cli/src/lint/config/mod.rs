@@ -150,7 +150,7 @@ fn nearest(paths: &[PathBuf], here: &Path) -> Option<PathBuf> {
     folders.map(|folder| folder.join(FILE_NAME)).find(|path| path.is_file())
 }
 
-pub(super) fn rule_named(name: &str) -> Result<Rule, String> {
+pub(crate) fn rule_named(name: &str) -> Result<Rule, String> {
     Rule::from_name(name).ok_or_else(|| unknown("rule", name, Rule::ALL.iter().map(|it| it.name())))
 }
 
