@@ -5,17 +5,24 @@ use std::ops::Range;
 use std::path::Path;
 use std::sync::Arc;
 
-use asmlens_inline::block::{Asm, Language, PieceKind, Place};
+use asmlens_inline::block::{Asm, Kind, Language, PieceKind, Place};
+use asmlens_targets::asmparser::Limits;
 use asmlens_targets::effects::{Machine, Reg, Unmatched, machine};
-use asmlens_targets::mc::{Cause, Context, Diagnostic, FileId, Flavor, Span, Symbol};
+use asmlens_targets::mc::{Cause, Context, Diagnostic, FileId, Flavor, Span, Streamer, Symbol};
 use asmlens_targets::{Arch, Assembler};
 
 use crate::draft::Site;
 use crate::listing::{Collector, Listing};
 use crate::operands::{self, Choice, Choices, Declarations, Substituted};
 
-/// How often one block is assembled, at the most, in search of a reading that works.
+/// How often a small block is assembled, at the most, in search of a reading that works.
 const MAX_TRIALS: usize = 48;
+
+/// The text that counts as one more trial.
+const BYTES_PER_TRIAL: usize = 32 << 10;
+
+/// The most text that the macros and repeats of a block in a function may give.
+const MAX_EXPANDED_BYTES: usize = 8 << 20;
 
 pub(crate) type Loader = dyn Fn(&Path) -> io::Result<Vec<u8>> + Send + Sync;
 
@@ -61,7 +68,7 @@ pub(crate) struct Assembled<'a> {
     assembler: Assembler,
     providers: &'a [Arc<Provider>],
     /// The file of each provider, then the block's own.
-    files: Vec<FileId>,
+    files: Vec<Option<FileId>>,
 }
 
 /// Assembles one alternative of a block's constraints. An error says why it must be skipped.
@@ -76,7 +83,7 @@ pub(crate) fn assemble<'a>(
     let mut trials = 0;
     while let Some(line) = best.first_refusal() {
         let better = choices.variations(&best, &line).into_iter().find_map(|variation| {
-            trials += 1;
+            trials += 1 + best.bytes_read() / BYTES_PER_TRIAL;
             let next = (trials < MAX_TRIALS).then(|| attempt(&variation).ok())??;
             let is_better = next.first_refusal().is_none_or(|later| later.start > line.start);
             is_better.then_some((variation, next))
@@ -96,19 +103,32 @@ fn machine_for(asm: &Asm) -> Result<Box<dyn Machine>, String> {
     machine(target).ok_or_else(|| format!("the instructions of {} are unknown", target.as_str()))
 }
 
-/// The directives by which the compiler sets the assembler up for a block.
-fn preamble(asm: &Asm) -> &'static str {
-    match (asm.settings.target.arch(), asm.settings.intel_syntax, asm.settings.thumb) {
-        (Arch::X86 | Arch::X86_64, true, _) => ".text\n.intel_syntax noprefix",
-        (Arch::X86 | Arch::X86_64, false, _) => ".text\n.att_syntax",
-        (Arch::Arm, _, true) => ".text\n.syntax unified\n.thumb",
-        (Arch::Arm, _, false) => ".text\n.syntax unified\n.arm",
-        _ => ".text",
-    }
+/// Sets the assembler up for a block, as the compiler does.
+fn prepare(assembler: &mut Assembler, asm: &Asm) {
+    let directives =
+        match (asm.settings.target.arch(), asm.settings.intel_syntax, asm.settings.thumb) {
+            (Arch::X86 | Arch::X86_64, true, _) => ".text\n.intel_syntax noprefix",
+            (Arch::X86 | Arch::X86_64, false, _) => ".text\n.att_syntax",
+            (Arch::Arm, _, true) => ".text\n.syntax unified\n.thumb",
+            (Arch::Arm, _, false) => ".text\n.syntax unified\n.arm",
+            _ => ".text",
+        };
+    assembler.feed("", directives, &mut ());
+    assembler.set_in_function(asm.kind != Kind::FileScope);
+}
+
+fn feed(assembler: &mut Assembler, text: &Substituted, out: &mut dyn Streamer) -> Option<FileId> {
+    let span = assembler.feed("", text.text.as_str(), out);
+    Some(assembler.context().sources().locate(span)?.file)
 }
 
 fn assembler_for(asm: &Asm, loader: Option<&Arc<Loader>>) -> Assembler {
     let mut assembler = Assembler::new(&asm.settings.target);
+    if asm.kind != Kind::FileScope {
+        let mut limits = Limits::default();
+        limits.expanded_bytes = MAX_EXPANDED_BYTES;
+        assembler.set_limits(limits);
+    }
     if asm.language == Language::Rust {
         assembler.set_flavor(Flavor::Llvm);
     }
@@ -145,13 +165,13 @@ impl<'a> Assembled<'a> {
         let mut assembler = assembler_for(asm, loader);
         let mut files = Vec::new();
         for provider in providers {
-            assembler.feed("", preamble(&provider.asm), &mut ());
-            files.push(assembler.feed("", provider.text.text.as_str(), &mut ()));
+            prepare(&mut assembler, &provider.asm);
+            files.push(feed(&mut assembler, &provider.text, &mut ()));
         }
-        assembler.feed("", preamble(asm), &mut ());
+        prepare(&mut assembler, asm);
         let mut collector = Collector::new(&mut *machine, assembler.context());
-        files.push(assembler.feed("", text.text.as_str(), &mut collector));
-        assembler.finish(&mut collector);
+        files.push(feed(&mut assembler, &text, &mut collector));
+        assembler.finish();
         let (listing, refused) = collector.finish();
 
         let faults = Vec::new();
@@ -174,6 +194,13 @@ impl<'a> Assembled<'a> {
 
     pub(crate) fn context(&self) -> &Context {
         self.assembler.context()
+    }
+
+    /// Roughly how much text the assembler read, expansions included.
+    fn bytes_read(&self) -> usize {
+        let spans = self.listing.steps.iter().map(|step| step.span);
+        let spans = spans.chain(self.assembler.diagnostics().iter().map(|it| it.span));
+        spans.map(|span| span.end as usize).max().unwrap_or(0)
     }
 
     /// The first line that another reading of its operands might mend.
@@ -219,7 +246,7 @@ impl<'a> Assembled<'a> {
     /// Where the text under `span` was typed, if that was in a block.
     pub(crate) fn typed_at(&self, span: Span) -> Option<Site> {
         let location = self.context().sources().locate(span)?;
-        let index = self.files.iter().position(|&file| file == location.file)?;
+        let index = self.files.iter().position(|&file| file == Some(location.file))?;
         Some(match self.providers.get(index) {
             Some(provider) => {
                 let range = provider.text.origin(&provider.asm, location.range);
