@@ -10,6 +10,7 @@ mod assembly;
 mod cargo;
 mod commands;
 mod input;
+mod link;
 mod lint;
 mod modules;
 mod output;
@@ -42,7 +43,10 @@ struct Arguments {
 }
 
 fn main() -> ExitCode {
-    let arguments = Arguments::parse();
+    let arguments = match commands::Command::of_rustc_wrapper() {
+        Some(command) => Arguments { command, color: terminal::ColorMode::Auto },
+        None => Arguments::parse(),
+    };
     terminal::set_color_mode(arguments.color);
     arguments.command.run().unwrap_or_else(|failure| failure.report()).into()
 }

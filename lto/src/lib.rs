@@ -4,7 +4,7 @@
 //! | --- | --- |
 //! | Containers | [`file`](mod@file) tells inputs apart and opens archives; [`native`] reads machine-code objects; [`gcc`] reads GCC's LTO objects |
 //! | Modules | A [`Reader`] turns any input into [`Module`]s, whose [`Symbol`]s merge the compiler's with those of the asm |
-//! | Programs | [`preserve_list`] says what asm names and the optimiser would lose |
+//! | Programs | [`preserve_list`] says what asm names and the optimiser would lose; [`link`] finds a link's hazards and repairs them |
 //! | Rewriting | A [`ModuleSet`] protects, internalizes and strips bitcode |
 //!
 //! ```
@@ -22,6 +22,7 @@
 mod error;
 pub mod file;
 pub mod gcc;
+pub mod link;
 mod module;
 pub mod native;
 mod preserve;

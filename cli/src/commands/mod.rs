@@ -6,6 +6,7 @@ mod expand;
 mod explain;
 mod inspect;
 mod internalize;
+mod link;
 mod lint;
 mod man;
 mod preserve;
@@ -31,6 +32,8 @@ pub(crate) enum Command {
     Inspect(inspect::Arguments),
     /// List what asm names and link-time optimisation would lose
     Preserve(preserve::Arguments),
+    /// Run a link, with the repairs that its asm needs under link-time optimisation
+    Link(link::Arguments),
     /// Add what asm names to `llvm.compiler.used`, so that the optimiser keeps it
     Protect(protect::Arguments),
     /// Make internal every definition in bitcode that nothing outside needs
@@ -44,6 +47,11 @@ pub(crate) enum Command {
 }
 
 impl Command {
+    /// The command, if it is Cargo that runs the program in front of rustc.
+    pub(crate) fn of_rustc_wrapper() -> Option<Self> {
+        link::Arguments::of_rustc_wrapper().map(Self::Link)
+    }
+
     pub(crate) fn run(self) -> Result<Status> {
         match self {
             Self::Lint(arguments) => lint::run(*arguments),
@@ -51,6 +59,7 @@ impl Command {
             Self::Expand(arguments) => expand::run(arguments),
             Self::Inspect(arguments) => inspect::run(arguments),
             Self::Preserve(arguments) => preserve::run(arguments),
+            Self::Link(arguments) => link::run(arguments),
             Self::Protect(arguments) => protect::run(arguments),
             Self::Internalize(arguments) => internalize::run(arguments),
             Self::Strip(arguments) => strip::run(arguments),

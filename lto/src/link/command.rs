@@ -1,0 +1,359 @@
+//! A command line, read as the compiler driver or the linker will read it.
+
+mod darwin;
+mod driver;
+mod gnu;
+pub(super) mod response;
+mod tool;
+
+use std::ffi::OsString;
+use std::ops::Range;
+use std::path::PathBuf;
+
+pub(super) use self::tool::{Family, Linker, Tool};
+use super::Warning;
+use super::host::{self, Host};
+use crate::Name;
+
+/// A command that may or may not link.
+#[derive(Clone, Debug)]
+pub struct Command {
+    /// The tool, after any launchers such as `ccache`.
+    pub(super) program: Vec<OsString>,
+    /// The arguments as they were given.
+    pub(super) given: Vec<OsString>,
+    pub(super) tool: Tool,
+    /// The arguments with response files and `-Wl,` lists opened up.
+    pub(super) words: Vec<Word>,
+    pub(super) inputs: Vec<Input>,
+    pub(super) options: Options,
+    pub(super) links: bool,
+    pub(super) warnings: Vec<Warning>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(super) struct Word {
+    pub(super) text: Vec<u8>,
+    pub(super) role: Role,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Role {
+    /// An option of the tool itself, or the value of one.
+    Option,
+    /// An input, the output, or an option that the driver knows to be the linker's.
+    Link,
+    /// It came through `-Wl,` or `-Xlinker`.
+    Forwarded,
+}
+
+/// Something that the linker will load.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(super) struct Input {
+    pub(super) source: Source,
+    /// The words that name it.
+    pub(super) words: Range<usize>,
+    pub(super) state: State,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(super) enum Source {
+    File(PathBuf),
+    /// `-lNAME`
+    Library(Vec<u8>),
+    /// `-framework NAME`
+    Framework(Vec<u8>),
+    /// `-T FILE`
+    Script(PathBuf),
+    /// A file that the driver compiles first, and the `-x` that applies to it.
+    Code(PathBuf, Option<Vec<u8>>),
+}
+
+/// The options that hold from one place on the line to another.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(super) struct State {
+    pub(super) whole_archive: bool,
+    pub(super) only_static: bool,
+    /// Between `--start-lib` and `--end-lib`, objects act as the members of an archive.
+    pub(super) lazy: bool,
+    pub(super) group: Option<usize>,
+    /// After `-b binary`, a file is mere bytes.
+    pub(super) raw_data: bool,
+    /// Darwin's `-load_hidden` and `-hidden-l`.
+    pub(super) unexported: bool,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(super) enum Output {
+    #[default]
+    Program,
+    Shared,
+    Relocatable,
+}
+
+/// The options that hold for the whole link.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Options {
+    pub(super) linker: Linker,
+    pub(super) output: Output,
+    /// Whether a program is position-independent, if the command says.
+    pub(super) pie: Option<bool>,
+    pub(super) library_folders: Vec<PathBuf>,
+    pub(super) framework_folders: Vec<PathBuf>,
+    pub(super) include_folders: Vec<PathBuf>,
+    /// Those of them that `-Wa,` and `-Xassembler` give.
+    pub(super) assembler_folders: Vec<PathBuf>,
+    pub(super) sysroot: Option<PathBuf>,
+    pub(super) target: Option<String>,
+    /// Darwin's `-arch`.
+    pub(super) cpu: Option<String>,
+    /// Symbols that the command itself needs: `-u`, `-e`, the right side of `--defsym`.
+    pub(super) roots: Vec<Vec<u8>>,
+    pub(super) wrapped: Vec<Vec<u8>>,
+    pub(super) export_all: bool,
+    /// Patterns for symbols that a program exports.
+    pub(super) exported: Vec<Vec<u8>>,
+    /// Patterns for symbols that are not exported after all.
+    pub(super) unexported: Vec<Vec<u8>>,
+    pub(super) export_lists: Vec<(ExportList, PathBuf)>,
+    /// The archives whose symbols are not exported, or `ALL`.
+    pub(super) excluded_libraries: Vec<Vec<u8>>,
+    pub(super) load_all: bool,
+    /// The last of `-flto` and `-fno-lto`.
+    pub(super) lto: Option<bool>,
+    pub(super) fat_objects: bool,
+    pub(super) plugin: Option<PathBuf>,
+    pub(super) partitioning: Partitioning,
+    /// GCC's `--param lto-min-partition`.
+    pub(super) smallest_partition: Option<usize>,
+    /// ThinLTO's `-import-instr-limit`.
+    pub(super) import_limit: Option<u64>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum ExportList {
+    VersionScript,
+    DynamicList,
+    DarwinExported,
+    DarwinUnexported,
+}
+
+/// Into how many assembly files a merged program is split.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(super) enum Partitioning {
+    /// GCC goes by size, and LLVM makes one.
+    #[default]
+    Default,
+    One,
+    Many,
+}
+
+impl Command {
+    /// Reads a program's name and its arguments. The only files read are response files and lists.
+    pub fn parse(words: &[OsString], host: &dyn Host) -> Self {
+        let (length, tool) = Tool::find(words);
+        let (program, given) = words.split_at(length);
+        let mut command = Self {
+            program: program.to_vec(),
+            given: given.to_vec(),
+            tool,
+            words: Vec::new(),
+            inputs: Vec::new(),
+            options: Options::default(),
+            links: true,
+            warnings: Vec::new(),
+        };
+        let arguments = given.iter().map(|word| host::bytes(word).to_vec());
+        let quoting = if tool == Tool::Rustc { response::lines } else { response::split };
+        let arguments = response::expand(arguments, quoting, host, &mut command.warnings);
+        let plain = |role| arguments.iter().map(move |text| Word { text: text.clone(), role });
+        match tool {
+            Tool::Other => command.links = false,
+            Tool::Rustc => {
+                command.words = plain(Role::Option).collect();
+                command.links = super::rustc::Invocation::of(&command).optimises_across_crates();
+            }
+            Tool::Driver(_) => Reader::new(&mut command, host).driver(arguments),
+            Tool::Linker(linker) => {
+                command.words = plain(Role::Link).collect();
+                command.options.linker = linker;
+                Reader::new(&mut command, host).linker();
+            }
+            Tool::Unsupported => {
+                command.links = !arguments.iter().any(|word| word == b"/c" || word == b"-c");
+                let name = command.tool_word().to_string_lossy().into_owned();
+                command.warnings.push(Warning::new(name, "its command line is not understood"));
+            }
+        }
+        command
+    }
+
+    /// Whether there is a link to look at. If not, the command should just be run.
+    pub fn links(&self) -> bool {
+        self.links
+    }
+
+    /// Whether a source is compiled from standard input, which [`Host::run`] must then give to
+    /// helpers as well as to the command.
+    pub fn reads_standard_input(&self) -> bool {
+        let is_stdin = |path: &PathBuf| matches!(host::bytes(path), b"-" | b"/dev/stdin");
+        self.inputs.iter().any(|input| matches!(&input.source, Source::Code(p, _) if is_stdin(p)))
+    }
+
+    /// The command as it was given.
+    pub fn as_given(&self) -> Vec<OsString> {
+        [&self.program[..], &self.given].concat()
+    }
+
+    pub(super) fn is_driver(&self) -> bool {
+        matches!(self.tool, Tool::Driver(_))
+    }
+
+    pub(super) fn is_position_dependent(&self) -> bool {
+        let options = &self.options;
+        (options.output, options.pie) == (Output::Program, Some(false))
+            && options.linker != Linker::Darwin
+    }
+
+    /// The symbol that a reference to `name` is bound to, after `--wrap`.
+    pub(super) fn wrapped_name(&self, name: &Name) -> Name {
+        let is_wrapped = |name: &[u8]| self.options.wrapped.iter().any(|it| it == name);
+        match name.strip_prefix(b"__real_") {
+            Some(real) if is_wrapped(real) => real.into(),
+            _ if is_wrapped(name) => [b"__wrap_", &name[..]].concat().into(),
+            _ => name.clone(),
+        }
+    }
+
+    /// The word that names the tool.
+    pub(super) fn tool_word(&self) -> &std::ffi::OsStr {
+        tool::name_in(&self.program)
+    }
+
+    /// The tool's own options, each with its value.
+    pub(super) fn own_options(&self) -> impl Iterator<Item = &[Word]> {
+        let mut rest = &self.words[..];
+        std::iter::from_fn(move || {
+            let start = rest.iter().position(|word| word.role == Role::Option)?;
+            let length = 1 + driver::value_count(&rest[start].text);
+            let option;
+            (option, rest) = rest[start..].split_at(length.min(rest.len() - start));
+            Some(option)
+        })
+    }
+
+    /// The arguments that give these words to the tool.
+    pub(super) fn spell(&self, words: &[Word]) -> Vec<OsString> {
+        let mut arguments = Vec::with_capacity(words.len());
+        for Word { text, role } in words {
+            if *role != Role::Forwarded || !self.is_driver() {
+                arguments.push(host::word(text));
+            } else if text.contains(&b',') || text.is_empty() {
+                arguments.extend(["-Xlinker".into(), host::word(text)]);
+            } else {
+                arguments.push(host::word(&[b"-Wl,", &text[..]].concat()));
+            }
+        }
+        arguments
+    }
+}
+
+impl Word {
+    pub(super) fn new(text: impl Into<Vec<u8>>, role: Role) -> Self {
+        Self { text: text.into(), role }
+    }
+}
+
+/// Goes through a command's words once, and fills in its inputs and options.
+struct Reader<'a> {
+    command: &'a mut Command,
+    host: &'a dyn Host,
+    /// The word being read, and the first one after it that has not been taken as a value.
+    start: usize,
+    next: usize,
+    state: State,
+    saved_states: Vec<State>,
+    /// Whether there is an option that only prints something.
+    only_prints: bool,
+}
+
+impl<'a> Reader<'a> {
+    fn new(command: &'a mut Command, host: &'a dyn Host) -> Self {
+        let (state, saved_states) = Default::default();
+        Self { command, host, start: 0, next: 0, state, saved_states, only_prints: false }
+    }
+
+    fn linker(&mut self) {
+        while let Some(word) = self.advance() {
+            self.linker_word(&word);
+        }
+        self.command.links = !self.only_prints && !self.command.inputs.is_empty();
+    }
+
+    fn linker_word(&mut self, word: &[u8]) {
+        if !word.starts_with(b"-") {
+            self.input(Source::File(host::path(word)));
+        } else if self.command.options.linker == Linker::Darwin {
+            self.darwin_option(word);
+        } else {
+            self.gnu_option(word);
+        }
+    }
+
+    fn advance(&mut self) -> Option<Vec<u8>> {
+        self.start = self.next;
+        self.next += 1;
+        self.command.words.get(self.start).map(|word| word.text.clone())
+    }
+
+    /// Takes the next word as an option's value.
+    fn value(&mut self) -> Vec<u8> {
+        let role = self.command.words[self.start].role;
+        let Some(word) = self.command.words.get_mut(self.next) else { return Vec::new() };
+        if word.role == Role::Option {
+            word.role = role;
+        }
+        self.next += 1;
+        word.text.clone()
+    }
+
+    /// `joined`, or the next word if that is empty.
+    fn joined_or_next(&mut self, joined: &[u8]) -> Vec<u8> {
+        if joined.is_empty() { self.value() } else { joined.to_vec() }
+    }
+
+    fn input(&mut self, source: Source) {
+        if !self.state.raw_data {
+            let input = Input { source, words: self.start..self.next, state: self.state };
+            self.command.inputs.push(input);
+        }
+    }
+
+    fn options(&mut self) -> &mut Options {
+        &mut self.command.options
+    }
+
+    /// An option that a linker passes on to its code generator.
+    fn code_generator_option(&mut self, option: &[u8]) {
+        let option = String::from_utf8_lossy(option);
+        match option.trim_start_matches('-').split_once('=') {
+            Some(("import-instr-limit", limit)) => self.options().import_limit = limit.parse().ok(),
+            Some(("lto-partitions", "1") | ("flto-partition", "one" | "none")) => {
+                self.options().partitioning = Partitioning::One;
+            }
+            Some(("flto-partition", "balanced" | "default")) => {
+                self.options().partitioning = Partitioning::Default;
+            }
+            Some(("lto-partitions" | "flto-partition", _)) => {
+                self.options().partitioning = Partitioning::Many;
+            }
+            Some(("lto-min-partition", size)) => {
+                self.options().smallest_partition = size.parse().ok();
+            }
+            _ => {}
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,124 @@
+//! The options of Apple's linker and of `ld64.lld`.
+
+use super::driver::listed;
+use super::{ExportList, Output, Reader, Source, State, Word, response};
+use crate::link::{Warning, host};
+
+/// Options that do not matter here, by how many values they take.
+const IGNORED: [(usize, &str); 4] = [
+    (
+        1,
+        "-o -add_ast_path -alias_list -allowable_client -bundle_loader -cache_path_lto \
+        -client_name -compatibility_version -current_version -dependency_info -dylib_file \
+        -dylib_compatibility_version -dylib_current_version -dylib_install_name -final_output \
+        -headerpad -image_base -install_name -ios_version_min -lto_library -macos_version_min \
+        -macosx_version_min -map -max_relative_cache_size_lto -mcpu -multiply_defined \
+        -object_path_lto -order_file -oso_prefix -pagezero_size -prune_after_lto \
+        -prune_interval_lto -reexported_symbols_list -rpath -sdk_version -seg1addr -segalign \
+        -stack_size -sub_library -U -umbrella -undefined -why_live --error-limit --reproduce",
+    ),
+    (2, "-add_empty_section -rename_segment -seg_page_size -segaddr"),
+    (3, "-platform_version -sectalign -sectcreate -sectorder -segprot"),
+    (4, "-rename_section"),
+];
+
+impl Reader<'_> {
+    pub(super) fn darwin_option(&mut self, word: &[u8]) {
+        if let Some((count, _)) = IGNORED.iter().find(|(_, names)| listed(names, word)) {
+            (0..*count).for_each(|_| drop(self.value()));
+            return;
+        }
+        let hidden = State { unexported: true, only_static: true, ..self.state };
+        match word {
+            b"-dylib" | b"-bundle" | b"-shared" => self.options().output = Output::Shared,
+            b"-r" => self.options().output = Output::Relocatable,
+            b"-all_load" => self.options().load_all = true,
+            b"-export_dynamic" => self.options().export_all = true,
+            b"--start-lib" | b"--end-lib" => self.state.lazy = word == b"--start-lib",
+            b"--version" | b"--help" => self.only_prints = true,
+            b"-filelist" => self.file_list(),
+            b"-force_load" => self.file_with(State { whole_archive: true, ..self.state }),
+            b"-load_hidden" => self.file_with(hidden),
+            _ if word.ends_with(b"_library") => self.file_with(self.state),
+            _ if word.ends_with(b"framework") => {
+                let name = self.value();
+                self.input(Source::Framework(name));
+            }
+            [b'-', letter @ (b'L' | b'F'), joined @ ..] => {
+                let folder = host::path(&self.joined_or_next(joined));
+                match letter {
+                    b'L' => self.options().library_folders.push(folder),
+                    _ => self.options().framework_folders.push(folder),
+                }
+            }
+            _ => {
+                let starts = ["-l", "-weak-l", "-needed-l", "-reexport-l", "-hidden-l"];
+                match starts.iter().find_map(|start| word.strip_prefix(start.as_bytes())) {
+                    Some(joined) => {
+                        let name = self.joined_or_next(joined);
+                        let state = if word.starts_with(b"-hidden") { hidden } else { self.state };
+                        self.input_with(Source::Library(name), state);
+                    }
+                    None => self.darwin_value(word),
+                }
+            }
+        }
+    }
+
+    fn darwin_value(&mut self, name: &[u8]) {
+        let names = "-u -e -init -alias -arch -syslibroot -mllvm -exported_symbol \
+            -unexported_symbol -exported_symbols_list -unexported_symbols_list";
+        if !listed(names, name) {
+            return;
+        }
+        let value = self.value();
+        let (options, path) = (&mut self.command.options, host::path(&value));
+        match name {
+            b"-arch" => options.cpu = Some(String::from_utf8_lossy(&value).into_owned()),
+            b"-syslibroot" => options.sysroot = Some(path),
+            b"-mllvm" => self.code_generator_option(&value),
+            b"-exported_symbol" => options.exported.push(value),
+            b"-unexported_symbol" => options.unexported.push(value),
+            b"-exported_symbols_list" => {
+                options.export_lists.push((ExportList::DarwinExported, path));
+            }
+            b"-unexported_symbols_list" => {
+                options.export_lists.push((ExportList::DarwinUnexported, path));
+            }
+            _ => options.roots.push(value),
+        }
+        if name == b"-alias" {
+            self.value();
+        }
+    }
+
+    fn file_with(&mut self, state: State) {
+        let path = host::path(&self.value());
+        self.input_with(Source::File(path), state);
+    }
+
+    fn input_with(&mut self, source: Source, state: State) {
+        let outer = std::mem::replace(&mut self.state, state);
+        self.input(source);
+        self.state = outer;
+    }
+
+    /// `-filelist FILE[,FOLDER]`. The files take the option's place among the words, so that one
+    /// of them can be replaced.
+    fn file_list(&mut self) {
+        let value = self.value();
+        let mut parts = value.splitn(2, |&byte| byte == b',').map(host::path);
+        let (list, folder) = (parts.next().unwrap_or_default(), parts.next().unwrap_or_default());
+        match self.host.read(&list) {
+            Ok(text) => {
+                let role = self.command.words[self.start].role;
+                let file =
+                    |line: Vec<u8>| Word::new(host::bytes(&folder.join(host::path(&line))), role);
+                let files = response::lines(text).into_iter().map(file);
+                self.command.words.splice(self.start..self.next, files);
+                self.next = self.start;
+            }
+            Err(error) => self.command.warnings.push(Warning::io(&list, &error)),
+        }
+    }
+}

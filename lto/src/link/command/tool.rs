@@ -1,0 +1,128 @@
+//! Which program a command runs.
+
+use std::ffi::{OsStr, OsString};
+use std::path::Path;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(in crate::link) enum Tool {
+    Driver(Family),
+    Linker(Linker),
+    Rustc,
+    /// It may link, but its options are of another tradition, such as Microsoft's.
+    Unsupported,
+    /// It never links.
+    Other,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(in crate::link) enum Family {
+    Clang,
+    Gcc,
+    /// `cc`, or a wrapper.
+    Unknown,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(in crate::link) enum Linker {
+    /// GNU ld and gold: an archive serves only the references that came before it.
+    #[default]
+    Gnu,
+    /// An archive serves every reference. It cannot run GCC's plugin.
+    Lld,
+    Mold,
+    Darwin,
+}
+
+/// Programs that run the rest of their command line.
+const LAUNCHERS: [&str; 10] = [
+    "buildcache",
+    "ccache",
+    "clippy-driver",
+    "distcc",
+    "env",
+    "icecc",
+    "nice",
+    "sccache",
+    "time",
+    "xcrun",
+];
+
+/// Programs that take objects and `-o`, or have a compiler's name in theirs, and do not link.
+const BYSTANDERS: [&str; 16] = [
+    "ar", "as", "cmake", "cpp", "deps", "dsymutil", "libtool", "llc", "llvm", "nm", "objcopy",
+    "objdump", "opt", "ranlib", "strip", "tidy",
+];
+
+impl Tool {
+    /// The tool, and how many words name it and its launchers.
+    pub(super) fn find(words: &[OsString]) -> (usize, Self) {
+        let Some(position) = words.iter().position(|word| !is_launcher(word)) else {
+            return (words.len(), Self::Other);
+        };
+        let after = |offset: usize| words.get(position + offset).and_then(|word| word.to_str());
+        let (extra, tool) = match (&*stem(&words[position]), after(1), after(2)) {
+            ("zig", Some("cc" | "c++"), _) => (1, Self::Driver(Family::Clang)),
+            (_, Some("-flavor"), Some("gnu")) => (2, Self::Linker(Linker::Lld)),
+            (_, Some("-flavor"), Some("darwin")) => (2, Self::Linker(Linker::Darwin)),
+            (_, Some("-flavor"), Some(_)) => (2, Self::Unsupported),
+            (name, ..) => (0, Self::named(name, words.iter().any(|word| word == "-o"))),
+        };
+        (position + 1 + extra, tool)
+    }
+
+    /// Goes by the parts between dashes, as in `aarch64-linux-gnu-gcc-12`.
+    fn named(name: &str, has_output: bool) -> Self {
+        let has = |names: &[&str]| name.split('-').any(|part| names.contains(&part));
+        if name.starts_with("lld-link") || has(&["cl", "wasm"]) || name == "link" {
+            Self::Unsupported
+        } else if has(&BYSTANDERS) {
+            Self::Other
+        } else if has(&["rustc"]) {
+            Self::Rustc
+        } else if has(&["clang", "clang++", "flang"]) {
+            Self::Driver(Family::Clang)
+        } else if has(&["gcc", "g++", "gfortran", "gdc"]) {
+            Self::Driver(Family::Gcc)
+        } else if has(&["ld64", "ld64.lld"]) || (name == "ld" && cfg!(target_os = "macos")) {
+            Self::Linker(Linker::Darwin)
+        } else if has(&["ld", "ld.bfd", "ld.gold", "gold", "ld.lld", "lld", "ld.mold", "mold"]) {
+            Self::Linker(Linker::named(name.as_bytes()))
+        } else if has_output || name.ends_with("cc") || name.ends_with("++") {
+            Self::Driver(Family::Unknown)
+        } else {
+            Self::Other
+        }
+    }
+}
+
+impl Linker {
+    /// The linker that `-fuse-ld=NAME` selects for ELF.
+    pub(super) fn named(name: &[u8]) -> Self {
+        let name = name.rsplit(|&byte| byte == b'/').next().unwrap_or(name);
+        let has = |part: &[u8]| memchr::memmem::find(name, part).is_some();
+        if has(b"lld") {
+            Self::Lld
+        } else if has(b"mold") {
+            Self::Mold
+        } else {
+            Self::Gnu
+        }
+    }
+}
+
+/// The first word that is not a launcher.
+pub(super) fn name_in(program: &[OsString]) -> &OsStr {
+    program.iter().find(|word| !is_launcher(word)).map_or(OsStr::new(""), |word| word)
+}
+
+fn is_launcher(word: &OsStr) -> bool {
+    let assignment = word.to_string_lossy().split_once('=').is_some_and(|(name, _)| {
+        !name.is_empty() && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_')
+    });
+    assignment || LAUNCHERS.contains(&&*stem(word))
+}
+
+fn stem(word: &OsStr) -> String {
+    let name = Path::new(word).file_name().unwrap_or_default().to_string_lossy();
+    name.strip_suffix(".exe").unwrap_or(&name).to_owned()
+}

@@ -1,0 +1,189 @@
+//! Asm defines a symbol, and the linker does not know until LTO is over.
+
+use super::{HazardKind, Remedy, Search, Site};
+use crate::link::resolve::{Claim, Source};
+use crate::link::unit::{Asm, Engine, NoteKind, UnitId};
+use crate::{Definition, Name, Scope};
+
+const MOVE_IT: &str = "move the asm to a `.S` file, or compile this file with `-fno-lto`";
+
+impl<'p> Search<'_, 'p, '_> {
+    pub(super) fn unseen_definitions(&mut self) {
+        let program = self.program;
+        for (id, unit, asm) in program.asm() {
+            let reason = program.meant.loaded[&unit.object].as_ref();
+            if let Some(name) = reason.filter(|_| !program.seen.has(unit.object))
+                && let Some(claim) = self.unseen_claims(id).find(|claim| claim.name == *name)
+                && let Some(site) = defining_site(id, asm, claim)
+            {
+                let problem = format!(
+                    "the archive's index lacks `{name}`, so the linker passes this member over"
+                );
+                let remedy = Remedy::Extract(unit.object);
+                self.report(site, HazardKind::UnseenDefinition, [problem, MOVE_IT.into()], remedy);
+            }
+            self.dropped_with_their_function(id, asm);
+        }
+    }
+
+    /// The global definitions in a unit's asm that the linker is not told of.
+    fn unseen_claims(&self, id: UnitId) -> impl Iterator<Item = &'p Claim> + use<'p> {
+        let claims = self.program.inputs.claims(self.program.unit(id).object).iter();
+        claims.filter(move |it| {
+            it.source == Source::Asm(id) && it.definition.is_defined() && !it.is_seen
+        })
+    }
+
+    fn dropped_with_their_function(&mut self, id: UnitId, asm: &'p Asm) {
+        let (program, unit) = (self.program, self.program.unit(id));
+        for (function, piece) in asm.in_functions() {
+            let Some(note) =
+                piece.definitions().find(|it| self.is_needed_outside(id, function, &it.name))
+            else {
+                continue;
+            };
+            let is_static = unit.global(function).is_none_or(|it| it.scope == Scope::Internal);
+            let claim = program.claims(function).find(|claim| claim.source == Source::Ir(id));
+            let remedy = match claim.filter(|_| !is_static) {
+                Some(claim) if program.is_preserved(claim) => continue,
+                Some(_) => Remedy::Keep(function.clone(), unit.object),
+                None if unit.is_marked_used(function) => continue,
+                None if unit.engine == Engine::Gcc => Remedy::Native,
+                None => Remedy::Protect(function.clone()),
+            };
+            let texts = [
+                format!("LTO may drop `{function}`, and with it the definition of `{}`", note.name),
+                format!(
+                    "move the asm to file scope, or give `{function}` `__attribute__((used, noinline))`"
+                ),
+            ];
+            self.report(Site::new(id, piece, note), HazardKind::UnseenDefinition, texts, remedy);
+        }
+    }
+
+    /// Whether anything but `function` needs a symbol that its asm defines.
+    pub(super) fn is_needed_outside(&self, id: UnitId, function: &Name, name: &Name) -> bool {
+        let (program, unit) = (self.program, self.program.unit(id));
+        let Some(asm) = unit.asm() else { return false };
+        let own = program.winner(name).filter(|winner| winner.source == Source::Asm(id));
+        let is_wanted = |own: &Claim| {
+            program.is_exported(own)
+                || program.is_root(name)
+                || program
+                    .claims(name)
+                    .any(|it| it.object != own.object && !it.definition.is_defined())
+        };
+        let is_used_in_source = || {
+            let is_other = |(user, _): &(Name, _)| user != function;
+            unit.global(name).is_some()
+                && unit.uses_of(name).is_none_or(|uses| uses.iter().any(is_other))
+        };
+        let is_used_by_asm = || {
+            let mut users =
+                asm.users(name).filter(|piece| piece.function.as_ref() != Some(function));
+            users.any(|piece| {
+                !piece.definitions().any(|it| it.name == *name)
+                    && !asm.provides(program.host, piece, name)
+            })
+        };
+        own.is_some_and(is_wanted) || is_used_in_source() || is_used_by_asm()
+    }
+
+    pub(super) fn rival_definitions(&mut self) {
+        let program = self.program;
+        for (id, unit, asm) in program.asm() {
+            // rustc merges file-scope asm without a linker to say which definition loses.
+            let claims = program.inputs.claims(unit.object).iter().filter(|claim| {
+                claim.source == Source::Asm(id)
+                    && claim.definition.is_defined()
+                    && (!claim.is_seen || program.is_rustc())
+            });
+            for claim in claims {
+                if let Some(problem) = self.rivalry(id, claim)
+                    && let Some(site) = defining_site(id, asm, claim)
+                {
+                    self.report(
+                        site,
+                        HazardKind::RivalDefinition,
+                        [problem, MOVE_IT.into()],
+                        Remedy::Native,
+                    );
+                }
+            }
+            self.weakened_by_asm(id, asm);
+        }
+    }
+
+    fn rivalry(&self, id: UnitId, claim: &Claim) -> Option<String> {
+        let (program, name) = (self.program, &claim.name);
+        let wins = program.winner(name).is_some_and(|winner| winner.source == claim.source);
+        let rivals = program
+            .claims(name)
+            .filter(|it| it.definition.is_defined() && it.object != claim.object);
+        for rival in rivals {
+            let (Source::Ir(other), owner) = (rival.source, program.label(rival.object)) else {
+                continue;
+            };
+            let both_strong = [claim, rival].iter().all(|it| it.definition == Definition::Regular);
+            if !self.stays(other) || both_strong {
+                continue;
+            } else if program.merges(id, other) {
+                return Some(format!(
+                    "{owner} defines `{name}` too, and LTO puts both in one assembly file"
+                ));
+            } else if wins {
+                return Some(format!(
+                    "LTO takes the weak `{name}` in {owner} for the one that wins"
+                ));
+            }
+        }
+        let is_needless = |object: &&usize| {
+            !program.meant.has(**object) && program.seen.loaded[*object].as_ref() == Some(name)
+        };
+        let owner = program.label(*program.seen.order.iter().find(is_needless)?);
+        Some(format!("the linker does not see this `{name}`, and takes {owner} for it as well"))
+    }
+
+    /// `.weak` in asm makes the compiler's symbol weak, which LTO's symbol table does not show.
+    fn weakened_by_asm(&mut self, id: UnitId, asm: &'p Asm) {
+        let (program, unit) = (self.program, self.program.unit(id));
+        for (piece, note) in
+            asm.notes(NoteKind::Weak).filter(|it| asm.definition(&it.1.name).is_none())
+        {
+            let name = &note.name;
+            let is_strong =
+                unit.global(name).is_some_and(|it| it.definition == Definition::Regular);
+            let mut others = program.claims(name).filter(|it| it.object != unit.object);
+            let overrides =
+                |it: &&Claim| it.definition.is_defined() && it.source != Source::SharedLibrary;
+            if is_strong && let Some(rival) = others.find(overrides) {
+                let owner = program.label(rival.object);
+                let texts = [
+                    format!(
+                        "the linker does not see that `{name}` is weak, and {owner} defines it too"
+                    ),
+                    format!("define `{name}` with `__attribute__((weak))`"),
+                ];
+                self.report(
+                    Site::new(id, piece, note),
+                    HazardKind::RivalDefinition,
+                    texts,
+                    Remedy::Native,
+                );
+            }
+        }
+    }
+}
+
+/// The label, or else the `.globl` or `.symver` that made the symbol.
+fn defining_site<'p>(id: UnitId, asm: &'p Asm, claim: &'p Claim) -> Option<Site<'p>> {
+    let original = || {
+        let mut versions =
+            asm.symbols().iter().filter(|it| it.name.unversioned() == claim.name.unversioned());
+        versions.find_map(|symbol| symbol.alias_of.as_ref())
+    };
+    let (piece, note) = (asm.definition(&claim.name))
+        .or_else(|| asm.notes(NoteKind::Global).find(|it| it.1.name == claim.name))
+        .or_else(|| asm.notes(NoteKind::Versioned).find(|it| Some(&it.1.name) == original()))?;
+    Some(Site { symbol: Some(&claim.name), ..Site::new(id, piece, note) })
+}

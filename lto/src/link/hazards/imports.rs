@@ -1,0 +1,128 @@
+//! ThinLTO copies a function into other files, and leaves the file-scope asm behind.
+
+use super::copies::Known;
+use super::leaks::difference;
+use super::names::is_static;
+use super::{HazardKind, Remedy, Search, Site};
+use crate::link::unit::{Asm, Engine, NoteKind, Piece, UnitId};
+use crate::{Definition, Name};
+
+impl<'p> Search<'_, 'p, '_> {
+    pub(super) fn lost_on_import(&mut self) {
+        let program = self.program;
+        let thin = || program.asm().filter(|(_, unit, _)| unit.engine == Engine::Thin);
+        // Plain instructions mean the same anywhere, unless a macro has the name of one.
+        let macros: Vec<_> =
+            thin().flat_map(|(.., asm)| asm.notes(NoteKind::MacroDefined)).collect();
+        let may_call_macro = |piece: &Piece| {
+            macros.iter().any(|it| memchr::memmem::find(&piece.fragment.text, &it.1.name).is_some())
+        };
+        let mut known = Known::default();
+        for (id, _, asm) in thin() {
+            let mut functions: Vec<_> = asm.in_functions().collect();
+            functions.sort_by_key(|(function, _)| *function);
+            for pieces in functions.chunk_by(|a, b| a.0 == b.0) {
+                let function = pieces[0].0;
+                let pieces: Vec<_> = pieces.iter().map(|(_, piece)| *piece).collect();
+                if pieces.iter().all(|it| it.trace.notes.is_empty() && !may_call_macro(it)) {
+                    continue;
+                }
+                let mut homes = self.copies(id, function, &mut known, 0).homes;
+                homes.dedup();
+                let mut importers = homes.into_iter().filter(|&home| home != id);
+                let found = importers.find_map(|home| {
+                    let loss = self.lost_name(id, asm, function, &pieces, home);
+                    Some((home, loss.or_else(|| self.lost_meaning(id, asm, &pieces, home))?))
+                });
+                let Some((home, (site, effect))) = found else { continue };
+                let texts = [
+                    format!(
+                        "ThinLTO may copy `{function}` into {}, where {effect}",
+                        program.unit(home).label
+                    ),
+                    format!(
+                        "make the asm self-contained, or give `{function}` `__attribute__((noinline))`"
+                    ),
+                ];
+                self.report(
+                    site,
+                    HazardKind::LostOnImport,
+                    texts,
+                    Remedy::ForbidImport(function.clone()),
+                );
+            }
+        }
+    }
+
+    fn lost_name(
+        &self,
+        id: UnitId,
+        asm: &'p Asm,
+        function: &Name,
+        pieces: &[&'p Piece],
+        home: UnitId,
+    ) -> Option<(Site<'p>, String)> {
+        let (unit, importer) = (self.program.unit(id), self.program.unit(home));
+        let is_local_there = |name: &Name| {
+            importer.global(name).is_some_and(|it| it.scope == crate::Scope::Internal)
+                || importer
+                    .asm()
+                    .is_some_and(|it| it.definition(name).is_some() && !it.is_external(name))
+        };
+        let notes =
+            pieces.iter().flat_map(|&piece| piece.trace.notes.iter().map(move |it| (piece, it)));
+        notes.into_iter().find_map(|(piece, note)| {
+            let name = &note.name;
+            let definer = asm.definition(name).map(|(piece, _)| piece.function.as_ref());
+            let is_own = definer == Some(Some(function));
+            let is_left = definer.is_some() && !asm.is_external(name) && !asm.is_constant(name);
+            let effect = match note.kind {
+                NoteKind::Use if is_own => return None,
+                NoteKind::Use
+                    if is_static(unit, asm, name)
+                        || (is_left && !asm.provides(self.program.host, piece, name)) =>
+                {
+                    format!("its file's own `{name}` is out of reach")
+                }
+                NoteKind::Use if definer.is_none() && is_local_there(name) => {
+                    format!("`{name}` means something else")
+                }
+                NoteKind::Label if importer.global(name).is_some() && !asm.is_external(name) => {
+                    format!("`{name}` means something else")
+                }
+                NoteKind::Weak
+                    if importer
+                        .global(name)
+                        .is_some_and(|it| it.definition == Definition::Regular) =>
+                {
+                    format!("`{name}` is global and cannot be declared weak")
+                }
+                _ => return None,
+            };
+            Some((Site::new(id, piece, note), effect))
+        })
+    }
+
+    fn lost_meaning(
+        &self,
+        id: UnitId,
+        asm: &Asm,
+        pieces: &[&'p Piece],
+        home: UnitId,
+    ) -> Option<(Site<'p>, String)> {
+        let theirs = self.program.unit(home).asm();
+        let folders = [asm.folders.all(), theirs.map(|it| it.folders.all()).unwrap_or_default()];
+        let mut replay = asm.replay(self.program.host, &folders.concat());
+        // The asm in the importer's own functions counts only for the labels that it takes.
+        let is_relevant = |piece: &&Piece| piece.function.is_none() || piece.unrepeatable.is_some();
+        for piece in theirs.iter().flat_map(|it| &it.pieces).filter(is_relevant) {
+            replay.feed(&piece.fragment);
+        }
+        pieces.iter().find_map(|&piece| {
+            replay.reset();
+            let trace = replay.feed(&piece.fragment);
+            let found = difference(piece, &trace, |_| false, |_| false)?;
+            Some((Site { unit: id, piece, span: found.span, symbol: found.symbol }, found.effect))
+        })
+    }
+}

@@ -1,0 +1,141 @@
+//! Asm uses a global symbol, and neither the linker nor the optimiser knows.
+
+use super::{HazardKind, Remedy, Search, Site};
+use crate::Definition;
+use crate::link::inputs::ObjectId;
+use crate::link::resolve::{Claim, Source};
+use crate::link::unit::{Engine, NoteKind};
+
+impl<'p> Search<'_, 'p, '_> {
+    pub(super) fn unseen_references(&mut self) {
+        let program = self.program;
+        for (id, unit, asm) in program.asm() {
+            for piece in &asm.pieces {
+                for note in piece.mentions() {
+                    let own = asm.symbol(&note.name).map(|symbol| symbol.attributes.definition);
+                    let is_static = unit
+                        .global(&note.name)
+                        .is_some_and(|it| it.scope == crate::Scope::Internal);
+                    // A weak default of the asm's own gives way to an override.
+                    let is_default = own == Some(Definition::Weak) && note.kind == NoteKind::Use;
+                    if is_static
+                        || (asm.definition(&note.name).is_some() && !is_default)
+                        || (own.is_some_and(Definition::is_defined) && !asm.is_external(&note.name))
+                    {
+                        continue;
+                    }
+                    if let Some(winner) = program.winner(&program.command.wrapped_name(&note.name))
+                    {
+                        self.reference(Site::new(id, piece, note), note.kind, winner);
+                    }
+                }
+            }
+            self.weak_declarations(id);
+        }
+    }
+
+    fn reference(&mut self, site: Site<'p>, how: NoteKind, winner: &'p Claim) {
+        let program = self.program;
+        let (unit, name, owner) =
+            (program.unit(site.unit), &winner.name, program.label(winner.object));
+        let Some((asm, typed)) = unit.asm().zip(site.symbol) else { return };
+        let is_weak = asm
+            .symbol(typed)
+            .is_some_and(|it| it.attributes.definition == Definition::WeakUndefined);
+        let is_scanned = unit.engine != Engine::Gcc && site.piece.function.is_none();
+        if is_scanned && !is_weak && asm.definition(typed).is_none() {
+            return;
+        }
+        let is_late = !program.seen.has(winner.object);
+        let problem = match winner.source {
+            Source::Asm(_) if !winner.is_seen => return,
+            Source::MachineCode if !self.needs_lto_code(winner.object) => return,
+            _ if is_late && !is_weak => format!(
+                "only asm asks for `{name}`, so the linker takes {owner} too late for LTO, or not at all"
+            ),
+            _ if program.is_preserved(winner) => return,
+            _ if is_weak => format!(
+                "LTO drops `{name}` from {owner}, and the weak reference silently becomes null"
+            ),
+            _ if how == NoteKind::Versioned => {
+                format!("LTO drops or hides `{name}`, so its version cannot be made")
+            }
+            _ => format!(
+                "LTO cannot see this use of `{name}` from {owner}, and may drop, rename or specialise it"
+            ),
+        };
+        let (kind, advice) = match how {
+            NoteKind::Versioned => (
+                HazardKind::SymbolVersion,
+                format!(
+                    "give `{name}` `__attribute__((symver(\"NAME@VERSION\")))` in place of the asm"
+                ),
+            ),
+            _ if is_weak => (HazardKind::WeakReference, weak_advice(name)),
+            _ if is_late => (
+                HazardKind::UnseenReference,
+                format!("pass `{name}` to the asm as an operand, or link with `-u {name}`"),
+            ),
+            _ => (
+                HazardKind::UnseenReference,
+                format!(
+                    "pass `{name}` to the asm as an operand, or define it with `__attribute__((used))`"
+                ),
+            ),
+        };
+        self.report(site, kind, [problem, advice], Remedy::Keep(name.clone(), winner.object));
+    }
+
+    /// Linkers go back to their archives after LTO. That is soon enough for machine code, unless it
+    /// needs something that was the optimiser's.
+    fn needs_lto_code(&self, object: ObjectId) -> bool {
+        let program = self.program;
+        let (mut pending, mut visited) = (vec![object], rustc_hash::FxHashSet::default());
+        while let Some(object) = pending.pop() {
+            if program.seen.has(object) || !visited.insert(object) {
+                continue;
+            }
+            for winner in
+                program.inputs.claims(object).iter().filter_map(|it| program.winner(&it.name))
+            {
+                match winner.source.unit() {
+                    None => pending.push(winner.object),
+                    Some(_) if program.seen.has(winner.object) && program.is_preserved(winner) => {}
+                    Some(_) => return true,
+                }
+            }
+        }
+        false
+    }
+
+    /// LLVM's assembler refuses `.globl` after `.weak`, so the two must not meet in one file.
+    fn weak_declarations(&mut self, id: usize) {
+        let program = self.program;
+        let Some(asm) = program.unit(id).asm().filter(|_| program.unit(id).engine == Engine::Full)
+        else {
+            return;
+        };
+        for (piece, note) in
+            asm.notes(NoteKind::Weak).filter(|it| asm.definition(&it.1.name).is_none())
+        {
+            let Some(winner) = program.winner(&note.name) else { continue };
+            let meets = |other| other != id && program.merges(id, other) && self.stays(other);
+            if winner.definition == Definition::Regular && winner.source.unit().is_some_and(meets) {
+                let (name, owner) = (&note.name, program.label(winner.object));
+                let problem =
+                    format!("once merged with {owner}, `{name}` is declared both weak and global");
+                let texts = [problem, weak_advice(name)];
+                self.report(
+                    Site::new(id, piece, note),
+                    HazardKind::WeakReference,
+                    texts,
+                    Remedy::Native,
+                );
+            }
+        }
+    }
+}
+
+fn weak_advice(name: &crate::Name) -> String {
+    format!("declare `{name}` weak in the source, and pass its address to the asm as an operand")
+}

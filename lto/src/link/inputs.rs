@@ -1,0 +1,364 @@
+//! The files that a link loads: objects, archives' members, libraries, and what scripts add.
+
+use std::cell::{OnceCell, RefCell};
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+
+use rustc_hash::FxHashMap;
+
+use super::command::{Command, Family, Linker, Source, State, Tool};
+use super::host::{self, Host};
+use super::resolve::Claim;
+use super::script::Script;
+use super::search::Search;
+use super::unit::{Asm, Origin, Unit};
+use super::{Warning, toolchain};
+use crate::file::{self, FileKind};
+
+/// How deep linker scripts may name one another.
+const MAX_SCRIPT_DEPTH: usize = 16;
+
+pub(super) type ObjectId = usize;
+
+/// Everything that the command names.
+#[derive(Default)]
+pub(super) struct Inputs<'a> {
+    /// In the order in which the linker meets them.
+    pub(super) entries: Vec<Entry>,
+    pub(super) objects: Vec<Object<'a>>,
+    pub(super) archives: Vec<Archive<'a>>,
+    pub(super) units: Vec<Unit<'a>>,
+    /// Symbols that scripts need.
+    pub(super) roots: Vec<Vec<u8>>,
+    pub(super) warnings: RefCell<Vec<Warning>>,
+}
+
+/// One mention of a file.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Entry {
+    pub(super) file: File,
+    /// Which of the command's inputs it is, or comes from.
+    pub(super) input: usize,
+    pub(super) through_script: bool,
+    pub(super) state: State,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum File {
+    Object(ObjectId),
+    Archive(usize),
+}
+
+/// An object, a member or a shared library.
+pub(super) struct Object<'a> {
+    /// What messages call it, such as `libpart.a(first.o)`.
+    pub(super) label: String,
+    /// Its name as a member, or its path.
+    pub(super) name: PathBuf,
+    pub(super) archive: Option<usize>,
+    pub(super) bytes: &'a [u8],
+    /// Its bytes, or the part of them that is bitcode for this link to optimise.
+    pub(super) bitcode: Option<&'a [u8]>,
+    pub(super) shared: bool,
+    /// Its LTO code. Machine code has none.
+    pub(super) units: Range<usize>,
+    /// See [`Inputs::claims`].
+    pub(super) claims: OnceCell<Vec<Claim>>,
+}
+
+pub(super) struct Archive<'a> {
+    pub(super) path: PathBuf,
+    pub(super) members: Range<ObjectId>,
+    pub(super) unexported: bool,
+    file: file::Archive<'a>,
+}
+
+impl<'a> Archive<'a> {
+    /// The index, if there is a sound one.
+    pub(super) fn index(&self) -> Option<Vec<(&'a [u8], ObjectId)>> {
+        let entries = self.file.index().ok()??.into_iter();
+        Some(entries.map(|entry| (entry.symbol, self.members.start + entry.member)).collect())
+    }
+}
+
+/// Builds [`Inputs`].
+pub(super) struct Loader<'a> {
+    command: &'a Command,
+    host: &'a dyn Host,
+    search: Search<'a>,
+    known: FxHashMap<PathBuf, File>,
+    /// The scripts that are being read, outermost first.
+    scripts: Vec<PathBuf>,
+    runs_gcc_plugin: OnceCell<bool>,
+    pub(super) inputs: Inputs<'a>,
+}
+
+impl<'a> Loader<'a> {
+    pub(super) fn new(command: &'a Command, host: &'a dyn Host) -> Self {
+        Self {
+            command,
+            host,
+            search: Search::new(command, host),
+            known: FxHashMap::default(),
+            scripts: Vec::new(),
+            runs_gcc_plugin: OnceCell::new(),
+            inputs: Inputs::default(),
+        }
+    }
+
+    /// Loads what a driver or a linker is given.
+    pub(super) fn load(mut self) -> Inputs<'a> {
+        let command = self.command;
+        let mut sources = Vec::new();
+        for (number, input) in command.inputs.iter().enumerate() {
+            let state = State {
+                whole_archive: input.state.whole_archive || command.options.load_all,
+                ..input.state
+            };
+            match &input.source {
+                Source::File(path) => self.file(path, number, state),
+                Source::Library(name) => self.library(name, number, state),
+                Source::Framework(name) => {
+                    self.search.framework(name).inspect(|path| self.file(path, number, state));
+                }
+                Source::Script(path) => {
+                    self.file(&self.search.file(path, None).unwrap_or(path.clone()), number, state);
+                }
+                Source::Code(..) => sources.push(number),
+            }
+        }
+        let source = |number: usize| match &command.inputs[number].source {
+            Source::Code(path, language) => Some((path, language.as_deref(), number)),
+            _ => None,
+        };
+        let sources: Vec<_> = sources.into_iter().filter_map(source).collect();
+        let may_have_asm = |&(path, language, _): &(&PathBuf, _, _)| {
+            command.options.lto == Some(true)
+                && toolchain::may_have_asm(command, self.host, path, language)
+        };
+        let has_asm = |unit: &Unit<'_>| unit.asm().is_some_and(Asm::matters);
+        if !sources.is_empty()
+            && (self.inputs.units.iter().any(has_asm) || sources.iter().any(may_have_asm))
+        {
+            for (path, language, number) in sources {
+                match toolchain::compile_source(command, self.host, path, language) {
+                    Ok(object) => {
+                        self.compiled(&object, path, number, command.inputs[number].state)
+                    }
+                    Err(error) => self.warn(Warning::new(path.display(), error).said_by_the_tool()),
+                }
+            }
+            self.inputs.entries.sort_by_key(|entry| entry.input);
+        }
+        self.inputs
+    }
+
+    /// Loads one library and nothing else.
+    pub(super) fn load_library(mut self, name: &str) -> Inputs<'a> {
+        if let Some(path) = self.search.usual_library(name) {
+            self.file(&path, 0, State::default());
+        }
+        self.inputs
+    }
+
+    /// Loads the object that a helper has made of `source`.
+    pub(super) fn compiled(&mut self, object: &Path, source: &Path, input: usize, state: State) {
+        let Some(bytes) = self.read(object) else { return };
+        let id = self.object(
+            source.display().to_string(),
+            None,
+            object.into(),
+            bytes,
+            FileKind::of(bytes),
+        );
+        self.inputs.entries.push(Entry {
+            file: File::Object(id),
+            input,
+            through_script: false,
+            state,
+        });
+    }
+
+    pub(super) fn warn(&self, warning: Warning) {
+        self.inputs.warnings.borrow_mut().push(warning);
+    }
+
+    fn library(&mut self, name: &[u8], input: usize, state: State) {
+        match self.search.library(name, state.only_static) {
+            Some(path) => self.file(&path, input, state),
+            None if Search::is_runtime(name) => {}
+            None => {
+                let name = format!("-l{}", String::from_utf8_lossy(name));
+                self.warn(Warning::new(name, "the library was not found"));
+            }
+        }
+    }
+
+    pub(super) fn file(&mut self, path: &Path, input: usize, state: State) {
+        let file = self.known.get(path).copied().or_else(|| self.open(path, input, state));
+        if let Some(file) = file {
+            self.known.insert(path.into(), file);
+            let through_script = !self.scripts.is_empty();
+            self.inputs.entries.push(Entry { file, input, through_script, state });
+        }
+    }
+
+    fn open(&mut self, path: &Path, input: usize, state: State) -> Option<File> {
+        let bytes = self.slice(self.read(path)?);
+        let label = path.display().to_string();
+        match FileKind::of(bytes) {
+            Some(FileKind::Archive) => self.archive(path, bytes, state),
+            None if is_text_stub(bytes) => None,
+            None => {
+                self.script(path, bytes, input, state);
+                None
+            }
+            kind => Some(File::Object(self.object(label, Some(path), path.into(), bytes, kind))),
+        }
+    }
+
+    fn read(&self, path: &Path) -> Option<&'a [u8]> {
+        let warn = |error: &_| self.warn(Warning::io(path, error));
+        self.host.read(path).inspect_err(warn).ok()
+    }
+
+    /// The part of a universal binary that `-arch` selects. Any other file is itself.
+    fn slice(&self, bytes: &'a [u8]) -> &'a [u8] {
+        let cpu = match self.command.options.cpu.as_deref() {
+            Some("arm64" | "arm64e") => "aarch64",
+            Some("i386") => "i686",
+            cpu => cpu.unwrap_or(std::env::consts::ARCH),
+        };
+        let slices = bytes.starts_with(b"\xca\xfe\xba").then(|| file::universal_slices(bytes));
+        let mut slices = slices.into_iter().flatten().flatten();
+        slices.find(|slice| slice.0 == cpu).map_or(bytes, |slice| slice.1)
+    }
+
+    fn script(&mut self, path: &Path, text: &[u8], input: usize, state: State) {
+        let circular =
+            self.scripts.len() > MAX_SCRIPT_DEPTH || self.scripts.iter().any(|s| s == path);
+        let Some(script) = Script::parse(text).filter(|_| !circular) else {
+            let cause = match circular {
+                true => "linker scripts name one another without end",
+                false => "not bitcode, an object file, an archive or a linker script",
+            };
+            return self.warn(Warning::new(path.display(), cause));
+        };
+        self.inputs.roots.extend(script.roots);
+        script.library_folders.iter().for_each(|folder| self.search.add_folder(folder));
+        self.scripts.push(path.into());
+        for (name, grouped) in script.inputs {
+            let own_group =
+                self.command.inputs.get(input).filter(|_| grouped).map(|it| it.words.start);
+            let state = State { group: state.group.or(own_group), ..state };
+            if let Some(library) = name.strip_prefix(b"-l") {
+                self.library(library, input, state);
+            } else {
+                let name = host::path(&name);
+                self.file(&self.search.file(&name, Some(path)).unwrap_or(name), input, state);
+            }
+        }
+        self.scripts.pop();
+    }
+
+    fn archive(&mut self, path: &Path, bytes: &'a [u8], state: State) -> Option<File> {
+        let warn = |error: &_| self.warn(Warning::new(path.display(), error));
+        let file = file::Archive::parse(bytes).inspect_err(warn).ok()?;
+        let (number, first) = (self.inputs.archives.len(), self.inputs.objects.len());
+        for member in file.members() {
+            let name = host::path(member.name);
+            let label = format!("{}({})", path.display(), name.display());
+            let own_path = member.bytes.is_none().then(|| member.thin_path(path));
+            let own_path = own_path.as_deref().unwrap_or(path);
+            let bytes = member.bytes.or_else(|| self.read(own_path)).unwrap_or_default();
+            let object = self.object(label, Some(own_path), name, bytes, FileKind::of(bytes));
+            self.inputs.objects[object].archive = Some(number);
+        }
+        let members = first..self.inputs.objects.len();
+        self.inputs.archives.push(Archive {
+            path: path.into(),
+            members,
+            unexported: state.unexported,
+            file,
+        });
+        Some(File::Archive(number))
+    }
+
+    fn object(
+        &mut self,
+        label: String,
+        path: Option<&Path>,
+        name: PathBuf,
+        bytes: &'a [u8],
+        kind: Option<FileKind>,
+    ) -> ObjectId {
+        let (id, first) = (self.inputs.objects.len(), self.inputs.units.len());
+        let (command, host) = (self.command, self.host);
+        let origin =
+            Origin { command, host, object: id, label: &label, path: path.map(Into::into) };
+        let bitcode = match kind {
+            Some(FileKind::Bitcode) => Some(bytes),
+            Some(FileKind::Object) => self.embedded_bitcode(bytes),
+            _ => None,
+        };
+        let units = match (bitcode, kind) {
+            (Some(bitcode), _) => origin.bitcode(bitcode),
+            (_, Some(FileKind::GccLto)) if self.runs_gcc_plugin() => origin.gcc(bytes),
+            (_, Some(FileKind::Object)) => {
+                object::File::parse(bytes).map(|_| Vec::new()).map_err(crate::Error::object)
+            }
+            _ => Ok(Vec::new()),
+        };
+        match units {
+            Ok(units) => self.inputs.units.extend(units),
+            Err(cause) => self.warn(Warning::new(&label, cause)),
+        }
+        self.inputs.objects.push(Object {
+            label,
+            name,
+            archive: None,
+            bytes,
+            bitcode,
+            shared: matches!(kind, Some(FileKind::SharedLibrary | FileKind::Executable)),
+            units: first..self.inputs.units.len(),
+            claims: OnceCell::new(),
+        });
+        id
+    }
+
+    /// The bitcode that this link optimises in place of an object's machine code.
+    fn embedded_bitcode(&self, bytes: &'a [u8]) -> Option<&'a [u8]> {
+        let (options, is_rustc) = (&self.command.options, self.command.tool == Tool::Rustc);
+        let through_plugin = options.plugin.is_some()
+            || (self.command.tool == Tool::Driver(Family::Clang)
+                && options.lto == Some(true)
+                && options.linker == Linker::Gnu);
+        let embedded = (is_rustc || options.fat_objects || through_plugin)
+            .then(|| file::embedded_bitcode(bytes))??;
+        (embedded.fat_lto != is_rustc).then_some(embedded.bytes)
+    }
+
+    /// If not, the linker takes the machine code of GCC's fat objects.
+    fn runs_gcc_plugin(&self) -> bool {
+        *self.runs_gcc_plugin.get_or_init(|| {
+            let options = &self.command.options;
+            let names_clang = |path: PathBuf| path.to_string_lossy().contains("clang");
+            let is_clang = || {
+                let path = host::locate(self.host, self.command.tool_word());
+                path.and_then(|path| self.host.canonical(&path)).is_some_and(names_clang)
+            };
+            let loads_it = match self.command.tool {
+                Tool::Driver(Family::Gcc) => true,
+                Tool::Driver(Family::Unknown) => !is_clang(),
+                Tool::Linker(_) => options.plugin.is_some(),
+                _ => false,
+            };
+            loads_it && options.linker != Linker::Lld && options.lto != Some(false)
+        })
+    }
+}
+
+/// Whether this is a `.tbd` file, which stands for a shared library on Darwin.
+fn is_text_stub(bytes: &[u8]) -> bool {
+    bytes.starts_with(b"---") || memchr::memmem::find(bytes, b"\"tapi_tbd_version\"").is_some()
+}

@@ -1,0 +1,188 @@
+//! The link as a whole: which definition wins, and what the optimiser must leave alone.
+
+use rustc_hash::FxHashMap;
+
+use super::command::{Command, Linker, Output, Tool};
+use super::exports::Exports;
+use super::inputs::{Inputs, Loader, ObjectId};
+use super::resolve::{Claim, Resolution, Source, View};
+use super::unit::{Asm, Engine, Unit, UnitId};
+use super::{Host, host};
+use crate::{Definition, Name, Scope};
+
+pub(super) struct Program<'p, 'a> {
+    pub(super) command: &'a Command,
+    pub(super) host: &'a dyn Host,
+    pub(super) inputs: &'p Inputs<'a>,
+    /// The link as it would be without LTO.
+    pub(super) meant: Resolution,
+    /// The link as the linker sees it before it optimises.
+    pub(super) seen: Resolution,
+    /// The LTO code of the link that is meant, in order.
+    pub(super) units: Vec<UnitId>,
+    roots: Vec<Name>,
+    exports: Exports,
+    claims: FxHashMap<&'p [u8], Vec<&'p Claim>>,
+}
+
+impl<'p, 'a> Program<'p, 'a> {
+    /// `None` if the link has no asm that an optimiser could harm.
+    pub(super) fn new(
+        command: &'a Command,
+        host: &'a dyn Host,
+        inputs: &'p Inputs<'a>,
+    ) -> Option<Self> {
+        let matters = |unit: &Unit<'_>| unit.asm().is_some_and(Asm::matters);
+        // GCC's functions are slow to read, so those in archives wait until they are needed.
+        let waits = |unit: &Unit<'_>| {
+            unit.engine == Engine::Gcc && inputs.objects[unit.object].archive.is_some()
+        };
+        if !inputs.units.iter().any(|unit| waits(unit) || matters(unit)) {
+            return None;
+        }
+        let roots = roots(command, inputs);
+        let resolve = |view| Resolution::of(command, inputs, &roots, view);
+        let mut meant = resolve(View::Quick);
+        let is_unread = |unit: &Unit<'_>| waits(unit) && !meant.has(unit.object);
+        let is_left_out =
+            |unit: &Unit<'_>| !meant.has(unit.object) && !waits(unit) && matters(unit);
+        if inputs.units.iter().any(is_left_out)
+            || (inputs.units.iter().any(is_unread) && !runtime_defines(command, host, &meant))
+        {
+            meant = resolve(View::Whole);
+        }
+        let units: Vec<_> =
+            meant.order.iter().flat_map(|&id| inputs.objects[id].units.clone()).collect();
+        if !units.iter().any(|&unit| matters(&inputs.units[unit])) {
+            return None;
+        }
+        let mut claims: FxHashMap<_, Vec<_>> = FxHashMap::default();
+        for claim in meant.order.iter().flat_map(|&id| inputs.claims(id)) {
+            claims.entry(&*claim.name).or_default().push(claim);
+        }
+        let seen = resolve(View::Linker);
+        let exports = Exports::of(command, host, &mut inputs.warnings.borrow_mut());
+        Some(Self { command, host, inputs, meant, seen, units, roots, exports, claims })
+    }
+
+    pub(super) fn unit(&self, id: UnitId) -> &'p Unit<'a> {
+        &self.inputs.units[id]
+    }
+
+    pub(super) fn label(&self, object: ObjectId) -> &'p str {
+        &self.inputs.objects[object].label
+    }
+
+    /// The units that have asm, in order.
+    pub(super) fn asm(&self) -> impl Iterator<Item = (UnitId, &'p Unit<'a>, &'p Asm)> {
+        self.units.iter().filter_map(|&id| Some((id, self.unit(id), self.unit(id).asm()?)))
+    }
+
+    /// Whether the command itself asks for the symbol.
+    pub(super) fn is_root(&self, name: &Name) -> bool {
+        self.roots.contains(name) || self.command.options.output == Output::Relocatable
+    }
+
+    pub(super) fn is_rustc(&self) -> bool {
+        self.command.tool == Tool::Rustc
+    }
+
+    /// Whether the two units are compiled to one assembly file, partitions aside.
+    pub(super) fn merges(&self, a: UnitId, b: UnitId) -> bool {
+        let engine = self.unit(a).engine;
+        a == b || (engine != Engine::Thin && engine == self.unit(b).engine)
+    }
+
+    /// What the objects of the link say of a symbol, in order.
+    pub(super) fn claims(&self, name: &[u8]) -> impl Iterator<Item = &'p Claim> {
+        self.claims.get(name).into_iter().flatten().copied()
+    }
+
+    /// The definition that the link is meant to use.
+    pub(super) fn winner(&self, name: &[u8]) -> Option<&'p Claim> {
+        let rank = |claim: &&Claim| match claim.definition {
+            _ if claim.source == Source::SharedLibrary => 3,
+            Definition::Regular => 0,
+            Definition::Tentative => 1,
+            _ => 2,
+        };
+        self.claims(name).filter(|claim| claim.definition.is_defined()).min_by_key(rank)
+    }
+
+    /// Whether the output's dynamic symbols will have this definition.
+    pub(super) fn is_exported(&self, claim: &Claim) -> bool {
+        let options = &self.command.options;
+        let archive = self.inputs.objects[claim.object].archive.map(|it| &self.inputs.archives[it]);
+        let is_excluded = archive.is_some_and(|archive| {
+            let name = host::bytes(archive.path.file_name().unwrap_or_default());
+            archive.unexported
+                || options.excluded_libraries.iter().any(|it| it == b"ALL" || it == name)
+        });
+        let is_hidden = self.claims(&claim.name).any(|it| it.scope == Scope::Hidden);
+        let is_wanted = self.claims(&claim.name).any(|it| it.source == Source::SharedLibrary);
+        !is_hidden
+            && !is_excluded
+            && (self.exports.contains(&claim.name)
+                || (is_wanted && !self.exports.hides(&claim.name)))
+    }
+
+    /// Whether the optimiser must keep a global definition under its name, and as it is.
+    pub(super) fn is_preserved(&self, claim: &Claim) -> bool {
+        let name = &claim.name;
+        let Source::Ir(id) = claim.source else { return true };
+        let (unit, seen) = (self.unit(id), |it: &Claim| it.is_seen && self.seen.has(it.object));
+        let is_outsider = |other: &Claim| match other.source {
+            Source::MachineCode => true,
+            Source::SharedLibrary => false,
+            Source::Asm(_) => !other.definition.is_defined(),
+            Source::Ir(other) => {
+                (self.unit(other).engine == Engine::Gcc) != (unit.engine == Engine::Gcc)
+            }
+        };
+        let is_discardable = unit.global(name).is_some_and(|global| global.discardable);
+        let is_marked_by = |it: &Claim| match it.source {
+            Source::Ir(other) if other == id || unit.engine != Engine::Gcc => {
+                self.unit(other).is_marked_used(name)
+            }
+            _ => false,
+        };
+        self.is_root(name)
+            // rustc keeps every symbol whose name the source chose.
+            || (self.is_rustc() && !name.starts_with(b"_ZN") && !name.starts_with(b"_R"))
+            || self.claims(name).any(|other| seen(other) && is_outsider(other))
+            || (self.is_exported(claim) && !is_discardable)
+            || self.claims(name).any(is_marked_by)
+    }
+}
+
+/// What the command and the start-up code need.
+fn roots(command: &Command, inputs: &Inputs<'_>) -> Vec<Name> {
+    let options = &command.options;
+    let entries: &[&str] = match (options.output, options.linker) {
+        (Output::Program, Linker::Darwin) => &["_main"],
+        (Output::Program, _) if matches!(command.tool, Tool::Driver(_)) => &["main", "_start"],
+        (Output::Program, _) => &["_start"],
+        _ => &[],
+    };
+    let stated = options.roots.iter().chain(&inputs.roots).map(|root| Name::from(&root[..]));
+    stated.chain(entries.iter().map(|&entry| entry.into())).collect()
+}
+
+/// Whether the libraries that a driver adds, and the linker itself, define all that is left undefined.
+fn runtime_defines(command: &Command, host: &dyn Host, resolution: &Resolution) -> bool {
+    const PROVIDED: [&str; 5] =
+        ["_start", "_GLOBAL_OFFSET_TABLE_", "__dso_handle", "atexit", "__stack_chk_fail_local"];
+    let mut left = resolution.undefined.clone();
+    left.retain(|name| !PROVIDED.iter().any(|provided| provided.as_bytes() == &**name));
+    for library in ["libc.so.6", "libm.so.6", "libstdc++.so.6", "libgcc_s.so.1"] {
+        if left.is_empty() {
+            break;
+        }
+        let runtime = Loader::new(command, host).load_library(library);
+        let claims = (0..runtime.objects.len()).flat_map(|id| runtime.claims(id));
+        for claim in claims.filter(|it| it.definition.is_defined()) {
+            left.remove(&claim.name);
+        }
+    }
+    left.is_empty()
+}

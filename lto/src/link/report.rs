@@ -1,0 +1,159 @@
+//! What the analysis tells its caller.
+
+use std::fmt::{self, Display};
+use std::io;
+use std::path::Path;
+
+use crate::Name;
+
+/// Something that link-time optimisation will get wrong.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Hazard {
+    /// Its cause.
+    pub kind: HazardKind,
+    /// The input that holds the asm.
+    pub input: String,
+    /// The function that holds the asm. File-scope asm has none.
+    pub function: Option<Name>,
+    /// The line of asm.
+    pub asm: String,
+    /// The symbol, macro or file concerned.
+    pub symbol: Option<Name>,
+    /// What will go wrong.
+    pub problem: String,
+    /// How to mend the source for good.
+    pub advice: String,
+    /// Whether one of the repairs mends it.
+    pub repaired: bool,
+}
+
+/// The causes of hazards.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum HazardKind {
+    /// Asm uses a global definition, unseen by the optimiser.
+    UnseenReference,
+    /// Asm makes a weak reference to a definition that the optimiser holds.
+    WeakReference,
+    /// Asm defines a symbol that the archive index or the symbol table lacks.
+    UnseenDefinition,
+    /// Asm defines a symbol that another input defines too.
+    RivalDefinition,
+    /// Asm names a static that the optimiser is free to rename, specialise or drop.
+    UnprotectedStatic,
+    /// A name that is private to one file means something else once files are merged.
+    NameClash,
+    /// Inlining copies a named label or a macro's definition.
+    DuplicatedLabel,
+    /// Asm and what it depends on may be assembled in different partitions.
+    SplitPartition,
+    /// `.symver` loses its target, or reaches other files.
+    SymbolVersion,
+    /// One file's asm changes how the next one's is read.
+    StateLeak,
+    /// ThinLTO copies asm into a file where it means something else.
+    LostOnImport,
+    /// `.incbin` or `.include` has a path that is relative to the compile folder.
+    RelativePath,
+}
+
+impl HazardKind {
+    /// The name that output uses.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::UnseenReference => "unseen-reference",
+            Self::WeakReference => "weak-reference",
+            Self::UnseenDefinition => "unseen-definition",
+            Self::RivalDefinition => "rival-definition",
+            Self::UnprotectedStatic => "unprotected-static",
+            Self::NameClash => "name-clash",
+            Self::DuplicatedLabel => "duplicated-label",
+            Self::SplitPartition => "split-partition",
+            Self::SymbolVersion => "symbol-version",
+            Self::StateLeak => "state-leak",
+            Self::LostOnImport => "lost-on-import",
+            Self::RelativePath => "relative-path",
+        }
+    }
+}
+
+/// One change to a link.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Repair {
+    /// What is done.
+    pub kind: RepairKind,
+    /// The input that it is done to, or for.
+    pub input: String,
+    /// The symbol, macro or file of the first hazard that it mends.
+    pub symbol: Option<Name>,
+    /// The option that a [`RepairKind::Flag`] adds.
+    pub flag: Option<String>,
+    /// What would have gone wrong.
+    pub reason: String,
+}
+
+/// The kinds of repair, narrowest first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[non_exhaustive]
+pub enum RepairKind {
+    /// Adds `-u SYMBOL`.
+    Keep,
+    /// Names an archive's member on the command line.
+    Extract,
+    /// Adds or changes a compiler option.
+    Flag,
+    /// Links an edited copy of the bitcode.
+    Rewrite,
+    /// Compiles one input to machine code first, so that it leaves LTO.
+    Native,
+}
+
+impl RepairKind {
+    /// The name that output uses.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Keep => "keep",
+            Self::Extract => "extract",
+            Self::Flag => "flag",
+            Self::Rewrite => "rewrite",
+            Self::Native => "native",
+        }
+    }
+}
+
+/// An input that could not be read, or not all of it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Warning {
+    /// The input.
+    pub input: String,
+    /// Why not.
+    pub cause: String,
+    /// Whether the command will fail, and say as much itself.
+    pub fails_anyway: bool,
+}
+
+impl Warning {
+    pub(super) fn new(input: impl Display, cause: impl Display) -> Self {
+        Self { input: input.to_string(), cause: cause.to_string(), fails_anyway: false }
+    }
+
+    pub(super) fn io(path: &Path, error: &io::Error) -> Self {
+        let cause = error.to_string();
+        let words = cause.rsplit_once(" (os error ").map_or(&*cause, |(words, _)| words);
+        let fails_anyway = error.kind() == io::ErrorKind::NotFound;
+        Self { fails_anyway, ..Self::new(path.display(), words) }
+    }
+
+    pub(super) fn said_by_the_tool(self) -> Self {
+        Self { fails_anyway: true, ..self }
+    }
+}
+
+impl Display for Warning {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}: {}", self.input, self.cause)
+    }
+}

@@ -1,0 +1,242 @@
+//! Which archive members a link takes.
+
+use std::collections::VecDeque;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::command::{Command, Linker};
+use super::inputs::{File, Inputs, Object, ObjectId};
+use super::unit::{Asm, Engine, Unit, UnitId};
+use crate::{Definition, Name, Origin, Scope};
+
+/// What one object says of one global symbol.
+#[derive(Clone, Debug)]
+pub(super) struct Claim {
+    pub(super) name: Name,
+    pub(super) definition: Definition,
+    pub(super) scope: Scope,
+    pub(super) object: ObjectId,
+    pub(super) source: Source,
+    /// Whether the linker knows of it before it runs the optimiser.
+    pub(super) is_seen: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Source {
+    MachineCode,
+    SharedLibrary,
+    Ir(UnitId),
+    Asm(UnitId),
+}
+
+impl Source {
+    pub(super) fn unit(self) -> Option<UnitId> {
+        match self {
+            Self::Ir(unit) | Self::Asm(unit) => Some(unit),
+            Self::MachineCode | Self::SharedLibrary => None,
+        }
+    }
+}
+
+/// How much of the asm a resolution takes into account.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum View {
+    /// What the linker sees of it.
+    Linker,
+    /// All of it, except in the functions of members that nothing else asks for.
+    Quick,
+    /// All of it: this is the link without LTO.
+    Whole,
+}
+
+#[derive(Debug, Default)]
+pub(super) struct Resolution {
+    /// The objects of the link, in the order in which they are loaded.
+    pub(super) order: Vec<ObjectId>,
+    /// For each of them, the symbol that it was taken for. One that is named outright has none.
+    pub(super) loaded: FxHashMap<ObjectId, Option<Name>>,
+    /// What nothing defines.
+    pub(super) undefined: FxHashSet<Name>,
+}
+
+impl Resolution {
+    pub(super) fn has(&self, object: ObjectId) -> bool {
+        self.loaded.contains_key(&object)
+    }
+
+    pub(super) fn of(command: &Command, inputs: &Inputs<'_>, roots: &[Name], view: View) -> Self {
+        let (defined, offers, result) = Default::default();
+        let mut resolver = Resolver { command, inputs, view, defined, offers, result };
+        resolver.result.undefined.extend(roots.iter().cloned());
+        for (position, entry) in inputs.entries.iter().enumerate() {
+            match entry.file {
+                File::Object(id) if entry.state.lazy => resolver.offer_members(id..id + 1, None),
+                File::Object(id) => resolver.load(id, None),
+                File::Archive(number) => {
+                    let archive = &inputs.archives[number];
+                    match entry.state.whole_archive {
+                        true => archive.members.clone().for_each(|id| resolver.load(id, None)),
+                        false => resolver.offer_members(archive.members.clone(), archive.index()),
+                    }
+                }
+            }
+            let next = inputs.entries.get(position + 1).map(|next| next.state);
+            let stays_open = next.is_some_and(|next| {
+                (next.group.is_some() && next.group == entry.state.group)
+                    || (next.lazy && entry.state.lazy)
+            });
+            if command.options.linker == Linker::Gnu && !stays_open && !resolver.offers.is_empty() {
+                resolver.offers = FxHashMap::default();
+            }
+        }
+        resolver.result
+    }
+}
+
+struct Resolver<'r, 'a> {
+    command: &'r Command,
+    inputs: &'r Inputs<'a>,
+    view: View,
+    defined: FxHashSet<Name>,
+    /// The members that would be taken if their symbol were needed.
+    offers: FxHashMap<&'r [u8], ObjectId>,
+    result: Resolution,
+}
+
+impl<'r, 'a> Resolver<'r, 'a> {
+    fn offer_members(
+        &mut self,
+        members: std::ops::Range<ObjectId>,
+        index: Option<Vec<(&'a [u8], ObjectId)>>,
+    ) {
+        let inputs = self.inputs;
+        let has_index = index.is_some();
+        let mut offers: Vec<(&'r [u8], ObjectId)> = index.unwrap_or_default();
+        for id in members {
+            let units = &inputs.units[inputs.objects[id].units.clone()];
+            let reads_asm = match self.view {
+                View::Linker => false,
+                View::Quick => {
+                    units.iter().any(|it| it.engine == Engine::Gcc && it.has_file_scope_asm())
+                }
+                View::Whole => !units.is_empty(),
+            };
+            if reads_asm || !has_index {
+                let claims = self.claims(id).filter(|claim| claim.definition.is_defined());
+                offers.extend(claims.map(|claim| (&*claim.name, id)));
+            }
+        }
+        offers.sort_by_key(|&(_, member)| member);
+        for (name, member) in offers {
+            let name = default_name(name);
+            match self.result.undefined.get(name) {
+                Some(name) => self.load(member, Some(name.clone())),
+                None => drop(self.offers.entry(name).or_insert(member)),
+            }
+        }
+    }
+
+    fn claims(&self, id: ObjectId) -> impl Iterator<Item = &'r Claim> + use<'r> {
+        let sees_all = self.view != View::Linker;
+        self.inputs.claims(id).iter().filter(move |claim| sees_all || claim.is_seen)
+    }
+
+    fn load(&mut self, id: ObjectId, reason: Option<Name>) {
+        let mut pending = VecDeque::from([(id, reason)]);
+        while let Some((id, reason)) = pending.pop_front() {
+            if self.result.has(id) || reason.as_ref().is_some_and(|it| self.defined.contains(it)) {
+                continue;
+            }
+            self.result.loaded.insert(id, reason);
+            self.result.order.push(id);
+            for claim in self.claims(id).filter(|claim| claim.definition.is_defined()) {
+                self.result.undefined.remove(&claim.name);
+                self.defined.insert(claim.name.clone());
+            }
+            for claim in self.claims(id).filter(|claim| claim.definition == Definition::Undefined) {
+                let name = self.command.wrapped_name(&claim.name);
+                if !self.defined.contains(&name) {
+                    pending.extend(self.offers.get(&*name).map(|&id| (id, Some(name.clone()))));
+                    self.result.undefined.insert(name);
+                }
+            }
+        }
+    }
+}
+
+/// The default version of a symbol answers to its bare name.
+fn default_name(name: &[u8]) -> &[u8] {
+    let at = memchr::memchr(b'@', name).filter(|&at| at > 0 && name[at..].starts_with(b"@@"));
+    at.map_or(name, |at| &name[..at])
+}
+
+fn claim(
+    name: &Name,
+    definition: Definition,
+    scope: Scope,
+    object: ObjectId,
+    source: Source,
+) -> Claim {
+    let bare = default_name(name);
+    let name = if bare.len() == name.len() { name.clone() } else { bare.into() };
+    Claim { name, definition, scope, object, source, is_seen: true }
+}
+
+impl Inputs<'_> {
+    /// The global symbols that an object defines and needs.
+    pub(super) fn claims(&self, id: ObjectId) -> &[Claim] {
+        let object = &self.objects[id];
+        object.claims.get_or_init(|| {
+            if object.units.is_empty() {
+                return machine_claims(id, object);
+            }
+            object.units.clone().flat_map(|unit| unit_claims(unit, &self.units[unit])).collect()
+        })
+    }
+}
+
+/// What is not readable has none: the linker will say why.
+fn machine_claims(id: ObjectId, object: &Object<'_>) -> Vec<Claim> {
+    let symbols = crate::native::NativeObject::parse(object.bytes).map_or(vec![], |it| it.symbols);
+    let source = if object.shared { Source::SharedLibrary } else { Source::MachineCode };
+    let external = symbols.iter().filter(|symbol| symbol.is_external());
+    external
+        .map(|it| claim(&it.name, it.attributes.definition, it.attributes.scope, id, source))
+        .collect()
+}
+
+fn unit_claims(id: UnitId, unit: &Unit<'_>) -> Vec<Claim> {
+    let external = unit.globals().iter().filter(|global| global.scope != Scope::Internal);
+    let mut claims: Vec<_> = external
+        .map(|it| claim(&it.name, it.definition, it.scope, unit.object, Source::Ir(id)))
+        .collect();
+    let Some(asm) = unit.asm() else { return claims };
+    let at_file_scope = file_scope_names(asm);
+    let guessed: FxHashSet<_> = (asm.pieces.iter().filter(|it| it.unconfirmed))
+        .flat_map(|it| it.definitions())
+        .map(|it| &it.name)
+        .collect();
+    for symbol in asm.symbols().iter().filter(|it| it.is_external() && !guessed.contains(&it.name))
+    {
+        // `.globl` may also let out a static of the compiler's.
+        let is_let_out = || unit.global(&symbol.name).is_some_and(|it| it.scope == Scope::Internal);
+        if symbol.origin == Origin::Asm || is_let_out() {
+            let crate::Attributes { definition, scope, .. } = symbol.attributes;
+            // LLVM parses file-scope asm for its symbol table, but leaves weak references out.
+            let is_seen = unit.engine != Engine::Gcc
+                && symbol.origin == Origin::Asm
+                && definition != Definition::WeakUndefined
+                && (at_file_scope.contains(&symbol.name) || symbol.name.contains(&b'@'));
+            let claim = claim(&symbol.name, definition, scope, unit.object, Source::Asm(id));
+            claims.push(Claim { is_seen, ..claim });
+        }
+    }
+    claims
+}
+
+/// What file-scope asm defines, and what it mentions that no function's asm defines.
+fn file_scope_names(asm: &Asm) -> FxHashSet<&Name> {
+    let notes = asm.file_scope().flat_map(|piece| &piece.trace.notes);
+    let in_function = |name: &Name| asm.definition(name).is_some_and(|it| it.0.function.is_some());
+    notes.map(|note| &note.name).filter(|name| !in_function(name)).collect()
+}

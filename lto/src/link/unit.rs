@@ -1,0 +1,263 @@
+//! One translation unit of LTO code. Everything about it is read when it is first asked for.
+
+mod asm;
+mod calls;
+mod folders;
+mod gcc_graph;
+mod replay;
+
+use std::cell::{OnceCell, RefCell};
+use std::fmt::Display;
+use std::path::PathBuf;
+use std::rc::Rc;
+
+use asmlens_bitcode::{self as ir, BitcodeFile, GlobalId, Linkage, SummaryKind, Visibility};
+
+pub(super) use self::asm::{Asm, Piece};
+pub(super) use self::calls::Usage;
+pub(super) use self::replay::{Fragment, Note, NoteKind, Replay, State, Step, Trace};
+use super::command::Command;
+use super::inputs::ObjectId;
+use super::{Host, Warning};
+use crate::gcc::{self, GccObject};
+use crate::{Definition, Error, Name, Scope};
+
+pub(super) type UnitId = usize;
+
+/// What the optimiser does with a unit.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Engine {
+    /// LLVM merges it with the others, into one assembly file.
+    Full,
+    /// LLVM compiles it by itself, with functions imported from the others.
+    Thin,
+    /// GCC merges it with the others, and may split the result.
+    Gcc,
+}
+
+pub(super) enum Code<'a> {
+    Llvm(Box<ir::Module<'a>>),
+    /// The object's bytes, what they hold, and which of its units this is.
+    Gcc(&'a [u8], Rc<GccObject<'a>>, usize),
+}
+
+pub(super) struct Unit<'a> {
+    pub(super) object: ObjectId,
+    pub(super) label: String,
+    pub(super) engine: Engine,
+    pub(super) code: Code<'a>,
+    /// The file that holds it. A source that the command compiles has none.
+    pub(super) path: Option<PathBuf>,
+    command: &'a Command,
+    host: &'a dyn Host,
+    globals: OnceCell<Vec<Global>>,
+    asm: OnceCell<Option<Asm>>,
+    users: OnceCell<Option<calls::Users>>,
+    graph: OnceCell<Option<gcc_graph::Graph>>,
+    warnings: RefCell<Vec<Warning>>,
+}
+
+/// A function or variable that the compiler knows.
+#[derive(Clone, Debug)]
+pub(super) struct Global {
+    pub(super) name: Name,
+    pub(super) definition: Definition,
+    pub(super) scope: Scope,
+    /// Whether every user has a copy, so that being exported does not keep it.
+    pub(super) discardable: bool,
+    /// Its number, in bitcode.
+    pub(super) id: Option<GlobalId>,
+}
+
+/// Where units come from.
+pub(super) struct Origin<'a, 'o> {
+    pub(super) command: &'a Command,
+    pub(super) host: &'a dyn Host,
+    pub(super) object: ObjectId,
+    pub(super) label: &'o str,
+    pub(super) path: Option<PathBuf>,
+}
+
+impl<'a> Origin<'a, '_> {
+    pub(super) fn bitcode(&self, bytes: &'a [u8]) -> Result<Vec<Unit<'a>>, Error> {
+        let unit = |module: ir::Module<'a>| {
+            let is_thin = module.summary_kind() == Some(SummaryKind::Thin);
+            self.unit(if is_thin { Engine::Thin } else { Engine::Full }, Code::Llvm(module.into()))
+        };
+        Ok(BitcodeFile::parse(bytes)?.modules.into_iter().map(unit).collect())
+    }
+
+    pub(super) fn gcc(&self, bytes: &'a [u8]) -> Result<Vec<Unit<'a>>, Error> {
+        let object = Rc::new(GccObject::parse(bytes)?);
+        let unit = |index| self.unit(Engine::Gcc, Code::Gcc(bytes, object.clone(), index));
+        Ok((0..object.units.len()).map(unit).collect())
+    }
+
+    fn unit(&self, engine: Engine, code: Code<'a>) -> Unit<'a> {
+        let Self { command, host, object, .. } = *self;
+        let (label, path) = (self.label.into(), self.path.clone());
+        let (globals, asm, users, graph, warnings) = Default::default();
+        Unit {
+            object,
+            label,
+            engine,
+            code,
+            path,
+            command,
+            host,
+            globals,
+            asm,
+            users,
+            graph,
+            warnings,
+        }
+    }
+}
+
+impl<'a> Unit<'a> {
+    pub(super) fn bitcode(&self) -> Option<&ir::Module<'a>> {
+        match &self.code {
+            Code::Llvm(module) => Some(module),
+            Code::Gcc(..) => None,
+        }
+    }
+
+    fn gcc(&self) -> Option<&gcc::Unit<'a>> {
+        match &self.code {
+            Code::Llvm(_) => None,
+            Code::Gcc(_, object, index) => Some(&object.units[*index]),
+        }
+    }
+
+    /// What GCC kept of the options that it was compiled with.
+    pub(super) fn gcc_options(&self) -> &[String] {
+        match &self.code {
+            Code::Llvm(_) => &[],
+            Code::Gcc(_, object, _) => &object.options,
+        }
+    }
+
+    pub(super) fn warn(&self, cause: impl Display) {
+        let warning = Warning::new(&self.label, cause);
+        if !self.warnings.borrow().contains(&warning) {
+            self.warnings.borrow_mut().push(warning);
+        }
+    }
+
+    pub(super) fn take_warnings(&self) -> Vec<Warning> {
+        self.warnings.take()
+    }
+
+    fn or_warn<T>(&self, result: Result<T, impl Display>) -> Option<T> {
+        result.inspect_err(|cause| self.warn(cause)).ok()
+    }
+
+    /// Sorted by name. GCC's static variables are missing: see [`Unit::statics_among`].
+    pub(super) fn globals(&self) -> &[Global] {
+        self.globals.get_or_init(|| {
+            let globals = match &self.code {
+                Code::Llvm(module) => llvm_globals(module),
+                Code::Gcc(_, object, index) => gcc_globals(&object.units[*index]),
+            };
+            let mut globals = self.or_warn(globals).unwrap_or_default();
+            globals.sort_by(|a, b| a.name.cmp(&b.name));
+            globals.dedup_by(|later, first| later.name == first.name);
+            globals
+        })
+    }
+
+    pub(super) fn global(&self, name: &[u8]) -> Option<&Global> {
+        let globals = self.globals();
+        globals.binary_search_by(|global| (*global.name).cmp(name)).ok().map(|at| &globals[at])
+    }
+
+    /// Those of `names` that are its static functions and variables.
+    pub(super) fn statics_among(&self, names: &rustc_hash::FxHashSet<Name>) -> Vec<Name> {
+        let known = self.globals().iter().filter(|global| global.scope == Scope::Internal);
+        let mut found: Vec<_> =
+            known.filter(|it| names.contains(&it.name)).map(|it| it.name.clone()).collect();
+        if let Some(unit) = self.gcc().filter(|_| !names.is_empty()) {
+            let strings = self.or_warn(unit.declaration_strings()).unwrap_or_default();
+            let unknown = strings.iter().filter_map(|string| names.get(&string[..]));
+            // The string may as well be the name of a field or a type.
+            let is_static = |name: &&Name| {
+                self.global(name).is_none() && self.gcc_node(name).is_some_and(|it| it.is_static)
+            };
+            found.extend(unknown.filter(is_static).cloned());
+        }
+        found
+    }
+
+    /// Whether the source says `used` or `externally_visible`, so that the optimiser leaves it alone.
+    pub(super) fn is_marked_used(&self, name: &[u8]) -> bool {
+        let Some(module) = self.bitcode() else {
+            return self.gcc_node(name).is_some_and(|node| node.is_forced);
+        };
+        let lists = [module.used(), module.compiler_used()].map(Result::unwrap_or_default);
+        let id = self.global(name).and_then(|global| global.id);
+        id.is_some_and(|id| lists.iter().any(|list| list.contains(&id)))
+    }
+
+    /// Whether its code needs a view of the whole program, as control-flow integrity does.
+    pub(super) fn cannot_leave_lto(&self) -> bool {
+        let checks_types = |global: &ir::Global<'_>| global.name.starts_with(b"llvm.type.");
+        self.bitcode().is_some_and(|module| module.globals.iter().any(checks_types))
+    }
+
+    /// Its asm, if it has any.
+    pub(super) fn asm(&self) -> Option<&Asm> {
+        self.asm.get_or_init(|| self.or_warn(Asm::read(self))?).as_ref()
+    }
+
+    /// Unlike [`Unit::asm`], this reads no function.
+    pub(super) fn has_file_scope_asm(&self) -> bool {
+        match &self.code {
+            Code::Llvm(module) => module.asm.iter().any(|asm| !asm.text.trim_ascii().is_empty()),
+            Code::Gcc(_, object, index) => {
+                self.or_warn(object.units[*index].file_scope_asm()).is_some_and(|a| !a.is_empty())
+            }
+        }
+    }
+}
+
+fn llvm_globals(module: &ir::Module<'_>) -> Result<Vec<Global>, Error> {
+    let named = module.iter_globals().filter(|(_, it)| !it.name.is_empty() && !it.is_intrinsic());
+    let global = |(id, global): (GlobalId, &ir::Global<'_>)| {
+        let definition = match global.linkage {
+            Linkage::ExternalWeak => Definition::WeakUndefined,
+            _ if global.is_undefined() => Definition::Undefined,
+            Linkage::Common => Definition::Tentative,
+            linkage if linkage.is_weak_definition() => Definition::Weak,
+            _ => Definition::Regular,
+        };
+        let scope = match global.visibility {
+            _ if global.linkage.is_local() => Scope::Internal,
+            Visibility::Hidden => Scope::Hidden,
+            Visibility::Protected => Scope::Protected,
+            Visibility::Default => Scope::Default,
+        };
+        let discardable = matches!(global.linkage, Linkage::LinkOnceAny | Linkage::LinkOnceOdr);
+        let name = (*module.symbol_name(id)?).into();
+        Ok(Global { name, definition, scope, discardable, id: Some(id) })
+    };
+    named.map(global).collect()
+}
+
+/// The symbol table, then whatever has a section of its own.
+fn gcc_globals(unit: &gcc::Unit<'_>) -> Result<Vec<Global>, Error> {
+    let listed = unit.symbols()?.into_iter().map(|symbol| Global {
+        name: symbol.name,
+        definition: symbol.attributes.definition,
+        scope: symbol.attributes.scope,
+        discardable: symbol.attributes.comdat,
+        id: None,
+    });
+    let statics = unit.bodies().iter().map(|body| Global {
+        name: body.name().into(),
+        definition: Definition::Regular,
+        scope: Scope::Internal,
+        discardable: false,
+        id: None,
+    });
+    Ok(listed.chain(statics).collect())
+}

@@ -1,0 +1,339 @@
+//! Assembles pieces of asm in a chosen order, and records what each one did.
+//!
+//! Asm means the same after LTO if it gives the same [`Trace`] among its new neighbours as it gives
+//! in its own file.
+
+use std::hash::{Hash, Hasher};
+use std::ops::Range;
+use std::path::PathBuf;
+
+use asmlens_targets::mc::{
+    self, Attribute, Cause, Common, Context, Data, Expr, Flavor, Instruction, Mode, SectionFlags,
+    SourceMap, Span, Streamer, Symbol, Version,
+};
+use asmlens_targets::{Arch, Assembler, Triple};
+use rustc_hash::{FxHashSet, FxHasher};
+
+use crate::Name;
+use crate::link::Host;
+
+/// What `%=` first becomes: a number that nobody types, so that names made from it can be told.
+const FIRST_UNIQUE: usize = 739_100_000;
+
+/// Asm as its compiler will hand it over.
+#[derive(Clone, Debug, Default)]
+pub(in crate::link) struct Fragment {
+    pub(in crate::link) text: Vec<u8>,
+    pub(in crate::link) intel: bool,
+    pub(in crate::link) in_function: bool,
+    /// Where `%=` stands.
+    pub(in crate::link) unique: Vec<Range<usize>>,
+}
+
+#[derive(Debug, Default)]
+pub(in crate::link) struct Trace {
+    pub(in crate::link) steps: Vec<Step>,
+    /// Each kind and name once, without the names that `%=` makes unique.
+    pub(in crate::link) notes: Vec<Note>,
+    pub(in crate::link) errors: Vec<Fault>,
+    /// Where the text lies in the replay's sources.
+    pub(in crate::link) span: Span,
+    /// The state that it leaves behind.
+    pub(in crate::link) end: State,
+}
+
+/// A label, an instruction or an item of data.
+#[derive(Clone, Debug)]
+pub(in crate::link) struct Step {
+    /// A hash of the text as typed, the macro calls before it, and the values of its symbols.
+    pub(in crate::link) meaning: u64,
+    pub(in crate::link) label: Option<Name>,
+    pub(in crate::link) is_instruction: bool,
+    pub(in crate::link) state: State,
+    pub(in crate::link) span: Span,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub(in crate::link) struct State {
+    pub(in crate::link) section: Name,
+    pub(in crate::link) is_code: bool,
+    pub(in crate::link) mode: Mode,
+}
+
+#[derive(Clone, Debug)]
+pub(in crate::link) struct Note {
+    pub(in crate::link) kind: NoteKind,
+    pub(in crate::link) name: Name,
+    pub(in crate::link) span: Span,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(in crate::link) enum NoteKind {
+    /// A label, or storage.
+    Label,
+    Assignment,
+    Use,
+    /// The right side of an assignment, which must lie in the same assembly file.
+    AliasTarget,
+    Global,
+    Weak,
+    Hidden,
+    /// The first operand of `.symver`.
+    Versioned,
+    MacroDefined,
+    MacroCalled,
+    MacroRemoved,
+    /// The path of `.incbin` or `.include`.
+    File,
+    End,
+}
+
+#[derive(Clone, Debug)]
+pub(in crate::link) struct Fault {
+    pub(in crate::link) cause: Cause,
+    pub(in crate::link) message: String,
+    /// The text that it points at.
+    pub(in crate::link) subject: Name,
+}
+
+impl Trace {
+    pub(in crate::link) fn notes(&self, kind: NoteKind) -> impl Iterator<Item = &Note> {
+        self.notes.iter().filter(move |note| note.kind == kind)
+    }
+}
+
+impl State {
+    fn of(context: &Context, known: &Self) -> Self {
+        let section = context.section(context.current_section());
+        let same = *known.section == section.name[..];
+        Self {
+            section: if same { known.section.clone() } else { section.name[..].into() },
+            is_code: section.flags.contains(SectionFlags::EXECUTABLE),
+            mode: context.mode(),
+        }
+    }
+}
+
+/// One assembly file in the making.
+pub(in crate::link) struct Replay {
+    assembler: Assembler,
+    arch: Arch,
+    unique: usize,
+    /// The state in which a file starts.
+    pub(in crate::link) start: State,
+}
+
+impl Replay {
+    pub(in crate::link) fn new(
+        host: &dyn Host,
+        triple: &Triple,
+        flavor: Flavor,
+        folders: &[PathBuf],
+    ) -> Self {
+        let mut assembler = host.assembler(triple, folders);
+        assembler.set_flavor(flavor);
+        let start = State::of(assembler.context(), &State::default());
+        Self { assembler, arch: triple.arch(), unique: FIRST_UNIQUE, start }
+    }
+
+    pub(in crate::link) fn sources(&self) -> &SourceMap {
+        self.assembler.context().sources()
+    }
+
+    pub(in crate::link) fn state(&self) -> State {
+        State::of(self.assembler.context(), &self.start)
+    }
+
+    /// The directives that lead from `state` back to the start.
+    pub(in crate::link) fn reset_from(&self, state: &State) -> String {
+        let (start, now) = (self.start.mode, state.mode);
+        let mut text = String::new();
+        if state.section != self.start.section {
+            text += ".text\n";
+        }
+        match self.arch {
+            Arch::X86 | Arch::X86_64 => {
+                if (now.intel_syntax, now.bare_registers)
+                    != (start.intel_syntax, start.bare_registers)
+                {
+                    text += ".att_syntax\n";
+                }
+                if (now.bits, now.wide_stack) != (start.bits, start.wide_stack) {
+                    text += &format!(".code{}\n", start.bits);
+                }
+            }
+            Arch::Arm if now.thumb != start.thumb => {
+                text += if start.thumb { ".thumb\n" } else { ".arm\n" };
+            }
+            _ => {}
+        }
+        text
+    }
+
+    /// Goes back to the first section and syntax, as a compiler does for its own code.
+    pub(in crate::link) fn reset(&mut self) {
+        let text = self.reset_from(&self.state());
+        self.directives(&text);
+    }
+
+    fn directives(&mut self, text: &str) {
+        if !text.is_empty() {
+            self.assembler.feed("", text.as_bytes().to_vec(), &mut ());
+        }
+    }
+
+    pub(in crate::link) fn feed(&mut self, fragment: &Fragment) -> Trace {
+        self.unique += 1;
+        let unique = self.unique.to_string();
+        let mut text = fragment.text.clone();
+        for range in fragment.unique.iter().rev() {
+            text.splice(range.clone(), unique.bytes());
+        }
+        self.directives(if fragment.intel { ".intel_syntax noprefix" } else { "" });
+        let earlier = self.assembler.diagnostics().len();
+        let mut tracer = Tracer { unique: unique.as_bytes(), ..Tracer::default() };
+        self.assembler.set_in_function(fragment.in_function);
+        let span = self.assembler.feed("", text, &mut tracer);
+        let mut trace = Trace { span, ..tracer.trace };
+        let errors = self.assembler.diagnostics()[earlier..].iter().filter(|it| it.is_error());
+        trace.errors.extend(errors.map(|error| Fault {
+            cause: error.cause,
+            message: error.message.clone(),
+            subject: self.sources().text(error.span).into(),
+        }));
+        self.directives(if fragment.intel { ".att_syntax" } else { "" });
+        trace.end = self.state();
+        trace
+    }
+}
+
+#[derive(Default)]
+struct Tracer<'a> {
+    trace: Trace,
+    unique: &'a [u8],
+    noted: FxHashSet<(NoteKind, Name)>,
+    /// What has come since the last step, and belongs to the next one's meaning.
+    pending: FxHasher,
+    /// The step that the current statement makes, if any: its label, and whether it is an instruction.
+    step: Option<(Option<Name>, bool)>,
+    state: State,
+}
+
+impl Tracer<'_> {
+    fn note(&mut self, kind: NoteKind, name: &[u8], span: Span) {
+        let name = Name::from(name);
+        let is_unique = memchr::memmem::find(&name, self.unique).is_some();
+        if !is_unique && self.noted.insert((kind, name.clone())) {
+            self.trace.notes.push(Note { kind, name, span });
+        }
+    }
+
+    fn note_symbol(&mut self, kind: NoteKind, context: &Context, symbol: Symbol, span: Span) {
+        if !context.is_numeric_label(symbol) {
+            self.note(kind, context.name(symbol).as_bytes(), span);
+        }
+    }
+
+    /// Hashes the text as typed, where `\@` is not yet a number, and without what `%=` became.
+    fn hash_text(&mut self, context: &Context, span: Span) {
+        let sources = context.sources();
+        let Some(location) = sources.locate(span) else { return };
+        let mut text = sources.file_text(location.file).get(location.range).unwrap_or_default();
+        while let Some(at) = memchr::memmem::find(text, self.unique) {
+            text[..at].hash(&mut self.pending);
+            text = &text[at + self.unique.len()..];
+        }
+        text.hash(&mut self.pending);
+    }
+}
+
+impl Streamer for Tracer<'_> {
+    fn label(&mut self, context: &Context, symbol: Symbol, span: Span) {
+        self.note_symbol(NoteKind::Label, context, symbol, span);
+        self.step = Some((Some(context.name(symbol).as_bytes().into()), false));
+    }
+
+    fn common(&mut self, context: &Context, symbol: Symbol, storage: Common, span: Span) {
+        // Any number of `.comm`s make one symbol.
+        let kind = if storage.section.is_some() { NoteKind::Label } else { NoteKind::Assignment };
+        self.note_symbol(kind, context, symbol, span);
+    }
+
+    fn assignment(&mut self, context: &Context, symbol: Symbol, value: &Expr, span: Span) {
+        self.note_symbol(NoteKind::Assignment, context, symbol, span);
+        if let Some(target) = context.evaluate(value).ok().and_then(|value| value.plus) {
+            self.note_symbol(NoteKind::AliasTarget, context, target, span);
+        }
+    }
+
+    fn reference(&mut self, context: &Context, symbol: Symbol, span: Span) {
+        self.note_symbol(NoteKind::Use, context, symbol, span);
+        if let mc::Definition::Equated(value) = context.definition(symbol) {
+            let number = context.evaluate(value).ok().and_then(|value| value.as_constant());
+            number.hash(&mut self.pending);
+        }
+    }
+
+    fn attribute(&mut self, context: &Context, symbol: Symbol, attribute: Attribute, span: Span) {
+        let kind = match attribute {
+            Attribute::Global => NoteKind::Global,
+            Attribute::Weak => NoteKind::Weak,
+            Attribute::Visibility(_) => NoteKind::Hidden,
+            _ => return,
+        };
+        self.note_symbol(kind, context, symbol, span);
+    }
+
+    fn weak_reference(&mut self, context: &Context, alias: Symbol, target: Symbol, span: Span) {
+        self.note_symbol(NoteKind::Assignment, context, alias, span);
+        self.note_symbol(NoteKind::Use, context, target, span);
+    }
+
+    fn version(&mut self, context: &Context, symbol: Symbol, _: &Version, span: Span) {
+        self.note_symbol(NoteKind::Versioned, context, symbol, span);
+    }
+
+    fn instruction(&mut self, _: &Context, _: &Instruction) {
+        self.step = Some((None, true));
+    }
+
+    fn data(&mut self, _: &Context, data: &Data<'_>, span: Span) {
+        if let Data::File { path, .. } = data {
+            self.note(NoteKind::File, path, span);
+        }
+        if !matches!(data, Data::Align { .. }) {
+            self.step = Some((None, matches!(data, Data::Instruction { .. })));
+        }
+    }
+
+    fn macro_defined(&mut self, _: &Context, name: &str, span: Span) {
+        self.note(NoteKind::MacroDefined, name.as_bytes(), span);
+    }
+
+    fn macro_called(&mut self, context: &Context, name: &str, span: Span) {
+        self.note(NoteKind::MacroCalled, name.as_bytes(), span);
+        self.hash_text(context, span);
+    }
+
+    fn macro_removed(&mut self, _: &Context, name: &str, span: Span) {
+        self.note(NoteKind::MacroRemoved, name.as_bytes(), span);
+    }
+
+    fn include(&mut self, _: &Context, path: &[u8], span: Span) {
+        self.note(NoteKind::File, path, span);
+    }
+
+    fn end(&mut self, _: &Context, span: Span) {
+        self.note(NoteKind::End, b".end", span);
+    }
+
+    fn statement(&mut self, context: &Context, _: &[u8], span: Span) {
+        if let Some((label, is_instruction)) = self.step.take() {
+            self.hash_text(context, span);
+            self.state = State::of(context, &self.state);
+            let (meaning, state) = (self.pending.finish(), self.state.clone());
+            self.trace.steps.push(Step { meaning, label, is_instruction, state, span });
+        }
+        self.pending = FxHasher::default();
+    }
+}
