@@ -54,6 +54,7 @@ pub(super) struct Unit<'a> {
     asm: OnceCell<Option<Asm>>,
     users: OnceCell<Option<calls::Users>>,
     graph: OnceCell<Option<gcc_graph::Graph>>,
+    answers: RefCell<gcc_graph::Answers>,
     warnings: RefCell<Vec<Warning>>,
 }
 
@@ -96,7 +97,7 @@ impl<'a> Origin<'a, '_> {
     fn unit(&self, engine: Engine, code: Code<'a>) -> Unit<'a> {
         let Self { command, host, object, .. } = *self;
         let (label, path) = (self.label.into(), self.path.clone());
-        let (globals, asm, users, graph, warnings) = Default::default();
+        let (globals, asm, users, graph, answers, warnings) = Default::default();
         Unit {
             object,
             label,
@@ -109,6 +110,7 @@ impl<'a> Origin<'a, '_> {
             asm,
             users,
             graph,
+            answers,
             warnings,
         }
     }

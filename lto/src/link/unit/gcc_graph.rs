@@ -10,6 +10,9 @@ use super::{Code, Unit, Usage};
 use crate::link::host;
 use crate::{DumpRequest, Name};
 
+/// What `lto-dump` said, by its arguments.
+pub(super) type Answers = FxHashMap<Vec<String>, Option<Vec<u8>>>;
+
 pub(super) type Graph = FxHashMap<Name, Node>;
 
 #[derive(Debug, Default, PartialEq)]
@@ -44,6 +47,14 @@ impl Unit<'_> {
     }
 
     pub(super) fn lto_dump(&self, request: &DumpRequest<'_>) -> Option<Vec<u8>> {
+        let mut answers = self.answers.borrow_mut();
+        answers
+            .entry(request.arguments.clone())
+            .or_insert_with(|| self.run_lto_dump(request))
+            .clone()
+    }
+
+    fn run_lto_dump(&self, request: &DumpRequest<'_>) -> Option<Vec<u8>> {
         // It leaves a file beside its input.
         let copy = host::stash(self.host, "unit.o".as_ref(), request.object).ok()?;
         let driver = self.command.tool_word().to_string_lossy();
@@ -53,7 +64,8 @@ impl Unit<'_> {
             let mut words: Vec<OsString> = vec![host::locate(self.host, program.as_ref())?.into()];
             words.extend(request.arguments.iter().map(OsString::from));
             words.push(copy.clone().into());
-            Some(host::run(self.host, &words, copy.parent()).ok()?.stdout)
+            let output = host::run(self.host, &words, copy.parent()).ok()?;
+            Some([output.stdout, output.stderr].concat())
         })
     }
 }
