@@ -15,8 +15,9 @@ use self::compiler::Compiler;
 use crate::input::{Input, Kind};
 use crate::status::{At, Failure, Result};
 
-/// How many lines of a failed compiler's message are shown.
+/// How much of a failed compiler's message is shown.
 const MAX_MESSAGE_LINES: usize = 30;
+const MAX_MESSAGE_COLUMNS: usize = 500;
 
 /// What the preprocessor is to read its input as.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -161,19 +162,35 @@ impl<'a> Job<'a> {
     }
 
     fn failure(&self, compiler: &Compiler, output: &Output) -> Failure {
-        let message = String::from_utf8_lossy(&output.stderr);
-        let mut lines: Vec<_> = message.lines().take(MAX_MESSAGE_LINES + 1).collect();
-        if let Some(one_too_many) = lines.get_mut(MAX_MESSAGE_LINES) {
-            *one_too_many = "...";
-        }
+        let message = abridged(&String::from_utf8_lossy(&output.stderr));
         let (name, status) = (compiler.name(), output.status);
-        let cause = format!("`{name} -E` failed ({status})\n{}", lines.join("\n"));
+        let cause = format!("`{name} -E` failed ({status})\n{message}");
         let failure = Failure::at(&self.input.name, cause);
         if lacks_header(output) && self.directory.is_none() {
             return failure.with_help("name the folder of a missing header with `-I`");
         }
         failure
     }
+}
+
+/// A compiler's message, without the middle of a long chain of `#include`s, and not endless.
+fn abridged(message: &str) -> String {
+    let is_link =
+        |line: &str| line.starts_with("In file included") || line.trim_start().starts_with("from ");
+    let all: Vec<_> = message.lines().collect();
+    let groups = all.chunk_by(|a, b| is_link(a) && is_link(b));
+    let mut lines: Vec<_> = groups
+        .flat_map(|group| match group {
+            [first, second, _, _, .., last] => vec![*first, second, "...", last],
+            _ => group.to_vec(),
+        })
+        .map(|line| &line[..line.floor_char_boundary(MAX_MESSAGE_COLUMNS)])
+        .take(MAX_MESSAGE_LINES + 1)
+        .collect();
+    if let Some(one_too_many) = lines.get_mut(MAX_MESSAGE_LINES) {
+        *one_too_many = "...";
+    }
+    lines.join("\n")
 }
 
 fn lacks_header(output: &Output) -> bool {

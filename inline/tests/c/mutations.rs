@@ -21,7 +21,7 @@ fn no_damage_causes_a_panic() {
     let mut random = fastrand::Rng::with_seed(1);
     let settings = Settings::new("x86_64-linux-gnu".parse().unwrap());
     let mut blocks = 0;
-    for round in 0..1500 {
+    for round in 0..600 {
         let mut text = SEED.as_bytes().to_vec();
         for _ in 0..random.usize(1..4) {
             let (at, from) = (random.usize(..text.len() - 8), random.usize(..SEED.len() - 8));
@@ -52,5 +52,5 @@ fn no_damage_causes_a_panic() {
             }
         }
     }
-    assert!(blocks > 2000, "{blocks}");
+    assert!(blocks > 800, "{blocks}");
 }

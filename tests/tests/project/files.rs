@@ -1,0 +1,81 @@
+//! Files as people save them, and files that are not what they claim.
+
+use asmlens_tests::{Scratch, require};
+
+use crate::{FAULTY, lint};
+
+const SOURCE: &str = "#define SPOIL \\\n\t\"movl $1, %%ebx\"\n// note\nvoid f(void)\n{\n\t__asm__ volatile(SPOIL :);\n}\n";
+
+#[test]
+fn ordinary_variations_change_nothing() {
+    require!("cc");
+    let changed =
+        |from: &str, to: &[u8]| SOURCE.split(from).map(str::as_bytes).collect::<Vec<_>>().join(to);
+    for text in [
+        SOURCE.into(),
+        changed("\n", b"\r\n"),
+        changed("{\n", b"{\r\n"),
+        changed("#define", b"\xef\xbb\xbf#define"),
+        changed("}\n", b"}"),
+        changed("\n{", b" \t\n\x0c{"),
+        changed("note", b"caf\xe9"),
+        changed("movl $1, %%ebx", b"MOVL $1, %%EBX"),
+    ] {
+        let scratch = Scratch::default();
+        scratch.write("a.c", &text);
+        let (run, shown) = (lint(&scratch, "a.c"), String::from_utf8_lossy(&text));
+        assert_eq!(run.findings(), ["a.c:2 warning missing-clobber"], "{shown}");
+        let finding = &run.report["findings"][0];
+        assert_eq!([&finding["column"], &finding["end_column"]], [3, 17], "{shown}");
+        assert_eq!(finding["fix"]["edits"][0]["line"], 6, "{shown}");
+    }
+}
+
+#[test]
+fn any_path_will_do() {
+    require!("cc");
+    let scratch = Scratch::default();
+    let names = ["-dash.c", "@at.c", "a \"b\"\\.c", "größe/é.c"];
+    for name in names {
+        scratch.write(name, FAULTY);
+    }
+    let run = lint(&scratch, "");
+    assert_eq!(run.places(), names.map(|name| format!("{name}:1")));
+    assert!(run.report["findings"].as_array().unwrap().iter().all(|it| it["column"] == 36));
+    assert_eq!(lint(&scratch, "./-dash.c").places(), ["./-dash.c:1"]);
+}
+
+#[test]
+fn wide_text_is_refused_by_name() {
+    let scratch = Scratch::default();
+    scratch.write("a.c", b"\xff\xfei\0");
+    lint(&scratch, "a.c").says(2, "a.c: the file is in UTF-16");
+}
+
+#[test]
+fn hostile_c_hides_no_later_asm() {
+    let many = |text: &str| text.repeat(20_000);
+    for before in [
+        format!("int x = {}1{};", many("("), many(")")),
+        format!("void g(void) {} asm(\"\"); {}", many("{"), many("}")),
+        format!("void g(int y) {{ asm(\"\" :: \"r\"({}y)); }}", many("- ")),
+        format!("{} int z; {}", many("struct s {"), many("} a;")),
+        format!("typedef int {}t; void g(t y) {{ asm(\"\" :: \"r\"(y)); }}", many("*")),
+        "# 1 \"/dev/zero\"\n# 1 \"a.i\"\n\x01\x02 ) ] } \u{202e};".into(),
+    ] {
+        let scratch = Scratch::default();
+        scratch.write("a.i", format!("{before}\n{FAULTY}"));
+        let findings = lint(&scratch, "a.i").findings();
+        assert_eq!(findings, ["a.i:2 warning missing-clobber"], "{}", &before[..30]);
+    }
+}
+
+#[test]
+fn a_file_that_includes_itself_fails_briefly() {
+    require!("cc");
+    let scratch = Scratch::default();
+    scratch.write("a.c", "#include \"a.c\"\n");
+    let run = lint(&scratch, "a.c");
+    run.says(2, "nested");
+    assert!(run.stderr.lines().count() < 50);
+}
