@@ -56,15 +56,19 @@ impl Operands {
     /// Gives the end of the last thing copied.
     fn copy(&mut self, cursor: &mut Cursor<'_>, mut offset: usize, end: usize) -> usize {
         let (bytes, punctuation) = (cursor.bytes(), cursor.state.dialect.word_punctuation);
+        let mut parentheses = 0_usize;
         loop {
             let start = cursor.skip_blanks(offset);
             if start >= end {
                 return offset;
             }
             let rest = &bytes[start..end];
-            if start > offset && self.keeps_blank(rest, punctuation) {
+            let is_verbatim = parentheses > 0 && !self.is_gnu;
+            if start > offset && (is_verbatim || self.keeps_blank(rest, punctuation)) {
                 self.push(b" ", offset);
             }
+            parentheses += usize::from(rest[0] == b'(');
+            parentheses = parentheses.saturating_sub(usize::from(rest[0] == b')'));
             let length = match rest {
                 [b'"', ..] => cursor.string_end(start).map_or(rest.len(), |end| end - start),
                 [b'\\', b'"', ..] => 2,

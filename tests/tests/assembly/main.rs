@@ -1,0 +1,9 @@
+//! The assembly parser beside the real assemblers, and on bad input.
+
+mod errors;
+mod hostile;
+mod language;
+mod library;
+mod oracle;
+mod ordinary;
+mod properties;
