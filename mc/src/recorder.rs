@@ -106,7 +106,9 @@ impl Streamer for Recorder {
         let details = self.details_mut(symbol);
         details.common.get_or_insert(storage);
         details.size.get_or_insert(storage.size);
-        details.symbol_type = details.symbol_type.refined_by(SymbolType::Object);
+        if details.symbol_type == SymbolType::None {
+            details.symbol_type = SymbolType::Object;
+        }
     }
 
     fn weak_reference(&mut self, _: &Context, alias: Symbol, target: Symbol, _: Span) {

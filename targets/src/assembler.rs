@@ -1,5 +1,7 @@
 //! The parser, joined to a CPU.
 
+use std::fmt;
+
 use asmlens_asmparser::{Cursor, Limits, Loader, Parser, Result};
 use asmlens_mc::{Context, Diagnostic, Flavor, Mode, Span, Streamer};
 
@@ -106,8 +108,38 @@ impl Assembler {
         self.diagnostics().iter().any(Diagnostic::is_error)
     }
 
+    /// Fails if any statement was lost to an error, with every error as a line of text.
+    pub fn check(&self) -> std::result::Result<(), Errors> {
+        let line = |error: &Diagnostic| match self.context().sources().place(error.span) {
+            Some(place) => format!("{}:{}:{}: {error}", place.file, place.line, place.column),
+            None => error.to_string(),
+        };
+        let lines: Vec<_> =
+            self.diagnostics().iter().filter(|it| it.is_error()).map(line).collect();
+        if lines.is_empty() { Ok(()) } else { Err(Errors(lines.join("\n"))) }
+    }
+
     /// The context and the diagnostics, to keep.
     pub fn into_parts(self) -> (Context, Vec<Diagnostic>) {
         self.parser.into_parts()
     }
 }
+
+/// The errors in an input, each as `file:line:column: message`. See [`Assembler::check`].
+#[derive(Clone, PartialEq, Eq)]
+pub struct Errors(String);
+
+impl fmt::Display for Errors {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+/// The same as `Display`, because this is what a `main` that returns it prints.
+impl fmt::Debug for Errors {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
+    }
+}
+
+impl std::error::Error for Errors {}

@@ -1,4 +1,35 @@
 //! Read GNU assembly for x86, Arm, AArch64 and RISC-V from Rust.
+//!
+//! An [`Assembler`] expands macros, repeats and conditionals as GNU as does, and tells your
+//! [`Streamer`](mc::Streamer) about each label, instruction and directive.
+//!
+//! ```
+//! use asmlens_targets::Assembler;
+//! use asmlens_targets::mc::{Context, Instruction, Streamer};
+//!
+//! struct Mnemonics(Vec<String>);
+//!
+//! impl Streamer for Mnemonics {
+//!     fn instruction(&mut self, _: &Context, instruction: &Instruction) {
+//!         self.0.push(instruction.mnemonic.to_string());
+//!     }
+//! }
+//!
+//! let mut assembler = Assembler::new(&"x86_64-linux-gnu".parse()?);
+//! let mut seen = Mnemonics(Vec::new());
+//! assembler.feed("demo.s", ".irp op, add, sub; \\op $1, %rax; .endr", &mut seen);
+//! assembler.finish();
+//! assembler.check()?;
+//! assert_eq!(seen.0, ["add", "sub"]);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+//!
+//! | Layer | Items |
+//! | --- | --- |
+//! | Events and values | [`mc`]: the trait, symbols, expressions, instructions, and ready-made streamers |
+//! | The language | [`asmparser`]: limits, loaders, and the cursor that your own directive reads through |
+//! | CPUs | [`Triple`] names a target; [`Assembler`] reads its assembly |
+//! | Meaning | `effects`, behind the feature of that name: what each instruction reads and writes |
 
 mod aarch64;
 mod arm;
@@ -15,5 +46,5 @@ pub mod x86;
 
 pub use asmlens_asmparser as asmparser;
 pub use asmlens_mc as mc;
-pub use assembler::Assembler;
+pub use assembler::{Assembler, Errors};
 pub use triple::{Arch, Os, Triple, UnknownTarget};

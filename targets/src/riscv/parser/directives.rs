@@ -139,7 +139,9 @@ fn encoding(cursor: &mut Cursor<'_>) -> Result<()> {
         5 => 6,
         6 => 8,
         _ => {
-            return Err(cursor.error(cursor.span_from(start), "the encoding is longer than 8 bytes"));
+            return Err(
+                cursor.error(cursor.span_from(start), "the encoding is longer than 8 bytes")
+            );
         }
     };
     if second.is_some() && first != i64::from(size) || size < 8 && value >> (8 * size) != 0 {
