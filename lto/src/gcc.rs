@@ -15,8 +15,7 @@ use asmlens_targets::mc::ObjectFormat;
 use object::{Object, ObjectSection, ObjectSymbol};
 use rustc_hash::FxHashMap;
 
-pub use self::dump::dump_shows_asm;
-pub(crate) use self::dump::{Node, defined_nodes};
+pub(crate) use self::dump::{Node, asm_statements, defined_nodes};
 pub use self::stream::AsmCandidate;
 use self::stream::{Fault, Stream};
 use crate::{Error, Symbol, native};

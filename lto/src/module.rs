@@ -85,6 +85,8 @@ pub struct AsmPiece {
     pub unique: Vec<Range<usize>>,
     /// The offsets in its text of the stand-ins for operands, each with its operand's number.
     stand_ins: Vec<(Range<usize>, usize)>,
+    /// Whether one of them is part of a name that it uses.
+    pastes_operand: bool,
 }
 
 impl AsmPiece {

@@ -248,7 +248,8 @@ impl Filler<'_> {
             after: self.rest,
         };
         let kind = self.kinds.get(number).copied().unwrap_or_else(|| stand_in.kind_by_context());
-        let exact = kind == Kind::Immediate && matches!(stand_in.value, Some(Value::Integer(_)));
+        let is_number = kind == Kind::Immediate || matches!(modifier, Some(b'c' | b'n' | b'P'));
+        let exact = is_number && matches!(stand_in.value, Some(Value::Integer(_)));
         let text = stand_in.text(kind);
         self.write(text.as_bytes());
         if !exact && self.filled.text.len() > start {

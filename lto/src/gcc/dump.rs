@@ -30,18 +30,46 @@ pub(crate) fn defined_nodes(dump: &[u8]) -> Vec<Node> {
     lines.chunk_by(|_, next| next.starts_with(' ')).filter_map(node).collect()
 }
 
-/// Whether `dump`, the body of a function as `lto-dump` prints it, has an asm statement with this
-/// template.
+/// The statements with this template in `dump`, the body of a function, each as the values of its
+/// operands that are numbers.
 ///
 /// A template is printed without escapes, so its end cannot be found; but a given one can be sought.
 /// A string literal's quotes are escaped, so none can pass for a statement.
-pub fn dump_shows_asm(dump: &[u8], template: &[u8]) -> bool {
-    memchr::memmem::find_iter(dump, b"  __asm__").any(|start| {
+pub(crate) fn asm_statements(dump: &[u8], template: &[u8]) -> Vec<Vec<Option<i64>>> {
+    let statement = |start: usize| {
         let statement = &dump[start..];
-        let Some(open) = memchr::memchr2(b'(', b'\n', statement) else { return false };
-        let after = statement[open..].strip_prefix(b"(\"").and_then(|s| s.strip_prefix(template));
-        after.is_some_and(|after| after.starts_with(b"\")") || after.starts_with(b"\" :"))
-    })
+        let open = memchr::memchr2(b'(', b'\n', statement)?;
+        let after = statement[open..].strip_prefix(b"(\"")?.strip_prefix(template)?;
+        let line = after.strip_prefix(b"\"")?.split(|&byte| byte == b'\n').next()?;
+        (line.starts_with(b")") || line.starts_with(b" :")).then(|| operand_values(line))
+    };
+    memchr::memmem::find_iter(dump, b"  __asm__").filter_map(statement).collect()
+}
+
+/// ` : "=r" x_4 : "name" "i" -4, "m" *p_2(D) : "memory");`
+fn operand_values(line: &[u8]) -> Vec<Option<i64>> {
+    let (mut values, mut start, mut lists) = (Vec::new(), 0, 0);
+    let (mut depth, mut in_string, mut escaped) = (0, false, false);
+    for (at, &byte) in line.iter().enumerate() {
+        match byte {
+            _ if escaped => escaped = false,
+            b'\\' => escaped = in_string,
+            b'"' => in_string = !in_string,
+            _ if in_string => {}
+            b'(' | b'[' | b'{' => depth += 1,
+            b')' | b']' | b'}' if depth > 0 => depth -= 1,
+            b',' | b':' | b')' if depth == 0 => {
+                let operand = String::from_utf8_lossy(&line[start..at]);
+                if let Some((_, value)) = operand.rsplit_once('"').filter(|_| lists <= 2) {
+                    values.push(value.trim().parse().ok());
+                }
+                lists += usize::from(byte == b':');
+                start = at + 1;
+            }
+            _ => {}
+        }
+    }
+    values
 }
 
 #[cfg(test)]
@@ -65,8 +93,14 @@ mod tests {
     fn a_literal_is_not_asm() {
         let dump =
             b"  puts (\"call fake\");\n  __asm__ __volatile__ goto(\"jmp %l0\n call f\" : );";
-        assert!(dump_shows_asm(dump, b"jmp %l0\n call f"));
-        assert!(!dump_shows_asm(dump, b"call fake"));
-        assert!(!dump_shows_asm(dump, b"jmp %l0"));
+        assert_eq!(asm_statements(dump, b"jmp %l0\n call f").len(), 1);
+        assert!(asm_statements(dump, b"call fake").is_empty());
+        assert!(asm_statements(dump, b"jmp %l0").is_empty());
+    }
+
+    #[test]
+    fn constant_operands_are_read() {
+        let dump = br#"  __asm__("f" : "=m" MEM[(int *)p_2(D), 4] : "i" "a, b : \"1", "k" "i" -4 : "cc");"#;
+        assert_eq!(asm_statements(dump, b"f"), [[None, None, Some(-4)]]);
     }
 }

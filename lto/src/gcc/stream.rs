@@ -17,7 +17,7 @@ pub(super) type Fault = &'static str;
 
 /// A string in a function that is very likely the template of an `asm` statement.
 ///
-/// Only the compiler can say for sure: see [`dump_shows_asm`](super::dump_shows_asm).
+/// Only the compiler's own `lto-dump` can say for sure.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct AsmCandidate {

@@ -121,10 +121,17 @@ impl Run {
             self.assembler.feed(&name, filled.text, &mut (&mut self.recorder, &mut mentions));
 
         let (defines, unique, stand_ins) = (mentions.defines, filled.unique, filled.stand_ins);
-        let uses = Vec::new();
-        let mut piece =
-            AsmPiece { function, span, intel, unconfirmed, defines, uses, unique, stand_ins };
-        piece.uses = mentions.uses.into_iter().filter(|it| self.is_certain(&piece, it)).collect();
+        let mut piece = AsmPiece {
+            function,
+            span,
+            intel,
+            unconfirmed,
+            defines,
+            unique,
+            stand_ins,
+            ..AsmPiece::default()
+        };
+        mentions.uses.into_iter().for_each(|mention| self.add_use(&mut piece, mention));
         for found in self.assembler.take_diagnostics() {
             self.report(weigh(found, &piece));
         }
@@ -146,15 +153,20 @@ impl Run {
         }
     }
 
-    /// False if a stand-in makes up the name, or part of it.
-    fn is_certain(&mut self, piece: &AsmPiece, mention: &Mention) -> bool {
+    /// A name that a stand-in makes up, or is part of, is not the one that will be used.
+    fn add_use(&mut self, piece: &mut AsmPiece, mention: Mention) {
         let sources = self.assembler.context().sources();
-        let Some(at) = sources.locate(mention.span) else { return true };
-        let Some((first, _)) = piece.stand_ins_in(sources, &at).first() else { return true };
-        if at.range.start < first.start || first.end < at.range.end {
-            self.guessed.entry(mention.name.clone()).or_insert(mention.span);
+        let at = sources.locate(mention.span);
+        match at
+            .and_then(|at| Some((piece.stand_ins_in(sources, &at).first()?.0.clone(), at.range)))
+        {
+            None => piece.uses.push(mention),
+            Some((stand_in, name)) if name.start < stand_in.start || stand_in.end < name.end => {
+                piece.pastes_operand = true;
+                self.guessed.entry(mention.name).or_insert(mention.span);
+            }
+            Some(_) => {}
         }
-        false
     }
 
     fn report(&mut self, diagnostic: Option<Diagnostic>) {

@@ -32,7 +32,6 @@ impl Reader<'_> {
                 module.symbols.push(symbol);
             }
         }
-        objective_c::add_class_symbols(ir, &mut module.symbols)?;
 
         let statements = statements(ir)?;
         let mut sources: Vec<_> = ir.asm.iter().map(|asm| Source::file_scope(&asm.text)).collect();
@@ -50,6 +49,7 @@ impl Reader<'_> {
             module.merge(asm);
             module.symbols.retain(|it| it.is_defined() || !private.contains(&*it.name));
         }
+        objective_c::add_class_symbols(ir, &mut module.symbols)?;
         Ok(module.sorted())
     }
 }

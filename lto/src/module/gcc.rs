@@ -7,8 +7,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::asm::{Assembled, Source};
 use super::{Module, ModuleKind, Reader};
-use crate::gcc::{AsmCandidate, GccObject, Node, Unit, defined_nodes, dump_shows_asm};
-use crate::template::Template;
+use crate::gcc::{AsmCandidate, GccObject, Node, Unit, asm_statements, defined_nodes};
+use crate::template::{Template, Value};
 use crate::{Attributes, Definition, Error, Name, Origin, Permissions, Scope, Symbol};
 
 /// A question for `lto-dump`, which ships with GCC and reads what we cannot.
@@ -39,10 +39,13 @@ impl DumpRequest<'_> {
     }
 }
 
+#[derive(Clone)]
 struct Candidate {
     function: Name,
     asm: AsmCandidate,
     confirmed: bool,
+    /// By operand number.
+    values: Vec<Option<Value>>,
 }
 
 /// A unit, with all that it takes to read it.
@@ -87,7 +90,12 @@ impl UnitReader<'_> {
                     if contents.is_function { Permissions::Code } else { Permissions::Data };
                 module.symbols.push(local(function.clone(), permissions));
             }
-            let candidate = |asm| Candidate { function: function.clone(), asm, confirmed: false };
+            let candidate = |asm| Candidate {
+                function: function.clone(),
+                asm,
+                confirmed: false,
+                values: Vec::new(),
+            };
             candidates.extend(contents.candidates.into_iter().map(candidate));
         }
 
@@ -120,7 +128,8 @@ impl UnitReader<'_> {
         let file_scope = self.unit.file_scope_asm()?.join(&b'\n');
         let in_functions = candidates.iter().map(|candidate| Source {
             function: Some(candidate.function.clone()),
-            template: Template::gcc(&candidate.asm.text, candidate.asm.operands),
+            template: Template::gcc(&candidate.asm.text, candidate.asm.operands)
+                .with_values(&candidate.values),
             intel,
             unconfirmed: !candidate.confirmed,
         });
@@ -129,26 +138,46 @@ impl UnitReader<'_> {
         self.reader.assemble(module, sources.collect(), Flavor::Gnu)
     }
 
-    /// Asks about the candidates that name a symbol, and drops those that are not asm. Says whether
-    /// there was any answer.
+    /// Asks about the candidates that name a symbol, and drops those that are not asm. Where an
+    /// operand is part of a name, each set of values gives a candidate. Says whether there was any answer.
     fn confirm(&self, candidates: &mut Vec<Candidate>, asm: &Assembled) -> bool {
-        let telling = asm.pieces.iter().filter(|it| !it.defines.is_empty() || !it.uses.is_empty());
-        let functions: FxHashSet<_> = telling.filter_map(|piece| piece.function.as_ref()).collect();
+        let mut needs_values: FxHashMap<_, bool> = FxHashMap::default();
+        for piece in &asm.pieces {
+            if piece.pastes_operand || !piece.defines.is_empty() || !piece.uses.is_empty() {
+                *needs_values.entry(piece.function.as_ref()).or_default() |= piece.pastes_operand;
+            }
+        }
         let mut bodies = FxHashMap::default();
-        let mut answered = false;
-        candidates.retain_mut(|candidate| {
-            let function = Some(&candidate.function).filter(|name| functions.contains(name));
-            let Some(node) = function.and_then(|name| self.nodes().get(name)) else { return true };
-            let body = bodies.entry(&node.source_name).or_insert_with(|| {
-                let dump = self.dump(&format!("-dump-body={}", node.source_name));
-                dump.filter(|dump| memchr::memmem::find(dump, b"<bb ").is_some())
+        for mut candidate in std::mem::take(candidates) {
+            let needs_values = needs_values.get(&Some(&candidate.function)).copied();
+            let node = needs_values.and_then(|_| self.nodes().get(&candidate.function));
+            let body = node.and_then(|Node { source_name, .. }| {
+                bodies.entry(source_name).or_insert_with(|| self.body(source_name)).as_ref()
             });
-            let Some(body) = body else { return true };
-            answered = true;
-            candidate.confirmed = dump_shows_asm(body, &candidate.asm.text);
-            candidate.confirmed
-        });
-        answered
+            let Some(body) = body else {
+                candidates.push(candidate);
+                continue;
+            };
+            candidate.confirmed = true;
+            let mut statements = asm_statements(body, &candidate.asm.text);
+            statements.sort();
+            statements.dedup();
+            if needs_values == Some(false) {
+                candidates.extend(statements.first().map(|_| candidate));
+                continue;
+            }
+            candidates.extend(statements.into_iter().map(|numbers| {
+                let values = numbers.into_iter().map(|number| number.map(Value::Integer)).collect();
+                Candidate { values, ..candidate.clone() }
+            }));
+        }
+        bodies.values().any(Option::is_some)
+    }
+
+    /// Every function of this name in the source, as `lto-dump` prints them.
+    fn body(&self, source_name: &str) -> Option<Vec<u8>> {
+        let dump = self.dump(&format!("-dump-body={source_name}"));
+        dump.filter(|dump| memchr::memmem::find(dump, b"<bb ").is_some())
     }
 
     /// The static variables that the asm names. Only the trees tell them from other names.

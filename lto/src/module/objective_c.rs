@@ -9,6 +9,8 @@ use rustc_hash::FxHashSet;
 
 use crate::{Attributes, Definition, Error, Name, Origin, Permissions, Scope, Symbol};
 
+const PREFIX: &[u8] = b".objc_class_name_";
+
 pub(super) fn add_class_symbols(
     ir: &ir::Module<'_>,
     symbols: &mut Vec<Symbol>,
@@ -30,7 +32,9 @@ pub(super) fn add_class_symbols(
             _ => {}
         }
     }
-    let mut seen = FxHashSet::default();
+    // clang says the same in file-scope asm, and other front ends do not.
+    let listed = symbols.iter().map(|it| &it.name).filter(|name| name.starts_with(PREFIX));
+    let mut seen: FxHashSet<Name> = listed.cloned().collect();
     let defined = defined.into_iter().map(|name| (name, Definition::Regular, 'A'));
     let needed = needed.into_iter().map(|name| (name, Definition::Undefined, 'U'));
     for (name, definition, letter) in defined.chain(needed) {
@@ -58,7 +62,7 @@ fn class_symbol(ir: &ir::Module<'_>, pointer: ValueId) -> ir::Result<Option<Name
     let Some(string) = string else { return Ok(None) };
     Ok(match ir.constant(string)?.map(|constant| &constant.kind) {
         Some(ConstantKind::Bytes(bytes)) => {
-            bytes.strip_suffix(b"\0").map(|class| [b".objc_class_name_", class].concat().into())
+            bytes.strip_suffix(b"\0").map(|class| [PREFIX, class].concat().into())
         }
         _ => None,
     })
