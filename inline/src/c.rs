@@ -160,7 +160,11 @@ fn unit(
     let mut blocks: Vec<Written> = Vec::new();
     let mut skipped = Vec::new();
     let (mut function, mut attributes) = (None, None);
-    for Site { keyword, statement, scope, function: around } in sites {
+    for Site { keyword, statement, scope, function: around, guards } in sites {
+        let is_reached = lowering.as_mut().map_or(Some(true), |it| it.is_reached(&guards));
+        if is_reached == Some(false) {
+            continue;
+        }
         let in_same_function = std::mem::replace(&mut function, around) == around;
         if !in_same_function {
             attributes = around.map(|around| Attributes::of_function(text, &outline.names, around));
@@ -169,7 +173,12 @@ fn unit(
             statement.as_ref().map_or((keyword, keyword), |s| (s.span(), keyword.to(s.open)));
         let lowered = statement.map_err(String::from).and_then(|statement| {
             let lowering = lowering.as_mut().map_err(|reason| reason.clone())?;
-            Ok((lowering.statement(&statement, scope, attributes.as_ref())?, statement))
+            let mut asm = lowering.statement(&statement, scope, attributes.as_ref())?;
+            if is_reached.is_none() {
+                // It may be meant for other sizes than those that its operands have here.
+                asm.operands.iter_mut().for_each(|operand| operand.value.ty.size = None);
+            }
+            Ok((asm, statement))
         });
         match (lowered, blocks.last_mut()) {
             (Ok((asm, statement)), Some(block))

@@ -13,7 +13,7 @@ use asmlens_targets::{Arch, Os};
 use crate::assemble::Assembled;
 use crate::draft::Site;
 use crate::flow::{Call, Culprit, Exit, ExitKind, Facts, Manner, Root, Touch};
-use crate::listing::Step;
+use crate::listing::{Detour, Step};
 use crate::operands::{self, Slot};
 
 /// What a rule learnt of one name in the program around a block.
@@ -234,6 +234,14 @@ impl<'a> Analysis<'a> {
     /// Whether a constant of unknown value moves the stack pointer.
     pub(crate) fn moves_stack_by_guess(&self) -> bool {
         self.stack_moves().any(|at| self.guesses_number(self.step(at).span))
+    }
+
+    /// Whether a step has a fault handler. It then works on memory that the compiler does not
+    /// manage, such as another address space's.
+    pub(crate) fn may_fault(&self, step: usize) -> bool {
+        let labels = (0..step).rev().take_while(|&at| !self.step(at).is_instruction());
+        let mut detours = labels.filter_map(|at| self.listing.detours.get(&at)).flatten();
+        detours.any(|detour| matches!(detour, Detour::Handler(_)))
     }
 
     /// The memory operand through which an access is made.

@@ -151,7 +151,7 @@ fn instruction(block: &Block, assembled: &Assembled<'_>, step: &Step) -> Instruc
     let typed = block.asm.template.text.get(range.clone()).unwrap_or_default();
     let mut text = typed.split_whitespace().collect::<Vec<_>>().join(" ");
     if !text.to_ascii_lowercase().contains(step.mnemonic.as_str()) {
-        text = format!("{} (from {text})", step.mnemonic);
+        text = format!("{text} ({})", step.mnemonic);
     }
     let effects = &step.effects;
     let side = |registers: &[Access], touches: fn(&MemoryAccess) -> bool, flags| {

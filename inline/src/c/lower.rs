@@ -6,7 +6,7 @@ use memchr::memmem;
 
 use super::function::Attributes;
 use super::lexer::{Cursor, Span, is_name_byte};
-use super::outline::{Entry, Outline, ScopeId};
+use super::outline::{Entry, Guard, Outline, ScopeId, Wanted};
 use super::statement::{Statement, Strings};
 use super::types::{self, Evaluator, Position, Root};
 use super::{Text, template};
@@ -29,6 +29,32 @@ impl<'a> Lowering<'a> {
         let registers = outline.global_registers.iter().map(|&at| register(text.bytes(), at));
         settings.fixed_registers.extend(registers);
         Self { text: text.bytes(), outline, settings: Arc::new(settings), evaluator }
+    }
+
+    /// Whether the tests of size around a statement let control reach it, if that is known.
+    pub(super) fn is_reached(&mut self, guards: &[Guard]) -> Option<bool> {
+        let verdicts: Vec<_> = guards.iter().map(|guard| self.passes(guard)).collect();
+        if verdicts.contains(&Some(false)) {
+            Some(false)
+        } else {
+            verdicts.into_iter().min().unwrap_or(Some(true))
+        }
+    }
+
+    fn passes(&mut self, &Guard { condition, scope, ref wants }: &Guard) -> Option<bool> {
+        let value = self.evaluator.operand(Position { offset: condition, scope }).number?;
+        let (labels, live) = match wants {
+            Wanted::Truth(wanted) => return Some((value != 0) == *wanted),
+            Wanted::Case(switch, live) => (&self.outline.switches[*switch], live),
+        };
+        for (index, offset) in
+            labels.iter().enumerate().filter_map(|(index, it)| Some((index, (*it)?)))
+        {
+            if self.evaluator.case(Position { offset, scope })? == value as u64 {
+                return Some(live.contains(&index));
+            }
+        }
+        Some(labels[live.clone()].contains(&None))
     }
 
     /// `function` is `None` at file scope. An error says why the statement is skipped.

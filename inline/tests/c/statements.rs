@@ -107,3 +107,23 @@ fn linkage() {
         Some(Linkage::Stable)
     );
 }
+
+#[test]
+fn a_test_of_size_rules_statements_out() {
+    let unit = c(r#"void f(short *p, int n, unknown u) {
+        switch (sizeof *p) {
+            case 1: asm("byte"); break;
+            case 2: asm("short"); if (n) break;
+            case 4: { asm("falls through"); break; }
+            default: asm("other");
+        }
+        switch (sizeof(long)) { case 4: asm("four"); return; default: asm("default"); }
+        if (sizeof *p == 1) asm("one"); else if (n) asm("maybe"); else if (sizeof *p == 2) { asm("two"); }
+        else asm("neither");
+        if (0) asm("switched off");
+        if (sizeof u == 8) asm("unsure" : : "r"(n));
+    }"#);
+    let live = ["short", "falls through", "default", "maybe", "two", "switched off", "unsure"];
+    assert_eq!(templates(&unit), live);
+    assert_eq!(unit.blocks[6].asm.operands[0].value.ty.size, None);
+}

@@ -43,7 +43,7 @@ pub(super) fn check(block: &Assembled<'_>, items: &Items<'_>, drafts: &mut Vec<D
                 "is private, and only asm text names it",
                 "The compiler sees no use and drops it, so the link fails under optimisation.",
             ),
-            Some(Linkage::Private { .. }) if !is_operand() => (
+            Some(Linkage::Private { .. }) if block.is_inline() && !is_operand() => (
                 "is private, and asm text counts on its name",
                 "The compiler may inline, fold or rename it, and then the link fails.",
             ),

@@ -1,7 +1,7 @@
 //! An input-only operand is changed.
 
 use asmlens_inline::block::{Base, Edit, Place};
-use asmlens_targets::effects::Bank;
+use asmlens_targets::effects::{Bank, Flow};
 
 use crate::analysis::Analysis;
 use crate::draft::Draft;
@@ -57,10 +57,32 @@ fn change(block: &Analysis<'_>, slot: &Slot) -> Option<(Culprit, bool)> {
                 .filled(slot.size, 16)
                 .any(|(reg, filled)| reg == part.reg && filled & bytes != 0);
         let is_stack = part.reg == block.machine.stack_pointer().reg;
-        let matters = bytes != 0 && !is_stack && (is_in_value || part.reg.bank == Bank::General);
-        matters.then(|| (culprit, !is_in_value || block.doubts(culprit)))
+        // `missing-clobber` says all that there is to say of an unknown callee.
+        let is_guess = culprit.manner == Manner::Callee && block.doubts(culprit);
+        let matters =
+            bytes != 0 && !is_stack && !is_guess && (is_in_value || part.reg.bank == Bank::General);
+        matters.then(|| {
+            (culprit, !is_in_value || block.doubts(culprit) || is_foregone(block, culprit.step))
+        })
     });
     changes.min_by_key(|&(culprit, is_doubtful)| (is_doubtful, culprit))
+}
+
+/// Whether a step computes, from constants alone, a result that its author knows and we do not.
+fn is_foregone(block: &Analysis<'_>, step: usize) -> bool {
+    let effects = &block.step(step).effects;
+    let is_constant = |reg| {
+        let mut inputs = block.declared.living_in(reg);
+        inputs.any(|(index, slot)| {
+            slot.is_input && block.asm.operands[index].value.constant.is_some()
+        })
+    };
+    effects.transfers.is_empty()
+        && effects.memory.is_empty()
+        && effects.side_effect.is_none()
+        && effects.flow == Flow::Next
+        && effects.reads.len() > 1
+        && effects.reads.iter().all(|read| is_constant(read.slice.reg))
 }
 
 fn register(block: &Analysis<'_>, index: usize, culprit: Culprit) -> Draft {
@@ -104,5 +126,5 @@ fn memory(block: &Analysis<'_>, index: usize, step: usize) -> Option<Draft> {
     .consequence("The compiler takes the memory to hold the old value still.")
     .repair("move it to the outputs, with `+`")
     .fix(Safety::Safe, [Edit::MakeInputReadWrite(index)]);
-    Some(draft.note_if(block.declared.clobbers_memory))
+    Some(draft.note_if(block.declared.clobbers_memory || block.may_fault(step)))
 }

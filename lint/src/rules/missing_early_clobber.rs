@@ -64,6 +64,9 @@ pub(super) fn check(block: &Analysis<'_>, drafts: &mut Vec<Draft>) {
         if let Some(sharing) = sharing {
             let is_doubtful = sharing == Sharing::Unlikely
                 || overlap.culprit.manner == Manner::Wholesale
+                // An input would have to equal the number of the system call.
+                || overlap.culprit.manner == Manner::System
+                    && output.is_some_and(|(output, _)| declared.input_of(output).is_some())
                 || overlap.culprit.manner == Manner::Callee && block.doubts(overlap.culprit);
             found.push((is_doubtful, overlap.step, input, output.map(|it| it.0), reg, overlap));
         }

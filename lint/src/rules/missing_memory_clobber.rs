@@ -135,7 +135,7 @@ fn access(block: &Analysis<'_>, touch: &Touch) -> Option<Breach> {
     if access.address.constant_pool || !writes && is_constant(block, touch) {
         return None;
     }
-    let mut is_doubtful = !block.facts.leaves(touch.step);
+    let mut is_doubtful = !block.facts.leaves(touch.step) || block.may_fault(touch.step);
     if block.facts.is_on_stack(pointer) {
         // Below the stack pointer's first value, the memory is the block's own.
         if !writes || !matches!(pointer.offset, Offset::Exact(0..)) {

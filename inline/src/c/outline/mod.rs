@@ -6,12 +6,15 @@
 
 mod cxx;
 mod declaration;
+mod guard;
 mod names;
 
 use memchr::memmem;
 use rustc_hash::FxHashMap;
 
 use self::declaration::Context;
+use self::guard::{Branches, Labels};
+pub(super) use self::guard::{Guard, Wanted};
 pub(super) use self::names::{Entry, EntryId, Meaning, Names, Path, ScopeId, ScopeKind, Space};
 use super::lexer::{Cursor, Kind, Span, end_of_braces, is_name_byte};
 use super::statement::Statement;
@@ -27,6 +30,7 @@ pub(super) struct Outline {
     pub(super) blocks: FxHashMap<u32, Compound>,
     /// The labels of register variables at file scope.
     pub(super) global_registers: Vec<u32>,
+    pub(super) switches: Vec<Labels>,
 }
 
 /// A `{ ... }` that is a scope.
@@ -45,6 +49,7 @@ pub(super) struct Site {
     pub(super) statement: Result<Statement, &'static str>,
     pub(super) scope: ScopeId,
     pub(super) function: Option<Function>,
+    pub(super) guards: Vec<Guard>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -68,8 +73,10 @@ pub(super) fn scan(cursor: Cursor<'_>) -> (Outline, Vec<Site>) {
             names: Names::new(expected),
             blocks: FxHashMap::default(),
             global_registers: Vec::new(),
+            switches: Vec::new(),
         },
         sites: Vec::new(),
+        branches: Branches::default(),
         scope: ScopeId::FILE,
         function: None,
         has_c_linkage: !is_cxx,
@@ -102,6 +109,7 @@ struct Walker<'a> {
     candidates: Vec<u32>,
     outline: Outline,
     sites: Vec<Site>,
+    branches: Branches,
     scope: ScopeId,
     function: Option<Function>,
     has_c_linkage: bool,
@@ -136,9 +144,10 @@ impl Walker<'_> {
     }
 
     fn item(&mut self) {
-        let outer = self.scope;
+        let (outer, branches) = (self.scope, self.branches.count());
         // Prefixes are read in a loop, so that a long `else if` chain needs no stack.
         while self.prefix() {}
+        let first = (self.cursor.kind, self.cursor.span);
         match self.cursor.kind {
             Kind::Asm => self.asm(),
             Kind::OpenBrace => self.body(None, None),
@@ -154,21 +163,31 @@ impl Walker<'_> {
             }
             _ => self.expression(Until::Semicolon),
         }
+        self.leave_statement(branches, first);
         self.scope = outer;
     }
 
     /// Reads a label, a loop's header or the like, if one is next.
     fn prefix(&mut self) -> bool {
         match self.cursor.kind {
-            Kind::Prefix => _ = self.cursor.bump(),
+            Kind::Prefix => {
+                if self.cursor.text() == b"else" {
+                    self.enter_else();
+                }
+                self.cursor.bump();
+            }
             Kind::Control => self.condition(),
             Kind::Template => self.template_parameters(),
             Kind::Case => {
                 self.cursor.bump();
+                self.note_case(Some(self.cursor.span.start));
                 self.expression(Until::Colon);
                 self.cursor.eat(Kind::Colon);
             }
             Kind::Name if self.may_have_labels() && self.cursor.peek().kind == Kind::Colon => {
+                if self.cursor.text() == b"default" {
+                    self.note_case(None);
+                }
                 self.cursor.bump();
                 self.cursor.bump();
             }
@@ -183,8 +202,9 @@ impl Walker<'_> {
 
     /// `for (int i = 0; i < n; i++)`, `if (x)`: what it declares is seen by the statement after.
     fn condition(&mut self) {
-        self.cursor.bump();
+        let keyword = self.cursor.bump();
         self.cursor.eat(Kind::Const);
+        let open = self.cursor.span.start;
         if !self.cursor.eat(Kind::OpenParen) {
             return;
         }
@@ -199,6 +219,7 @@ impl Walker<'_> {
             }
         }
         self.cursor.eat(Kind::CloseParen);
+        self.enter_branch(keyword, open);
     }
 
     /// Opens a scope, which the caller's caller closes by putting back `self.scope`.
@@ -359,7 +380,8 @@ impl Walker<'_> {
             self.note_change(cursor.span);
         }
         let Self { scope, function, .. } = *self;
-        self.sites.push(Site { keyword: self.cursor.span, statement, scope, function });
+        let guards = self.branches.guards();
+        self.sites.push(Site { keyword: self.cursor.span, statement, scope, function, guards });
     }
 
     fn declare(&mut self, entry: Entry) -> EntryId {

@@ -174,6 +174,11 @@ impl<'a> Evaluator<'a> {
         self.read_at(position, Self::parenthesised).unwrap_or_default()
     }
 
+    /// The value of the `case` label at `position`, unless it is a range.
+    pub(super) fn case(&mut self, position: Position) -> Option<u64> {
+        self.read_at(position, |this| this.size().filter(|_| this.cursor.kind == Kind::Colon))
+    }
+
     /// What the block model keeps of a type.
     pub(super) fn summary(&mut self, ty: &Ty) -> Type {
         let kind = match ty.plain() {

@@ -111,7 +111,14 @@ impl Builder<'_> {
         match instruction.mnemonic() {
             // Correct code has made sure that these do write.
             Bsf | Bsr | Lar | Lsl => {
-                self.effects.writes.iter_mut().for_each(|it| it.when = When::Always)
+                self.effects.writes.iter_mut().for_each(|it| it.when = When::Always);
+                // iced has the destination read, since the old value may survive.
+                let address =
+                    [instruction.memory_base(), instruction.memory_index()].map(super::slice);
+                let mut sources = address.into_iter().chain([self.operand(1)]).flatten();
+                if let Some(to) = self.operand(0).filter(|to| sources.all(|it| it.reg != to.reg)) {
+                    self.effects.reads.retain(|read| read.slice.reg != to.reg);
+                }
             }
             _ if instruction.is_string_instruction() || instruction.has_op_mask() => {
                 let accesses = self.effects.reads.iter_mut().chain(&mut self.effects.writes);
