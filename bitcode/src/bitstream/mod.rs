@@ -25,3 +25,6 @@ const FIRST_ABBREVIATION: u32 = 4;
 const TOP_LEVEL_WIDTH: u32 = 2;
 /// The record of the block-info block that says which block the next abbreviations are for.
 const SET_BLOCK_ID: u32 = 1;
+
+#[cfg(test)]
+mod tests;

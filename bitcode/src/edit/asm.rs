@@ -1,9 +1,34 @@
-//! Replacing file-scope asm.
+//! Changing file-scope asm.
 
 use crate::codes::module;
 use crate::error::{ErrorKind, Result};
+use crate::module::{GlobalId, Module};
 use crate::tree::{Item, Record, Tree};
 use std::collections::BTreeMap;
+
+/// Adds a line that names a global and emits nothing. To LTO, that is a use from outside.
+pub(super) fn refer_to(
+    module: &Module<'_>,
+    texts: &mut BTreeMap<usize, Vec<u8>>,
+    global: GlobalId,
+) -> Result<()> {
+    let name = module.symbol_name(global)?;
+    if module[global].linkage.is_local() {
+        return Err(ErrorKind::InvalidEdit("LLVM has no way to protect a static ifunc").into());
+    }
+    if name.iter().any(|byte| b"\"\\\n".contains(byte)) {
+        return Err(ErrorKind::InvalidEdit("asm cannot spell the name of an ifunc").into());
+    }
+    let prefix = module.data_layout.mangling().private_prefix().as_bytes();
+    let line = [b".set \"", prefix, b"keep.", &name, b"\", \"", &name, b"\"\n"].concat();
+    let old = || module.asm.first().map(|asm| asm.text.clone()).unwrap_or_default();
+    let text = texts.entry(0).or_insert_with(old);
+    // At the start, no macro, condition or `.end` can hide it.
+    if !text.split_inclusive(|&byte| byte == b'\n').any(|other| other == line) {
+        text.splice(..0, line);
+    }
+    Ok(())
+}
 
 pub(super) fn replace(tree: &mut Tree<'_>, texts: &BTreeMap<usize, Vec<u8>>) -> Result<()> {
     let mut count = 0;

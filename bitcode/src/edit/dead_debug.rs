@@ -13,7 +13,7 @@ use std::collections::{HashMap, HashSet};
 
 const UNITS: &[u8] = b"llvm.dbg.cu";
 /// In a compile unit's record: the tuple of its variables.
-const UNIT_VARIABLES: usize = 13;
+const UNIT_VARIABLES: usize = 12;
 /// In a variable's entry: how to find its value.
 const VARIABLE_EXPRESSION: usize = 2;
 

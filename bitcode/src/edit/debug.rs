@@ -10,15 +10,19 @@ use crate::tree::{Item, Record, Tree};
 /// The attachments that are debug info, or point into it.
 const DEBUG_KINDS: [&str; 3] = ["dbg", "heapallocsite", "DIAssignID"];
 
+pub(super) fn is_debug_name(name: &[u8]) -> bool {
+    name.starts_with(b"llvm.dbg.")
+}
+
 pub(super) fn strip(module: &Module<'_>, tree: &mut Tree<'_>) -> Result<()> {
-    remove_intrinsics(module, tree, |name| name.starts_with(b"llvm.dbg."));
+    remove_intrinsics(module, tree, is_debug_name);
     let mut kinds = Vec::new();
     for name in DEBUG_KINDS {
         kinds.extend(module.metadata_kind(name)?);
     }
     let is_debug = |kind, _| kinds.contains(&kind);
     for table in tree.blocks_mut(block::METADATA) {
-        remove_named(table, |name| name.starts_with(b"llvm.dbg.") || name == b"llvm.gcov");
+        remove_named(table, |name| is_debug_name(name) || name == b"llvm.gcov");
         table.retain_records(|r| r.code != metadata::GLOBAL_ATTACHMENT || detach(r, is_debug));
     }
     for body in tree.blocks_mut(block::FUNCTION) {

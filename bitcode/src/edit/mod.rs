@@ -12,7 +12,7 @@ mod sweep;
 mod used;
 
 use crate::error::{ErrorKind, Result};
-use crate::module::{GlobalId, Linkage, Module};
+use crate::module::{GlobalId, GlobalKind, Linkage, Module};
 use crate::numbering::Numbering;
 use crate::tree::Tree;
 use crate::write::StringTable;
@@ -61,6 +61,9 @@ impl Edits {
     /// Adds a global to `llvm.compiler.used`, so that the optimiser neither drops nor changes it.
     ///
     /// If it is local, ThinLTO will not rename it, nor import anything that might refer to it.
+    ///
+    /// LLVM allows no ifunc in the list. A visible one gets a reference in file-scope asm instead,
+    /// which linkers heed in the same way; a local one cannot be protected.
     pub fn protect(&mut self, global: GlobalId) -> &mut Self {
         self.protected.insert(global);
         self
@@ -109,8 +112,14 @@ impl Edits {
             && self.stripped.is_empty()
     }
 
-    pub(crate) fn drops_names(&self) -> bool {
+    fn strips_names(&self) -> bool {
         self.stripped.iter().any(|mode| mode.strips_names())
+    }
+
+    /// Whether the string table would be left with names that must not stay in the file.
+    pub(crate) fn drops_names(&self, module: &Module<'_>) -> bool {
+        let has_intrinsics = || module.globals.iter().any(|it| debug::is_debug_name(it.name));
+        self.strips_names() || !self.stripped.is_empty() && has_intrinsics()
     }
 
     /// Checks the edits, and leaves out those that would change nothing.
@@ -130,6 +139,11 @@ impl Edits {
         }
         self.internalized
             .retain(|&id| !module[id].linkage.is_local() || module[id].comdat.is_some());
+        for id in
+            self.protected.extract_if(.., |&id| matches!(module[id].kind, GlobalKind::IFunc(_)))
+        {
+            asm::refer_to(module, &mut self.asm, id)?;
+        }
         if !self.protected.is_empty() {
             for member in module.compiler_used()? {
                 self.protected.remove(&member);
@@ -165,7 +179,7 @@ impl Edits {
         if self.stripped.iter().any(|&mode| mode != StripMode::Names) {
             sweep::remove_unused(module, tree)?;
         }
-        if self.drops_names() {
+        if self.strips_names() {
             names::strip(module, tree, &self.kept_names | &self.protected)?;
         }
         linkage::internalize(module, tree, &self.internalized)?;

@@ -28,7 +28,8 @@ impl BitcodeFile<'_> {
             .map(|(index, module)| edits.get(index).cloned().unwrap_or_default().needed_by(module))
             .collect::<Result<Vec<_>>>()?;
         let is_edited = edits.iter().any(|edits| !edits.is_empty());
-        let drops_names = edits.iter().any(Edits::drops_names);
+        let drops_names =
+            self.modules.iter().zip(&edits).any(|(module, edits)| edits.drops_names(module));
 
         let mut out = [self.wrapper, MAGIC].concat();
         let mut modules = self.modules.iter().zip(&edits);

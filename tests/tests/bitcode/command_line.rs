@@ -1,0 +1,59 @@
+//! Where the output goes, and that a failure leaves none.
+
+use crate::llvm::Bench;
+
+#[test]
+fn faulty_asm_stops_whatever_depends_on_it() {
+    let Some(bench) = Bench::new() else { return };
+    bench.assemble("good", "@x = global i32 0");
+    bench.write("bad.ll", "module asm \".nonsense x\"");
+    bench.run("llvm-as-22 bad.ll");
+    for command in
+        ["protect good.bc", "internalize good.bc", "strip --mode names", "strip --mode all"]
+    {
+        let outcome = bench.shell(&format!("$ASMLENS {command} bad.bc -o out"));
+        assert_eq!(outcome.status, 1, "{command}: {outcome:?}");
+        assert!(
+            outcome.stderr.contains(".nonsense") && outcome.stderr.contains("nothing was written")
+        );
+        assert!(!bench.path("out").exists());
+    }
+    bench.run("$ASMLENS strip --mode debug bad.bc -o out");
+}
+
+#[test]
+fn asm_for_an_unknown_cpu_is_refused_by_name() {
+    let Some(bench) = Bench::new() else { return };
+    let target = "target triple = \"powerpc64le-unknown-linux-gnu\"";
+    bench.assemble("plain", &format!("{target}\n@x = global i32 0"));
+    bench.assemble("asm", &format!("{target}\nmodule asm \"nop\""));
+    bench.run("$ASMLENS internalize plain.bc -o out.bc");
+    let outcome = bench.shell("$ASMLENS protect asm.bc -o out.bc");
+    assert!(outcome.status == 2 && outcome.stderr.contains("powerpc64le"), "{outcome:?}");
+}
+
+#[test]
+fn one_bad_file_leaves_every_output_as_it_was() {
+    let Some(bench) = Bench::new() else { return };
+    bench.assemble("a", "@a = global i32 0");
+    bench.assemble("b", "@b = global i32 0");
+    bench.write("out/a.bc", "old");
+    bench.write("out/b.bc/in the way", "");
+    bench.write("cut.bc", &bench.read("b.bc")[..200]);
+    for second in ["b.bc", "cut.bc", "missing.bc", "features.c", "./a.bc"] {
+        let outcome = bench.shell(&format!("$ASMLENS internalize a.bc {second} -o out"));
+        assert!(outcome.status == 2 && outcome.stderr.contains(second), "{outcome:?}");
+        assert_eq!(bench.read("out/a.bc"), b"old");
+        assert_eq!(bench.run("ls -A out"), "a.bc\nb.bc\n");
+    }
+}
+
+#[test]
+fn pipes_odd_paths_and_the_input_itself_all_work() {
+    let Some(bench) = Bench::new() else { return };
+    bench.run("llvm-as-22 records.ll && $ASMLENS strip records.bc -o expected.bc");
+    bench.run("$ASMLENS strip - -o - < records.bc | cmp - expected.bc");
+    bench.run("cp records.bc './-é a.bc' && $ASMLENS strip -o 'new folder/' -- '-é a.bc'");
+    bench.run("cmp 'new folder/-é a.bc' expected.bc");
+    bench.run("$ASMLENS strip records.bc -o records.bc && cmp records.bc expected.bc");
+}
