@@ -90,6 +90,12 @@ impl<'a> ModuleSet<'a> {
             for named in index.named_by_asm() {
                 edits[named.module].protect(named.global);
             }
+            // Even if the static is in the list already, LLVM overlooks `asm goto`.
+            for (unit, edits) in index.units.iter().zip(edits) {
+                for function in unit.functions_tied_by_asm() {
+                    edits.forbid_import(function);
+                }
+            }
             Ok(())
         })
     }

@@ -32,6 +32,7 @@ pub(super) fn update(
             add_references(summary, context.summary_version, list, &edits.protected);
         }
         let Restrictions { fixed_names, unimportable } = Restrictions::of(module, edits)?;
+        let resolvers = resolvers(module)?;
         let is_thin = summary.id == block::THIN_SUMMARY;
         for entry in summary.records_mut().filter(|record| describes_global(record.code)) {
             let global = GlobalId(entry.get(0) as u32);
@@ -39,6 +40,8 @@ pub(super) fn update(
             if edits.internalized.contains(&global) && !module[global].linkage.is_local() {
                 bits &= !(flags::LINKAGE | flags::VISIBILITY | flags::CAN_AUTO_HIDE);
                 bits |= flags::INTERNAL | flags::DSO_LOCAL;
+                // LLVM 14 does not see that an ifunc keeps its resolver alive.
+                bits |= if resolvers.contains(&global) { flags::LIVE } else { 0 };
             }
             // An entry's ids are the global's own, then those of what it refers to and calls.
             let mut stays = !is_thin || unimportable.contains(&global);
@@ -50,6 +53,14 @@ pub(super) fn update(
         }
     }
     Ok(())
+}
+
+fn resolvers(module: &Module<'_>) -> Result<BTreeSet<GlobalId>> {
+    let resolver = |global: &Global<'_>| match global.kind {
+        GlobalKind::IFunc(resolver) => module.global_behind(resolver).transpose(),
+        _ => None,
+    };
+    module.globals.iter().filter_map(resolver).collect()
 }
 
 /// The list is live, and so keeps alive what it refers to.

@@ -3,10 +3,12 @@
 use std::borrow::Cow;
 
 use asmlens_bitcode::{self as ir, GlobalId};
+use asmlens_targets::mc::ObjectFormat;
+use memchr::memmem;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{RestrictError, in_file};
-use crate::Module;
+use crate::{AsmPiece, Module};
 
 /// One module, as IR and as the linker and the assembler see it.
 pub(super) struct Unit<'s, 'a> {
@@ -19,6 +21,23 @@ pub(super) struct Unit<'s, 'a> {
 impl<'a> Unit<'_, 'a> {
     pub(super) fn name(&self, global: GlobalId) -> &[u8] {
         &self.names[global.0 as usize]
+    }
+
+    /// The name that uses of a symbol have: ELF's default version, `name@@VERSION`, is just `name`.
+    pub(super) fn answers_to<'n>(&self, name: &'n [u8]) -> &'n [u8] {
+        let version = memmem::find(name, b"@@").filter(|_| self.module.format == ObjectFormat::Elf);
+        &name[..version.unwrap_or(name.len())]
+    }
+
+    /// The functions whose asm names a static.
+    pub(super) fn functions_tied_by_asm(&self) -> impl Iterator<Item = GlobalId> {
+        let statics = self.definitions().filter(|(_, global)| global.linkage.is_local());
+        let statics: FxHashSet<_> = statics.map(|(id, _)| self.name(id)).collect();
+        let names_static =
+            |piece: &&AsmPiece| piece.uses.iter().any(|it| statics.contains(&*it.name));
+        let pieces = self.module.asm.iter().filter(names_static);
+        let tied: FxHashSet<_> = pieces.filter_map(|piece| piece.function.as_deref()).collect();
+        self.definitions().map(|(id, _)| id).filter(move |&id| tied.contains(self.name(id)))
     }
 
     /// The definitions that have a name, other than LLVM's own tables.
@@ -70,7 +89,7 @@ impl<'s, 'a> Index<'s, 'a> {
             for (global, definition) in unit.definitions() {
                 let name = unit.name(global);
                 let is_visible = !definition.linkage.is_local();
-                if by_own.contains(name) || is_visible && by_any.contains(bare_if_default(name)) {
+                if by_own.contains(name) || is_visible && by_any.contains(unit.answers_to(name)) {
                     named.push(Definition { module, global });
                 }
             }
@@ -90,12 +109,4 @@ impl<'s, 'a> Index<'s, 'a> {
         }
         shared
     }
-}
-
-/// A default version, `name@@VERSION`, answers to the bare name.
-pub(super) fn bare_if_default(name: &[u8]) -> &[u8] {
-    // Microsoft's C++ names, and vectorcall's, have `@@` too.
-    let is_version =
-        |&at: &usize| !name.starts_with(b"?") && !name[at + 2..].iter().all(u8::is_ascii_digit);
-    &name[..memchr::memmem::find(name, b"@@").filter(is_version).unwrap_or(name.len())]
 }

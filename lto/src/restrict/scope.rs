@@ -3,9 +3,9 @@
 use asmlens_bitcode::{self as ir, DllStorage, Edits, GlobalId, GlobalKind, Linkage};
 use rustc_hash::FxHashSet;
 
-use super::index::{Index, Unit, bare_if_default};
+use super::index::{Index, Unit};
 use super::{RestrictError, in_file};
-use crate::Name;
+use crate::{Name, Origin};
 
 /// What code generation refers to, after the optimiser has dropped whatever looked unused.
 const USED_BY_CODE_GENERATION: [&[u8]; 8] = [
@@ -27,7 +27,7 @@ pub(super) fn restrict(
     // A name that two modules have is a use and its definition, or copies that must become one.
     let mut visible = index.shared(|unit| {
         let symbols = unit.module.symbols.iter().filter(|symbol| symbol.is_external());
-        symbols.map(|symbol| bare_if_default(&symbol.name)).chain(unit.external_asm_needs())
+        symbols.map(|symbol| unit.answers_to(&symbol.name)).chain(unit.external_asm_needs())
     });
     visible.extend(must_preserve.iter().map(|name| &**name));
     let shared_comdats = index.shared(|unit| unit.ir.comdats.iter().map(|comdat| comdat.name));
@@ -47,11 +47,12 @@ fn to_internalize(
 ) -> ir::Result<Vec<GlobalId>> {
     let used: FxHashSet<_> = unit.ir.used()?.into_iter().collect();
     // `.symver` copies its target's binding, so a local target would give a local version.
-    let versions = unit.module.symbols.iter().filter(|it| it.name.unversioned() != &*it.name);
+    let versions =
+        unit.module.symbols.iter().filter(|it| it.origin == Origin::Asm && it.name.contains(&b'@'));
     let versioned: FxHashSet<_> = versions.filter_map(|it| it.alias_of.as_deref()).collect();
     let stays = |id, global: &ir::Global<'_>| {
         let name = unit.name(id);
-        let is_needed = visible.contains(name) || visible.contains(bare_if_default(name));
+        let is_needed = visible.contains(name) || visible.contains(unit.answers_to(name));
         !global.linkage.is_local()
             && (is_needed || used.contains(&id) || versioned.contains(name) || must_stay(global))
     };

@@ -69,6 +69,18 @@ fn a_versioned_symbol_is_still_exported() {
 }
 
 #[test]
+fn a_resolver_that_becomes_internal_stays_alive() {
+    let Some(bench) = Bench::new() else { return };
+    bench.write(
+        "a.c",
+        "void *choose(void) { return 0; } void f(void) __attribute__((ifunc(\"choose\")));",
+    );
+    bench.run("clang-14 -fPIC -flto=thin -c a.c && $ASMLENS internalize a.o -o a.o");
+    bench.run(&format!("{LINK} -shared a.o -o a.so"));
+    assert_eq!(visible(&bench, "-D a.so"), "f ");
+}
+
+#[test]
 fn kept_names_are_the_linkers() {
     let Some(bench) = Bench::new() else { return };
     bench.write("a.c", "int one, two; int __stdcall three(int x) { return x; }");

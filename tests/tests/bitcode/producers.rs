@@ -208,7 +208,7 @@ fn use_list_order_is_kept() {
     bench.run("clang-22 -O1 -emit-llvm -Xclang -emit-llvm-uselists -c features.c -o in.bc");
     let bytes = bench.read("in.bc");
     let (file, mut edits) = (BitcodeFile::parse(&bytes).unwrap(), Edits::default());
-    edits.protect(file.modules[0].find_global(b"jumps").unwrap());
+    edits.protect(file.modules[0].find_global(b"mix").unwrap());
     bench.write("ours.bc", file.write(&[edits]).unwrap());
     let orders = |file: &str| {
         bench.run(&format!("llvm-dis-22 -preserve-ll-uselistorder < {file} | grep uselistorder"))

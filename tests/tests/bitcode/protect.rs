@@ -67,6 +67,19 @@ fn a_static_is_not_renamed_or_imported_from_under_its_asm() {
 }
 
 #[test]
+fn asm_goto_is_not_imported_away_from_a_static_that_is_marked_used() {
+    let Some(bench) = Bench::new() else { return };
+    let source = r#"__attribute__((used)) static int flag = 1;
+        int get(void) { asm goto("cmpl $0, flag(%%rip); jne %l0" :::: set); return 1; set: return 0; }"#;
+    bench.write("flag.c", source);
+    bench.write("main.c", "int get(void); int main(void) { return get(); }");
+    bench.run("clang-22 -O2 -flto=thin -c main.c flag.c");
+    let link = format!("{LINK} -O2 main.o flag.o");
+    assert!(bench.shell(&link).stderr.contains("undefined symbol: flag"));
+    bench.run(&format!("$ASMLENS protect flag.o -o flag.o && {link} && ./a.out"));
+}
+
+#[test]
 fn the_list_is_merged_and_a_second_run_changes_nothing() {
     let Some(bench) = Bench::new() else { return };
     let ir = r#"module asm ".quad old, new, declared, .Lhidden"
