@@ -55,7 +55,7 @@ impl Check<'_> {
     fn internalize(&self) {
         // LLVM's pass overlooks `llvm.used` for the members of comdats.
         let used = self.bench.members("in.bc", "@llvm.used").join(",");
-        let pass = &format!("-passes=internalize -internalize-public-api-list=main,{used}");
+        let pass = &format!("-passes=internalize -internalize-public-api-list='main,{used}'");
         self.bench.same_as_opt("in.bc", "internalize --keep main --keep _main", pass);
         self.works("ours.bc");
         self.has_true_summary("ours.bc");
