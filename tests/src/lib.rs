@@ -1,12 +1,14 @@
 //! What the tests across crates share: the program under test, outside tools and scratch folders.
 
 mod fixture;
+mod instructions;
 
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
 pub use fixture::Fixture;
+pub use instructions::{InstructionSet, accepted_by, alternatives};
 
 /// The `asmlens` program: `$ASMLENS`, else the one that Cargo built beside this test.
 pub fn asmlens_path() -> PathBuf {

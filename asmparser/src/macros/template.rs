@@ -60,6 +60,8 @@ struct Scanner<'a> {
     parameters: &'a [&'a [u8]],
     locals: Vec<&'a [u8]>,
     syntax: Syntax,
+    /// Where the last name that is no parameter ended.
+    word_end: Option<usize>,
 }
 
 impl<'a> Scanner<'a> {
@@ -67,6 +69,10 @@ impl<'a> Scanner<'a> {
     fn next(&mut self, offset: usize) -> (usize, Option<Filling>) {
         let Syntax { is_gnu, alternate, by_position, .. } = self.syntax;
         match &self.text[offset..] {
+            // In `a&b`, the `&` only joins the two, whether or not they are parameters.
+            [b'&' | b'\'', ..] if is_gnu && self.word_end == Some(offset) => {
+                (1, Some(Filling::Nothing))
+            }
             [b'\\', b'@', ..] => (2, Some(Filling::AllCalls)),
             [b'\\', b'+', ..] => (2, Some(Filling::OwnCalls)),
             [b'\\', b'(', b')', ..] => (3, Some(Filling::Nothing)),
@@ -80,7 +86,11 @@ impl<'a> Scanner<'a> {
             }
             rest if alternate && name_length(rest) > 0 => match self.local_line(offset) {
                 Some(length) => (length, Some(Filling::Nothing)),
-                None => self.named(rest, 0, if is_gnu { b'\'' } else { b'&' }),
+                None => {
+                    let (length, filling) = self.named(rest, 0, if is_gnu { b'\'' } else { b'&' });
+                    self.word_end = filling.is_none().then_some(offset + length);
+                    (length, filling)
+                }
             },
             _ => (1, None),
         }
@@ -91,9 +101,13 @@ impl<'a> Scanner<'a> {
         let find = |names: &[&[u8]]| names.iter().position(|other| *other == name);
         let filling = (find(self.parameters).map(Filling::Argument))
             .or_else(|| find(&self.locals).map(Filling::Local));
-        let can_close = filling.is_some() && (self.syntax.is_gnu || self.syntax.alternate);
-        let is_closed = can_close && text.get(name.len()) == Some(&closer);
-        (sigil + name.len() + usize::from(is_closed), filling)
+        let Syntax { is_gnu, alternate, .. } = self.syntax;
+        let is_joined =
+            filling.is_some() && is_gnu && alternate && text.get(name.len()) == Some(&b'&');
+        let length = name.len() + usize::from(is_joined);
+        let can_close = filling.is_some() && (is_gnu || alternate) || is_gnu && closer == b'&';
+        let is_closed = can_close && text.get(length) == Some(&closer);
+        (sigil + length + usize::from(is_closed), filling)
     }
 
     /// `LOCAL name[, name]...`
@@ -119,7 +133,7 @@ impl<'a> Scanner<'a> {
 impl Template {
     pub(super) fn new(body: Text, parameters: &[&[u8]], syntax: Syntax) -> Self {
         let text = body.bytes();
-        let mut scanner = Scanner { text, parameters, locals: Vec::new(), syntax };
+        let mut scanner = Scanner { text, parameters, locals: Vec::new(), syntax, word_end: None };
         let (mut holes, mut offset) = (Vec::new(), 0);
         while offset < text.len() {
             if !syntax.alternate {

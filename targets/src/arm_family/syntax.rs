@@ -1,7 +1,7 @@
 //! The operands and directives that both CPUs spell alike.
 
 use asmlens_asmparser::{Cursor, Result, Token};
-use asmlens_mc::{Data, Expr, Name, OperandKind, Span, Word};
+use asmlens_mc::{Data, Expr, Name, ObjectFormat, OperandKind, Span, Word};
 
 /// The mnemonic `name`, which has just been taken.
 #[inline]
@@ -126,4 +126,23 @@ pub(crate) fn setting(cursor: &mut Cursor<'_>) -> Result<()> {
     }
     cursor.skip_to_end();
     Ok(())
+}
+
+/// A directive that adds to a function's unwind codes on Windows. None of them names a symbol.
+pub(crate) fn unwind_code(name: &str, cursor: &mut Cursor<'_>) -> Option<Result<()>> {
+    #[rustfmt::skip]
+    const CODES: &[&str] = &[
+        "add_fp", "allocz", "clear_unwound_to_call", "context", "custom", "ec_context",
+        "endprologue_fragment", "nop", "nop_w", "pac_sign_lr", "save_any_reg", "save_any_reg_p",
+        "save_any_reg_px", "save_any_reg_x", "save_fplr", "save_fplr_x", "save_freg", "save_freg_x",
+        "save_fregp", "save_fregp_x", "save_fregs", "save_lr", "save_lrpair", "save_next",
+        "save_preg", "save_r19r20_x", "save_reg", "save_reg_x", "save_regp", "save_regp_x",
+        "save_regs", "save_regs_w", "save_sp", "save_zreg", "set_fp", "stackalloc_w",
+        "startepilogue_cond", "trap_frame",
+    ];
+    let is_code = CODES.contains(&name.strip_prefix(".seh_")?);
+    (is_code && cursor.context().format() == ObjectFormat::Coff).then(|| {
+        cursor.skip_to_end();
+        Ok(())
+    })
 }

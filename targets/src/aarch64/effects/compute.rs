@@ -7,6 +7,7 @@ use super::table::{
     USES_CARRY, WIDENS_UPPER,
 };
 use super::{Analysis, width};
+use crate::aarch64::register::Kind;
 use crate::arm_family::Condition;
 use crate::arm_family::analysis::Result;
 use crate::effects::{Bank, Flags, Operation, Slice, Source};
@@ -98,7 +99,9 @@ impl Analysis<'_> {
         if slice.reg.bank == Bank::Vector {
             let narrower = operand.element_bits < self.operands[0].element_bits;
             return match self.name {
-                _ if operand.lane.is_some() || slice.bits < 64 => slice,
+                _ if operand.lane.is_some() => slice,
+                "fmlal2" | "fmlsl2" if slice.bits <= 64 => slice.reg.slice(slice.bits, slice.bits),
+                _ if slice.bits < 64 => slice,
                 "zip1" => low(half),
                 "zip2" => slice.reg.slice(half, half),
                 _ if traits & WIDENS_UPPER != 0 && narrower => slice.reg.slice(64, 64),
@@ -106,8 +109,10 @@ impl Analysis<'_> {
             };
         }
         match shift.map_or(self.name, |shift| shift.op) {
-            "uxtb" | "sxtb" | "setf8" => low(8),
-            "uxth" | "sxth" | "setf16" => low(16),
+            "uxtb" | "sxtb" => low(8),
+            "uxth" | "sxth" | "setf8" => low(16),
+            "setf16" => low(24),
+            "fmov" if self.named(0).is_ok_and(|result| result.kind == Kind::H) => low(16),
             "uxtw" | "sxtw" => low(32),
             "crc32b" | "crc32cb" if index == 2 => low(8),
             "crc32h" | "crc32ch" if index == 2 => low(16),

@@ -152,19 +152,20 @@ static ROWS: &[Row<Class>] = &[
     (Compute(MERGES), 3..=3, "sha1{c,m,p,su0} sha{256,512}{h,h2,su1} sm3partw{1,2} sm3tt{1,2}{a,b}"),
 
     // Memory.
-    (Move(Direction::Load), 2..=2, "ld{,u,t,apu}r{,b,h,sb,sh,sw} ld{a,ap,la,x,ax}r{,b,h} ldra{a,b}"),
-    (Move(Direction::Load), 3..=3, "ldp ldnp ldpsw ldxp ldaxp ldiapp"),
+    (Move(Direction::Load), 2..=2, "ld{,u,t,apu}r{,b,h,sb,sh,sw} ld{a,ap,la,x,ax}r{,b,h} ldra{a,b}
+        ld{,a}txr"),
+    (Move(Direction::Load), 3..=3, "ld{,t}{,n}p ldpsw ldxp ldaxp ldiapp"),
     (Move(Direction::Store), 2..=2, "st{,u,t,l,ll,lu}r{,b,h}"),
-    (Move(Direction::Store), 3..=3, "stp stnp stgp stilp"),
-    (StoreExclusive, 3..=3, "st{,l}xr{,b,h}"),
+    (Move(Direction::Store), 3..=3, "st{,t}{,n}p stgp stilp"),
+    (StoreExclusive, 3..=3, "st{,l}xr{,b,h} st{,l}txr"),
     (StoreExclusive, 4..=4, "st{,l}xp"),
     (Fetch, 3..=3, "{swp,ldadd,ldclr,ldeor,ldset,ldsmax,ldsmin,ldumax,ldumin}{,a,l,al}{,b,h}
-        ld{,b}f{add,max,min,maxnm,minnm}{,a,l,al}"),
+        ld{,b}f{add,max,min,maxnm,minnm}{,a,l,al} {swpt,ldtadd,ldtclr,ldtset}{,a,l,al}"),
     (Update, 2..=2, "st{add,clr,eor,set,smax,smin,umax,umin}{,l}{,b,h}
-        st{,b}f{add,max,min,maxnm,minnm}{,l}"),
+        st{,b}f{add,max,min,maxnm,minnm}{,l} stt{add,clr,set}{,l}"),
     (Exchange, 3..=3, "{swp,ldclr,ldset}p{,a,l,al}"),
-    (CompareAndSwap, 3..=3, "cas{,a,l,al}{,b,h}"),
-    (CompareAndSwap, 5..=5, "casp{,a,l,al}"),
+    (CompareAndSwap, 3..=3, "cas{,a,l,al}{,b,h,t}"),
+    (CompareAndSwap, 5..=5, "casp{,a,l,al}{,t}"),
     (Structure(Direction::Load), 2..=2, "ld{1,2,3,4}{,r} ldap1"),
     (Structure(Direction::Store), 2..=2, "st{1,2,3,4} stl1"),
     (Prefetch, 2..=2, "prfm prfum"),

@@ -107,7 +107,7 @@ impl Syntax for AArch64Parser {
             ".variant_pcs" => cursor
                 .symbol()
                 .map(|(symbol, span)| cursor.emit_attribute(symbol, Attribute::Other, span)),
-            _ => return None,
+            _ => return syntax::unwind_code(name, cursor),
         })
     }
 

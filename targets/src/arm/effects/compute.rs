@@ -11,7 +11,7 @@ use crate::arm::machine::ArmMachine;
 use crate::arm::register::{LINK, PC};
 use crate::arm_family::Condition;
 use crate::arm_family::analysis::{Cpu, Result};
-use crate::effects::{Destination, Flags, Flow, Operation, Slice, Source};
+use crate::effects::{Destination, Flags, Flow, Operation, Slice, Source, Unmatched};
 
 impl<'a> Analysis<'a> {
     pub(super) fn compute(&mut self, traits: u16) -> Result {
@@ -147,7 +147,8 @@ impl<'a> Analysis<'a> {
         if has(SETS_GE) {
             self.effects.flags_written |= Flags::GREATER_EQUAL;
         }
-        let is_float = self.instruction.mnemonic.contains(".f") || self.name.starts_with('f');
+        let is_float = [".f", ".bf"].iter().any(|it| self.instruction.mnemonic.contains(it))
+            || self.name.starts_with('f');
         if has(STICKY) && (is_float || self.name.starts_with("vq")) {
             self.may_set(Flags::FLOAT_EXCEPTIONS);
         }
@@ -157,7 +158,8 @@ impl<'a> Analysis<'a> {
         if self.name == self.base() && !has(COMPARES) && !self.sets_flags_silently() {
             return;
         }
-        if has(ARITHMETIC) {
+        // In the old syntax, `mov r0, r1` is an addition of zero.
+        if has(ARITHMETIC) || self.name == "mov" && self.register(1).is_ok() {
             self.effects.flags_written |= Flags::NZCV;
         } else if has(LOGICAL) {
             self.effects.flags_written |= Flags::SIGN | Flags::ZERO;
@@ -220,7 +222,8 @@ impl<'a> Analysis<'a> {
 
     /// `movt`, `bfi` and `bfc`, which keep the bits around the field.
     pub(super) fn insert_bits(&mut self) -> Result {
-        let register = self.slice(0)?.ok_or_else(|| self.expected(0, "a core register"))?;
+        let unknown = || Unmatched::Unknown(format!("`{}` on `pc`", self.name));
+        let register = self.slice(0)?.ok_or_else(unknown)?;
         let last = self.count() - 1;
         if self.name == "bfi" {
             self.source(1)?;

@@ -121,7 +121,8 @@ impl Analysis<'_> {
             self.write_implicitly(r(STACK), When::Always);
             (r(STACK), true)
         } else {
-            let base = self.slice(0)?.ok_or_else(|| self.expected(0, "a core register"))?;
+            let unknown = || Unmatched::Unknown(format!("`{}` relative to `pc`", self.name));
+            let base = self.slice(0)?.ok_or_else(unknown)?;
             self.read(base);
             let loaded = direction == Direction::Load
                 && list.iter().any(|register| ArmMachine::slice(register) == Some(base));
@@ -153,7 +154,6 @@ impl Analysis<'_> {
             // With `^`, `sp` and `lr` are the user's, not those of the code that runs.
             address = if other_mode && !switches && Named::from(register).number >= STACK {
                 self.access(address, Some(4), direction);
-                self.effects.side_effect = Some(SideEffect::ChangesState);
                 beyond(address, 4)
             } else {
                 // `ldmdb fp, {fp, sp, pc}` is the return of the old calling convention.
@@ -163,6 +163,8 @@ impl Analysis<'_> {
         }
         if other_mode && switches {
             self.effects.flow = Flow::Switch;
+        } else if other_mode {
+            self.effects.side_effect = Some(SideEffect::ChangesState);
         }
         Ok(())
     }

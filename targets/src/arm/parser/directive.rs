@@ -41,7 +41,7 @@ impl ArmParser {
             ".thumb_set" => thumb_alias(cursor),
             ".tlsdescseq" => syntax::mention(cursor),
             ".unreq" => self.aliases.remove(cursor, |name| Named::parse(name).is_some()),
-            _ => return None,
+            _ => return syntax::unwind_code(name, cursor),
         })
     }
 }

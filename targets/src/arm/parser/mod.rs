@@ -119,6 +119,7 @@ impl Syntax for ArmParser {
             }
             reader.operand(stem, shape, &mut instruction.operands, cursor)?;
         }
+        operand::mark_rotation(stem, &mut instruction.operands);
         instruction.size = self.widths.next(instruction, cursor.context());
         cursor.emit_instruction(instruction)
     }

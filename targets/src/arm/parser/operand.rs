@@ -4,6 +4,7 @@ use asmlens_asmparser::{Cursor, Result, Token};
 use asmlens_mc::{Expr, Indexing, Memory, Operand, OperandKind, RegisterList, Shift};
 
 use super::shape::Shape;
+use crate::arm::mnemonic;
 use crate::arm::register::{Kind, Named};
 use crate::arm_family::alias::Aliases;
 use crate::arm_family::syntax;
@@ -11,7 +12,7 @@ use crate::arm_family::syntax;
 static SHIFTS: &[&str] = &["lsl", "lsr", "asr", "ror", "rrx", "asl", "uxtw"];
 
 /// What a list may hold that is no ordinary register.
-static SPECIAL_MEMBERS: &[&str] = &["apsr", "vpr", "ra_auth_code"];
+static SPECIAL_MEMBERS: &[&str] = &["apsr", "vpr"];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Lane {
@@ -176,11 +177,7 @@ impl Reader<'_> {
     }
 
     /// `{r4-r7, lr}` or `{d0[1], d2[1]}`, whose first member goes to `first`.
-    pub(super) fn list(
-        self,
-        first: &mut Option<Typed>,
-        cursor: &mut Cursor<'_>,
-    ) -> Result<OperandKind> {
+    fn list(self, first: &mut Option<Typed>, cursor: &mut Cursor<'_>) -> Result<OperandKind> {
         let start = cursor.span();
         cursor.expect(Token::LeftBrace)?;
         let mut list = RegisterList::default();
@@ -292,6 +289,24 @@ impl Reader<'_> {
             }
         }
         Ok(Some(shift))
+    }
+}
+
+/// Makes the last operand of `mov r0, #1, #30` the rotation that it is.
+#[inline]
+pub(super) fn mark_rotation(stem: &[u8], operands: &mut [Operand]) {
+    #[rustfmt::skip]
+    const ROTATING: &[&str] = &[
+        "adc", "add", "and", "bic", "cmn", "cmp", "eor", "mov", "msr", "mvn", "orr", "rsb", "rsc",
+        "sbc", "sub", "teq", "tst",
+    ];
+    let rotates = |name: &[u8]| syntax::find(ROTATING, name.strip_suffix(b"s").unwrap_or(name));
+    if let [.., Operand { kind: OperandKind::Immediate(_), .. }, last] = operands
+        && let OperandKind::Immediate(Expr::Constant(amount @ 0..32)) = last.kind
+        && mnemonic::split(stem, rotates).is_some()
+    {
+        last.kind =
+            OperandKind::Shift(Shift { op: "ror", amount: Some(amount as u8), register: None });
     }
 }
 

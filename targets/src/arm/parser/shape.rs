@@ -76,6 +76,8 @@ impl Shape {
             })
         };
         match self {
+            // M-profile has a name for zero.
+            _ if matches!(stem, [b'v' | b'c', ..]) && name.eq_ignore_ascii_case(b"zr") => true,
             // Only MVE's `vcmp` starts with a condition.
             Self::Keyword(0) if stem.starts_with(b"vc") => {
                 Condition::named(&name.to_ascii_lowercase()).is_some()
@@ -94,8 +96,7 @@ impl Shape {
                         || controls.iter().any(|it| it.as_bytes().eq_ignore_ascii_case(name))
                 }
                 [b'm', ..] => name.eq_ignore_ascii_case(b"acc0"),
-                // MVE's register that reads as zero.
-                _ => matches!(stem, [b'v' | b'c', ..]) && name.eq_ignore_ascii_case(b"zr"),
+                _ => false,
             },
         }
     }

@@ -4,7 +4,7 @@
 //! unwinding takes at most three bytes to describe, else the second. So the bytes are counted.
 
 use asmlens_asmparser::{Cursor, Result, Token};
-use asmlens_mc::{Cause, Diagnostic, ObjectFormat, OperandKind, Section, SectionFlags};
+use asmlens_mc::{Cause, Diagnostic, Flavor, ObjectFormat, Section, SectionFlags};
 
 use super::ArmParser;
 use super::operand::Reader;
@@ -151,43 +151,62 @@ impl Unwind {
 
     /// `.save {registers}` or `.vsave {registers}`
     fn save(&mut self, reader: Reader<'_>, by_vpush: bool, cursor: &mut Cursor<'_>) -> Result<()> {
-        let text = cursor.rest().split(|byte| b"}\n".contains(byte)).next().unwrap_or_default();
-        let has_code = text.windows(12).any(|word| word.eq_ignore_ascii_case(b"ra_auth_code"));
-        let OperandKind::RegisterList(list) = reader.list(&mut None, cursor)? else {
-            return Ok(());
-        };
-        let registers = || list.iter().map(Named::from);
-        let mask = |kind| {
-            let numbers = registers().filter(|it| it.kind == kind).map(|it| it.number);
-            numbers.fold(0_u32, |mask, number| mask | 1 << number)
-        };
-        let quads = (0..16).filter(|number| mask(Kind::Q) >> number & 1 != 0);
-        let doubles = quads.fold(mask(Kind::D), |mask, number| mask | 3 << (number * 2));
-        if doubles == 0 {
-            self.save_core(mask(Kind::R), has_code);
-        } else if by_vpush {
-            self.add(2 * (u64::from(doubles >> 16 != 0) + u64::from(doubles & 0xffff != 0)));
-            self.grow(i64::from(doubles.count_ones()) * 8);
-        } else {
-            // The old `fstmx`, which stores a word more.
-            self.add(if doubles.trailing_zeros() == 8 { 1 } else { 2 });
-            self.grow(i64::from(doubles.count_ones()) * 8 + 4);
+        cursor.expect(Token::LeftBrace)?;
+        let (mut core, mut doubles) = (0, 0);
+        loop {
+            if cursor.eat_word("ra_auth_code") {
+                self.save_core(std::mem::take(&mut core));
+                self.add(1);
+                self.grow(4);
+            } else {
+                let first = reader.required_register(cursor)?;
+                let is_range = cursor.eat(Token::Minus);
+                let last = if is_range { reader.required_register(cursor)? } else { first };
+                for number in first.number..=last.number {
+                    match first.kind {
+                        Kind::R => core |= 1 << number,
+                        Kind::S => doubles |= 1 << (number / 2),
+                        Kind::D => doubles |= 1 << number,
+                        Kind::Q => doubles |= 3 << (number % 16 * 2),
+                    }
+                }
+                // Since 2.40, GNU as starts a new instruction after each range.
+                if is_range && cursor.context().flavor() == Flavor::Gnu {
+                    self.save_core(std::mem::take(&mut core));
+                }
+            }
+            if !cursor.eat(Token::Comma) {
+                break;
+            }
         }
-        Ok(())
+        self.save_core(core);
+        self.save_doubles(doubles, by_vpush);
+        cursor.expect(Token::RightBrace)
     }
 
-    /// `has_code` says that the return address's authentication code is saved in place of `ip`.
-    fn save_core(&mut self, mut mask: u32, has_code: bool) {
-        self.grow(i64::from(mask.count_ones() + u32::from(has_code)) * 4);
-        if has_code {
-            self.add(1 + core_length(mask & !0x1fff) + core_length(mask & 0xfff));
-            return;
-        }
+    fn save_core(&mut self, mut mask: u32) {
         // `mov ip, sp; push {ip}` is described as a push of `sp`.
         if self.stack_in_ip && mask & 0x3000 == 0x1000 {
             (self.length, self.pending, mask) = (self.length - 1, 0, mask ^ 0x3000);
         }
-        self.add(core_length(mask));
+        if mask != 0 {
+            self.add(core_length(mask));
+            self.grow(i64::from(mask.count_ones()) * 4);
+        }
+    }
+
+    fn save_doubles(&mut self, mask: u32, by_vpush: bool) {
+        if mask == 0 {
+            return;
+        }
+        self.grow(i64::from(mask.count_ones()) * 8);
+        if by_vpush {
+            self.add(2 * (u64::from(mask >> 16 != 0) + u64::from(mask & 0xffff != 0)));
+        } else {
+            // The old `fstmx`, which stores a word more.
+            self.add(if mask.trailing_zeros() == 8 { 1 } else { 2 });
+            self.grow(4);
+        }
     }
 
     /// `.pad #bytes`

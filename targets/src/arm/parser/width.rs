@@ -195,11 +195,7 @@ fn is_narrow(
     }
     let parts = match (group, parts.get(..operands.len())?) {
         (
-            Narrow::Add
-            | Narrow::Subtract
-            | Narrow::InPlace { .. }
-            | Narrow::Shift
-            | Narrow::ReverseSubtract,
+            Narrow::Add | Narrow::Subtract | Narrow::InPlace { .. } | Narrow::Shift,
             &[result, source],
         ) => &[result, result, source],
         (_, parts) => parts,
@@ -231,7 +227,9 @@ fn is_narrow(
         (Narrow::Subtract, [_, _, Register(_)]) | (Narrow::ReverseSubtract, [_, _, Number(0)]) => {
             usual
         }
-        (Narrow::Shift, [_, _, Number(0)]) => return None,
+        (Narrow::Shift, [_, _, Number(0)]) | (Narrow::ReverseSubtract, [_, Number(0)]) => {
+            return None;
+        }
         (Narrow::Shift, [_, _, Number(_)]) => usual,
         (
             Narrow::InPlace { .. } | Narrow::Shift,
