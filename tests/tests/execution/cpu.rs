@@ -69,7 +69,7 @@ impl Cpu {
         // An access that names a register twice is often undefined.
         let repeats = |line: &str| {
             let words: Vec<_> = line
-                .split([' ', ',', '[', ']', '{', '}', '!'])
+                .split([' ', ',', '[', ']', '{', '}', '!', '-'])
                 .filter(|it| !it.is_empty())
                 .collect();
             (1..words.len())
