@@ -10,9 +10,9 @@ use crate::operands::{Context, Coverage, PerSpace, Space, Use, is_instruction, i
 
 /// LLVM nests three deep: module, function, constants.
 const MAX_DEPTH: usize = 8;
-/// Operands can take no bits at all, so a crafted block could decode to any size. Real ones stay
-/// under a tenth of this many words of memory for each byte.
-const MAX_WORDS_PER_BYTE: usize = 40;
+/// Operands and arguments can take no bits at all, so a crafted file could decode to any size.
+/// Real ones take about two words of memory for each byte.
+const MAX_WORDS_PER_BYTE: usize = 16;
 
 #[derive(Debug, Clone)]
 pub(crate) struct Record<'a> {
@@ -170,12 +170,21 @@ pub(crate) struct Decoder<'m, 'a> {
     types: &'m Types,
     pub(crate) counts: PerSpace<u32>,
     buffer: bitstream::Record<'a>,
+    /// How many more words may be decoded.
+    budget: usize,
 }
 
 impl<'m, 'a> Decoder<'m, 'a> {
     pub(crate) fn new(module: &'m Module<'a>) -> Result<Self> {
         let (counts, buffer) = Default::default();
-        Ok(Self { module, types: module.types()?, counts, buffer })
+        let budget = module.stream.len().saturating_mul(MAX_WORDS_PER_BYTE);
+        Ok(Self { module, types: module.types()?, counts, buffer, budget })
+    }
+
+    fn spend(&mut self, words: usize) -> Result<()> {
+        let too_dense = || Error::corrupt("the module decodes to over 128 times its size");
+        self.budget = self.budget.checked_sub(words).ok_or_else(too_dense)?;
+        Ok(())
     }
 
     pub(crate) fn decode(&mut self, block: Block) -> Result<Tree<'a>> {
@@ -188,16 +197,11 @@ impl<'m, 'a> Decoder<'m, 'a> {
         }
         let outer = self.counts;
         let body = self.enter_function(block)?;
-        let mut budget = (block.end - block.start) * MAX_WORDS_PER_BYTE;
         let mut cursor = self.module.enter(block);
         let mut items = Vec::new();
         loop {
             match cursor.next(&mut self.buffer)? {
                 Entry::Record => {
-                    let words = size_of::<Item<'_>>() / 8 + self.buffer.operands.len();
-                    let too_dense = || Error::corrupt("a block expands beyond all reason");
-                    let rest = budget.checked_sub(words).ok_or_else(too_dense);
-                    budget = rest.map_err(|error| error.at(cursor.offset()))?;
                     self.add_record(block.id, &mut items).map_err(|e| e.at(cursor.offset()))?;
                 }
                 Entry::Block(child) => {
@@ -225,12 +229,14 @@ impl<'m, 'a> Decoder<'m, 'a> {
             Error::corrupt("a function lies inside another block").at(block.start)
         })?;
         let arguments = self.types.signature(self.module[function].value_type)?.1.len() as u32;
+        self.spend(arguments as usize)?;
         let first = self.counts;
         self.counts[Space::Value] += arguments;
         Ok(Some(Body { first, arguments }))
     }
 
     fn add_record(&mut self, block: u32, items: &mut Vec<Item<'a>>) -> Result<()> {
+        self.spend(size_of::<Item<'_>>() / 8 + self.buffer.operands.len())?;
         let bitstream::Record { code, abbreviation, ref operands, blob } = self.buffer;
         if (block, code) == (block::METADATA, metadata::STRINGS) {
             return self.add_strings(items);

@@ -48,6 +48,14 @@ impl Job<'_> {
             }
             result => result.map_err(Failure::new)?,
         }
+        if self.inputs.len() > 1 {
+            for (module, name) in set.clashing_statics().map_err(Failure::new)? {
+                terminal::warning(format!(
+                    "{module}: asm names the static `{name}`, which full LTO may rename because another input has that name"
+                ));
+                terminal::help("rename it, or link with `asmlens link`");
+            }
+        }
         let contents = set.write().map_err(Failure::new)?;
 
         if self.output == "-" {

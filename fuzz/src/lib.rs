@@ -1,6 +1,7 @@
 //! Harnesses that feed arbitrary bytes to each parser. `fuzz/run` drives them with libFuzzer.
 
 mod assembly;
+mod bitcode;
 mod c;
 
 use std::path::Path;
@@ -17,8 +18,14 @@ pub struct Harness {
 }
 
 /// Every harness.
-pub const HARNESSES: &[Harness] =
-    &[assembly::X86, assembly::AARCH64, assembly::ARM, assembly::RISCV, c::HARNESS];
+pub const HARNESSES: &[Harness] = &[
+    assembly::X86,
+    assembly::AARCH64,
+    assembly::ARM,
+    assembly::RISCV,
+    bitcode::BITCODE,
+    c::HARNESS,
+];
 
 /// The contents of the files under a folder of the repository whose names end in `suffix`.
 fn fixtures(folder: &str, suffix: &str) -> Vec<Vec<u8>> {

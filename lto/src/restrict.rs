@@ -123,6 +123,12 @@ impl<'a> ModuleSet<'a> {
         Ok(())
     }
 
+    /// The statics that asm names, and that full LTO may rename because another module has the same
+    /// name: each with its module's name. Protection cannot prevent that.
+    pub fn clashing_statics(&mut self) -> Result<Vec<(String, Name)>, RestrictError> {
+        self.plan(|index, _| Ok(index.clashing_statics()))
+    }
+
     /// The changed files, in the order in which they were added.
     pub fn write(&self) -> Result<Vec<Vec<u8>>, RestrictError> {
         let mut edits = self.edits.as_slice();
@@ -134,10 +140,10 @@ impl<'a> ModuleSet<'a> {
     }
 
     /// Lets `decide` add edits, once it is known what all the asm names.
-    fn plan(
+    fn plan<T>(
         &mut self,
-        decide: impl FnOnce(&Index<'_, '_>, &mut [Edits]) -> Result<(), RestrictError>,
-    ) -> Result<(), RestrictError> {
+        decide: impl FnOnce(&Index<'_, '_>, &mut [Edits]) -> Result<T, RestrictError>,
+    ) -> Result<T, RestrictError> {
         if let Some(faulty) = self.modules()?.iter().find(|module| !module.is_complete()) {
             return Err(RestrictError::Asm(faulty.name.clone()));
         }

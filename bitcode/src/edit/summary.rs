@@ -19,11 +19,14 @@ pub(super) fn update(
     edits: &Edits,
     list: Option<u32>,
 ) -> Result<()> {
-    if list.is_none() && edits.internalized.is_empty() && edits.unimportable.is_empty() {
+    let is_same = list.is_none() && edits.internalized.is_empty() && edits.unimportable.is_empty();
+    if is_same || module.summary_kind().is_none() {
         return Ok(());
     }
+    let Restrictions { fixed_names, unimportable } = Restrictions::of(module, edits)?;
+    let resolvers = resolvers(module)?;
     let is_summary = |id| matches!(id, block::THIN_SUMMARY | block::FULL_SUMMARY);
-    for summary in tree.children_mut().filter(|child| is_summary(child.id)) {
+    if let Some(summary) = tree.children_mut().find(|child| is_summary(child.id)) {
         let context = summary.context(module.types()?);
         if context.summary_version > SUMMARY_VERSION {
             return Err(Error::unknown_record(summary.id, code::VERSION, &module.producer));
@@ -31,8 +34,6 @@ pub(super) fn update(
         if let Some(list) = list {
             add_references(summary, context.summary_version, list, &edits.protected);
         }
-        let Restrictions { fixed_names, unimportable } = Restrictions::of(module, edits)?;
-        let resolvers = resolvers(module)?;
         let is_thin = summary.id == block::THIN_SUMMARY;
         for entry in summary.records_mut().filter(|record| describes_global(record.code)) {
             let global = GlobalId(entry.get(0) as u32);

@@ -72,7 +72,7 @@ pub struct Module<'a> {
     /// What the ThinLTO cache knows it by.
     pub hash: Option<[u32; 5]>,
 
-    stream: &'a [u8],
+    pub(crate) stream: &'a [u8],
     pub(crate) block_info: BlockInfo,
     /// The nested blocks other than function bodies.
     blocks: Vec<Block>,

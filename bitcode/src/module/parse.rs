@@ -38,6 +38,11 @@ impl<'a> Module<'a> {
                 Entry::Block(found) => match found.id {
                     BLOCK_INFO => module.block_info = BlockInfo::read(stream, found)?,
                     block::FUNCTION => bodies.push(found),
+                    block::THIN_SUMMARY | block::FULL_SUMMARY
+                        if module.summary_kind().is_some() =>
+                    {
+                        return Err(Error::corrupt("a module has two summaries").at(found.start));
+                    }
                     id => {
                         progress.has_constants |= id == block::CONSTANTS;
                         module.blocks.push(found);

@@ -2,13 +2,13 @@
 
 use std::borrow::Cow;
 
-use asmlens_bitcode::{self as ir, GlobalId};
+use asmlens_bitcode::{self as ir, GlobalId, SummaryKind};
 use asmlens_targets::mc::ObjectFormat;
 use memchr::memmem;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{RestrictError, in_file};
-use crate::{AsmPiece, Module};
+use crate::{AsmPiece, Module, Name};
 
 /// One module, as IR and as the linker and the assembler see it.
 pub(super) struct Unit<'s, 'a> {
@@ -95,6 +95,21 @@ impl<'s, 'a> Index<'s, 'a> {
             }
         }
         named
+    }
+
+    /// The statics that asm names and another merged module has the name of, with their modules.
+    pub(super) fn clashing_statics(&self) -> Vec<(String, Name)> {
+        let is_merged = |unit: &Unit<'_, '_>| unit.ir.summary_kind() != Some(SummaryKind::Thin);
+        let shared = self.shared(|unit| {
+            unit.names.iter().map(|name| &**name).take(if is_merged(unit) { usize::MAX } else { 0 })
+        });
+        let clash = |Definition { module, global }| {
+            let unit = &self.units[module];
+            let is_static = is_merged(unit) && unit.ir[global].linkage.is_local();
+            (is_static && shared.contains(unit.name(global)))
+                .then(|| (unit.module.name.clone(), unit.name(global).into()))
+        };
+        self.named_by_asm().into_iter().filter_map(clash).collect()
     }
 
     /// The names that `names` gives for more than one module.

@@ -138,6 +138,17 @@ fn every_truncation_is_an_error_with_a_place() {
     }
 }
 
+#[test]
+fn a_small_file_cannot_stand_for_a_vast_one() {
+    let Some(bench) = Bench::new() else { return };
+    // Each function has all the arguments of one type, at no cost in bits.
+    let parameters = vec!["i8"; 5000].join(",");
+    let function = |index| format!("define void @f{index}({parameters}) {{ ret void }}\n");
+    bench.assemble("in", &(0..500).map(function).collect::<String>());
+    let error = edit(&bench.read("in.bc"), |it| it).unwrap_err();
+    assert!(error.to_string().contains("128 times its size"), "{error}");
+}
+
 /// Flipped bits seldom get past the bitstream, so these lie in well-formed records.
 #[test]
 fn records_that_lie_are_refused_or_stay_readable() {

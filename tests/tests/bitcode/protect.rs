@@ -106,6 +106,12 @@ fn a_static_answers_only_to_its_own_module() {
     bench.run("$ASMLENS protect a.bc b.bc -o out");
     assert_eq!(bench.compiler_used("out/a.bc"), ["x"]);
     assert!(bench.read("out/b.bc") == bench.read("b.bc"));
+
+    // Only full LTO puts the two `x` in one module.
+    assert_eq!(bench.shell("$ASMLENS protect a.bc b.bc -o out").stderr, "");
+    let merged =
+        bench.shell("llvm-as-22 a.ll && llvm-as-22 b.ll && $ASMLENS protect a.bc b.bc -o out");
+    assert!(merged.stderr.starts_with("warning: a.bc: asm names the static `x`"), "{merged:?}");
 }
 
 #[test]
