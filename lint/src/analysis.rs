@@ -9,6 +9,7 @@ use asmlens_inline::block::{
 use asmlens_targets::effects::{Bank, Flags, Reg};
 use asmlens_targets::mc::{ObjectFormat, Span, Symbol};
 use asmlens_targets::{Arch, Os};
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::assemble::Assembled;
 use crate::draft::Site;
@@ -50,6 +51,8 @@ pub(crate) struct Analysis<'a> {
     pub block: &'a Assembled<'a>,
     pub facts: &'a Facts,
     pub items: &'a Items<'a>,
+    /// Whether each callee so far is known.
+    callees: RefCell<FxHashMap<Option<Root>, bool>>,
 }
 
 impl<'a> Deref for Analysis<'a> {
@@ -172,6 +175,11 @@ impl Assembled<'_> {
         features.any(|feature| feature.starts_with(prefix))
     }
 
+    /// Whether the compiler has `reg` at all, as far as its flags and attributes show.
+    pub(crate) fn is_enabled(&self, reg: Reg) -> bool {
+        self.machine.required_feature(reg).is_none_or(|feature| self.has_feature(feature))
+    }
+
     /// Whether the registers of a system call are those that the effects assume.
     pub(crate) fn knows_system_calls(&self) -> bool {
         self.asm.settings.target.os() == Os::Linux
@@ -179,6 +187,10 @@ impl Assembled<'_> {
 }
 
 impl<'a> Analysis<'a> {
+    pub(crate) fn new(block: &'a Assembled<'a>, facts: &'a Facts, items: &'a Items<'a>) -> Self {
+        Self { block, facts, items, callees: RefCell::default() }
+    }
+
     /// The exits at which the compiler's code goes on, and so the declarations must hold.
     pub(crate) fn resumptions(&self) -> impl Iterator<Item = &'a Exit> + use<'a> {
         let (is_inline, may_end) = (self.is_inline(), !self.asm.promises(Promise::NoReturn));
@@ -193,8 +205,26 @@ impl<'a> Analysis<'a> {
 
     /// Whether a callee is sure to follow the usual calling convention, and so to need it.
     pub(crate) fn knows_callee(&self, call: &Call) -> bool {
+        let known = self.callees.borrow().get(&call.callee).copied();
+        known.unwrap_or_else(|| {
+            let is_known = self.judge_callee(call);
+            self.callees.borrow_mut().insert(call.callee, is_known);
+            is_known
+        })
+    }
+
+    fn judge_callee(&self, call: &Call) -> bool {
         let is_typed = |index: usize| self.asm.operands[index].value.ty.kind == TypeKind::Function;
+        // An input in a register that the convention passes nothing in shows another convention.
+        let is_odd = |reg: Reg| {
+            let mut reads = self.listing.instructions().flat_map(|(_, step)| &step.effects.reads);
+            !self.declared.callee.arguments.contains(&reg)
+                && self.declared.callee.clobbered.iter().any(|slice| slice.reg == reg)
+                && !reads.any(|read| read.slice.reg == reg)
+        };
+        let named = self.slots().filter(|(_, slot)| slot.is_input && !slot.is_flexible());
         match call.callee {
+            _ if named.flat_map(|(_, slot)| slot.registers()).any(|part| is_odd(part.reg)) => false,
             Some(Root::Register(reg)) => {
                 self.declared.living_in(reg).any(|(index, _)| is_typed(index))
             }
@@ -213,7 +243,7 @@ impl<'a> Analysis<'a> {
         match culprit.manner {
             Manner::Direct => false,
             Manner::System => !self.knows_system_calls(),
-            Manner::Reloaded | Manner::Wholesale => true,
+            Manner::Reloaded | Manner::ByLeaf | Manner::Wholesale => true,
             Manner::Callee => {
                 let call = self.facts.calls.iter().find(|call| call.step == culprit.step);
                 !call.is_some_and(|call| self.knows_callee(call))
@@ -234,6 +264,27 @@ impl<'a> Analysis<'a> {
     /// Whether a constant of unknown value moves the stack pointer.
     pub(crate) fn moves_stack_by_guess(&self) -> bool {
         self.stack_moves().any(|at| self.guesses_number(self.step(at).span))
+    }
+
+    /// Whether an access is to `volatile` memory, from a block that is volatile too. The compiler
+    /// keeps the two in order, and remembers nothing of such memory.
+    pub(crate) fn is_volatile(&self, touch: &Touch) -> bool {
+        let pointers = touch.pointer.roots.iter().filter_map(|&root| match root {
+            Root::Register(reg) => self.declared.living_in(reg).map(|(index, _)| index).next(),
+            Root::Symbol(_) => None,
+        });
+        let mut operands = self.memory_operand(touch).into_iter().chain(pointers);
+        !self.is_pure() && operands.any(|index| self.asm.operands[index].value.is_volatile)
+    }
+
+    /// Whether the compiler takes the block to be a function of its inputs.
+    pub(crate) fn is_pure(&self) -> bool {
+        let promises = |promise| self.asm.promises(promise);
+        let has_outputs = self.slots().any(|(_, slot)| slot.is_output);
+        match self.is_rust() {
+            true => promises(Promise::Pure),
+            false => has_outputs && !promises(Promise::Volatile) && !promises(Promise::Goto),
+        }
     }
 
     /// Whether a step has a fault handler. It then works on memory that the compiler does not
@@ -274,7 +325,7 @@ impl<'a> Analysis<'a> {
     /// The last instructions on the paths to `step`, which is none itself.
     pub(crate) fn instructions_before(&self, step: usize) -> Vec<usize> {
         let (mut found, mut pending) = (Vec::new(), vec![step]);
-        let mut seen = rustc_hash::FxHashSet::default();
+        let mut seen = FxHashSet::default();
         while let Some(at) = pending.pop() {
             for before in self.facts.predecessors(at).filter(|&before| seen.insert(before)) {
                 match self.step(before).is_instruction() {

@@ -65,6 +65,8 @@ pub(crate) struct Assembled<'a> {
     pub text: Substituted,
     pub listing: Listing,
     pub faults: Vec<Fault>,
+    /// What the assembler refuses if the compiler makes another choice that the constraints allow.
+    pub risk: Option<Fault>,
     assembler: Assembler,
     providers: &'a [Arc<Provider>],
     /// The file of each provider, then the block's own.
@@ -80,7 +82,7 @@ pub(crate) fn assemble<'a>(
     let attempt = |choices: &Choices| Assembled::new(asm, alternative, environment, choices);
     let mut choices = Choices::new(asm, environment.providers, &*machine_for(asm)?);
     let mut best = attempt(&choices)?;
-    let mut trials = 0;
+    let (mut trials, mut risk) = (0, None);
     while let Some(line) = best.first_refusal() {
         let better = choices.variations(&best, &line).into_iter().find_map(|variation| {
             trials += 1 + best.bytes_read() / BYTES_PER_TRIAL;
@@ -89,11 +91,23 @@ pub(crate) fn assemble<'a>(
             is_better.then_some((variation, next))
         });
         let Some(better) = better else { break };
+        // An x86 compiler does not look at the modifier when it chooses a register.
+        if better.0.operands.contains(&Choice::InLowRegister)
+            && asm.settings.target.arch() == Arch::X86
+        {
+            risk = risk.or(best.faults.first().cloned());
+        }
         (choices, best) = better;
     }
     if best.implicit_registers().any(|reg| best.declared.is_stand_in(reg)) {
         choices.in_use.extend(best.implicit_registers());
         best = attempt(&choices)?;
+    }
+    if best.faults.is_empty() {
+        best.risk = risk.or_else(|| {
+            let spilt = attempt(&choices.spilt(&best)?).ok()?;
+            spilt.faults.into_iter().find(|fault| fault.kind == FaultKind::Invalid)
+        });
     }
     Ok(best)
 }
@@ -175,8 +189,18 @@ impl<'a> Assembled<'a> {
         let (listing, refused) = collector.finish();
 
         let faults = Vec::new();
-        let mut this =
-            Self { asm, machine, declared, text, listing, faults, assembler, providers, files };
+        let mut this = Self {
+            asm,
+            machine,
+            declared,
+            text,
+            listing,
+            faults,
+            risk: None,
+            assembler,
+            providers,
+            files,
+        };
         let diagnosed = this.assembler.diagnostics().iter().filter_map(classify);
         let refused = refused.into_iter().map(|(span, why)| (span, explain(why)));
         let placed = diagnosed.chain(refused).filter_map(|(span, (kind, message))| {
@@ -221,7 +245,8 @@ impl<'a> Assembled<'a> {
         let is_break = |byte: &u8| matches!(byte, b'\n' | b';');
         let (start, end) = (range.start.min(text.len()), range.end.min(text.len()));
         let start = text[..start].iter().rposition(is_break).map_or(0, |at| at + 1);
-        start..text[end..].iter().position(is_break).map_or(text.len(), |at| end + at)
+        let end = text[end..].iter().position(is_break).map_or(text.len(), |at| end + at);
+        end - text[start..end].trim_ascii_start().len()..end
     }
 
     /// The operands that `range` of the template prints.
@@ -288,6 +313,18 @@ fn explain(why: Unmatched) -> (FaultKind, String) {
 }
 
 impl Choices {
+    /// The reading in which all that may be in memory is, if that is another.
+    fn spilt(&self, assembled: &Assembled<'_>) -> Option<Self> {
+        let mut choices = self.clone();
+        for (index, slot) in assembled.slots() {
+            let is_open = slot.allows.memory && !slot.registers().is_empty() && slot.size.is_some();
+            if is_open && slot.tied_to.is_none() {
+                choices.operands[index] = Choice::InMemory;
+            }
+        }
+        (choices.operands != self.operands).then_some(choices)
+    }
+
     /// The other readings of the operands in `line`, likeliest first.
     fn variations(&self, assembled: &Assembled<'_>, line: &Range<usize>) -> Vec<Self> {
         const OPTIONS: &[Choice] = &[
@@ -298,6 +335,7 @@ impl Choices {
             Choice::Size(2),
             Choice::Number(8),
             Choice::Symbol,
+            Choice::InLowRegister,
             Choice::InMemory,
             Choice::Size(8),
             Choice::Size(32),

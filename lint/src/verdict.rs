@@ -102,7 +102,7 @@ fn judge(block: &Assembled<'_>, items: &Items<'_>) -> Result<Vec<Draft>, String>
     if block.asm.kind != Kind::FileScope {
         let facts = flow::analyse(block)?;
         let mut found = Vec::new();
-        rules::check_flow(&Analysis { block, facts: &facts, items }, &mut found);
+        rules::check_flow(&Analysis::new(block, &facts, items), &mut found);
         let is_doubtful = block.text.guesses_condition(block.asm);
         drafts.extend(found.into_iter().map(|draft| draft.note_if(is_doubtful)));
     }

@@ -86,6 +86,8 @@ pub struct Value {
     /// For a pointer or an array, where it points: `(char *)p + 4` is `p` plus 4. With
     /// [`lives_at`](Self::lives_at), it tells that `"m"(*p)` covers an access through `"r"(p)`.
     pub points_to: Option<Address>,
+    /// Whether it is a pointer to `volatile` memory, or the memory that such a pointer leads to.
+    pub is_volatile: bool,
     /// For an output, whether the program may read it afterwards: `Some(false)` for a local
     /// variable that is only scratch space.
     pub read_later: Option<bool>,

@@ -162,6 +162,7 @@ impl<'a> Lowering<'a> {
             constant: number.or(symbol.map(Constant::Symbol)),
             lives_at: found.lives_at.map(|address| self.address(address)),
             points_to: found.points_to.filter(|_| is_address).map(|address| self.address(address)),
+            is_volatile: found.ty.is_volatile(),
             ..Value::default()
         }
     }

@@ -56,8 +56,14 @@ fn compiler_flag(settings: &mut Settings, flag: &str) {
         "-mx32" if is_x86 => {
             settings.target = "x86_64-linux-gnux32".parse().unwrap_or(settings.target.clone());
         }
-        _ if is_riscv && flag.starts_with("-march=rv32") => switch_to(Arch::RiscV32),
-        _ if is_riscv && flag.starts_with("-march=rv64") => switch_to(Arch::RiscV64),
+        _ if is_riscv && flag.starts_with("-march=rv") => {
+            let isa = &flag["-march=rv".len()..];
+            switch_to(if isa.starts_with("32") { Arch::RiscV32 } else { Arch::RiscV64 });
+            let letters = isa.split('_').filter(|part| !part.starts_with(['z', 's', 'x']));
+            let has_vectors =
+                isa.contains("_zve") || letters.flat_map(str::chars).any(|letter| letter == 'v');
+            settings.features.extend(has_vectors.then(|| "v".into()));
+        }
         "-masm=intel" | "-masm=att" => settings.intel_syntax = is_x86 && flag == "-masm=intel",
         "-mthumb" | "-marm" => settings.thumb = arch == Arch::Arm && flag == "-mthumb",
         "-mno-red-zone" | "-mred-zone" => settings.no_red_zone = flag == "-mno-red-zone",

@@ -332,6 +332,7 @@ impl<'a> Executor<'a> {
         let manner = match access.when {
             When::ByConvention => Manner::System,
             When::Wholesale => Manner::Wholesale,
+            When::Sometimes if self.effects(at).side_effect.is_some() => Manner::ByLeaf,
             _ => manner,
         };
         let culprit = Some(Culprit { manner, step: at });

@@ -52,6 +52,8 @@ pub(crate) enum Manner {
     System,
     /// By a load that may have brought its first value back.
     Reloaded,
+    /// For some of the functions that its inputs select, as with `encls`.
+    ByLeaf,
     /// Along with its whole bank.
     Wholesale,
     /// Through the function that it calls.

@@ -6,7 +6,8 @@
 
 use std::sync::Arc;
 
-use asmlens_inline::block::{Asm, Operand, PieceKind, TypeKind};
+use asmlens_inline::block::{Asm, Constant, Operand, PieceKind, TypeKind};
+use asmlens_targets::Arch;
 use asmlens_targets::effects::{Bank, Constraint, Machine, Reg, RegSet};
 use rustc_hash::FxHashSet;
 use smallvec::{SmallVec, smallvec};
@@ -24,6 +25,8 @@ pub(crate) enum Choice {
     InRegister,
     /// It goes in memory, though the constraint takes a register.
     InMemory,
+    /// It goes in one of the first registers, which every form of an instruction can name.
+    InLowRegister,
     /// A type of unknown size has so many bytes.
     Size(u64),
     /// A constant of unknown value is this number.
@@ -39,6 +42,7 @@ impl Choice {
         match self {
             Self::Usual => false,
             Self::InRegister => is_constant && slot.allows.registers.is_some(),
+            Self::InLowRegister => slot.is_flexible() && !slot.registers().is_empty(),
             Self::InMemory => slot.allows.memory && !slot.is_memory(),
             Self::Size(_) => !is_constant && slot.size.is_none() && slot.is_sized_by_type,
             Self::Number(_) | Self::Symbol => is_constant && operand.value.constant.is_none(),
@@ -156,7 +160,10 @@ impl Pool<'_> {
         };
         let is_constant = value.constant.is_some() || printed_as_constant();
         let only_constant = allows.registers.is_none() && !allows.memory && !allows.address;
-        let may_be_constant = allows.immediate.is_some() && !slot.is_output;
+        // A constraint whose example is zero takes nothing else.
+        let is_refused =
+            allows.immediate == Some(0) && value.constant != Some(Constant::Integer(0));
+        let may_be_constant = allows.immediate.is_some() && !slot.is_output && !is_refused;
         if only_constant || may_be_constant && is_constant && choice != Choice::InRegister {
             return Some(Home::Constant);
         }
@@ -164,7 +171,12 @@ impl Pool<'_> {
         let is_bulky =
             value.ty.kind == TypeKind::Aggregate && slot.size.is_none_or(|size| size > word);
         let prefers_memory = allows.memory && (is_bulky || choice == Choice::InMemory);
-        if let Some(set) = allows.registers.filter(|_| !prefers_memory) {
+        if let Some(mut set) = allows.registers.filter(|_| !prefers_memory) {
+            if choice == Choice::InLowRegister {
+                let is_x86 = matches!(asm.settings.target.arch(), Arch::X86 | Arch::X86_64);
+                let low = set.mask & if is_x86 && set.bank == Bank::General { 0xf } else { 0xff };
+                set.mask = if low.count_ones() > 1 { low } else { set.mask };
+            }
             let size = slot.size.max(slot.output_size.filter(|_| slot.is_output));
             // An array that is passed in a register has decayed to a pointer.
             let is_wide = set.bank == Bank::General && size == Some(2 * word) && !is_bulky

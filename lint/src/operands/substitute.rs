@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use asmlens_inline::block::{
-    Asm, Constant, Language, OperandKind, PieceKind, RegisterSpec, TypeKind,
+    Asm, Constant, Kind, Language, OperandKind, PieceKind, RegisterSpec, TypeKind,
 };
 use asmlens_targets::effects::{Bank, Machine, Spelling, Substitute, Unmatched};
 
@@ -121,6 +121,10 @@ pub(crate) fn substitute(
                 return Err((piece.range.clone(), why));
             }
         }
+    }
+    if asm.language == Language::Rust && asm.kind == Kind::Extended && asm.settings.intel_syntax {
+        // LLVM drops these from inline asm in Intel syntax, so that `int $0x80` assembles.
+        out.text = out.text.replace('$', " ");
     }
     Ok(out)
 }

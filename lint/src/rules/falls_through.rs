@@ -33,6 +33,11 @@ pub(super) fn check(block: &Analysis<'_>, drafts: &mut Vec<Draft>) {
     let last = ends.flat_map(|exit| block.instructions_before(exit.step));
     let judged = last.filter_map(|at| Some((may_stop(block.step(at))?, at)));
     let Some((may_stop, step)) = judged.min() else { return };
+    // C's `__builtin_unreachable()` is a claim about the whole program, not about the block.
+    let is_c_claim = block.is_inline() && !block.is_rust();
+    if is_c_claim && may_stop {
+        return;
+    }
     let draft = |message| {
         Draft::new(Rule::FallsThrough, message).labels(block.at(step, "control goes on after this"))
     };
@@ -43,8 +48,6 @@ pub(super) fn check(block: &Analysis<'_>, drafts: &mut Vec<Draft>) {
         false => draft("the naked function runs off its end")
             .repair("end it with a return, a jump or a trap"),
     };
-    // C's `__builtin_unreachable()` is a claim about the whole program, not about the block.
-    let is_c_claim = block.is_inline() && !block.is_rust();
     let consequence = "The compiler puts nothing there, so control runs into whatever comes next.";
     drafts.push(
         draft.consequence(consequence).note_if(may_stop || is_c_claim && !waits(block.step(step))),

@@ -5,7 +5,7 @@ use asmlens_targets::effects::{Bank, Flow};
 
 use crate::analysis::Analysis;
 use crate::draft::Draft;
-use crate::flow::{Culprit, Manner};
+use crate::flow::{Culprit, Manner, Touch};
 use crate::operands::{Home, Slot, mask_of};
 use crate::{Documentation, Rule, Safety, Severity};
 
@@ -34,7 +34,7 @@ pub(super) fn check(block: &Analysis<'_>, drafts: &mut Vec<Draft>) {
     for touch in block.facts.touches.iter().filter(|it| it.access.writes && !it.is_idle) {
         let Some(index) = block.memory_operand(touch) else { continue };
         if block.facts.leaves(touch.step) && !block.has_memory_twin(index, |slot| slot.is_output) {
-            drafts.extend(memory(block, index, touch.step));
+            drafts.extend(memory(block, index, touch));
         }
     }
 }
@@ -111,7 +111,7 @@ fn register(block: &Analysis<'_>, index: usize, culprit: Culprit) -> Draft {
         .fix(Safety::Safe, (!is_memory).then_some(Edit::MakeInputScratch(index)))
 }
 
-fn memory(block: &Analysis<'_>, index: usize, step: usize) -> Option<Draft> {
+fn memory(block: &Analysis<'_>, index: usize, touch: &Touch) -> Option<Draft> {
     let (slot, value) = (&block.declared.slots[index], &block.asm.operands[index].value);
     let is_local = value.lives_at.as_ref().is_some_and(|it| matches!(it.base, Base::Local(_)));
     if slot.allows.address || block.declared.clobbers_memory && !is_local {
@@ -121,10 +121,11 @@ fn memory(block: &Analysis<'_>, index: usize, step: usize) -> Option<Draft> {
         Rule::InputModified,
         format!("the input `{}` is written", block.operand_name(index)),
     )
-    .labels(block.at(step, "written here"))
+    .labels(block.at(touch.step, "written here"))
     .label(Place::Operand(index), "declared as only an input")
     .consequence("The compiler takes the memory to hold the old value still.")
     .repair("move it to the outputs, with `+`")
     .fix(Safety::Safe, [Edit::MakeInputReadWrite(index)]);
-    Some(draft.note_if(block.declared.clobbers_memory || block.may_fault(step)))
+    let is_foreign = block.may_fault(touch.step) || block.is_volatile(touch);
+    Some(draft.note_if(block.declared.clobbers_memory || is_foreign))
 }

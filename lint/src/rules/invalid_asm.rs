@@ -3,7 +3,7 @@
 use asmlens_inline::block::Place;
 use asmlens_targets::mc::Span;
 
-use crate::assemble::{Assembled, FaultKind};
+use crate::assemble::{Assembled, Fault, FaultKind};
 use crate::draft::Draft;
 use crate::{Documentation, Rule, Severity};
 
@@ -50,5 +50,26 @@ pub(super) fn check(block: &Assembled<'_>, drafts: &mut Vec<Draft>) {
             }
         }
         drafts.push(draft);
+    }
+    if let Some(Fault { message, line, .. }) = &block.risk {
+        let operands = block
+            .operands_in(line)
+            .filter(|&index| !block.declared.slots[index].registers().is_empty());
+        drafts.push(
+            Draft::new(
+                Rule::InvalidAsm,
+                format!("with some choices that the constraints allow, {message}"),
+            )
+            .label(Place::Template(line.clone()), "")
+            .labels(
+                operands
+                    .map(|index| (Place::Operand(index).into(), "the compiler's choice".into())),
+            )
+            .consequence(
+                "The build fails with another compiler, or at another level of optimisation.",
+            )
+            .repair("allow only what the instruction takes")
+            .note_if(true),
+        );
     }
 }

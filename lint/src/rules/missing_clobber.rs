@@ -59,14 +59,17 @@ pub(super) fn check(block: &Analysis<'_>, drafts: &mut Vec<Draft>) {
         let is_upper = reg.bank == Bank::Vector && bytes & LOW_LANE == 0;
         let is_doubtful = match culprit.manner {
             // A callee need not touch any of these, and most asm calls one that does not.
-            Manner::Callee if reg.bank != Bank::General && !block.is_rust() => match block
-                .doubts(culprit)
-            {
-                false if reg.bank == Bank::Vector && !is_upper && is_enabled(block, reg) => true,
-                _ => continue,
-            },
-            Manner::Wholesale if !is_enabled(block, reg) => continue,
+            Manner::Callee if reg.bank != Bank::General && !block.is_rust() => {
+                match block.doubts(culprit) {
+                    false if reg.bank == Bank::Vector && !is_upper && block.is_enabled(reg) => true,
+                    _ => continue,
+                }
+            }
+            Manner::Wholesale if !block.is_enabled(reg) => continue,
+            // `vzeroupper` ends much correct code, and `fxrstor` is there to change everything.
+            Manner::Wholesale => is_upper || block.step(culprit.step).effects.side_effect.is_some(),
             _ if is_upper => !block.has_feature("avx"),
+            _ if !block.is_rust() && !block.is_enabled(reg) => true,
             _ => block.doubts(culprit),
         };
         by_culprit.entry((culprit, is_doubtful)).or_default().push(reg);
@@ -75,11 +78,6 @@ pub(super) fn check(block: &Analysis<'_>, drafts: &mut Vec<Draft>) {
         drafts.push(undeclared(block, culprit, &registers).note_if(is_doubtful));
     }
     check_borrowed(block, drafts);
-}
-
-/// Whether the compiler has `reg` at all.
-fn is_enabled(block: &Analysis<'_>, reg: Reg) -> bool {
-    block.machine.required_feature(reg).is_none_or(|feature| block.has_feature(feature))
 }
 
 fn undeclared(block: &Analysis<'_>, culprit: Culprit, registers: &[Reg]) -> Draft {
@@ -109,7 +107,7 @@ fn undeclared(block: &Analysis<'_>, culprit: Culprit, registers: &[Reg]) -> Draf
             if block.is_rust() { format!("out(\"{name}\") _") } else { format!("\"{name}\"") }
         };
         let place = if block.is_rust() { "" } else { " to the clobbers" };
-        let is_accepted = block.is_rust() || registers.iter().all(|&reg| is_enabled(block, reg));
+        let is_accepted = block.is_rust() || registers.iter().all(|&reg| block.is_enabled(reg));
         let edits = names.iter().cloned().map(Edit::AddClobber).filter(|_| is_accepted);
         (format!("add {}{place}", list(names.iter().map(spell))), edits.collect())
     };

@@ -1,6 +1,8 @@
 //! Memory is touched that no operand covers, or `nomem` or `readonly` is broken.
 
-use asmlens_inline::block::{Address, Base, Edit, ItemKind, Place, Promise, TypeKind};
+use asmlens_inline::block::{
+    Address, Base, Constant, Edit, ItemKind, Kind, Place, Promise, TypeKind,
+};
 use asmlens_targets::effects::SideEffect;
 use asmlens_targets::mc::Definition;
 
@@ -56,17 +58,22 @@ pub(super) fn check(block: &Analysis<'_>, drafts: &mut Vec<Draft>) {
         Some(promise) => {
             let is_pure = block.asm.promises(Promise::Pure);
             let mut edits = vec![Edit::RemovePromise(promise)];
-            edits.extend(breach.only_reads.then_some(Edit::AddPromise(Promise::ReadOnly)));
-            edits.extend(
-                (is_pure && !breach.only_reads).then_some(Edit::RemovePromise(Promise::Pure)),
-            );
+            // What a callee or the kernel does, we cannot see.
+            let is_seen = block.facts.calls.is_empty()
+                && !block
+                    .listing
+                    .instructions()
+                    .any(|(_, step)| step.effects.side_effect == Some(SideEffect::SystemCall));
+            let is_readonly = breach.only_reads && is_seen;
+            edits.extend(is_readonly.then_some(Edit::AddPromise(Promise::ReadOnly)));
+            edits.extend((is_pure && !is_readonly).then_some(Edit::RemovePromise(Promise::Pure)));
             Draft::new(
                 Rule::MissingMemoryClobber,
                 format!("the block {deed}, in spite of `{}`", promise.name()),
             )
             .labels(block.at(step, ""))
             .label(Place::Promise(promise), "promised here")
-            .repair(match breach.only_reads {
+            .repair(match is_readonly {
                 true => "use `readonly` instead".into(),
                 false => format!("remove `{}`", promise.name()),
             })
@@ -100,7 +107,12 @@ fn unseen<'a>(block: &'a Analysis<'_>) -> impl Iterator<Item = Breach> + 'a {
     let has_memory_operand = block.slots().any(|(_, slot)| slot.is_memory());
     let passes_pointer = block.slots().any(|(index, slot)| {
         let value = &block.asm.operands[index].value;
-        slot.is_input && value.ty.kind == TypeKind::Pointer && value.constant.is_none()
+        let base = value.points_to.as_ref().map(|address| &address.base);
+        let is_address = matches!(value.ty.kind, TypeKind::Pointer | TypeKind::Aggregate)
+            || matches!(base, Some(Base::Local(_) | Base::Static(_)));
+        let is_constant = matches!(value.constant, Some(Constant::Integer(_)))
+            || matches!(base, Some(Base::Static(name)) if name.starts_with('"'));
+        slot.is_input && is_address && !is_constant
     });
     let reached = block.listing.instructions().filter(|&(at, _)| block.facts.leaves(at));
     let effects = reached.filter_map(move |(step, instruction)| {
@@ -109,7 +121,7 @@ fn unseen<'a>(block: &'a Analysis<'_>) -> impl Iterator<Item = Breach> + 'a {
                 ("orders memory accesses", !block.is_rust(), false)
             }
             SideEffect::SystemCall if passes_pointer && !has_memory_operand => {
-                ("passes a pointer to the kernel", true, true)
+                ("passes a pointer to the kernel", !block.knows_system_calls(), true)
             }
             _ => return None,
         };
@@ -135,7 +147,9 @@ fn access(block: &Analysis<'_>, touch: &Touch) -> Option<Breach> {
     if access.address.constant_pool || !writes && is_constant(block, touch) {
         return None;
     }
-    let mut is_doubtful = !block.facts.leaves(touch.step) || block.may_fault(touch.step);
+    let mut is_doubtful = !block.facts.leaves(touch.step) || block.may_fault(touch.step) || block.is_volatile(touch)
+        // GCC takes basic asm to clobber memory, though clang does not.
+        || block.asm.kind == Kind::Basic;
     if block.facts.is_on_stack(pointer) {
         // Below the stack pointer's first value, the memory is the block's own.
         if !writes || !matches!(pointer.offset, Offset::Exact(0..)) {

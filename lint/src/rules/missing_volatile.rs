@@ -28,13 +28,7 @@ hoists it out of loops. Reading state that seldom changes, as `cpuid` does, is a
 };
 
 pub(super) fn check(block: &Analysis<'_>, drafts: &mut Vec<Draft>) {
-    let promises = |promise| block.asm.promises(promise);
-    let has_outputs = block.slots().any(|(_, slot)| slot.is_output);
-    let is_pure = match block.is_rust() {
-        true => promises(Promise::Pure),
-        false => has_outputs && !promises(Promise::Volatile) && !promises(Promise::Goto),
-    };
-    if !is_pure {
+    if !block.is_pure() {
         return;
     }
     let deeds = side_effects(block).into_iter().chain(unseen_store(block));

@@ -16,7 +16,7 @@ pub(super) const DOCUMENTATION: Documentation = Documentation {
     summary: "A register, flag or write-only output is read before it is written",
     explanation: "Only inputs have a value when a block starts. Any other register, the flags, an `=` output, and
 the bits of a register above a narrow input hold whatever the compiler left there. Saving a
-register in order to restore it is no use of its value. A block that only copies a named register
+register in order to restore it is no use of its value. A block that only copies a callee-saved register
 to an output is taken to do so on purpose, and gets a note.",
     language: "c",
     bad: r#"unsigned step(unsigned crc, unsigned word) {
@@ -38,7 +38,7 @@ pub(super) fn check(block: &Analysis<'_>, drafts: &mut Vec<Draft>) {
         // Storing a register that the block was not given is how its value is saved.
         let is_save = used.kind == UseKind::Stored
             && used.cause.step.is_none()
-            && !matches!(used.cause.what, Undefined::Register(reg) if output_in(block, reg).is_some());
+            && !matches!(used.cause.what, Undefined::Register(reg) if is_live_output(block, reg));
         reads.extend((!is_save).then_some((used.cause, used.step)));
     }
     reads.extend(reaching_outputs(block));
@@ -91,6 +91,22 @@ fn output_in(block: &Analysis<'_>, reg: Reg) -> Option<usize> {
     block.declared.living_in(reg).find(|(_, slot)| slot.is_output).map(|(index, _)| index)
 }
 
+/// Rust's `_` says outright that the value is of no interest.
+fn is_live_output(block: &Analysis<'_>, reg: Reg) -> bool {
+    output_in(block, reg)
+        .is_some_and(|index| !(block.is_rust() && block.declared.slots[index].discarded))
+}
+
+/// Whether an earlier step wrote `reg` under the very condition under which `step` reads it.
+fn is_written_alike(block: &Analysis<'_>, reg: Reg, step: usize) -> bool {
+    let predicate = block.step(step).effects.predicate;
+    let mut earlier = block.listing.steps[..step].iter().rev().map(|step| &step.effects);
+    predicate.is_some()
+        && earlier.any(|it| {
+            it.predicate == predicate && it.writes.iter().any(|write| write.slice.reg == reg)
+        })
+}
+
 fn is_doubtful(block: &Analysis<'_>, cause: Cause, step: usize) -> bool {
     let arch = block.asm.settings.target.arch();
     match cause.what {
@@ -113,8 +129,12 @@ fn is_doubtful(block: &Analysis<'_>, cause: Cause, step: usize) -> bool {
                         .machine
                         .register_class("reg")
                         .is_some_and(|it| it.registers.contains(reg)));
-            let is_copied = cause.step.is_none();
-            cause.doubtful && !is_call_number || !is_declared && (is_ambient || is_copied)
+            let is_sampled = cause.step.is_none()
+                && block.declared.callee.preserved.iter().any(|it| it.reg == reg);
+            cause.doubtful && !is_call_number
+                || !is_declared && (is_ambient || is_sampled)
+                || !block.is_rust() && !block.is_enabled(reg)
+                || is_written_alike(block, reg, step)
         }
     }
 }

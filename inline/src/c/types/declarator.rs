@@ -87,6 +87,9 @@ impl Evaluator<'_> {
         let (mut steps, mut attributes) = (Vec::new(), specifiers.attributes);
         let name = self.steps(&mut steps, &mut attributes)?;
         let mut ty = self.resized(specifiers.ty.clone(), &attributes);
+        if specifiers.is_volatile && matches!(steps.last(), Some(Step::Pointer { .. })) {
+            ty = Ty::Volatile(Rc::new(ty));
+        }
         let mut is_const = specifiers.is_const;
         for &step in steps.iter().rev() {
             ty = match step {

@@ -55,7 +55,7 @@ impl<'a> Evaluator<'a> {
             }
             Ty::Vector(_, size) => Some(*size),
             Ty::Record(keyword) => self.layout(*keyword)?.size,
-            Ty::Unknown | Ty::Void | Ty::Function(_) | Ty::Aligned(..) => None,
+            Ty::Unknown | Ty::Void | Ty::Function(_) | Ty::Aligned(..) | Ty::Volatile(_) => None,
         }
     }
 
@@ -63,7 +63,9 @@ impl<'a> Evaluator<'a> {
     pub(super) fn alignment_of(&mut self, ty: &Ty) -> Option<u64> {
         match ty {
             Ty::Aligned(_, alignment) => *alignment,
-            Ty::Array(element, _) => self.nested(|this| this.alignment_of(element)),
+            Ty::Array(element, _) | Ty::Volatile(element) => {
+                self.nested(|this| this.alignment_of(element))
+            }
             // That of a wider one depends on the compiler and its flags.
             Ty::Vector(_, size) => Some(*size).filter(|size| (1..=16).contains(size)),
             Ty::Record(keyword) => self.layout(*keyword)?.alignment,

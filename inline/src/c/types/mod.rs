@@ -46,6 +46,8 @@ pub(super) enum Ty {
     Record(Position),
     /// A typedef with an `aligned` attribute.
     Aligned(Rc<Ty>, Option<u64>),
+    /// What a pointer to `volatile` points to.
+    Volatile(Rc<Ty>),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -72,12 +74,18 @@ impl Ty {
         Self::Pointer(Rc::new(self))
     }
 
-    /// Without what matters only to the layout of a struct.
+    /// Without its alignment and qualifiers.
     fn plain(&self) -> &Self {
         match self {
-            Self::Aligned(inner, _) => inner.plain(),
+            Self::Aligned(inner, _) | Self::Volatile(inner) => inner.plain(),
             _ => self,
         }
+    }
+
+    /// Whether it is `volatile`, or points to what is.
+    pub(super) fn is_volatile(&self) -> bool {
+        matches!(self, Self::Volatile(_))
+            || matches!(self.plain(), Self::Pointer(to) if matches!(**to, Self::Volatile(_)))
     }
 
     /// The type of an expression's value, in which arrays and functions are pointers.
@@ -189,7 +197,7 @@ impl<'a> Evaluator<'a> {
             Ty::Pointer(_) => TypeKind::Pointer,
             Ty::Vector(..) => TypeKind::Vector,
             Ty::Array(..) | Ty::Record(_) => TypeKind::Aggregate,
-            Ty::Unknown | Ty::Void | Ty::Aligned(..) => TypeKind::Unknown,
+            Ty::Unknown | Ty::Void | Ty::Aligned(..) | Ty::Volatile(_) => TypeKind::Unknown,
         };
         Type { kind, size: self.size_of(ty) }
     }

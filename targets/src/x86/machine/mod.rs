@@ -150,6 +150,12 @@ impl Machine for X86Machine {
             "dirflag" | "df" => Flags::DIRECTION,
             "fpsr" | "fpsw" => Flags::FLOAT_CONDITION,
             "mxcsr" => Flags::FLOAT_EXCEPTIONS,
+            // GCC's own numbers for the first registers.
+            "0" | "1" | "2" | "3" | "4" | "5" | "6" => {
+                return self.clobber(
+                    ["ax", "dx", "cx", "bx", "si", "di", "bp"][name.parse::<usize>().ok()?],
+                );
+            }
             "fpcr" | "fpcw" | "redzone" | "argp" | "frame" => Flags::NONE,
             _ => {
                 let reg = self.register(name)?.reg;
