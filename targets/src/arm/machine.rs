@@ -2,7 +2,7 @@
 
 use asmlens_mc::{Context, Instruction};
 
-use super::effects::{self, ARM_ENCODINGS, THUMB_ENCODINGS, r};
+use super::effects::{self, ARM_ENCODINGS, THUMB_ENCODINGS, r, shared_with_arm};
 use super::is_thumb1;
 use super::register::{Kind, LINK, Named, PC, STACK};
 use crate::arm_family::analysis::{self, Cpu};
@@ -22,8 +22,6 @@ pub(crate) struct ArmMachine {
     pub(super) microcontroller: bool,
     /// Whether the last instruction put a return address in `lr` by hand.
     pub(super) just_linked: bool,
-    /// The instruction set of the last instruction.
-    thumb: bool,
 }
 
 impl ArmMachine {
@@ -33,7 +31,6 @@ impl ArmMachine {
             os: target.os(),
             microcontroller: target.is_thumb() && target.os() == Os::Other,
             just_linked: false,
-            thumb: target.is_thumb(),
         }
     }
 }
@@ -50,11 +47,11 @@ impl Machine for ArmMachine {
                 == Some(Named::core(number).into())
         };
         self.just_linked = instruction.mnemonic.starts_with("mov") && is(0, LINK) && is(1, PC);
-        self.thumb = instruction.mode.thumb;
+
         effects
     }
 
-    fn decode(&mut self, bytes: &[u8], _mode: Option<u8>) -> Result<Decoded, Unmatched> {
+    fn decode(&mut self, bytes: &[u8], mode: Option<u8>) -> Result<Decoded, Unmatched> {
         let half = |at: usize| {
             let pair =
                 bytes.get(at..).and_then(<[u8]>::first_chunk).ok_or_else(decode::cut_short)?;
@@ -62,11 +59,15 @@ impl Machine for ArmMachine {
         };
         let first = half(0)?;
         // Only Thumb has instructions of two bytes.
-        let thumb = self.thumb || bytes.len() == 2;
+        let thumb = mode.map_or(self.target.is_thumb(), |bits| bits == 16) || bytes.len() == 2;
         let (table, word, length) = match thumb {
             false => (ARM_ENCODINGS, half(2)? << 16 | first, 4),
             true if first < 0xe800 => (THUMB_ENCODINGS, first, 2),
-            true => (THUMB_ENCODINGS, first << 16 | half(2)?, 4),
+            true => {
+                let word = first << 16 | half(2)?;
+                shared_with_arm(word)
+                    .map_or((THUMB_ENCODINGS, word, 4), |word| (ARM_ENCODINGS, word, 4))
+            }
         };
         let text = decode::disassemble(table, word, length * 8)?;
         let text = format!(".syntax unified\n.code {}\n{text}", if thumb { 16 } else { 32 });

@@ -15,6 +15,7 @@ use crate::{Assembler, Triple};
 /// | Form | Prints |
 /// | --- | --- |
 /// | `<i>`, `<i*8>`, `<t+1>` | its value, perhaps scaled or increased |
+/// | `<Nn>` | two fields as one number, the higher first |
 /// | `<-i>`, `<-i*8>` | the same, with a sign |
 /// | `<d:zr>`, `<n:sp>` | an AArch64 register's number, or this name for 31 |
 /// | `<c:cond>` | an Arm condition |
@@ -50,12 +51,15 @@ fn fill(template: &str, field: impl Fn(u8) -> (i64, u32)) -> Option<String> {
     for piece in pieces {
         let (form, after) = piece.split_once('>')?;
         let unsigned = form.trim_start_matches('-');
-        let (mut value, width) = field(*unsigned.as_bytes().first()?);
+        let (names, style) =
+            unsigned.split_at(unsigned.bytes().take_while(u8::is_ascii_alphabetic).count());
+        let join = |(high, width), (low, more): (i64, u32)| (high << more | low, width + more);
+        let (mut value, width) = names.bytes().map(&field).fold((0, 0), join);
         if unsigned != form {
             value -= value >> (width - 1) << width;
         }
         let choose = |list: &'static str| list.split(',').nth(value as usize);
-        match unsigned[1..].split_at_checked(1) {
+        match style.split_at_checked(1) {
             Some((":", "cond")) => text += choose(CONDITIONS).filter(|&name| name != "?")?,
             Some((":", name)) if value == 31 => text += name,
             Some(("=", list)) => {

@@ -1,5 +1,6 @@
 //! AArch64, Arm and Thumb: their syntax, against the real assemblers and disassembler.
 
+mod encodings;
 mod errors;
 mod forms;
 mod symbols;

@@ -14,6 +14,8 @@ pub(in crate::aarch64) static ENCODINGS: &[Encoding] = &[
     ("11010101 00000011 00110o00 10011111", "<o=ssbb,pssbb>"),
     ("11010101 00000011 0011iiii ooo11111", "<o=?,dsb 16,clrex,?,dsb 15,dmb 15,isb,sb>"),
     ("11010101 00000000 01000000 0oo11111", "<o=cfinv,xaflag,axflag,?>"),
+    // `smstart` and `smstop` clear every vector, unlike the other writes to PSTATE.
+    ("11010101 00000011 01000... 01111111", "smstart"),
     ("11010101 00000... 0100iiii ...11111", "msr pstate, #<i>"),
     ("11010101 00001011 01110100 ooottttt", "dc <o=?,zva,?,?,gzva,?,?,?>, x<t>"),
     ("11010101 00001aaa nnnnmmmm bbbttttt", "sys #<a>, c<n>, c<m>, #<b>, x<t>"),
@@ -55,6 +57,8 @@ pub(in crate::aarch64) static ENCODINGS: &[Encoding] = &[
     ("s0011011 000mmmmm oaaaaann nnnddddd", "<o=madd,msub> <s=w,x><d>, <s=w,x><n>, <s=w,x><m>, <s=w,x><a>"),
     ("10011011 o10mmmmm 011111nn nnnddddd", "<o=s,u>mulh x<d>, x<n>, x<m>"),
     ("00000100 10111111 0101oiii iiiddddd", "<o=rdvl,rdsvl> x<d>, #<-i>"),
+    ("00000100 ss10iiii 111000pp pppddddd", "cnt<s=b,h,w,d> x<d>, #<p>, mul #<i+1>"),
+    ("10011010 110mmmmm 00010onn nnnddddd", "<o=irg,gmi> x<d>, x<n:sp>, x<m>"),
 
     // Loads and stores.
     ("00111001 0oiiiiii iiiiiinn nnnttttt", "<o=str,ldr>b w<t>, [x<n:sp>, #<i>]"),
@@ -98,9 +102,22 @@ pub(in crate::aarch64) static ENCODINGS: &[Encoding] = &[
     ("11001110 0oommmmm 0aaaaann nnnddddd", "<o=eor3,bcax,sm3ss1> v<d>.4s, v<n>.4s, v<m>.4s, v<a>.4s"),
     ("11001110 010mmmmm 10iioonn nnnddddd", "sm3tt<o=1a,1b,2a,2b> v<d>.4s, v<n>.4s, v<m>.s[<i>]"),
     ("11001110 100mmmmm iiiiiinn nnnddddd", "xar v<d>.2d, v<n>.2d, v<m>.2d, #<i>"),
-    ("0qu01110 100mmmmm 1001o1nn nnnddddd",
-        "<o=,u><u=s,u>dot v<d>.<q=2,4>s, v<n>.<q=8,16>b, v<m>.<q=8,16>b"),
-    ("0qu01111 10Lmmmmm 1110H0nn nnnddddd", "<u=s,u>dot v<d>.<q=2,4>s, v<n>.<q=8,16>b, v<m>.4b[<H*2>+<L>]"),
+    ("0qu01110 100mmmmm 100101nn nnnddddd",
+        "<u=s,u>dot v<d>.<q=2,4>s, v<n>.<q=8,16>b, v<m>.<q=8,16>b"),
+    ("0q001110 100mmmmm 100111nn nnnddddd", "usdot v<d>.<q=2,4>s, v<n>.<q=8,16>b, v<m>.<q=8,16>b"),
+    ("0qu01111 10Lmmmmm 1110H0nn nnnddddd", "<u=s,u>dot v<d>.<q=2,4>s, v<n>.<q=8,16>b, v<m>.4b[<HL>]"),
     ("01o01110 100mmmmm 1010o1nn nnnddddd", "<o=smmla,usmmla,ummla> v<d>.4s, v<n>.16b, v<m>.16b"),
-    ("01101110 010mmmmm 111o11nn nnnddddd", "<o=bfmmla,bfdot> v<d>.4s, v<n>.8h, v<m>.8h"),
+    ("0q001111 o0Lmmmmm 1111H0nn nnnddddd", "<o=su,us>dot v<d>.<q=2,4>s, v<n>.<q=8,16>b, v<m>.4b[<HL>]"),
+
+    // Halves of floats.
+    ("01101110 010mmmmm 111011nn nnnddddd", "bfmmla v<d>.4s, v<n>.8h, v<m>.8h"),
+    ("0q101110 010mmmmm 111111nn nnnddddd", "bfdot v<d>.<q=2,4>s, v<n>.<q=4,8>h, v<m>.<q=4,8>h"),
+    ("0q001111 01Lmmmmm 1111H0nn nnnddddd", "bfdot v<d>.<q=2,4>s, v<n>.<q=4,8>h, v<m>.2h[<HL>]"),
+    ("0q101110 110mmmmm 111111nn nnnddddd", "bfmlal<q=b,t> v<d>.4s, v<n>.8h, v<m>.8h"),
+    ("0q001111 11LLmmmm 1111H0nn nnnddddd", "bfmlal<q=b,t> v<d>.4s, v<n>.8h, v<m>.h[<HL>]"),
+    ("0q001110 10100001 011010nn nnnddddd", "bfcvtn<q=,2> v<d>.<q=4,8>h, v<n>.4s"),
+    ("00011110 01100011 010000nn nnnddddd", "bfcvt h<d>, s<n>"),
+    ("0q001110 o10mmmmm 000011nn nnnddddd", "fml<o=a,s> v<d>.<q=4,8>h, v<n>.<q=4,8>h, v<m>.<q=4,8>h"),
+    ("0q001111 00LLmmmm 0o01H0nn nnnddddd",
+        "fml<o=a,s> v<d>.<q=4,8>h, v<n>.<q=4,8>h, v<m>.h[<HL>]"),
 ];

@@ -114,6 +114,12 @@ impl<'a> Analysis<'a> {
                 Ok(self.immediate(index).map(|value| i64::from(value as i32).into()))
             }
             OperandKind::Float(_) => Ok(None),
+            // The condition of `csel` and its like, or `zr`.
+            OperandKind::Keyword(word) if self.name.starts_with('c') => {
+                self.effects.flags_read |=
+                    Condition::named(word.as_bytes()).map_or(Flags::NONE, Condition::flags);
+                Ok(None)
+            }
             _ => Err(self.expected(index, "a register or an immediate")),
         }
     }

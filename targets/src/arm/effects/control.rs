@@ -4,7 +4,9 @@ use super::{Analysis, r};
 use crate::Os;
 use crate::arm::register::LINK;
 use crate::arm_family::analysis::{Direction, Result};
-use crate::effects::{Destination, Flags, Flow, Operation, Place, SideEffect, Transfer, When};
+use crate::effects::{
+    Destination, Flags, Flow, Operation, Place, SideEffect, Transfer, Unmatched, When,
+};
 
 const APPLICATION_FLAGS: Flags = Flags::NZCV.union(Flags::SATURATION).union(Flags::GREATER_EQUAL);
 const FLOAT_FLAGS: Flags = Flags::FLOAT_CONDITION.union(Flags::FLOAT_EXCEPTIONS);
@@ -109,9 +111,30 @@ impl Analysis<'_> {
         Ok(())
     }
 
+    /// Coprocessors 10 and 11 are the floating-point unit, whose registers a compiler does use.
+    fn refuse_floating_point(&self) -> Result {
+        if matches!(self.keyword(0), "p10" | "p11") || matches!(self.immediate(0), Some(10 | 11)) {
+            return Err(Unmatched::Unknown(format!("floating point written as `{}`", self.name)));
+        }
+        Ok(())
+    }
+
+    /// `ldc p14, c5, [r0], #4`, where only the coprocessor knows how much is moved.
+    pub(super) fn coprocessor_memory(&mut self, direction: Direction) -> Result {
+        self.refuse_floating_point()?;
+        let address = self.address(2)?;
+        self.access(address, None, direction);
+        self.effects.side_effect = Some(SideEffect::ChangesState);
+        Ok(())
+    }
+
     /// `mrc p15, 0, r0, c13, c0, 3` and `mrrc p15, 1, r0, r1, c14`, or the same towards it.
     pub(super) fn coprocessor(&mut self, direction: Direction) -> Result {
         let pair = self.name.contains("rr");
+        // Coprocessor 10 with an operation of 7 is only its control registers.
+        if self.immediate(1) != Some(7) {
+            self.refuse_floating_point()?;
+        }
         for index in 2..3 + usize::from(pair) {
             if direction == Direction::Store {
                 self.read_operand(index)?;

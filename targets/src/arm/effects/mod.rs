@@ -8,7 +8,7 @@ mod table;
 
 use asmlens_mc::{Context, Instruction, Register};
 
-pub(super) use self::encodings::{ARM_ENCODINGS, THUMB_ENCODINGS};
+pub(super) use self::encodings::{ARM_ENCODINGS, THUMB_ENCODINGS, shared_with_arm};
 use self::table::{Class, INSTRUCTIONS};
 use super::machine::ArmMachine;
 use super::mnemonic;
@@ -87,6 +87,7 @@ impl Analysis<'_> {
             Class::ReadSystem => self.read_system(),
             Class::WriteSystem => self.write_system(),
             Class::Coprocessor(direction) => self.coprocessor(direction),
+            Class::CoprocessorMemory(direction) => self.coprocessor_memory(direction),
             Class::Other(flow, side_effect) => {
                 (self.effects.flow, self.effects.side_effect) = (flow, side_effect);
                 let named = self.operands.iter().filter_map(asmlens_mc::Operand::register);

@@ -33,6 +33,8 @@ pub(super) enum Class {
     WriteSystem,
     /// `mcr`, `mrc` and their like.
     Coprocessor(Direction),
+    /// `ldc` and `stc`.
+    CoprocessorMemory(Direction),
     /// Reads its registers, if any, and does this.
     Other(Flow, Option<SideEffect>),
 }
@@ -84,6 +86,10 @@ static ROWS: &[Row<Class>] = &[
     (Compute(0), 4..=4, "mls {s,u}bfx smml{a,s}{,r} usada8"),
     (Compute(SATURATES), 4..=4, "smla{b,t,w}{b,t} sml{a,s}d{,x}"),
     (Compute(TWO_RESULTS | MERGES), 4..=4, "umaal smlal{b,t}{b,t} sml{a,s}ld{,x}"),
+    (Compute(0), 2..=4, "csel csinc csinv csneg cset csetm cinc cinv cneg"),
+    (Compute(TWO_RESULTS | MERGES), 3..=3, "lsll lsrl asrl"),
+    (Compute(0), 3..=3, "pac pacbti pacg"),
+    (Compute(COMPARES), 3..=3, "aut autg"),
     (InsertBits, 2..=2, "movt"),
     (InsertBits, 3..=3, "bfc"),
     (InsertBits, 4..=4, "bfi"),
@@ -146,9 +152,11 @@ static ROWS: &[Row<Class>] = &[
     (WriteSystem, 2..=2, "msr vmsr fmxr"),
     (Coprocessor(Direction::Load), 5..=6, "mrc mrc2 mrrc mrrc2"),
     (Coprocessor(Direction::Store), 5..=6, "mcr mcr2 mcrr mcrr2"),
+    (CoprocessorMemory(Direction::Load), 3..=3, "ldc{,2}{,l}"),
+    (CoprocessorMemory(Direction::Store), 3..=3, "stc{,2}{,l}"),
     (Other(Flow::Next, None), 0..=1, "nop yield hint isb csdb sb ssbb pssbb esb dbg bti"),
     (Other(Flow::Next, Some(SideEffect::Barrier)), 0..=1, "dmb dsb"),
     (CHANGES_STATE, 0..=0, "wfe wfi sev sevl clrex sg"),
-    (CHANGES_STATE, 1..=2, "cps cpsid cpsie setend setpan"),
+    (CHANGES_STATE, 1..=2, "cps cpsid cpsie setend setpan vlstm vlldm"),
     (CHANGES_STATE, 5..=6, "cdp cdp2"),
 ];
