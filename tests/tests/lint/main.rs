@@ -13,8 +13,10 @@ const X86_64: &str = "x86_64-linux-gnu";
 
 /// The JSON report on some files of `scratch`.
 fn lint(scratch: &Scratch, target: &str, files: &[&str]) -> Value {
-    let outcome = scratch.asmlens(&[&["lint", "--format", "json", "--target", target], files].concat());
-    serde_json::from_str(&outcome.stdout).unwrap_or_else(|_| panic!("no report: {}", outcome.stderr))
+    let outcome =
+        scratch.asmlens(&[&["lint", "--format", "json", "--target", target], files].concat());
+    serde_json::from_str(&outcome.stdout)
+        .unwrap_or_else(|_| panic!("no report: {}", outcome.stderr))
 }
 
 /// The findings that fail a run.

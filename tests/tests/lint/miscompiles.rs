@@ -21,7 +21,8 @@ fn faulty_fixtures_give_wrong_answers_until_they_are_fixed() {
     assert!(drivers.len() >= 5);
     for driver in drivers {
         let name = driver.file_stem().unwrap().display();
-        let fixture = |kind| fs::read(repository(&format!("tests/fixtures/c/{name}.{kind}.c"))).unwrap();
+        let fixture =
+            |kind| fs::read(repository(&format!("tests/fixtures/c/{name}.{kind}.c"))).unwrap();
         let scratch = Scratch::default();
         scratch.write("driver.c", fs::read(&driver).unwrap());
 
