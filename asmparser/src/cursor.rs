@@ -154,15 +154,26 @@ impl<'a> Cursor<'a> {
     pub(crate) fn seek(&mut self, offset: usize) {
         self.at.previous_end = offset;
         let mut start = offset;
-        while self.bytes.get(start).is_some_and(|&byte| is_blank(byte)) {
-            start += 1;
+        while let Some(&byte) = self.bytes.get(start) {
+            match Token::lone(byte) {
+                Some(Token::Percent) if self.comment == b';' => break,
+                Some(token) => {
+                    (self.at.token, self.at.start, self.at.end) = (token, start, start + 1);
+                    return;
+                }
+                None if is_blank(byte) => start += 1,
+                None => break,
+            }
         }
+        self.tokenize(start);
+    }
+
+    #[inline(never)]
+    fn tokenize(&mut self, start: usize) {
         let (token, length) = Token::first(&self.bytes[start..]);
         (self.at.token, self.at.start, self.at.end) = (token, start, start + length);
         use Token::{At, Character, Hash, Percent, Slash, Unknown};
-        if matches!(token, Hash | At | Slash | Character | Unknown)
-            || token == Percent && self.comment == b';'
-        {
+        if matches!(token, Hash | At | Slash | Percent | Character | Unknown) {
             self.refine_token();
         }
     }

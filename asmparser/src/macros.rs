@@ -29,6 +29,8 @@ pub(crate) struct Macros {
     defined: FxHashMap<Vec<u8>, Arc<Macro>>,
     /// Kept for its allocation.
     key: Vec<u8>,
+    /// Which values of [`shape`] a macro has had, to spare most instructions a look-up.
+    shapes: [u64; 16],
     has_dotted: bool,
     /// `.altmacro`
     pub(crate) alternate: bool,
@@ -63,9 +65,13 @@ struct Parameter {
 impl Macros {
     #[inline]
     pub(crate) fn find(&mut self, name: &[u8], ignores_case: bool) -> Option<Arc<Macro>> {
-        if self.defined.is_empty() {
-            return None;
+        if self.shapes[shape(name) / 64] >> (shape(name) % 64) & 1 == 1 {
+            return self.look_up(name, ignores_case);
         }
+        None
+    }
+
+    fn look_up(&mut self, name: &[u8], ignores_case: bool) -> Option<Arc<Macro>> {
         self.set_key(name, ignores_case);
         self.defined.get(&self.key).cloned()
     }
@@ -83,6 +89,12 @@ impl Macros {
     pub(crate) fn has_dotted(&self) -> bool {
         self.has_dotted
     }
+}
+
+/// A number below 1024 from a name's length and first letter, whatever its case.
+#[inline]
+fn shape(name: &[u8]) -> usize {
+    name.len() % 32 * 32 + name.first().map_or(0, |&first| usize::from(first) % 32)
 }
 
 /// `.macro name[,] [parameter[:req|:vararg][=default]]...`
@@ -143,6 +155,7 @@ fn register(cursor: &mut Cursor<'_>, header: Header, body: Text) -> Result<()> {
     }
     let macros = &mut cursor.state.macros;
     macros.set_key(&spelling, is_gnu);
+    macros.shapes[shape(&spelling) / 64] |= 1 << (shape(&spelling) % 64);
     macros.has_dotted |= name.starts_with('.');
     let definition = Macro { header, body, templates: Default::default(), calls: 0.into() };
     macros.defined.insert(macros.key.clone(), Arc::new(definition));

@@ -140,6 +140,27 @@ impl Token {
         }
     }
 
+    /// The token that `byte` is whatever follows it, if it is one of the commonest.
+    ///
+    /// Half of all tokens are these, and they need no state machine.
+    #[inline(always)]
+    pub(crate) fn lone(byte: u8) -> Option<Self> {
+        const LONE: [Option<Token>; 256] = {
+            let mut table = [None; 256];
+            table[b'\n' as usize] = Some(Token::End);
+            table[b',' as usize] = Some(Token::Comma);
+            table[b'(' as usize] = Some(Token::LeftParen);
+            table[b')' as usize] = Some(Token::RightParen);
+            table[b'[' as usize] = Some(Token::LeftBracket);
+            table[b']' as usize] = Some(Token::RightBracket);
+            table[b'$' as usize] = Some(Token::Dollar);
+            table[b'%' as usize] = Some(Token::Percent);
+            table[b'-' as usize] = Some(Token::Minus);
+            table
+        };
+        LONE[usize::from(byte)]
+    }
+
     /// What to call the token when it is missing.
     pub(crate) fn description(self) -> &'static str {
         match self {
@@ -170,10 +191,49 @@ pub(crate) fn is_blank(byte: u8) -> bool {
     matches!(byte, b' ' | b'\t' | b'\r' | 0x0b | 0x0c)
 }
 
+/// A set of bytes that takes one look-up to test.
+pub(crate) struct ByteSet([bool; 256]);
+
+impl ByteSet {
+    pub(crate) const fn of(bytes: &[u8]) -> Self {
+        let (mut table, mut index) = ([false; 256], 0);
+        while index < bytes.len() {
+            table[bytes[index] as usize] = true;
+            index += 1;
+        }
+        Self(table)
+    }
+
+    /// These bytes, and those that can be part of a name.
+    pub(crate) const fn name_parts_and(bytes: &[u8]) -> Self {
+        let (Self(mut table), mut index) = (Self::of(bytes), 0);
+        while index < table.len() {
+            let byte = index as u8;
+            table[index] |=
+                byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'.' | b'$' | 0x80..);
+            index += 1;
+        }
+        Self(table)
+    }
+
+    #[inline(always)]
+    pub(crate) fn has(&self, byte: u8) -> bool {
+        self.0[usize::from(byte)]
+    }
+
+    /// How many bytes at the start of `text` are in the set.
+    #[inline(always)]
+    pub(crate) fn run(&self, text: &[u8]) -> usize {
+        text.iter().position(|&byte| !self.has(byte)).unwrap_or(text.len())
+    }
+}
+
+const NAME_PARTS: &ByteSet = &ByteSet::name_parts_and(b"");
+
 /// Whether `byte` can be part of a name.
-#[inline]
+#[inline(always)]
 pub(crate) fn is_name_part(byte: u8) -> bool {
-    byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'.' | b'$' | 0x80..)
+    NAME_PARTS.has(byte)
 }
 
 /// The length of the name that `text` starts with.
@@ -181,6 +241,6 @@ pub(crate) fn is_name_part(byte: u8) -> bool {
 pub(crate) fn name_length(text: &[u8]) -> usize {
     match text.first() {
         Some(b'0'..=b'9') => 0,
-        _ => text.iter().position(|&byte| !is_name_part(byte)).unwrap_or(text.len()),
+        _ => NAME_PARTS.run(text),
     }
 }

@@ -19,7 +19,7 @@ pub(crate) struct Interner {
     text: Vec<u8>,
     ends: Vec<usize>,
     hashed: HashTable<(u32, Symbol)>,
-    page_starts: FxHashMap<(u128, u32), usize>,
+    page_starts: FxHashMap<u64, u32>,
     pages: Vec<u32>,
 }
 
@@ -42,7 +42,7 @@ impl Interner {
         let Some((stem, number)) = split_numbered(name) else {
             return self.find_hashed(name, short_hash(name));
         };
-        let page = self.page_starts.get(&(stem, number / PAGE_SIZE))?;
+        let page = *self.page_starts.get(&(stem | u64::from(number / PAGE_SIZE)))? as usize;
         Some(self.pages[page + (number % PAGE_SIZE) as usize])
             .filter(|&id| id != VACANT)
             .map(Symbol)
@@ -51,11 +51,9 @@ impl Interner {
     #[inline]
     pub(crate) fn intern(&mut self, name: &[u8]) -> Symbol {
         let Some((stem, number)) = split_numbered(name) else { return self.intern_hashed(name) };
-        let page = *self.page_starts.entry((stem, number / PAGE_SIZE)).or_insert_with(|| {
-            let start = self.pages.len();
-            self.pages.resize(start + PAGE_SIZE as usize, VACANT);
-            start
-        });
+        let key = stem | u64::from(number / PAGE_SIZE);
+        let page =
+            self.page_starts.get(&key).copied().unwrap_or_else(|| self.add_page(key)) as usize;
         let slot = page + (number % PAGE_SIZE) as usize;
         if self.pages[slot] == VACANT {
             self.pages[slot] = self.anonymous(name).0;
@@ -63,11 +61,20 @@ impl Interner {
         Symbol(self.pages[slot])
     }
 
+    #[cold]
+    fn add_page(&mut self, key: u64) -> u32 {
+        let start = self.pages.len() as u32;
+        self.pages.resize(self.pages.len() + PAGE_SIZE as usize, VACANT);
+        self.page_starts.insert(key, start);
+        start
+    }
+
     fn find_hashed(&self, name: &[u8], hash: u32) -> Option<Symbol> {
         let same = |&(other, symbol): &(u32, Symbol)| other == hash && self.name(symbol) == name;
         self.hashed.find(widen(hash), same).map(|entry| entry.1)
     }
 
+    #[inline(never)]
     fn intern_hashed(&mut self, name: &[u8]) -> Symbol {
         let hash = short_hash(name);
         self.find_hashed(name, hash).unwrap_or_else(|| {
@@ -88,26 +95,29 @@ fn widen(hash: u32) -> u64 {
     u64::from(hash) << 32 | u64::from(hash)
 }
 
-/// Splits `.LVL1234` into its stem, packed into an integer, and its number.
-#[inline]
-fn split_numbered(name: &[u8]) -> Option<(u128, u32)> {
-    if !matches!(name, [b'.', b'L', ..] | [b'L', ..]) {
-        return None;
-    }
-    let mut stem = 0;
-    let mut digits = name;
-    while let [byte @ (b'.' | b'A'..), rest @ ..] = digits {
-        stem = stem << 8 | u128::from(*byte);
+/// Splits `.LVL1234` into its number and its stem, which is packed above a page number's bits.
+#[inline(always)]
+fn split_numbered(name: &[u8]) -> Option<(u64, u32)> {
+    let (mut stem, mut digits) = match name {
+        [b'.', b'L', rest @ ..] => (1, rest),
+        [b'L', rest @ ..] => (2, rest),
+        _ => return None,
+    };
+    let length = digits.len();
+    while let [letter @ b'A'..=b'z', rest @ ..] = digits {
+        stem = stem << 6 | u64::from(letter - b'@');
         digits = rest;
     }
-    let leading_zero = matches!(digits, [b'0', _, ..]);
-    if name.len() - digits.len() > 16 || !(1..=9).contains(&digits.len()) || leading_zero {
+    if length - digits.len() > 7
+        || !(1..=7).contains(&digits.len())
+        || matches!(digits, [b'0', _, ..])
+    {
         return None;
     }
     let push = |number: u32, &digit: &u8| {
         digit.is_ascii_digit().then(|| number * 10 + u32::from(digit - b'0'))
     };
-    Some((stem, digits.iter().try_fold(0, push)?))
+    Some((stem << 20, digits.iter().try_fold(0, push)?))
 }
 
 #[cfg(test)]

@@ -41,8 +41,8 @@ impl PartialEq<&str> for Name<'_> {
 /// A short lower-case word held inline: a mnemonic, prefix, condition or system register.
 #[derive(Clone, Copy, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Word {
-    bytes: [u8; Self::CAPACITY],
-    len: u8,
+    /// The text, padded with zeros; the last byte is its length.
+    bytes: [u8; Self::CAPACITY + 1],
 }
 
 impl Word {
@@ -53,16 +53,31 @@ impl Word {
     #[inline]
     pub fn new(text: impl AsRef<[u8]>) -> Option<Self> {
         let text = text.as_ref();
-        let mut bytes = [0; Self::CAPACITY];
-        bytes.get_mut(..text.len())?.copy_from_slice(text);
+        if text.len() > 16 {
+            return Self::long(text);
+        }
+        // Whole integers, because a word that is written byte by byte is slow to read back.
+        let (first, second) = text.split_at(text.len().min(8));
+        let (first, second) = (lower_case(first)?, lower_case(second)?);
+        let mut bytes = [0; Self::CAPACITY + 1];
+        bytes[..16].copy_from_slice(&(u128::from(second) << 64 | u128::from(first)).to_le_bytes());
+        bytes[16..].copy_from_slice(&((text.len() as u128) << 120).to_le_bytes());
+        Some(Self { bytes })
+    }
+
+    #[cold]
+    fn long(text: &[u8]) -> Option<Self> {
+        let mut bytes = [0; Self::CAPACITY + 1];
+        bytes[..Self::CAPACITY].get_mut(..text.len())?.copy_from_slice(text);
         bytes.make_ascii_lowercase();
-        bytes.is_ascii().then_some(Self { bytes, len: text.len() as u8 })
+        bytes[Self::CAPACITY] = text.len() as u8;
+        bytes.is_ascii().then_some(Self { bytes })
     }
 
     /// The word's bytes. Matching on these is a little faster than on [`Word::as_str`].
     #[inline]
     pub fn as_bytes(&self) -> &[u8] {
-        &self.bytes[..usize::from(self.len)]
+        &self.bytes[..usize::from(self.bytes[Self::CAPACITY]) & Self::CAPACITY]
     }
 
     /// The word as text.
@@ -70,6 +85,24 @@ impl Word {
     pub fn as_str(&self) -> &str {
         str::from_utf8(self.as_bytes()).unwrap_or_default()
     }
+}
+
+/// Up to eight bytes as a little-endian integer, in lower case, unless one is not ASCII.
+#[inline(always)]
+fn lower_case(text: &[u8]) -> Option<u64> {
+    const EACH: u64 = u64::from_le_bytes([1; 8]);
+    let at = |index: usize| u64::from(text[index]) << (8 * index);
+    let packed = match (text.first_chunk(), text.last_chunk()) {
+        (Some(&head), Some(&tail)) => {
+            u64::from(u32::from_le_bytes(head))
+                | u64::from(u32::from_le_bytes(tail)) << (8 * (text.len() - 4))
+        }
+        _ if text.is_empty() => return Some(0),
+        _ => at(0) | at(text.len() / 2) | at(text.len() - 1),
+    };
+    let reaches = |least: u8| packed.wrapping_add(EACH * u64::from(0x80 - least));
+    let capitals = reaches(b'A') & !reaches(b'Z' + 1) & (EACH * 0x80);
+    (packed & (EACH * 0x80) == 0).then_some(packed | capitals >> 2)
 }
 
 impl Deref for Word {
@@ -95,5 +128,20 @@ impl fmt::Debug for Word {
 impl PartialEq<&str> for Word {
     fn eq(&self, other: &&str) -> bool {
         self.as_bytes() == other.as_bytes()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Word;
+
+    #[test]
+    fn words_of_every_length_are_lowered() {
+        let text = "@AZ[`az{_.09VpGatherQd.Sixteen+xy";
+        for length in 0..=Word::CAPACITY {
+            let word = Word::new(&text[..length]).unwrap();
+            assert_eq!(word.as_str(), text[..length].to_ascii_lowercase());
+        }
+        assert_eq!([text, "é", "long enough for é"].map(Word::new), [None; 3]);
     }
 }

@@ -66,28 +66,79 @@ impl Cursor<'_> {
     /// Takes an expression.
     #[inline]
     pub fn expression(&mut self) -> Result<Expr> {
-        // Most are one number.
-        if self.token() == Token::Number
-            && matches!(self.bytes.get(self.at.end), Some(b'\n' | b','))
-            && let Some(value) = short_integer(self.text())
-        {
-            self.advance();
-            return Ok(Expr::Constant(value as i64));
+        match self.lone_number() {
+            Some(value) => Ok(Expr::Constant(value)),
+            None => self.any_expression(),
         }
-        self.any_expression()
     }
 
+    /// Takes an expression that is plainly one number, as most are.
+    #[inline(always)]
+    fn lone_number(&mut self) -> Option<i64> {
+        let is_alone = match self.bytes.get(self.at.end..)? {
+            [b'\n' | b',' | b'(' | b')' | b']', ..] => true,
+            [b' ', next, ..] => next.is_ascii_alphanumeric(),
+            _ => false,
+        };
+        if self.token() != Token::Number || !is_alone {
+            return None;
+        }
+        let value = short_integer(self.text())?;
+        self.seek(self.at.end);
+        Some(value as i64)
+    }
+
+    /// Reads sums of plain operands, which are nearly all the rest, without the operator stack.
     fn any_expression(&mut self) -> Result<Expr> {
+        let is_plain = |token| matches!(token, Token::Identifier | Token::Number);
         let floor = self.state.operators.len();
-        let result = self.operators_above(floor);
+        let is_negative =
+            self.token() == Token::Minus && self.rest().get(1).is_some_and(u8::is_ascii_digit);
+        if is_negative {
+            self.advance();
+        } else if !is_plain(self.token()) {
+            return self.with_operators(None, floor);
+        }
+        let (mut sum, mut height) = (self.operand()?, 0);
+        if is_negative {
+            sum = Expr::unary(UnaryOp::Negate, sum);
+        }
+        while let Some((op, precedence)) = self.binary_operator() {
+            if !matches!(op, BinaryOp::Add | BinaryOp::Subtract) || height > 1 {
+                return self.with_operators(Some((sum, height)), floor);
+            }
+            self.advance();
+            let right = is_plain(self.token()).then(|| self.operand()).transpose()?;
+            let is_term = matches!(self.token(), Token::Plus | Token::Minus)
+                || operator(self.token()).is_none();
+            match right {
+                Some(right) if is_term => {
+                    (sum, height) = (Expr::binary(op, sum, right), height + 1)
+                }
+                right => {
+                    self.push_operator(Pending::Binary { op, precedence, left: (sum, height) })?;
+                    return self.with_operators(right.map(|right| (right, 0)), floor);
+                }
+            }
+        }
+        Ok(sum)
+    }
+
+    /// Goes on from the operators above `floor`, and the operand after them if it has been taken.
+    #[inline(never)]
+    fn with_operators(&mut self, first: Option<Tree>, floor: usize) -> Result<Expr> {
+        let result = self.operators_above(first, floor);
         self.state.operators.truncate(floor);
         result
     }
 
     #[inline]
-    fn operators_above(&mut self, floor: usize) -> Result<Expr> {
+    fn operators_above(&mut self, mut first: Option<Tree>, floor: usize) -> Result<Expr> {
         loop {
-            let mut tree = (self.prefixes_and_operand(floor)?, 0);
+            let mut tree = match first.take() {
+                Some(tree) => tree,
+                None => (self.prefixes_and_operand(floor)?, 0),
+            };
             loop {
                 let next = self.binary_operator();
                 if self.state.operators.len() > floor {
@@ -204,8 +255,28 @@ impl Cursor<'_> {
     }
 
     /// Takes a number, character, symbol or register with any modifier, but no operator.
-    #[inline]
+    #[inline(always)]
     pub fn operand(&mut self) -> Result<Expr> {
+        // The commonest are built in place: moving a `Result` just after writing it is slow.
+        let next = self.bytes.get(self.at.end);
+        if self.token() == Token::Identifier
+            && matches!(next, Some(b'\n' | b',' | b'-' | b'+'))
+            && self.text() != b"."
+            && !self.context().mode().bare_registers
+        {
+            let span = self.span();
+            let symbol = self.state.context.intern(self.text(), span);
+            let definition = self.context().definition(symbol);
+            if !matches!(definition, Definition::Equated(value) if !matches!(value, Expr::View)) {
+                self.seek(self.at.end);
+                return Ok(Expr::symbol(symbol, span));
+            }
+        }
+        self.any_operand()
+    }
+
+    #[inline(never)]
+    fn any_operand(&mut self) -> Result<Expr> {
         let expr = match self.token() {
             Token::Number => self.number()?,
             Token::Identifier if !self.context().mode().bare_registers => self.symbol_operand()?,
@@ -320,8 +391,12 @@ impl Cursor<'_> {
     /// Takes an expression whose value must be known by now.
     #[inline]
     pub fn constant(&mut self) -> Result<i64> {
+        self.lone_number().map_or_else(|| self.any_constant(), Ok)
+    }
+
+    fn any_constant(&mut self) -> Result<i64> {
         let start = self.span();
-        let expr = self.expression()?;
+        let expr = self.any_expression()?;
         self.state.constant(&expr).map_err(|error| self.not_constant(self.span_from(start), error))
     }
 

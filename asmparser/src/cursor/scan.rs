@@ -4,18 +4,13 @@ use asmlens_mc::{Cause, Diagnostic, Span, Text};
 
 use super::{Cursor, character};
 use crate::Token;
-use crate::token::{is_blank, is_name_part};
+use crate::token::{ByteSet, is_blank, name_length};
 
 /// The bytes that can end a statement or hide its end.
-const NOTABLE: [bool; 256] = {
-    let mut table = [false; 256];
-    let (bytes, mut index) = (b"\n;#@/\"'\\%", 0);
-    while index < bytes.len() {
-        table[bytes[index] as usize] = true;
-        index += 1;
-    }
-    table
-};
+const NOTABLE: &ByteSet = &ByteSet::of(b"\n;#@/\"'\\%");
+
+/// In a body that awaits its arguments, a label may be spelled `\name\()_end:`.
+const LABEL_PARTS: &ByteSet = &ByteSet::name_parts_and(b"\\@()&");
 
 impl<'a> Cursor<'a> {
     /// Corrects a token that the tokenizer cannot judge alone.
@@ -49,6 +44,7 @@ impl<'a> Cursor<'a> {
     }
 
     /// The first byte from `offset` on that is neither blank nor in a `/* */` comment.
+    #[inline]
     pub(crate) fn skip_blanks(&mut self, mut offset: usize) -> usize {
         loop {
             match &self.bytes[offset..] {
@@ -59,6 +55,7 @@ impl<'a> Cursor<'a> {
         }
     }
 
+    #[cold]
     fn block_comment_end(&mut self, start: usize) -> usize {
         let inside = &self.bytes[start + 2..];
         let closes = |&slash: &usize| slash > 0 && inside[slash - 1] == b'*';
@@ -102,7 +99,7 @@ impl<'a> Cursor<'a> {
     pub(crate) fn statement_end(&mut self, mut offset: usize) -> (usize, usize) {
         loop {
             let rest = &self.bytes[offset..];
-            let Some(plain) = rest.iter().position(|&byte| NOTABLE[usize::from(byte)]) else {
+            let Some(plain) = rest.iter().position(|&byte| NOTABLE.has(byte)) else {
                 return (self.bytes.len(), self.bytes.len());
             };
             offset += plain;
@@ -136,17 +133,14 @@ impl<'a> Cursor<'a> {
     pub(crate) fn next_directive(&mut self, mut offset: usize) -> Option<(usize, usize)> {
         while offset < self.bytes.len() {
             let start = self.skip_blanks(offset);
-            // In a body that awaits its arguments, a label may be spelled `\name\()_end:`.
-            let is_part = |byte: &&u8| is_name_part(**byte) || b"\\@()&".contains(byte);
-            let word_end = start + self.bytes[start..].iter().take_while(is_part).count();
+            let word_end = start + LABEL_PARTS.run(&self.bytes[start..]);
             let after = self.skip_blanks(word_end);
             offset = if self.is_line_comment(start) {
                 self.next_line(start)
             } else if word_end > start && self.bytes.get(after) == Some(&b':') {
                 after + 1
             } else if self.bytes.get(start) == Some(&b'.') {
-                let name = self.bytes[start..].iter().take_while(|&&byte| is_name_part(byte));
-                return Some((start, start + name.count()));
+                return Some((start, start + name_length(&self.bytes[start..])));
             } else {
                 self.statement_end(start).1
             };

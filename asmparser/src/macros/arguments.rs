@@ -6,8 +6,11 @@
 use asmlens_mc::{ObjectFormat, Span};
 
 use crate::cursor::character;
-use crate::token::{is_name_part, name_length};
+use crate::token::{ByteSet, is_name_part, name_length};
 use crate::{Cursor, Result};
+
+/// Bytes that are copied without a second look.
+const WORD: &ByteSet = &ByteSet::name_parts_and(b"%,");
 
 #[derive(Clone, Debug, Default)]
 pub(super) struct Argument {
@@ -73,7 +76,7 @@ impl Operands {
                 [b'"', ..] => cursor.string_end(start).map_or(rest.len(), |end| end - start),
                 [b'\\', b'"', ..] => 2,
                 [b'\'', ..] => character(rest).map_or(1, |(_, length)| length),
-                _ => 1,
+                _ => WORD.run(rest).max(1),
             };
             let piece = &rest[..length.min(rest.len())];
             match character(piece).filter(|_| piece[0] == b'\'' && self.is_gnu) {
@@ -251,6 +254,7 @@ impl Operands {
 
     fn bare(&mut self, text: &mut Vec<u8>) {
         let mut depth = 0_usize;
+        text.reserve(16);
         while let Some(&byte) = self.rest().first() {
             match byte {
                 // For GNU as a comma ends an argument even in parentheses.
@@ -267,7 +271,7 @@ impl Operands {
             let length = match byte {
                 b'"' => string_length(rest),
                 b'\'' => character(rest).map_or(1, |(_, length)| length),
-                _ => 1,
+                _ => name_length(rest).max(1),
             };
             let drops_quotes = byte == b'"' && !self.is_gnu && length > 1;
             text.extend_from_slice(if drops_quotes {

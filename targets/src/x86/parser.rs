@@ -199,7 +199,7 @@ impl Syntax for X86Parser {
 }
 
 fn named_dwarf_register(cursor: &mut Cursor<'_>, triple: &Triple) -> Option<u32> {
-    const SPECIAL: [(&str, u32, u32); 8] = [
+    const SPECIAL: [(&str, u32, u32); 7] = [
         ("rflags", 49, 9),
         ("eflags", 49, 9),
         ("fs.base", 58, 93),
@@ -207,7 +207,6 @@ fn named_dwarf_register(cursor: &mut Cursor<'_>, triple: &Triple) -> Option<u32>
         ("mxcsr", 64, 39),
         ("fcw", 65, 37),
         ("fsw", 66, 38),
-        ("eip", 16, 8),
     ];
     let start = cursor.checkpoint();
     cursor.eat(Token::Percent);
@@ -225,14 +224,10 @@ fn named_dwarf_register(cursor: &mut Cursor<'_>, triple: &Triple) -> Option<u32>
             register
         }
     };
-    let is_register =
-        |name: String| match name.strip_prefix("st").and_then(|it| it.parse::<u16>().ok()) {
-            Some(index) => register.0 == Iced::ST0 as u16 + index,
-            None => register::find(name.as_bytes()) == Some(register),
-        };
-    (0..146).find(|&number| triple.dwarf_register_name(number).is_some_and(is_register))
+    register::dwarf_number(register, triple)
 }
 
+#[inline]
 fn is_prefix(word: &[u8]) -> bool {
     matches!(
         word,
@@ -277,6 +272,16 @@ fn is_branch(mnemonic: &[u8]) -> bool {
             | [b'l', b'o', b'o', b'p', ..]
             | [b'x', b'b', b'e', b'g', ..]
     )
+}
+
+/// The register that `text` starts with and its length, if it is `%name` and nothing is unusual.
+#[inline(always)]
+fn plain_register(text: &[u8], mode: Mode) -> Option<(Register, usize)> {
+    let (register, length) = register::at_start(text.strip_prefix(b"%")?)?;
+    let is_plain = register != register::of(Iced::ST0)
+        && !register::is_segment(register)
+        && (mode.bits == 64 || !register::needs_64_bits(register));
+    is_plain.then_some((register, length + 1))
 }
 
 /// Takes a register, if one comes next by name.
@@ -358,6 +363,7 @@ fn keyword(cursor: &mut Cursor<'_>) -> Result<Operand> {
 }
 
 /// `{%k1}`, `{z}` and `{1to8}` after the last of `operands`; a rounding mode is one more operand.
+#[inline(never)]
 fn decorations(cursor: &mut Cursor<'_>, operands: &mut Vec<Operand>) -> Result<()> {
     let Some(index) = operands.len().checked_sub(1) else { return Ok(()) };
     while cursor.token() == Token::LeftBrace {
@@ -387,6 +393,11 @@ fn decorations(cursor: &mut Cursor<'_>, operands: &mut Vec<Operand>) -> Result<(
     Ok(())
 }
 
+#[inline]
 fn has_register(expr: &Expr) -> bool {
-    matches!(expr, Expr::Register(_)) || expr.operands().iter().any(has_register)
+    match expr {
+        Expr::Constant(_) | Expr::Symbol(_) => false,
+        Expr::Register(_) => true,
+        _ => expr.operands().iter().any(has_register),
+    }
 }

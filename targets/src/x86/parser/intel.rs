@@ -74,6 +74,7 @@ struct Reader<'a, 'b> {
     operators: usize,
 }
 
+#[inline(never)]
 pub(super) fn operand(
     cursor: &mut Cursor<'_>,
     is_branch: bool,
