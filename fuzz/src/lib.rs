@@ -3,6 +3,7 @@
 mod assembly;
 mod bitcode;
 mod c;
+mod rust;
 
 use std::path::Path;
 
@@ -25,6 +26,7 @@ pub const HARNESSES: &[Harness] = &[
     assembly::RISCV,
     bitcode::BITCODE,
     c::HARNESS,
+    rust::HARNESS,
 ];
 
 /// The contents of the files under a folder of the repository whose names end in `suffix`.

@@ -307,7 +307,8 @@ impl Cursor<'_> {
 
     #[inline]
     fn number(&mut self) -> Result<Expr> {
-        let expr = match short_integer(self.text()) {
+        let (text, span) = (self.text(), self.span());
+        let expr = match short_integer(text) {
             Some(value) => Expr::Constant(value as i64),
             None => match self.numeric_label_operand()? {
                 Some(label) => label,
@@ -315,6 +316,9 @@ impl Cursor<'_> {
             },
         };
         self.advance();
+        if self.token() == Token::Identifier {
+            return Ok(self.label_direction(text, span)?.unwrap_or(expr));
+        }
         Ok(expr)
     }
 

@@ -3,8 +3,8 @@
 use std::borrow::Cow;
 
 use asmlens_mc::{
-    BinaryOp, Cause, Definition, Diagnostic, EvaluationError, Expr, ObjectFormat, Span, Symbol,
-    Value,
+    BinaryOp, Cause, Definition, Diagnostic, EvaluationError, Expr, Flavor, ObjectFormat, Span,
+    Symbol, Value,
 };
 
 use super::expression::find_word;
@@ -165,10 +165,32 @@ impl<'a> Cursor<'a> {
 
     /// The label that the current token names, if it is `NUMBERb` or `NUMBERf`.
     pub(super) fn numeric_label_operand(&mut self) -> Result<Option<Expr>> {
-        let span = self.span();
-        let Some((&direction @ (b'b' | b'f'), digits)) = self.text().split_last() else {
+        match self.text().split_last() {
+            Some((&direction @ (b'b' | b'f'), digits)) => {
+                self.numeric_label_use(digits, direction, self.span())
+            }
+            _ => Ok(None),
+        }
+    }
+
+    /// Takes a `b` or `f` that stands apart from its `digits`. LLVM allows that, and Rust's
+    /// `stringify!` writes it.
+    #[cold]
+    pub(super) fn label_direction(&mut self, digits: &[u8], start: Span) -> Result<Option<Expr>> {
+        let (&[direction @ (b'b' | b'f')], Flavor::Llvm) = (self.text(), self.context().flavor())
+        else {
             return Ok(None);
         };
+        let label = self.numeric_label_use(digits, direction, start.to(self.span()))?;
+        Ok(label.inspect(|_| self.advance()))
+    }
+
+    fn numeric_label_use(
+        &mut self,
+        digits: &[u8],
+        direction: u8,
+        span: Span,
+    ) -> Result<Option<Expr>> {
         let Some(number) = label_number(digits) else { return Ok(None) };
         let label = self.state.numeric_labels.entry(number).or_default();
         if let Some(symbol) = if direction == b'b' { label.backward } else { label.forward } {

@@ -1,7 +1,7 @@
 //! COFF's directives, with Windows' unwind and debug info.
 
 use asmlens_mc::{
-    Attribute, Data, Expr, Section, SectionChange, SectionFlags as Flags, SymbolType,
+    Attribute, Data, Expr, Flavor, Section, SectionChange, SectionFlags as Flags, SymbolType,
 };
 
 use super::symbol::{attribute, references, weak_reference};
@@ -179,6 +179,10 @@ fn symbol_type(cursor: &mut Cursor<'_>) -> Result<()> {
 
 /// `.endef`
 fn end_description(cursor: &mut Cursor<'_>) -> Result<()> {
+    // LLVM lets the name be repeated.
+    if cursor.context().flavor() == Flavor::Llvm {
+        cursor.skip_to_end();
+    }
     let open = cursor.state.described_symbol.take();
     open.map(drop).ok_or_else(|| cursor.error(cursor.statement_span(), "`.endef` has no `.def`"))
 }

@@ -9,6 +9,18 @@ use crate::block::{Address, Asm, Base, Kind, Operand, OperandKind, Promise, Type
 /// What clang adds to every x86 statement.
 const IMPLIED_CLOBBERS: [&str; 3] = ["dirflag", "flags", "fpsr"];
 
+/// The constraint letters that clang spells as registers.
+const X86_LETTERS: [(&str, &str); 8] = [
+    ("{ax}", "a"),
+    ("{bx}", "b"),
+    ("{cx}", "c"),
+    ("{dx}", "d"),
+    ("{si}", "S"),
+    ("{di}", "D"),
+    ("{st}", "t"),
+    ("{st(1)}", "u"),
+];
+
 /// Fills in the operands, clobbers and qualifiers. Returns the operand that each `$N` is.
 pub(super) fn declare(
     reader: &Reader<'_, '_>,
@@ -68,8 +80,13 @@ fn spell(constraint: &Constraint<'_>, is_read_too: bool) -> OperandKind {
         Some(_) if register.is_some() => text.push('r'),
         Some(flag) => text.push_str(flag),
         None => {
+            // Among other letters, clang still writes x86's `d` as `{dx}`.
+            let codes =
+                X86_LETTERS.iter().fold(constraint.codes.to_owned(), |codes, (name, letter)| {
+                    codes.replace(name, letter)
+                });
             // `^Yk` and `@3Upa` mark codes of several letters.
-            let mut letters = constraint.codes.chars();
+            let mut letters = codes.chars();
             while let Some(letter) = letters.next() {
                 match letter {
                     '^' | '*' => {}

@@ -18,7 +18,8 @@ use super::text::Text;
 use super::types::{Environment, Resolver, bare};
 use super::walk::{Site, Survey};
 use crate::block::{
-    Asm, Constant, Kind, Language, Operand, OperandKind, Promise, Settings, Template, Value,
+    Asm, Constant, Direction, Kind, Language, Operand, OperandKind, Promise, Settings, Template,
+    Value,
 };
 
 const OPTIONS: [Promise; 6] = [
@@ -222,6 +223,10 @@ impl<'a, 's> Builder<'a, 's> {
                 };
                 let output_type = output.as_deref().filter(|_| !discarded).map(ty);
                 let mut value = value(input);
+                let receiver = names.of_value(output.as_deref().unwrap_or(input));
+                if *direction != Direction::In && resolver().may_be_uninitialised(&receiver) {
+                    value.read_later = Some(false);
+                }
                 // rustc makes both sides the same size.
                 if let Some(output) = output_type.filter(|_| value.ty.size.is_none()) {
                     value.ty.size = output.size;

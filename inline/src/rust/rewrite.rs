@@ -116,35 +116,34 @@ impl List {
         (line.trim().is_empty() || line.trim().starts_with("//")).then_some(from + line.len())
     }
 
-    /// The bytes to delete for the entries that are not kept to go, with their commas.
+    /// The bytes to delete for the entries that are not kept to go, with their commas. Comments stay.
     fn deletions(&self, is_kept: impl Fn(&Range<usize>) -> bool) -> Vec<Range<usize>> {
-        let entries = self.entries();
+        let (entries, text) = (self.entries(), &self.extent.file.text);
         let last_kept = entries.iter().rposition(&is_kept).unwrap_or(0);
-        let gone = entries.iter().enumerate().filter(|(_, entry)| !is_kept(entry));
-        let deletion = |(index, entry): (usize, &Range<usize>)| {
-            let bytes = self.bytes(entry);
-            match (self.line_break(entry), self.tokens.get(entry.end)) {
-                (Some(line_break), Some(comma))
-                    if self.blank_to_line_end(comma.bytes.end).is_some() =>
-                {
-                    bytes.start - line_break.len()..comma.bytes.end
+        let is_tail_bare = entries[last_kept..]
+            .windows(2)
+            .all(|two| text[self.bytes(&two[0]).end..self.bytes(&two[1]).start].trim() == ",");
+        let mut deletions: Vec<Range<usize>> = Vec::new();
+        for (index, entry) in entries.iter().enumerate().filter(|(_, entry)| !is_kept(entry)) {
+            let Range { start, end } = self.bytes(entry);
+            let comma = self.tokens.get(entry.end).map(|comma| comma.bytes.end);
+            let past = comma.unwrap_or(end);
+            let line_break =
+                self.line_break(entry).filter(|_| self.blank_to_line_end(past).is_some());
+            let deletion = match line_break {
+                Some(line_break) if comma.is_some() || !is_tail_bare => {
+                    start - line_break.len()..past
                 }
-                _ if index < last_kept => bytes.start..self.bytes(&entries[index + 1]).start,
-                // A comment between the two stays.
-                (Some(line_break), _) if self.has_comment_before(entry) => {
-                    bytes.start - line_break.len()..bytes.end
-                }
-                _ => self.bytes(&entries[index.max(1) - 1]).end..bytes.end,
+                _ if index > last_kept && is_tail_bare => self.bytes(&entries[index - 1]).end..end,
+                _ if index < last_kept => start..text.len() - text[past..].trim_start().len(),
+                _ => start..past,
+            };
+            match deletions.last_mut().filter(|last| deletion.start <= last.end) {
+                Some(last) => last.end = deletion.end,
+                None => deletions.push(deletion),
             }
-        };
-        gone.map(deletion).collect()
-    }
-
-    fn has_comment_before(&self, entry: &Range<usize>) -> bool {
-        let previous = entry.start.checked_sub(1).map(|index| self.tokens[index].bytes.end);
-        previous.is_some_and(|end| {
-            !self.extent.file.text[end..self.bytes(entry).start].trim().is_empty()
-        })
+        }
+        deletions
     }
 }
 

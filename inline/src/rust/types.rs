@@ -28,6 +28,7 @@ pub(super) enum Shape {
     Named(Name),
     Pointer(Rc<Shape>),
     Function,
+    MaybeUninit(Rc<Shape>),
     /// An array or slice.
     Sequence(Rc<Shape>),
     Tuple(Rc<[Shape]>),
@@ -191,7 +192,7 @@ impl Environment {
             Type::Path(path) if path.qself.is_none() => {
                 let name = self.name(&path.path);
                 match (&*name.last, first_type_argument(&path.path)) {
-                    ("MaybeUninit", Some(inner)) => self.of_type(inner),
+                    ("MaybeUninit", Some(inner)) => Shape::MaybeUninit(of(inner)),
                     _ => Shape::Named(name),
                 }
             }

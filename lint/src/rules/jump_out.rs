@@ -40,8 +40,10 @@ pub(super) fn check(block: &Analysis<'_>, drafts: &mut Vec<Draft>) {
         false => "use `asm goto`, or put `__builtin_unreachable()` after a block that never ends",
     };
     for exit in &block.facts.exits {
-        let (mut condition, mut is_doubtful) =
-            (Condition::Always, block.asm.function.never_returns);
+        let mut condition = Condition::Always;
+        // On another stack, it is switching contexts, and may be switched back to.
+        let mut is_doubtful =
+            block.asm.function.never_returns || block.facts.stack_offset(&exit.state).is_none();
         let message = match exit.kind {
             ExitKind::Return => {
                 "the block returns from the function behind the compiler's back".into()
@@ -51,7 +53,8 @@ pub(super) fn check(block: &Analysis<'_>, drafts: &mut Vec<Draft>) {
                 let item = block.source_name(symbol).and_then(|name| block.items.get(&name));
                 // A branch to a function is most likely to one that never returns.
                 is_doubtful |= can_resume
-                    && matches!(item, Some((ItemKind::Function | ItemKind::ForeignFunction, _)));
+                    && (matches!(item, Some((ItemKind::Function | ItemKind::ForeignFunction, _)))
+                        || block.is_rust() && block.operand_of(symbol).is_some());
                 let message = format!(
                     "the block jumps to `{}`, which is outside it",
                     block.typed_name(&name)

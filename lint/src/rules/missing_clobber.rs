@@ -55,7 +55,10 @@ pub(super) fn check(block: &Analysis<'_>, drafts: &mut Vec<Draft>) {
         }
     }
     let mut by_culprit = BTreeMap::<(Culprit, bool), Vec<Reg>>::new();
+    // A block that ends on another stack has switched contexts, and loads what another one saved.
+    let switches = block.resumptions().all(|exit| block.facts.stack_offset(&exit.state).is_none());
     for (reg, (culprit, bytes)) in changes {
+        let is_loaded = block.step(culprit.step).effects.memory.iter().any(|access| access.reads);
         let is_upper = reg.bank == Bank::Vector && bytes & LOW_LANE == 0;
         let is_doubtful = match culprit.manner {
             // A callee need not touch any of these, and most asm calls one that does not.
@@ -70,7 +73,7 @@ pub(super) fn check(block: &Analysis<'_>, drafts: &mut Vec<Draft>) {
             Manner::Wholesale => is_upper || block.step(culprit.step).effects.side_effect.is_some(),
             _ if is_upper => !block.has_feature("avx"),
             _ if !block.is_rust() && !block.is_enabled(reg) => true,
-            _ => block.doubts(culprit),
+            _ => block.doubts(culprit) || switches && is_loaded,
         };
         by_culprit.entry((culprit, is_doubtful)).or_default().push(reg);
     }

@@ -70,10 +70,15 @@ impl<'a> Solver<'a> {
         for (name, value) in &options.cfg {
             fixed.insert(Setting::new(name, value.as_deref()), true);
         }
-        let usual = match &options.target {
+        let mut usual: Vec<Vec<_>> = match &options.target {
             Some(triple) => vec![vec![Platform::new(triple.clone())]],
             None => CPUS.iter().map(|cpu| Platform::with_cpu(cpu, &[], &[])).collect(),
         };
+        // A crate for bare metal makes no Linux system calls.
+        if let Some(likely) = &options.likely_target {
+            let differs = |platform: &Platform| platform.triple.os() != likely.os();
+            usual.iter_mut().for_each(|platforms| platforms.sort_by_key(differs));
+        }
         let default_features = match &options.enabled_features {
             Some(enabled) => enabled_by(options, enabled.iter().map(String::as_str)),
             None => enabled_by(options, ["default"]),

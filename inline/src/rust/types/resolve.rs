@@ -33,6 +33,7 @@ pub(in crate::rust) struct Resolver<'a> {
     pub(super) holds: &'a dyn Fn(&Condition) -> bool,
     target: &'a Triple,
     steps: Cell<u32>,
+    has_met_maybe_uninit: Cell<bool>,
 }
 
 impl<'a> Resolver<'a> {
@@ -42,7 +43,14 @@ impl<'a> Resolver<'a> {
         holds: &'a dyn Fn(&Condition) -> bool,
         target: &'a Triple,
     ) -> Self {
-        Self { items, scopes, holds, target, steps: Cell::new(MAX_STEPS) }
+        Self {
+            items,
+            scopes,
+            holds,
+            target,
+            steps: Cell::new(MAX_STEPS),
+            has_met_maybe_uninit: Cell::new(false),
+        }
     }
 
     pub(in crate::rust) fn ty(&self, shape: &Shape) -> Type {
@@ -58,6 +66,13 @@ impl<'a> Resolver<'a> {
         Type { kind, size: Some(size) }
     }
 
+    /// Whether the type is a `MaybeUninit`, which asm need not fill.
+    pub(in crate::rust) fn may_be_uninitialised(&self, shape: &Shape) -> bool {
+        self.has_met_maybe_uninit.set(false);
+        self.resolve(shape);
+        self.has_met_maybe_uninit.get()
+    }
+
     pub(super) fn step(&self) -> Option<()> {
         self.steps.set(self.steps.get().checked_sub(1)?);
         Some(())
@@ -70,6 +85,10 @@ impl<'a> Resolver<'a> {
             Shape::Named(name) => self.named(name),
             Shape::Pointer(pointee) => Some(Known::Pointer(pointee.clone())),
             Shape::Function => Some(Known::Function),
+            Shape::MaybeUninit(inner) => {
+                self.has_met_maybe_uninit.set(true);
+                self.resolve(inner)
+            }
             Shape::Sequence(element) => Some(Known::Sequence(element.clone())),
             Shape::Tuple(parts) => Some(Known::Tuple(parts.clone())),
             Shape::Item(name) => match self.value(name) {
