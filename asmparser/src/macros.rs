@@ -35,7 +35,7 @@ pub(crate) struct Macros {
     /// `.altmacro`
     pub(crate) alternate: bool,
     /// What `\@` gives.
-    calls: u64,
+    pub(crate) calls: u64,
     /// How many names `LOCAL` has made.
     locals: u64,
 }

@@ -73,6 +73,10 @@ impl Parser {
     ) -> Span {
         self.announce_predefined(streamer);
         let state = &mut self.state;
+        // LLVM starts a new parser for each asm statement, so `\@` counts from zero again.
+        if state.is_in_function && state.context.flavor() == Flavor::Llvm {
+            state.macros.calls = 0;
+        }
         let span = state.open(name, bytes, None).map_err(|error| state.report(*error));
         while let Some(source) = state.sources.last().filter(|_| !state.stopped) {
             let (text, offset, depth) = (source.text.clone(), source.offset, state.sources.len());

@@ -42,12 +42,14 @@ pub(super) enum Remedy {
     Native,
     /// The same, without optimising it any further.
     NativeAsItIs,
+    /// Take another unit out of LTO.
+    NativeRival(UnitId),
     Unknown,
 }
 
 pub(super) struct Finding {
     pub(super) hazard: Hazard,
-    /// The unit that holds the asm.
+    /// The unit that the remedy is for: as a rule, the one that holds the asm.
     pub(super) unit: UnitId,
     pub(super) remedy: Remedy,
 }
@@ -111,20 +113,32 @@ impl Search<'_, '_, '_> {
     fn report(&mut self, site: Site<'_>, kind: HazardKind, texts: [String; 2], mut remedy: Remedy) {
         let unit = self.program.unit(site.unit);
         let quote = unit.asm().map(|asm| asm.quote(site.span)).unwrap_or_default();
-        if site.piece.unconfirmed && !matches!(remedy, Remedy::Keep(..)) {
-            return unit.warn(format!("`lto-dump` is needed to tell whether `{quote}` is asm"));
+        match unit.asm().and_then(|asm| asm.is_real(unit, site.piece)) {
+            Some(false) => return,
+            None if !matches!(remedy, Remedy::Keep(..)) => {
+                return unit.warn(format!("`lto-dump` is needed to tell whether `{quote}` is asm"));
+            }
+            _ => {}
+        }
+        let mut mended = site.unit;
+        if let Remedy::NativeRival(rival) = remedy {
+            (mended, remedy) = (rival, Remedy::Native);
         }
         let is_new = self.findings.known.insert((site.unit, kind, site.symbol.cloned()));
         match &remedy {
-            Remedy::Native | Remedy::NativeAsItIs if unit.cannot_leave_lto() => {
+            Remedy::Native | Remedy::NativeAsItIs
+                if self.program.unit(mended).cannot_leave_lto() =>
+            {
                 remedy = Remedy::Unknown
             }
-            Remedy::Native | Remedy::NativeAsItIs => drop(self.findings.native.insert(unit.object)),
+            Remedy::Native | Remedy::NativeAsItIs => {
+                drop(self.findings.native.insert(self.program.unit(mended).object))
+            }
             Remedy::Keep(name, _) => drop(self.findings.kept.insert(name.clone())),
             _ => {}
         }
         let is_repeat = |earlier: &Finding| {
-            (earlier.unit, earlier.hazard.kind, &earlier.remedy) == (site.unit, kind, &remedy)
+            (earlier.unit, earlier.hazard.kind, &earlier.remedy) == (mended, kind, &remedy)
                 && earlier.hazard.symbol.as_ref() == site.symbol
         };
         if !is_new && self.findings.list.iter().rev().any(is_repeat) {
@@ -141,6 +155,6 @@ impl Search<'_, '_, '_> {
             advice,
             repaired: false,
         };
-        self.findings.list.push(Finding { hazard, unit: site.unit, remedy });
+        self.findings.list.push(Finding { hazard, unit: mended, remedy });
     }
 }

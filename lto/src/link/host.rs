@@ -8,34 +8,53 @@ use std::process::Output;
 use asmlens_targets::{Assembler, Triple};
 
 /// Files and programs, as the link command will find them.
+///
+/// By default a host can only read, which is enough to find most hazards but not to repair them.
+#[allow(unused_variables)]
 pub trait Host {
     /// The contents of a regular file. A pipe must be refused, or the linker would find it empty.
     fn read(&self, path: &Path) -> io::Result<&[u8]>;
 
     /// Whether there is a file at `path`.
-    fn is_file(&self, path: &Path) -> bool;
+    fn is_file(&self, path: &Path) -> bool {
+        self.read(path).is_ok()
+    }
 
     /// The paths of what is in a folder, sorted.
-    fn list(&self, folder: &Path) -> Vec<PathBuf>;
+    fn list(&self, folder: &Path) -> Vec<PathBuf> {
+        Vec::new()
+    }
 
     /// `path` from the root, with symbolic links followed.
-    fn canonical(&self, path: &Path) -> Option<PathBuf>;
+    fn canonical(&self, path: &Path) -> Option<PathBuf> {
+        None
+    }
 
     /// An environment variable.
-    fn variable(&self, name: &str) -> Option<OsString>;
+    fn variable(&self, name: &str) -> Option<OsString> {
+        None
+    }
 
     /// A new, empty folder that lasts until the link has ended. The path is absolute.
-    fn temporary_folder(&self) -> io::Result<PathBuf>;
+    fn temporary_folder(&self) -> io::Result<PathBuf> {
+        Err(io::ErrorKind::Unsupported.into())
+    }
 
     /// Writes a file in a [`Host::temporary_folder`].
-    fn write(&self, path: &Path, contents: &[u8]) -> io::Result<()>;
+    fn write(&self, path: &Path, contents: &[u8]) -> io::Result<()> {
+        Err(io::ErrorKind::Unsupported.into())
+    }
 
     /// A new assembler that seeks the files of `.include` and `.incbin` in `folders`, in order, and
     /// then in the current folder.
-    fn assembler(&self, triple: &Triple, folders: &[PathBuf]) -> Assembler;
+    fn assembler(&self, triple: &Triple, folders: &[PathBuf]) -> Assembler {
+        Assembler::new(triple)
+    }
 
     /// Runs a helper to its end, in `folder` if one is given, and collects what it prints.
-    fn run(&self, words: &[OsString], folder: Option<&Path>) -> io::Result<Output>;
+    fn run(&self, words: &[OsString], folder: Option<&Path>) -> io::Result<Output> {
+        Err(io::ErrorKind::Unsupported.into())
+    }
 }
 
 /// Where `program` is, by the shell's rules. Symbolic links are not followed.

@@ -91,7 +91,7 @@ impl Planner<'_, '_> {
         let unit = &self.inputs.units[id];
         let leaves = |object| self.findings.native.contains(&object);
         match &finding.remedy {
-            Remedy::Unknown => return false,
+            Remedy::Unknown | Remedy::NativeRival(_) => return false,
             Remedy::Mend(units) => {
                 return units.iter().filter(|&&it| !self.mend(it, hazard)).count() == 0;
             }

@@ -20,6 +20,8 @@ pub(super) struct Program<'p, 'a> {
     pub(super) seen: Resolution,
     /// The LTO code of the link that is meant, in order.
     pub(super) units: Vec<UnitId>,
+    /// The members that only the linker's view takes, by the symbol that it takes them for.
+    pub(super) needless: FxHashMap<Name, ObjectId>,
     roots: Vec<Name>,
     exports: Exports,
     claims: FxHashMap<&'p [u8], Vec<&'p Claim>>,
@@ -61,8 +63,10 @@ impl<'p, 'a> Program<'p, 'a> {
             claims.entry(&*claim.name).or_default().push(claim);
         }
         let seen = resolve(View::Linker);
+        let needless = seen.order.iter().filter(|&&id| !meant.has(id));
+        let needless = needless.filter_map(|&id| Some((seen.loaded[&id].clone()?, id))).collect();
         let exports = Exports::of(command, host, &mut inputs.warnings.borrow_mut());
-        Some(Self { command, host, inputs, meant, seen, units, roots, exports, claims })
+        Some(Self { command, host, inputs, meant, seen, units, needless, roots, exports, claims })
     }
 
     pub(super) fn unit(&self, id: UnitId) -> &'p Unit<'a> {

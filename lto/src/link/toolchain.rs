@@ -129,7 +129,7 @@ fn gcc(command: &Command, host: &dyn Host, native: &Native) -> Vec<OsString> {
     };
     let own = "-r -nostdlib -flto -flto-partition=one -flinker-output=nolto-rel -ffunction-sections -fdata-sections";
     words.extend(own.split(' ').map(OsString::from));
-    for folder in &native.folders {
+    for folder in native.folders.iter().skip(1) {
         words.extend(["-Xassembler".into(), host::word(&[b"-I", host::bytes(folder)].concat())]);
     }
     words

@@ -99,14 +99,13 @@ impl<'p> Search<'_, 'p, '_> {
                     && (!claim.is_seen || program.is_rustc())
             });
             for claim in claims {
-                if let Some(problem) = self.rivalry(id, claim)
-                    && let Some(site) = defining_site(id, asm, claim)
-                {
+                for (problem, remedy) in self.rivalries(id, claim) {
+                    let Some(site) = defining_site(id, asm, claim) else { continue };
                     self.report(
                         site,
                         HazardKind::RivalDefinition,
                         [problem, MOVE_IT.into()],
-                        Remedy::Native,
+                        remedy,
                     );
                 }
             }
@@ -114,34 +113,35 @@ impl<'p> Search<'_, 'p, '_> {
         }
     }
 
-    fn rivalry(&self, id: UnitId, claim: &Claim) -> Option<String> {
+    fn rivalries(&self, id: UnitId, claim: &Claim) -> Vec<(String, Remedy)> {
         let (program, name) = (self.program, &claim.name);
         let wins = program.winner(name).is_some_and(|winner| winner.source == claim.source);
-        let rivals = program
-            .claims(name)
-            .filter(|it| it.definition.is_defined() && it.object != claim.object);
-        for rival in rivals {
+        let rivalry = |rival: &Claim| {
             let (Source::Ir(other), owner) = (rival.source, program.label(rival.object)) else {
-                continue;
+                return None;
             };
             let both_strong = [claim, rival].iter().all(|it| it.definition == Definition::Regular);
-            if !self.stays(other) || both_strong {
-                continue;
-            } else if program.merges(id, other) {
-                return Some(format!(
-                    "{owner} defines `{name}` too, and LTO puts both in one assembly file"
-                ));
-            } else if wins {
-                return Some(format!(
-                    "LTO takes the weak `{name}` in {owner} for the one that wins"
-                ));
+            if other == id || !rival.definition.is_defined() || !self.stays(other) || both_strong {
+                None
+            } else if wins && !program.is_rustc() {
+                // GCC 12 inlines a weak default even when it is told that machine code overrides it.
+                let problem =
+                    format!("LTO takes the weak `{name}` in {owner} for the one that wins");
+                Some((problem, Remedy::NativeRival(other)))
+            } else {
+                let problem =
+                    format!("{owner} defines `{name}` too, and LTO puts both in one assembly file");
+                program.merges(id, other).then_some((problem, Remedy::Native))
             }
-        }
-        let is_needless = |object: &&usize| {
-            !program.meant.has(**object) && program.seen.loaded[*object].as_ref() == Some(name)
         };
-        let owner = program.label(*program.seen.order.iter().find(is_needless)?);
-        Some(format!("the linker does not see this `{name}`, and takes {owner} for it as well"))
+        let needless = program.needless.get(name).map(|&member| {
+            let owner = program.label(member);
+            (
+                format!("the linker does not see this `{name}`, and takes {owner} for it as well"),
+                Remedy::Native,
+            )
+        });
+        program.claims(name).filter_map(rivalry).chain(needless).collect()
     }
 
     /// `.weak` in asm makes the compiler's symbol weak, which LTO's symbol table does not show.

@@ -207,7 +207,7 @@ impl<'p> Search<'_, 'p, '_> {
         }
         let left = self.victims(Engine::Full, &mends);
         let harmed: FxHashSet<_> = left.iter().map(|victim| victim.0).collect();
-        if victims.iter().all(|victim| harmed.contains(&victim.0)) {
+        if left.len() >= victims.len() {
             return victims;
         }
         self.findings.mended = mends;

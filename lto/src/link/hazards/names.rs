@@ -112,7 +112,8 @@ impl<'p> Search<'_, 'p, '_> {
     pub(super) fn leaked_versions(&mut self) {
         let program = self.program;
         let version = |asm: &'p Asm, name: &Name| {
-            asm.symbols().iter().find(|it| it.alias_of.as_ref() == Some(name)).map(|it| &it.name)
+            let mut versions = asm.notes(NoteKind::Version).map(|it| &it.1.name);
+            versions.find(|both| both.strip_prefix(&**name).is_some_and(|it| it.starts_with(b",")))
         };
         for (id, _, asm) in program.asm() {
             for (piece, note) in asm.notes(NoteKind::Versioned) {
@@ -132,11 +133,7 @@ impl<'p> Search<'_, 'p, '_> {
                         && self.stays(other)
                         && theirs != version(asm, name)
                 };
-                let own = program.unit(id).global(name).is_some()
-                    || asm.users(name).any(|it| !std::ptr::eq(it, piece));
-                if let Some(other) =
-                    users.find(differs).filter(|_| own || version(asm, name).is_some())
-                {
+                if let Some(other) = users.find(differs) {
                     let other = &program.unit(other).label;
                     let texts = [
                         format!("once the files are merged, this version of `{name}` is also what {other} gets"),

@@ -75,7 +75,9 @@ impl<'p> Search<'_, 'p, '_> {
         let absolute = |folder: &Path| {
             program.host.canonical(&Path::new(".").join(folder)).unwrap_or(folder.into())
         };
-        self.findings.folders.insert(id, moved.iter().map(|it| absolute(&it.2)).collect());
+        let mut folders: Vec<_> = moved.iter().map(|it| absolute(&it.2)).collect();
+        folders.dedup();
+        self.findings.folders.insert(id, folders);
         // Options hold for every file, and the link's own folder comes before them.
         let is_unique = |note: &Note| {
             let mut others =
@@ -83,9 +85,12 @@ impl<'p> Search<'_, 'p, '_> {
             !program.host.is_file(&host::path(&note.name))
                 && others.all(|it| it.1.name != note.name)
         };
+        // GCC's `lto-wrapper` cannot read an assembler option with a quote in it.
+        let is_plain = |folder: &Path| !host::bytes(&absolute(folder)).contains(&b'\'');
         let is_gcc = program.unit(id).engine == Engine::Gcc;
-        let takes_option =
-            is_gcc && program.command.is_driver() && moved.iter().all(|it| is_unique(it.1));
+        let takes_option = is_gcc
+            && program.command.is_driver()
+            && moved.iter().all(|it| is_unique(it.1) && is_plain(&it.2));
         let is_typed = |(piece, note, _): &(&Piece, &Note, _)| {
             piece.function.is_none()
                 && asm.offset_in(piece, note.span).is_some()

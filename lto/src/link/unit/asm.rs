@@ -8,7 +8,9 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::folders::Folders;
 use super::{Code, Engine, Fragment, Note, NoteKind, Replay, Trace, Unit};
+use crate::gcc::{AsmCandidate, dump_shows_asm};
 use crate::link::Host;
+use crate::template::Template;
 use crate::{AsmPiece, DumpRequest, Error, Module, Name, Reader, Symbol};
 
 /// The most characters of asm that a message quotes.
@@ -137,7 +139,7 @@ impl Asm {
             // The reader leaves out the symbols that stand in for operands, which the compiler sees.
             let typed: FxHashSet<_> = read.uses.iter().map(|mention| &mention.name).collect();
             piece.trace.notes.retain(|it| it.kind != NoteKind::Use || typed.contains(&it.name));
-            for note in piece.notes(NoteKind::Use) {
+            for note in piece.notes(NoteKind::Use).chain(piece.notes(NoteKind::Constant)) {
                 self.users.entry(note.name.clone()).or_default().push(index);
             }
             let notes = piece.trace.notes.iter().enumerate();
@@ -228,6 +230,21 @@ impl Asm {
     pub(in crate::link) fn offset_in(&self, piece: &Piece, span: Span) -> Option<usize> {
         let own = self.sources.locate(piece.trace.span)?.file;
         self.sources.locate(span).filter(|it| it.file == own).map(|it| it.range.start)
+    }
+
+    /// Whether a piece is asm, and no mere string in a GCC object. `None` if there is no telling.
+    pub(in crate::link) fn is_real(&self, unit: &Unit<'_>, piece: &Piece) -> Option<bool> {
+        let Some(function) = piece.function.as_ref().filter(|_| piece.unconfirmed) else {
+            return Some(true);
+        };
+        let index = self.pieces.iter().position(|other| std::ptr::eq(other, piece))?;
+        let body = unit.gcc()?.bodies().iter().find(|body| body.name() == &**function)?;
+        let makes_it = |it: &AsmCandidate| {
+            let template = Template::gcc(&it.text, it.operands).intel(piece.fragment.intel);
+            template.fill(&self.triple, index).text == piece.fragment.text
+        };
+        let candidate = body.contents().ok()?.candidates.into_iter().find(makes_it)?;
+        Some(dump_shows_asm(unit.gcc_body(function)?.as_bytes(), &candidate.text))
     }
 
     pub(in crate::link) fn quote(&self, span: Span) -> String {

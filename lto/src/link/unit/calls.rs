@@ -67,9 +67,7 @@ impl Unit<'_> {
         {
             return false;
         }
-        let Some(node) = self.gcc_node(function) else { return true };
-        let dump = self.ask_lto_dump(&format!("-dump-body={}", node.source_name));
-        let dump = dump.unwrap_or_default();
+        let Some(dump) = self.gcc_body(function) else { return true };
         // Overloads share a source name, and then each of them must forbid it.
         let forbidding = dump.lines().filter(|line| line.starts_with("__attribute__(("));
         let forbidding = forbidding.filter(|line| line.contains("noinline")).count();

@@ -35,7 +35,12 @@ impl Unit<'_> {
         self.gcc_graph()?.get(name)
     }
 
-    pub(super) fn ask_lto_dump(&self, question: &str) -> Option<String> {
+    /// The function's statements, as text. Overloads come with it.
+    pub(super) fn gcc_body(&self, function: &[u8]) -> Option<String> {
+        self.ask_lto_dump(&format!("-dump-body={}", self.gcc_node(function)?.source_name))
+    }
+
+    fn ask_lto_dump(&self, question: &str) -> Option<String> {
         let Code::Gcc(bytes, object, index) = &self.code else { return None };
         let request = DumpRequest {
             object: bytes,

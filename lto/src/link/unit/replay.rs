@@ -73,6 +73,8 @@ pub(in crate::link) enum NoteKind {
     Label,
     Assignment,
     Use,
+    /// A use of an assigned number, which the parser folds away.
+    Constant,
     /// The right side of an assignment, which must lie in the same assembly file.
     AliasTarget,
     Global,
@@ -80,6 +82,8 @@ pub(in crate::link) enum NoteKind {
     Hidden,
     /// The first operand of `.symver`.
     Versioned,
+    /// Both of its operands.
+    Version,
     MacroDefined,
     MacroCalled,
     MacroRemoved,
@@ -216,6 +220,7 @@ struct Tracer<'a> {
     pending: FxHasher,
     /// The step that the current statement makes, if any: its label, and whether it is an instruction.
     step: Option<(Option<Name>, bool)>,
+    embeds_file: bool,
     state: State,
 }
 
@@ -231,6 +236,17 @@ impl Tracer<'_> {
     fn note_symbol(&mut self, kind: NoteKind, context: &Context, symbol: Symbol, span: Span) {
         if !context.is_numeric_label(symbol) {
             self.note(kind, context.name(symbol).as_bytes(), span);
+        }
+    }
+
+    fn hash_constants(&mut self, context: &Context, text: &[u8], span: Span) {
+        let words = text.split(|byte| !byte.is_ascii_alphanumeric() && !b"_.".contains(byte));
+        for symbol in words.filter(|word| !word.is_empty()).filter_map(|word| context.find(word)) {
+            if let mc::Definition::Equated(value) = context.definition(symbol) {
+                let number = context.evaluate(value).ok().and_then(|value| value.as_constant());
+                number.hash(&mut self.pending);
+                self.note_symbol(NoteKind::Constant, context, symbol, span);
+            }
         }
     }
 
@@ -268,10 +284,6 @@ impl Streamer for Tracer<'_> {
 
     fn reference(&mut self, context: &Context, symbol: Symbol, span: Span) {
         self.note_symbol(NoteKind::Use, context, symbol, span);
-        if let mc::Definition::Equated(value) = context.definition(symbol) {
-            let number = context.evaluate(value).ok().and_then(|value| value.as_constant());
-            number.hash(&mut self.pending);
-        }
     }
 
     fn attribute(&mut self, context: &Context, symbol: Symbol, attribute: Attribute, span: Span) {
@@ -289,7 +301,9 @@ impl Streamer for Tracer<'_> {
         self.note_symbol(NoteKind::Use, context, target, span);
     }
 
-    fn version(&mut self, context: &Context, symbol: Symbol, _: &Version, span: Span) {
+    fn version(&mut self, context: &Context, symbol: Symbol, version: &Version, span: Span) {
+        let both = [context.name(symbol).as_bytes(), b",", &version.name].concat();
+        self.note(NoteKind::Version, &both, span);
         self.note_symbol(NoteKind::Versioned, context, symbol, span);
     }
 
@@ -300,6 +314,7 @@ impl Streamer for Tracer<'_> {
     fn data(&mut self, _: &Context, data: &Data<'_>, span: Span) {
         if let Data::File { path, .. } = data {
             self.note(NoteKind::File, path, span);
+            self.embeds_file = true;
         }
         if !matches!(data, Data::Align { .. }) {
             self.step = Some((None, matches!(data, Data::Instruction { .. })));
@@ -327,9 +342,13 @@ impl Streamer for Tracer<'_> {
         self.note(NoteKind::End, b".end", span);
     }
 
-    fn statement(&mut self, context: &Context, _: &[u8], span: Span) {
+    fn statement(&mut self, context: &Context, text: &[u8], span: Span) {
         if let Some((label, is_instruction)) = self.step.take() {
-            self.hash_text(context, span);
+            // A repair may spell the path of an `.incbin` differently.
+            if !std::mem::take(&mut self.embeds_file) {
+                self.hash_text(context, span);
+                self.hash_constants(context, text, span);
+            }
             self.state = State::of(context, &self.state);
             let (meaning, state) = (self.pending.finish(), self.state.clone());
             self.trace.steps.push(Step { meaning, label, is_instruction, state, span });

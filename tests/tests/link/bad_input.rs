@@ -1,0 +1,64 @@
+//! What cannot be read is named, and is never an all-clear.
+
+use asmlens_tests::{Scratch, require};
+
+use crate::compiled;
+
+#[track_caller]
+fn is_named(scratch: &Scratch, command: &str, expected: &str) {
+    let checked = scratch.shell(&format!("$ASMLENS link --check -- {command}"));
+    assert!(checked.status == 2 && checked.stderr.contains(expected), "{checked:?}");
+}
+
+#[test]
+fn damaged_and_missing_inputs() {
+    require!("clang-22", "llvm-ar-22");
+    let scratch = compiled("clang-22 -flto");
+    scratch.write("cut.o", &scratch.read("entry.o")[..300]);
+    scratch.shell("llvm-ar-22 rcs whole.a entry.o").success();
+    scratch.write("cut.a", &scratch.read("whole.a")[..400]);
+    scratch.write("junk.o", b"\x01\x00\x1b[2J");
+    scratch.write("loop.ld", "INPUT(loop.ld loop.ld)");
+    scratch.write("loop", "@loop @loop");
+    for input in ["cut.o", "cut.a", "junk.o", "loop.ld", "missing.o", "-lmissing"] {
+        is_named(&scratch, &format!("clang-22 -flto main.o {input}"), &format!("{input}: "));
+    }
+    is_named(&scratch, "clang-22 main.o @loop", "does one name itself?");
+    is_named(&scratch, "lld-link main.o", "its command line is not understood");
+}
+
+#[test]
+fn asm_for_an_unknown_cpu_is_linked_as_it_is() {
+    require!("clang-22", "ld.lld-22");
+    let scratch = Scratch::default();
+    scratch.write("a.c", r#"__asm__(".globl f\nf: blr");"#);
+    scratch.shell("clang-22 --target=powerpc64le-linux-gnu -flto -c a.c").success();
+    is_named(&scratch, "ld.lld-22 -shared a.o", "powerpc64le");
+    let linked = scratch.shell("$ASMLENS link -- ld.lld-22 -shared a.o -o a.so");
+    assert!(linked.status == 0 && linked.stderr.starts_with("warning: a.o: "), "{linked:?}");
+}
+
+#[test]
+fn a_gcc_release_that_is_not_known() {
+    require!("gcc", "objcopy");
+    let scratch = compiled("gcc -flto");
+    scratch.write("version", [99, 0, 0, 0, 1, 0, 1, 0]);
+    let section = r"$(grep -ao '\.gnu\.lto_\.lto\.[0-9a-f]*' entry.o)";
+    scratch.shell(&format!("objcopy --update-section {section}=version entry.o")).success();
+    is_named(&scratch, "gcc -flto main.o entry.o", "entry.o: the LTO format of GCC 99 is not read");
+}
+
+#[test]
+fn without_lto_dump_a_guess_justifies_only_keep() {
+    require!("gcc");
+    let scratch = compiled("gcc -flto");
+    scratch.write("twice.c", r#"int peek(void) { __asm__("again: nop"); return 40; }"#);
+    scratch.write("use.c", "int peek(void);\nint main(void) { return peek() + peek(); }");
+    scratch.shell("gcc -O2 -flto -c twice.c use.c").success();
+    let check = |objects| {
+        scratch.shell(&format!("PATH=/none $ASMLENS link --check -- gcc -flto {objects}"))
+    };
+    assert!(check("main.o entry.o work.o").stdout.contains("repair: keep work"));
+    let unsure = check("use.o twice.o");
+    assert!(unsure.status == 2 && unsure.stderr.contains("`lto-dump` is needed"), "{unsure:?}");
+}
