@@ -3,6 +3,7 @@
 mod assembly;
 mod bitcode;
 mod c;
+mod link;
 mod rust;
 
 use std::path::Path;
@@ -26,6 +27,7 @@ pub const HARNESSES: &[Harness] = &[
     assembly::RISCV,
     bitcode::BITCODE,
     c::HARNESS,
+    link::LINK,
     rust::HARNESS,
 ];
 

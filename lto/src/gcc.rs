@@ -15,7 +15,7 @@ use asmlens_targets::mc::ObjectFormat;
 use object::{Object, ObjectSection, ObjectSymbol};
 use rustc_hash::FxHashMap;
 
-pub(crate) use self::dump::{Node, asm_statements, defined_nodes};
+pub(crate) use self::dump::{Node, Usage, asm_statements, defined_nodes, nodes};
 pub use self::stream::AsmCandidate;
 use self::stream::{Fault, Stream};
 use crate::{Error, Symbol, native};

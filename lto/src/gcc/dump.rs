@@ -1,33 +1,80 @@
 //! The output of `lto-dump`, which tells asm from string literals, and statics from other names.
 
-/// A function or variable that a unit defines, static or not.
+/// A function or variable that a unit knows, static or not.
 #[derive(Debug, PartialEq, Eq)]
 pub(crate) struct Node {
     /// As the assembler knows it, without the platform's leading underscore.
     pub(crate) name: Vec<u8>,
     /// What `-dump-body` knows it by. In C++, several functions may share it.
     pub(crate) source_name: String,
+    pub(crate) is_defined: bool,
     pub(crate) is_function: bool,
     pub(crate) is_read_only: bool,
+    pub(crate) is_static: bool,
+    /// `__attribute__((used))`
+    pub(crate) is_forced: bool,
+    /// Each use, with the function or variable that makes it.
+    pub(crate) users: Vec<(Vec<u8>, Usage)>,
+}
+
+/// How one global uses another.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Usage {
+    Address,
+    Call,
+    /// A call that unrolling may repeat.
+    CallInLoop,
 }
 
 /// Reads the output of `-fdump-ipa-lto-link`: `NAME/NUMBER (SOURCE NAME)`, then indented lines.
-pub(crate) fn defined_nodes(dump: &[u8]) -> Vec<Node> {
+pub(crate) fn nodes(dump: &[u8]) -> Vec<Node> {
     let dump = String::from_utf8_lossy(dump);
     let lines: Vec<_> = dump.lines().collect();
     let node = |lines: &[&str]| {
         let (numbered, rest) = lines[0].split_once(" (")?;
         let field = |label| lines.iter().find_map(|line| line.trim_start().strip_prefix(label));
-        let kind = field("Type: ").filter(|kind| kind.contains(" definition"))?;
+        let has = |label, flag| field(label).is_some_and(|it| it.split(' ').any(|it| it == flag));
+        let addresses = edges(field("Referring:").unwrap_or_default());
+        let addresses = addresses.into_iter().map(|(user, _)| (user, Usage::Address));
         Some(Node {
-            // A star marks a name that `asm("name")` gave.
-            name: numbered.rsplit_once('/')?.0.trim_start_matches('*').into(),
+            name: unnumbered(numbered)?,
             source_name: rest.rsplit_once(')')?.0.into(),
-            is_function: kind.starts_with("function"),
-            is_read_only: field("Varpool flags:").is_some_and(|flags| flags.contains("read-only")),
+            is_defined: has("Type:", "definition"),
+            is_function: has("Type:", "function"),
+            is_read_only: has("Varpool flags:", "read-only"),
+            is_static: !has("Visibility:", "public"),
+            is_forced: has("Visibility:", "force_output"),
+            users: addresses.chain(edges(field("Called by:").unwrap_or_default())).collect(),
         })
     };
     lines.chunk_by(|_, next| next.starts_with(' ')).filter_map(node).collect()
+}
+
+/// Those of the [`nodes`] that the unit defines.
+pub(crate) fn defined_nodes(dump: &[u8]) -> Vec<Node> {
+    nodes(dump).into_iter().filter(|node| node.is_defined).collect()
+}
+
+/// `NAME/NUMBER`. A star marks a name that `asm("name")` gave.
+fn unnumbered(word: &str) -> Option<Vec<u8>> {
+    let (name, number) = word.rsplit_once('/')?;
+    number.parse::<u32>().ok().map(|_| name.trim_start_matches('*').into())
+}
+
+/// `main/3 (805306369 (estimated locally),3.00 per call) other/4 ...`
+fn edges(list: &str) -> Vec<(Vec<u8>, Usage)> {
+    let mut edges = Vec::new();
+    for word in list.split(' ') {
+        let frequency = word.rsplit([',', '(']).next().filter(|it| it.contains('.'));
+        if let Some(name) = unnumbered(word) {
+            edges.push((name, Usage::Call));
+        } else if frequency.and_then(|it| it.parse::<f64>().ok()).is_some_and(|it| it > 1.0)
+            && let Some((_, usage)) = edges.last_mut()
+        {
+            *usage = Usage::CallInLoop;
+        }
+    }
+    edges
 }
 
 /// The statements with this template in `dump`, the body of a function, each as the values of its
@@ -87,6 +134,16 @@ mod tests {
         let expected: [(&[u8], _, _, _); 2] =
             [(b"_ZL1t", "t", false, true), (b"_ZN1SclEv", "operator()", true, false)];
         assert_eq!(rows.collect::<Vec<_>>(), expected);
+    }
+
+    #[test]
+    fn a_node_has_its_flags_and_users() {
+        let dump = b"_ZL1fi/4 (f) @0x7f\n  Visibility: force_output\n  Referring: p/5 (addr) \n  \
+            Called by: a/6 (8053 (estimated locally),3.00 per call) *b/7 (1.00 per call) \n";
+        let [node] = &nodes(dump)[..] else { panic!("one node") };
+        let users = [("p", Usage::Address), ("a", Usage::CallInLoop), ("b", Usage::Call)];
+        assert_eq!(node.users, users.map(|(name, usage)| (name.into(), usage)));
+        assert!(node.is_static && node.is_forced);
     }
 
     #[test]

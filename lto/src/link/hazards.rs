@@ -132,9 +132,9 @@ impl Search<'_, '_, '_> {
                 remedy = Remedy::Unknown
             }
             Remedy::Native | Remedy::NativeAsItIs => {
-                drop(self.findings.native.insert(self.program.unit(mended).object))
+                self.findings.native.extend([self.program.unit(mended).object])
             }
-            Remedy::Keep(name, _) => drop(self.findings.kept.insert(name.clone())),
+            Remedy::Keep(name, _) => self.findings.kept.extend([name.clone()]),
             _ => {}
         }
         let is_repeat = |earlier: &Finding| {

@@ -14,7 +14,6 @@ use std::rc::Rc;
 use asmlens_bitcode::{self as ir, BitcodeFile, GlobalId, Linkage, SummaryKind, Visibility};
 
 pub(super) use self::asm::{Asm, Piece};
-pub(super) use self::calls::Usage;
 pub(super) use self::replay::{Fragment, Note, NoteKind, Replay, State, Step, Trace};
 use super::command::Command;
 use super::inputs::ObjectId;

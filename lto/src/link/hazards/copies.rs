@@ -3,9 +3,10 @@
 use rustc_hash::FxHashMap;
 
 use super::{HazardKind, Remedy, Search, Site};
+use crate::gcc::Usage;
 use crate::link::command::Output;
 use crate::link::resolve::{Claim, Source};
-use crate::link::unit::{Engine, NoteKind, UnitId, Usage};
+use crate::link::unit::{Engine, NoteKind, UnitId};
 use crate::{Name, Scope};
 
 /// How many callers deep inlining is followed.

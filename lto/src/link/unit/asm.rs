@@ -8,7 +8,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::folders::Folders;
 use super::{Code, Engine, Fragment, Note, NoteKind, Replay, Trace, Unit};
-use crate::gcc::{AsmCandidate, dump_shows_asm};
+use crate::gcc::{AsmCandidate, asm_statements};
 use crate::link::Host;
 use crate::template::Template;
 use crate::{AsmPiece, DumpRequest, Error, Module, Name, Reader, Symbol};
@@ -244,7 +244,7 @@ impl Asm {
             template.fill(&self.triple, index).text == piece.fragment.text
         };
         let candidate = body.contents().ok()?.candidates.into_iter().find(makes_it)?;
-        Some(dump_shows_asm(unit.gcc_body(function)?.as_bytes(), &candidate.text))
+        Some(!asm_statements(unit.gcc_body(function)?.as_bytes(), &candidate.text).is_empty())
     }
 
     pub(in crate::link) fn quote(&self, span: Span) -> String {

@@ -4,7 +4,7 @@ use asmlens_bitcode::{self as ir, AttributeKind, GlobalId, GlobalSummary, Linkag
 use rustc_hash::FxHashMap;
 
 use super::Unit;
-use crate::gcc::Body;
+use crate::gcc::{Body, Usage};
 use crate::{Definition, Name};
 
 /// No optimiser copies a function of more instructions than this, unless it is told to.
@@ -17,15 +17,6 @@ const GCC_BYTES_PER_INSTRUCTION: (usize, usize) = (40, 12);
 const IMPORT_LIMIT: u64 = 100;
 const HOT_IMPORT_FACTOR: u64 = 10;
 
-/// How one global uses another.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(in crate::link) enum Usage {
-    Address,
-    Call,
-    /// A call that unrolling may repeat.
-    CallInLoop,
-}
-
 /// For each global of a bitcode module, who mentions it, and whether in a call.
 pub(super) type Users = FxHashMap<GlobalId, Vec<(GlobalId, bool)>>;
 
@@ -33,7 +24,8 @@ impl Unit<'_> {
     /// Each use of `name` in this unit, with its user. `None` if there is no telling.
     pub(in crate::link) fn uses_of(&self, name: &[u8]) -> Option<Vec<(Name, Usage)>> {
         let Some(module) = self.bitcode() else {
-            return Some(self.gcc_graph()?.get(name).map_or(Vec::new(), |it| it.users.clone()));
+            let users = self.gcc_graph()?.get(name).into_iter().flat_map(|node| &node.users);
+            return Some(users.map(|(user, usage)| (user[..].into(), *usage)).collect());
         };
         let id = self.global(name)?.id?;
         let users = self.users.get_or_init(|| self.or_warn(users(module))).as_ref()?;
