@@ -48,3 +48,8 @@ pub use asmlens_asmparser as asmparser;
 pub use asmlens_mc as mc;
 pub use assembler::{Assembler, Errors};
 pub use triple::{Arch, Os, Triple, UnknownTarget};
+
+/// Keeps the manual's example running.
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/library.md")]
+struct Manual;
