@@ -34,6 +34,7 @@ mod literal;
 mod lower;
 mod origin;
 mod outline;
+mod pragma;
 mod rewrite;
 mod settings;
 mod statement;

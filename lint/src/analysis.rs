@@ -148,10 +148,16 @@ impl Assembled<'_> {
 
     /// Whether the compiler may keep a value of its own in `reg`.
     pub(crate) fn is_allocatable(&self, reg: Reg) -> bool {
-        let settings = &self.asm.settings;
+        let is_off = self.asm.settings.general_registers_only
+            || self.asm.function.features.iter().any(|feature| match feature.as_str() {
+                "general-regs-only" => true,
+                "no-sse" => matches!(reg.bank, Bank::Vector | Bank::Mask),
+                "no-mmx" => reg.bank == Bank::Mmx,
+                _ => false,
+            });
         reg != self.machine.stack_pointer().reg
             && !self.declared.reserved.contains(&reg)
-            && (reg.bank == Bank::General || !settings.general_registers_only)
+            && (reg.bank == Bank::General || !is_off)
     }
 
     /// Whether the compiler lets a block give up `reg`. rustc keeps its frame and base pointers.

@@ -7,6 +7,7 @@ use memchr::memmem;
 use super::function::Attributes;
 use super::lexer::{Cursor, Span, is_name_byte};
 use super::outline::{Entry, Guard, Outline, ScopeId, Wanted};
+use super::pragma::TargetPragmas;
 use super::statement::{Statement, Strings};
 use super::types::{self, Evaluator, Position, Root};
 use super::{Text, template};
@@ -21,6 +22,7 @@ pub(super) struct Lowering<'a> {
     outline: &'a Outline,
     settings: Arc<Settings>,
     evaluator: Evaluator<'a>,
+    pragmas: TargetPragmas,
 }
 
 impl<'a> Lowering<'a> {
@@ -28,7 +30,13 @@ impl<'a> Lowering<'a> {
         let evaluator = Evaluator::new(text.bytes(), outline, text.is_cxx, &settings.target);
         let registers = outline.global_registers.iter().map(|&at| register(text.bytes(), at));
         settings.fixed_registers.extend(registers);
-        Self { text: text.bytes(), outline, settings: Arc::new(settings), evaluator }
+        Self {
+            text: text.bytes(),
+            outline,
+            settings: Arc::new(settings),
+            evaluator,
+            pragmas: TargetPragmas::read(text.bytes()),
+        }
     }
 
     /// Whether the tests of size around a statement let control reach it, if that is known.
@@ -93,6 +101,7 @@ impl<'a> Lowering<'a> {
             asm.promises.push(Promise::NoReturn);
         }
         asm.function = function.map(|function| function.summary.clone()).unwrap_or_default();
+        asm.function.features.extend_from_slice(self.pragmas.features_at(statement.keyword.start));
         Ok(asm)
     }
 

@@ -67,11 +67,8 @@ fn cell(block: &Assembled<'_>, reg: Reg, facts: &mut Facts) -> Cell {
     let width = usize::from(block.machine.width(reg.bank).div_ceil(8)).min(64);
     let mut contents = Contents::new(facts.values.root(Root::Register(reg), width), Taint::NONE);
     let is_given = block.asm.kind == Kind::Naked
-        || reg == block.machine.stack_pointer().reg
-        || reg.bank == Bank::X87
-        || declared.reserved.contains(&reg)
-        || declared.addressed_by(reg).is_some()
-        || reg.bank != Bank::General && block.asm.settings.general_registers_only;
+        || !block.is_allocatable(reg)
+        || declared.addressed_by(reg).is_some();
     let owned = if is_given { ByteMask::MAX } else { declared.owned(reg, |slot| slot.is_input) };
     let mut upper = 0;
     for (index, slot) in declared.living_in(reg).filter(|(_, slot)| slot.is_input) {

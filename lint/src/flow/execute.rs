@@ -3,8 +3,8 @@
 use std::rc::Rc;
 
 use asmlens_targets::effects::{
-    Access, Bank, Destination, Effects, Flags, Flow, Operation, Place, Reg, SideEffect, Slice,
-    Source, Transfer, When,
+    Access, Destination, Effects, Flags, Flow, Operation, Place, Reg, SideEffect, Slice, Source,
+    Transfer, When,
 };
 use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
@@ -61,12 +61,9 @@ impl<'a> Executor<'a> {
         }
     }
 
-    /// The cell that holds `reg`. Those of the x87 stack keep the numbers that they had on entry.
-    pub(super) fn cell_index(&self, state: &State, mut reg: Reg) -> Option<usize> {
-        if reg.bank == Bank::X87 {
-            reg.number = (i32::from(reg.number) - state.x87_depth?).rem_euclid(8) as u8;
-        }
-        self.facts.index(reg)
+    /// The cell that holds `reg`.
+    pub(super) fn cell_index(&self, state: &State, reg: Reg) -> Option<usize> {
+        self.facts.index(state.resolve(reg)?)
     }
 
     pub(super) fn execute(&mut self, state: &mut State, at: usize) {
@@ -183,7 +180,7 @@ impl<'a> Executor<'a> {
                     value.iter().all(|lane| lane.is_exact())
                         && self.read(state, Slice { reg, ..slice }).value == *value
                 });
-                if !is_copy {
+                if !is_copy || is_written {
                     let overlap = Overlap { step: at, culprit, input_is_intact, is_read };
                     let known = self.facts.overlaps.entry((operand, reg)).or_insert(overlap);
                     if is_read && !known.is_read {

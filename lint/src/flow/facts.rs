@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use asmlens_targets::effects::{Bank, MemoryAccess, Reg};
+use asmlens_targets::effects::{MemoryAccess, Reg};
 use asmlens_targets::mc::Symbol;
 
 use super::Culprit;
@@ -122,9 +122,8 @@ impl Facts {
         differing.fold(0, |mask, (byte, _)| mask | 1 << byte)
     }
 
-    /// Why the worst of these bytes of `reg` is undefined.
-    pub(crate) fn undefined(&self, state: &State, reg: Reg, bytes: ByteMask) -> Option<Cause> {
-        let cell = self.cell(state, reg).filter(|_| reg.bank != Bank::X87)?;
+    /// Why the worst of these bytes of a register is undefined.
+    pub(crate) fn undefined(&self, cell: &Cell, bytes: ByteMask) -> Option<Cause> {
         let taints = cell.contents.taint.iter().enumerate();
         let chosen = taints.filter(|(byte, _)| bytes >> byte & 1 != 0).map(|(_, taint)| *taint);
         self.taints.cause(chosen.max()?)

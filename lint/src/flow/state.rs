@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
-use asmlens_targets::effects::Flags;
+use asmlens_targets::effects::{Bank, Flags, Reg};
 use smallvec::SmallVec;
 
 use super::taint::Taint;
@@ -173,6 +173,14 @@ impl State {
             self.stored = Rc::new(joined);
         }
         changed
+    }
+
+    /// What `reg` was called on entry: the x87 stack renumbers its registers as it moves.
+    pub(crate) fn resolve(&self, mut reg: Reg) -> Option<Reg> {
+        if reg.bank == Bank::X87 {
+            reg.number = (i32::from(reg.number) - self.x87_depth?).rem_euclid(8) as u8;
+        }
+        Some(reg)
     }
 
     /// The flag that `flag`, a set of one, names.

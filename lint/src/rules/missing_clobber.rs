@@ -3,10 +3,10 @@
 use std::collections::BTreeMap;
 
 use asmlens_inline::block::{Edit, Place};
-use asmlens_targets::effects::{Bank, Flow, Reg};
+use asmlens_targets::effects::{Bank, Flow, Reg, Slice};
 
 use crate::analysis::{Analysis, list};
-use crate::draft::Draft;
+use crate::draft::{Draft, Site};
 use crate::flow::{Culprit, Manner, Offset};
 use crate::operands::{ByteMask, Slot, mask_of};
 use crate::{Documentation, Rule, Safety, Severity};
@@ -32,6 +32,9 @@ callee-saved registers of its calling convention.",
 }"#,
 };
 
+/// The most instructions that one finding points at.
+const MAX_LABELS: usize = 4;
+
 /// The bytes of a vector register that a compiler uses without AVX.
 const LOW_LANE: ByteMask = 0xffff;
 
@@ -54,9 +57,10 @@ pub(super) fn check(block: &Analysis<'_>, drafts: &mut Vec<Draft>) {
             }
         }
     }
-    let mut by_culprit = BTreeMap::<(Culprit, bool), Vec<Reg>>::new();
     // A block that ends on another stack has switched contexts, and loads what another one saved.
     let switches = block.resumptions().all(|exit| block.facts.stack_offset(&exit.state).is_none());
+    // The registers that share a repair share a finding.
+    let mut groups = BTreeMap::<_, Vec<(Culprit, Reg)>>::new();
     for (reg, (culprit, bytes)) in changes {
         let is_loaded = block.step(culprit.step).effects.memory.iter().any(|access| access.reads);
         let is_upper = reg.bank == Bank::Vector && bytes & LOW_LANE == 0;
@@ -75,29 +79,44 @@ pub(super) fn check(block: &Analysis<'_>, drafts: &mut Vec<Draft>) {
             _ if !block.is_rust() && !block.is_enabled(reg) => true,
             _ => block.doubts(culprit) || switches && is_loaded,
         };
-        by_culprit.entry((culprit, is_doubtful)).or_default().push(reg);
+        let is_callees = culprit.manner == Manner::Callee;
+        let is_reserved = !block.can_be_clobbered(reg);
+        groups.entry((is_doubtful, is_callees, is_reserved)).or_default().push((culprit, reg));
     }
-    for ((culprit, is_doubtful), registers) in by_culprit {
-        drafts.push(undeclared(block, culprit, &registers).note_if(is_doubtful));
+    for ((is_doubtful, ..), changes) in groups {
+        drafts.push(undeclared(block, changes).note_if(is_doubtful));
     }
     check_borrowed(block, drafts);
 }
 
-fn undeclared(block: &Analysis<'_>, culprit: Culprit, registers: &[Reg]) -> Draft {
-    let names: Vec<String> = registers.iter().map(|&reg| block.register_name(reg)).collect();
-    let (shown, mnemonic) = (list(&names), block.step(culprit.step).mnemonic);
-    let (is, it) = if names.len() == 1 { ("is", "it") } else { ("are", "them") };
-    let writes = &block.step(culprit.step).effects.writes;
-    let is_implicit = writes.iter().any(|write| write.implicit && write.slice.reg == registers[0]);
-    let (verb, label) = match culprit.manner {
-        Manner::Callee => {
-            ("may be".into(), format!("the function that this calls is free to change {it}"))
-        }
-        Manner::System => (is.to_owned(), format!("the result comes back in {shown}")),
-        Manner::Reloaded => ("may be".into(), "this may not load what was saved".into()),
-        _ if is_implicit => (is.into(), format!("`{mnemonic}` also writes {shown}")),
-        _ => (is.into(), format!("writes {shown}")),
+/// What one step does to the registers that it is blamed for.
+fn label(block: &Analysis<'_>, changes: &[(Culprit, Reg)]) -> Vec<(Site, String)> {
+    let (culprit, first) = changes[0];
+    let (step, shown) =
+        (block.step(culprit.step), list(changes.iter().map(|it| block.register_name(it.1))));
+    let is_implicit =
+        step.effects.writes.iter().any(|write| write.implicit && write.slice.reg == first);
+    let message = match culprit.manner {
+        Manner::Callee => "the function that this calls may change any scratch register".into(),
+        Manner::System => format!("the result comes back in {shown}"),
+        Manner::Reloaded => "this may not load what was saved".into(),
+        _ if is_implicit => format!("`{}` also writes {shown}", step.mnemonic),
+        _ => format!("writes {shown}"),
     };
+    block.at(culprit.step, message)
+}
+
+fn undeclared(block: &Analysis<'_>, mut changes: Vec<(Culprit, Reg)>) -> Draft {
+    let registers: Vec<Reg> = changes.iter().map(|&(_, reg)| reg).collect();
+    let names: Vec<String> = registers.iter().map(|&reg| block.register_name(reg)).collect();
+    changes.sort_unstable();
+    let culprit = changes[0].0;
+    let verb = match (culprit.manner, names.len()) {
+        (Manner::Callee | Manner::Reloaded | Manner::ByLeaf, _) => "may be",
+        (_, 1) => "is",
+        _ => "are",
+    };
+    let steps = changes.chunk_by(|a, b| a.0 == b.0).take(MAX_LABELS);
     let (repair, edits) = if block.is_rust() && culprit.manner == Manner::Callee {
         ("add `clobber_abi(\"C\")`".into(), vec![Edit::AddClobberAbi("C".into())])
     } else if let Some(&reg) = registers.iter().find(|&&reg| !block.can_be_clobbered(reg)) {
@@ -114,12 +133,15 @@ fn undeclared(block: &Analysis<'_>, culprit: Culprit, registers: &[Reg]) -> Draf
         let edits = names.iter().cloned().map(Edit::AddClobber).filter(|_| is_accepted);
         (format!("add {}{place}", list(names.iter().map(spell))), edits.collect())
     };
-    Draft::new(Rule::MissingClobber, format!("{shown} {verb} overwritten but not declared"))
-        .labels(block.at(culprit.step, label))
-        .label(Place::Clobbers, "not declared here")
-        .consequence("The compiler may be keeping a value there, which is then lost.")
-        .repair(repair)
-        .fix(Safety::Safe, edits)
+    Draft::new(
+        Rule::MissingClobber,
+        format!("{} {verb} overwritten but not declared", list(&names)),
+    )
+    .labels(steps.flat_map(|changes| label(block, changes)))
+    .label(Place::Clobbers, "not declared here")
+    .consequence("The compiler may be keeping a value there, which is then lost.")
+    .repair(repair)
+    .fix(Safety::Safe, edits)
 }
 
 /// A register that is borrowed and put back needs no clobber, unless an operand may be given it.
@@ -139,7 +161,7 @@ fn check_borrowed(block: &Analysis<'_>, drafts: &mut Vec<Draft>) {
         seen.push(reg);
         let suffers = |&(index, slot): &(usize, &Slot)| {
             let overlap = facts.overlaps.get(&(index, reg));
-            let is_undone = |part: &asmlens_targets::effects::Slice| {
+            let is_undone = |part: &Slice| {
                 let mut cells =
                     block.resumptions().filter_map(|exit| facts.cell(&exit.state, part.reg));
                 cells.any(|cell| {

@@ -1,6 +1,6 @@
 //! An output that may share a register with an input is written before that input's last read.
 
-use asmlens_inline::block::{Base, Constant, Edit, Place, TypeKind};
+use asmlens_inline::block::{Base, Constant, Edit, Place, TypeKind, Value};
 use asmlens_targets::Arch;
 use asmlens_targets::effects::{Bank, Reg, RegSet};
 
@@ -133,7 +133,7 @@ fn sharing_with_output(
         |kind| matches!(kind, TypeKind::Pointer | TypeKind::Function | TypeKind::Aggregate);
     match (&held.constant, &wanted.constant) {
         _ if by_address.is_some() && is_its_address => by_address,
-        _ if !shares_value => None,
+        _ if !shares_value || are_apart(held, wanted) => None,
         (Some(a), Some(b)) => (a == b).then_some(Sharing::Allowed),
         (Some(Constant::Integer(_)), _) | (_, Some(Constant::Integer(_)))
             if is_pointer(held.ty.kind) != is_pointer(wanted.ty.kind) =>
@@ -147,6 +147,15 @@ fn sharing_with_output(
         _ if held.ty.size == wanted.ty.size || is_pointer(held.ty.kind) => Some(Sharing::Allowed),
         _ => Some(Sharing::Unlikely),
     }
+}
+
+/// Whether two pointers are sure to differ, as the start and the end of an array do.
+fn are_apart(a: &Value, b: &Value) -> bool {
+    let is_object = |base: &Base| !matches!(base, Base::Pointer(_));
+    a.points_to.as_ref().zip(b.points_to.as_ref()).is_some_and(|(a, b)| match a.base == b.base {
+        true => a.offset.zip(b.offset).is_some_and(|(a, b)| a != b),
+        false => is_object(&a.base) && is_object(&b.base),
+    })
 }
 
 /// Whether the compiler may need a register of its choice to address a memory operand.

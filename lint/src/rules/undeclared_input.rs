@@ -1,10 +1,10 @@
 //! A register, flag or write-only output is read before it is written.
 
-use asmlens_inline::block::{Base, Edit, Place};
+use asmlens_inline::block::{Edit, Place};
 use asmlens_targets::Arch;
-use asmlens_targets::effects::{Bank, Reg, When};
+use asmlens_targets::effects::{Bank, Flags, Reg, When};
 
-use crate::analysis::Analysis;
+use crate::analysis::{Analysis, list};
 use crate::draft::Draft;
 use crate::flow::{Cause, Offset, Undefined, UseKind};
 use crate::operands::Home;
@@ -29,6 +29,9 @@ to an output is taken to do so on purpose, and gets a note.",
 }"#,
 };
 
+/// The most instructions that one finding points at.
+const MAX_LABELS: usize = 4;
+
 const CONSEQUENCE: &str =
     "It holds whatever the compiler left there, which changes with optimisation.";
 
@@ -51,15 +54,34 @@ pub(super) fn check(block: &Analysis<'_>, drafts: &mut Vec<Draft>) {
         .collect();
     reads.sort_by_key(|&(is_doubtful, step, _)| (is_doubtful, step));
     let mut reported = Vec::new();
+    // The registers that the block never mentions to the compiler share a finding.
+    let mut strangers = [Vec::new(), Vec::new()];
     for (is_doubtful, step, what) in reads {
         let subject = match what {
             Undefined::Flag(_) => None,
             Undefined::Register(reg) | Undefined::UpperBits(reg) => Some(reg),
         };
-        if !reported.contains(&subject) {
-            reported.push(subject);
-            drafts.push(draft(block, what, step).note_if(is_doubtful));
+        if reported.contains(&subject) {
+            continue;
         }
+        reported.push(subject);
+        let draft = match what {
+            Undefined::Flag(flag) => read_flag(block, flag, step),
+            Undefined::UpperBits(reg) => read_upper_bits(block, reg, step),
+            Undefined::Register(reg) => {
+                match output_in(block, reg).filter(|&it| is_plain_output(block, it)) {
+                    Some(index) => read_output(block, index, step),
+                    None => {
+                        strangers[usize::from(is_doubtful)].push((reg, step));
+                        continue;
+                    }
+                }
+            }
+        };
+        drafts.push(draft.note_if(is_doubtful));
+    }
+    for (reads, is_doubtful) in strangers.iter().zip([false, true]).filter(|it| !it.0.is_empty()) {
+        drafts.push(read_registers(block, reads).note_if(is_doubtful));
     }
     check_memory(block, drafts);
 }
@@ -75,12 +97,16 @@ fn reaching_outputs(block: &Analysis<'_>) -> Vec<(Cause, usize)> {
                 found.extend(causes.filter_map(|cause| Some((cause, cause.step?))));
             }
             for (reg, bytes) in slot.filled(slot.output_size, 1) {
-                let Some(cause) = facts.undefined(&exit.state, reg, bytes) else { continue };
-                let last_write = facts.cell(&exit.state, reg).and_then(|cell| cell.last_write);
+                let Some(cell) =
+                    exit.state.resolve(reg).and_then(|reg| facts.cell(&exit.state, reg))
+                else {
+                    continue;
+                };
+                let Some(cause) = facts.undefined(cell, bytes) else { continue };
                 // What merely stays in an output is for `unwritten-output`.
                 let has_stayed = cause.step.is_none()
-                    && matches!(cause.what, Undefined::Register(own) | Undefined::UpperBits(own) if own == reg);
-                found.extend(last_write.filter(|_| !has_stayed).map(|step| (cause, step)));
+                    && (cause.what == Undefined::UpperBits(reg) || cell.unwritten & bytes != 0);
+                found.extend(cell.last_write.filter(|_| !has_stayed).map(|step| (cause, step)));
             }
         }
     }
@@ -139,37 +165,39 @@ fn is_doubtful(block: &Analysis<'_>, cause: Cause, step: usize) -> bool {
     }
 }
 
-fn draft(block: &Analysis<'_>, what: Undefined, step: usize) -> Draft {
-    let draft = |message: String| {
-        Draft::new(Rule::UndeclaredInput, message)
-            .labels(block.at(step, "read here"))
-            .consequence(CONSEQUENCE)
+fn read_flag(block: &Analysis<'_>, flag: Flags, step: usize) -> Draft {
+    let message = format!("the flag {} is read before the block sets it", block.flag_names(flag));
+    Draft::new(Rule::UndeclaredInput, message)
+        .labels(block.at(step, "read here"))
+        .consequence(CONSEQUENCE)
+        .repair("set the flag in the block, from an input")
+}
+
+fn read_upper_bits(block: &Analysis<'_>, reg: Reg, step: usize) -> Draft {
+    let input = block.declared.living_in(reg).find(|(_, slot)| slot.is_input);
+    let (index, bits) = input.map_or((0, 0), |(index, slot)| (index, 8 * slot.size.unwrap_or(0)));
+    let message =
+        format!("`{}` has only {bits} bits, but more are read", block.operand_name(index));
+    Draft::new(Rule::UndeclaredInput, message)
+        .labels(block.at(step, "read here"))
+        .label(Place::Operand(index), format!("{bits} bits wide"))
+        .consequence("The rest of the register holds whatever the compiler left there.")
+        .repair("convert the value to a type as wide as the register, or read only its own bits")
+}
+
+fn read_registers(block: &Analysis<'_>, reads: &[(Reg, usize)]) -> Draft {
+    let names =
+        |reads: &[(Reg, usize)]| list(reads.iter().map(|&(reg, _)| block.register_name(reg)));
+    let steps = reads.chunk_by(|a, b| a.1 == b.1).take(MAX_LABELS);
+    let predicate = if reads.len() == 1 {
+        "is read, but is not an input"
+    } else {
+        "are read, but are not inputs"
     };
-    match what {
-        Undefined::Flag(flag) => {
-            draft(format!("the flag {} is read before the block sets it", block.flag_names(flag)))
-                .repair("set the flag in the block, from an input")
-        }
-        Undefined::UpperBits(reg) => {
-            let input = block.declared.living_in(reg).find(|(_, slot)| slot.is_input);
-            let (index, bits) =
-                input.map_or((0, 0), |(index, slot)| (index, 8 * slot.size.unwrap_or(0)));
-            draft(format!("the bits above the {bits} of `{}` are read", block.operand_name(index)))
-                .label(Place::Operand(index), format!("{bits} bits wide"))
-                .repair("convert the value to a type as wide as the register, or read only its own bits")
-        }
-        Undefined::Register(reg) => {
-            match output_in(block, reg).filter(|&it| is_plain_output(block, it)) {
-                Some(index) => read_output(block, index, step),
-                None => {
-                    let name = block.register_name(reg);
-                    draft(format!("`{name}` is read, but is not an input"))
-                        .label(Place::Clobbers, "no input gives it a value")
-                        .repair(format!("give `{name}` a value, in the block or as an input"))
-                }
-            }
-        }
-    }
+    Draft::new(Rule::UndeclaredInput, format!("{} {predicate}", names(reads)))
+        .labels(steps.flat_map(|reads| block.at(reads[0].1, format!("reads {}", names(reads)))))
+        .consequence("Such a register holds whatever the compiler left there, even right after another block.")
+        .repair("pass the value as an input, or set it in the block")
 }
 
 /// Whether an output has a variable whose old value the block may have meant to read.
@@ -207,8 +235,7 @@ fn check_memory(block: &Analysis<'_>, drafts: &mut Vec<Draft>) {
         if block.has_memory_twin(index, |slot| slot.is_input) {
             continue;
         }
-        let place = block.asm.operands[index].value.lives_at.as_ref();
-        let is_local = place.is_some_and(|place| matches!(place.base, Base::Local(_)));
+
         let mut earlier = block.facts.touches.iter().take_while(|other| other.step < touch.step);
         let may_be_written = !matches!(touch.pointer.offset, Offset::Exact(0))
             && earlier
@@ -218,6 +245,6 @@ fn check_memory(block: &Analysis<'_>, drafts: &mut Vec<Draft>) {
                 "The compiler takes the old value to be dead, and may drop the store that set it.",
             )
             .fix(Safety::Safe, [Edit::MakeReadWrite(index)]);
-        drafts.push(draft.note_if(may_be_written || block.declared.clobbers_memory && !is_local));
+        drafts.push(draft.note_if(may_be_written));
     }
 }

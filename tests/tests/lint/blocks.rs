@@ -28,7 +28,7 @@ fn what_hangs_on_a_missing_fact_is_a_note() {
     let call = r#"asm volatile("sub $128, %%rsp; call helper; add $128, %%rsp" : : : "memory");"#;
     check(&format!("void f(void) {{ {call} }}"), &["note missing-clobber"]);
     check(
-        r#"int f(void) { int a = 0; asm("cpuid" : "+a"(a) : : "rbx", "rcx", "rdx"); return a; }"#,
+        r#"int f(void) { int a; asm("cpuid" : "=a"(a) : "0"(0) : "rbx", "rcx", "rdx"); return a; }"#,
         &["note missing-volatile"],
     );
     check(
@@ -91,6 +91,17 @@ fn a_pointer_for_the_kernel_needs_a_memory_clobber() {
 }
 
 #[test]
+fn registers_that_a_pragma_turns_off_are_free() {
+    let function = |name| format!(r#"void {name}(void) {{ asm("addps %xmm1, %xmm0"); }}"#);
+    let (off, on) = (function("off"), function("on"));
+    let pragmas = "#pragma GCC push_options\n#pragma GCC target(\"no-sse\")";
+    check(
+        &format!("{pragmas}\n{off}\n#pragma GCC pop_options\n{on}"),
+        &["warning missing-clobber"],
+    );
+}
+
+#[test]
 fn blocks_see_what_others_define() {
     let jump = r#"void f(void) { asm volatile("jmp .Lout" : :); }"#;
     check(jump, &["error undefined-label"]);
@@ -105,7 +116,10 @@ fn blocks_see_what_others_define() {
 #[test]
 fn state_that_a_later_statement_restores_is_a_note() {
     let split = r#"void f(void) { asm(".pushsection .notes"); asm(".popsection"); }"#;
-    check(split, &["note section-not-restored", "skipped"]);
+    check(split, &["note section-not-restored"]);
+    let intel =
+        r#"asm(".intel_syntax noprefix"); asm("cmp esp, dword ptr [rsp]"); asm(".att_syntax");"#;
+    check(&format!("void f(void) {{ {intel} }}"), &["note syntax-not-restored", "skipped"]);
     check(r#"asm(".section .rodata; x: .byte 1");"#, &["warning section-not-restored"]);
     check(r#"asm(".text; x: ret");"#, &[]);
 }

@@ -1,6 +1,6 @@
 //! Quiet is not blind: each correct fixture, less one clobber, `&` or `+`, gets a warning.
 //!
-//! Every such mutant is tried. `unneeded.txt` lists those that are still correct, and says why.
+//! Every such mutant is tried. `survivors.txt` lists those that get none, and says why.
 
 use std::collections::BTreeSet;
 use std::ops::Range;
@@ -78,7 +78,7 @@ fn every_needed_declaration_is_missed() {
     });
     let short = |line: &String| line.rsplit('/').next().unwrap_or_default().replace(".good.c", "");
     let survivors: BTreeSet<String> = survivors.iter().map(short).collect();
-    let listed = include_str!("unneeded.txt")
+    let listed = include_str!("survivors.txt")
         .lines()
         .filter(|line| !line.is_empty() && !line.starts_with('#'));
     let listed: BTreeSet<String> = listed.map(String::from).collect();
