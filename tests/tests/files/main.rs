@@ -1,0 +1,4 @@
+//! The rules for whole assembly files.
+
+mod compilers;
+mod fixtures;
