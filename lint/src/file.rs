@@ -12,7 +12,7 @@ use std::sync::Arc;
 
 use asmlens_inline::block::{Location, Skipped};
 use asmlens_targets::Triple;
-use asmlens_targets::effects::{Machine, Unmatched, machine};
+use asmlens_targets::effects::{Flow, Machine, Unmatched, machine};
 use asmlens_targets::mc::{
     Attribute, Cause, Cfi, Context, Data, Definition, Diagnostic, Instruction, Span, Streamer,
     Symbol,
@@ -148,6 +148,9 @@ impl Streamer for FileCheck {
         let Some(machine) = &mut self.machine else { return };
         let effects = machine.effects(instruction, context);
         self.frames.instruction(context, effects.as_ref().ok(), instruction.span);
+        if !effects.as_ref().is_ok_and(|it| matches!(it.flow, Flow::Jump(_) | Flow::Branch(_))) {
+            instruction.for_each_symbol(&mut |it| self.frames.take_address(context, it.symbol));
+        }
         match effects {
             Err(Unmatched::Invalid(reason)) if self.invalid.len() < MAX_INVALID => {
                 self.invalid.push((instruction.span, reason));
@@ -160,6 +163,9 @@ impl Streamer for FileCheck {
     }
 
     fn data(&mut self, context: &Context, data: &Data<'_>, span: Span) {
+        if let Data::Integer { value, .. } | Data::Leb128 { value, .. } = data {
+            value.for_each_symbol(&mut |it| self.frames.take_address(context, it.symbol));
+        }
         if !self.frames.add_bytes(context, data, span) {
             self.flush_bytes();
             self.frames.other_data(context, data, span);

@@ -34,12 +34,7 @@ const ALIASES: &[&[&str]] = &[
     &["fcmovbe", "fcmovna"],
     &["fcmovnb", "fcmovae"],
     &["fcmovnbe", "fcmova"],
-    &["xstore", "xstorerng", "xstore-rng"],
-    &["xcryptecb", "xcrypt-ecb"],
-    &["xcryptcbc", "xcrypt-cbc"],
-    &["xcryptctr", "xcrypt-ctr"],
-    &["xcryptcfb", "xcrypt-cfb"],
-    &["xcryptofb", "xcrypt-ofb"],
+    &["xstore", "xstorerng"],
     &["fxsave64", "fxsaveq"],
     &["fxrstor64", "fxrstorq"],
     &["xsave64", "xsaveq"],
@@ -200,13 +195,18 @@ fn suffixes(row: &Row) -> Vec<(&'static str, u32)> {
     let info = row.code.op_code();
     let bits = u32::from(row.operand_size);
     match row.code.mnemonic() {
+        Fldenv | Fnstenv | Fstenv | Frstor | Fnsave | Fsave => match bits {
+            16 => vec![("s", flag::ATT), ("w", flag::INTEL)],
+            _ => vec![("l", flag::ATT), ("d", flag::INTEL)],
+        },
         _ if row.name.starts_with('f') && row.has(Kind::Memory) => {
             x87_suffixes(info.memory_size()).iter().map(|&suffix| (suffix, flag::ATT)).collect()
         }
         // With no operand to carry the size, Intel syntax has suffixes too.
         mnemonic if row.code.is_string_instruction() || has_intel_suffix(mnemonic) => match bits {
             32 if row.code.is_string_instruction() => vec![("l", flag::ATT), ("d", BOTH)],
-            32 => vec![("l", flag::ATT), ("d", flag::INTEL)],
+            // iced gives `sysret` and `sysexit` no size unless it is 64.
+            0 | 32 => vec![("l", flag::ATT), ("d", flag::INTEL)],
             _ => vec![(letter(bits), BOTH)],
         },
         Vcvtpd2ps | Vcvtpd2dq | Vcvttpd2dq | Vcvtpd2udq | Vcvttpd2udq | Vcvtqq2ps | Vcvtuqq2ps
@@ -251,9 +251,7 @@ fn is_scalar(row: &Row) -> bool {
 fn x87_suffixes(size: MemorySize) -> &'static [&'static str] {
     match size {
         MemorySize::Float32 | MemorySize::Int16 => &["s"],
-        MemorySize::FpuEnv14 | MemorySize::FpuState94 => &["s"],
         MemorySize::Float64 | MemorySize::Int32 => &["l"],
-        MemorySize::FpuEnv28 | MemorySize::FpuState108 => &["l"],
         MemorySize::Float80 => &["t"],
         MemorySize::Int64 => &["ll", "q"],
         MemorySize::UInt16 => &["w"],

@@ -203,6 +203,9 @@ fn widened(row: &Row) -> Vec<Row> {
     if matches!(mnemonic, Mnemonic::Lar | Mnemonic::Lsl) && row.operand_size > 16 {
         return vec![respelled(row, 1, Bank::Gpr16), respelled(row, 1, Bank::Gpr32)];
     }
+    if row.code == Code::Movsxd_r16_rm16 {
+        return vec![respelled(row, 1, Bank::Gpr32), row.with(|row| row.memory_size = 4)];
+    }
     let general = row.slots.iter().position(|slot| {
         matches!(slot.kind, Kind::Register(Bank::Gpr32) | Kind::RegisterOrMemory(Bank::Gpr32))
     });

@@ -1,13 +1,13 @@
 //! The instructions between each `.cfi_startproc` and `.cfi_endproc`, with the rules in force.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 
 use asmlens_targets::effects::{Destination, Effects, Flow, Machine, SideEffect};
 use asmlens_targets::mc::module_info::{FrameConvention, FrameRules, FrameState};
-use asmlens_targets::mc::{Cfi, Context, Data, SectionId, Span, Symbol};
+use asmlens_targets::mc::{Cfi, Context, Data, SectionId, SectionKind, Span, Symbol};
 
-use super::steps::{self, Step};
+use super::steps::{self, Formula, Step};
 
 /// Every frame of a file.
 pub(crate) struct Frames {
@@ -16,9 +16,11 @@ pub(crate) struct Frames {
     pub(super) word: u16,
     pub(crate) nodes: Vec<Node>,
     pub(crate) rows: Vec<Row>,
-    pub(super) steps: Vec<Step>,
+    steps: Vec<Step>,
     /// The node at each label.
     labels: HashMap<Symbol, u32>,
+    /// The labels whose addresses the program holds: in a jump table, or as a landing pad.
+    taken: HashSet<Symbol>,
     /// Each subsection can have a frame open.
     open: HashMap<Stream, Open>,
     /// Data that may be instructions, with where each byte was written.
@@ -38,9 +40,11 @@ pub(crate) struct Node {
     pub(crate) kind: Kind,
     /// Whether it may be skipped.
     pub(super) is_predicated: bool,
-    /// Whether a label, or code that we cannot follow, may lead here.
-    pub(super) is_entrance: bool,
-    pub(super) steps: Range<u32>,
+    /// Whether it starts a frame, or follows an instruction that we cannot see past.
+    is_entrance: bool,
+    /// Whether it was written as an instruction.
+    is_code: bool,
+    steps: Range<u32>,
     /// The node that it falls through to.
     pub(super) next: Option<u32>,
     target: Option<Symbol>,
@@ -99,6 +103,7 @@ impl Frames {
             rows: Vec::new(),
             steps: Vec::new(),
             labels: HashMap::new(),
+            taken: HashSet::new(),
             open: HashMap::new(),
             bytes: Vec::new(),
             bytes_at: ((SectionId::TEXT, 0), 0),
@@ -110,6 +115,25 @@ impl Frames {
         &self.rows[self.nodes[node as usize].row as usize]
     }
 
+    /// Whether a node only goes on to the next, without changing `register`.
+    pub(crate) fn leaves_alone(&self, node: u32, register: u8) -> bool {
+        let changes = |step: &Step| matches!(*step, Step::Set(to, _) if to == register);
+        self.nodes[node as usize].kind == Kind::Plain && !self.steps(node).iter().any(changes)
+    }
+
+    /// What a node adds to `register`, if that is all that it does.
+    pub(crate) fn adjustment(&self, node: u32, register: u8) -> Option<i32> {
+        match *self.steps(node) {
+            [Step::Set(to, Formula::Offset(from, by))] if [to, from] == [register; 2] => Some(by),
+            _ => None,
+        }
+    }
+
+    pub(super) fn steps(&self, node: u32) -> &[Step] {
+        let range = &self.nodes[node as usize].steps;
+        &self.steps[range.start as usize..range.end as usize]
+    }
+
     /// The node that a direct jump or call leads to. Another frame counts only through a local
     /// label, as the cold part of a function does.
     pub(super) fn target(&self, node: u32, context: &Context) -> Option<u32> {
@@ -118,6 +142,26 @@ impl Frames {
         let is_near = self.row(target).frame == self.row(node).frame;
         let is_function = self.row(target).is_entry && !is_near;
         (is_near || context.is_temporary(symbol) && !is_function).then_some(target)
+    }
+
+    /// The nodes that control may reach by a way that no edge shows, in order.
+    pub(super) fn entrances(&self, context: &Context) -> Vec<u32> {
+        let is_open = |symbol| self.taken.contains(symbol) || !context.is_temporary(*symbol);
+        let labelled =
+            self.labels.iter().filter(|(symbol, _)| is_open(symbol)).map(|(_, node)| *node);
+        let others =
+            (0..self.nodes.len() as u32).filter(|&node| self.nodes[node as usize].is_entrance);
+        let mut all: Vec<_> =
+            labelled.chain(others).filter(|&node| self.nodes[node as usize].is_code).collect();
+        all.sort_unstable();
+        all
+    }
+
+    /// Notes a use of a label other than as the target of a jump.
+    pub(super) fn take_address(&mut self, context: &Context, symbol: Symbol) {
+        if context.section(context.current_section()).kind() != SectionKind::Metadata {
+            self.taken.insert(symbol);
+        }
     }
 
     pub(super) fn label(&mut self, context: &Context, symbol: Symbol) {
@@ -242,7 +286,9 @@ impl Frames {
                 Kind::Opaque => true,
             };
             last.next = (!stops).then_some(index);
-            is_entrance = is_labelled || stops && last.kind != Kind::Final;
+            // A label here may as well be a dead block's.
+            is_entrance =
+                stops && last.kind != Kind::Final && (!is_labelled || last.kind == Kind::Opaque);
         }
 
         let start = self.steps.len() as u32;
@@ -253,7 +299,8 @@ impl Frames {
             row,
             kind,
             is_predicated: effects.is_some_and(|effects| effects.predicate.is_some()),
-            is_entrance: is_entrance && is_code,
+            is_entrance,
+            is_code,
             steps: start..self.steps.len() as u32,
             next: None,
             target,

@@ -115,12 +115,15 @@ impl<'a> Values<'a> {
     ) -> Self {
         let clobbered = machine.abi("C").unwrap_or_default().clobbered;
         let general = clobbered.iter().filter(|slice| slice.reg.bank == Bank::General);
+        // On 32-bit x86 a callee may pop its arguments.
+        let may_pop = frames.convention.call_pushes && frames.word == 32;
+        let popped = u32::from(may_pop) << machine.stack_pointer().reg.number;
         let count = frames.nodes.len();
         let mut values = Self {
             frames,
             machine,
             context,
-            scratch: general.fold(0, |mask, slice| mask | 1 << slice.reg.number),
+            scratch: general.fold(popped, |mask, slice| mask | 1 << slice.reg.number),
             is_target: vec![false; count],
             is_reached: vec![false; count],
             starts: HashMap::new(),
@@ -128,10 +131,10 @@ impl<'a> Values<'a> {
         for target in (0..count as u32).filter_map(|node| frames.target(node, context)) {
             values.is_target[target as usize] = true;
         }
-        for (index, node) in frames.nodes.iter().enumerate() {
-            if node.is_entrance && !values.is_reached[index] {
-                values.is_target[index] = true;
-                values.spread(index as u32);
+        for node in frames.entrances(context) {
+            if !values.is_reached[node as usize] {
+                values.is_target[node as usize] = true;
+                values.spread(node);
             }
         }
         values
@@ -266,10 +269,9 @@ impl<'a> Values<'a> {
     }
 
     fn after(&self, node: u32, before: &State) -> State {
-        let steps = &self.frames.nodes[node as usize].steps;
         let word = i32::from(self.frames.word / 8);
         let mut after = before.clone();
-        for step in &self.frames.steps[steps.start as usize..steps.end as usize] {
+        for step in self.frames.steps(node) {
             match *step {
                 Step::Set(register, formula) => {
                     after.registers[usize::from(register)] = before.evaluate(formula);

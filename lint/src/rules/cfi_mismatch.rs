@@ -44,6 +44,11 @@ it describes most of its own at once.",
     .section .note.GNU-stack, "", @progbits"#,
 };
 
+/// How many instructions may stand between a change of the frame and its directive.
+const MAX_DELAY: usize = 4;
+/// The largest frame that every CPU can make in one instruction.
+const MAX_STEP: u64 = 508;
+
 /// When a wrong frame address matters.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Class {
@@ -52,6 +57,8 @@ enum Class {
     Prologue,
     /// If it describes how they shrink.
     Epilogue,
+    /// On x86 ELF only: elsewhere compilers forget an early exit that calls nothing.
+    Branch,
     Register,
 }
 
@@ -76,7 +83,7 @@ struct Check<'a> {
     /// The first of each class in each frame.
     found: BTreeMap<(u32, Class), Mismatch>,
     /// For each class, how many more changes were described at once than were not.
-    habit: [i64; 4],
+    habit: [i64; 5],
 }
 
 pub(crate) fn check(
@@ -98,7 +105,7 @@ pub(crate) fn check(
         described: HashMap::new(),
         origins: HashMap::new(),
         found: BTreeMap::new(),
-        habit: [0; 4],
+        habit: [0; 5],
     };
     for row in &frames.rows {
         *check.described.entry(row.frame).or_default() |= check.with_rules(row);
@@ -170,10 +177,13 @@ impl Check<'_> {
         let is_jump = edge.to != edge.from + 1;
         let was_right = self.agrees(old, edge.before) != Some(false);
         let stack = usize::from(self.machine.stack_pointer().reg.number);
-        let class = match (edge.before.registers[stack], edge.after.registers[stack], value) {
-            (Value::Frame(before), Value::Frame(after), _) if after < before => Class::Prologue,
-            (.., Value::Other) => Class::Prologue,
-            _ => Class::Epilogue,
+        let drops_frame_pointer = usize::from(register) == stack
+            && self.values.anchor(old).is_some_and(|(old, _)| old != register);
+        let class = match (edge.before.registers[stack], edge.after.registers[stack]) {
+            _ if is_jump => Class::Branch,
+            (Value::Frame(before), Value::Frame(after)) if after > before => Class::Epilogue,
+            _ if matches!(value, Value::Caller(_)) || drops_frame_pointer => Class::Epilogue,
+            _ => Class::Prologue,
         };
         if agrees || value == Value::Other && is_restated {
             self.habit[class as usize] += i64::from(was_right && is_restated && !is_jump);
@@ -186,8 +196,9 @@ impl Check<'_> {
         let class = match self.frames.nodes[edge.to as usize].kind {
             Kind::Call => Class::Always,
             _ if is_restated && !is_jump => Class::Always,
-            _ if was_right => class,
-            _ => return,
+            _ if !was_right || self.is_only_late(edge.to, register, value) => return,
+            _ if self.is_split(edge.from, register, stated) => return,
+            _ => class,
         };
         if self.found.contains_key(&(row.frame, class)) {
             return;
@@ -223,6 +234,32 @@ impl Check<'_> {
             (row.frame, class),
             Mismatch { at: self.span(origin), message, stated, repair },
         );
+    }
+
+    /// Whether the right directive follows, after a few instructions that leave the frame alone.
+    /// Compilers' schedulers move such instructions in between.
+    fn is_only_late(&self, first: u32, register: u8, value: Value) -> bool {
+        let nodes = first..self.frames.nodes.len() as u32 - 1;
+        let is_idle = |node: &u32| self.frames.leaves_alone(*node, register);
+        nodes.take(MAX_DELAY).take_while(is_idle).any(|node| {
+            let anchor = self.values.anchor(self.frames.row(node + 1));
+            anchor.is_some_and(|(other, offset)| other == register && value == Value::Frame(offset))
+        })
+    }
+
+    /// Whether `first` starts a large change that is made in steps, and described after the last.
+    fn is_split(&self, first: u32, register: u8, start: i32) -> bool {
+        let mut total = 0;
+        for node in (first..self.frames.nodes.len() as u32 - 1).take(MAX_DELAY) {
+            let Some(step) = self.frames.adjustment(node, register) else { break };
+            total += i64::from(step);
+            let Some((_, offset)) = self.values.anchor(self.frames.row(node + 1)) else { break };
+            if offset != start {
+                return i64::from(offset) - i64::from(start) == total
+                    && total.unsigned_abs() > MAX_STEP;
+            }
+        }
+        false
     }
 
     /// Checks each `.cfi_offset` where it comes into force.

@@ -64,8 +64,14 @@ impl X86Parser {
                 continue;
             }
             let word = Word::new(cursor.text()).filter(|_| cursor.token() == Token::Identifier);
-            let word = word.ok_or_else(|| cursor.expected("an instruction, label or directive"))?;
+            let mut word =
+                word.ok_or_else(|| cursor.expected("an instruction, label or directive"))?;
             cursor.advance();
+            // VIA's `xcrypt-ecb` and `xstore-rng`.
+            if cursor.token() == Token::Minus && (word == "xcrypt" || word == "xstore") {
+                cursor.advance();
+                word = Word::new([word.as_bytes(), cursor.identifier()?].concat()).unwrap_or(word);
+            }
             let has_more =
                 matches!(cursor.token(), Token::Identifier | Token::LeftBrace | Token::Slash);
             if !(has_more && is_prefix(word.as_bytes())) {

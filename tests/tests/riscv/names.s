@@ -9,8 +9,8 @@ entry:	call	ra
 	j	zero
 	jal	tp
 	jal	ra, fp
-	beqz	a0, t0
-	bltu	a0, a1, a2
+	beqz	a0, ta
+	bltu	a0, a1, rw
 	la	a0, a3
 	lla	a0, e32
 	la.tls.ie a0, tls_a
@@ -44,4 +44,4 @@ entry:	call	ra
 	.half	1, 2
 	.word	word_sized
 	.option	arch, +zba, -c
-$d.like: ADD	a0, a0, a1	# a comment; not_a_label:
+dollar$: ADD	a0, a0, a1	# a comment; not_a_label:

@@ -7,7 +7,7 @@ use asmlens_targets::{Assembler, Triple};
 use asmlens_tests::{Scratch, repository, require};
 
 const FEATURES: &str = "+m,+a,+f,+d,+zfh,+zfa,+zfbfmin,+zba,+zbb,+zbc,+zbs,+zkn,+zks,+zicond,+zabha,\
-    +zacas,+zicbom,+zicboz,+zicbop,+zawrs,+svinval,+h,+smrnmi,+sdext";
+    +zacas,+zicbom,+zicboz,+zicbop,+zawrs,+zihintpause,+svinval,+h,+smrnmi,+sdext";
 
 struct Collector(Box<dyn Machine>, Vec<Result<Effects, Unmatched>>);
 

@@ -76,6 +76,9 @@ impl Tally {
         // `-Z` writes an object even if some lines are refused.
         let log = scratch.shell(&format!("as --{width} -W -Z marked.s -o marked.o")).stderr;
         assert!(scratch.path("marked.o").exists(), "{name}: {log}");
+        let lines: Vec<_> = marker.text.split(|&byte| byte == b'\n').collect();
+        let refused: HashSet<_> =
+            log.lines().filter_map(|error| refused_case(error, &lines)).collect();
         let bytes = scratch.read("marked.o");
         let object = object::File::parse(&*bytes).unwrap();
         let symbols: HashMap<_, _> =
@@ -86,6 +89,7 @@ impl Tally {
             let section = object.section_by_index(before.section_index().unwrap()).unwrap();
             let theirs =
                 &section.data().unwrap()[before.address() as usize..after.address() as usize];
+            let theirs = if refused.contains(&index) { &[] } else { theirs };
             let verdict = judge(ours, theirs, mode.bits);
             let syntax = if mode.intel_syntax { "Intel" } else { "AT&T" };
             let form = format!(
@@ -107,6 +111,12 @@ impl Tally {
         self.0.values().filter(|(verdict, _)| test(*verdict)).count()
     }
 
+    /// Panics if any form's verdict is `from` or worse.
+    #[track_caller]
+    pub(crate) fn assert_none(&self, from: Verdict) {
+        assert_eq!(self.count(|verdict| verdict >= from), 0, "\n{}", self.list(from));
+    }
+
     /// A line for each form whose verdict is `from` or worse.
     pub(crate) fn list(&self, from: Verdict) -> String {
         let mut list = String::new();
@@ -115,6 +125,12 @@ impl Tally {
         }
         list
     }
+}
+
+/// The number of the instruction that a line of the assembler's log complains of.
+fn refused_case(error: &str, lines: &[&[u8]]) -> Option<usize> {
+    let number: usize = error.strip_prefix("marked.s:")?.split_once(": Error")?.0.parse().ok()?;
+    str::from_utf8(lines[number - 1]).ok()?.strip_prefix("before.")?.split_once(':')?.0.parse().ok()
 }
 
 fn judge(ours: &Result<Encoding, Unmatched>, theirs: &[u8], bits: u8) -> Verdict {

@@ -25,6 +25,7 @@ start:
 	lea	(%r12), %rax; lea 0x80000000(%rax), %eax; lea 8(%rip), %rax; mov (%rsp,1), %eax; mov (%rax,%rbx,), %eax
 	mov	%ds:(%rax), %eax; mov %ss:(%rbp), %eax; mov %ds:(%rbp), %eax; cs nopw 0(%rax,%rax,1)
 	data16 lea start@tlsgd(%rip), %rdi; rex64; rex.w fxsave (%rax); addr32 call start
+	rep xcrypt-ctr; xstore-rng; xcryptecb; mov.s %eax, %ebx; pfadd (%r8,%r9), %mm0; sysexitl; sysexitq
 	nop; nopl (%rax); nopw %ax; ud2a; ud1 %eax, %eax; pause; endbr64; prefetchw (%rax); clflush (%rax)
 	monitor	%rax, %ecx, %edx; mwait %eax, %ecx; vmrun %rax; invlpga %rax, %ecx; tpause %ecx; rdpid %rax
 	crc32b	%al, %eax; crc32 %rax, %rax; crc32w (%rax), %eax; bswapl %eax; movbe (%rax), %ax; mulxq %rax, %rbx, %rcx
@@ -53,6 +54,7 @@ start:
 	lock movl %eax, (%rax)
 	lock addl (%rax), %eax
 	pusha
+	rep add	%eax, %ebx
 	paddd	%xmm16, %xmm0
 	vpxor	%xmm16, %xmm0, %xmm0
 	pshufd	$256, %xmm0, %xmm0
@@ -75,7 +77,7 @@ start:
 	.code32
 	pusha; popal; push %es; ljmp $8, $start; lcall $8, $0; mov start, %eax; inc %eax; aam; bound %eax, (%eax)
 	jcxz	.; mov (%bx,%si), %ax; lgdtl start; iret; arpl %ax, %bx; pushl %ds; les (%eax), %eax; into
-	mov	%rax, %rbx
+	sysret; sysexit; swapgs
 
 	.code16
 	mov	(%bx), %ax; mov %eax, %cr0; ljmpl $8, $start; push $1; pushl $1; call start; calll start; retl; lgdtl start

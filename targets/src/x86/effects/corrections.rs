@@ -37,6 +37,8 @@ impl Builder<'_> {
         self.correct_memory();
         self.correct_banks();
         self.correct_x87();
+        // A gather faults if its destination is also its index or its mask.
+        self.effects.writes_early = self.instruction.is_vsib();
     }
 
     /// Whether the last two operands are the same register.

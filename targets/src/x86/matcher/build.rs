@@ -1,9 +1,11 @@
 //! Fills in iced's instruction from a statement and the form that fits it.
 
-use iced_x86::{CodeSize, Instruction, OpKind, Register};
+use asmlens_mc::Flavor;
+use iced_x86::{Code, CodeSize, Instruction, Mnemonic, OpKind, Register};
 
 use super::Matched;
 use super::form::{Form, Kind, Slot};
+use super::prefixes::Group;
 use super::statement::{Argument, Memory, Statement};
 use crate::effects::Linear;
 
@@ -30,6 +32,16 @@ impl Statement<'_> {
         }
         for slot in form.slots().filter(|slot| !slot.written) {
             self.fill(&mut matched, slot, None);
+        }
+        let code = form.code;
+        if code == Code::Xchg_r64_RAX && matched.instruction.op0_register() == Register::RAX {
+            matched.instruction.set_code(Code::Nopd);
+        }
+        if self.flavor == Flavor::Gnu
+            && (code.is_call_near() || code.is_call_far() || code.is_jmp_far())
+        {
+            matched.prefixes.remove(Group::Segment);
+            matched.prefixes.remove(Group::AddressSize);
         }
         matched
     }
@@ -60,6 +72,12 @@ impl Statement<'_> {
                     }
                 }
                 Kind::Branch(kind) => {
+                    let kind = if self.mode.bits == 64 && instruction.mnemonic() == Mnemonic::Xbegin
+                    {
+                        OpKind::NearBranch64
+                    } else {
+                        kind
+                    };
                     instruction.set_op_kind(operand, kind);
                     matched.immediate = Some(value);
                 }

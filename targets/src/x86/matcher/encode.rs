@@ -4,7 +4,7 @@ use std::fmt;
 use std::ops::Range;
 
 use asmlens_mc::{self as mc, Context, Flavor};
-use iced_x86::{CodeSize, Encoder, OpKind};
+use iced_x86::{CodeSize, Encoder, EncodingKind, OpKind};
 
 use super::{Matched, find, prefix_byte};
 use crate::effects::{Linear, Unmatched};
@@ -86,6 +86,15 @@ impl Matched {
         {
             body = rest;
         }
+        // iced leaves out the REX prefix of a 3DNow! instruction.
+        if self.instruction.encoding() == EncodingKind::D3NOW {
+            let address = [self.instruction.memory_base(), self.instruction.memory_index()];
+            for (_, bit) in
+                address.iter().zip([1, 2]).filter(|(it, _)| it.is_gpr() && it.number() >= 8)
+            {
+                prefixes.add_byte(0x40 | bit, self.bits());
+            }
+        }
         let bytes: Vec<_> = prefixes.bytes().chain(body.iter().copied()).collect();
         let length = bytes.len();
         let field = |offset: usize, size: usize| {
@@ -104,7 +113,8 @@ impl Matched {
             let distance = self.distance(value, length);
             encoding.fill(field, distance);
             let code = self.instruction.code();
-            let relaxes = code.is_jcc_near() || code.is_jmp_near();
+            let relaxes =
+                (code.is_jcc_near() || code.is_jmp_near()) && prefixes.displacement != Some(4);
             encoding.may_shrink |= value.inexact || relaxes && distance.is_none();
         }
         Ok(encoding)

@@ -142,9 +142,12 @@ impl Statement<'_> {
     ) -> Result<(), Misfit> {
         let is_plain = !memory.has_registers() && memory.segment == Register::None;
         let is_target = is_plain && !self.indirect && memory.size.is_none();
+        let is_kept_long = self.prefixes.displacement == Some(4);
         let is_near = form.code.is_jmp_near_indirect() || form.code.is_call_near_indirect();
         let fits = match kind {
-            Kind::Branch(_) if is_target && !reaches_short(form, memory.displacement) => {
+            Kind::Branch(_)
+                if is_target && (is_kept_long || !reaches_short(form, memory.displacement)) =>
+            {
                 return Ok(());
             }
             Kind::FarOffset(_) | Kind::FarSelector if is_target && self.mode.intel_syntax => {

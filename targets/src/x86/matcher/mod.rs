@@ -95,7 +95,11 @@ impl Statement<'_> {
     /// A move between registers has two encodings. GNU as takes the one with the shorter VEX prefix.
     fn is_unwanted_direction(&self, form: &Form) -> bool {
         let Some(first) = form.written().next() else { return false };
-        let stores = matches!(first.kind, Kind::RegisterOrMemory(_));
+        let stores = matches!(first.kind, Kind::RegisterOrMemory(_))
+            || matches!(
+                form.code,
+                Code::VEX_Vmovss_xmm_xmm_xmm_0F11 | Code::VEX_Vmovsd_xmm_xmm_xmm_0F11
+            );
         if let Some(wanted) = self.prefixes.store {
             return stores != wanted;
         }
@@ -114,11 +118,6 @@ impl Statement<'_> {
         let (Some(Some(to)), Some(Some(from))) = (registers.next(), registers.last()) else {
             return false;
         };
-        let stores = stores
-            || matches!(
-                form.code,
-                Code::VEX_Vmovss_xmm_xmm_xmm_0F11 | Code::VEX_Vmovsd_xmm_xmm_xmm_0F11
-            );
         to < 8 && from >= 8 && !stores
     }
 
@@ -143,7 +142,10 @@ impl Statement<'_> {
                 ));
             }
         }
-        // LLVM lets any instruction be locked.
+        // LLVM lets any instruction be repeated or locked.
+        if self.repeats && self.flavor == mc::Flavor::Gnu && !can_repeat(form.code) {
+            return invalid(format!("`{mnemonic}` cannot be repeated"));
+        }
         if self.prefixes.has(Group::Lock) && self.flavor == mc::Flavor::Gnu {
             let writes_memory =
                 matches!(self.pairs(form).next(), Some((_, Argument::Memory(_), _)))
@@ -154,4 +156,12 @@ impl Statement<'_> {
         }
         Ok(())
     }
+}
+
+/// Whether GNU as allows `rep`: on strings, and where old idioms have it.
+fn can_repeat(code: Code) -> bool {
+    use Mnemonic::*;
+    code.is_string_instruction()
+        || matches!(code.mnemonic(), Ret | Nop | Bsf | Bsr | Xstore | Montmul | Xsha1 | Xsha256)
+        || matches!(code.mnemonic(), Xcryptecb | Xcryptcbc | Xcryptctr | Xcryptcfb | Xcryptofb)
 }

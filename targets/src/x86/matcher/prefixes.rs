@@ -62,6 +62,10 @@ impl Prefixes {
         true
     }
 
+    pub(super) fn remove(&mut self, group: Group) {
+        self.bytes[group as usize] = 0;
+    }
+
     pub(crate) fn has(&self, group: Group) -> bool {
         self.bytes[group as usize] != 0
     }

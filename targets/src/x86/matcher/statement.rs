@@ -14,6 +14,8 @@ pub(super) struct Statement<'a> {
     pub(super) mode: mc::Mode,
     pub(super) flavor: Flavor,
     pub(super) prefixes: Prefixes,
+    /// Whether a prefix is spelled `rep` or its like, and not `bnd` or `xacquire`.
+    pub(super) repeats: bool,
     /// In the order written.
     pub(super) arguments: SmallVec<[Argument; 4]>,
     /// Whether an operand has AT&T's `*`.
@@ -67,6 +69,7 @@ impl<'a> Statement<'a> {
             mode: text.mode,
             flavor: context.flavor(),
             prefixes: Prefixes::default(),
+            repeats: text.prefixes.iter().any(|prefix| prefix.starts_with("rep")),
             arguments: SmallVec::new(),
             indirect: false,
             mask: Register::None,
@@ -81,6 +84,17 @@ impl<'a> Statement<'a> {
         }
         for operand in &text.operands {
             statement.add(operand, context)?;
+        }
+        // The older spellings of `{load}`, `{store}`, `{disp8}` and `{disp32}`.
+        if let Some((stem, suffix @ ("s" | "d8" | "d32"))) = text.mnemonic.split_once('.') {
+            statement.mnemonic = stem;
+            match suffix {
+                "s" => {
+                    let is_vector = !statement.registers().any(Register::is_gpr);
+                    statement.prefixes.store = Some(is_vector);
+                }
+                _ => statement.prefixes.displacement = Some(if suffix == "d8" { 1 } else { 4 }),
+            }
         }
         Ok(statement)
     }
