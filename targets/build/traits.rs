@@ -20,7 +20,8 @@ fn traits(info: &OpCodeInfo) -> u16 {
     let starts = |stems: &str| stems.split(' ').any(|stem| name.starts_with(stem));
     let is = |names: &str| names.split(' ').any(|it| it == name);
     let ends = |ends: &str| ends.split(' ').any(|end| name.ends_with(end));
-    let is_vector = info.op_kinds().iter().any(|kind| format!("{kind:?}").contains("mm"));
+    let names_vector = |kind: String| kind.contains("mm") && !kind.starts_with("imm");
+    let is_vector = info.op_kinds().iter().any(|kind| names_vector(format!("{kind:?}")));
 
     let computes = "add sub mul div min max cmp comi ucomi fmadd fmsub fnmadd fnmsub scalef range \
         fixupimm hadd hsub dpp fmul fcm";

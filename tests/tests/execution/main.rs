@@ -12,4 +12,6 @@ mod aarch64;
 mod arm;
 mod cpu;
 mod judge;
+mod riscv;
 mod state;
+mod x86;

@@ -60,8 +60,10 @@ impl<'a> State<'a> {
     /// The bytes that hold `slice`.
     pub(crate) fn place(&self, slice: Slice) -> Range<usize> {
         let bank = self.cpu.banks.iter().find(|bank| bank.0 == slice.reg.bank).unwrap();
-        let start = bank.1 + usize::from(slice.reg.number) * bank.2 + usize::from(slice.start / 8);
-        start..start + usize::from(slice.bits / 8)
+        let first = bank.1 + usize::from(slice.reg.number) * bank.2;
+        // The emulator's registers may be narrower than the widest that exist.
+        let byte = |bit: u16| first + usize::from(bit / 8).min(bank.2);
+        byte(slice.start)..byte(slice.start + slice.bits)
     }
 
     /// The bytes that `access` covers, or all of memory if that is not known.

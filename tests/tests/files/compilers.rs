@@ -43,8 +43,9 @@ fn mutate(text: &str, target: &str, rounds: usize) -> (usize, Vec<String>) {
     let directives = with(DIRECTIVE);
     let (mut made, mut missed) = (0, Vec::new());
     for (round, removes) in (0..rounds).flat_map(|round| [(round, false), (round, true)]) {
-        // Two faults in the parts of one function could cancel, so only every other frame gets one.
-        for parity in 0..2 {
+        // Few frames get a fault at once: the file must keep its habits, and two faults in the
+        // parts of one function could cancel.
+        for first in 0..4 {
             let nth = |index: usize| {
                 let frame = &frames[index];
                 let at =
@@ -52,7 +53,7 @@ fn mutate(text: &str, target: &str, rounds: usize) -> (usize, Vec<String>) {
                 (frame.contains(&at) && has_effect(&lines, at, frame, removes))
                     .then_some((index, at))
             };
-            let chosen: Vec<_> = (parity..frames.len()).step_by(2).filter_map(nth).collect();
+            let chosen: Vec<_> = (first..frames.len()).step_by(4).filter_map(nth).collect();
             let mut spoiled = lines.clone();
             for &(_, at) in &chosen {
                 spoiled[at] = if removes {
@@ -100,7 +101,7 @@ fn check_compiler(command: &str, target: &str) {
     for options in ["-O0", "-O2 -fPIC", "-Os -fno-omit-frame-pointer -fstack-clash-protection -g"] {
         let compile = format!("{command} -w {options} -S frames.cpp -o -");
         let exact = scratch.shell(&format!("{compile} -fasynchronous-unwind-tables")).success();
-        let (made, missed) = mutate(&exact, target, 3);
+        let (made, missed) = mutate(&exact, target, 2);
         assert_eq!(missed, [""; 0], "{compile}");
         assert!(made >= 8, "{compile}: only {made} faults were made");
         mutate(

@@ -140,6 +140,11 @@ impl Builder<'_> {
                     .filter(|it| it.when == When::Sometimes)
                     .for_each(|it| it.when = when);
             }
+            // iced has it write `ah` alone, and a transfer needs the whole result.
+            Cbw => {
+                self.effects.writes.clear();
+                self.write(accumulator.reg.low(16), When::Always);
+            }
             // The write is made where `xbegin` sends control.
             Xabort => self.effects.writes.clear(),
             Syscall | Sysenter | Int if self.is_system_call() => {

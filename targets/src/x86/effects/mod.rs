@@ -171,6 +171,7 @@ impl Builder<'_> {
             || instruction.rounding_control() != iced_x86::RoundingControl::None;
         if raises && !is_quiet {
             effects.flags_written |= Flags::FLOAT_EXCEPTIONS;
+            effects.flags_maybe_kept |= Flags::FLOAT_EXCEPTIONS;
         }
     }
 
