@@ -66,28 +66,42 @@ impl Translation {
         if !keeps_name {
             Linkage::Mangled
         } else if is_static && !attributes.is_used {
-            Linkage::Private { referenced: self.mentions(name) as usize > all().count() }
+            let first = all().last().unwrap_or(entry).name;
+            Linkage::Private { referenced: self.is_referenced(first, all().count()) }
         } else {
             Linkage::Stable
         }
     }
 
-    fn mentions(&self, name: &[u8]) -> u32 {
-        let counts = self.mentions.get_or_init(|| {
-            let (mut counts, mut cursor) = (FxHashMap::default(), self.text.cursor(0));
-            let mut previous = Kind::End;
-            while cursor.kind != Kind::End {
-                if cursor.kind == Kind::Name
-                    && !matches!(previous, Kind::Dot | Kind::Arrow | Kind::Record)
-                {
-                    *counts.entry(name_hash(cursor.text())).or_insert(0) += 1;
-                }
-                previous = cursor.kind;
-                cursor.bump();
-            }
-            counts
+    /// Whether the code has `name` more often than its `declarations`, the first of which is `name`.
+    fn is_referenced(&self, name: Span, declarations: usize) -> bool {
+        /// Most are used soon, and then the rest of the text need not be read.
+        const NEARBY: usize = 2000;
+        let word = name.of(self.text.bytes());
+        let mut nearby = self.names_from(name.start).take(NEARBY).filter(|other| *other == word);
+        nearby.nth(declarations).is_some() || {
+            let counts = self.mentions.get_or_init(|| {
+                let mut counts = FxHashMap::default();
+                self.names_from(0)
+                    .for_each(|name| *counts.entry(name_hash(name)).or_insert(0) += 1);
+                counts
+            });
+            counts.get(&name_hash(word)).is_some_and(|&count| count as usize > declarations)
+        }
+    }
+
+    /// The names from `offset` on, but for those of members and tags.
+    fn names_from(&self, offset: u32) -> impl Iterator<Item = &[u8]> {
+        let (mut cursor, mut previous) = (self.text.cursor(offset), Kind::End);
+        let tokens = std::iter::from_fn(move || {
+            let (kind, text) = (cursor.kind, cursor.text());
+            cursor.bump();
+            (kind != Kind::End).then_some((std::mem::replace(&mut previous, kind), kind, text))
         });
-        counts.get(&name_hash(name)).copied().unwrap_or(0)
+        tokens.filter_map(|(previous, kind, text)| {
+            let is_ordinary = !matches!(previous, Kind::Dot | Kind::Arrow | Kind::Record);
+            (kind == Kind::Name && is_ordinary).then_some(text)
+        })
     }
 
     /// Whether `entry` is a function or variable that has a symbol.
@@ -186,7 +200,7 @@ impl Origin for Written {
         };
         let span = definition.unwrap_or(names.entry(id)).name;
         let linkage = self.translation.linkage(id, &attributes);
-        Some(Item { kind, linkage, location: tracer.locate(span, span) })
+        Some(Item { kind, linkage, location: tracer.locate_name(span) })
     }
 }
 

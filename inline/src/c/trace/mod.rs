@@ -4,6 +4,7 @@
 //! expander that remembers where each token was written, and its tokens are matched with the real
 //! ones. All this is done only for a statement that has something to report.
 
+mod align;
 mod definitions;
 mod expand;
 mod file;
@@ -12,9 +13,6 @@ mod trail;
 mod written;
 
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
-use std::time::{Duration, Instant};
-
-use similar::{Algorithm, DiffOp};
 
 use self::definitions::Definitions;
 use self::expand::{Expander, Source};
@@ -24,11 +22,8 @@ use self::markers::SourceLine;
 pub(super) use self::trail::{FrameId, Spot};
 use self::trail::{Spelling, Token, Trail, Trails};
 use self::written::WrittenMacros;
-use super::lexer::{Cursor, Span};
+use super::lexer::{Cursor, Kind, Span, raw_tokens};
 use crate::block::Location;
-
-/// Matching takes quadratic time only if the source is not the one that was preprocessed.
-const MAX_MATCHING_TIME: Duration = Duration::from_secs(1);
 
 /// Traces the statements of one translation unit.
 pub(super) struct Tracer {
@@ -66,6 +61,29 @@ impl Tracer {
                 None => in_text,
             }
         })
+    }
+
+    /// Where the name at `span` was written, or else the macro that gave it. This expands nothing.
+    pub(super) fn locate_name(&self, span: Span) -> Location {
+        let Some(source) = self.markers.source_line(&self.text, span.start) else {
+            return self.text.location(span);
+        };
+        let path = &self.markers.files[source.file].path;
+        let in_source = |file: Arc<File>| {
+            let (line, name) = (file.line(source.line)?, span.of(&self.text.bytes));
+            let tokens = raw_tokens(&file.bytes[..line.end as usize], line.start as usize);
+            let words: Vec<_> = tokens
+                .filter(|(kind, _)| *kind == Kind::Name)
+                .take(64)
+                .map(|(_, span)| span)
+                .collect();
+            let word = words.iter().find(|word| word.of(&file.bytes) == name).or(words.first())?;
+            Some(file.location(*word))
+        };
+        self.files
+            .get(path)
+            .and_then(in_source)
+            .unwrap_or_else(|| Location::new(path.clone(), source.line, 0))
     }
 
     pub(super) fn trace(&self, span: Span) -> Arc<Trace> {
@@ -128,22 +146,12 @@ impl Tracer {
         let expander = Expander::new(trails, Definitions::new(self, output));
         let ours = expander.lines(Source::new(&file, lines)?)?;
         let texts: Vec<_> = ours.iter().map(|token| trails.text(token)).collect();
-        let deadline = Some(Instant::now() + MAX_MATCHING_TIME);
-        let mut matched = vec![None; spans.len()];
-        let mut equal = 0;
-        for operation in
-            similar::capture_diff_slices_deadline(Algorithm::Myers, &real, &texts, deadline)
-        {
-            let is_equal = matches!(operation, DiffOp::Equal { .. });
-            let (theirs, own) = (operation.old_range(), operation.new_range());
-            equal += if is_equal { own.len() } else { 0 };
-            if theirs.len() == own.len() {
-                for (slot, &token) in matched[theirs].iter_mut().zip(&ours[own]) {
-                    let spelling = if is_equal { token.spelling } else { Spelling::Derived };
-                    *slot = Some(Token { spelling, ..token });
-                }
-            }
-        }
+        let (mut matched, mut equal) = (vec![None; spans.len()], 0);
+        align::align(&real, &texts, |theirs, own, is_equal| {
+            equal += usize::from(is_equal);
+            let spelling = if is_equal { ours[own].spelling } else { Spelling::Derived };
+            matched[theirs] = Some(Token { spelling, ..ours[own] });
+        });
         (2 * equal > real.len().min(texts.len())).then_some(matched)
     }
 
