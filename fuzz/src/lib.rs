@@ -4,6 +4,7 @@ mod assembly;
 mod bitcode;
 mod c;
 mod link;
+mod objects;
 mod rust;
 
 use std::path::Path;
@@ -28,6 +29,8 @@ pub const HARNESSES: &[Harness] = &[
     bitcode::BITCODE,
     c::HARNESS,
     link::LINK,
+    objects::GCC,
+    objects::OBJECTS,
     rust::HARNESS,
 ];
 

@@ -104,11 +104,13 @@ fn object_seeds() -> Vec<Vec<u8>> {
 }
 
 fn section_seeds() -> Vec<Vec<u8>> {
-    let mut seeds: Vec<_> = (0..).zip(SECTIONS).map(|(index, it)| [&[index], it.1].concat()).collect();
+    let mut seeds: Vec<_> =
+        (0..).zip(SECTIONS).map(|(index, it)| [&[index], it.1].concat()).collect();
     for bytes in compiled(&["gcc -O2 -flto -c a.c", "gcc -g -flto -c a.c"]) {
         for section in object::File::parse(&*bytes).expect("an object").sections() {
             let name = section.name().unwrap_or_default().trim_start_matches(".gnu.lto_");
-            let is_named = |(known, ..): &(&str, _, _)| name.starts_with(known.trim_end_matches('1'));
+            let is_named =
+                |(known, ..): &(&str, _, _)| name.starts_with(known.trim_end_matches('1'));
             let Some(index) = SECTIONS.iter().position(is_named) else { continue };
             let (mut seed, stored) = (vec![index as u8], section.data().unwrap_or_default());
             match ruzstd::decoding::StreamingDecoder::new(stored) {

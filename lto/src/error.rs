@@ -22,6 +22,9 @@ pub enum Error {
     /// An archive is truncated or corrupt.
     #[error("corrupt archive: {0}")]
     Archive(String),
+    /// The symbols' names share their bytes, and would fill memory if each were copied.
+    #[error("its symbols' names pass the limit of {} MiB", crate::symbol::MAX_NAME_BYTES >> 20)]
+    Names,
     /// A section of a GCC LTO object is truncated, corrupt, or holds what is not understood.
     #[error("cannot read the GCC LTO section `{section}`: {cause}")]
     GccSection {

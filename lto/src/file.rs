@@ -95,11 +95,15 @@ pub fn universal_slices(bytes: &[u8]) -> Result<Vec<(&'static str, &[u8])>, Erro
         let slice = |arch: &Arch| Ok((crate::native::cpu(arch.architecture()), arch.data(bytes)?));
         file.arches().iter().map(slice).collect()
     }
-    match object::FileKind::parse(bytes) {
+    let slices = match object::FileKind::parse(bytes) {
         Ok(object::FileKind::MachOFat64) => slices::<object::macho::FatArch64>(bytes),
         _ => slices::<object::macho::FatArch32>(bytes),
+    };
+    let slices = slices.map_err(Error::object)?;
+    if slices.iter().map(|(_, slice)| slice.len()).sum::<usize>() >= bytes.len() {
+        return Err(Error::Object("the parts of this universal binary overlap".into()));
     }
-    .map_err(Error::object)
+    Ok(slices)
 }
 
 /// An `ar` archive in the GNU, BSD or Windows layout.

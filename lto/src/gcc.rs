@@ -56,6 +56,8 @@ pub struct Body<'a> {
     name: &'a [u8],
     section: &'a [u8],
     bytes: &'a [u8],
+    /// The most that it may expand to.
+    limit: usize,
 }
 
 /// What a [`Body`] holds.
@@ -64,7 +66,7 @@ pub struct Body<'a> {
 pub struct BodyContents {
     /// Whether it is a function, not a variable.
     pub is_function: bool,
-    /// The size of its intermediate code in bytes.
+    /// The size of a function's intermediate code, in bytes.
     pub size: usize,
     /// The strings that look like the templates of asm statements.
     pub candidates: Vec<AsmCandidate>,
@@ -91,10 +93,14 @@ impl<'a> GccObject<'a> {
         let mut options = Vec::new();
         let mut units = Vec::new();
         let mut positions = FxHashMap::default();
+        let (count, mut room) = (file.sections().count(), bytes.len());
         for section in file.sections() {
             let full_name = section.name_bytes().map_err(Error::object)?;
             let Some(name) = full_name.strip_prefix(PREFIX) else { continue };
             let bytes = section.data().map_err(Error::object)?;
+            room = room
+                .checked_sub(bytes.len())
+                .ok_or_else(|| Error::Object("its sections overlap".into()))?;
             if name == b".opts" {
                 options = split_options(bytes);
                 continue;
@@ -104,7 +110,8 @@ impl<'a> GccObject<'a> {
                 units.push(Unit::default());
                 units.len() - 1
             });
-            units[position].add(Body { name, section: full_name, bytes });
+            let limit = stream::size_limit(bytes.len(), count);
+            units[position].add(Body { name, section: full_name, bytes, limit });
         }
         for unit in &units {
             if !unit.version.is_some_and(|major| VERSIONS.contains(&major)) {
@@ -187,15 +194,21 @@ impl<'a> Body<'a> {
 
     /// Decompresses the section and looks for asm in it.
     pub fn contents(&self) -> Result<BodyContents, Error> {
-        self.read(|stream| {
-            let is_function = stream.has_control_flow();
-            let candidates = if is_function { stream.asm_candidates()? } else { Vec::new() };
-            Ok(BodyContents { is_function, size: stream.len(), candidates })
-        })
+        // A variable's value may be huge, and holds no asm.
+        let start = Stream::start_of(self.bytes, self.limit).map_err(|fault| self.error(fault))?;
+        let is_function = start.has_control_flow();
+        let candidates = match is_function {
+            true if start.len() == self.limit => self.read(Stream::asm_candidates)?,
+            true => start.asm_candidates().map_err(|fault| self.error(fault))?,
+            false => Vec::new(),
+        };
+        Ok(BodyContents { is_function, size: start.len(), candidates })
     }
 
     fn read<T>(&self, read: impl FnOnce(&Stream) -> Result<T, Fault>) -> Result<T, Error> {
-        Stream::decompress(self.bytes).and_then(|s| read(&s)).map_err(|fault| self.error(fault))
+        Stream::decompress(self.bytes, self.limit)
+            .and_then(|s| read(&s))
+            .map_err(|fault| self.error(fault))
     }
 
     fn error(&self, cause: Fault) -> Error {

@@ -8,6 +8,7 @@ use object::{
 };
 use rustc_hash::FxHashSet;
 
+use crate::symbol::MAX_NAME_BYTES;
 use crate::{Attributes, Definition, Error, Origin, Permissions, Scope, Symbol};
 
 /// What a machine-code file defines and needs.
@@ -34,8 +35,10 @@ impl NativeObject {
             && (file.kind() == ObjectKind::Dynamic || file.symbol_table().is_none());
         let rows = if dynamic { file.dynamic_symbols() } else { file.symbols() };
         let symbols = rows.filter_map(|row| symbol(&file, &row, &grouped).transpose());
+        let mut room = MAX_NAME_BYTES + bytes.len();
+        let symbols = symbols.map(|symbol| symbol.map_err(Error::object)?.within(&mut room));
         Ok(Self {
-            symbols: symbols.collect::<Result<_, _>>().map_err(Error::object)?,
+            symbols: symbols.collect::<Result<_, _>>()?,
             triple: triple(&file),
             format: format(&file),
         })

@@ -5,6 +5,9 @@ use std::fmt;
 use std::ops::Deref;
 use std::sync::Arc;
 
+/// The most that the names in one module's table may come to.
+pub(crate) const MAX_NAME_BYTES: usize = 256 << 20;
+
 /// A symbol's name as the linker spells it. Any bytes may occur. Clones are cheap.
 #[derive(Clone, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Name(Arc<[u8]>);
@@ -218,6 +221,14 @@ impl Symbol {
     pub(crate) fn new(name: Name, attributes: Attributes, letter: char, origin: Origin) -> Self {
         let (section, common_size, alias_of, marked_used) = (None, None, None, false);
         Self { name, attributes, letter, origin, section, common_size, alias_of, marked_used }
+    }
+
+    /// Takes the size of its names from `room`, which starts at about [`MAX_NAME_BYTES`].
+    pub(crate) fn within(self, room: &mut usize) -> Result<Self, crate::Error> {
+        let names = [Some(&self.name), self.section.as_ref(), self.alias_of.as_ref()];
+        let size = names.into_iter().flatten().map(|name| name.len()).sum();
+        *room = room.checked_sub(size).ok_or(crate::Error::Names)?;
+        Ok(self)
     }
 
     /// Whether the module has a definition.

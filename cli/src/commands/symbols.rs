@@ -3,7 +3,7 @@
 use std::io::{self, IsTerminal, Write};
 use std::path::PathBuf;
 
-use asmlens_lto::{Module, Name, Symbol};
+use asmlens_lto::{Module, ModuleKind, Name, Symbol};
 use serde::{Serialize, Serializer};
 
 use crate::assembly::AssemblyOptions;
@@ -89,7 +89,9 @@ fn write_nm(out: &mut impl Write, module: &Module) -> io::Result<()> {
 }
 
 fn write_table(out: &mut impl Write, module: &Module) -> io::Result<()> {
-    let asm_undefined = module.asm_undefined();
+    // Only in these can symbols come from either side.
+    let is_mixed = matches!(module.kind, ModuleKind::Bitcode | ModuleKind::GccLto);
+    let asm_undefined = if is_mixed { module.asm_undefined() } else { Vec::new() };
     let mut table =
         Table::new(["NAME", "DEFINITION", "SCOPE", "CONTENT", "ALIGN", "SECTION", "FROM", "NOTES"]);
     for symbol in &module.symbols {
@@ -112,7 +114,7 @@ fn write_table(out: &mut impl Write, module: &Module) -> io::Result<()> {
             attributes.permissions.map_or("", |permissions| permissions.as_str()),
             &attributes.alignment.map(|bytes| bytes.to_string()).unwrap_or_default(),
             &symbol.section.as_ref().map(Name::to_string).unwrap_or_default(),
-            symbol.origin.as_str(),
+            if is_mixed { symbol.origin.as_str() } else { "" },
             &notes.into_iter().flatten().collect::<Vec<_>>().join(", "),
         ]);
     }

@@ -7,7 +7,15 @@ use rustc_hash::FxHashMap;
 /// The most that one section may hold, so that a small file cannot claim all memory. The largest
 /// sections of real programs have a few tens of megabytes.
 const MAX_SIZE: usize = 256 << 20;
-const TOO_LARGE: Fault = "it expands past the limit of 256 MiB";
+/// Real sections shrink to about a fifth. A file's few odd ones share the allowance.
+const MAX_RATIO: usize = 200;
+const ALLOWANCE: usize = 64 << 20;
+const TOO_LARGE: Fault = "it expands past the limit of 256 MiB, or of 200 times its size";
+
+/// The most that a section of `stored` bytes may expand to, in a file that has `sections` of them.
+pub(super) fn size_limit(stored: usize, sections: usize) -> usize {
+    stored.saturating_mul(MAX_RATIO).saturating_add(ALLOWANCE / sections).min(MAX_SIZE)
+}
 
 /// GCC's limit on the operands of an `asm`, labels included.
 const MAX_OPERANDS: u8 = 30;
@@ -33,22 +41,26 @@ pub struct AsmCandidate {
 pub(super) struct Stream(Vec<u8>);
 
 impl Stream {
-    pub(super) fn decompress(bytes: &[u8]) -> Result<Self, Fault> {
+    pub(super) fn decompress(bytes: &[u8], limit: usize) -> Result<Self, Fault> {
+        let stream = Self::start_of(bytes, limit + 1)?;
+        if stream.len() > limit { Err(TOO_LARGE) } else { Ok(stream) }
+    }
+
+    /// No more than the first `length` bytes.
+    pub(super) fn start_of(bytes: &[u8], length: usize) -> Result<Self, Fault> {
         if !bytes.starts_with(b"\x28\xb5\x2f\xfd") {
             use miniz_oxide::inflate::{TINFLStatus, decompress_to_vec_zlib_with_limit};
-            return decompress_to_vec_zlib_with_limit(bytes, MAX_SIZE).map(Self).map_err(|error| {
-                if error.status == TINFLStatus::HasMoreOutput {
-                    TOO_LARGE
-                } else {
-                    "it is valid neither as zstd nor as zlib"
-                }
-            });
+            return match decompress_to_vec_zlib_with_limit(bytes, length) {
+                Ok(data) => Ok(Self(data)),
+                Err(error) if error.status == TINFLStatus::HasMoreOutput => Ok(Self(error.output)),
+                Err(_) => Err("it is valid neither as zstd nor as zlib"),
+            };
         }
         const INVALID: Fault = "its zstd data is invalid or cut short";
         let decoder = ruzstd::decoding::StreamingDecoder::new(bytes).map_err(|_| INVALID)?;
         let mut data = Vec::new();
-        decoder.take(MAX_SIZE as u64 + 1).read_to_end(&mut data).map_err(|_| INVALID)?;
-        if data.len() > MAX_SIZE { Err(TOO_LARGE) } else { Ok(Self(data)) }
+        decoder.take(length as u64).read_to_end(&mut data).map_err(|_| INVALID)?;
+        Ok(Self(data))
     }
 
     pub(super) fn len(&self) -> usize {
@@ -246,6 +258,13 @@ mod tests {
         assert!(section(&[2, 1, 0], b"\0\x7fnop\0").file_scope_asm(12).is_err());
         assert!(section(&[2, 1], b"\0\x04nop\0").file_scope_asm(12).is_err());
         assert!(Stream(vec![0xff; 12]).strings().is_err());
-        assert!(Stream::decompress(b"\x28\xb5\x2f\xfd\x20").is_err());
+        assert!(Stream::decompress(b"\x28\xb5\x2f\xfd\x20", 100).is_err());
+    }
+
+    #[test]
+    fn a_small_section_cannot_claim_much_memory() {
+        let bomb = miniz_oxide::deflate::compress_to_vec_zlib(&vec![0; 1 << 20], 6);
+        assert!(Stream::decompress(&bomb, size_limit(bomb.len(), 10)).is_ok());
+        assert_eq!(Stream::decompress(&bomb, size_limit(bomb.len(), 1000)).err(), Some(TOO_LARGE));
     }
 }

@@ -9,6 +9,7 @@ use rustc_hash::FxHashSet;
 
 use super::asm::Source;
 use super::{Module, ModuleKind, Reader, objective_c};
+use crate::symbol::MAX_NAME_BYTES;
 use crate::template::{Template, Value};
 use crate::{Attributes, Definition, Error, Origin, Permissions, Scope, Symbol};
 
@@ -22,12 +23,12 @@ impl Reader<'_> {
         };
         let mut module = Module::new(name, ModuleKind::Bitcode, ir.triple.clone(), format);
         let used: FxHashSet<_> = ir.used()?.into_iter().chain(ir.compiler_used()?).collect();
-        let mut private = Vec::new();
+        let (mut private, mut room) = (Vec::new(), MAX_NAME_BYTES);
         for (id, global) in ir.iter_globals() {
             if global.linkage == Linkage::Private {
                 private.push(id);
             } else if is_listed(ir, global) {
-                let mut symbol = symbol(ir, id, format)?;
+                let mut symbol = symbol(ir, id, format)?.within(&mut room)?;
                 symbol.marked_used = used.contains(&id);
                 module.symbols.push(symbol);
             }

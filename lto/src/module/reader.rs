@@ -141,6 +141,10 @@ impl<V: FnMut(&str, Result<&[u8], Error>)> Walk<'_, V> {
             Some(FileKind::Archive | FileKind::Universal) if self.depth >= MAX_ARCHIVE_DEPTH => {
                 Err(Error::Archive(format!("archives nest past the limit of {MAX_ARCHIVE_DEPTH}")))
             }
+            // `ar` flattens thin archives, so this one is damaged, and may name the one around it.
+            Some(FileKind::Archive) if self.depth > 0 && bytes.starts_with(b"!<thin>\n") => {
+                Err(Error::Archive("a thin archive lies inside another".into()))
+            }
             Some(kind @ (FileKind::Archive | FileKind::Universal)) => {
                 self.depth += 1;
                 let outcome = match kind {
@@ -166,10 +170,6 @@ impl<V: FnMut(&str, Result<&[u8], Error>)> Walk<'_, V> {
             }
             let path = member.thin_path(path);
             match self.host.read(&path) {
-                // `ar` flattens thin archives, so this one is damaged, and may name itself.
-                Ok(bytes) if bytes.starts_with(b"!<thin>\n") => {
-                    return Err(Error::Archive("a thin archive lies inside another".into()));
-                }
                 Ok(bytes) => self.file(&name, &path, &bytes),
                 Err(cause) => (self.visit)(&name, Err(cause.into())),
             }
@@ -179,9 +179,6 @@ impl<V: FnMut(&str, Result<&[u8], Error>)> Walk<'_, V> {
 
     fn universal(&mut self, name: &str, path: &Path, bytes: &[u8]) -> Result<(), Error> {
         for (cpu, slice) in file::universal_slices(bytes)? {
-            if FileKind::of(slice) == Some(FileKind::Universal) {
-                return Err(Error::Object("a universal binary lies inside another".into()));
-            }
             self.file(&format!("{name}({cpu})"), path, slice);
         }
         Ok(())

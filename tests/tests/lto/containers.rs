@@ -86,6 +86,19 @@ fn a_thin_archive_cannot_name_a_device_or_itself() {
 }
 
 #[test]
+fn the_parts_of_a_universal_binary_cannot_overlap() {
+    let scratch = examples();
+    let bitcode = scratch.read("counter.o");
+    let part = [0x0100_0007, 3, 48, bitcode.len() as u32, 0];
+    for (count, status) in [(1, 0), (2, 2)] {
+        let words = [&[0xcafe_babe, count][..], &part, &part].concat();
+        let header: Vec<u8> = words.into_iter().flat_map(u32::to_be_bytes).collect();
+        scratch.write("fat.o", [header, bitcode.clone()].concat());
+        assert_eq!(scratch.asmlens(&["symbols", "fat.o"]).status, status);
+    }
+}
+
+#[test]
 fn truncated_files_are_refused() {
     require!("gcc", "ar");
     let scratch = examples();

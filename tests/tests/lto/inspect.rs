@@ -46,6 +46,7 @@ fn handlers_are_those_of_the_source() {
         "x86_64-apple-macos11",
         "arm64-apple-macos11",
         "x86_64-windows-gnu",
+        "aarch64-windows-gnu",
     ];
     let cross = targets.map(|target| (target, format!("clang-22 --target={target} -O2")));
     for (target, compiler) in x86.into_iter().chain(old).chain(cross) {
