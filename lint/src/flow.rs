@@ -41,7 +41,8 @@ pub(crate) fn analyse(block: &Assembled<'_>) -> Result<Facts, String> {
     let executor = Executor::new(block, edges.junctions());
     let mut states = vec![None; steps.len()];
     states[0] = Some(executor.facts.entry.clone());
-    let mut solver = Solver { block, edges, executor, states, visits: 0 };
+    let mut solver =
+        Solver { block, edges, executor, states, visits: 0, returning: BTreeSet::new() };
 
     // Sweeping forwards before going back settles each loop nest in a few rounds.
     let (mut pending, mut at) = (BTreeSet::from([0]), 0);
@@ -54,6 +55,9 @@ pub(crate) fn analyse(block: &Assembled<'_>) -> Result<Facts, String> {
                 empty => empty.replace(state).is_none(),
             };
             pending.extend(changed.then_some(to));
+        }
+        if pending.is_empty() && solver.edges.take_changed_calls() {
+            pending.clone_from(&solver.returning);
         }
         if solver.visits > MAX_VISITS * steps.len() {
             return Err(format!("its loops do not settle within the limit of {MAX_VISITS} passes"));
@@ -76,6 +80,8 @@ struct Solver<'a> {
     /// What holds on reaching each junction.
     states: Vec<Option<State>>,
     visits: usize,
+    /// The junctions that lead straight to a return.
+    returning: BTreeSet<usize>,
 }
 
 /// The states along a run of predicated instructions.
@@ -118,6 +124,7 @@ impl Solver<'_> {
                 }
                 _ => {}
             }
+            self.returning.extend((step.effects.flow == Flow::Return).then_some(first));
             let skipped = worlds.otherwise.map(|(_, state)| state);
             let mut targets = match is_plain {
                 true => Vec::from_iter(step.next.map(|next| (Target::Step(next), worlds.state))),

@@ -17,6 +17,11 @@ pub(super) fn rewrite(origin: &RustOrigin, edits: &[Edit]) -> Option<Vec<TextEdi
     let mut editor =
         Editor { origin, call: List::new(origin.written.clone())?, changes: Vec::new() };
     let (mut added, mut removed) = (Vec::new(), Vec::new());
+    // Of insertions at one place, what extends an argument goes before the new ones.
+    let mut edits: Vec<_> = edits.iter().collect();
+    edits.sort_by_key(|edit| {
+        (matches!(edit, Edit::AddClobberAbi(_)), matches!(edit, Edit::AddClobber(_)))
+    });
     for edit in edits {
         match edit {
             Edit::RemovePromise(promise) => removed.push(*promise),

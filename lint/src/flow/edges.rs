@@ -1,9 +1,9 @@
 //! Where control goes from each step.
 
 use asmlens_inline::block::{Kind, OperandKind};
-use asmlens_targets::effects::{Destination, Flow};
+use asmlens_targets::effects::{Bank, Destination, Flow, Reg};
 use asmlens_targets::mc::Symbol;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::execute::Executor;
 use super::state::State;
@@ -30,6 +30,10 @@ pub(super) struct Edges<'a> {
     local_calls: Vec<usize>,
     /// The state before each of those that has been reached.
     before_call: FxHashMap<usize, State>,
+    /// Whether one of those has changed since [`Self::take_changed_calls`].
+    has_changed_calls: bool,
+    /// By a subroutine's first step, the registers that it writes, if all its paths are known.
+    written_by: FxHashMap<usize, Option<FxHashSet<Reg>>>,
 }
 
 impl<'a> Edges<'a> {
@@ -41,6 +45,8 @@ impl<'a> Edges<'a> {
             computed: Vec::new(),
             local_calls: Vec::new(),
             before_call: FxHashMap::default(),
+            has_changed_calls: false,
+            written_by: FxHashMap::default(),
         };
         let taken = listing.address_taken.iter().map(|&symbol| edges.label(symbol));
         let is_code = |target: &Target| match *target {
@@ -128,6 +134,10 @@ impl<'a> Edges<'a> {
             Flow::Call(to) => match self.direct(at, to)? {
                 Target::Step(to) => {
                     self.before_call.insert(at, before);
+                    self.has_changed_calls = true;
+                    if !self.written_by.contains_key(&to) && self.written_by.len() < MAX_FAN_OUT {
+                        self.written_by.insert(to, self.registers_written_from(to));
+                    }
                     vec![Target::Step(to)]
                 }
                 Target::Exit(_) => {
@@ -199,7 +209,17 @@ impl<'a> Edges<'a> {
             check_fan_out(self.before_call.len())?;
             let back = self.local_calls.iter().filter_map(|call| {
                 let mut state = state.clone();
-                executor.restore_stack(&mut state, self.before_call.get(call)?);
+                let before = self.before_call.get(call)?;
+                executor.restore_stack(&mut state, before);
+                // What the subroutine leaves alone is as this call had it, whatever the others had.
+                if let Some(written) = self.written_by_call(*call) {
+                    let cells = state.cells.iter_mut().zip(&before.cells);
+                    for ((cell, old), reg) in cells.zip(&executor.facts.registers) {
+                        if !written.contains(reg) && reg.bank != Bank::X87 {
+                            cell.clone_from(old);
+                        }
+                    }
+                }
                 Some((Target::Step(self.block.listing.steps[*call].next?), state))
             });
             return Ok(back.collect());
@@ -211,6 +231,40 @@ impl<'a> Edges<'a> {
             executor.restore_stack(&mut state, &before);
         }
         Ok(vec![(Target::Exit(ExitKind::Return), state)])
+    }
+
+    /// Whether returns must be followed again, because a call to a subroutine has been.
+    pub(super) fn take_changed_calls(&mut self) -> bool {
+        std::mem::take(&mut self.has_changed_calls)
+    }
+
+    fn written_by_call(&self, call: usize) -> Option<&FxHashSet<Reg>> {
+        match self.direct(call, self.block.listing.steps[call].destination()?) {
+            Ok(Target::Step(first)) => self.written_by.get(&first)?.as_ref(),
+            _ => None,
+        }
+    }
+
+    fn registers_written_from(&self, first: usize) -> Option<FxHashSet<Reg>> {
+        let mut written = FxHashSet::from_iter(self.block.machine.link_register());
+        let (mut pending, mut seen) = (vec![first], FxHashSet::default());
+        while let Some(at) = pending.pop() {
+            if !seen.insert(at) {
+                continue;
+            }
+            if self.block.listing.detours.contains_key(&at) {
+                return None;
+            }
+            let step = &self.block.listing.steps[at];
+            written.extend(step.effects.writes.iter().map(|write| write.slice.reg));
+            if let Some(to) = step.destination() {
+                let Ok(Target::Step(to)) = self.direct(at, to) else { return None };
+                pending.push(to);
+            }
+            let ends = matches!(step.effects.flow, Flow::Jump(_) | Flow::Return);
+            pending.extend(step.next.filter(|_| !ends || step.effects.predicate.is_some()));
+        }
+        Some(written)
     }
 
     /// A return through a frame that the block built, to a label of its own.
