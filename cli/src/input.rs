@@ -6,6 +6,7 @@ use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 use asmlens_lto::file::FileKind;
+use filebuffer::FileBuffer;
 
 use serde::de::DeserializeOwned;
 
@@ -85,6 +86,16 @@ impl Input {
             _ => Ok(Kind::from_extension(&self.path).unwrap_or(Kind::Assembly)),
         }
     }
+}
+
+/// A large binary input, mapped as linkers map theirs: most of it is never looked at, and copying
+/// it would take longer than all the rest. `None` for any other input.
+pub(crate) fn map_binary(path: &Path) -> Option<FileBuffer> {
+    const WORTH_MAPPING: u64 = 256 << 10;
+    fs::metadata(path)
+        .ok()
+        .filter(|it| path != "-" && it.is_file() && it.len() >= WORTH_MAPPING)?;
+    FileBuffer::open(path).ok().filter(|bytes| FileKind::of(bytes).is_some())
 }
 
 /// Reads a file that some input names. A device or a pipe might never end, so it is refused.

@@ -8,7 +8,7 @@ use asmlens_lto::{DumpRequest, Host, Module, Reader};
 use asmlens_targets::{Assembler, Triple};
 
 use crate::assembly::AssemblyOptions;
-use crate::input::{Input, Kind};
+use crate::input::{self, Input, Kind};
 use crate::status::{Failure, Result, Status};
 use crate::{render, terminal};
 
@@ -19,7 +19,7 @@ impl Host for AssemblyOptions {
     }
 
     fn read(&self, path: &Path) -> io::Result<Vec<u8>> {
-        crate::input::read_regular_file(path)
+        input::read_regular_file(path)
     }
 
     fn lto_dump(&self, request: &DumpRequest<'_>) -> Option<Vec<u8>> {
@@ -71,12 +71,16 @@ fn read(
     reader: &Reader<'_>,
     visit: &mut dyn FnMut(Result<Module>),
 ) {
+    let mut binary = |path: &Path, bytes: &[u8]| {
+        reader.binary(path, bytes, &mut |module| {
+            visit(module.map_err(|error| Failure::at(&error.name, error.cause)));
+        });
+    };
+    if let Some(bytes) = input::map_binary(path) {
+        return binary(path, &bytes);
+    }
     match Input::read(path).and_then(|input| Ok((input.kind()?, input))) {
-        Ok((Kind::Binary, input)) => {
-            reader.binary(input.shown_path(), &input.bytes, &mut |module| {
-                visit(module.map_err(|error| Failure::at(&error.name, error.cause)));
-            });
-        }
+        Ok((Kind::Binary, input)) => binary(input.shown_path(), &input.bytes),
         Ok((_, input)) => visit(
             options.text(input).map(|text| reader.assembly(&text.name, text.bytes, &text.triple)),
         ),
