@@ -1,14 +1,25 @@
-//! Whether a call lies in a loop, so that unrolling may copy it.
+//! How often a call is made: the optimiser may drop one behind a branch, and copy one in a loop.
 
 use super::{GlobalId, Module};
 use crate::codes::function;
 use crate::error::Result;
 use crate::operands::{Call, is_terminator};
 
+/// Where in a function its calls of another lie.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum CallPlace {
+    /// Before the first branch, and in no loop.
+    Entry,
+    /// Only after a branch, if anywhere, and in no loop.
+    Branch,
+    /// In a block that control can come back to.
+    Loop,
+}
+
 impl Module<'_> {
-    /// Whether `caller` calls `callee` from a block that control can come back to.
-    pub fn calls_in_loop(&self, caller: GlobalId, callee: GlobalId) -> Result<bool> {
-        let Some(body) = self.body(caller, 0)? else { return Ok(false) };
+    /// Where `caller` calls `callee`.
+    pub fn call_place(&self, caller: GlobalId, callee: GlobalId) -> Result<CallPlace> {
+        let Some(body) = self.body(caller, 0)? else { return Ok(CallPlace::Branch) };
         let (mut blocks, mut calling) = (Vec::new(), Vec::new());
         for record in body.tree.records() {
             if let Some(call) = Call::parse(record.code, &record.operands)
@@ -21,7 +32,11 @@ impl Module<'_> {
             }
         }
         calling.dedup();
-        Ok(calling.into_iter().any(|block| reaches_itself(&blocks, block)))
+        Ok(match calling.first() {
+            _ if calling.iter().any(|&block| reaches_itself(&blocks, block)) => CallPlace::Loop,
+            Some(0) => CallPlace::Entry,
+            _ => CallPlace::Branch,
+        })
     }
 }
 

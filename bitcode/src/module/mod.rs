@@ -31,6 +31,7 @@ pub use global::{
     Linkage, UnnamedAddr, Variable, Visibility,
 };
 pub use inline_asm::{AsmDialect, FunctionAsm, InlineAsm};
+pub use loops::CallPlace;
 pub use summary::{GlobalSummary, SummaryKind};
 pub use types::{Type, TypeId, Types};
 

@@ -21,7 +21,9 @@ pub(crate) struct Node {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Usage {
     Address,
+    /// A call that is made whenever its caller runs.
     Call,
+    ConditionalCall,
     /// A call that unrolling may repeat.
     CallInLoop,
 }
@@ -68,10 +70,14 @@ fn edges(list: &str) -> Vec<(Vec<u8>, Usage)> {
         let frequency = word.rsplit([',', '(']).next().filter(|it| it.contains('.'));
         if let Some(name) = unnumbered(word) {
             edges.push((name, Usage::Call));
-        } else if frequency.and_then(|it| it.parse::<f64>().ok()).is_some_and(|it| it > 1.0)
+        } else if let Some(frequency) = frequency.and_then(|it| it.parse::<f64>().ok())
             && let Some((_, usage)) = edges.last_mut()
         {
-            *usage = Usage::CallInLoop;
+            *usage = match frequency.total_cmp(&1.0) {
+                std::cmp::Ordering::Less => Usage::ConditionalCall,
+                std::cmp::Ordering::Equal => Usage::Call,
+                std::cmp::Ordering::Greater => Usage::CallInLoop,
+            };
         }
     }
     edges

@@ -118,6 +118,7 @@ pub(super) struct Options {
     pub(super) export_lists: Vec<(ExportList, PathBuf)>,
     /// The archives whose symbols are not exported, or `ALL`.
     pub(super) excluded_libraries: Vec<Vec<u8>>,
+    pub(super) allows_undefined_versions: bool,
     pub(super) load_all: bool,
     /// The last of `-flto` and `-fno-lto`.
     pub(super) lto: Option<bool>,

@@ -62,6 +62,11 @@ impl Exports {
         self.rules.iter().filter(applies).max_by_key(rank).is_some_and(|rule| !rule.global)
     }
 
+    /// Whether a version script has `name` itself, and not just a pattern for it.
+    pub(super) fn names(&self, name: &[u8]) -> bool {
+        self.rules.iter().any(|rule| rule.exact && rule.pattern == name)
+    }
+
     pub(super) fn contains(&self, name: &[u8]) -> bool {
         (self.by_default || self.listed.iter().any(|pattern| matches(pattern, name)))
             && !self.hides(name)

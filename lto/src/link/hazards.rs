@@ -10,6 +10,7 @@ mod leaks;
 mod names;
 mod partitions;
 mod paths;
+mod reach;
 mod references;
 
 use std::path::PathBuf;

@@ -1,6 +1,6 @@
 //! The link as a whole: which definition wins, and what the optimiser must leave alone.
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::command::{Command, Linker, Output, Tool};
 use super::exports::Exports;
@@ -49,7 +49,8 @@ impl<'p, 'a> Program<'p, 'a> {
         let is_left_out =
             |unit: &Unit<'_>| !meant.has(unit.object) && !waits(unit) && matters(unit);
         if inputs.units.iter().any(is_left_out)
-            || (inputs.units.iter().any(is_unread) && !runtime_defines(command, host, &meant))
+            || (inputs.units.iter().any(is_unread)
+                && !runtime_defines(command, host, meant.undefined.clone()))
         {
             meant = resolve(View::Whole);
         }
@@ -85,6 +86,18 @@ impl<'p, 'a> Program<'p, 'a> {
     /// Whether the command itself asks for the symbol.
     pub(super) fn is_root(&self, name: &Name) -> bool {
         self.roots.contains(name) || self.command.options.output == Output::Relocatable
+    }
+
+    /// Whether the linker stops before LTO if it has seen no definition of the symbol.
+    pub(super) fn must_exist_early(&self, name: &[u8]) -> bool {
+        let options = &self.command.options;
+        options.linker == Linker::Lld
+            && !options.allows_undefined_versions
+            && self.exports.names(name)
+    }
+
+    pub(super) fn runtime_defines(&self, name: &Name) -> bool {
+        runtime_defines(self.command, self.host, [name.clone()].into_iter().collect())
     }
 
     pub(super) fn is_rustc(&self) -> bool {
@@ -172,11 +185,10 @@ fn roots(command: &Command, inputs: &Inputs<'_>) -> Vec<Name> {
     stated.chain(entries.iter().map(|&entry| entry.into())).collect()
 }
 
-/// Whether the libraries that a driver adds, and the linker itself, define all that is left undefined.
-fn runtime_defines(command: &Command, host: &dyn Host, resolution: &Resolution) -> bool {
+/// Whether the libraries that a driver adds, and the linker itself, define all these symbols.
+fn runtime_defines(command: &Command, host: &dyn Host, mut left: FxHashSet<Name>) -> bool {
     const PROVIDED: [&str; 5] =
         ["_start", "_GLOBAL_OFFSET_TABLE_", "__dso_handle", "atexit", "__stack_chk_fail_local"];
-    let mut left = resolution.undefined.clone();
     left.retain(|name| !PROVIDED.iter().any(|provided| provided.as_bytes() == &**name));
     for library in ["libc.so.6", "libm.so.6", "libstdc++.so.6", "libgcc_s.so.1"] {
         if left.is_empty() {

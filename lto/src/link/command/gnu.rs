@@ -87,6 +87,7 @@ impl Reader<'_> {
             b"no-pie" => options.pie = Some(false),
             b"E" | b"export-dynamic" => options.export_all = true,
             b"no-export-dynamic" => options.export_all = false,
+            b"undefined-version" => options.allows_undefined_versions = true,
             b"fat-lto-objects" => options.fat_objects = true,
             b"whole-archive" => state.whole_archive = true,
             b"no-whole-archive" => state.whole_archive = false,

@@ -5,7 +5,7 @@ use rustc_hash::FxHashMap;
 use super::{HazardKind, Remedy, Search, Site};
 use crate::gcc::Usage;
 use crate::link::command::Output;
-use crate::link::resolve::{Claim, Source};
+use crate::link::resolve::Claim;
 use crate::link::unit::{Engine, NoteKind, UnitId};
 use crate::{Name, Scope};
 
@@ -39,7 +39,9 @@ impl Search<'_, '_, '_> {
         let mut known = Known::default();
         for (id, unit, asm) in self.program.asm() {
             for (function, piece) in asm.in_functions() {
-                let Some(note) = &piece.unrepeatable else { continue };
+                let note =
+                    piece.unrepeatable.as_ref().filter(|_| !self.is_overridden(id, function));
+                let Some(note) = note else { continue };
                 let Copies { homes, crossed } = self.copies(id, function, &mut known, 0);
                 let in_one_file =
                     unit.engine != Engine::Thin || homes.windows(2).any(|it| it[0] == it[1]);
@@ -103,23 +105,14 @@ impl Search<'_, '_, '_> {
         depth: usize,
     ) -> Option<Copies> {
         let (program, unit) = (self.program, self.program.unit(id));
-        let claim = program.claims(function).find(|claim| claim.source == Source::Ir(id));
-        if claim.is_some_and(|claim| self.is_interposable(id, claim)) {
-            return None;
-        }
-        let others = claim.into_iter().flat_map(|_| program.claims(function));
-        let others = others
-            .filter_map(|it| if let Source::Ir(other) = it.source { Some(other) } else { None });
-        let others: Vec<_> = others.filter(|&other| other != id).collect();
-        if (claim.is_some() && others.is_empty() && self.is_never_used(id, function))
+        let others = self.sharers(id, function);
+        if self.claim_of(id, function).is_some_and(|claim| self.is_interposable(id, claim))
+            || (others.is_empty() && unit.uses_of(function).is_some_and(|uses| uses.is_empty()))
             || !unit.may_inline(function)
         {
             return None;
         }
-        let mut has_own_copy = match claim {
-            Some(claim) => self.findings.kept.contains(function) || program.is_preserved(claim),
-            None => unit.is_marked_used(function),
-        };
+        let mut has_own_copy = self.is_kept(id, function);
         let (mut copies, mut calls) = (Copies::default(), 0);
         for other in [id].into_iter().chain(others) {
             let reaches = match unit.engine {
@@ -146,10 +139,6 @@ impl Search<'_, '_, '_> {
         }
         copies.add(if has_own_copy { std::slice::from_ref(&id) } else { &[] });
         ((calls == 1 && !has_own_copy) || !unit.is_large(function)).then_some(copies)
-    }
-
-    fn is_never_used(&self, id: UnitId, function: &Name) -> bool {
-        self.program.unit(id).uses_of(function).is_some_and(|uses| uses.is_empty())
     }
 
     /// GCC does not inline what another library could replace when the program is loaded.

@@ -1,9 +1,11 @@
 //! Asm defines a symbol, and the linker does not know until LTO is over.
 
+use rustc_hash::FxHashMap;
+
 use super::{HazardKind, Remedy, Search, Site};
 use crate::link::resolve::{Claim, Source};
 use crate::link::unit::{Asm, Engine, NoteKind, UnitId};
-use crate::{Definition, Name, Scope};
+use crate::{Definition, Name, Permissions, Symbol};
 
 const MOVE_IT: &str = "move the asm to a `.S` file, or compile this file with `-fno-lto`";
 
@@ -22,7 +24,9 @@ impl<'p> Search<'_, 'p, '_> {
                 let remedy = Remedy::Extract(unit.object);
                 self.report(site, HazardKind::UnseenDefinition, [problem, MOVE_IT.into()], remedy);
             }
+            self.missing_for_a_script(id, asm);
             self.dropped_with_their_function(id, asm);
+            self.macros_between_functions(id, asm);
         }
     }
 
@@ -35,19 +39,18 @@ impl<'p> Search<'_, 'p, '_> {
     }
 
     fn dropped_with_their_function(&mut self, id: UnitId, asm: &'p Asm) {
-        let (program, unit) = (self.program, self.program.unit(id));
+        let unit = self.program.unit(id);
         for (function, piece) in asm.in_functions() {
             let Some(note) =
                 piece.definitions().find(|it| self.is_needed_outside(id, function, &it.name))
             else {
                 continue;
             };
-            let is_static = unit.global(function).is_none_or(|it| it.scope == Scope::Internal);
-            let claim = program.claims(function).find(|claim| claim.source == Source::Ir(id));
-            let remedy = match claim.filter(|_| !is_static) {
-                Some(claim) if program.is_preserved(claim) => continue,
+            let remedy = match self.claim_of(id, function) {
+                _ if self.is_overridden(id, function) || self.is_surely_compiled(id, function) => {
+                    continue;
+                }
                 Some(_) => Remedy::Keep(function.clone(), unit.object),
-                None if unit.is_marked_used(function) => continue,
                 None if unit.engine == Engine::Gcc => Remedy::Native,
                 None => Remedy::Protect(function.clone()),
             };
@@ -58,6 +61,54 @@ impl<'p> Search<'_, 'p, '_> {
                 ),
             ];
             self.report(Site::new(id, piece, note), HazardKind::UnseenDefinition, texts, remedy);
+        }
+    }
+
+    /// lld checks the names in a version script before LTO.
+    fn missing_for_a_script(&mut self, id: UnitId, asm: &'p Asm) {
+        let program = self.program;
+        for claim in self.unseen_claims(id).filter(|claim| program.must_exist_early(&claim.name)) {
+            let Some(site) = defining_site(id, asm, claim) else { continue };
+            let problem =
+                format!("the version script names `{}`, which the linker does not see", claim.name);
+            self.report(
+                site,
+                HazardKind::UnseenDefinition,
+                [problem, MOVE_IT.into()],
+                Remedy::Native,
+            );
+        }
+    }
+
+    fn macros_between_functions(&mut self, id: UnitId, asm: &'p Asm) {
+        let mut definers = FxHashMap::default();
+        for piece in &asm.pieces {
+            definers.extend(
+                piece.notes(NoteKind::MacroDefined).map(|it| (&it.name, piece.function.as_ref())),
+            );
+            for note in piece.notes(NoteKind::MacroCalled) {
+                let definer = definers.get(&note.name).copied().flatten();
+                let Some(definer) = definer.filter(|it| Some(*it) != piece.function.as_ref())
+                else {
+                    continue;
+                };
+                if asm.provides(self.program.host, piece, &note.name) {
+                    continue;
+                }
+                let texts = [
+                    format!(
+                        "LTO may drop or move `{definer}`, whose asm defines the macro `{}`",
+                        note.name
+                    ),
+                    "define the macro at file scope".into(),
+                ];
+                self.report(
+                    Site::new(id, piece, note),
+                    HazardKind::UnseenDefinition,
+                    texts,
+                    Remedy::NativeAsItIs,
+                );
+            }
         }
     }
 
@@ -110,6 +161,7 @@ impl<'p> Search<'_, 'p, '_> {
                 }
             }
             self.weakened_by_asm(id, asm);
+            self.default_data(id, asm);
         }
     }
 
@@ -131,7 +183,9 @@ impl<'p> Search<'_, 'p, '_> {
             } else {
                 let problem =
                     format!("{owner} defines `{name}` too, and LTO puts both in one assembly file");
-                program.merges(id, other).then_some((problem, Remedy::Native))
+                let gives_way = claim.definition == Definition::Tentative
+                    && program.unit(id).engine == Engine::Gcc;
+                (program.merges(id, other) && !gives_way).then_some((problem, Remedy::Native))
             }
         };
         let needless = program.needless.get(name).map(|&member| {
@@ -142,6 +196,35 @@ impl<'p> Search<'_, 'p, '_> {
             )
         });
         program.claims(name).filter_map(rivalry).chain(needless).collect()
+    }
+
+    /// ThinLTO gives each reader of a constant variable its own copy, which would meet the default.
+    fn default_data(&mut self, id: UnitId, asm: &'p Asm) {
+        let (program, unit) = (self.program, self.program.unit(id));
+        let is_default_data = |symbol: &&Symbol| {
+            matches!(symbol.attributes.definition, Definition::Weak | Definition::Tentative)
+                && symbol.attributes.permissions != Some(Permissions::Code)
+                && unit.engine == Engine::Thin
+                && unit.global(&symbol.name).is_some()
+        };
+        for symbol in asm.symbols().iter().filter(is_default_data) {
+            let name = &symbol.name;
+            if let Some((piece, note)) = asm.definition(name)
+                && let Some(winner) = program.winner(name).filter(|it| !program.is_preserved(it))
+            {
+                let owner = program.label(winner.object);
+                let problem = format!(
+                    "ThinLTO may copy the `{name}` of {owner} into this file, beside the default"
+                );
+                let remedy = Remedy::Keep(name.clone(), winner.object);
+                self.report(
+                    Site::new(id, piece, note),
+                    HazardKind::RivalDefinition,
+                    [problem, MOVE_IT.into()],
+                    remedy,
+                );
+            }
+        }
     }
 
     /// `.weak` in asm makes the compiler's symbol weak, which LTO's symbol table does not show.

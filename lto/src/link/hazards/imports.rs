@@ -19,6 +19,7 @@ impl<'p> Search<'_, 'p, '_> {
         };
         let mut known = Known::default();
         for (id, _, asm) in thin() {
+            self.labels_left_behind(id, asm, &mut known);
             let mut functions: Vec<_> = asm.in_functions().collect();
             functions.sort_by_key(|(function, _)| *function);
             for pieces in functions.chunk_by(|a, b| a.0 == b.0) {
@@ -50,6 +51,31 @@ impl<'p> Search<'_, 'p, '_> {
                     texts,
                     Remedy::ForbidImport(function.clone()),
                 );
+            }
+        }
+    }
+
+    /// The compiler's own code may use a local label, and LLVM knows only of those at file scope.
+    fn labels_left_behind(&mut self, id: UnitId, asm: &'p Asm, known: &mut Known) {
+        let unit = self.program.unit(id);
+        for (piece, note) in asm.notes(NoteKind::Label).filter(|it| it.0.function.is_some()) {
+            let uses = unit.uses_of(&note.name).filter(|_| !asm.is_external(&note.name));
+            for (user, _) in uses.into_iter().flatten() {
+                if self.copies(id, &user, known, 0).homes.iter().any(|&home| home != id) {
+                    let texts = [
+                        format!(
+                            "ThinLTO may copy `{user}` into another file, where `{}` is out of reach",
+                            note.name
+                        ),
+                        format!("make `{}` global and hidden", note.name),
+                    ];
+                    self.report(
+                        Site::new(id, piece, note),
+                        HazardKind::LostOnImport,
+                        texts,
+                        Remedy::ForbidImport(user),
+                    );
+                }
             }
         }
     }

@@ -8,7 +8,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{HazardKind, Remedy, Search, Site};
 use crate::link::unit::{
-    Asm, Engine, Fragment, NoteKind, Piece, Replay, State, Step, Trace, UnitId,
+    Asm, Engine, Fragment, Note, NoteKind, Piece, Replay, State, Step, Trace, UnitId,
 };
 use crate::{Definition, Name};
 
@@ -167,8 +167,21 @@ impl<'p> Search<'_, 'p, '_> {
         if engine == Engine::Gcc {
             merge.compiler_output(first);
         }
+        let mut definers = FxHashMap::<_, usize>::default();
+        for kind in [NoteKind::Label, NoteKind::MacroDefined] {
+            for (_, note) in units.iter().flat_map(|(_, asm)| asm.notes(kind)) {
+                *definers.entry(&note.name).or_default() += 1;
+            }
+        }
         for &(id, asm) in &units {
-            for (_, piece) in asm.in_functions() {
+            for (function, piece) in asm.in_functions() {
+                let is_contested =
+                    |note: &Note| definers.get(&note.name).is_some_and(|&count| count > 1);
+                let is_contested =
+                    piece.unrepeatable.is_some() && piece.trace.notes.iter().any(is_contested);
+                if is_contested && self.is_never_compiled(id, function) {
+                    continue;
+                }
                 merge.replay.reset();
                 merge.add(id, piece, &piece.fragment, |_| false);
             }

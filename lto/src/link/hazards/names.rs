@@ -83,11 +83,12 @@ impl<'p> Search<'_, 'p, '_> {
         let label = |other: UnitId| &program.unit(other).label;
         let global = program.claims(name).filter_map(|claim| claim.source.unit()).find(meets);
         if is_static(unit, asm, name) {
-            // LLVM lets the first static keep its name. GCC renames them all.
-            let rivals = owners
-                .iter()
-                .copied()
-                .take_while(|&it| it != id || unit.engine == Engine::Gcc || program.is_rustc());
+            // LLVM lets the first static keep its name, and GCC renames them all. Which member of an
+            // archive comes first is too fine a point to rely on.
+            let is_member =
+                |it: &UnitId| program.inputs.objects[program.unit(*it).object].archive.is_some();
+            let first_wins = unit.engine == Engine::Full && !program.is_rustc() && !is_member(&id);
+            let rivals = owners.iter().copied().take_while(|&it| it != id || !first_wins);
             let other = label(global.or(rivals.into_iter().find(meets))?);
             return Some(format!(
                 "{other} has a `{name}` too, so LTO renames this file's static under the asm"

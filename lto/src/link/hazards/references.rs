@@ -4,7 +4,7 @@ use super::{HazardKind, Remedy, Search, Site};
 use crate::Definition;
 use crate::link::inputs::ObjectId;
 use crate::link::resolve::{Claim, Source};
-use crate::link::unit::{Engine, NoteKind};
+use crate::link::unit::{Asm, Engine, NoteKind, UnitId};
 
 impl<'p> Search<'_, 'p, '_> {
     pub(super) fn unseen_references(&mut self) {
@@ -31,6 +31,7 @@ impl<'p> Search<'_, 'p, '_> {
                 }
             }
             self.weak_declarations(id);
+            self.weakened_references(id, asm);
         }
     }
 
@@ -108,8 +109,40 @@ impl<'p> Search<'_, 'p, '_> {
         false
     }
 
+    /// `.weak` in asm makes the compiler's references weak too, and the linker learns of it too late.
+    fn weakened_references(&mut self, id: UnitId, asm: &'p Asm) {
+        let (program, unit) = (self.program, self.program.unit(id));
+        for (piece, note) in
+            asm.notes(NoteKind::Weak).filter(|it| asm.definition(&it.1.name).is_none())
+        {
+            let name = &note.name;
+            let is_strong = |claim: &&Claim| claim.definition == Definition::Undefined;
+            let mut strong = program.claims(name).filter(is_strong).map(|claim| claim.object);
+            if (strong.next(), strong.next()) != (Some(unit.object), None) || program.is_rustc() {
+                continue;
+            }
+            let effect = match program.winner(name) {
+                Some(winner) if program.meant.loaded[&winner.object].as_ref() == Some(name) => {
+                    format!("takes {} for it", program.label(winner.object))
+                }
+                None if !program.runtime_defines(name) => "demands a definition".into(),
+                _ => continue,
+            };
+            let texts = [
+                format!("the linker does not see that `{name}` is weak, and {effect}"),
+                format!("declare `{name}` with `__attribute__((weak))`"),
+            ];
+            self.report(
+                Site::new(id, piece, note),
+                HazardKind::WeakReference,
+                texts,
+                Remedy::Native,
+            );
+        }
+    }
+
     /// LLVM's assembler refuses `.globl` after `.weak`, so the two must not meet in one file.
-    fn weak_declarations(&mut self, id: usize) {
+    fn weak_declarations(&mut self, id: UnitId) {
         let program = self.program;
         let Some(asm) = program.unit(id).asm().filter(|_| program.unit(id).engine == Engine::Full)
         else {

@@ -223,7 +223,11 @@ impl Asm {
         let mut replay = self.replay(host, &self.folders.all());
         self.file_scope().for_each(|piece| drop(replay.feed(&piece.fragment)));
         replay.reset();
-        replay.feed(&piece.fragment).notes.iter().any(|it| is_definition(it) && it.name == *name)
+        replay
+            .feed(&piece.fragment)
+            .notes
+            .iter()
+            .any(|it| (is_definition(it) || it.kind == NoteKind::MacroDefined) && it.name == *name)
     }
 
     /// Whether `span` was typed in the piece itself, and if so where.

@@ -1,6 +1,6 @@
 //! Who uses a function, and whether the optimiser may copy it into its callers.
 
-use asmlens_bitcode::{self as ir, AttributeKind, GlobalId, GlobalSummary, Linkage};
+use asmlens_bitcode::{self as ir, AttributeKind, CallPlace, GlobalId, GlobalSummary, Linkage};
 use rustc_hash::FxHashMap;
 
 use super::Unit;
@@ -30,10 +30,11 @@ impl Unit<'_> {
         let id = self.global(name)?.id?;
         let users = self.users.get_or_init(|| self.or_warn(users(module))).as_ref()?;
         let describe = |&(user, is_call): &(GlobalId, bool)| {
-            let usage = match is_call {
-                false => Usage::Address,
-                true if module.calls_in_loop(user, id).ok()? => Usage::CallInLoop,
-                true => Usage::Call,
+            let usage = match is_call.then(|| module.call_place(user, id)).transpose().ok()? {
+                None => Usage::Address,
+                Some(CallPlace::Entry) => Usage::Call,
+                Some(CallPlace::Branch) => Usage::ConditionalCall,
+                Some(CallPlace::Loop) => Usage::CallInLoop,
             };
             Some(((*module.symbol_name(user).ok()?).into(), usage))
         };
