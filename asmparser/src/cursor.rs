@@ -1,9 +1,12 @@
 //! A place in the text, and the token there.
 
+mod constant;
 mod emit;
 mod expression;
 mod float;
 mod literal;
+mod operand;
+mod operator;
 mod scan;
 mod statement;
 mod symbol;
@@ -15,6 +18,7 @@ use asmlens_mc::{Cause, Context, Diagnostic, Flavor, Name, Span, Streamer, Text}
 pub(crate) use self::expression::Pending;
 pub(crate) use self::float::FloatFormat;
 pub(crate) use self::literal::{character, integer};
+pub use self::operator::Operator;
 pub(crate) use self::symbol::{Assignment, NumericLabel};
 use crate::state::State;
 use crate::token::is_blank;
@@ -35,6 +39,8 @@ pub struct Cursor<'a> {
     comment: u8,
     /// False while `.eqv` reads a value, whose symbols stay symbols.
     folds_symbols: bool,
+    /// True while a symbol in an expression is read, where `@` must start a modifier.
+    is_in_operand: bool,
     /// How many target hooks are reading an expression inside an expression.
     hooks: usize,
     pub(crate) state: &'a mut State,
@@ -60,6 +66,7 @@ impl<'a> Cursor<'a> {
             statement_start: 0,
             comment: state.dialect.comment.unwrap_or(b'\n'),
             folds_symbols: true,
+            is_in_operand: false,
             hooks: 0,
             state,
             out,
@@ -273,6 +280,16 @@ impl<'a> Cursor<'a> {
                 }
             }
         }
+    }
+
+    /// Reports a fault that is an error for LLVM, and only a warning for GNU as.
+    #[cold]
+    pub(crate) fn object(&mut self, span: Span, message: impl Into<String>) -> Result<()> {
+        if !self.is_gnu() {
+            return Err(self.error(span, message));
+        }
+        self.warn(span, message);
+        Ok(())
     }
 
     /// Reports something that does not stop the statement from being read.

@@ -44,7 +44,7 @@ mod state;
 mod target;
 mod token;
 
-pub use cursor::{Checkpoint, Cursor};
+pub use cursor::{Checkpoint, Cursor, Operator};
 pub use limits::Limits;
 pub use loader::{File, Loader, SearchPath};
 pub use parser::Parser;

@@ -23,6 +23,9 @@ use self::template::{Syntax, Template};
 use crate::cursor::Quoted;
 use crate::{Cursor, Result, Token};
 
+/// Parameters are found by searching a list, which must stay short.
+const MAX_PARAMETERS: usize = 1_000;
+
 #[derive(Default)]
 pub(crate) struct Macros {
     /// By name in lower case, unless the assembler tells cases apart.
@@ -126,6 +129,10 @@ fn header(cursor: &mut Cursor<'_>) -> Result<Header> {
             Some(word @ (b"" | b"req" | b"vararg")) => (word == b"req", word == b"vararg"),
             _ => return Err(cursor.error(place, "expected `req` or `vararg` after the colon")),
         };
+        if parameters.len() == MAX_PARAMETERS {
+            let message = format!("this macro is past the limit of {MAX_PARAMETERS} parameters");
+            return Err(Diagnostic::error(Cause::Limit, place, message));
+        }
         if parameters.iter().any(|other| other.name == name) {
             return Err(cursor.error(place, format!("two parameters are called {}", Quoted(&name))));
         }
@@ -173,8 +180,7 @@ pub(crate) fn purge(cursor: &mut Cursor<'_>) -> Result<()> {
         let missing = || format!("there is no macro {} to remove", Quoted(name));
         match macros.defined.remove(&macros.key) {
             Some(it) => cursor.out.macro_removed(&cursor.state.context, &it.header.name, span),
-            None if is_gnu => cursor.warn(span, missing()),
-            None => return Err(cursor.error(span, missing())),
+            None => cursor.object(span, missing())?,
         }
         if !cursor.eat(Token::Comma) {
             return Ok(());
@@ -212,6 +218,7 @@ fn bind(cursor: &mut Cursor<'_>, header: &Header, mut operands: Operands) -> Res
     let fault = |cursor: &Cursor<'_>, span, message| {
         cursor.error(span, message).with_related(header.span, "the macro is defined here")
     };
+    cursor.state.spend(parameters.len(), header.span)?;
     let mut arguments = vec![Argument::default(); parameters.len()];
     let (mut position, mut has_keyword) = (0, false);
     while !operands.is_empty() {
@@ -249,6 +256,7 @@ fn bind(cursor: &mut Cursor<'_>, header: &Header, mut operands: Operands) -> Res
                 let message = format!("`{name}` needs a value for {}", Quoted(&parameter.name));
                 return Err(fault(cursor, cursor.statement_span(), message));
             }
+            cursor.state.spend(parameter.default.text.len(), header.span)?;
             argument.clone_from(&parameter.default);
         }
     }

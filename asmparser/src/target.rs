@@ -1,6 +1,6 @@
 //! What a CPU tells the parser.
 
-use asmlens_mc::{Context, Expr, Instruction, Mode};
+use asmlens_mc::{BinaryOp, Context, Expr, Instruction, Mode};
 
 use crate::{Cursor, Result};
 
@@ -55,6 +55,10 @@ pub struct Dialect {
     pub modifiers: &'static [&'static str],
     /// The relocation modifiers that may follow a symbol in parentheses, in lower case.
     pub parenthesised_modifiers: &'static [&'static str],
+    /// The operators that Intel syntax spells as words, in lower case.
+    pub word_operators: &'static [(&'static str, BinaryOp)],
+    /// How the part of an address after its displacement starts, if like a parenthesised value.
+    pub address_start: Option<&'static [u8]>,
     /// The prefix that makes a name temporary, if not the object format's usual one.
     pub private_prefix: Option<&'static str>,
     /// The mode in which a file starts.
@@ -81,6 +85,8 @@ impl Default for Dialect {
             align_is_power: true,
             modifiers: &[],
             parenthesised_modifiers: &[],
+            word_operators: &[],
+            address_start: None,
             private_prefix: None,
             mode: Mode::default(),
             operand: None,

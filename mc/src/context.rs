@@ -161,6 +161,11 @@ impl Context {
         &self.sections[section.index()]
     }
 
+    /// The section of this name outside any group, if the input has mentioned it.
+    pub fn find_section(&self, name: impl Into<Vec<u8>>) -> Option<SectionId> {
+        self.sections_by_name.get(&(name.into(), None, None)).copied()
+    }
+
     /// Every section so far, in order of first mention.
     pub fn sections(&self) -> impl ExactSizeIterator<Item = (SectionId, &Section)> {
         self.sections.iter().enumerate().map(|(index, section)| (SectionId(index as u32), section))
@@ -212,8 +217,8 @@ impl Context {
     pub fn intern(&mut self, name: &[u8], span: Span) -> Symbol {
         let symbol = self.names.intern(name);
         if symbol.index() == self.entries.len() {
-            let reserved = self.format == ObjectFormat::Elf
-                && (name.starts_with(b"..") || name.starts_with(b"_.L_"));
+            let reserved = (name.starts_with(b"..") || name.starts_with(b"_.L_"))
+                && (self.format, self.flavor) == (ObjectFormat::Elf, Flavor::Gnu);
             self.push_symbol(span, name.starts_with(self.private_prefix) || reserved);
         }
         symbol

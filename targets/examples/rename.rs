@@ -54,7 +54,8 @@ impl Streamer for Renamer {
 
     fn statement(&mut self, _: &Context, text: &[u8], span: Span) {
         let mut copied = 0;
-        for mention in std::mem::take(&mut self.mentions) {
+        let is_inside = |it: &Span| span.start <= it.start && it.end <= span.end;
+        for mention in std::mem::take(&mut self.mentions).into_iter().filter(is_inside) {
             self.output.extend(&text[copied..(mention.start - span.start) as usize]);
             self.output.extend(self.new.bytes());
             copied = (mention.end - span.start) as usize;

@@ -149,17 +149,18 @@ impl<'a> Cursor<'a> {
     }
 
     /// The value of the current [`Token::Number`], in any spelling.
-    pub(super) fn long_integer(&self) -> Result<i64> {
+    pub(super) fn long_integer(&mut self) -> Result<i64> {
         let text = self.text();
         let suffixed = || match text.split_last()? {
             (b'h' | b'H', digits) if self.context().mode().intel_syntax => in_radix(digits, 16),
             _ => None,
         };
-        match suffixed().or_else(|| integer(text)).map(u64::try_from) {
-            Some(Ok(value)) => Ok(value as i64),
-            Some(Err(_)) => {
-                Err(self.error(self.span(), format!("{} does not fit in 64 bits", Quoted(text))))
+        match suffixed().or_else(|| integer(text)) {
+            Some(value) if value > u64::MAX.into() => {
+                self.object(self.span(), format!("{} does not fit in 64 bits", Quoted(text)))?;
+                Ok(value as i64)
             }
+            Some(value) => Ok(value as i64),
             None => Err(self.error(self.span(), format!("{} is not a valid number", Quoted(text)))),
         }
     }

@@ -7,7 +7,7 @@ use asmlens_mc::{
     Symbol, Value,
 };
 
-use super::expression::find_word;
+use super::operand::find_word;
 use super::{Cursor, Quoted};
 use crate::state::State;
 use crate::token::{is_name_part, name_length};
@@ -74,6 +74,10 @@ impl<'a> Cursor<'a> {
         let rest = self.rest();
         let length = match self.context().format() {
             ObjectFormat::Coff => self.decorated_name_length(rest),
+            // LLVM lets a label or directive spell out `name@VERSION`.
+            ObjectFormat::Elf if !self.is_gnu() && !self.is_in_operand => {
+                self.decorated_name_length(rest)
+            }
             _ => name_length(rest),
         };
         self.advance_bytes(length);

@@ -1,5 +1,7 @@
 //! The `.cfi_*` directives.
 
+use std::collections::BTreeMap;
+
 use asmlens_mc::{Cause, Cfi, Diagnostic, Expr, SectionId, Span};
 
 use super::{List, ignore, list};
@@ -45,14 +47,14 @@ pub(super) const DIRECTIVES: List<Read> = &[
 /// The frames that are open. GNU as allows one in each subsection.
 #[derive(Default)]
 pub(crate) struct Frames {
-    open: Vec<((SectionId, u32), Span)>,
+    open: BTreeMap<(SectionId, u32), Span>,
 }
 
 impl Frames {
     pub(crate) fn unterminated(&mut self) -> Vec<Diagnostic> {
         let message = "unterminated frame: its `.cfi_endproc` never comes";
         let error = |(_, span)| *Diagnostic::error(Cause::Unterminated, span, message);
-        self.open.drain(..).map(error).collect()
+        std::mem::take(&mut self.open).into_iter().map(error).collect()
     }
 }
 
@@ -142,10 +144,7 @@ impl Reader<'_, '_> {
 fn start(reader: &mut Reader<'_, '_>) -> Result<()> {
     let (simple, place) = (reader.cursor.eat_word("simple"), reader.place());
     let span = reader.cursor.statement_span();
-    let open = &mut reader.cursor.state.frames.open;
-    let earlier = open.iter().rposition(|frame| frame.0 == place).map(|index| open.remove(index));
-    open.push((place, span));
-    if let Some((_, earlier)) = earlier {
+    if let Some(earlier) = reader.cursor.state.frames.open.insert(place, span) {
         let error = reader.cursor.error(span, "the frame before this one has no `.cfi_endproc`");
         reader.cursor.state.report(*error.with_related(earlier, "it starts here"));
     }
@@ -157,9 +156,8 @@ fn end(reader: &mut Reader<'_, '_>) -> Result<()> {
     reader.emit(&Cfi::End)?;
     let place = reader.place();
     let open = &mut reader.cursor.state.frames.open;
-    match open.iter().rposition(|frame| frame.0 == place) {
-        Some(index) => _ = open.remove(index),
-        None => _ = open.pop(),
+    if open.remove(&place).is_none() {
+        open.pop_last();
     }
     Ok(())
 }

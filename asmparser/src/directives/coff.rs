@@ -79,7 +79,7 @@ fn section(cursor: &mut Cursor<'_>, change: SectionChange) -> Result<()> {
     let by_name = match name.split(|&byte| byte == b'$').next().unwrap_or_default() {
         b".text" => Flags::CODE,
         b".bss" => Flags::DATA | Flags::ZEROED,
-        b".rdata" | b".xdata" | b".pdata" if cursor.is_gnu() => Flags::ALLOCATED,
+        b".rdata" | b".xdata" | b".pdata" => Flags::ALLOCATED,
         _ => Flags::DATA,
     };
     let mut section = Section::new(name, by_name);

@@ -156,7 +156,9 @@ fn is_true(cursor: &mut Cursor<'_>) -> Result<bool> {
 fn is_defined(cursor: &mut Cursor<'_>) -> Result<bool> {
     let name = cursor.symbol_name()?;
     let context = cursor.context();
-    Ok(context.find(name).is_some_and(|symbol| context.definition(symbol) != Definition::Undefined))
+    let is_symbol =
+        context.find(&name).is_some_and(|it| context.definition(it) != Definition::Undefined);
+    Ok(is_symbol || context.find_section(name).is_some())
 }
 
 fn are_same_strings(cursor: &mut Cursor<'_>) -> Result<bool> {

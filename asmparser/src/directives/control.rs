@@ -69,12 +69,7 @@ pub(super) const MESSAGES: List = &[
 
 /// A closing directive with nothing to close, which GNU as forgives.
 fn stray(cursor: &mut Cursor<'_>, message: &str) -> Result<()> {
-    let span = cursor.statement_span();
-    if !cursor.is_gnu() {
-        return Err(cursor.error(span, message));
-    }
-    cursor.warn(span, message);
-    Ok(())
+    cursor.object(cursor.statement_span(), message)
 }
 
 fn alternate(cursor: &mut Cursor<'_>, is_on: bool) -> Result<()> {

@@ -62,6 +62,9 @@ pub(super) const DIRECTIVES: List = &[
     ("dcb.l", |it| space(it, 4)),
     ("ds.d", |it| space(it, 8)),
     ("ds.x", |it| space(it, 10)),
+    ("ds.p", |it| space(it, 12)),
+    ("dcb.s", |it| repeated_float(it, FloatFormat::Single)),
+    ("dcb.d", |it| repeated_float(it, FloatFormat::Double)),
     ("fill", fill),
     ("nop", nop),
     ("nops", nops),
@@ -196,16 +199,29 @@ fn emit_last(cursor: &mut Cursor<'_>, data: &Data<'_>) -> Result<()> {
     Ok(())
 }
 
+fn count(cursor: &mut Cursor<'_>) -> Result<Expr> {
+    if cursor.at_end() && cursor.is_gnu() { Ok(Expr::Constant(0)) } else { cursor.expression() }
+}
+
 /// `.skip count[, value]`
 fn space(cursor: &mut Cursor<'_>, size: u8) -> Result<()> {
-    let count = cursor.expression()?;
+    let count = count(cursor)?;
     let value = optional(cursor, Cursor::expression)?.unwrap_or(Expr::Constant(0));
     emit_last(cursor, &Data::Fill { count, size, value })
 }
 
+/// `.dcb.d count, value`
+fn repeated_float(cursor: &mut Cursor<'_>, format: FloatFormat) -> Result<()> {
+    let count = cursor.expression()?;
+    cursor.expect(Token::Comma)?;
+    let bytes = format.encode(cursor.float()?);
+    let value = Expr::Constant(bytes.iter().rfold(0, |value, &byte| value << 8 | i64::from(byte)));
+    emit_last(cursor, &Data::Fill { count, size: bytes.len() as u8, value })
+}
+
 /// `.fill count[, size[, value]]`
 fn fill(cursor: &mut Cursor<'_>) -> Result<()> {
-    let count = cursor.expression()?;
+    let count = count(cursor)?;
     let size = optional(cursor, Cursor::constant)?.unwrap_or(1).clamp(0, 8) as u8;
     let value = optional(cursor, Cursor::expression)?.unwrap_or(Expr::Constant(0));
     emit_last(cursor, &Data::Fill { count, size, value })

@@ -48,11 +48,11 @@ fn flags_by_name(name: &[u8]) -> Flags {
     match family {
         b".text" => Flags::CODE,
         b".init" | b".fini" | b".plt" if family == name => Flags::CODE,
-        b".data" | b".data1" | b".ldata" | b".sdata" | b".persistent" => Flags::DATA,
+        b".data" | b".data1" | b".ldata" | b".persistent" => Flags::DATA,
         b".init_array" | b".fini_array" | b".preinit_array" => Flags::DATA,
         b".got" if family == name => Flags::DATA,
         b".rodata" | b".rodata1" | b".lrodata" => Flags::ALLOCATED,
-        b".bss" | b".lbss" | b".sbss" | b".noinit" => Flags::DATA | Flags::ZEROED,
+        b".bss" | b".lbss" | b".noinit" => Flags::DATA | Flags::ZEROED,
         _ if name.starts_with(b".gnu.linkonce.b.") => Flags::DATA | Flags::ZEROED,
         b".tdata" => Flags::DATA | Flags::THREAD_LOCAL,
         b".tbss" => Flags::DATA | Flags::THREAD_LOCAL | Flags::ZEROED,
@@ -148,6 +148,11 @@ fn section(cursor: &mut Cursor<'_>, change: SectionChange) -> Result<()> {
         return Err(cursor.error(name_span.to(cursor.span()), message).with_help(help));
     } else if has_more {
         describe(cursor, &mut section)?;
+    }
+    // GNU as makes these before it reads anything, so what is said of them later changes nothing.
+    if cursor.is_gnu() && matches!(&section.name[..], b".data" | b".bss") && section.group.is_none()
+    {
+        section.flags = by_name;
     }
     let section = cursor.state.context.intern_section(section);
     cursor.switch_to((section, subsection), change)

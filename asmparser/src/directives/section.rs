@@ -92,20 +92,12 @@ pub(super) fn subsection(cursor: &mut Cursor<'_>) -> Result<()> {
     standard(cursor, cursor.context().current_section())
 }
 
-fn nowhere_to_go(cursor: &mut Cursor<'_>, message: &str) -> Result<()> {
-    let span = cursor.statement_span();
-    if !cursor.is_gnu() {
-        return Err(cursor.error(span, message));
-    }
-    cursor.warn(span, message);
-    Ok(())
-}
-
 /// `.previous`
 fn previous(cursor: &mut Cursor<'_>) -> Result<()> {
     match cursor.state.sections.previous {
         Some(place) => cursor.switch_to(place, SectionChange::Previous),
-        None => nowhere_to_go(cursor, "`.previous` has no earlier section to go back to"),
+        None => cursor
+            .object(cursor.statement_span(), "`.previous` has no earlier section to go back to"),
     }
 }
 
@@ -113,7 +105,7 @@ fn previous(cursor: &mut Cursor<'_>) -> Result<()> {
 fn pop(cursor: &mut Cursor<'_>) -> Result<()> {
     cursor.expect_end()?;
     let Some((place, previous)) = cursor.state.sections.stack.pop() else {
-        return nowhere_to_go(cursor, "`.popsection` has no `.pushsection`");
+        return cursor.object(cursor.statement_span(), "`.popsection` has no `.pushsection`");
     };
     cursor.state.sections.previous = previous;
     cursor.enter(place, SectionChange::Pop);

@@ -85,7 +85,10 @@ pub(super) fn storage(cursor: &mut Cursor<'_>, is_power: bool) -> Result<(Symbol
     cursor.eat(Token::Comma);
     let mut storage = Common::default();
     storage.size = cursor.constant_as("the size")?;
-    storage.alignment = optional(cursor, |cursor| alignment(cursor, is_power))?;
+    storage.alignment = optional(cursor, |cursor| match is_power || !cursor.is_gnu() {
+        true => alignment(cursor, is_power),
+        false => cursor.constant_as("the alignment"),
+    })?;
     cursor.expect_end()?;
     Ok((symbol, span, storage))
 }

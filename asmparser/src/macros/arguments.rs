@@ -283,9 +283,16 @@ impl Operands {
         }
     }
 
-    /// The texts before and after the first comma.
+    /// The texts before and after the first comma. For GNU as, one in a string counts too.
     pub(super) fn pair(&self) -> Option<(&[u8], &[u8])> {
-        let comma = memchr::memchr(b',', &self.text)?;
+        let mut comma = 0;
+        loop {
+            comma += match self.text.get(comma)? {
+                b',' => break,
+                b'"' if !self.is_gnu => string_length(&self.text[comma..]),
+                _ => 1,
+            };
+        }
         Some((&self.text[..comma], &self.text[comma + 1..]))
     }
 }

@@ -51,7 +51,8 @@ impl Repetition {
             }
             Self::Each { directive, parameter, values } => {
                 let body = Body::Filled(Template::new(text, &[&parameter], syntax));
-                (directive, values.len().max(1) as u64, values, body)
+                // With no values, GNU as still goes round once.
+                (directive, values.len().max(syntax.is_gnu.into()) as u64, values, body)
             }
         };
         state.enter_repeat(
@@ -120,6 +121,9 @@ pub(crate) fn for_each_character(cursor: &mut Cursor<'_>) -> Result<()> {
         let (parameter, mut operands) = parameter(cursor)?;
         let Argument { text, origin } = operands.remainder(cursor);
         cursor.state.spend(text.len().saturating_mul(size_of::<Argument>()), origin)?;
+        if text == b"\"\"" {
+            return Ok(Repetition::Times(0));
+        }
         let mut in_quotes = false;
         let counts = |&byte: &u8| {
             in_quotes ^= byte == b'"';

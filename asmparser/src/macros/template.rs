@@ -6,13 +6,16 @@ use std::sync::Arc;
 
 use asmlens_mc::{Cause, Flavor, Piece, Span, Text};
 
-use super::Argument;
+use super::{Argument, MAX_PARAMETERS};
 use crate::Result;
 use crate::state::State;
 use crate::token::{is_blank, name_length};
 
 /// What keeping one expansion costs beyond its text, against the limit on expanded text.
 const EXPANSION_COST: usize = 160;
+
+/// Keeps the search for the end of `\(text)` from making a body take quadratic time.
+const MAX_LITERAL: usize = 256;
 
 /// Which spellings make a hole, beside `\name`.
 #[derive(Clone, Copy)]
@@ -126,8 +129,15 @@ impl<'a> Scanner<'a> {
         let is_listed = |byte: &&u8| crate::token::is_name_part(**byte) || b", \t".contains(byte);
         let list = &rest[..rest.iter().take_while(is_listed).count()];
         self.locals.extend(list.split(|byte| b", \t".contains(byte)).filter(|it| !it.is_empty()));
+        self.locals.truncate(MAX_PARAMETERS);
         Some(word.len() + list.len())
     }
+}
+
+/// The length of the text in `\(text)`, which is copied as it is.
+fn literal_length(text: &[u8]) -> Option<usize> {
+    let inside = text.strip_prefix(b"\\(")?;
+    inside.iter().take(MAX_LITERAL).position(|&byte| byte == b')')
 }
 
 impl Template {
@@ -146,6 +156,13 @@ impl Template {
             match filling {
                 Some(filling) => holes.push((offset..offset + length, filling)),
                 None if syntax.by_position && text[offset..].starts_with(b"$$") => {
+                    holes.push((offset..offset + 1, Filling::Nothing));
+                }
+                None if syntax.is_gnu
+                    && let Some(inside) = literal_length(&text[offset..]) =>
+                {
+                    holes.push((offset..offset + 2, Filling::Nothing));
+                    offset += 2 + inside;
                     holes.push((offset..offset + 1, Filling::Nothing));
                 }
                 None => {}

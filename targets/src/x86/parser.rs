@@ -101,7 +101,12 @@ impl Syntax for X86Parser {
         };
         dialect.private_prefix = (format == ObjectFormat::Coff && !is_64).then_some("L");
         dialect.mode.bits = if is_64 { 64 } else { 32 };
-        dialect.operand = Some(|cursor| register(cursor).map(|it| it.map(Expr::Register)));
+        dialect.word_operators = intel::OPERATORS;
+        dialect.address_start = Some(b"(%");
+        dialect.operand = Some(|cursor| match register(cursor) {
+            None if cursor.context().mode().intel_syntax => intel::special_operand(cursor),
+            register => register.map(|it| it.map(Expr::Register)),
+        });
         #[cfg(feature = "effects")]
         {
             dialect.measure = Some(|instruction, context| {

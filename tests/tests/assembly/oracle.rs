@@ -131,7 +131,7 @@ impl Streamer for DataSection {
 
 fn append(mut bytes: Vec<u8>, data: &Data<'_>, context: &Context) -> Option<Vec<u8>> {
     let number = |expr: &Expr| context.evaluate(expr).ok()?.as_constant();
-    let cut = |value: i64, size: u8| value.to_le_bytes()[..size.into()].to_vec();
+    let cut = |value: i64, size: u8| i128::from(value).to_le_bytes()[..size.into()].to_vec();
     match data {
         Data::Bytes(more) => bytes.extend_from_slice(more),
         Data::Integer { size, value } => bytes.extend(cut(number(value)?, *size)),

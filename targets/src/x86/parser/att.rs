@@ -200,7 +200,7 @@ fn address_register(cursor: &mut Cursor<'_>) -> Result<Register> {
 
 /// Refuses `mov eax, 1`, which would otherwise read as a use of a symbol `eax`.
 ///
-/// No instruction has two operands that are each only an address.
+/// Only string instructions have two operands that are each only an address.
 #[inline]
 pub(super) fn check(cursor: &Cursor<'_>, instruction: &Instruction) -> Result<()> {
     let is_direct = |operand: &&Operand| {
@@ -209,7 +209,13 @@ pub(super) fn check(cursor: &Cursor<'_>, instruction: &Instruction) -> Result<()
             OperandKind::Memory(Memory { base: None, index: None, segment: None, .. })
         )
     };
-    match instruction.operands.iter().filter(is_direct).nth(1) {
+    let is_string = || {
+        matches!(
+            instruction.mnemonic.as_bytes(),
+            b"movsb" | b"movsw" | b"movsl" | b"movsq" | [b'c', b'm', b'p', b's', _]
+        )
+    };
+    match instruction.operands.iter().filter(is_direct).nth(1).filter(|_| !is_string()) {
         Some(second) => Err(cursor
             .error(second.span, format!("`{}` cannot take two addresses", instruction.mnemonic))
             .with_help("in AT&T syntax, a register needs its `%` and a number its `$`")),

@@ -30,19 +30,19 @@ const SIZES: [(&str, u8); 13] = [
     ("far", 0),
 ];
 
-const OPERATORS: [(&str, BinaryOp, u8); 12] = [
-    ("mod", BinaryOp::Remainder, 6),
-    ("shl", BinaryOp::ShiftLeft, 6),
-    ("shr", BinaryOp::ShiftRight, 6),
-    ("and", BinaryOp::And, 5),
-    ("or", BinaryOp::Or, 5),
-    ("xor", BinaryOp::Xor, 5),
-    ("eq", BinaryOp::Equal, 3),
-    ("ne", BinaryOp::NotEqual, 3),
-    ("lt", BinaryOp::Less, 3),
-    ("le", BinaryOp::LessOrEqual, 3),
-    ("gt", BinaryOp::Greater, 3),
-    ("ge", BinaryOp::GreaterOrEqual, 3),
+pub(super) const OPERATORS: &[(&str, BinaryOp)] = &[
+    ("mod", BinaryOp::Remainder),
+    ("shl", BinaryOp::ShiftLeft),
+    ("shr", BinaryOp::ShiftRight),
+    ("and", BinaryOp::And),
+    ("or", BinaryOp::Or),
+    ("xor", BinaryOp::Xor),
+    ("eq", BinaryOp::Equal),
+    ("ne", BinaryOp::NotEqual),
+    ("lt", BinaryOp::Less),
+    ("le", BinaryOp::LessOrEqual),
+    ("gt", BinaryOp::Greater),
+    ("ge", BinaryOp::GreaterOrEqual),
 ];
 
 /// Part of an operand: a value, plus up to two registers, each perhaps scaled.
@@ -108,6 +108,21 @@ pub(super) fn operand(
     Ok(())
 }
 
+/// Takes what only Intel syntax allows in any expression: `$`, `not value` or `offset value`.
+pub(super) fn special_operand(cursor: &mut Cursor<'_>) -> Option<Result<Expr>> {
+    let is_name = |byte: &u8| byte.is_ascii_alphanumeric() || b"_.$".contains(byte);
+    if !cursor.rest().get(1).is_some_and(is_name) && cursor.eat(Token::Dollar) {
+        return Some(Ok(Expr::Here));
+    }
+    let is = |word: &str| cursor.text().eq_ignore_ascii_case(word.as_bytes());
+    let is_not = is("not");
+    if !(is_not || is("offset")) || !matches!(cursor.peek(), Token::Identifier | Token::Number) {
+        return None;
+    }
+    cursor.advance();
+    Some(cursor.operand().map(|it| if is_not { Expr::unary(UnaryOp::Complement, it) } else { it }))
+}
+
 impl Reader<'_, '_> {
     fn span(&self) -> Span {
         self.cursor.span_from(self.start)
@@ -171,18 +186,16 @@ impl Reader<'_, '_> {
     fn terms(&mut self, floor: u8) -> Result<Terms> {
         let mut left = self.prefixed()?;
         loop {
-            let text = self.cursor.text();
-            let by_word = || OPERATORS.iter().find(|it| it.0.as_bytes().eq_ignore_ascii_case(text));
-            let (op, precedence) = match self.cursor.token() {
-                Token::LeftBracket => (BinaryOp::Add, SUM),
-                Token::Identifier => by_word().map_or((BinaryOp::Add, 0), |it| (it.1, it.2)),
-                _ => self.cursor.binary_operator().unwrap_or((BinaryOp::Add, 0)),
+            let (op, precedence, length) = match self.cursor.binary_operator() {
+                Some(operator) => (operator.op, operator.precedence, operator.length),
+                None if self.cursor.token() == Token::LeftBracket => (BinaryOp::Add, SUM, 0),
+                None => return Ok(left),
             };
             if precedence <= floor {
                 return Ok(left);
             }
-            if self.cursor.token() != Token::LeftBracket {
-                self.cursor.advance();
+            if length > 0 {
+                self.cursor.advance_bytes(length);
             }
             self.operators += 1;
             self.cursor.check_depth(self.operators)?;
@@ -241,16 +254,6 @@ impl Reader<'_, '_> {
             Token::Minus => self.unary(UnaryOp::Negate),
             Token::Tilde => self.unary(UnaryOp::Complement),
             Token::Bang => self.unary(UnaryOp::Not),
-            Token::Dollar
-                if !self
-                    .cursor
-                    .rest()
-                    .get(1)
-                    .is_some_and(|it| it.is_ascii_alphanumeric() || b"_.".contains(it)) =>
-            {
-                self.cursor.advance();
-                Ok(Terms::value(Expr::Here))
-            }
             Token::Identifier if self.cursor.text().len() > 2 => self.word(),
             _ => self.plain(),
         };

@@ -1,0 +1,75 @@
+//! Values that must be known as they are read.
+
+use asmlens_mc::{Attribute, BinaryOp, Cause, Definition, Diagnostic, EvaluationError, Expr, Span};
+
+use super::{Cursor, Quoted};
+use crate::Result;
+
+impl Cursor<'_> {
+    /// The value of `expr`, if it is a number that is known by now.
+    #[inline]
+    pub fn evaluate(&self, expr: &Expr) -> Option<i64> {
+        self.state.constant(expr).ok()
+    }
+
+    /// Takes an expression whose value must be known by now.
+    #[inline]
+    pub fn constant(&mut self) -> Result<i64> {
+        self.lone_number().map_or_else(|| self.any_constant(), Ok)
+    }
+
+    fn any_constant(&mut self) -> Result<i64> {
+        let start = self.span();
+        let mut expr = self.any_expression()?;
+        if expr.as_constant().is_none() && self.is_gnu() {
+            self.compare_names(&mut expr);
+        }
+        self.state.constant(&expr).map_err(|error| self.not_constant(self.span_from(start), error))
+    }
+
+    /// For GNU as, what is not known to be equal is unequal. Macros test words so: `.if \op == add`.
+    ///
+    /// It makes a symbol of each such word too.
+    fn compare_names(&mut self, expr: &mut Expr) {
+        use EvaluationError::{Relocatable, Undefined};
+        expr.operands_mut().iter_mut().for_each(|operand| self.compare_names(operand));
+        let Expr::Binary(op @ (BinaryOp::Equal | BinaryOp::NotEqual), _) = *expr else { return };
+        let value = match self.state.constant(expr) {
+            Ok(value) => value,
+            Err(Undefined(_) | Relocatable) => -i64::from(op == BinaryOp::NotEqual),
+            Err(_) => return,
+        };
+        expr.for_each_symbol(&mut |it| {
+            let context = self.context();
+            if context.definition(it.symbol) == Definition::Undefined
+                && !context.is_temporary(it.symbol)
+            {
+                self.emit_attribute(it.symbol, Attribute::Other, it.span);
+            }
+        });
+        *expr = Expr::Constant(value);
+    }
+
+    /// Takes a constant that must fit in `T`. `what` names it, as in "the line number".
+    #[inline]
+    pub fn constant_as<T: TryFrom<i64>>(&mut self, what: &str) -> Result<T> {
+        let start = self.span();
+        let value = self.constant()?;
+        T::try_from(value)
+            .map_err(|_| self.error(self.span_from(start), format!("{what} cannot be {value}")))
+    }
+
+    #[cold]
+    pub(crate) fn not_constant(&self, span: Span, error: EvaluationError) -> Box<Diagnostic> {
+        let (cause, reason) = match error {
+            EvaluationError::Undefined(symbol) => {
+                let name = Quoted(self.context().name(symbol).as_bytes());
+                (Cause::Invalid, format!("{name} is not defined yet"))
+            }
+            EvaluationError::UnknownDistance => (Cause::UnknownDistance, error.to_string()),
+            EvaluationError::TooComplex => (Cause::Limit, error.to_string()),
+            _ => (Cause::Invalid, error.to_string()),
+        };
+        Diagnostic::error(cause, span, format!("this value must be known here, but {reason}"))
+    }
+}

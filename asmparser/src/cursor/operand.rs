@@ -1,0 +1,161 @@
+//! The operands of an expression, and their relocation modifiers.
+
+use asmlens_mc::{Definition, EvaluationError, Expr};
+
+use super::literal::short_integer;
+use super::{Cursor, Quoted, character};
+use crate::{Result, Token};
+
+/// Target hooks do recurse, as in `%hi(%hi(x))`.
+const MAX_HOOKS: usize = 32;
+
+impl Cursor<'_> {
+    /// Takes a number, character, symbol or register with any modifier, but no operator.
+    #[inline(always)]
+    pub fn operand(&mut self) -> Result<Expr> {
+        // The commonest are built in place: moving a `Result` just after writing it is slow.
+        let next = self.bytes.get(self.at.end);
+        if self.token() == Token::Identifier
+            && matches!(next, Some(b'\n' | b',' | b'-' | b'+'))
+            && self.text() != b"."
+            && !self.context().mode().bare_registers
+        {
+            let span = self.span();
+            let symbol = self.state.context.intern(self.text(), span);
+            let definition = self.context().definition(symbol);
+            if !matches!(definition, Definition::Equated(value) if !matches!(value, Expr::View)) {
+                self.seek(self.at.end);
+                return Ok(Expr::symbol(symbol, span));
+            }
+        }
+        self.any_operand()
+    }
+
+    #[inline(never)]
+    fn any_operand(&mut self) -> Result<Expr> {
+        let expr = match self.token() {
+            Token::Number => self.number()?,
+            Token::Identifier if !self.context().mode().bare_registers => self.symbol_operand()?,
+            Token::Character => {
+                let value = character(self.text()).map_or(0, |(value, _)| value);
+                self.advance();
+                Expr::Constant(value.into())
+            }
+            _ => self.unusual_operand()?,
+        };
+        self.modified(expr)
+    }
+
+    fn unusual_operand(&mut self) -> Result<Expr> {
+        if let Some(hook) = self.state.dialect.operand {
+            if self.hooks == MAX_HOOKS {
+                return Err(self.too_deep(MAX_HOOKS));
+            }
+            self.hooks += 1;
+            let result = hook(self);
+            self.hooks -= 1;
+            if let Some(result) = result {
+                return result;
+            }
+        }
+        if self.at_symbol() { self.symbol_operand() } else { Err(self.expected("an expression")) }
+    }
+
+    #[inline]
+    fn number(&mut self) -> Result<Expr> {
+        let (text, span) = (self.text(), self.span());
+        let expr = match short_integer(text) {
+            Some(value) => Expr::Constant(value as i64),
+            None => match self.numeric_label_operand()? {
+                Some(label) => label,
+                None => Expr::Constant(self.long_integer()?),
+            },
+        };
+        self.advance();
+        if self.token() == Token::Identifier {
+            return Ok(self.label_direction(text, span)?.unwrap_or(expr));
+        }
+        Ok(expr)
+    }
+
+    #[inline]
+    fn symbol_operand(&mut self) -> Result<Expr> {
+        if self.text() == b"." {
+            self.advance();
+            return Ok(self.here());
+        }
+        self.is_in_operand = true;
+        let name = self.symbol();
+        self.is_in_operand = false;
+        let (symbol, span) = name?;
+        let mention = Expr::symbol(symbol, span);
+        Ok(match self.context().definition(symbol) {
+            Definition::Equated(_) if !self.folds_symbols || self.token() == Token::At => mention,
+            Definition::Equated(known @ (Expr::Constant(_) | Expr::Register(_))) => known.clone(),
+            Definition::Equated(value) => {
+                let constant = self.context().constant_with(value, &mut |_, _| None);
+                if constant == Err(EvaluationError::TooComplex) {
+                    return Err(self.not_constant(span, EvaluationError::TooComplex));
+                }
+                constant.map_or(mention, Expr::Constant)
+            }
+            _ => mention,
+        })
+    }
+
+    /// What `.` stands for.
+    pub(crate) fn here(&self) -> Expr {
+        self.absolute_offset().map_or(Expr::Here, Expr::Constant)
+    }
+
+    /// Applies `@modifier` or `(modifier)`, if one follows.
+    #[inline]
+    pub(super) fn modified(&mut self, expr: Expr) -> Result<Expr> {
+        match self.token() {
+            Token::At => self.at_modifier(expr),
+            Token::LeftParen if !self.state.dialect.parenthesised_modifiers.is_empty() => {
+                Ok(self.parenthesised_modifier(expr))
+            }
+            _ => Ok(expr),
+        }
+    }
+
+    fn at_modifier(&mut self, expr: Expr) -> Result<Expr> {
+        let at = self.span();
+        self.advance();
+        let name = self.identifier()?;
+        let Some(modifier) = find_word(self.state.dialect.modifiers, name) else {
+            let message = format!("unknown relocation modifier {}", Quoted(name));
+            return Err(self.error(self.span_from(at), message));
+        };
+        Ok(with_modifier(expr, modifier))
+    }
+
+    fn parenthesised_modifier(&mut self, expr: Expr) -> Expr {
+        let start = self.checkpoint();
+        self.advance();
+        let modifier = find_word(self.state.dialect.parenthesised_modifiers, self.text());
+        self.advance();
+        match modifier {
+            Some(modifier) if self.eat(Token::RightParen) => with_modifier(expr, modifier),
+            _ => {
+                self.rewind(start);
+                expr
+            }
+        }
+    }
+}
+
+pub(super) fn find_word(words: &[&'static str], name: &[u8]) -> Option<&'static str> {
+    words.iter().copied().find(|word| word.as_bytes().eq_ignore_ascii_case(name))
+}
+
+fn with_modifier(mut expr: Expr, modifier: &'static str) -> Expr {
+    match &mut expr {
+        Expr::Symbol(mention) if mention.modifier.is_none() => {
+            mention.modifier = Some(modifier);
+            expr
+        }
+        _ => Expr::Target(modifier, Box::new(expr)),
+    }
+}
