@@ -1,6 +1,8 @@
 //! Values that must be known as they are read.
 
-use asmlens_mc::{Attribute, BinaryOp, Cause, Definition, Diagnostic, EvaluationError, Expr, Span};
+use asmlens_mc::{
+    Attribute, BinaryOp, Cause, Diagnostic, EvaluationError, Expr, ObjectFormat, Span, Symbol,
+};
 
 use super::{Cursor, Quoted};
 use crate::Result;
@@ -39,15 +41,21 @@ impl Cursor<'_> {
             Err(Undefined(_) | Relocatable) => -i64::from(op == BinaryOp::NotEqual),
             Err(_) => return,
         };
-        expr.for_each_symbol(&mut |it| {
-            let context = self.context();
-            if context.definition(it.symbol) == Definition::Undefined
-                && !context.is_temporary(it.symbol)
-            {
-                self.emit_attribute(it.symbol, Attribute::Other, it.span);
-            }
-        });
+        expr.for_each_symbol(&mut |mention| self.declare(mention.symbol, mention.span));
         *expr = Expr::Constant(value);
+    }
+
+    /// Announces a name that only a condition has mentioned so far, but that the object will list.
+    fn declare(&mut self, symbol: Symbol, span: Span) {
+        let context = self.context();
+        if context.symbol_span(symbol) == span && !context.is_temporary(symbol) {
+            let text = [b".type ", context.sources().text(span), b", \"notype\""].concat();
+            self.emit_attribute(symbol, Attribute::Other, span);
+            if self.context().format() == ObjectFormat::Elf {
+                // The condition is no part of the expanded text, so this stands in for it.
+                self.out.statement(&self.state.context, &text, Span::NONE);
+            }
+        }
     }
 
     /// Takes a constant that must fit in `T`. `what` names it, as in "the line number".

@@ -62,7 +62,7 @@ pub(super) const DIRECTIVES: List = &[
     ("dcb.l", |it| space(it, 4)),
     ("ds.d", |it| space(it, 8)),
     ("ds.x", |it| space(it, 10)),
-    ("ds.p", |it| space(it, 12)),
+    ("ds.p", |it| space(it, 10)),
     ("dcb.s", |it| repeated_float(it, FloatFormat::Single)),
     ("dcb.d", |it| repeated_float(it, FloatFormat::Double)),
     ("fill", fill),
