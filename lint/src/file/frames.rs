@@ -121,10 +121,12 @@ impl Frames {
         self.nodes[node as usize].kind == Kind::Plain && !self.steps(node).iter().any(changes)
     }
 
-    /// What a node adds to `register`, if that is all that it does.
+    /// What a node adds to `register`, if it is one piece of arithmetic.
     pub(crate) fn adjustment(&self, node: u32, register: u8) -> Option<i32> {
         match *self.steps(node) {
             [Step::Set(to, Formula::Offset(from, by))] if [to, from] == [register; 2] => Some(by),
+            [Step::Set(_, Formula::Load(..))] => None,
+            [Step::Set(to, _)] if to != register => Some(0),
             _ => None,
         }
     }

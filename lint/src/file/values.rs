@@ -28,6 +28,14 @@ pub(crate) enum Value {
     Other,
 }
 
+impl Value {
+    /// Whether `register` has been given what the caller had in another. If directives then find
+    /// the frame by it, the function has moved to a frame that its caller laid out.
+    pub(crate) fn is_argument_in(self, register: u8) -> bool {
+        matches!(self, Self::Caller(other) if other != register)
+    }
+}
+
 /// The values between two instructions.
 #[derive(Clone, PartialEq)]
 pub(crate) struct State {
@@ -212,8 +220,11 @@ impl<'a> Values<'a> {
     fn arrive(&self, from: u32, to: u32, mut state: State) -> State {
         let row = self.frames.row(to);
         if let Some((register, offset)) = self.anchor(row) {
-            let value = &mut state.registers[usize::from(register)];
             let is_restated = row.rules.cfa != self.frames.row(from).rules.cfa;
+            if is_restated && state.registers[usize::from(register)].is_argument_in(register) {
+                state = State::UNKNOWN;
+            }
+            let value = &mut state.registers[usize::from(register)];
             if *value == Value::Unknown || *value == Value::Other && is_restated {
                 *value = Value::Frame(offset);
             }

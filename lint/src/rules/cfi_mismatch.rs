@@ -185,7 +185,7 @@ impl Check<'_> {
             _ if matches!(value, Value::Caller(_)) || drops_frame_pointer => Class::Epilogue,
             _ => Class::Prologue,
         };
-        if agrees || value == Value::Other && is_restated {
+        if agrees || is_restated && (value == Value::Other || value.is_argument_in(register)) {
             self.habit[class as usize] += i64::from(was_right && is_restated && !is_jump);
             return;
         }
@@ -265,7 +265,8 @@ impl Check<'_> {
     /// Checks each `.cfi_offset` where it comes into force.
     fn new_saves(&mut self, edge: &Edge<'_>) {
         let row = self.frames.row(edge.to);
-        if edge.to != edge.from + 1 || std::ptr::eq(row, self.frames.row(edge.from)) {
+        let is_new = edge.to == edge.from + 1 && !std::ptr::eq(row, self.frames.row(edge.from));
+        if !is_new || self.agrees(row, edge.after) == Some(false) {
             return;
         }
         for &(dwarf, span) in &row.saves {

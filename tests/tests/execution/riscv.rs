@@ -26,6 +26,26 @@ const RV32: Cpu = Cpu {
     ..RV64
 };
 
+/// With 128-bit vectors, and ones in the elements that an instruction need not keep.
+const VECTORS: Cpu = Cpu {
+    assembler: "riscv64-linux-gnu-as -mno-relax -march=rv64gcv",
+    emulator: "qemu-riscv64 -cpu rv64,v=true,vext_spec=v1.0,vlen=128,rvv_ta_all_1s=true,rvv_ma_all_1s=true",
+    preamble: "WORD = 8; VECTORS = 1",
+    banks: &[(Bank::General, 0, 8, 32), (Bank::Vector, 256, 16, 32), (Bank::Float, 776, 8, 8)],
+    ..RV64
+};
+
+#[test]
+fn each_vector_class_does_what_the_tables_say() {
+    if have_tools(&VECTORS.tools()) {
+        let cases = alternatives(include_str!("cases/riscv-vector.txt"));
+        let with_shape = |shape| {
+            cases.iter().map(move |case| format!("vsetvli tp, zero, {shape}, ta, ma; {case}"))
+        };
+        VECTORS.check(&["e32, m1", "e32, m2"].into_iter().flat_map(with_shape).collect::<Vec<_>>());
+    }
+}
+
 #[test]
 fn each_64_bit_class_does_what_the_tables_say() {
     if have_tools(&RV64.tools()) {

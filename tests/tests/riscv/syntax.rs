@@ -45,7 +45,7 @@ fn mistakes_are_named() {
     scratch.write(
         "a.s",
         "addi a0, a0, 2048\nlw a0, 4(a8)\nld a0, 0(a1)\nslli a0, a0, 32\nadd a0, a1\nfadd.s fa0, fa1, 1\n\
-         amoadd.w a0, a1, 4(a2)\nlui a0, %high(x)\n.option pop\n.insn 2, 0x13\nmv a0, fa0\n",
+         amoadd.w a0, a1, 4(a2)\nlui a0, %high(x)\n.option pop\n.insn 2, 0x13\nmv a0, fa0\nmv A0, a1\n",
     );
     let outcome =
         scratch.asmlens(&["lint", "a.s", "--target", "riscv32-none-elf", "--format", "gcc"]);

@@ -46,7 +46,8 @@ impl Builder<'_> {
             _ => Some(SideEffect::ChangesState),
         };
         match name {
-            "unimp" => self.effects.flow = Flow::Trap,
+            // A handler may resume after `ebreak`, but it is also how programs stop for good.
+            "unimp" | "ebreak" => self.effects.flow = Flow::Trap,
             "sret" | "mret" | "mnret" | "dret" => self.effects.flow = Flow::Switch,
             // The number is in `a7` for Linux and the SBI, but in `t0` for FreeBSD: no read is sure.
             "ecall" => {

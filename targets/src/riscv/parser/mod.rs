@@ -194,7 +194,10 @@ fn operand(cursor: &mut Cursor<'_>, role: Role) -> Result<Operand> {
                         return Err(cursor.expected("a register and `)`"));
                     }
                     None if role == Role::Memory => OperandKind::Address(value),
-                    None => OperandKind::Immediate(value),
+                    None => {
+                        check_case(cursor, &value)?;
+                        OperandKind::Immediate(value)
+                    }
                 }
             }
         },
@@ -227,6 +230,19 @@ fn name(cursor: &mut Cursor<'_>, role: Role) -> Option<OperandKind> {
         b"v0.t" => Some(OperandKind::Register(Register(FIRST_VECTOR))),
         _ => register(text).map(OperandKind::Register),
     }
+}
+
+/// Refuses `A0` where a register belongs, as assemblers do, rather than make a symbol of it.
+fn check_case(cursor: &Cursor<'_>, value: &Expr) -> Result<()> {
+    let Expr::Symbol(mention) = value else { return Ok(()) };
+    let context = cursor.context();
+    let is_register = |name: Word| register(name.as_bytes()).is_some();
+    if context.definition(mention.symbol) == Definition::Undefined
+        && Word::new(context.name(mention.symbol).0).is_some_and(is_register)
+    {
+        return Err(cursor.error(mention.span, "RISC-V's registers are written in lower case"));
+    }
+    Ok(())
 }
 
 /// Takes `(register)`, if that comes next.
