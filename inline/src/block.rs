@@ -180,6 +180,8 @@ pub struct Function {
     pub never_returns: bool,
     /// Whether it is `noinline`, or `main`.
     pub never_inlined: bool,
+    /// Whether it is declared `inline` in C, and so is emitted only where it is used.
+    pub is_inline: bool,
     /// The features that its `target` or `target_feature` attribute adds, such as `avx512f`.
     pub features: Vec<String>,
 }

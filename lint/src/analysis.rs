@@ -6,7 +6,7 @@ use std::ops::Deref;
 use asmlens_inline::block::{
     Constant, ItemKind, Kind, Language, Linkage, Origin, Place, Promise, TypeKind,
 };
-use asmlens_targets::effects::{Bank, Flags, Reg};
+use asmlens_targets::effects::{Bank, Flags, Operation, Reg};
 use asmlens_targets::mc::{ObjectFormat, Span, Symbol};
 use asmlens_targets::{Arch, Os};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -291,6 +291,15 @@ impl<'a> Analysis<'a> {
             true => promises(Promise::Pure),
             false => has_outputs && !promises(Promise::Volatile) && !promises(Promise::Goto),
         }
+    }
+
+    /// Whether the block rotates a register all the way round. That does nothing, and so is how a
+    /// program asks an emulator such as Valgrind to fill in registers.
+    pub(crate) fn signals_emulator(&self) -> bool {
+        self.facts.restorations.iter().any(|&(_, step, _)| {
+            let mut transfers = self.step(step).effects.transfers.iter();
+            transfers.any(|transfer| matches!(transfer.operation, Operation::RotateLeft(..)))
+        })
     }
 
     /// Whether a step has a fault handler. It then works on memory that the compiler does not

@@ -6,13 +6,14 @@
 //! | `state`, `entry` | The machine at one point, and at the start |
 //! | `execute`, `compute` | What one step does to it |
 //! | `edges` | Where control goes next |
-//! | `facts` | What the last pass saw |
+//! | `record`, `facts` | What the last pass saw |
 
 mod compute;
 mod edges;
 mod entry;
 mod execute;
 mod facts;
+mod record;
 mod state;
 mod taint;
 mod value;
@@ -31,14 +32,21 @@ pub(crate) use self::value::{Offset, Root};
 use crate::assemble::Assembled;
 use crate::listing::StepKind;
 
-/// How often each step is visited on average, at the most. Ordinary loops settle in three visits.
-const MAX_VISITS: usize = 100;
+/// The most steps and jumps that are followed in one block. Ordinary loops settle in three rounds.
+const MAX_VISITS: usize = 1_000_000;
+
+/// The most places where paths meet. Each keeps a state.
+const MAX_JUNCTIONS: usize = 20_000;
 
 /// Analyses a block. An error says why it must be skipped.
 pub(crate) fn analyse(block: &Assembled<'_>) -> Result<Facts, String> {
     let steps = &block.listing.steps;
     let edges = Edges::new(block);
-    let executor = Executor::new(block, edges.junctions());
+    let junctions = edges.junctions();
+    if junctions > MAX_JUNCTIONS {
+        return Err(format!("it has more labels and branches than the limit of {MAX_JUNCTIONS}"));
+    }
+    let executor = Executor::new(block, junctions);
     let mut states = vec![None; steps.len()];
     states[0] = Some(executor.facts.entry.clone());
     let mut solver =
@@ -55,12 +63,13 @@ pub(crate) fn analyse(block: &Assembled<'_>) -> Result<Facts, String> {
                 empty => empty.replace(state).is_none(),
             };
             pending.extend(changed.then_some(to));
+            solver.visits += 1;
         }
         if pending.is_empty() && solver.edges.take_changed_calls() {
             pending.clone_from(&solver.returning);
         }
-        if solver.visits > MAX_VISITS * steps.len() {
-            return Err(format!("its loops do not settle within the limit of {MAX_VISITS} passes"));
+        if solver.visits > MAX_VISITS {
+            return Err(format!("its loops do not settle within the limit of {MAX_VISITS} steps"));
         }
     }
 
@@ -137,7 +146,10 @@ impl Solver<'_> {
                         self.executor.note_edge(at, to);
                         onward.push((to, state));
                     }
-                    Target::Exit(kind) => self.executor.note_exit(kind, at, state),
+                    Target::Exit(kind) => {
+                        self.visits += 1;
+                        self.executor.note_exit(kind, at, state);
+                    }
                 }
             }
             return Ok(onward);

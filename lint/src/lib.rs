@@ -2,6 +2,7 @@
 
 mod analysis;
 mod assemble;
+mod coverage;
 mod describe;
 mod draft;
 mod file;

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use asmlens_inline::block::{Asm, Kind, Origin};
+use asmlens_targets::Arch;
 
 use crate::analysis::{Analysis, Answer, Items};
 use crate::assemble::{Assembled, Environment, FaultKind, Provider, assemble};
@@ -48,6 +49,10 @@ impl Verdict {
                 Err(reason) => verdict.skipped = verdict.skipped.or(Some(reason)),
             }
         }
+        if verdict.is_refused && is_meant_for_64_bits(asm, environment) {
+            verdict.drafts.clear();
+            verdict.skipped = Some("it is 64-bit code, in an inline function of a 32-bit build".into());
+        }
         verdict.leaks_state = verdict.drafts.iter().any(|draft| rules::is_about_state(draft.rule));
         verdict.answers = items.into_answers();
         verdict
@@ -78,6 +83,21 @@ impl Verdict {
         let provider = || Arc::new(Provider { asm: asm.clone(), text: block.text.clone() });
         self.provides = (!names.is_empty()).then(|| (names, provider()));
     }
+}
+
+/// Headers that serve both x86 modes hold inline functions that only 64-bit code calls.
+fn is_meant_for_64_bits(asm: &Asm, environment: Environment<'_>) -> bool {
+    if asm.settings.target.arch() != Arch::X86 || !asm.function.is_inline {
+        return false;
+    }
+    let mut wide = asm.clone();
+    Arc::make_mut(&mut wide.settings).target = asm.settings.target.with_arch(Arch::X86_64);
+    // The types of its operands would differ too.
+    wide.operands.iter_mut().for_each(|operand| operand.value.ty.size = None);
+    let mut narrow = wide.clone();
+    narrow.settings = asm.settings.clone();
+    let assembles = |asm| assemble(asm, 0, environment).is_ok_and(|block| block.faults.is_empty());
+    assembles(&wide) && !assembles(&narrow)
 }
 
 /// The findings in one reading of a block, or why it must be skipped.

@@ -54,6 +54,8 @@ impl Attributes {
                 kind => has_parameters |= kind == Kind::OpenParen && !is_attribute,
             }
             self.summary.never_returns |= cursor.text() == b"_Noreturn";
+            self.summary.is_inline |=
+                matches!(cursor.text(), b"inline" | b"__inline" | b"__inline__");
             let mut inside = cursor.clone();
             let Some(tree) = cursor.skip_tree() else { return };
             while is_attribute && inside.span.start < tree.end {

@@ -3,8 +3,7 @@
 use std::rc::Rc;
 
 use asmlens_targets::effects::{
-    Access, Destination, Effects, Flags, Flow, Operation, Place, Reg, SideEffect, Slice, Source,
-    Transfer, When,
+    Access, Destination, Effects, Flags, Flow, Operation, Place, Reg, SideEffect, Source, Transfer, When,
 };
 use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
@@ -13,9 +12,7 @@ use super::compute::Inputs;
 use super::state::{Contents, State, blame};
 use super::taint::{Taint, Undefined};
 use super::value::{Lane, Sum, as_constant, unknown};
-use super::{
-    Call, Culprit, Exit, ExitKind, Facts, Manner, Offset, Overlap, Root, Touch, Use, UseKind, entry,
-};
+use super::{Call, Culprit, Facts, Manner, Offset, Root, UseKind, entry};
 use crate::assemble::Assembled;
 use crate::operands::mask_of;
 
@@ -43,24 +40,6 @@ impl<'a> Executor<'a> {
         &self.block.listing.steps[at].effects
     }
 
-    pub(super) fn note_edge(&mut self, from: usize, to: usize) {
-        if self.is_recording {
-            self.facts.edges.push((to, from));
-        }
-    }
-
-    pub(super) fn note_exit(&mut self, kind: ExitKind, step: usize, state: State) {
-        if self.is_recording {
-            self.facts.exits.push(Exit { kind, step, state });
-        }
-    }
-
-    fn note_use(&mut self, step: usize, taint: Taint, kind: UseKind) {
-        if let Some(cause) = self.facts.taints.cause(taint).filter(|_| self.is_recording) {
-            self.facts.uses.push(Use { step, cause, kind });
-        }
-    }
-
     /// The cell that holds `reg`.
     pub(super) fn cell_index(&self, state: &State, reg: Reg) -> Option<usize> {
         self.facts.index(state.resolve(reg)?)
@@ -77,6 +56,9 @@ impl<'a> Executor<'a> {
             .iter()
             .map(|transfer| self.compute(state, &inputs, transfer))
             .collect();
+        let manners: SmallVec<[Manner; 2]> = (effects.transfers.iter().zip(&results))
+            .map(|(transfer, result)| self.manner(state, &inputs, transfer, result))
+            .collect();
         if self.is_recording {
             self.record(state, &inputs);
         }
@@ -88,10 +70,7 @@ impl<'a> Executor<'a> {
         for access in &effects.writes {
             let is_it = |transfer: &Transfer| matches!(transfer.to, Place::Register(to) if to.reg == access.slice.reg && to.start == access.slice.start);
             let (contents, manner) = match effects.transfers.iter().position(is_it) {
-                Some(index) => {
-                    let manner = self.manner(&inputs, &effects.transfers[index], &results[index]);
-                    (results[index].clone(), manner)
-                }
+                Some(index) => (results[index].clone(), manners[index]),
                 None => (self.opaque_result(state, &inputs, access), Manner::Direct),
             };
             self.write(state, at, access, contents, manner);
@@ -108,98 +87,6 @@ impl<'a> Executor<'a> {
         if self.is_recording && effects.writes_early {
             self.record_overlaps(state, at, true);
         }
-    }
-
-    /// Notes what a step needs, before it changes anything.
-    fn record(&mut self, state: &State, inputs: &Inputs) {
-        let (at, effects) = (inputs.step, self.effects(inputs.step));
-        let has_varying_extent = effects.memory.iter().any(|access| access.size.is_none());
-        let is_decisive = effects.side_effect.is_some()
-            || matches!(effects.flow, Flow::Branch(_) | Flow::Jump(_) | Flow::Call(_))
-            || has_varying_extent;
-        if is_decisive {
-            self.note_use(at, inputs.taint, UseKind::Decisive);
-        }
-        let stack_has_moved = self.facts.stack_offset(state) != Some(Offset::Exact(0));
-        for (index, (&access, (sum, taint))) in
-            effects.memory.iter().zip(&inputs.addresses).enumerate()
-        {
-            self.note_use(at, *taint, UseKind::Decisive);
-            let keeps = |transfer: &Transfer| {
-                transfer.to == Place::Memory(index as u8)
-                    && matches!(
-                        transfer.operation,
-                        Operation::Add(_, Source::Constant(0))
-                            | Operation::Or(_, Source::Constant(0))
-                    )
-            };
-            let key = self.key(sum);
-            self.facts.touches.push(Touch {
-                step: at,
-                access,
-                pointer: self.facts.values.pointer(sum),
-                was_stored: self.facts.forgets_stores
-                    || key.is_some_and(|key| state.stored.contains_key(&key)),
-                is_idle: effects.transfers.iter().any(keeps),
-                stack_has_moved,
-            });
-        }
-        self.record_overlaps(state, at, false);
-    }
-
-    /// Pairs each input that a step needs with each register that has been changed. With
-    /// `own_writes`, `state` is that after the step.
-    fn record_overlaps(&mut self, state: &State, at: usize, own_writes: bool) {
-        let (block, effects) = (self.block, self.effects(at));
-        let passes_arguments = effects.side_effect == Some(SideEffect::SystemCall)
-            || matches!(effects.flow, Flow::Call(_));
-        for (operand, slot) in block.declared.slots.iter().enumerate() {
-            let holds = |reg| {
-                slot.registers().iter().any(|part| part.reg == reg)
-                    || block.declared.addressed_by(reg) == Some(operand)
-            };
-            let read =
-                effects.reads.iter().find(|read| holds(read.slice.reg)).map(|read| read.slice);
-            let is_argument =
-                passes_arguments && !slot.is_flexible() && !slot.registers().is_empty();
-            let is_read = read.is_some()
-                || is_argument
-                || slot.is_memory() && self.names_operand(effects, operand);
-            let is_written =
-                !own_writes && effects.writes.iter().any(|write| holds(write.slice.reg));
-            if !(slot.is_input || slot.is_memory()) || !(is_read || is_written) {
-                continue;
-            }
-            let value = read.map(|slice| self.read(state, slice).value);
-            let input_is_intact =
-                slot.registers().iter().all(|part| self.facts.changed(state, part.reg) == 0);
-            for (cell, &reg) in state.cells.iter().zip(&self.facts.registers) {
-                let Some(culprit) = cell.culprit.filter(|_| !holds(reg)) else { continue };
-                // A copy of the input would do as well as the input.
-                let is_copy = read.zip(value.as_ref()).is_some_and(|(slice, value)| {
-                    value.iter().all(|lane| lane.is_exact())
-                        && self.read(state, Slice { reg, ..slice }).value == *value
-                });
-                if !is_copy || is_written {
-                    let overlap = Overlap { step: at, culprit, input_is_intact, is_read };
-                    let known = self.facts.overlaps.entry((operand, reg)).or_insert(overlap);
-                    if is_read && !known.is_read {
-                        *known = overlap;
-                    }
-                }
-            }
-        }
-    }
-
-    /// Whether an instruction has the symbol of a memory operand in an address.
-    fn names_operand(&self, effects: &Effects, operand: usize) -> bool {
-        let computed = effects.transfers.iter().filter_map(|transfer| match &transfer.operation {
-            Operation::Address(address, _) => Some(address),
-            _ => None,
-        });
-        let mut addresses = effects.memory.iter().map(|access| &access.address).chain(computed);
-        addresses
-            .any(|address| address.symbol.and_then(|it| self.block.operand_of(it)) == Some(operand))
     }
 
     pub(super) fn key(&mut self, address: &Sum) -> Option<(Lane, i64)> {
@@ -259,13 +146,22 @@ impl<'a> Executor<'a> {
         }
     }
 
-    /// A load that we cannot follow may well bring back a register that was saved.
-    fn manner(&mut self, inputs: &Inputs, transfer: &Transfer, result: &Contents) -> Manner {
+    /// A copy of a value that we lost track of may well bring back a register that was saved.
+    fn manner(&self, state: &State, inputs: &Inputs, transfer: &Transfer, result: &Contents) -> Manner {
         let Transfer { to: Place::Register(to), operation: Operation::Copy(from) } = *transfer
         else {
             return Manner::Direct;
         };
-        let Source::Place(Place::Memory(index)) = from else { return Manner::Direct };
+        let index = match from {
+            Source::Place(Place::Memory(index)) => index,
+            Source::Place(Place::Register(from)) if self.facts.changed(state, to.reg) != 0 => {
+                let culprit = self.facts.cell(state, from.reg).and_then(|cell| cell.last_write);
+                let is_callees = culprit.is_some_and(|at| matches!(self.effects(at).flow, Flow::Call(_)));
+                let is_result = self.block.declared.owned(from.reg, |slot| slot.is_output) != 0;
+                return if is_callees && !is_result { Manner::Reloaded } else { Manner::Direct };
+            }
+            _ => return Manner::Direct,
+        };
         let is_lost = inputs.addresses.get(usize::from(index)).is_some_and(|(sum, _)| sum.vague)
             || self.facts.forgets_stores;
         let is_unknown = result.value.first() == Some(&Lane::UNKNOWN);
@@ -315,7 +211,9 @@ impl<'a> Executor<'a> {
         let mut is_whole = true;
         if access.when == When::Sometimes {
             new.value = self.facts.values.join(&cell.contents.value[bytes.clone()], &new.value);
-            is_whole = cell.last_write.is_some_and(|last| self.are_complementary(last, at));
+            // `cmpxchg` keeps the old value only if that equals the new one.
+            is_whole = self.effects(at).reads.iter().any(|read| read.implicit && read.slice.reg == access.slice.reg)
+                || cell.last_write.is_some_and(|last| self.are_complementary(last, at));
             for (new, old) in new.taint.iter_mut().zip(&cell.contents.taint[bytes.clone()]) {
                 *new = if is_whole { *new } else { *old.max(new) };
             }
@@ -414,6 +312,15 @@ impl<'a> Executor<'a> {
         let declared = &self.block.declared;
         state.x87_depth = None;
         for &slice in declared.callee.clobbered.iter().filter(|it| !declared.is_stand_in(it.reg)) {
+            // Sharing the cells that an earlier call has spoilt keeps long blocks small.
+            let is_spoilt = self.facts.cell(state, slice.reg).is_some_and(|cell| {
+                cell.unwritten == 0
+                    && !cell.contents.worst_taint().is_some()
+                    && cell.contents.value.iter().all(|&lane| lane == Lane::UNKNOWN)
+            });
+            if is_spoilt && declared.living_in(slice.reg).next().is_none() {
+                continue;
+            }
             let contents = Contents::new(unknown(usize::from(slice.bits / 8)), Taint::NONE);
             self.write(state, at, &Access::implicit(slice), contents, Manner::Callee);
         }

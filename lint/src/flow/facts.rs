@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use asmlens_targets::effects::{MemoryAccess, Reg};
 use asmlens_targets::mc::Symbol;
+use rustc_hash::FxHashSet;
 
 use super::Culprit;
 use super::state::{Cell, State};
@@ -38,6 +39,8 @@ pub(crate) struct Touch {
     pub pointer: Pointer,
     /// Whether the block has written these bytes on every path here.
     pub was_stored: bool,
+    /// Whether an earlier instruction writes somewhere through the same pointer.
+    pub may_be_stored: bool,
     /// Whether it writes back what it read, as `lock or $0` does.
     pub is_idle: bool,
     /// Whether the stack pointer has left its place.
@@ -96,6 +99,8 @@ pub(crate) struct Facts {
     pub restorations: Vec<(Reg, usize, Culprit)>,
     /// Whether the block stores to more places than are followed.
     pub(super) forgets_stores: bool,
+    /// What the block has written through, up to the step that is being recorded.
+    pub(super) written_roots: FxHashSet<Root>,
     pub(super) stack_cell: usize,
     pub(super) values: Values,
     pub(super) taints: Taints,

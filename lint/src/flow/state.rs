@@ -50,7 +50,7 @@ pub(crate) enum Manner {
     Direct,
     /// By the convention of system calls.
     System,
-    /// By a load that may have brought its first value back.
+    /// By a copy that may have brought its first value back.
     Reloaded,
     /// For some of the functions that its inputs select, as with `encls`.
     ByLeaf,

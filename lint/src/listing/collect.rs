@@ -11,7 +11,7 @@ use super::tables::Tables;
 use super::{Listing, SectionEvent, Step, StepKind};
 
 /// The most instructions, labels and data items in a block that is analysed.
-const MAX_STEPS: usize = 200_000;
+const MAX_STEPS: usize = 100_000;
 
 /// The longest `.fill` that is decoded byte by byte.
 const MAX_FILL: i64 = 64;

@@ -27,8 +27,12 @@ statement to change the flags, so there the rule applies only to Rust.",
 
 pub(super) fn check(block: &Analysis<'_>, drafts: &mut Vec<Draft>) {
     let has_flag_output = block.slots().any(|(_, slot)| matches!(slot.home, Home::Flags(_)));
-    if if block.is_rust() { !block.asm.promises(Promise::PreservesFlags) } else { has_flag_output }
-    {
+    let is_free = if block.is_rust() {
+        !block.asm.promises(Promise::PreservesFlags)
+    } else {
+        has_flag_output
+    };
+    if is_free {
         return;
     }
     // C compilers keep values in the condition flags alone.

@@ -99,7 +99,7 @@ fn label(block: &Analysis<'_>, changes: &[(Culprit, Reg)]) -> Vec<(Site, String)
     let message = match culprit.manner {
         Manner::Callee => "the function that this calls may change any scratch register".into(),
         Manner::System => format!("the result comes back in {shown}"),
-        Manner::Reloaded => "this may not load what was saved".into(),
+        Manner::Reloaded => "this may not bring back what was saved".into(),
         _ if is_implicit => format!("`{}` also writes {shown}", step.mnemonic),
         _ => format!("writes {shown}"),
     };

@@ -7,6 +7,7 @@ use asmlens_targets::effects::SideEffect;
 use asmlens_targets::mc::Definition;
 
 use crate::analysis::Analysis;
+use crate::coverage::{Coverage, Operands, target};
 use crate::draft::Draft;
 use crate::flow::{Offset, Root, Touch};
 use crate::{Documentation, Rule, Safety, Severity};
@@ -43,10 +44,12 @@ struct Breach {
 pub(super) fn check(block: &Analysis<'_>, drafts: &mut Vec<Draft>) {
     let promise =
         [Promise::NoMem, Promise::ReadOnly].into_iter().find(|&it| block.asm.promises(it));
-    if if block.is_rust() { promise.is_none() } else { block.declared.clobbers_memory } {
+    let is_free = if block.is_rust() { promise.is_none() } else { block.declared.clobbers_memory };
+    if is_free {
         return;
     }
-    let touches = block.facts.touches.iter().filter_map(|touch| access(block, touch));
+    let operands = Operands::new(block);
+    let touches = block.facts.touches.iter().filter_map(|touch| access(block, &operands, touch));
     let breaches = touches
         .chain(unseen(block))
         .filter(|it| !it.only_reads || promise != Some(Promise::ReadOnly));
@@ -141,7 +144,7 @@ fn unseen<'a>(block: &'a Analysis<'_>) -> impl Iterator<Item = Breach> + 'a {
     }))
 }
 
-fn access(block: &Analysis<'_>, touch: &Touch) -> Option<Breach> {
+fn access(block: &Analysis<'_>, operands: &Operands<'_>, touch: &Touch) -> Option<Breach> {
     let (access, pointer) = (&touch.access, &touch.pointer);
     let writes = access.writes && !touch.is_idle;
     if access.address.constant_pool || !writes && is_constant(block, touch) {
@@ -163,7 +166,7 @@ fn access(block: &Analysis<'_>, touch: &Touch) -> Option<Breach> {
         }
         is_doubtful = true;
     }
-    let (is_likely, operand) = match coverage(block, touch, writes) {
+    let (is_likely, operand) = match operands.coverage(touch, writes) {
         Coverage::Covered => return None,
         Coverage::Unsure(operand) => (false, operand),
         Coverage::Uncovered(operand) => (true, operand),
@@ -203,118 +206,4 @@ fn is_constant(block: &Analysis<'_>, touch: &Touch) -> bool {
             }
             _ => false,
         })
-}
-
-/// What the program knows a root to point to.
-fn target(block: &Analysis<'_>, root: Root) -> Option<Address> {
-    let operand = match root {
-        Root::Register(reg) => block.declared.addressed_by(reg).or_else(|| {
-            block.declared.living_in(reg).find(|(_, slot)| slot.is_input).map(|(index, _)| index)
-        }),
-        Root::Symbol(symbol) => block.operand_of(symbol),
-    };
-    let known = operand.and_then(|index| {
-        let (slot, value) = (&block.declared.slots[index], &block.asm.operands[index].value);
-        if slot.is_memory() && !slot.allows.address {
-            value.lives_at.clone()
-        } else {
-            value.points_to.clone()
-        }
-    });
-    known.or_else(|| match root {
-        Root::Symbol(symbol) => {
-            Some(Address { base: Base::Static(block.source_name(symbol)?), offset: Some(0) })
-        }
-        Root::Register(_) => None,
-    })
-}
-
-/// Whether the memory operands cover an access; if not, the one that it overruns.
-enum Coverage {
-    Covered,
-    Unsure(Option<usize>),
-    Uncovered(Option<usize>),
-}
-
-fn coverage(block: &Analysis<'_>, touch: &Touch, writes: bool) -> Coverage {
-    let direct =
-        block.memory_operand(touch).filter(|&index| !block.declared.slots[index].allows.address);
-    let operands = || block.slots().filter(|(_, slot)| slot.is_memory() && !slot.allows.address);
-    // Using an operand itself in the wrong direction is for other rules.
-    let usable = operands().filter(|&(index, slot)| {
-        Some(index) == direct
-            || if writes { slot.is_output } else { slot.is_input || touch.was_stored }
-    });
-    let place = |index: usize| block.asm.operands[index].value.lives_at.as_ref();
-    let targets: Vec<Address> =
-        touch.pointer.roots.iter().filter_map(|&root| target(block, root)).collect();
-
-    // Where each operand starts, counted from the root of the access.
-    let mut spans: Vec<(Option<i64>, Option<u64>, usize)> = Vec::new();
-    let mut has_stray = false;
-    for (index, slot) in usable {
-        let same = place(index)
-            .and_then(|own| Some((own, targets.iter().find(|it| it.base == own.base)?)));
-        match same {
-            _ if Some(index) == direct => spans.push((Some(0), slot.size, index)),
-            Some((own, target)) => {
-                spans.push((
-                    own.offset.zip(target.offset).map(|(a, b)| a.wrapping_sub(b)),
-                    slot.size,
-                    index,
-                ));
-            }
-            None => has_stray |= is_stray(block, index),
-        }
-    }
-    spans.sort_unstable();
-    let Some(&(.., nearest)) = spans.first() else {
-        return match has_stray {
-            true => Coverage::Covered,
-            false if !writes && is_written_first(block, touch) => Coverage::Unsure(None),
-            false => Coverage::Uncovered(None),
-        };
-    };
-    let (Offset::Exact(start), Some(size)) = (touch.pointer.offset, touch.access.size) else {
-        let is_scalar = |&(_, size, index): &(_, Option<u64>, usize)| {
-            size.is_some() && block.asm.operands[index].value.ty.kind != TypeKind::Aggregate
-        };
-        let is_sweep = direct.is_none() && !has_stray && spans.iter().all(is_scalar);
-        return if is_sweep { Coverage::Unsure(Some(nearest)) } else { Coverage::Covered };
-    };
-    let mut covered_to = start;
-    for &(from, length, _) in &spans {
-        match from.zip(length) {
-            Some((from, length)) if from <= covered_to => {
-                covered_to = covered_to.max(from.saturating_add(length as i64))
-            }
-            Some(_) => {}
-            None => return Coverage::Covered,
-        }
-    }
-    match covered_to >= start.saturating_add(size.into()) || has_stray {
-        true => Coverage::Covered,
-        false => Coverage::Uncovered(direct.or(Some(nearest))),
-    }
-}
-
-/// Whether a memory operand is there only to declare memory, and no pointer is known to lead to
-/// it. The program may know that one does.
-fn is_stray(block: &Analysis<'_>, index: usize) -> bool {
-    let is_printed =
-        block.facts.touches.iter().any(|touch| block.memory_operand(touch) == Some(index));
-    let is_pointed_to = block.asm.operands[index].value.lives_at.as_ref().is_some_and(|place| {
-        let mut pointers = block.slots().filter(|(_, slot)| slot.is_input && !slot.is_memory());
-        pointers.any(|(it, _)| {
-            block.asm.operands[it].value.points_to.as_ref().is_some_and(|to| to.base == place.base)
-        })
-    });
-    !is_printed && !is_pointed_to
-}
-
-/// Whether a read may be of what an earlier instruction wrote through the same pointer.
-fn is_written_first(block: &Analysis<'_>, read: &Touch) -> bool {
-    let mut earlier = block.facts.touches.iter().take_while(|touch| touch.step < read.step);
-    block.slots().any(|(_, slot)| slot.is_memory())
-        && earlier.any(|touch| touch.access.writes && touch.pointer.roots == read.pointer.roots)
 }

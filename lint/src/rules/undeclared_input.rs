@@ -1,12 +1,13 @@
 //! A register, flag or write-only output is read before it is written.
 
-use asmlens_inline::block::{Edit, Place};
+use asmlens_inline::block::{Edit, Kind, Place};
 use asmlens_targets::Arch;
 use asmlens_targets::effects::{Bank, Flags, Reg, When};
 
 use crate::analysis::{Analysis, list};
 use crate::draft::Draft;
 use crate::flow::{Cause, Offset, Undefined, UseKind};
+use crate::listing::Step;
 use crate::operands::Home;
 use crate::{Documentation, Rule, Safety, Severity};
 
@@ -133,6 +134,10 @@ fn is_written_alike(block: &Analysis<'_>, reg: Reg, step: usize) -> bool {
         })
 }
 
+fn is_port_write(step: &Step) -> bool {
+    step.effects.side_effect.is_some() && step.mnemonic.starts_with("out")
+}
+
 fn is_doubtful(block: &Analysis<'_>, cause: Cause, step: usize) -> bool {
     let arch = block.asm.settings.target.arch();
     match cause.what {
@@ -161,6 +166,9 @@ fn is_doubtful(block: &Analysis<'_>, cause: Cause, step: usize) -> bool {
                 || !is_declared && (is_ambient || is_sampled)
                 || !block.is_rust() && !block.is_enabled(reg)
                 || is_written_alike(block, reg, step)
+                || block.signals_emulator()
+                // Basic asm has no inputs, so `outb %al, $0x80` means any value.
+                || block.asm.kind == Kind::Basic && is_port_write(block.step(step))
         }
     }
 }
@@ -236,15 +244,13 @@ fn check_memory(block: &Analysis<'_>, drafts: &mut Vec<Draft>) {
             continue;
         }
 
-        let mut earlier = block.facts.touches.iter().take_while(|other| other.step < touch.step);
-        let may_be_written = !matches!(touch.pointer.offset, Offset::Exact(0))
-            && earlier
-                .any(|other| other.access.writes && block.memory_operand(other) == Some(index));
+        let may_be_written = touch.may_be_stored && touch.pointer.offset != Offset::Exact(0);
         let draft = read_output(block, index, touch.step)
             .consequence(
                 "The compiler takes the old value to be dead, and may drop the store that set it.",
             )
             .fix(Safety::Safe, [Edit::MakeReadWrite(index)]);
-        drafts.push(draft.note_if(may_be_written));
+        // No store to volatile memory is dropped.
+drafts.push(draft.note_if(may_be_written || block.is_volatile(touch)));
     }
 }

@@ -1,7 +1,7 @@
 //! Some bits of an output are unwritten on some path.
 
 use asmlens_inline::block::{Edit, Place, TypeKind};
-use asmlens_targets::effects::{Bank, Flags, SideEffect};
+use asmlens_targets::effects::{self, Bank, Flags, Operation, SideEffect};
 
 use crate::analysis::Analysis;
 use crate::draft::Draft;
@@ -134,10 +134,15 @@ fn may_be_harmless(block: &Analysis<'_>, slot: &Slot, gap: Gap, exit: &Exit) -> 
         })
     };
     is_patched
+        || block.signals_emulator()
         || match gap {
             Gap::Never | Gap::Flags(_) => may_trap && !slot.is_flexible(),
             Gap::Sometimes(_) => has_status(),
-            Gap::Partly(..) => false,
+            // A program picks single bits out of a status word.
+Gap::Partly(step, _) => {
+    let mut transfers = block.step(step).effects.transfers.iter();
+    transfers.any(|it| it.operation == Operation::Copy(effects::Place::Flags.into()))
+}
         }
 }
 

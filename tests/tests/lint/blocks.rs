@@ -81,6 +81,37 @@ fn what_is_unknown_skips_the_block() {
 }
 
 #[test]
+fn code_for_the_other_x86_mode_is_an_error_only_where_it_is_emitted() {
+    let function = r#"void *f(void) { void *p; asm("leaq 0(%%rip), %0" : "=r"(p)); return p; }"#;
+    check_for("i686-linux-gnu", function, &["error invalid-asm"]);
+    check_for("i686-linux-gnu", &format!("static inline {function}"), &["skipped"]);
+}
+
+#[test]
+fn deliberate_liberties_of_mature_code_are_notes() {
+    let marker = "rolq $3, %%rdi; rolq $61, %%rdi; xchgq %%rcx, %%rcx";
+    check(
+        &format!(r#"long f(void) {{ long a; asm volatile("{marker}" : "=a"(a)); return a; }}"#),
+        &["note unwritten-output"],
+    );
+    check(
+        r#"int f(void) { int s; asm volatile("fnstsw %%ax" : "=a"(s)); return s & 1; }"#,
+        &["note unwritten-output"],
+    );
+    check(
+        r#"void f(volatile int *p) { asm volatile("lock incl %0" : "=m"(*p) : : "memory"); }"#,
+        &["note undeclared-input"],
+    );
+    check(r#"void f(void) { asm volatile("outb %al, $0x80"); }"#, &["note undeclared-input"]);
+    let borrow = r#"asm volatile("xchg %%ebx, %%edx; call *%%gs:16; xchg %%ebx, %%edx" : "+a"(n) : "d"(a) : "ecx");"#;
+    check_for(
+        "i686-linux-gnu",
+        &format!("void f(int n, int a) {{ {borrow} }}"),
+        &["note missing-clobber"],
+    );
+}
+
+#[test]
 fn a_pointer_for_the_kernel_needs_a_memory_clobber() {
     let call = |argument| {
         let operands = format!(r#""+a"(n) : "D"({argument}) : "rcx", "r11""#);

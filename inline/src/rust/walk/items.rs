@@ -278,6 +278,7 @@ fn describe(attributes: &Attributes, signature: &syn::Signature, result: Shape) 
     let facts = block::Function {
         abi: abi.filter(|abi| abi != "C"),
         never_returns: matches!(&signature.output, syn::ReturnType::Type(_, ty) if matches!(**ty, syn::Type::Never(_))),
+        is_inline: false,
         never_inlined: mentions("inline", "never") || signature.ident == "main",
         features: features
             .flat_map(|list| list.split(',').map(str::to_owned).collect::<Vec<_>>())
