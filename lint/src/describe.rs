@@ -3,6 +3,8 @@
 use asmlens_inline::block::{Block, Direction, Location, OperandKind, Place, RegisterSpec};
 use asmlens_targets::effects::{Access, Bank, Flags, Flow, MemoryAccess, SideEffect, When};
 
+use rustc_hash::FxHashSet;
+
 use crate::Linter;
 use crate::assemble::{Assembled, assemble};
 use crate::linter::Judged;
@@ -85,8 +87,8 @@ fn fill(description: &mut Description, block: &Block, assembled: &Assembled<'_>)
     description.operands =
         assembled.slots().map(|(index, slot)| operand(assembled, index, slot)).collect();
     description.problems = assembled.faults.iter().map(|fault| fault.message.clone()).collect();
-    let is_understood = |step: &Step| assembled.faults.iter().all(|fault| fault.span != step.span);
-    let steps = assembled.listing.instructions().filter(|(_, step)| is_understood(step));
+    let refused: FxHashSet<_> = assembled.faults.iter().map(|fault| fault.span).collect();
+    let steps = assembled.listing.instructions().filter(|(_, step)| !refused.contains(&step.span));
     description.instructions = steps.map(|(_, step)| instruction(block, assembled, step)).collect();
 }
 

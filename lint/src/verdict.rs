@@ -51,7 +51,8 @@ impl Verdict {
         }
         if verdict.is_refused && is_meant_for_64_bits(asm, environment) {
             verdict.drafts.clear();
-            verdict.skipped = Some("it is 64-bit code, in an inline function of a 32-bit build".into());
+            verdict.skipped =
+                Some("it is 64-bit code, in an inline function of a 32-bit build".into());
         }
         verdict.leaks_state = verdict.drafts.iter().any(|draft| rules::is_about_state(draft.rule));
         verdict.answers = items.into_answers();

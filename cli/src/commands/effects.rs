@@ -8,6 +8,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use asmlens_inline::block::{Block, Location, Place};
 use asmlens_lint::Description;
 
+use crate::input::Kind;
 use crate::lint::{Config, Options, Session};
 use crate::status::{Failure, Result, Status};
 use crate::table::Table;
@@ -15,7 +16,7 @@ use crate::{output, terminal};
 
 #[derive(clap::Args)]
 pub(crate) struct Arguments {
-    /// A C, C++, Rust or bitcode file; with a line, only the block there
+    /// A C, C++, Rust, bitcode or assembly file; with a line, only the asm there
     #[arg(value_name = "FILE[:LINE]")]
     place: PathBuf,
 
@@ -56,13 +57,24 @@ pub(crate) fn run(arguments: Arguments) -> Result<Status> {
     let is_derived = path.extension().is_none_or(|end| {
         ["i", "ii", "bc", "o", "a", "rlib"].iter().any(|derived| end == *derived)
     });
+    let is_assembly =
+        matches!(Kind::from_extension(&path), Some(Kind::Assembly | Kind::AssemblyWithCpp));
     let shown = Mutex::new(BTreeSet::new());
     let observe = |session: &Session<'_>, blocks: &[Block]| {
         let file = session.sources.get(&path);
         let is_own =
             |at: &Location| is_derived || Arc::ptr_eq(&session.sources.get(&at.path), &file);
-        let is_wanted = |block: &Block| covers(block, line, is_own);
-        for description in session.linter.describe(blocks, is_wanted) {
+        let is_wanted = |block: &Block| is_assembly || covers(block, line, is_own);
+        for mut description in session.linter.describe(blocks, is_wanted) {
+            if let Some(line) = line.filter(|_| is_assembly) {
+                description
+                    .instructions
+                    .retain(|it| it.location.line == line && is_own(&it.location));
+                description.problems.clear();
+                if description.instructions.is_empty() {
+                    continue;
+                }
+            }
             let block = &blocks[description.block];
             let at = block.origin.locate(&Place::Statement);
             let name = session.sources.get(&at.path).name.clone();
@@ -78,7 +90,7 @@ pub(crate) fn run(arguments: Arguments) -> Result<Status> {
 
     let shown = shown.into_inner().unwrap_or_else(PoisonError::into_inner);
     if shown.is_empty() && status == Status::Clean {
-        let failure = Failure::at(&arguments.place, "no inline asm was found there");
+        let failure = Failure::at(&arguments.place, "no asm was found there");
         return Err(
             failure.with_help("`asmlens lint --verbose` lists the blocks that cannot be read")
         );

@@ -20,7 +20,7 @@ use crate::status::{Result, Status};
 pub(crate) enum Command {
     /// Check inline asm in C, C++, Rust and bitcode, and whole assembly files
     Lint(Box<lint::Arguments>),
-    /// Show what each instruction of a file's inline asm reads and writes, beside what is declared
+    /// Show what each instruction of a file's asm reads and writes, beside what is declared
     Effects(effects::Arguments),
     /// Describe a lint rule, with a faulty and a repaired example
     Explain(explain::Arguments),

@@ -9,7 +9,7 @@ use asmlens_targets::{Arch, Assembler, Triple};
 
 use super::results::Outcome;
 use super::work::Task;
-use super::{Session, c};
+use super::{Session, c, whole_file};
 use crate::input::{Input, Kind};
 use crate::preprocess::{Language, flags};
 use crate::status::{Failure, Result};
@@ -48,6 +48,10 @@ pub(super) fn check(
         assembler.set_mode(mode);
     }
     let path = if input.name == c::STDIN { Path::new(c::STDIN) } else { &input.path };
+    if let Some(observe) = session.observer {
+        observe(session, whole_file::block(path, &text, &settings).as_slice());
+        return Ok(());
+    }
     let mut check = FileCheck::new(&settings.target, path);
     assembler.feed(&path.to_string_lossy(), text, &mut check);
     assembler.finish();

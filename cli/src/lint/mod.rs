@@ -26,6 +26,7 @@ mod scan;
 mod session;
 mod sources;
 pub(crate) mod summary;
+mod whole_file;
 mod work;
 
 pub(crate) use self::baseline::Baseline;

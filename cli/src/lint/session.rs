@@ -17,7 +17,7 @@ use crate::input::{Input, Kind};
 use crate::status::{Failure, Result};
 
 /// Is shown the blocks of each unit.
-type Observer<'a> = dyn Fn(&Session<'_>, &[Block]) + Sync + 'a;
+pub(super) type Observer<'a> = dyn Fn(&Session<'_>, &[Block]) + Sync + 'a;
 
 /// What the tasks of a run share.
 pub(crate) struct Session<'a> {
@@ -26,7 +26,7 @@ pub(crate) struct Session<'a> {
     pub(crate) sources: Arc<Sources>,
     pub(crate) linter: Linter,
     pub(super) extractor: Extractor,
-    observer: Option<&'a Observer<'a>>,
+    pub(super) observer: Option<&'a Observer<'a>>,
 }
 
 impl<'a> Session<'a> {

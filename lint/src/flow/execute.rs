@@ -3,7 +3,8 @@
 use std::rc::Rc;
 
 use asmlens_targets::effects::{
-    Access, Destination, Effects, Flags, Flow, Operation, Place, Reg, SideEffect, Source, Transfer, When,
+    Access, Destination, Effects, Flags, Flow, Operation, Place, Reg, SideEffect, Source, Transfer,
+    When,
 };
 use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
@@ -147,7 +148,13 @@ impl<'a> Executor<'a> {
     }
 
     /// A copy of a value that we lost track of may well bring back a register that was saved.
-    fn manner(&self, state: &State, inputs: &Inputs, transfer: &Transfer, result: &Contents) -> Manner {
+    fn manner(
+        &self,
+        state: &State,
+        inputs: &Inputs,
+        transfer: &Transfer,
+        result: &Contents,
+    ) -> Manner {
         let Transfer { to: Place::Register(to), operation: Operation::Copy(from) } = *transfer
         else {
             return Manner::Direct;
@@ -156,7 +163,8 @@ impl<'a> Executor<'a> {
             Source::Place(Place::Memory(index)) => index,
             Source::Place(Place::Register(from)) if self.facts.changed(state, to.reg) != 0 => {
                 let culprit = self.facts.cell(state, from.reg).and_then(|cell| cell.last_write);
-                let is_callees = culprit.is_some_and(|at| matches!(self.effects(at).flow, Flow::Call(_)));
+                let is_callees =
+                    culprit.is_some_and(|at| matches!(self.effects(at).flow, Flow::Call(_)));
                 let is_result = self.block.declared.owned(from.reg, |slot| slot.is_output) != 0;
                 return if is_callees && !is_result { Manner::Reloaded } else { Manner::Direct };
             }
@@ -212,7 +220,11 @@ impl<'a> Executor<'a> {
         if access.when == When::Sometimes {
             new.value = self.facts.values.join(&cell.contents.value[bytes.clone()], &new.value);
             // `cmpxchg` keeps the old value only if that equals the new one.
-            is_whole = self.effects(at).reads.iter().any(|read| read.implicit && read.slice.reg == access.slice.reg)
+            is_whole = self
+                .effects(at)
+                .reads
+                .iter()
+                .any(|read| read.implicit && read.slice.reg == access.slice.reg)
                 || cell.last_write.is_some_and(|last| self.are_complementary(last, at));
             for (new, old) in new.taint.iter_mut().zip(&cell.contents.taint[bytes.clone()]) {
                 *new = if is_whole { *new } else { *old.max(new) };

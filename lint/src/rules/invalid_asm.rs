@@ -45,7 +45,7 @@ pub(super) fn check(block: &Assembled<'_>, drafts: &mut Vec<Draft>) {
             let slot = &block.declared.slots[index];
             if let Some(size) = slot.size.filter(|_| slot.is_sized_by_type && slot.is_flexible()) {
                 draft = draft
-                    .label(Place::Operand(index), format!("{} bits wide", 8 * size))
+                    .label(Place::Operand(index), format!("{} bits wide", size.saturating_mul(8)))
                     .repair("correct the statement, or choose a register's width with a modifier");
             }
         }

@@ -183,7 +183,8 @@ fn read_flag(block: &Analysis<'_>, flag: Flags, step: usize) -> Draft {
 
 fn read_upper_bits(block: &Analysis<'_>, reg: Reg, step: usize) -> Draft {
     let input = block.declared.living_in(reg).find(|(_, slot)| slot.is_input);
-    let (index, bits) = input.map_or((0, 0), |(index, slot)| (index, 8 * slot.size.unwrap_or(0)));
+    let (index, bits) =
+        input.map_or((0, 0), |(index, slot)| (index, slot.size.unwrap_or(0).saturating_mul(8)));
     let message =
         format!("`{}` has only {bits} bits, but more are read", block.operand_name(index));
     Draft::new(Rule::UndeclaredInput, message)
@@ -251,6 +252,6 @@ fn check_memory(block: &Analysis<'_>, drafts: &mut Vec<Draft>) {
             )
             .fix(Safety::Safe, [Edit::MakeReadWrite(index)]);
         // No store to volatile memory is dropped.
-drafts.push(draft.note_if(may_be_written || block.is_volatile(touch)));
+        drafts.push(draft.note_if(may_be_written || block.is_volatile(touch)));
     }
 }

@@ -139,10 +139,10 @@ fn may_be_harmless(block: &Analysis<'_>, slot: &Slot, gap: Gap, exit: &Exit) -> 
             Gap::Never | Gap::Flags(_) => may_trap && !slot.is_flexible(),
             Gap::Sometimes(_) => has_status(),
             // A program picks single bits out of a status word.
-Gap::Partly(step, _) => {
-    let mut transfers = block.step(step).effects.transfers.iter();
-    transfers.any(|it| it.operation == Operation::Copy(effects::Place::Flags.into()))
-}
+            Gap::Partly(step, _) => {
+                let mut transfers = block.step(step).effects.transfers.iter();
+                transfers.any(|it| it.operation == Operation::Copy(effects::Place::Flags.into()))
+            }
         }
 }
 
@@ -169,7 +169,7 @@ fn draft(block: &Analysis<'_>, index: usize, gap: Gap, exit: &Exit) -> Draft {
             .labels(block.at(step, format!("writes {} bits", 8 * bytes)))
             .label(
                 Place::Operand(index),
-                format!("{} bits wide", 8 * slot.output_size.unwrap_or(0)),
+                format!("{} bits wide", slot.output_size.unwrap_or(0).saturating_mul(8)),
             )
             .repair("extend the result to the whole operand, or use a narrower type"),
         Gap::Flags(flags) => {

@@ -47,6 +47,15 @@ fn a_misspelt_rule_gets_a_suggestion() {
 }
 
 #[test]
+fn effects_reads_an_assembly_file() {
+    let scratch = Scratch::default();
+    scratch.write("file.s", "f: nop\n   ldp x0, x1, [sp], #16\n");
+    let shown =
+        scratch.asmlens(&["effects", "file.s:2", "--target", "aarch64-linux-gnu"]).success();
+    insta::assert_snapshot!(shown);
+}
+
+#[test]
 fn effects_shows_the_block_on_a_line() {
     let scratch = Scratch::default();
     scratch.write(
