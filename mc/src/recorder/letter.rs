@@ -13,9 +13,10 @@ pub(super) fn of(row: &RecordedSymbol, context: &Context) -> char {
         _ if !row.state.is_defined() && !shows_weak => return 'U',
         _ if !row.state.is_defined() => return if is_object { 'v' } else { 'w' },
         (SymbolType::IndirectFunction, _) if is_elf => return 'i',
+        (SymbolType::UniqueObject, Some(_)) if is_elf && row.common.is_none() => return 'u',
         _ if shows_weak => return if is_object { 'V' } else { 'W' },
         (_, None) if row.common.is_some() => return 'C',
-        (SymbolType::UniqueObject, Some(_)) if is_elf => return 'u',
+
         (_, None) => 'a',
         (_, Some(section)) => in_section(section, format),
     };

@@ -54,13 +54,27 @@ pub(crate) fn immediate(cursor: &mut Cursor<'_>) -> Result<OperandKind> {
 #[inline]
 pub(crate) fn label(cursor: &mut Cursor<'_>) -> Result<OperandKind> {
     if cursor.eat(Token::Equal) {
-        return match immediate(cursor)? {
-            OperandKind::Immediate(value) => Ok(OperandKind::Literal(value)),
-            float => Ok(float),
-        };
+        return literal(cursor);
     }
     cursor.eat(Token::Hash);
     cursor.expression().map(OperandKind::Address)
+}
+
+/// Takes what follows `=`. Of a number that fills a whole vector, the low half is kept.
+fn literal(cursor: &mut Cursor<'_>) -> Result<OperandKind> {
+    let digits = str::from_utf8(cursor.text()).ok().and_then(|text| text.strip_prefix("0x"));
+    let wide = digits.and_then(|digits| u128::from_str_radix(digits, 16).ok());
+    if let Some(wide) = wide.filter(|wide| wide >> 64 != 0) {
+        cursor.advance();
+        return Ok(OperandKind::Literal(Expr::Target(
+            "octa",
+            Box::new(Expr::Constant(wide as i64)),
+        )));
+    }
+    Ok(match immediate(cursor)? {
+        OperandKind::Immediate(value) => OperandKind::Literal(value),
+        float => float,
+    })
 }
 
 /// Takes `:name:expression`, if a colon comes next. `names` are the CPU's operators.

@@ -1,5 +1,7 @@
-//! Each file of `fixtures/arm` gives the symbols of the assembled object.
+//! Each file of `fixtures/arm` gives the symbols of the assembled object, and nothing in it is
+//! called invalid.
 
+use asmlens_targets::effects::Unmatched;
 use asmlens_tests::{Scratch, repository, require};
 
 /// The names that a linker could see.
@@ -30,6 +32,10 @@ fn fixtures_give_the_assemblers_symbols() {
         scratch.write("case.s", &text);
         let real = scratch.shell(&format!("{assembler} case.s -o case.o && llvm-nm-22 case.o"));
         let ours = scratch.asmlens(&["symbols", "case.s", "--target", target, "--format", "nm"]);
+        let refusals = crate::read(target, &text).instructions.into_iter();
+        crate::assert_none(
+            refusals.filter(|it| matches!(it.2, Err(Unmatched::Invalid(_)))).map(|it| it.0),
+        );
         assert_eq!(ours.stderr, "", "{}", path.display());
         assert_eq!(names(&ours.success()), names(&real.success()), "{}", path.display());
     }

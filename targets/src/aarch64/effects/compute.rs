@@ -82,8 +82,11 @@ impl Analysis<'_> {
 
     /// Whether the result is the same whatever the sources hold: `eor v0.16b, v1.16b, v1.16b`.
     fn cancels_out(&self) -> bool {
-        matches!(self.name, "eor" | "sub" | "bic" | "cmeq")
-            && matches!(self.operands, [_, left, right] if left.kind == right.kind)
+        match (self.name, self.operands) {
+            ("eor" | "sub" | "subs" | "bic" | "cmeq" | "sbc" | "sbcs", [_, left, right])
+            | ("cmp", [left, right]) => left.kind == right.kind,
+            _ => false,
+        }
     }
 
     fn part_that_matters(
@@ -161,7 +164,7 @@ impl Analysis<'_> {
         let constant = sources.iter().all(|source| matches!(source, Source::Constant(_)));
         let amount = |amount: i64| u8::try_from(amount).ok().filter(|&n| u16::from(n) < bits);
         Some(match (self.name, sources) {
-            ("eor" | "sub" | "bic", _) if self.cancels_out() => Operation::Copy(0.into()),
+            ("eor" | "sub" | "subs" | "bic", _) if self.cancels_out() => Operation::Copy(0.into()),
             ("movi" | "fmov" | "dup", [Source::Constant(0)]) => Operation::Copy(0.into()),
             ("mov", &[Source::Constant(value)]) if result.is_general() => {
                 Operation::Copy(truncate(value, bits).into())

@@ -21,7 +21,10 @@ impl<'a> Analysis<'a> {
         let fewest = INSTRUCTIONS.get(self.name.as_bytes()).map_or(0, |row| *row.1.start());
         let shortened = has(SHORTENS) && self.count() == fewest;
         let first = if shortened || has(MERGES) { 0 } else { results };
-        let cancels = matches!(self.base(), "eor" | "sub" | "bic" | "veor")
+        // `sbc r0, r1, r1` makes a mask of the carry, and `cmp r0, r0` sets it.
+        let zeroes = matches!(self.base(), "eor" | "sub" | "rsb" | "bic" | "veor" | "vbic")
+            || self.name == "vsub" && self.instruction.mnemonic.contains(".i");
+        let cancels = (zeroes || matches!(self.base(), "sbc" | "rsc" | "cmp"))
             && matches!(&self.operands[first..], [left, right] if left.kind == right.kind)
             && self.register(first).is_ok();
         let mut sources = Vec::new();
@@ -43,7 +46,7 @@ impl<'a> Analysis<'a> {
         for index in 0..results {
             let Some(result) = self.write_operand(index)? else { continue };
             let operation = match self.name {
-                _ if cancels => Some(Operation::Copy(0.into())),
+                _ if cancels => zeroes.then(|| Operation::Copy(0.into())),
                 "vswp" => sources[1 - index].map(Operation::Copy),
                 _ => sources
                     .iter()

@@ -114,7 +114,10 @@ impl Analysis<'_> {
     pub(super) fn multiple(&mut self, direction: Direction) -> Result {
         let last = self.count() - 1;
         let OperandKind::RegisterList(list) = &self.operands[last].kind else {
-            return Err(self.expected(last, "a list of registers"));
+            return Err(match self.immediate(last) {
+                Some(_) => Unmatched::Unknown("a list of registers written as a mask".into()),
+                None => self.expected(last, "a list of registers"),
+            });
         };
         let (base, write_back) = if last == 0 {
             self.read_implicitly(r(STACK), When::Always);

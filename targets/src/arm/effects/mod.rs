@@ -44,6 +44,13 @@ pub(super) fn effects(
 ) -> Result<Effects> {
     let written = instruction.mnemonic;
     let found = mnemonic::split(written.as_bytes(), |name| INSTRUCTIONS.get_key_value(name));
+    // GNU as lets a `q` mark an instruction on whole `q` registers.
+    let found = found.or_else(|| {
+        let name = mnemonic::stem(written.as_bytes())
+            .strip_suffix(b"q")
+            .filter(|name| name.starts_with(b"v"))?;
+        Some((INSTRUCTIONS.get_key_value(name)?, None))
+    });
     let Some(((name, (class, count, _)), condition)) = found else {
         return Err(Unmatched::Unknown(format!("instruction `{written}`")));
     };

@@ -157,6 +157,6 @@ static ROWS: &[Row<Class>] = &[
     (Other(Flow::Next, None), 0..=1, "nop yield hint isb csdb sb ssbb pssbb esb dbg bti"),
     (Other(Flow::Next, Some(SideEffect::Barrier)), 0..=1, "dmb dsb"),
     (CHANGES_STATE, 0..=0, "wfe wfi sev sevl clrex sg"),
-    (CHANGES_STATE, 1..=2, "cps cpsid cpsie setend setpan vlstm vlldm"),
+    (CHANGES_STATE, 1..=2, "cps cpsid cpsie setend setpan vlstm vlldm "),
     (CHANGES_STATE, 5..=6, "cdp cdp2"),
 ];

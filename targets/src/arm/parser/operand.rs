@@ -61,6 +61,7 @@ impl Reader<'_> {
         let mut typed = None;
         let kind = match cursor.token() {
             Token::LeftBracket => OperandKind::Memory(self.memory(cursor)?),
+            Token::LeftBrace if stem.starts_with(b"nop") => OperandKind::Immediate(option(cursor)?),
             Token::LeftBrace => self.list(&mut typed, cursor)?,
             _ if self.at_label(stem, shape, index, cursor) => syntax::label(cursor)?,
             Token::Identifier | Token::Percent => {
@@ -234,11 +235,9 @@ impl Reader<'_> {
         if cursor.eat(Token::Bang) {
             memory.indexing = Indexing::Pre;
         } else if !has_offset && cursor.eat(Token::Comma) {
-            if cursor.eat(Token::LeftBrace) {
-                // An option for a coprocessor, which leaves the base alone.
-                cursor.eat(Token::Hash);
-                cursor.constant()?;
-                return cursor.expect(Token::RightBrace).map(|()| memory);
+            if cursor.token() == Token::LeftBrace {
+                // It is for a coprocessor, and leaves the base alone.
+                return option(cursor).map(|_| memory);
             }
             memory.indexing = Indexing::Post;
             self.offset(&mut memory, cursor)?;
@@ -315,6 +314,14 @@ pub(super) fn mark_rotation(stem: &[u8], operands: &mut [Operand]) {
 fn number(cursor: &mut Cursor<'_>) -> Result<Expr> {
     _ = cursor.eat(Token::Hash) || cursor.eat(Token::Dollar);
     cursor.expression()
+}
+
+/// `{number}`
+fn option(cursor: &mut Cursor<'_>) -> Result<Expr> {
+    cursor.advance();
+    cursor.eat(Token::Hash);
+    let value = cursor.constant()?;
+    cursor.expect(Token::RightBrace).map(|()| Expr::Constant(value))
 }
 
 /// `[1]` or `[]`
