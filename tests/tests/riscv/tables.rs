@@ -7,7 +7,7 @@ use asmlens_targets::{Assembler, Triple};
 use asmlens_tests::{Scratch, repository, require};
 
 const FEATURES: &str = "+m,+a,+f,+d,+zfh,+zfa,+zfbfmin,+zba,+zbb,+zbc,+zbs,+zkn,+zks,+zicond,+zabha,\
-    +zacas,+zicbom,+zicboz,+zicbop,+zawrs,+zihintpause,+svinval,+h,+smrnmi,+sdext";
+    +zacas,+zalasr,+zicbom,+zicboz,+zicbop,+zawrs,+zihintpause,+svinval,+h,+smrnmi,+sdext";
 
 struct Collector(Box<dyn Machine>, Vec<Result<Effects, Unmatched>>);
 
@@ -95,12 +95,6 @@ fn check(target: &str, lines: &[String], refusals_must_agree: bool) -> usize {
             continue;
         };
         let decoded = decoder.decode(&encoding, None).map(|decoded| decoded.effects);
-        // A pair of registers is beyond the tables.
-        if matches!((&parsed, &decoded), (Err(Unmatched::Unknown(_)), Err(_)))
-            && line.starts_with("amocas.d")
-        {
-            continue;
-        }
         let mut parsed = parsed.unwrap_or_else(|reason| panic!("{target}: `{line}`: {reason:?}"));
         parsed.reads.iter_mut().chain(&mut parsed.writes).for_each(|access| access.implicit = true);
         assert_eq!(Ok(parsed), decoded, "{target}: `{line}`");

@@ -83,6 +83,8 @@ pub(in crate::aarch64) static ENCODINGS: &[Encoding] = &[
     ("ss111000 al1rrrrr oooo00nn nnnttttt",
         "<o=ldadd,ldclr,ldeor,ldset,ldsmax,ldsmin,ldumax,ldumin,swp><a=,a><l=,l><s=b w,h w, w, x><r>, \
         <s=w,w,w,x><t>, [x<n:sp>]"),
+    ("ss111100 al1rrrrr 0ooo00nn nnnttttt",
+        "ld<s=b,,,>f<o=add,?,?,?,max,min,maxnm,minnm><a=,a><l=,l> <s=h,h,s,d><r>, <s=h,h,s,d><t>, [x<n:sp>]"),
     ("00011001 al1uuuuu oooo00nn nnnttttt",
         "<o=?,ldclrp,?,ldsetp,?,?,?,?,swpp><a=,a><l=,l> x<t>, x<u>, [x<n:sp>]"),
     ("1s011001 0o0uuuuu 000110nn nnnttttt", "<o=stilp,ldiapp> <s=w,x><t>, <s=w,x><u>, [x<n:sp>]"),

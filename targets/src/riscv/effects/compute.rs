@@ -77,10 +77,20 @@ impl Builder<'_> {
     }
 
     fn add_atomic(&mut self, form: &Form, values: &Values) {
-        let bits: u16 = 8 << (form.word >> 12 & 3);
+        let bits: u16 = 8 << (form.word >> 12 & 7);
         let operation = form.name.split('.').next().unwrap_or_default();
         let address = self.address(values);
-        self.touch(address, Some(u32::from(bits) / 8), operation != "sc", operation != "lr");
+        let only_stores = operation.starts_with('s');
+        self.touch(address, Some(u32::from(bits) / 8), !only_stores, !operation.starts_with('l'));
+        if bits > self.xlen {
+            // Each operand is a pair from an even register, but that of `zero` is zero twice.
+            let pair =
+                |first: u8| [first, first | 1].map(|number| if first == 0 { 0 } else { number });
+            for number in pair(values.rs2).into_iter().chain(pair(values.rd)) {
+                self.read_integer(number, self.xlen);
+            }
+            return pair(values.rd).into_iter().for_each(|number| self.write_integer(number, None));
+        }
         self.read_integer(values.rs2, bits);
         if operation == "amocas" {
             self.read_integer(values.rd, bits);

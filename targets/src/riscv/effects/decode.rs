@@ -6,7 +6,7 @@ use crate::effects::Linear;
 /// The instruction that `word` encodes.
 pub(super) fn decode(word: u32, xlen: u16) -> Option<(&'static Form, Values)> {
     let form = FORMS.iter().find(|form| {
-        let ordering = if form.is_atomic() { 3 << 25 } else { 0 };
+        let ordering = if form.takes_ordering() { 3 << 25 } else { 0 };
         let free = form.fields.iter().fold(ordering, |free, &field| free | bits(field, xlen));
         word & !free == form.word && form.only.is_none_or(|only| only == xlen)
     })?;

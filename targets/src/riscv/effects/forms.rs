@@ -91,7 +91,10 @@ fn fields(column: &str) -> Vec<Field> {
 
 pub(super) static FORMS: LazyLock<Vec<Form>> = LazyLock::new(|| {
     let form = |(row, bits): (Vec<String>, u32)| {
-        let is_wide_atomic = row[0].starts_with("amo") && row[0].ends_with(".d");
+        let is_wide_atomic =
+            row[0].starts_with("amo") && row[0].ends_with(".d") && row[0] != "amocas.d"
+                || row[0].starts_with("ld.")
+                || row[0].starts_with("sd.");
         Form {
             name: row[0].clone(),
             fields: fields(&row[1]),
@@ -121,10 +124,12 @@ static SPELLINGS: LazyLock<HashMap<String, Vec<Spelling>>> = LazyLock::new(|| {
 
 /// The ways to read a mnemonic, with any `.aq` or `.rl`.
 pub(super) fn spellings(mnemonic: &str) -> &'static [Spelling] {
+    if let Some(found) = SPELLINGS.get(mnemonic) {
+        return found;
+    }
     let plain = [".aqrl", ".aq", ".rl"].iter().find_map(|order| mnemonic.strip_suffix(order));
-    let found = SPELLINGS.get(plain.unwrap_or(mnemonic)).map_or(&[][..], Vec::as_slice);
-    let is_atomic = found.first().is_some_and(|it| it.form.is_atomic());
-    if plain.is_none() || is_atomic { found } else { &[] }
+    let found = plain.and_then(|plain| SPELLINGS.get(plain)).map_or(&[][..], Vec::as_slice);
+    if found.first().is_some_and(|it| it.form.takes_ordering()) { found } else { &[] }
 }
 
 impl Form {
@@ -133,7 +138,8 @@ impl Form {
         self.word & 0x7f
     }
 
-    pub(super) fn is_atomic(&self) -> bool {
-        self.opcode() == 0x2f
+    /// Whether it is an atomic operation whose name leaves the ordering open.
+    pub(super) fn takes_ordering(&self) -> bool {
+        self.opcode() == 0x2f && self.word >> 25 & 3 == 0
     }
 }

@@ -44,14 +44,11 @@ impl Matcher<'_> {
         let is_integer = |index: usize| self.register(index, Bank::General).is_some();
         Err(Unmatched::Invalid(match nearest {
             None => return Err(Unmatched::Unknown(format!("instruction `{mnemonic}`"))),
-            // Zfinx keeps floats in the integer registers, and Zacas has a pair on RV32.
+            // Zfinx keeps floats in the integer registers.
             Some(Misfit::Kind(index, b'D' | b'S' | b'T' | b'U'))
                 if is_integer(index) && mnemonic.contains('.') && !mnemonic.starts_with("fmv") =>
             {
                 return Err(Unmatched::Unknown(format!("`{mnemonic}` on integer registers")));
-            }
-            Some(Misfit::Width(_)) if mnemonic.starts_with("amocas") => {
-                return Err(Unmatched::Unknown(format!("`{mnemonic}` on a pair of registers")));
             }
             Some(Misfit::Count) => {
                 let count = self.instruction.operands.len();

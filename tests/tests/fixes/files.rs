@@ -1,0 +1,105 @@
+//! What `--fix` and `--diff` do to the user's files.
+
+use std::os::unix::fs::PermissionsExt;
+
+use asmlens_tests::{Scratch, require};
+
+use crate::{FAULTY, FIXED, LINT};
+
+fn text(scratch: &Scratch, name: &str) -> String {
+    String::from_utf8(scratch.read(name)).unwrap()
+}
+
+#[test]
+fn the_diff_changes_nothing_and_applies_as_the_fix() {
+    require!("cc", "git");
+    let as_saved: [fn(&str) -> Vec<u8>; 4] = [
+        |text| text.into(),
+        |text| format!("\u{feff}{}", text.replace('\n', "\r\n")).into(),
+        |text| text.replace('\n', " ").into(),
+        |text| [b"/* gr\xf6\xdfe */\n", text.as_bytes()].concat(),
+    ];
+    for (save, name) in as_saved.into_iter().zip(["a.c", "sub/a b.c", "ä\"\t.c", "-a.c"]) {
+        let scratch = Scratch::default();
+        scratch.write(name, save(FAULTY));
+        assert_eq!(scratch.shell(&format!("{LINT} --diff > fix.patch")).status, 1);
+        assert_eq!(scratch.read(name), save(FAULTY));
+        scratch.shell("git apply fix.patch").success();
+        assert_eq!(scratch.read(name), save(FIXED));
+        assert_eq!(scratch.shell(&format!("{LINT} --diff")).success(), "");
+
+        scratch.write(name, save(FAULTY));
+        scratch.shell(&format!("{LINT} --fix")).success();
+        assert_eq!(scratch.read(name), save(FIXED));
+    }
+}
+
+#[test]
+fn a_fixed_file_keeps_its_permissions_and_its_links() {
+    require!("cc");
+    let scratch = Scratch::default();
+    let file = scratch.write("real/a.c", FAULTY);
+    scratch
+        .shell(&format!(
+            "chmod 750 real/a.c && ln -s real/a.c link.c && {LINT} --fix link.c real/a.c"
+        ))
+        .success();
+    assert!(scratch.path("link.c").is_symlink());
+    assert_eq!(text(&scratch, "real/a.c"), FIXED);
+    assert_eq!(file.metadata().unwrap().permissions().mode() & 0o777, 0o750);
+    assert_eq!(std::fs::read_dir(scratch.path("real")).unwrap().count(), 1);
+}
+
+#[test]
+fn a_file_that_changes_during_the_run_is_left_alone() {
+    require!("cc");
+    let scratch = Scratch::default();
+    scratch.write("a.c", FAULTY);
+    // A compiler that saves the file, as an editor might, once it has read it.
+    let compiler =
+        "#!/bin/sh\ncc \"$@\" || exit\ncase \"$*\" in *a.c*) echo '/* new */' >> a.c; esac";
+    scratch.write("slow-cc", compiler);
+    let outcome = scratch.shell("chmod +x slow-cc && CC=$PWD/slow-cc $ASMLENS lint --fix a.c");
+    assert_eq!(text(&scratch, "a.c"), format!("{FAULTY}/* new */\n"));
+    assert!(
+        outcome.status != 0 && outcome.stderr.contains("changed during the run"),
+        "{outcome:?}"
+    );
+}
+
+#[test]
+fn a_header_is_fixed_once_for_all_that_include_it() {
+    require!("cc");
+    let scratch = Scratch::default();
+    scratch.write("product.h", FAULTY);
+    scratch.write("a.c", "#include \"product.h\"\n");
+    scratch.write("sub/b.c", "#include \"../product.h\"\n");
+    scratch.shell(&format!("{LINT} --fix a.c sub/b.c")).success();
+    assert_eq!(text(&scratch, "product.h"), FIXED);
+}
+
+#[test]
+fn an_unsafe_fix_waits_to_be_asked_for() {
+    require!("cc");
+    let scratch = Scratch::default();
+    let source = r#"long f(long n) { long sum = 1; __asm__("addq %1, %0" : "=&r"(sum) : "r"(n)); return sum; }"#;
+    scratch.write("a.c", source);
+    let outcome = scratch.shell(&format!("{LINT} --fix a.c"));
+    assert!(outcome.status == 1 && outcome.stderr.contains("--unsafe-fixes"), "{outcome:?}");
+    assert_eq!(text(&scratch, "a.c"), source);
+    scratch.shell(&format!("{LINT} --fix --unsafe-fixes a.c")).success();
+    assert_eq!(text(&scratch, "a.c"), source.replace('=', "+").replacen('+', "=", 1));
+}
+
+#[test]
+fn what_is_silenced_is_not_fixed() {
+    require!("cc");
+    let scratch = Scratch::default();
+    let allowed =
+        FAULTY.replace("    __asm__", "    /* asmlens: allow(missing-clobber) */\n    __asm__");
+    scratch.write("allowed.c", &allowed);
+    scratch.write("old.c", FAULTY);
+    scratch.shell(&format!("{LINT} --write-baseline known.json"));
+    scratch.shell(&format!("{LINT} --baseline known.json --fix")).success();
+    assert_eq!((text(&scratch, "allowed.c"), text(&scratch, "old.c")), (allowed, FAULTY.into()));
+}
