@@ -97,8 +97,19 @@ impl<'a> Operands<'a> {
             let is_scalar = |&(_, size, index): &(_, Option<u64>, usize)| {
                 size.is_some() && block.asm.operands[index].value.ty.kind != TypeKind::Aggregate
             };
-            let is_sweep = direct.is_none() && !has_stray && spans.iter().all(is_scalar);
-            return if is_sweep { Coverage::Unsure(Some(nearest)) } else { Coverage::Covered };
+            // No loop or `rep` stays within one scalar, though a bit offset or a mask may.
+            let is_sweep = touch.pointer.offset == Offset::Unknown
+                || block
+                    .step(touch.step)
+                    .effects
+                    .writes
+                    .iter()
+                    .any(|it| Some(it.slice) == touch.access.address.base);
+            return match !has_stray && spans.iter().all(is_scalar) {
+                true if is_sweep && direct.is_none() => Coverage::Uncovered(Some(nearest)),
+                true => Coverage::Unsure(Some(nearest)),
+                false => Coverage::Covered,
+            };
         };
         let mut covered_to = start;
         for &(from, length, _) in &spans {

@@ -16,8 +16,8 @@ pub(super) struct Inputs {
     pub addresses: SmallVec<[(Sum, Taint); 1]>,
     /// The taint of a result that depends on all of it.
     pub taint: Taint,
-    /// How many low bytes are defined in every register that it reads.
-    pub defined_bytes: usize,
+    /// How many low bytes are defined in every register that it reads, unless all are.
+    pub defined_bytes: Option<usize>,
 }
 
 const ZERO: Lane = Lane::constant(0);
@@ -36,17 +36,13 @@ impl Executor<'_> {
 
     pub(super) fn inputs(&mut self, state: &State, step: usize) -> Inputs {
         let effects = self.effects(step);
-        let mut inputs = Inputs {
-            step,
-            addresses: SmallVec::new(),
-            taint: Taint::NONE,
-            defined_bytes: usize::MAX,
-        };
+        let mut inputs =
+            Inputs { step, addresses: SmallVec::new(), taint: Taint::NONE, defined_bytes: None };
         for access in &effects.reads {
             let Some(doubtful) = self.doubt(state, access) else { continue };
             let taints = self.read(state, access.slice).taint;
             let Some(first) = taints.iter().position(|taint| taint.is_some()) else { continue };
-            inputs.defined_bytes = inputs.defined_bytes.min(first);
+            inputs.defined_bytes = Some(inputs.defined_bytes.unwrap_or(first).min(first));
             // Which lanes of a vector reach which is not followed.
             let is_partial =
                 access.slice.reg.bank != Bank::General && taints.contains(&Taint::NONE);

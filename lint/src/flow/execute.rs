@@ -194,9 +194,11 @@ impl<'a> Executor<'a> {
         let mut contents = Contents::new(value, inputs.taint);
         // The low bytes of a result often depend on the low bytes of its sources alone.
         let cause = self.facts.taints.cause(inputs.taint);
-        if cause.is_some_and(|cause| matches!(cause.what, Undefined::UpperBits(_))) {
+        if let Some(defined) = inputs.defined_bytes
+            && cause.is_some_and(|cause| matches!(cause.what, Undefined::UpperBits(_)))
+        {
             let doubtful = self.facts.taints.computed(inputs.taint, inputs.step, true);
-            contents.taint.iter_mut().take(inputs.defined_bytes).for_each(|it| *it = doubtful);
+            contents.taint.iter_mut().take(defined).for_each(|it| *it = doubtful);
         }
         contents
     }
@@ -239,7 +241,12 @@ impl<'a> Executor<'a> {
         let manner = match access.when {
             When::ByConvention => Manner::System,
             When::Wholesale => Manner::Wholesale,
-            When::Sometimes if self.effects(at).side_effect.is_some() => Manner::ByLeaf,
+            When::Sometimes
+                if self.effects(at).side_effect.is_some()
+                    && self.effects(at).flow == Flow::Next =>
+            {
+                Manner::ByLeaf
+            }
             _ => manner,
         };
         let culprit = Some(Culprit { manner, step: at });

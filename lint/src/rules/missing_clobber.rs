@@ -19,8 +19,9 @@ pub(super) const DOCUMENTATION: Documentation = Documentation {
         "The compiler does not read the template. It takes every register that is not an output or a
 clobber to hold the same value afterwards, and may be keeping a variable there. Implicit results
 are the usual cause: `mul` writes `rdx`, `cpuid` writes `rbx`, and `syscall` writes `rcx` and `r11`.
-A register that is saved and restored in full needs no clobber. A naked function answers to the
-callee-saved registers of its calling convention.",
+A register that is saved and restored in full needs no clobber, unless the compiler may give it to
+an operand. A call changes every scratch register; where the callee may follow a convention of its own,
+that is a note. A naked function answers to the callee-saved registers of its calling convention.",
     language: "c",
     bad: r#"long product(long a, long b) {
     __asm__("mulq %1" : "+a"(a) : "r"(b));

@@ -18,7 +18,9 @@ pub(super) const DOCUMENTATION: Documentation = Documentation {
     summary: "Memory is touched that no operand covers, or `nomem` or `readonly` is broken",
     explanation: r#"Passing a pointer in a register does not tell the compiler that the memory behind it is used. It
 may delay or drop a store before the block, and reuse a value loaded earlier after it. Declare the
-memory as an operand that is large enough, or add a `"memory"` clobber; `volatile` is not enough.
+memory as an operand that is large enough, or add a `"memory"` clobber; `volatile` is not enough,
+unless the memory is volatile too. `"=m"(*p)` covers one element, and `"=m"(*(char (*)[n])p)` all `n`.
+A pointer that is passed to a system call counts as a use of its memory.
 In Rust, `nomem` also promises that the block does not synchronise, which rules out a fence."#,
     language: "c",
     bad: r#"void store(long *p, long value) {

@@ -48,7 +48,12 @@ impl Analysis<'_> {
             OperandKind::Register(_) if self.cancels_out() => Ok(Some(Source::Constant(0))),
             OperandKind::Register(_) => {
                 let Some(slice) = self.slice(index)? else { return Ok(Some(Source::Constant(0))) };
-                let slice = self.part_that_matters(index, slice, traits, shift);
+                let is_count = index == 2
+                    && matches!(self.name.trim_end_matches('v'), "lsl" | "lsr" | "asr" | "ror");
+                let slice = match is_count {
+                    true => slice.reg.low(8),
+                    false => self.part_that_matters(index, slice, traits, shift),
+                };
                 self.read(slice);
                 let plain = |by: Shift| by.amount == Some(0) && matches!(by.op, "lsl" | "uxtx");
                 Ok(shift.is_none_or(plain).then_some(slice.into()))
