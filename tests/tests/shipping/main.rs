@@ -1,5 +1,7 @@
 //! The recipes of `docs/integrations.md`, the completions and the manual pages.
 
+mod readme;
+
 use asmlens_tests::{Outcome, Scratch, asmlens_path, repository, require};
 
 const FAULTY_C: &str = r#"long product(long a, long b) {
