@@ -15,7 +15,7 @@ const CROSS_TARGETS: [&str; 3] =
     ["aarch64-linux-gnu", "armv7-linux-gnueabihf", "riscv64-linux-gnu"];
 
 /// How many functions the generated C program has.
-const FUNCTIONS: u32 = 1_500;
+const FUNCTIONS: u32 = 1_000;
 
 /// Makes the inputs that `folder` lacks. One whose compiler is missing is left out, with a message.
 pub(crate) fn races(folder: &Path) -> Result<Vec<Race>> {

@@ -60,7 +60,7 @@ impl Race {
             None => "none is installed that takes it | |".into(),
         };
         let job = self.ours.split(' ').next().unwrap_or_default();
-        println!("| {job} | {name} | {:.1} MB | {} | {rest} |", size as f64 / 1e6, shown(ours));
+        println!("| {job} | {name} | {} kB | {} | {rest} |", size.div_ceil(1000), shown(ours));
         Ok(())
     }
 }

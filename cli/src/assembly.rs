@@ -75,6 +75,11 @@ impl AssemblyOptions {
     pub(crate) fn text(&self, input: Input) -> Result<Text> {
         let asked = self.triple()?;
         let (bytes, triple) = match input.kind()? {
+            // The assembler would take it for one line, and so most often for a comment.
+            Kind::Assembly if has_only_carriage_returns(&input.bytes) => {
+                return Err(Failure::at(&input.name, "its lines end in CR alone")
+                    .with_help("save it with LF or CRLF line ends"));
+            }
             Kind::Assembly => (input.bytes, asked.map_or_else(Triple::host, Ok)),
             Kind::AssemblyWithCpp => {
                 let output = Job::new(&input, self.target.as_deref(), &self.cpp_flags()).run()?;
@@ -96,6 +101,11 @@ impl AssemblyOptions {
         let macros = self.define.iter().map(|definition| ["-D".into(), definition.clone()]);
         folders.chain(macros).flatten().collect()
     }
+}
+
+fn has_only_carriage_returns(text: &[u8]) -> bool {
+    let text = text.trim_ascii_end();
+    memchr::memchr(b'\n', text).is_none() && memchr::memchr(b'\r', text).is_some()
 }
 
 /// `NAME=NUMBER`, with the number in any base that C has a prefix for.

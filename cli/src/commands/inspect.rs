@@ -9,6 +9,7 @@ mod intermediate;
 mod intermediate_tables;
 mod rules;
 
+use std::cell::Cell;
 use std::io::{self, Write};
 use std::path::PathBuf;
 
@@ -47,13 +48,14 @@ enum Format {
     Json,
 }
 
-/// The functions to describe; all, if there are none.
+/// The functions to describe, each with whether it was met; all, if there are none.
 #[derive(Clone, Copy)]
-struct Selection<'a>(&'a [String]);
+struct Selection<'a>(&'a [(&'a str, Cell<bool>)]);
 
 impl Selection<'_> {
     fn has(self, function: Option<&[u8]>) -> bool {
-        self.0.is_empty() || self.0.iter().any(|name| function == Some(name.as_bytes()))
+        let named = self.0.iter().filter(|(name, _)| function == Some(name.as_bytes()));
+        named.inspect(|(_, is_met)| is_met.set(true)).count() > 0 || self.0.is_empty()
     }
 }
 
@@ -66,15 +68,26 @@ struct Json<'a, M> {
 pub(crate) fn run(arguments: Arguments) -> Result<Status> {
     let input = Input::read(&arguments.file)?;
     let mut out = output::stdout();
+    let asked: Vec<_> = arguments.function.iter().map(|name| (&**name, Cell::new(false))).collect();
     let status = match input.kind()? {
-        Kind::Binary => inspect_binary(&arguments, &input, &mut out)?,
-        _ => inspect_text(&arguments, input, &mut out)?,
+        Kind::Binary => inspect_binary(&arguments, Selection(&asked), &input, &mut out)?,
+        _ => inspect_text(&arguments, Selection(&asked), input, &mut out)?,
     };
     out.flush()?;
+    for (name, _) in asked.iter().filter(|(_, is_met)| !is_met.get()) {
+        terminal::warning(format!(
+            "nothing is said of `{name}`; spell it as `asmlens symbols` does"
+        ));
+    }
     Ok(status)
 }
 
-fn inspect_text(arguments: &Arguments, input: Input, out: &mut impl Write) -> Result<Status> {
+fn inspect_text(
+    arguments: &Arguments,
+    selection: Selection<'_>,
+    input: Input,
+    out: &mut impl Write,
+) -> Result<Status> {
     let text = arguments.assembly.text(input)?;
     let mut assembler = arguments.assembly.assembler(&text.triple, &text.name);
     let mut info = ModuleInfo::new(text.triple.frame_convention());
@@ -89,7 +102,6 @@ fn inspect_text(arguments: &Arguments, input: Input, out: &mut impl Write) -> Re
     if !complete {
         terminal::incomplete(&text.name);
     }
-    let selection = Selection(&arguments.function);
     let describer = assembly::Describer { context, triple: &text.triple, selection };
     let module = describer.module(&text.name, &summary);
     match arguments.format {
@@ -99,17 +111,21 @@ fn inspect_text(arguments: &Arguments, input: Input, out: &mut impl Write) -> Re
     Ok(status)
 }
 
-fn inspect_binary(arguments: &Arguments, input: &Input, out: &mut impl Write) -> Result<Status> {
+fn inspect_binary(
+    arguments: &Arguments,
+    selection: Selection<'_>,
+    input: &Input,
+    out: &mut impl Write,
+) -> Result<Status> {
     let (mut modules, mut status) = (Vec::new(), Status::Clean);
     Reader::new(&arguments.assembly).objects(
         input.shown_path(),
         &input.bytes,
-        &mut |name, bytes| {
-            let selection = Selection(&arguments.function);
-            match bytes.and_then(|bytes| intermediate::describe(name, bytes, selection)) {
-                Ok(found) => modules.extend(found),
-                Err(cause) => status = Failure::at(name, cause).report(),
-            }
+        &mut |name, bytes| match bytes
+            .and_then(|bytes| intermediate::describe(name, bytes, selection))
+        {
+            Ok(found) => modules.extend(found),
+            Err(cause) => status = Failure::at(name, cause).report(),
         },
     );
     let complete = status == Status::Clean;

@@ -64,9 +64,10 @@ fn junk_gives_few_errors_and_no_control_characters() {
 
 #[test]
 fn what_cannot_be_read_at_all_is_named() {
-    let cases: [(&str, &[u8], &[&str]); 5] = [
+    let cases: [(&str, &[u8], &[&str]); 6] = [
         ("a.s", b"nop", &["--target=vax-dec-bsd"]),
         ("a.s", b"\xff\xfen\0o\0p\0", &[]),
+        ("a.s", b"# a comment\rf:\r", &[]),
         ("a.ll", b"", &[]),
         ("a.o", b"", &[]),
         ("a.bc", b"BC\xc0\xde\x35\x14\0\0\xff\xff\xff\xff\0\0\0\0", &[]),

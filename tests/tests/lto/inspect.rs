@@ -81,6 +81,16 @@ fn assembly_is_drawn_as_tables() {
 }
 
 #[test]
+fn a_function_that_is_not_there_gets_a_warning() {
+    let scratch = scratch_with(&["tests/fixtures/inspect/frame.s"]);
+    let outcome = scratch.asmlens(&["inspect", "frame.s", X86_64, "--function=other"]);
+    assert!(
+        outcome.stderr.contains("`other`") && !outcome.stdout.contains("retry,"),
+        "{outcome:?}"
+    );
+}
+
+#[test]
 fn a_table_that_makes_no_sense_is_reported() {
     let scratch = scratch_with(&["tests/fixtures/inspect/frame.s"]);
     let text = String::from_utf8(scratch.read("frame.s")).unwrap();
