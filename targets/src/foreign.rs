@@ -83,6 +83,8 @@ fn vote(line: &str) -> Option<Language> {
         ("%macro" | "%define" | "%include" | "%if" | "%ifdef" | "%ifndef" | "%assign", _) => {
             Some(Language::Nasm)
         }
+        // These may name `x5`, as AArch64 does.
+        ("ld" | "sd" | "lw" | "sw" | "addi" | "li" | "mv", _) => Some(Language::RiscV),
         _ if first.starts_with(|it: char| it.is_ascii_lowercase()) => {
             register(second).or_else(|| register(words.next().filter(|it| it.starts_with('%'))?))
         }

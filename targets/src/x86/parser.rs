@@ -109,11 +109,7 @@ impl Syntax for X86Parser {
         });
         #[cfg(feature = "effects")]
         {
-            dialect.measure = Some(|instruction, context| {
-                let encoding =
-                    super::encode(instruction, context).ok().filter(|it| !it.may_shrink)?;
-                u8::try_from(encoding.bytes.len()).ok()
-            });
+            dialect.measure = Some(super::matcher::measure);
         }
         dialect
     }

@@ -1,4 +1,5 @@
-//! The x86 matcher, held against GNU as, and the effects that it leads to.
+//! The x86 matcher, held against GNU as.
 
 mod encodings;
 mod oracle;
+mod sizes;

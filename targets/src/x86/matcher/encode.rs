@@ -54,6 +54,19 @@ pub fn encode(instruction: &mc::Instruction, context: &Context) -> Result<Encodi
     Ok(encoding)
 }
 
+/// The size of an instruction that was read some time ago, if layout cannot change it.
+pub(crate) fn measure(instruction: &mc::Instruction, context: &Context) -> Option<u8> {
+    // GNU as chose a form before such a value was known, and LLVM will choose after.
+    let is_known_late = |expr: &mc::Expr| {
+        expr.as_constant().is_none() && Linear::of(expr, context).as_constant().is_some()
+    };
+    if instruction.operands.iter().filter_map(mc::Operand::expr).any(is_known_late) {
+        return None;
+    }
+    let encoding = encode(instruction, context).ok().filter(|it| !it.may_shrink)?;
+    encoding.bytes.len().try_into().ok()
+}
+
 impl Matched {
     pub(crate) fn bits(&self) -> u8 {
         match self.instruction.code_size() {

@@ -17,6 +17,7 @@ use asmlens_mc::{self as mc, Context};
 use iced_x86::{Code, EncodingKind, Instruction, Mnemonic, Register};
 use smallvec::SmallVec;
 
+pub(crate) use encode::measure;
 pub use encode::{Encoding, encode};
 pub(crate) use prefixes::{Group, Prefixes, byte as prefix_byte};
 
