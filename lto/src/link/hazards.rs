@@ -3,6 +3,7 @@
 //! The order matters. A symbol that is kept may make a second copy of a label, and each input that
 //! leaves LTO changes which asm meets which.
 
+mod company;
 mod copies;
 mod definitions;
 mod imports;

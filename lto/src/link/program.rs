@@ -1,5 +1,7 @@
 //! The link as a whole: which definition wins, and what the optimiser must leave alone.
 
+use std::cell::OnceCell;
+
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::command::{Command, Linker, Output, Tool};
@@ -24,7 +26,15 @@ pub(super) struct Program<'p, 'a> {
     pub(super) needless: FxHashMap<Name, ObjectId>,
     roots: Vec<Name>,
     exports: Exports,
-    claims: FxHashMap<&'p [u8], Vec<&'p Claim>>,
+    symbols: FxHashMap<&'p [u8], Symbol<'p>>,
+}
+
+/// One global name. Thousands of files may share it, so what takes all their claims is kept.
+#[derive(Default)]
+struct Symbol<'p> {
+    claims: Vec<&'p Claim>,
+    winner: OnceCell<Option<&'p Claim>>,
+    is_winner_preserved: OnceCell<bool>,
 }
 
 impl<'p, 'a> Program<'p, 'a> {
@@ -59,15 +69,15 @@ impl<'p, 'a> Program<'p, 'a> {
         if !units.iter().any(|&unit| matters(&inputs.units[unit])) {
             return None;
         }
-        let mut claims: FxHashMap<_, Vec<_>> = FxHashMap::default();
+        let mut symbols: FxHashMap<_, Symbol<'_>> = FxHashMap::default();
         for claim in meant.order.iter().flat_map(|&id| inputs.claims(id)) {
-            claims.entry(&*claim.name).or_default().push(claim);
+            symbols.entry(&*claim.name).or_default().claims.push(claim);
         }
         let seen = resolve(View::Linker);
         let needless = seen.order.iter().filter(|&&id| !meant.has(id));
         let needless = needless.filter_map(|&id| Some((seen.loaded[&id].clone()?, id))).collect();
         let exports = Exports::of(command, host, &mut inputs.warnings.borrow_mut());
-        Some(Self { command, host, inputs, meant, seen, units, needless, roots, exports, claims })
+        Some(Self { command, host, inputs, meant, seen, units, needless, roots, exports, symbols })
     }
 
     pub(super) fn unit(&self, id: UnitId) -> &'p Unit<'a> {
@@ -112,7 +122,7 @@ impl<'p, 'a> Program<'p, 'a> {
 
     /// What the objects of the link say of a symbol, in order.
     pub(super) fn claims(&self, name: &[u8]) -> impl Iterator<Item = &'p Claim> {
-        self.claims.get(name).into_iter().flatten().copied()
+        self.symbols.get(name).into_iter().flat_map(|symbol| &symbol.claims).copied()
     }
 
     /// The definition that the link is meant to use.
@@ -123,7 +133,8 @@ impl<'p, 'a> Program<'p, 'a> {
             Definition::Tentative => 1,
             _ => 2,
         };
-        self.claims(name).filter(|claim| claim.definition.is_defined()).min_by_key(rank)
+        let definitions = self.claims(name).filter(|claim| claim.definition.is_defined());
+        *self.symbols.get(name)?.winner.get_or_init(|| definitions.min_by_key(rank))
     }
 
     /// Whether the output's dynamic symbols will have this definition.
@@ -145,6 +156,16 @@ impl<'p, 'a> Program<'p, 'a> {
 
     /// Whether the optimiser must keep a global definition under its name, and as it is.
     pub(super) fn is_preserved(&self, claim: &Claim) -> bool {
+        let wins = self.winner(&claim.name).is_some_and(|winner| std::ptr::eq(winner, claim));
+        match self.symbols.get(&*claim.name).filter(|_| wins) {
+            Some(symbol) => {
+                *symbol.is_winner_preserved.get_or_init(|| self.has_reason_to_stay(claim))
+            }
+            None => self.has_reason_to_stay(claim),
+        }
+    }
+
+    fn has_reason_to_stay(&self, claim: &Claim) -> bool {
         let name = &claim.name;
         let Source::Ir(id) = claim.source else { return true };
         let (unit, seen) = (self.unit(id), |it: &Claim| it.is_seen && self.seen.has(it.object));

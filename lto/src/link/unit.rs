@@ -12,6 +12,7 @@ use std::path::PathBuf;
 use std::rc::Rc;
 
 use asmlens_bitcode::{self as ir, BitcodeFile, GlobalId, Linkage, SummaryKind, Visibility};
+use rustc_hash::{FxHashMap, FxHashSet};
 
 pub(super) use self::asm::{Asm, Piece};
 pub(super) use self::replay::{Fragment, Note, NoteKind, Replay, State, Step, Trace};
@@ -53,6 +54,8 @@ pub(super) struct Unit<'a> {
     asm: OnceCell<Option<Asm>>,
     users: OnceCell<Option<calls::Users>>,
     graph: OnceCell<Option<gcc_graph::Graph>>,
+    marked_used: OnceCell<FxHashSet<GlobalId>>,
+    summaries: OnceCell<FxHashMap<GlobalId, ir::GlobalSummary>>,
     answers: RefCell<gcc_graph::Answers>,
     warnings: RefCell<Vec<Warning>>,
 }
@@ -95,22 +98,22 @@ impl<'a> Origin<'a, '_> {
 
     fn unit(&self, engine: Engine, code: Code<'a>) -> Unit<'a> {
         let Self { command, host, object, .. } = *self;
-        let (label, path) = (self.label.into(), self.path.clone());
-        let (globals, asm, users, graph, answers, warnings) = Default::default();
         Unit {
             object,
-            label,
+            label: self.label.into(),
             engine,
             code,
-            path,
+            path: self.path.clone(),
             command,
             host,
-            globals,
-            asm,
-            users,
-            graph,
-            answers,
-            warnings,
+            globals: OnceCell::new(),
+            asm: OnceCell::new(),
+            users: OnceCell::new(),
+            graph: OnceCell::new(),
+            marked_used: OnceCell::new(),
+            summaries: OnceCell::new(),
+            answers: RefCell::default(),
+            warnings: RefCell::default(),
         }
     }
 }
@@ -173,7 +176,7 @@ impl<'a> Unit<'a> {
     }
 
     /// Those of `names` that are its static functions and variables.
-    pub(super) fn statics_among(&self, names: &rustc_hash::FxHashSet<Name>) -> Vec<Name> {
+    pub(super) fn statics_among(&self, names: &FxHashSet<Name>) -> Vec<Name> {
         let known = self.globals().iter().filter(|global| global.scope == Scope::Internal);
         let mut found: Vec<_> =
             known.filter(|it| names.contains(&it.name)).map(|it| it.name.clone()).collect();
@@ -194,9 +197,10 @@ impl<'a> Unit<'a> {
         let Some(module) = self.bitcode() else {
             return self.gcc_node(name).is_some_and(|node| node.is_forced);
         };
-        let lists = [module.used(), module.compiler_used()].map(Result::unwrap_or_default);
+        let lists =
+            || [module.used(), module.compiler_used()].into_iter().flatten().flatten().collect();
         let id = self.global(name).and_then(|global| global.id);
-        id.is_some_and(|id| lists.iter().any(|list| list.contains(&id)))
+        id.is_some_and(|id| self.marked_used.get_or_init(lists).contains(&id))
     }
 
     /// Whether its code needs a view of the whole program, as control-flow integrity does.

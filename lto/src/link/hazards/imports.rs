@@ -1,7 +1,9 @@
 //! ThinLTO copies a function into other files, and leaves the file-scope asm behind.
 
+use rustc_hash::FxHashSet;
+
+use super::company::difference;
 use super::copies::Known;
-use super::leaks::difference;
 use super::names::is_static;
 use super::{HazardKind, Remedy, Search, Site};
 use crate::link::unit::{Asm, Engine, NoteKind, Piece, UnitId};
@@ -12,10 +14,11 @@ impl<'p> Search<'_, 'p, '_> {
         let program = self.program;
         let thin = || program.asm().filter(|(_, unit, _)| unit.engine == Engine::Thin);
         // Plain instructions mean the same anywhere, unless a macro has the name of one.
-        let macros: Vec<_> =
-            thin().flat_map(|(.., asm)| asm.notes(NoteKind::MacroDefined)).collect();
+        let macros = thin().flat_map(|(.., asm)| asm.notes(NoteKind::MacroDefined));
+        let macros: FxHashSet<_> = macros.map(|(_, note)| &*note.name).collect();
         let may_call_macro = |piece: &Piece| {
-            macros.iter().any(|it| memchr::memmem::find(&piece.fragment.text, &it.1.name).is_some())
+            let mut words = piece.fragment.text.split(|byte| b" \t\n;:".contains(byte));
+            words.any(|word| macros.contains(word))
         };
         let mut known = Known::default();
         for (id, _, asm) in thin() {

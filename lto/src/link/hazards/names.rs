@@ -116,9 +116,13 @@ impl<'p> Search<'_, 'p, '_> {
             let mut versions = asm.notes(NoteKind::Version).map(|it| &it.1.name);
             versions.find(|both| both.strip_prefix(&**name).is_some_and(|it| it.starts_with(b",")))
         };
-        for (id, _, asm) in program.asm() {
+        let mut agreed = FxHashSet::default();
+        for (id, _, asm) in program.asm().filter(|it| it.1.engine != Engine::Thin) {
             for (piece, note) in asm.notes(NoteKind::Versioned) {
                 let name = &note.name;
+                if agreed.contains(&version(asm, name)) {
+                    continue;
+                }
                 if program
                     .claims(name)
                     .any(|it| it.definition.is_defined() && it.source.unit() == Some(id))
@@ -146,6 +150,8 @@ impl<'p> Search<'_, 'p, '_> {
                         texts,
                         Remedy::Native,
                     );
+                } else {
+                    agreed.insert(version(asm, name));
                 }
             }
         }

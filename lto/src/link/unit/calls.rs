@@ -99,8 +99,9 @@ impl Unit<'_> {
     }
 
     fn summary(&self, function: &[u8]) -> Option<GlobalSummary> {
-        let id = self.global(function)?.id?;
-        self.bitcode()?.summary().ok()?.into_iter().find(|summary| summary.global == id)
+        let (module, id) = (self.bitcode()?, self.global(function)?.id?);
+        let read = || module.summary().into_iter().flatten().map(|it| (it.global, it)).collect();
+        self.summaries.get_or_init(read).get(&id).copied()
     }
 
     /// The most instructions that GCC may count for this unit, before inlining.
