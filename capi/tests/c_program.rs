@@ -38,7 +38,7 @@ fn a_program_for_liblto_relinks_and_prints_the_same() {
         llvm=$(llvm-config-22 --libdir)
         cc -c -I"$(llvm-config-22 --includedir)" '-DLTO_HEADER=<llvm-c/lto.h>' capi/tests/dump.c
         cc dump.o -L"$llvm" -lLTO -Wl,-rpath,"$llvm" -o theirs
-        cc dump.o -Llib -lasmlens_capi -Wl,-rpath,lib -o ours
+        cc dump.o -Llib -lasmlens_capi -o ours
         for target in x86_64-linux-gnu aarch64-linux-gnu arm64-apple-macos11 armv7k-apple-watchos4 \
                 i686-windows-msvc i686-windows-gnu x86_64-windows-gnu; do
             clang-22 --target=$target -flto -fcommon -fms-extensions -c sources/linkage.c -o c-$target.o
@@ -49,7 +49,8 @@ fn a_program_for_liblto_relinks_and_prints_the_same() {
         rm dump.o"#;
     scratch.shell(build).success();
 
-    let ours = scratch.shell("./ours *.o").success();
+    // Cargo's own search path may lead to a library from an earlier build.
+    let ours = scratch.shell("LD_LIBRARY_PATH=lib ./ours *.o").success();
     assert!(
         ours.contains("symbol .objc_class_name_Square 19c0") && !ours.contains("error"),
         "{ours}"

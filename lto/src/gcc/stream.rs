@@ -2,7 +2,7 @@
 
 use std::io::Read;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 /// The most that one section may hold, so that a small file cannot claim all memory. The largest
 /// sections of real programs have a few tens of megabytes.
@@ -33,8 +33,6 @@ pub struct AsmCandidate {
     pub text: Vec<u8>,
     /// How many operands, clobbers and labels it has. With none it may be basic asm.
     pub operands: usize,
-    /// How many statements of the function share the text.
-    pub copies: usize,
 }
 
 /// A section, decompressed.
@@ -127,21 +125,13 @@ impl Stream {
             .filter_map(|(reference, string)| Some((reference, string.strip_suffix(b"\0")?)))
             .filter(|(_, text)| !text.is_empty() && !text.contains(&0) && !is_file_name(text))
             .collect();
-        let mut candidates: Vec<AsmCandidate> = Vec::new();
-        let mut positions = FxHashMap::default();
-        let mut previous_end = 0;
+        let mut candidates = Vec::new();
+        let mut seen = FxHashSet::default();
         for at in memchr::memchr3_iter(1, 2, 3, main) {
             let found = asm_statement(main, at, |reference| texts.contains_key(&reference));
-            let Some((operands, reference, end)) = found else { continue };
-            if std::mem::replace(&mut previous_end, end) == end {
-                continue;
+            if let Some((operands, reference)) = found.filter(|&(_, it)| seen.insert(it)) {
+                candidates.push(AsmCandidate { text: texts[&reference].to_vec(), operands });
             }
-            let text = texts[&reference];
-            let position = *positions.entry(reference).or_insert_with(|| {
-                candidates.push(AsmCandidate { text: text.to_vec(), operands, copies: 0 });
-                candidates.len() - 1
-            });
-            candidates[position].copies += 1;
         }
         Ok(candidates)
     }
@@ -181,15 +171,11 @@ fn listed_trees(mut main: &[u8]) -> Result<Option<Vec<u64>>, Fault> {
 }
 
 /// Reads what could be an asm statement whose two-byte tag ends at `at`, and gives its number of
-/// operands, its string and its end. The tag's value depends on the release, so only its size is checked.
+/// operands and its string. The tag's value depends on the release, so only its size is checked.
 ///
 /// After the tag come packed bits that start with the number of operands, perhaps a reference to
 /// the lexical block, the four counts, and the string.
-fn asm_statement(
-    main: &[u8],
-    at: usize,
-    is_text: impl Fn(u64) -> bool,
-) -> Option<(usize, u64, usize)> {
+fn asm_statement(main: &[u8], at: usize, is_text: impl Fn(u64) -> bool) -> Option<(usize, u64)> {
     /// The packed bits hold a source position, which takes a few words at most.
     const MAX_WORDS_BEFORE_COUNTS: usize = 5;
     if main[at.checked_sub(1)?] < 0x80 {
@@ -211,7 +197,7 @@ fn asm_statement(
             && counts.iter().sum::<u64>() == operands
             && let Some(reference) = leb128(&mut after).filter(|&reference| is_text(reference))
         {
-            return Some((operands as usize, reference, main.len() - after.len()));
+            return Some((operands as usize, reference));
         }
         leb128(&mut rest)?;
     }
