@@ -1,7 +1,7 @@
 //! Looking metadata up by id, in the module and in one function.
 
 use super::body::FunctionBody;
-use super::{GlobalId, Module, bytes, cached, text};
+use super::{GlobalId, Module, SummaryKind, bytes, cached, text};
 use crate::codes::{block, metadata as code};
 use crate::error::Result;
 use crate::tree::{Decoder, Record};
@@ -85,6 +85,19 @@ impl<'a> Module<'a> {
     /// Decodes a function so that its metadata can be looked up.
     pub(super) fn body_with_metadata(&self, id: GlobalId) -> Result<Option<FunctionBody<'_, 'a>>> {
         self.body(id, self.metadata()?.module.nodes.len() as u32)
+    }
+
+    /// The IR names of the functions that control-flow integrity will look up during the link.
+    ///
+    /// The second module of a split ThinLTO unit has these, for the functions of the first.
+    pub fn cfi_names(&self) -> Result<Vec<&'a [u8]>> {
+        if self.summary_kind() != Some(SummaryKind::Full) {
+            return Ok(Vec::new());
+        }
+        let metadata = self.metadata()?;
+        let entries = metadata.named(b"cfi.functions").chain(metadata.named(b"aliases"));
+        let fields = entries.flat_map(|entry| [0, 1].map(|field| metadata.field(entry, field)));
+        Ok(fields.filter_map(|field| field?.blob).collect())
     }
 
     /// The number that this module gives to a kind of attachment, such as `dbg`.

@@ -30,6 +30,14 @@ pub(super) fn restrict(
         symbols.map(|symbol| unit.answers_to(&symbol.name)).chain(unit.external_asm_needs())
     });
     visible.extend(must_preserve.iter().map(|name| &**name));
+    let mut cfi_names = FxHashSet::default();
+    for unit in &index.units {
+        cfi_names.extend(unit.ir.cfi_names().map_err(|cause| in_file(&unit.module.name, cause))?);
+    }
+    for unit in &index.units {
+        let checked = unit.definitions().filter(|(_, global)| cfi_names.contains(global.name));
+        visible.extend(checked.map(|(id, _)| unit.name(id)));
+    }
     let shared_comdats = index.shared(|unit| unit.ir.comdats.iter().map(|comdat| comdat.name));
     for (unit, edits) in index.units.iter().zip(edits) {
         let hidden = to_internalize(unit, &visible, &shared_comdats);

@@ -81,6 +81,18 @@ fn a_resolver_that_becomes_internal_stays_alive() {
 }
 
 #[test]
+fn control_flow_integrity_still_finds_its_functions() {
+    let Some(bench) = Bench::new() else { return };
+    bench.write(
+        "a.c",
+        "int f(void) { return 0; } int (*volatile p)(void) = f; int main(void) { return p(); }",
+    );
+    let flags = "-O2 -flto=thin -fsanitize=cfi -fno-sanitize-ignorelist -fvisibility=hidden";
+    bench.run(&format!("clang-22 {flags} -c a.c && $ASMLENS internalize a.o --keep main -o a.o"));
+    bench.run(&format!("{LINK} a.o && ./a.out"));
+}
+
+#[test]
 fn kept_names_are_the_linkers() {
     let Some(bench) = Bench::new() else { return };
     bench.write("a.c", "int one, two; int __stdcall three(int x) { return x; }");
