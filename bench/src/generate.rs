@@ -2,7 +2,7 @@
 
 use std::fs::{self, File};
 use std::io::{self, BufWriter, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use fastrand::Rng;
@@ -48,7 +48,23 @@ pub(crate) fn races(folder: &Path) -> Result<Vec<Race>> {
             Err(cause) => eprintln!("leaving out {name}: `{line}`: {cause}"),
         }
     }
+    match rust_std(folder) {
+        Ok(file) => races.extend(Race::rewriting(&file)),
+        Err(cause) => eprintln!("leaving out the Rust standard library: {cause}"),
+    }
     Ok(races)
+}
+
+/// The bitcode that is embedded in the standard library's object.
+fn rust_std(folder: &Path) -> Result<PathBuf> {
+    let objcopy = llvm_tool("llvm-objcopy");
+    let script = format!(
+        r#"ar p "$(rustc --print target-libdir)"/libstd-*.rlib \
+            "$(ar t "$(rustc --print target-libdir)"/libstd-*.rlib | grep -m1 '\.o$')" |
+           {objcopy} --dump-section=.llvmbc=rust-std.bc - /dev/null"#
+    );
+    let status = Command::new("sh").args(["-c", &script]).current_dir(folder).status()?;
+    if status.success() { Ok(folder.join("rust-std.bc")) } else { Err(status.to_string().into()) }
 }
 
 fn make(folder: &Path, name: &str, line: &str) -> Result<()> {

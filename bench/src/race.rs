@@ -36,6 +36,20 @@ impl Race {
         Self { file: file.into(), ours, peers }
     }
 
+    /// Commands that rewrite bitcode, beside `opt`. No pass protects, so it only verifies.
+    pub(crate) fn rewriting(file: &Path) -> impl Iterator<Item = Self> {
+        let jobs = [
+            ("protect", "-passes=verify"),
+            ("strip --mode all", "-passes=strip"),
+            ("internalize", "-passes=internalize"),
+        ];
+        jobs.into_iter().map(|(ours, theirs)| Self {
+            file: file.into(),
+            ours: format!("{ours} -o /dev/null"),
+            peers: vec![format!("{} {theirs} -o /dev/null", llvm_tool("opt"))],
+        })
+    }
+
     /// Prints a row of a Markdown table.
     pub(crate) fn run(&self, asmlens: &Path, runs: u32) -> Result<()> {
         let command = |program: &Path, arguments: &str| {

@@ -5,7 +5,7 @@
 //! [`Numbering::apply`] counts what is left, and rewrites each operand that
 //! [`operands`](crate::operands) says is an id.
 
-use crate::codes::{block, types};
+use crate::codes::{block, metadata, types};
 use crate::error::{Error, Result};
 use crate::module::Module;
 use crate::operands::{Context, PerSpace, Space, Use, is_instruction, is_terminator};
@@ -180,6 +180,14 @@ impl Pass<'_, '_, '_> {
 
     /// Rewrites a record, and says whether it is still wanted.
     fn record(&mut self, record: &mut Record<'_>, context: Context<'_>) -> bool {
+        // Most of a module is debug info, which refers to nothing but other metadata.
+        if context.block == block::METADATA
+            && !self.maps[Space::Metadata].moved
+            && !matches!(record.code, metadata::VALUE | metadata::GLOBAL_ATTACHMENT)
+            && context.knows(record.code, &record.operands)
+        {
+            return true;
+        }
         self.uses.clear();
         let coverage = record.uses(context, |found| self.uses.push(found));
         for &space in coverage.hides(context.block, &record.operands) {

@@ -55,7 +55,7 @@ impl Field {
         !matches!(self, Self::Array | Self::Blob)
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn read_scalar(self, bits: &mut BitReader<'_>) -> Result<u64> {
         match self {
             Self::Literal(value) => Ok(value),
@@ -78,7 +78,7 @@ impl Field {
     }
 
     /// Writes a value that the field [holds](Self::holds).
-    #[inline]
+    #[inline(always)]
     fn write_scalar(self, bits: &mut BitWriter, value: u64) {
         match self {
             Self::Fixed(width) => bits.fixed(value, width),

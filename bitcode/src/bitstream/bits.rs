@@ -2,6 +2,9 @@
 
 use crate::error::{Error, ErrorKind, Result};
 
+/// What one load of eight bytes is sure to give, wherever in its first byte it starts.
+const PEEK_BITS: u32 = 57;
+
 /// A position in a run of bits.
 #[derive(Debug, Clone)]
 pub(crate) struct BitReader<'a> {
@@ -21,6 +24,7 @@ impl<'a> BitReader<'a> {
         self.position / 8
     }
 
+    #[inline]
     pub(crate) fn bits_left(&self) -> usize {
         self.end - self.position
     }
@@ -30,25 +34,52 @@ impl<'a> BitReader<'a> {
         Error::from(ErrorKind::Truncated(inside)).at(self.byte_offset())
     }
 
-    /// Reads at most 32 bits.
+    /// The next [`PEEK_BITS`] bits or more, some of which may lie past the end.
     #[inline]
-    pub(crate) fn fixed(&mut self, width: u32) -> Result<u64> {
-        if width as usize > self.bits_left() {
-            return Err(self.truncated("a record"));
-        }
+    fn peek(&self) -> u64 {
         let rest = &self.data[self.position / 8..];
         let word = match rest.first_chunk() {
             Some(bytes) => u64::from_le_bytes(*bytes),
             None => rest.iter().rev().fold(0, |word, &byte| word << 8 | u64::from(byte)),
         };
-        let value = (word >> (self.position % 8)) & ((1 << width) - 1);
-        self.position += width as usize;
-        Ok(value)
+        word >> (self.position % 8)
+    }
+
+    #[inline]
+    fn advance(&mut self, bits: u32) -> Result<()> {
+        if bits as usize > self.bits_left() {
+            return Err(self.truncated("a record"));
+        }
+        self.position += bits as usize;
+        Ok(())
+    }
+
+    /// Reads at most 32 bits.
+    #[inline]
+    pub(crate) fn fixed(&mut self, width: u32) -> Result<u64> {
+        let value = self.peek() & ((1 << width) - 1);
+        self.advance(width).map(|()| value)
     }
 
     /// Reads chunks of 2 to 32 bits, for as long as their top bit is set.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn vbr(&mut self, width: u32) -> Result<u64> {
+        let (word, more) = (self.peek(), 1 << (width - 1));
+        let (mut value, mut used, mut shift) = (0, 0, 0);
+        while used + width <= PEEK_BITS {
+            let chunk = word >> used;
+            value |= (chunk & (more - 1)) << shift;
+            used += width;
+            if chunk & more == 0 {
+                return self.advance(used).map(|()| value);
+            }
+            shift += width - 1;
+        }
+        self.long_vbr(width)
+    }
+
+    #[cold]
+    fn long_vbr(&mut self, width: u32) -> Result<u64> {
         let more = 1 << (width - 1);
         let (mut value, mut shift) = (0, 0);
         loop {
@@ -128,7 +159,7 @@ impl BitWriter {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn vbr(&mut self, mut value: u64, width: u32) {
         let more = 1 << (width - 1);
         while value >= more {

@@ -4,30 +4,44 @@ use crate::codes::module;
 use crate::error::{ErrorKind, Result};
 use crate::module::{GlobalId, Module};
 use crate::tree::{Item, Record, Tree};
-use std::collections::BTreeMap;
+use std::cell::OnceCell;
+use std::collections::{BTreeMap, HashSet};
 
-/// Adds a line that names a global and emits nothing. To LTO, that is a use from outside.
+/// Adds lines that name these ifuncs and emit nothing. To LTO, that is a use from outside.
 pub(super) fn refer_to(
     module: &Module<'_>,
     texts: &mut BTreeMap<usize, Vec<u8>>,
-    global: GlobalId,
+    ifuncs: impl Iterator<Item = GlobalId>,
 ) -> Result<()> {
-    let name = module.symbol_name(global)?;
-    if module[global].linkage.is_local() {
+    let old = texts.get(&0).or(module.asm.first().map(|asm| &asm.text));
+    let old = old.map_or(&[][..], Vec::as_slice);
+    let present = OnceCell::<HashSet<_>>::new();
+    let mut added = Vec::new();
+    for ifunc in ifuncs {
+        let line = reference(module, ifunc)?;
+        let lines = || old.split_inclusive(|&byte| byte == b'\n').collect();
+        if !present.get_or_init(lines).contains(line.as_slice()) {
+            added.extend(line);
+        }
+    }
+    if !added.is_empty() {
+        // At the start, no macro, condition or `.end` can hide them.
+        added.extend_from_slice(old);
+        texts.insert(0, added);
+    }
+    Ok(())
+}
+
+fn reference(module: &Module<'_>, ifunc: GlobalId) -> Result<Vec<u8>> {
+    let name = module.symbol_name(ifunc)?;
+    if module[ifunc].linkage.is_local() {
         return Err(ErrorKind::InvalidEdit("LLVM has no way to protect a static ifunc").into());
     }
     if name.iter().any(|byte| b"\"\\\n".contains(byte)) {
         return Err(ErrorKind::InvalidEdit("asm cannot spell the name of an ifunc").into());
     }
     let prefix = module.data_layout.mangling().private_prefix().as_bytes();
-    let line = [b".set \"", prefix, b"keep.", &name, b"\", \"", &name, b"\"\n"].concat();
-    let old = || module.asm.first().map(|asm| asm.text.clone()).unwrap_or_default();
-    let text = texts.entry(0).or_insert_with(old);
-    // At the start, no macro, condition or `.end` can hide it.
-    if !text.split_inclusive(|&byte| byte == b'\n').any(|other| other == line) {
-        text.splice(..0, line);
-    }
-    Ok(())
+    Ok([b".set \"", prefix, b"keep.", &name, b"\", \"", &name, b"\"\n"].concat())
 }
 
 pub(super) fn replace(tree: &mut Tree<'_>, texts: &BTreeMap<usize, Vec<u8>>) -> Result<()> {

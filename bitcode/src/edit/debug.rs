@@ -46,6 +46,9 @@ pub(super) fn strip_declares(module: &Module<'_>, tree: &mut Tree<'_>) {
 pub(super) fn detach(record: &mut Record<'_>, mut remove: impl FnMut(u64, u32) -> bool) -> bool {
     // The global or instruction comes first; a function's own attachments have neither.
     let (owner, pairs) = record.operands.split_at(record.operands.len() % 2);
+    if !pairs.as_chunks().0.iter().any(|&[kind, node]| remove(kind, node as u32)) {
+        return true;
+    }
     let mut operands = owner.to_vec();
     let pairs = pairs.as_chunks().0.iter();
     operands.extend(pairs.filter(|&&[kind, node]| !remove(kind, node as u32)).flatten());

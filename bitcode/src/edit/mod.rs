@@ -139,11 +139,8 @@ impl Edits {
         }
         self.internalized
             .retain(|&id| !module[id].linkage.is_local() || module[id].comdat.is_some());
-        for id in
-            self.protected.extract_if(.., |&id| matches!(module[id].kind, GlobalKind::IFunc(_)))
-        {
-            asm::refer_to(module, &mut self.asm, id)?;
-        }
+        let is_ifunc = |id: &GlobalId| matches!(module[*id].kind, GlobalKind::IFunc(_));
+        asm::refer_to(module, &mut self.asm, self.protected.extract_if(.., is_ifunc))?;
         if !self.protected.is_empty() {
             for member in module.compiler_used()? {
                 self.protected.remove(&member);

@@ -4,7 +4,6 @@ use super::liveness::{self, Live, is_table};
 use crate::codes::{block, constant, types};
 use crate::error::{Error, Result};
 use crate::module::Module;
-use crate::operands::Coverage;
 use crate::tree::Tree;
 
 pub(super) fn remove_unused(module: &Module<'_>, tree: &mut Tree<'_>) -> Result<()> {
@@ -32,7 +31,7 @@ fn sweep_scope(module: &Module<'_>, scope: &mut Tree<'_>, live: &Live) -> Result
                 let is_live = live.contains(space, record.id);
                 is_needed = is_live || (is_needed && context.block == block::CONSTANTS);
                 // That it takes an id at all is only a guess.
-                if !is_live && record.uses(context, |_| {}) == Coverage::Unknown {
+                if !is_live && !context.knows(code, &record.operands) {
                     unknown = Some(code);
                 }
                 is_live

@@ -79,6 +79,15 @@ impl ConstantKind {
         list.iter().copied().chain(pair.into_iter().flatten())
     }
 
+    /// The address that this one is a cast of, or an offset from.
+    fn base(&self) -> Option<ValueId> {
+        match self {
+            Self::Cast(base) | Self::Binary(base, _) => Some(*base),
+            Self::ElementPointer(operands) => operands.first().copied(),
+            _ => None,
+        }
+    }
+
     fn parse(code: u32, raw: &[u64]) -> Result<Self> {
         let mut values = Vec::new();
         let context =
@@ -141,21 +150,23 @@ impl Module<'_> {
     ) -> Result<Option<GlobalId>> {
         for _ in 0..MAX_CHAIN {
             let Some(constant) = look_up(value)? else { return Ok(self.as_global(value)) };
-            value = match &constant.kind {
-                ConstantKind::Cast(base) | ConstantKind::Binary(base, _) => *base,
-                ConstantKind::ElementPointer(operands) => operands[0],
-                _ => return Ok(None),
-            };
+            let Some(base) = constant.kind.base() else { return Ok(None) };
+            value = base;
         }
         Err(Error::corrupt("a constant is made from itself"))
     }
 
     /// The variable, function or ifunc at the end of a chain of aliases; any other global itself.
-    pub fn base_object(&self, mut id: GlobalId) -> Result<Option<GlobalId>> {
+    pub fn base_object(&self, id: GlobalId) -> Result<Option<GlobalId>> {
+        let mut value = id.into();
         for _ in 0..MAX_CHAIN {
-            let GlobalKind::Alias(aliasee) = self[id].kind else { return Ok(Some(id)) };
-            let Some(next) = self.global_behind(aliasee)? else { return Ok(None) };
-            id = next;
+            let next = match self.as_global(value).map(|id| (id, self[id].kind)) {
+                Some((_, GlobalKind::Alias(aliasee))) => Some(aliasee),
+                Some((id, _)) => return Ok(Some(id)),
+                None => self.constant(value)?.and_then(|constant| constant.kind.base()),
+            };
+            let Some(next) = next else { return Ok(None) };
+            value = next;
         }
         Err(Error::corrupt("an alias names itself"))
     }

@@ -8,6 +8,8 @@ use crate::error::{Error, ErrorKind, Result};
 
 /// Relative value ids and a string table: LLVM 5 and later.
 const MODULE_VERSION: u64 = 2;
+/// Names can share their bytes, so a small file could have vast ones. Really only a comdat shares.
+const MAX_NAME_OVERLAP: usize = 8;
 
 /// What the records read so far mean for those to come.
 #[derive(Default)]
@@ -58,6 +60,12 @@ impl<'a> Module<'a> {
         }
         if !progress.has_version {
             return Err(ErrorKind::TooOld { producer: module.producer }.into());
+        }
+        let names = module.globals.iter().map(|global| global.name.len());
+        let names = names.chain(module.comdats.iter().map(|comdat| comdat.name.len()));
+        if names.sum::<usize>() / MAX_NAME_OVERLAP > stream.len() {
+            let error = Error::corrupt("the names add up to over 8 times the size of the file");
+            return Err(error.at(module_block.start));
         }
         let defined: Vec<_> = (module.iter_globals())
             .filter(|(_, global)| global.function().is_some_and(|function| function.has_body))

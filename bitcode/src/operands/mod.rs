@@ -174,11 +174,19 @@ impl Context<'_> {
         visit: &mut dyn FnMut(Use),
     ) -> Coverage {
         let mut scanner = Scanner::new(operands, next_value, visit);
-        match table::scan(self, code, &mut scanner) {
-            None => Coverage::Unknown,
-            Some(()) if scanner.rest().is_empty() => Coverage::Whole,
-            Some(()) => Coverage::Until(operands.len() - scanner.rest().len()),
+        let Some(pattern) = table::layout(self, code, &mut scanner) else {
+            return Coverage::Unknown;
+        };
+        scanner.scan(pattern);
+        match scanner.rest().len() {
+            0 => Coverage::Whole,
+            rest => Coverage::Until(operands.len() - rest),
         }
+    }
+
+    /// Whether the table has a layout for a record.
+    pub(crate) fn knows(self, code: u32, operands: &[u64]) -> bool {
+        table::layout(self, code, &mut Scanner::new(operands, 0, &mut |_| {})).is_some()
     }
 
     /// The space in which a record takes the next id. See also [`is_instruction`].

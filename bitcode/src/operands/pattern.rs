@@ -69,6 +69,7 @@ impl<'r> Scanner<'r> {
         }
     }
 
+    #[inline]
     fn letter(&mut self, letter: u8) {
         let position = self.position;
         self.position += if letter == b'n' { 2 } else { 1 };

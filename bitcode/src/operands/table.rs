@@ -12,9 +12,13 @@ pub(crate) const SUMMARY_VERSION: u64 = 12;
 /// In an operand bundle, says that metadata follows in place of a value.
 const BUNDLE_METADATA: u64 = 0x8000_0000;
 
-pub(super) fn scan(context: Context<'_>, code: u32, scanner: &mut Scanner<'_>) -> Option<()> {
+pub(super) fn layout(
+    context: Context<'_>,
+    code: u32,
+    scanner: &mut Scanner<'_>,
+) -> Option<&'static str> {
     let length = scanner.rest().len();
-    let pattern = match (context.block, code) {
+    Some(match (context.block, code) {
         (block::FUNCTION, _) => function(code, context.types, scanner)?,
         (block::METADATA, _) => metadata(code, scanner)?,
         (block::CONSTANTS, _) => constant(code, scanner)?,
@@ -37,9 +41,7 @@ pub(super) fn scan(context: Context<'_>, code: u32, scanner: &mut Scanner<'_>) -
             if code == codes::use_list::VALUE { "v" } else { "b" }
         }
         _ => return None,
-    };
-    scanner.scan(pattern);
-    Some(())
+    })
 }
 
 fn module(code: u32) -> Option<&'static str> {

@@ -5,6 +5,7 @@ use crate::tamper::{FUNCTION, IDENTIFICATION, METADATA, MODULE, SUMMARY, tamper}
 use asmlens_bitcode::{BitcodeFile, Edits, GlobalId, Result, StripMode};
 
 const VERSION: u32 = 1;
+const VARIABLE: u32 = 7;
 const RETURN: u32 = 10;
 const BASIC_TYPE: u32 = 15;
 
@@ -147,6 +148,21 @@ fn a_small_file_cannot_stand_for_a_vast_one() {
     bench.assemble("in", &(0..500).map(function).collect::<String>());
     let error = edit(&bench.read("in.bc"), |it| it).unwrap_err();
     assert!(error.to_string().contains("128 times its size"), "{error}");
+}
+
+#[test]
+fn names_cannot_overlap_without_end() {
+    let Some(bench) = Bench::new() else { return };
+    let others: String =
+        (0..400).map(|index| format!("@{index} = private global i8 0\n")).collect();
+    bench.assemble("in", &format!("@{} = global i8 0\n{others}", "x".repeat(1000)));
+    let bytes = tamper(&bench.read("in.bc"), |block, record| {
+        if (block, record.code) == (MODULE, VARIABLE) {
+            record.operands[..2].copy_from_slice(&[0, 1000]);
+        }
+        None
+    });
+    assert!(BitcodeFile::parse(&bytes).unwrap_err().to_string().contains("8 times the size"));
 }
 
 /// Flipped bits seldom get past the bitstream, so these lie in well-formed records.
