@@ -139,8 +139,11 @@ pub(super) fn line_end(text: &[u8], at: usize) -> usize {
 pub(super) fn position(text: &[u8], at: usize) -> (u32, u32) {
     let at = at.min(text.len());
     let line = memchr::memchr_iter(b'\n', &text[..at]).count();
-    let before = String::from_utf8_lossy(&text[line_start(text, at)..at]);
-    (line as u32 + 1, before.trim_start_matches('\u{feff}').chars().count() as u32 + 1)
+    let column = match &text[line_start(text, at)..at] {
+        before if before.is_ascii() => before.len(),
+        before => String::from_utf8_lossy(before).trim_start_matches('\u{feff}').chars().count(),
+    };
+    (line as u32 + 1, column as u32 + 1)
 }
 
 #[cfg(test)]

@@ -103,8 +103,10 @@ impl Excerpt {
         let line = line.strip_suffix(b"\r").unwrap_or(line);
         let from = if line.len() > MAX_LINE { focus.saturating_sub(MAX_LINE / 3) } else { 0 };
         let start = self.text.len();
-        let (mut clipped, mut offsets, mut end) = (0usize, Vec::new(), line.len());
-        for (offset, character) in characters(line) {
+        let skipped = if line.get(..from).is_some_and(<[u8]>::is_ascii) { from } else { 0 };
+        let (mut clipped, mut offsets, mut end) = (skipped, Vec::new(), line.len());
+        for (offset, character) in characters(&line[skipped..]) {
+            let offset = skipped + offset;
             if offset < from {
                 clipped += 1;
                 continue;

@@ -92,8 +92,12 @@ impl File {
     pub(super) fn location(&self, span: Span) -> Location {
         let line = self.line_of(span.start);
         let start = self.line(line).map_or(span.start, |line| line.start.min(span.start));
-        let before = self.bytes[start as usize..span.start as usize].utf8_chunks();
-        let column: usize = before.map(|c| c.valid().chars().count() + c.invalid().len()).sum();
+        let column = match &self.bytes[start as usize..span.start as usize] {
+            before if before.is_ascii() => before.len(),
+            before => {
+                before.utf8_chunks().map(|c| c.valid().chars().count() + c.invalid().len()).sum()
+            }
+        };
         Location {
             bytes: Some(span.range()),
             ..Location::new(self.path.clone(), line, column as u32 + 1)

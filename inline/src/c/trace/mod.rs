@@ -99,8 +99,12 @@ impl Tracer {
         let mut trace = Trace { lines, tokens: Vec::new(), trails: Trails::default() };
         let mut cursor = Cursor::new(&self.text.bytes, lines.start, false);
         let mut tokens = Vec::new();
+        let mut source = None;
         while cursor.span.start < lines.end {
-            let source = self.markers.source_line(&self.text, cursor.span.start);
+            let gap = &self.text.bytes[cursor.previous_end as usize..cursor.span.start as usize];
+            if tokens.is_empty() || gap.contains(&b'\n') {
+                source = self.markers.source_line(&self.text, cursor.span.start);
+            }
             tokens.push((source, cursor.kind, cursor.bump()));
         }
         // A statement may have an `#include` or a `#define` in the middle.
