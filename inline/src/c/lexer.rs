@@ -1,11 +1,15 @@
 //! The tokens of C and C++.
 
+mod cursor;
+
 use std::hash::Hasher;
 use std::ops::Range;
 
 use logos::{Lexer, Logos};
 use memchr::{memchr, memmem};
 use rustc_hash::FxHasher;
+
+pub(super) use self::cursor::Cursor;
 
 /// The standard's limit on the delimiter of a raw string.
 const MAX_RAW_DELIMITER: usize = 16;
@@ -252,143 +256,6 @@ pub(super) fn name_hash(name: &[u8]) -> u64 {
 
 pub(super) fn is_name_byte(byte: u8) -> bool {
     byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'$' | 0x80..)
-}
-
-/// A position in preprocessed text. It passes over comments and directives, and is cheap to copy.
-#[derive(Clone)]
-pub(super) struct Cursor<'a> {
-    lexer: Lexer<'a, Kind>,
-    pub(super) is_cxx: bool,
-    pub(super) kind: Kind,
-    pub(super) span: Span,
-    /// Where the token before this one ends.
-    pub(super) previous_end: u32,
-}
-
-impl<'a> Cursor<'a> {
-    pub(super) fn new(text: &'a [u8], offset: u32, is_cxx: bool) -> Self {
-        let mut lexer = Kind::lexer(text);
-        lexer.bump(offset as usize);
-        let span = Span { start: offset, end: offset };
-        let mut cursor = Self { lexer, is_cxx, kind: Kind::End, span, previous_end: offset };
-        cursor.bump();
-        cursor
-    }
-
-    pub(super) fn source(&self) -> &'a [u8] {
-        self.lexer.source()
-    }
-
-    pub(super) fn seek(&mut self, offset: u32) {
-        *self = Self::new(self.source(), offset, self.is_cxx);
-    }
-
-    /// The text of the current token.
-    pub(super) fn text(&self) -> &'a [u8] {
-        self.span.of(self.source())
-    }
-
-    /// Moves on, and returns the token that was current.
-    pub(super) fn bump(&mut self) -> Span {
-        let passed = self.span;
-        self.previous_end = passed.end;
-        self.kind = loop {
-            match self.lexer.next() {
-                Some(Ok(Kind::Newline | Kind::Comment)) => {}
-                Some(Ok(Kind::Hash)) => {
-                    let rest = self.lexer.remainder();
-                    self.lexer.bump(memchr(b'\n', rest).unwrap_or(rest.len()));
-                }
-                Some(Ok(Kind::Name)) => break keyword(self.lexer.slice(), self.is_cxx),
-                Some(kind) => break kind.unwrap_or(Kind::Stray),
-                None => break Kind::End,
-            }
-        };
-        self.span = Span::new(self.lexer.span());
-        passed
-    }
-
-    /// A cursor at the next token.
-    pub(super) fn peek(&self) -> Self {
-        let mut next = self.clone();
-        next.bump();
-        next
-    }
-
-    pub(super) fn eat(&mut self, kind: Kind) -> bool {
-        self.expect(kind).is_some()
-    }
-
-    pub(super) fn expect(&mut self, kind: Kind) -> Option<Span> {
-        (self.kind == kind).then(|| self.bump())
-    }
-
-    pub(super) fn eat_text(&mut self, text: &str) -> bool {
-        (self.text() == text.as_bytes()).then(|| self.bump()).is_some()
-    }
-
-    /// From `start` to the end of the last token passed.
-    pub(super) fn since(&self, start: u32) -> Span {
-        Span { start, end: self.previous_end.max(start) }
-    }
-
-    /// Whether `[[` starts here.
-    pub(super) fn at_standard_attribute(&self) -> bool {
-        self.kind == Kind::OpenBracket && self.peek().kind == Kind::OpenBracket
-    }
-
-    /// Passes one token, or one bracketed group. `None` if the group does not close.
-    pub(super) fn skip_tree(&mut self) -> Option<Span> {
-        let (start, mut depth, mut braces) = (self.span.start, 0u32, 0u32);
-        loop {
-            match self.kind {
-                Kind::OpenParen | Kind::OpenBracket => depth += 1,
-                Kind::CloseParen | Kind::CloseBracket => depth = depth.checked_sub(1)?,
-                Kind::OpenBrace => braces += 1,
-                Kind::CloseBrace => braces = braces.checked_sub(1)?,
-                Kind::Semicolon if braces == 0 => return None,
-                Kind::End => return None,
-                _ => {}
-            }
-            self.bump();
-            if depth == 0 && braces == 0 {
-                return Some(self.since(start));
-            }
-        }
-    }
-
-    /// Passes the rest of one item of a list: up to a comma, or the list's end.
-    pub(super) fn skip_item(&mut self) {
-        while self.kind != Kind::Comma && self.skip_tree().is_some() {}
-    }
-
-    /// Passes C++ template arguments, if what starts at `<` can be some.
-    pub(super) fn skip_angles(&mut self) -> bool {
-        /// Bounds the look-ahead, as a comparison also starts with `<`.
-        const MAX_TOKENS: usize = 1024;
-        if !self.is_cxx || self.kind != Kind::Less {
-            return false;
-        }
-        let (mut ahead, mut angles, mut parens) = (self.clone(), 0, 0);
-        for _ in 0..MAX_TOKENS {
-            match ahead.kind {
-                Kind::OpenParen => parens += 1,
-                Kind::CloseParen if parens > 0 => parens -= 1,
-                Kind::CloseParen | Kind::Semicolon | Kind::Asm | Kind::End => break,
-                _ if parens > 0 => {}
-                Kind::Less => angles += 1,
-                Kind::Greater => angles -= 1,
-                Kind::ShiftRight => angles -= 2,
-                _ => {}
-            }
-            ahead.bump();
-            if angles <= 0 {
-                *self = ahead;
-                return true;
-            }
-        }
-        false
-    }
 }
 
 /// Where the braces that open at `open` end, if that is before `limit`.

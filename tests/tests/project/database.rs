@@ -52,16 +52,16 @@ fn a_cmake_project_needs_no_arguments() {
     let lists = "cmake_minimum_required(VERSION 3.16)\nproject(demo C CXX)\n\
         add_library(demo a.c b.cpp)\ntarget_compile_definitions(demo PRIVATE \"NAME=\\\"a b\\\"\" ON=1)\n\
         target_include_directories(demo PRIVATE \"my headers\")\n\
-        target_precompile_headers(demo PRIVATE <stddef.h>)\n";
+        target_precompile_headers(demo PRIVATE <stddef.h> <shared.h>)\n";
     let scratch = project(&[
         ("CMakeLists.txt", lists),
-        ("my headers/shared.h", &guarded("ON")),
+        ("my headers/shared.h", &format!("#pragma once\n{}", guarded("ON"))),
         ("a.c", "#include <shared.h>"),
         ("b.cpp", "#include <shared.h>"),
     ]);
     scratch.shell("cmake -B build -DCMAKE_EXPORT_COMPILE_COMMANDS=ON").success();
     let run = lint(&scratch, "");
-    assert_eq!(run.places(), ["my headers/shared.h:2"]);
+    assert_eq!(run.places(), ["my headers/shared.h:3"]);
     assert_eq!(run.count("analysed"), 2);
 }
 

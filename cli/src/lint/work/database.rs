@@ -135,11 +135,16 @@ impl Entry {
         // `__FILE__` and the search for headers follow the command's own spelling.
         let is_it = |word: &&String| names_file(word) && real_path(&folder.join(word)) == path;
         let file = inputs.into_iter().flatten().find(is_it).map_or(file.clone(), PathBuf::from);
-        Self { path, file, compiler: compiler.to_vec(), flags: options.concat(), folder }
+        let spell = |option: &[String]| {
+            precompiled_headers(option, &folder).unwrap_or_else(|| option.into())
+        };
+        let flags = options.into_iter().flat_map(spell).collect();
+        Self { path, file, compiler: compiler.to_vec(), flags, folder }
     }
 
     fn is_readable(&self) -> bool {
         match flags::language(&self.flags) {
+            _ if is_cmake_header_list(&self.path) => false,
             Some(language) => kind_of_language(language).is_some(),
             None => {
                 Kind::from_extension(&self.path).is_some()
@@ -153,6 +158,26 @@ impl Entry {
         let inside = self.path.strip_prefix(root).unwrap_or(&self.path);
         inside.iter().any(|part| DEPENDENCY_FOLDERS.iter().any(|name| part == *name))
     }
+}
+
+fn is_cmake_header_list(path: &Path) -> bool {
+    path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"cmake_pch"))
+}
+
+/// CMake lists the headers to precompile in a file that makes system headers of them all. If
+/// `option` includes that file, these options include them directly.
+fn precompiled_headers(option: &[String], folder: &Path) -> Option<Vec<String>> {
+    let list = folder.join(option.last()?);
+    if !option.iter().any(|word| word == "-include") || !is_cmake_header_list(&list) {
+        return None;
+    }
+    let text = fs::read_to_string(list).ok()?;
+    let names = text.lines().filter_map(|line| line.strip_prefix("#include "));
+    Some(
+        names
+            .flat_map(|name| ["-include".into(), name.trim_matches(['"', '<', '>']).into()])
+            .collect(),
+    )
 }
 
 /// `words` with each `@FILE` replaced by the words in that file.
