@@ -222,7 +222,7 @@ fn read_output(block: &Analysis<'_>, index: usize, step: usize) -> Draft {
         read.implicit && slot.registers().iter().any(|part| part.reg == read.slice.reg)
     });
     // An implicit source, such as the sub-leaf of `cpuid`, is seldom the output's old value.
-    let is_old_value = !is_implicit && !(block.is_rust() && slot.discarded);
+    let is_old_value = !(is_implicit || block.is_rust() && slot.discarded);
     Draft::new(
         Rule::UndeclaredInput,
         format!("the output `{}` is read before it is written", block.operand_name(index)),
