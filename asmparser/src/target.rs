@@ -53,6 +53,8 @@ pub struct Dialect {
     pub align_is_power: bool,
     /// The relocation modifiers that may follow `@`, in lower case.
     pub modifiers: &'static [&'static str],
+    /// Those of `modifiers` that have options in parentheses, as `@AUTH(ia, 0)` does.
+    pub modifiers_with_options: &'static [&'static str],
     /// The relocation modifiers that may follow a symbol in parentheses, in lower case.
     pub parenthesised_modifiers: &'static [&'static str],
     /// The operators that Intel syntax spells as words, in lower case.
@@ -84,6 +86,7 @@ impl Default for Dialect {
             word_size: 4,
             align_is_power: true,
             modifiers: &[],
+            modifiers_with_options: &[],
             parenthesised_modifiers: &[],
             word_operators: &[],
             address_start: None,

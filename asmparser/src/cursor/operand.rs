@@ -128,6 +128,13 @@ impl Cursor<'_> {
             let message = format!("unknown relocation modifier {}", Quoted(name));
             return Err(self.error(self.span_from(at), message));
         };
+        if self.state.dialect.modifiers_with_options.contains(&modifier) {
+            self.expect(Token::LeftParen)?;
+            while matches!(self.token(), Token::Identifier | Token::Number | Token::Comma) {
+                self.advance();
+            }
+            self.expect(Token::RightParen)?;
+        }
         Ok(with_modifier(expr, modifier))
     }
 

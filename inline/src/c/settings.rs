@@ -71,7 +71,13 @@ fn compiler_flag(settings: &mut Settings, flag: &str) {
             settings.general_registers_only = true;
             settings.features.clear();
         }
-        _ if flag.starts_with("-mcpu=cortex-m") => settings.thumb = arch == Arch::Arm,
+        _ if arch == Arch::Arm
+            && let Some(cpu) = microcontroller(flag) =>
+        {
+            let system = settings.target.as_str().split_once('-').map_or("none-eabi", |it| it.1);
+            settings.target = format!("{cpu}-{system}").parse().unwrap_or(settings.target.clone());
+            settings.thumb = true;
+        }
         _ => {
             if let Some(register) = flag.strip_prefix("-ffixed-") {
                 settings.fixed_registers.push(register.trim_start_matches('%').into());
@@ -91,6 +97,17 @@ fn compiler_flag(settings: &mut Settings, flag: &str) {
                 }
             }
         }
+    }
+}
+
+/// The CPU of a triple for the M-profile core that `flag` chooses. On the smallest, which have only
+/// Thumb-1, compilers take every asm statement to change the flags.
+fn microcontroller(flag: &str) -> Option<&'static str> {
+    let name = flag.strip_prefix("-mcpu=").or_else(|| flag.strip_prefix("-march="))?;
+    match name.split('+').next()?.trim_end_matches(".small-multiply") {
+        "cortex-m0" | "cortex-m0plus" | "cortex-m1" | "armv6-m" | "armv6s-m" => Some("thumbv6m"),
+        "cortex-m23" | "armv8-m.base" => Some("thumbv8m.base"),
+        name => (name.starts_with("cortex-m") || name.contains("-m")).then_some("thumbv7em"),
     }
 }
 
@@ -140,6 +157,19 @@ mod tests {
         assert_eq!(settings.target.arch(), Arch::X86_64);
         assert!(!settings.no_red_zone && !settings.general_registers_only && settings.intel_syntax);
         assert_eq!(settings.features, ["avx512bw", "avx512f"]);
+    }
+
+    #[test]
+    fn a_microcontroller_narrows_the_target() {
+        for (flag, expected) in [
+            ("-mcpu=cortex-m0plus", "thumbv6m-none-eabi"),
+            ("-march=armv7e-m+fp", "thumbv7em-none-eabi"),
+            ("-mcpu=cortex-a9", "arm-none-eabi"),
+        ] {
+            let settings =
+                settings("arm-none-eabi".parse().unwrap(), &[flag.into()], Path::new(""));
+            assert_eq!(settings.target.as_str(), expected);
+        }
     }
 
     #[test]

@@ -1,6 +1,7 @@
 //! Bad input gets a message at the place of the fault, and costs one statement.
 
 use asmlens_targets::effects::Unmatched;
+use asmlens_tests::alternatives;
 
 fn messages(target: &str, lines: &[&str]) -> String {
     let mut messages = String::new();
@@ -41,4 +42,75 @@ fn arm() {
         "a .dn 32", "mov r0, #0x12345", "mul r0, r1, #2", "vmov.32 r0, d0[2]", "ldm r0, r1",
     ];
     insta::assert_snapshot!(messages(crate::ARM, &lines));
+}
+
+/// Every mnemonic, with operands that belong to others: whatever effects come are within registers.
+fn check_muddled(target: &str, lists: &[&str], extremes: &[&str]) {
+    let lines = alternatives(&lists.concat());
+    let parts: Vec<_> = lines
+        .iter()
+        .filter(|line| !line.contains(';'))
+        .filter_map(|line| line.split_once(' '))
+        .collect();
+    let mut random = fastrand::Rng::with_seed(1);
+    let mut muddled = || {
+        let (mut mnemonic, own) = parts[random.usize(..parts.len())];
+        let (other, foreign) = parts[random.usize(..parts.len())];
+        let mut operands: Vec<_> = own.split(", ").collect();
+        let at = random.usize(..operands.len());
+        match random.u8(..5) {
+            0 => mnemonic = other,
+            1 => operands.truncate(at),
+            2 => operands[at] = random.choice(foreign.split(", ").collect::<Vec<_>>()).unwrap(),
+            3 => operands.insert(at, random.choice(extremes).unwrap()),
+            _ => operands[at] = random.choice(extremes).unwrap(),
+        }
+        format!("{mnemonic} {}", operands.join(", "))
+    };
+    let mut known = 0;
+    for _ in 0..4000 {
+        let text: Vec<_> = (0..10).map(|_| muddled()).collect();
+        let reading = crate::read(target, &text.join("\n"));
+        for (line, _, effects) in &reading.instructions {
+            let Ok(effects) = effects else { continue };
+            known += 1;
+            for slice in effects.reads.iter().chain(&effects.writes).map(|access| access.slice) {
+                let fits = slice.bits > 0
+                    && slice.start + slice.bits <= reading.machine.width(slice.reg.bank);
+                assert!(fits && slice.reg.number < 32, "{line}: {slice:?}");
+            }
+        }
+    }
+    assert!(known > 1000);
+}
+
+#[test]
+fn muddled_aarch64_operands() {
+    let lists = [
+        include_str!("../execution/cases/aarch64.txt"),
+        include_str!("../execution/cases/sve.txt"),
+    ];
+    #[rustfmt::skip]
+    let extremes = [
+        "#-0x8000000000000000", "#0x7fffffffffffffff", "lsl #255", "xzr", "sp", "p15", "x1.b", "x1[200]",
+        "v1.d[255]", "v1.1q[1]", "p1.q", "p1.d[1]", "b1[3]", "{}", "{x1}[9]", "{v1.b}[15]", "=1", "[xzr]",
+        "[x1, #-0x8000000000000000]!", "[v1.d]", "eq", "1.5",
+    ];
+    check_muddled(crate::AARCH64, &lists, &extremes);
+}
+
+#[test]
+fn muddled_arm_operands() {
+    let lists = [
+        include_str!("../execution/cases/arm-and-thumb.txt"),
+        include_str!("../execution/cases/arm.txt"),
+    ];
+    #[rustfmt::skip]
+    let extremes = [
+        "#-0x8000000000000000", "#0x7fffffffffffffff", "lsl #255", "ror pc", "pc", "sp!", "q15", "s31[1]",
+        "d1[255]", "r1[3]", "d1[]", "{q0-q15}", "{apsr}", "{r1}^", "=1", "[pc]!", "[q1]",
+        "[r1, #-0x8000000000000000]!", "1.5",
+    ];
+    check_muddled(crate::ARM, &lists, &extremes);
+    check_muddled(crate::THUMB, &lists, &extremes);
 }

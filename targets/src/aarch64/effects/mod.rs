@@ -138,7 +138,7 @@ impl Analysis<'_> {
         };
         // `v0.4b[1]` is a group of lanes, while `v0.4s[1]` is an old spelling of `v0.s[1]`.
         let bits = match self.name {
-            "fcmla" => element * 2,
+            "fcmla" if element < 128 => element * 2,
             "luti2" | "luti4" => return Ok(Some(slice)),
             name if name.ends_with("dot") && all != 16 => 32,
             _ if all < 64 => all,

@@ -52,6 +52,7 @@ impl Syntax for AArch64Parser {
         dialect.comment = (target.format() == ObjectFormat::MachO).then_some(b';');
         dialect.pointer_size = target.pointer_size();
         dialect.modifiers = relocation::MODIFIERS;
+        dialect.modifiers_with_options = &["auth"];
         dialect.operand = Some(relocation::operand);
         dialect.mode.bits = 64;
         dialect

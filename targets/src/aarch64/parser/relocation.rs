@@ -9,7 +9,7 @@ use crate::arm_family::syntax;
 #[rustfmt::skip]
 pub(super) static MODIFIERS: &[&str] = &[
     "page", "pageoff", "gotpage", "gotpageoff", "tlvppage", "tlvppageoff", "got", "gotpcrel", "tlvp",
-    "plt", "imgrel", "secrel32",
+    "plt", "imgrel", "secrel32", "auth",
 ];
 
 /// As in `:lo12:symbol`, the commonest first.
