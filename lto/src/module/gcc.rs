@@ -141,9 +141,15 @@ impl UnitReader<'_> {
     /// Asks about the candidates that name a symbol, and drops those that are not asm. Where an
     /// operand is part of a name, each set of values gives a candidate. Says whether there was any answer.
     fn confirm(&self, candidates: &mut Vec<Candidate>, asm: &Assembled) -> bool {
+        let globals = asm.symbols.iter().map(|row| &row.symbol).filter(|it| it.is_external());
+        let globals: FxHashSet<_> = globals.map(|symbol| &symbol.name).collect();
         let mut needs_values: FxHashMap<_, bool> = FxHashMap::default();
         for piece in &asm.pieces {
-            if piece.pastes_operand || !piece.defines.is_empty() || !piece.uses.is_empty() {
+            let is_telling = match self.reader.confirms_little {
+                true => piece.defines.iter().any(|it| globals.contains(&it.name)),
+                false => !piece.defines.is_empty() || !piece.uses.is_empty(),
+            };
+            if piece.pastes_operand || is_telling {
                 *needs_values.entry(piece.function.as_ref()).or_default() |= piece.pastes_operand;
             }
         }

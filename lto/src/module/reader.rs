@@ -52,6 +52,8 @@ pub struct Reader<'a> {
     pub(super) host: &'a dyn Host,
     pub(super) target: Option<&'a Triple>,
     machine_code: bool,
+    /// Whether to ask `lto-dump` only about asm that may define a global symbol.
+    pub(crate) confirms_little: bool,
 }
 
 impl Default for Reader<'_> {
@@ -63,7 +65,7 @@ impl Default for Reader<'_> {
 impl<'a> Reader<'a> {
     /// A reader that gets files from `host`.
     pub fn new(host: &'a dyn Host) -> Self {
-        Self { host, target: None, machine_code: false }
+        Self { host, target: None, machine_code: false, confirms_little: false }
     }
 
     /// Reads asm for this target, whatever a module's own is.

@@ -258,7 +258,9 @@ impl Asm {
 
 fn read_module(unit: &Unit<'_>, folders: &Folders) -> Result<Module, Error> {
     let host = ReaderHost(unit, folders.all());
-    let reader = Reader::new(&host);
+    let mut reader = Reader::new(&host);
+    // The rest is confirmed if a hazard turns out to hang on it.
+    reader.confirms_little = true;
     match &unit.code {
         Code::Llvm(module) => reader.bitcode(&unit.label, module),
         Code::Gcc(bytes, object, index) => {
