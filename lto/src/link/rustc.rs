@@ -235,7 +235,7 @@ fn own_bitcode(
             split(value).0,
             b"lto" | b"incremental" | b"codegen-units" | b"extra-filename"
         );
-        if !is_output && !(is_codegen(option) && replaced) {
+        if !(is_output || (is_codegen(option) && replaced)) {
             words.extend([option, value].into_iter().filter(|it| !it.is_empty()).map(host::word));
         }
     }
