@@ -2,6 +2,7 @@
 
 use std::rc::Rc;
 
+use asmlens_targets::Arch;
 use asmlens_targets::effects::{
     Access, Destination, Effects, Flags, Flow, Operation, Place, Reg, SideEffect, Source, Transfer,
     When,
@@ -101,9 +102,12 @@ impl<'a> Executor<'a> {
     fn write_flags(&mut self, state: &mut State, inputs: &Inputs, results: &[Contents]) {
         let effects = self.effects(inputs.step);
         let loaded = effects.transfers.iter().position(|transfer| transfer.to == Place::Flags);
-        let saved = loaded.and_then(|index| self.facts.values.as_flags(&results[index].value));
+        let is_arm = matches!(self.block.asm.settings.target.arch(), Arch::Arm | Arch::AArch64);
         let culprit = Some(Culprit { manner: Manner::Direct, step: inputs.step });
         for (index, flag) in effects.flags_written.iter() {
+            // Arm has its conditions at the top of a word whose low bits are often changed.
+            let byte = if is_arm && flag != Flags::FLOAT_EXCEPTIONS { 3 } else { 0 };
+            let saved = loaded.and_then(|it| self.facts.values.as_flags(&results[it].value, byte));
             let cell = &mut state.flags[index];
             let is_fixed = (effects.flags_cleared | effects.flags_set).intersects(flag);
             let is_defined = is_fixed || loaded.is_some() || !Flags::STATUS.intersects(flag);

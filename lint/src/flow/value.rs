@@ -189,9 +189,11 @@ impl Values {
         self.intern(Term::Flags(flags), width)
     }
 
-    pub(crate) fn as_flags(&self, word: &[Lane]) -> Option<SavedFlags> {
-        match self.term_of(*word.first()?)? {
-            (Term::Flags(flags), _) if word[0].0 as u8 == 0 => Some(*flags),
+    /// The flags that were saved in `word`, if its byte at `index` is still as it was.
+    pub(crate) fn as_flags(&self, word: &[Lane], index: u8) -> Option<SavedFlags> {
+        let lane = *word.get(usize::from(index))?;
+        match self.term_of(lane)? {
+            (Term::Flags(flags), _) if lane.0 as u8 == index => Some(*flags),
             _ => None,
         }
     }

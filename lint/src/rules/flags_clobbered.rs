@@ -1,7 +1,7 @@
 //! Flags change without `"cc"`, or `preserves_flags` is broken.
 
 use asmlens_inline::block::{Edit, Place, Promise};
-use asmlens_targets::effects::Flags;
+use asmlens_targets::effects::{self, Flags};
 
 use crate::analysis::Analysis;
 use crate::draft::Draft;
@@ -38,6 +38,11 @@ pub(super) fn check(block: &Analysis<'_>, drafts: &mut Vec<Draft>) {
     // C compilers keep values in the condition flags alone.
     let is_kept = |flag: Flags| block.is_rust() || Flags::STATUS.intersects(flag);
     let free = block.declared.clobbered_flags | Flags::DIRECTION;
+    // Saved flags that are loaded again may have been masked by a constant of unknown value.
+    let is_guessed = |step: usize| {
+        block.step(step).effects.transfers.iter().any(|it| it.to == effects::Place::Flags)
+            && block.listing.instructions().any(|(_, step)| block.guesses_number(step.span))
+    };
     let mut changes = Vec::new();
     for exit in block.resumptions() {
         for (index, flag) in
@@ -45,7 +50,9 @@ pub(super) fn check(block: &Analysis<'_>, drafts: &mut Vec<Draft>) {
         {
             if let Some(culprit) = exit.state.flags[index].culprit {
                 changes.push((
-                    flag == Flags::FLOAT_EXCEPTIONS || block.doubts(culprit),
+                    flag == Flags::FLOAT_EXCEPTIONS
+                        || block.doubts(culprit)
+                        || is_guessed(culprit.step),
                     culprit,
                     flag,
                 ));
