@@ -32,6 +32,8 @@ impl Cursor<'_> {
     pub(super) fn lone_number(&mut self) -> Option<i64> {
         let is_alone = match self.bytes.get(self.at.end..)? {
             [b'\n' | b',' | b'(' | b')' | b']', ..] => true,
+            // `1 f` may be a label.
+            [b' ', b'b' | b'f', ..] => false,
             [b' ', next, ..] => next.is_ascii_alphanumeric() && !self.context().mode().intel_syntax,
             _ => false,
         };

@@ -40,7 +40,16 @@ impl Executor<'_> {
             Inputs { step, addresses: SmallVec::new(), taint: Taint::NONE, defined_bytes: None };
         for access in &effects.reads {
             let Some(doubtful) = self.doubt(state, access) else { continue };
-            let taints = self.read(state, access.slice).taint;
+            let mut taints = self.read(state, access.slice).taint;
+            // What a mask clears has no part in the result, or in the flags.
+            if let [Transfer { operation: Operation::And(left, Source::Constant(mask)), .. }] =
+                effects.transfers[..]
+                && left == access.slice.into()
+            {
+                let cleared =
+                    taints.iter_mut().zip(mask.to_le_bytes()).filter(|(_, byte)| *byte == 0);
+                cleared.for_each(|(taint, _)| *taint = Taint::NONE);
+            }
             let Some(first) = taints.iter().position(|taint| taint.is_some()) else { continue };
             inputs.defined_bytes = Some(inputs.defined_bytes.unwrap_or(first).min(first));
             // Which lanes of a vector reach which is not followed.

@@ -117,6 +117,12 @@ impl Analysis<'_> {
             };
         }
         match shift.map_or(self.name, |shift| shift.op) {
+            "tst" | "ands"
+                if (self.name == "tst" || matches!(self.slice(0), Ok(None)))
+                    && let Some(mask @ 1..) = self.immediate(index + 1) =>
+            {
+                low((mask.ilog2() as u16 + 1).next_multiple_of(8))
+            }
             "uxtb" | "sxtb" => low(8),
             "uxth" | "sxth" | "setf8" => low(16),
             "setf16" => low(24),

@@ -145,6 +145,12 @@ impl Builder<'_> {
                 self.effects.writes.clear();
                 self.write(accumulator.reg.low(16), When::Always);
             }
+            // Only the bytes that the mask reaches are looked at.
+            Test if let (Some(tested), Some(mask @ 1..)) = (self.operand(0), self.constant(1)) => {
+                let bits = tested.bits.min((mask.ilog2() as u16 + 1).next_multiple_of(8));
+                let reads = self.effects.reads.iter_mut().filter(|it| it.slice == tested);
+                reads.for_each(|it| it.slice.bits = bits);
+            }
             // The write is made where `xbegin` sends control.
             Xabort => self.effects.writes.clear(),
             Syscall | Sysenter | Int if self.is_system_call() => {
