@@ -168,7 +168,13 @@ impl<'a> Cursor<'a> {
                     (self.at.token, self.at.start, self.at.end) = (token, start, start + 1);
                     return;
                 }
+                None if byte == b' ' => start += spaces(&self.bytes[start..]),
                 None if is_blank(byte) => start += 1,
+                None if byte == self.comment => {
+                    (self.at.token, self.at.start) = (Token::End, start);
+                    self.at.end = self.next_line(start);
+                    return;
+                }
                 None => break,
             }
         }
@@ -297,6 +303,13 @@ impl<'a> Cursor<'a> {
     pub fn warn(&mut self, span: Span, message: impl Into<String>) {
         self.state.report(*Diagnostic::warning(Cause::Invalid, span, message));
     }
+}
+
+/// How many of the first eight bytes are spaces, given that the first is. LLVM pads with dozens.
+#[inline(always)]
+fn spaces(text: &[u8]) -> usize {
+    let differences = |&bytes| u64::from_le_bytes(bytes) ^ u64::from_le_bytes([b' '; 8]);
+    text.first_chunk().map_or(1, |bytes| differences(bytes).trailing_zeros() as usize / 8)
 }
 
 impl fmt::Debug for Cursor<'_> {

@@ -219,7 +219,7 @@ fn bind(cursor: &mut Cursor<'_>, header: &Header, mut operands: Operands) -> Res
         cursor.error(span, message).with_related(header.span, "the macro is defined here")
     };
     cursor.state.spend(parameters.len(), header.span)?;
-    let mut arguments = vec![Argument::default(); parameters.len()];
+    let mut arguments: Vec<_> = parameters.iter().map(|_| Argument::default()).collect();
     let (mut position, mut has_keyword) = (0, false);
     while !operands.is_empty() {
         let place = operands.span(cursor);

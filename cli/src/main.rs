@@ -3,9 +3,6 @@
 //! Each command is a module of [`commands`]. They share [`input`] and [`output`] for files,
 //! [`terminal`] for messages, and [`status`] for how a run ends.
 
-// Until every command has landed, parts of the shared modules have no caller.
-#![allow(dead_code)]
-
 mod assembly;
 mod cargo;
 mod commands;

@@ -126,7 +126,7 @@ impl SourceMap {
         name: Arc<str>,
         bytes: Vec<u8>,
         call: Option<Span>,
-        pieces: &[Piece],
+        pieces: Vec<Piece>,
     ) -> Option<Text> {
         self.add(name, bytes, call, BufferKind::Expansion(pieces.into()))
     }

@@ -30,19 +30,22 @@ impl Cursor<'_> {
     /// Takes an expression that is plainly one number, as most are.
     #[inline(always)]
     pub(super) fn lone_number(&mut self) -> Option<i64> {
-        let is_alone = match self.bytes.get(self.at.end..)? {
-            [b'\n' | b',' | b'(' | b')' | b']', ..] => true,
-            // `1 f` may be a label.
-            [b' ', b'b' | b'f', ..] => false,
-            [b' ', next, ..] => next.is_ascii_alphanumeric() && !self.context().mode().intel_syntax,
-            _ => false,
-        };
-        if self.token() != Token::Number || !is_alone {
+        if self.token() != Token::Number {
             return None;
         }
-        let value = short_integer(self.text())?;
+        let (value, number) = (short_integer(self.text())?, self.at);
         self.seek(self.at.end);
-        Some(value as i64)
+        let is_alone = match self.token() {
+            Token::End | Token::Comma | Token::Number => true,
+            Token::LeftParen | Token::RightParen | Token::RightBracket => true,
+            // Not `1 shl 2`, nor LLVM's `1 f`.
+            Token::Identifier => self.text().len() > 3,
+            _ => false,
+        };
+        if !is_alone {
+            self.at = number;
+        }
+        is_alone.then_some(value as i64)
     }
 
     /// Reads sums of plain operands, which are nearly all the rest, without the operator stack.

@@ -16,7 +16,8 @@ impl Cursor<'_> {
         // The commonest are built in place: moving a `Result` just after writing it is slow.
         let next = self.bytes.get(self.at.end);
         if self.token() == Token::Identifier
-            && matches!(next, Some(b'\n' | b',' | b'-' | b'+'))
+            && (matches!(next, Some(b'\n' | b',' | b'-' | b'+'))
+                || self.bytes[self.at.end..].starts_with(b"  "))
             && self.text() != b"."
             && !self.context().mode().bare_registers
         {
@@ -25,7 +26,10 @@ impl Cursor<'_> {
             let definition = self.context().definition(symbol);
             if !matches!(definition, Definition::Equated(value) if !matches!(value, Expr::View)) {
                 self.seek(self.at.end);
-                return Ok(Expr::symbol(symbol, span));
+                return match self.token() {
+                    Token::At | Token::LeftParen => self.modified(Expr::symbol(symbol, span)),
+                    _ => Ok(Expr::symbol(symbol, span)),
+                };
             }
         }
         self.any_operand()

@@ -20,7 +20,6 @@ impl<'a> Cursor<'a> {
         let (token, end) = match self.rest() {
             [b'/', b'*', ..] => return self.skip_block_comments(),
             [b'/', b'/', ..] => (Token::End, self.next_line(start)),
-            [byte, ..] if *byte == self.comment => (Token::End, self.next_line(start)),
             [b';', ..] => (Token::End, start + 1),
             [b'%', b'%', ..] => (Token::End, start + 2),
             [b'\'', ..] => match character(self.rest()) {
@@ -71,6 +70,7 @@ impl<'a> Cursor<'a> {
         memchr::memchr(b'\n', &self.bytes[offset..]).map_or(self.bytes.len(), |at| offset + at)
     }
 
+    #[inline(never)]
     pub(super) fn next_line(&self, offset: usize) -> usize {
         (self.line_end(offset) + 1).min(self.bytes.len())
     }

@@ -4,6 +4,7 @@
 //! without its comments and without the blanks that do not count, and the copy is split.
 
 use asmlens_mc::{ObjectFormat, Span};
+use smallvec::SmallVec;
 
 use crate::cursor::character;
 use crate::token::{ByteSet, is_name_part, name_length};
@@ -12,9 +13,12 @@ use crate::{Cursor, Result};
 /// Bytes that are copied without a second look.
 const WORD: &ByteSet = &ByteSet::name_parts_and(b"%,");
 
+/// Most arguments are short enough to need no allocation.
+type Bytes = SmallVec<[u8; 16]>;
+
 #[derive(Clone, Debug, Default)]
 pub(super) struct Argument {
-    pub(super) text: Vec<u8>,
+    pub(super) text: Bytes,
     /// Where it was typed.
     pub(super) origin: Span,
 }
@@ -157,8 +161,8 @@ impl Operands {
     pub(super) fn remainder(&mut self, cursor: &Cursor<'_>) -> Argument {
         let origin = self.span(cursor);
         let text = match self.is_gnu {
-            true => self.rest().to_vec(),
-            false => cursor.context().sources().text(origin).to_vec(),
+            true => self.rest().into(),
+            false => cursor.context().sources().text(origin).into(),
         };
         self.next = self.text.len();
         Argument { text, origin }
@@ -177,9 +181,11 @@ impl Operands {
     /// Takes one argument, which may be empty only if a comma or the end comes next.
     pub(super) fn value(&mut self, cursor: &mut Cursor<'_>) -> Result<Argument> {
         let start = self.next;
-        let mut text = Vec::new();
+        let mut text = Bytes::new();
         match self.rest().first() {
-            Some(b'%') if self.alternate => text = self.computed(cursor)?.to_string().into_bytes(),
+            Some(b'%') if self.alternate => {
+                text = self.computed(cursor)?.to_string().bytes().collect()
+            }
             Some(b'<') if self.alternate => self.quoted(&mut text),
             Some(b'"') if self.alternate && self.is_gnu => {
                 text.push(b'"');
@@ -209,7 +215,7 @@ impl Operands {
     }
 
     /// Strings that touch, without their quotes; under `.altmacro`, `<text>` too.
-    fn quoted(&mut self, text: &mut Vec<u8>) {
+    fn quoted(&mut self, text: &mut Bytes) {
         loop {
             if self.eat(b'"') {
                 self.string(text);
@@ -227,7 +233,7 @@ impl Operands {
         Some(byte)
     }
 
-    fn string(&mut self, text: &mut Vec<u8>) {
+    fn string(&mut self, text: &mut Bytes) {
         while let Some(byte) = self.take() {
             match byte {
                 b'!' if self.alternate => text.extend(self.take()),
@@ -238,7 +244,7 @@ impl Operands {
         }
     }
 
-    fn angled(&mut self, text: &mut Vec<u8>) {
+    fn angled(&mut self, text: &mut Bytes) {
         let mut depth = 0_usize;
         while let Some(byte) = self.take() {
             match byte {
@@ -252,9 +258,8 @@ impl Operands {
         }
     }
 
-    fn bare(&mut self, text: &mut Vec<u8>) {
+    fn bare(&mut self, text: &mut Bytes) {
         let mut depth = 0_usize;
-        text.reserve(16);
         while let Some(&byte) = self.rest().first() {
             match byte {
                 // For GNU as a comma ends an argument even in parentheses.

@@ -70,7 +70,7 @@ impl Capture {
             }
             cursor.state.spend(text.len(), self.opener)?;
             let name = if self.is_macro() { ".macro" } else { ".rept" };
-            body = cursor.state.add_expansion(name.into(), text, &pieces, self.opener)?;
+            body = cursor.state.add_expansion(name.into(), text, pieces, self.opener)?;
         }
         match self.purpose {
             Purpose::Define(header) => super::register(cursor, header, body),

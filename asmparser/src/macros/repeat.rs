@@ -121,7 +121,7 @@ pub(crate) fn for_each_character(cursor: &mut Cursor<'_>) -> Result<()> {
         let (parameter, mut operands) = parameter(cursor)?;
         let Argument { text, origin } = operands.remainder(cursor);
         cursor.state.spend(text.len().saturating_mul(size_of::<Argument>()), origin)?;
-        if text == b"\"\"" {
+        if text[..] == *b"\"\"" {
             return Ok(Repetition::Times(0));
         }
         let mut in_quotes = false;
@@ -129,7 +129,7 @@ pub(crate) fn for_each_character(cursor: &mut Cursor<'_>) -> Result<()> {
             in_quotes ^= byte == b'"';
             byte != b'"' && (in_quotes || byte != b' ')
         };
-        let argument = |byte| Argument { text: vec![byte], origin };
+        let argument = |byte| Argument { text: [byte][..].into(), origin };
         let values = text.into_iter().filter(counts).map(argument).collect();
         Ok(Repetition::Each { directive: ".irpc", parameter, values })
     })

@@ -226,7 +226,7 @@ impl Template {
         pieces.push(Piece { offset: text.len() as u32, origin: span(copied..body.len()) });
         text.extend_from_slice(&body[copied..]);
         state.macros.locals += self.locals as u64;
-        state.add_expansion(name.clone(), text, &pieces, call)
+        state.add_expansion(name.clone(), text, pieces, call)
     }
 }
 
@@ -235,7 +235,7 @@ impl State {
         &mut self,
         name: Arc<str>,
         text: Vec<u8>,
-        pieces: &[Piece],
+        pieces: Vec<Piece>,
         call: Span,
     ) -> Result<Text> {
         let text = self.context.sources_mut().add_expansion(name, text, Some(call), pieces);
