@@ -28,14 +28,6 @@ pub(crate) struct Snippet<'a> {
     pub(crate) line: usize,
 }
 
-impl<'a> Snippet<'a> {
-    /// A snippet of a whole file, whose lines count from 1.
-    pub(crate) fn new(name: impl Into<Cow<'a, str>>, text: &'a [u8], range: Range<usize>) -> Self {
-        let line = 1 + memchr::memchr_iter(b'\n', &text[..range.start.min(text.len())]).count();
-        Self { name: name.into(), text, range, line }
-    }
-}
-
 /// A message with the places that it is about.
 pub(crate) struct Report<'a> {
     header: diagnostic::Diagnostic<usize>,
@@ -109,7 +101,18 @@ mod tests {
     fn drawn(text: &[u8], ranges: &[Range<usize>]) -> String {
         let mut report = Report::new(Severity::Error, "bad\x07");
         for range in ranges {
-            report.primary(Snippet::new("a.s", text, range.clone()), "");
+            report.primary(
+                Snippet {
+                    name: "a.s".into(),
+                    text,
+                    range: range.clone(),
+                    line: 1 + text[..range.start.min(text.len())]
+                        .iter()
+                        .filter(|&&it| it == b'\n')
+                        .count(),
+                },
+                "",
+            );
         }
         let mut buffer = Buffer::no_color();
         report.draw(&mut buffer);
