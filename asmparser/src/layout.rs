@@ -1,5 +1,7 @@
 //! Keeps track of offsets, as far as they can be known without laying out the code.
 
+use std::cell::OnceCell;
+
 use asmlens_mc::{Context, Instruction, Position, SectionId};
 use rustc_hash::FxHashMap;
 
@@ -15,6 +17,7 @@ struct Link {
     before: Position,
     after: u32,
     instruction: Instruction,
+    size: OnceCell<Option<u8>>,
 }
 
 #[derive(Debug, Default)]
@@ -50,8 +53,9 @@ impl Layout {
             before,
             after,
             instruction: Instruction::default(),
+            size: OnceCell::new(),
         });
-        (link.before, link.after) = (before, after);
+        (link.before, link.after, link.size) = (before, after, OnceCell::new());
         std::mem::swap(&mut link.instruction, instruction);
     }
 
@@ -85,7 +89,7 @@ impl Layout {
             let link = self.links.get(to.fragment as usize % REMEMBERED)?.as_ref();
             let link =
                 link.filter(|it| it.after == to.fragment && it.before.fragment < it.after)?;
-            let size = measure(&link.instruction)?;
+            let size = (*link.size.get_or_init(|| measure(&link.instruction)))?;
             distance = distance.wrapping_add(to.offset).wrapping_add(size.into());
             to = link.before;
         }

@@ -3,16 +3,22 @@
 use std::sync::Arc;
 
 use asmlens_mc::{
-    Attribute, Cause, Context, Diagnostic, EvaluationError, Expr, Instruction, ObjectFormat,
-    Position, Span, Symbol, Value,
+    Attribute, Cause, Context, Definition, Diagnostic, EvaluationError, Expr, Instruction,
+    ObjectFormat, Position, Span, Symbol, Value,
 };
 use rustc_hash::{FxHashMap, FxHashSet};
+use smallvec::SmallVec;
 
 use crate::cursor::{NumericLabel, Pending};
 use crate::directives::{Conditionals, Frames, Sections, Table};
 use crate::layout::Layout;
 use crate::macros::{Capture, Macros, Source};
 use crate::{Cursor, Dialect, Limits, Loader, Result, encoding};
+
+/// An evaluation gives up long before this.
+const MAX_COUNTED_STEPS: usize = 200_000;
+/// One step takes about as long as reading this many bytes.
+const STEP_COST: usize = 2;
 
 /// A directive that the caller registered.
 pub(crate) type Custom = Arc<dyn Fn(&mut Cursor<'_>) -> Result<()> + Send + Sync>;
@@ -133,6 +139,28 @@ impl State {
         };
         let message = format!("this expands past the limit of {limit} of text");
         Err(self.fatal(Cause::Limit, span, message))
+    }
+
+    /// Counts something that stays in memory against the limit, if expansion could multiply it.
+    pub(crate) fn keep(&mut self, bytes: usize, span: Span) -> Result<()> {
+        if self.sources.len() > 1 { self.spend(bytes, span) } else { Ok(()) }
+    }
+
+    /// Counts the work of following a symbol's assignments against the limit.
+    pub(crate) fn spend_on_value(&mut self, symbol: Symbol, span: Span) -> Result<()> {
+        let (mention, mut steps) = (Expr::symbol(symbol, span), 0);
+        let mut open = SmallVec::<[&Expr; 8]>::from_slice(&[&mention]);
+        while let Some(expr) = open.pop().filter(|_| steps < MAX_COUNTED_STEPS) {
+            steps += 1;
+            open.extend(expr.operands());
+            if let Some(Definition::Equated(value)) =
+                expr.as_symbol().map(|it| self.context.definition(it))
+            {
+                open.push(value);
+            }
+        }
+        drop(open);
+        self.spend(steps * STEP_COST, span)
     }
 
     /// Starts to read a file, and gives its span.

@@ -96,8 +96,9 @@ impl Cursor<'_> {
         Ok(match self.context().definition(symbol) {
             Definition::Equated(_) if !self.folds_symbols || self.token() == Token::At => mention,
             Definition::Equated(known @ (Expr::Constant(_) | Expr::Register(_))) => known.clone(),
-            Definition::Equated(value) => {
-                let constant = self.context().constant_with(value, &mut |_, _| None);
+            Definition::Equated(_) => {
+                self.state.spend_on_value(symbol, span)?;
+                let constant = self.context().constant_with(&mention, &mut |_, _| None);
                 if constant == Err(EvaluationError::TooComplex) {
                     return Err(self.not_constant(span, EvaluationError::TooComplex));
                 }

@@ -141,9 +141,7 @@ impl<'a> Cursor<'a> {
     }
 
     fn anonymous(&mut self, name: &[u8], span: Span) -> Result<Symbol> {
-        if self.state.sources.len() > 1 {
-            self.state.spend(ANONYMOUS_COST, span)?;
-        }
+        self.state.keep(ANONYMOUS_COST, span)?;
         Ok(self.state.context.anonymous(name, span))
     }
 

@@ -39,6 +39,9 @@ pub(super) const DIRECTIVES: List = &[
     ("vtable_inherit", ignore),
 ];
 
+/// What a versioned name costs a streamer that keeps it, against the limit on expanded text.
+const VERSION_COST: usize = 512;
+
 /// The flags that a section has by its name alone.
 fn flags_by_name(name: &[u8]) -> Flags {
     let family = match name.iter().skip(1).position(|&byte| byte == b'.') {
@@ -275,6 +278,7 @@ fn version(cursor: &mut Cursor<'_>) -> Result<()> {
         cursor.advance();
     }
     cursor.expect_end()?;
+    cursor.state.keep(VERSION_COST, span)?;
     cursor.emit_reference(symbol, span);
     cursor.out.version(&cursor.state.context, symbol, &version, span);
     Ok(())

@@ -16,6 +16,9 @@ pub(super) const DIRECTIVES: List = &[
     ("offset", absolute),
 ];
 
+/// What remembering a place costs, against the limit on expanded text.
+const SWITCH_COST: usize = 128;
+
 #[derive(Default)]
 pub(crate) struct Sections {
     previous: Option<Place>,
@@ -33,6 +36,7 @@ impl Cursor<'_> {
     /// Makes `place` current, for `.section` and `.pushsection` alike.
     pub(super) fn switch_to(&mut self, place: Place, change: SectionChange) -> Result<()> {
         self.expect_end()?;
+        self.state.keep(SWITCH_COST, self.statement_span())?;
         let current = self.place();
         let sections = &mut self.state.sections;
         if change == SectionChange::Push {

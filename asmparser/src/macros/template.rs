@@ -12,7 +12,7 @@ use crate::state::State;
 use crate::token::{is_blank, name_length};
 
 /// What keeping one expansion costs beyond its text, against the limit on expanded text.
-const EXPANSION_COST: usize = 160;
+const EXPANSION_COST: usize = 96;
 
 /// Keeps the search for the end of `\(text)` from making a body take quadratic time.
 const MAX_LITERAL: usize = 256;

@@ -37,6 +37,13 @@ fn expansion_is_bounded() {
     check(".rept 1000000000\n.endr", "1 MiB");
     check(".rept 1000\n.rept 1000\n.rept 1000\nnop\n.endr\n.endr\n.endr", "1 MiB");
     check(".rept 20000\n1:1:1:1:\n.endr", "1 MiB");
+    check(".rept 20000\n.pushsection a\n.endr", "1 MiB");
+    check(".rept 20000\n.symver a, b@c\n.endr", "1 MiB");
+    let line = |n: u32| format!(".eqv x{}, x{n} + x{n}\n", n + 1);
+    check(
+        format!("x0 = 1\n{}.rept 20000\n.long x10\n.endr", (0..10).map(line).collect::<String>()),
+        "1 MiB",
+    );
 }
 
 #[test]
