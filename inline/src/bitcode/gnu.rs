@@ -122,7 +122,13 @@ fn value(
                 !other.is_indirect
                     && matches!(other.subject, Subject::Argument(pointer) if pointer.id == argument.id)
             };
-            let ty = argument.element_type.map(|id| reader.ty(id)).transpose()?.unwrap_or_default();
+            let mut ty =
+                argument.element_type.map(|id| reader.ty(id)).transpose()?.unwrap_or_default();
+            // clang gives an array of variable length the type of its element.
+            if all.iter().any(is_input) && matches!(ty.kind, TypeKind::Integer | TypeKind::Pointer)
+            {
+                ty.kind = TypeKind::Aggregate;
+            }
             Value {
                 ty,
                 lives_at: all.iter().any(is_input).then(|| place(argument)),

@@ -34,10 +34,14 @@ fn a_template_is_checked_for_each_type_at_its_source_line() {
     assert!(without.outcome.stdout.contains("_Z7is_zeroIiET_i"), "{:?}", without.outcome);
 }
 
+/// clang emits the same call for `"=m"(*p)` as for an array of variable length at `p`.
+const SAME_AS_ITS_REPAIR: &str = "missing-memory-clobber--first-element-stands-for-the-array.bad.c";
+
 fn agree_with_their_source(language: &str) {
     let faults = Fixture::check_all(language, |fixture| {
         // Bitcode lacks unused items, other configurations, naked functions and Rust's types.
-        let is_lost = fixture.expected == ["asm-only-symbol"]
+        let is_lost = fixture.path.ends_with(SAME_AS_ITS_REPAIR)
+            || fixture.expected == ["asm-only-symbol"]
             || ["cfg(feature", "naked_asm!", "MaybeUninit"]
                 .iter()
                 .any(|sign| fixture.text.contains(sign));
