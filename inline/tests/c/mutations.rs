@@ -54,3 +54,42 @@ fn no_damage_causes_a_panic() {
     }
     assert!(blocks > 800, "{blocks}");
 }
+
+/// One token of each sort that the parsers tell apart.
+const TOKENS: &str = r#"x t 1 "s" ( ) [ ] { } , ; : :: ? . ... -> = ++ * & < > >> ~ asm __attribute__
+    typedef extern const inline int auto typeof _Atomic struct enum if else case return namespace
+    template using operator @"#;
+
+#[test]
+fn no_two_tokens_stall_a_parser() {
+    const PLACES: [&str; 7] = [
+        "?;",
+        "int x ?;",
+        "enum e : ? { K };",
+        "struct s : ? { struct { ? } m; ? } v;",
+        "namespace ? { }",
+        r#"void f(?) { ?; asm("" :: "r"(x)); }"#,
+        r#"struct s { int ?; } v; int ? y; void f() { asm("" :: "r"(?), "r"((int ?) y), "m"(v)); }"#,
+    ];
+    let tokens: Vec<_> = TOKENS.split_whitespace().collect();
+    let (current, watched) = std::sync::mpsc::channel();
+    let reader = std::thread::spawn(move || {
+        for pair in tokens.iter().flat_map(|a| tokens.iter().map(move |b| format!("{a} {b}"))) {
+            for place in PLACES {
+                let text = format!("typedef int t; {} asm(\"\");", place.replace('?', &pair));
+                current.send(text.clone()).unwrap();
+                crate::c(&text);
+                crate::cxx(&text);
+            }
+        }
+    });
+    let mut last = String::new();
+    let end = loop {
+        match watched.recv_timeout(std::time::Duration::from_secs(60)) {
+            Ok(text) => last = text,
+            Err(end) => break end,
+        }
+    };
+    assert_eq!(end, std::sync::mpsc::RecvTimeoutError::Disconnected, "stalled on: {last}");
+    assert!(reader.join().is_ok(), "panicked on: {last}");
+}

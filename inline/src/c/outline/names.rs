@@ -255,7 +255,7 @@ impl Names {
     }
 
     /// Reads a name, with its C++ qualifiers. Template arguments are passed only before `::`,
-    /// unless `in_type`.
+    /// unless `in_type`. A leading `::` is passed in C too, as callers loop while one is next.
     pub(in crate::c) fn path(
         &self,
         cursor: &mut Cursor<'_>,
@@ -263,7 +263,7 @@ impl Names {
         in_type: bool,
     ) -> Path {
         let text = cursor.source();
-        let mut owner = (cursor.is_cxx && cursor.eat(Kind::Scope)).then_some(ScopeId::FILE);
+        let mut owner = cursor.eat(Kind::Scope).then_some(ScopeId::FILE);
         loop {
             cursor.eat(Kind::Template);
             let name = cursor.expect(Kind::Name).unwrap_or_default();
