@@ -193,6 +193,7 @@ fn unit(
                 asm: Arc::new(asm),
                 statements: vec![statement],
                 scope,
+                function: around.and_then(|around| around.entry),
                 template: OnceLock::new(),
             }),
             (Err(reason), _) => {

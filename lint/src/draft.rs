@@ -32,6 +32,8 @@ pub(crate) enum Condition {
     Undefined(String),
     /// It is only a note if the next blocks put the assembler's state back.
     NotRestoredLater,
+    /// It is only a note if the compiler will drop the function around the block.
+    Emitted,
 }
 
 #[derive(Clone, Debug)]

@@ -88,6 +88,7 @@ impl Linter {
                         continue;
                     }
                     Condition::NotRestoredLater if last_to_restore > Some(index) => Severity::Note,
+                    Condition::Emitted if block.origin.is_in_unused_function() => Severity::Note,
                     _ => draft.severity,
                 };
                 report.findings.extend(finding(draft, severity, index, locate));

@@ -18,6 +18,12 @@ pub trait Origin: Debug + Send + Sync {
         None
     }
 
+    /// Whether the block is in a `static inline` function that its unit never mentions, and so
+    /// does not reach the assembler.
+    fn is_in_unused_function(&self) -> bool {
+        false
+    }
+
     /// Words that identify the block where [`locate`](Self::locate) cannot point at its text.
     fn context(&self) -> Option<String> {
         None

@@ -13,6 +13,8 @@ pub(super) struct Attributes {
     pub(super) summary: Function,
     pub(super) is_naked: bool,
     pub(super) is_used: bool,
+    /// Whether it is a `constructor` or a `destructor`.
+    pub(super) runs_unasked: bool,
 }
 
 impl Attributes {
@@ -69,6 +71,7 @@ impl Attributes {
         match attribute_name(cursor.bump().of(text)) {
             b"naked" => self.is_naked = true,
             b"used" => self.is_used = true,
+            b"constructor" | b"destructor" => self.runs_unasked = true,
             b"noreturn" => self.summary.never_returns = true,
             b"noinline" | b"noipa" => self.summary.never_inlined = true,
             b"ms_abi" => self.summary.abi = Some("win64".into()),

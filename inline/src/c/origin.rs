@@ -32,6 +32,8 @@ pub(super) struct Written {
     /// At least one; more only in a naked function.
     pub(super) statements: Vec<Statement>,
     pub(super) scope: ScopeId,
+    /// The function around it, if that has a plain name.
+    pub(super) function: Option<EntryId>,
     /// For each byte of the template, the bytes of preprocessed text that spell it.
     pub(super) template: OnceLock<Vec<Span>>,
 }
@@ -182,6 +184,27 @@ impl Origin for Written {
 
     fn rewrite(&self, edits: &[Edit]) -> Option<Vec<TextEdit>> {
         super::rewrite::rewrite(self, edits)
+    }
+
+    fn is_in_unused_function(&self) -> bool {
+        let Translation { text, outline: Outline { names, .. }, .. } = &*self.translation;
+        self.function.filter(|_| self.asm.function.is_inline).is_some_and(|id| {
+            let entry = names.entry(id);
+            let all = || names.redeclarations(id).map(|id| names.entry(id));
+            // Members and operators are used in ways that the count of mentions leaves out.
+            let is_plain = names.kind(names.home(entry.scope)) == ScopeKind::Namespace
+                && entry.name != Span::default();
+            // In C++, the others may be overloads.
+            let is_static =
+                entry.traits.is_static || !text.is_cxx && all().any(|entry| entry.traits.is_static);
+            let attributes = Attributes::of_entry(text, names, id);
+            is_plain
+                && is_static
+                && !(attributes.is_used || attributes.runs_unasked)
+                && !self
+                    .translation
+                    .is_referenced(all().last().unwrap_or(entry).name, all().count())
+        })
     }
 
     fn item(&self, name: &str) -> Option<Item> {

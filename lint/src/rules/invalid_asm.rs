@@ -4,7 +4,7 @@ use asmlens_inline::block::Place;
 use asmlens_targets::mc::Span;
 
 use crate::assemble::{Assembled, Fault, FaultKind};
-use crate::draft::Draft;
+use crate::draft::{Condition, Draft};
 use crate::{Documentation, Rule, Severity};
 
 pub(super) const DOCUMENTATION: Documentation = Documentation {
@@ -12,7 +12,8 @@ pub(super) const DOCUMENTATION: Documentation = Documentation {
     severity: Severity::Error,
     summary: "The assembler will refuse it",
     explanation: "A compiler passes a template on only when the function around it is emitted, so a mistake in an
-inline function or a macro can wait for its first user. In C the width of a register operand follows
+inline function or a macro can wait for its first user. In a `static inline` function that the unit
+never mentions, it is a note. In C the width of a register operand follows
 its type, unless a modifier such as `%k0` chooses another.",
     language: "c",
     bad: r#"unsigned long low_half(unsigned long x) {
@@ -40,7 +41,8 @@ pub(super) fn check(block: &Assembled<'_>, drafts: &mut Vec<Draft>) {
         let mut draft = Draft::new(Rule::InvalidAsm, &fault.message)
             .labels(labels)
             .consequence("The build fails wherever this block is emitted.")
-            .repair("correct the statement");
+            .repair("correct the statement")
+            .only_if(Condition::Emitted);
         for index in block.operands_in(&fault.line) {
             let slot = &block.declared.slots[index];
             if let Some(size) = slot.size.filter(|_| slot.is_sized_by_type && slot.is_flexible()) {

@@ -88,6 +88,37 @@ fn code_for_the_other_x86_mode_is_an_error_only_where_it_is_emitted() {
 }
 
 #[test]
+fn invalid_asm_in_a_function_that_is_never_emitted_is_a_note() {
+    let body = r#"void f(long x) { asm volatile("movl %0, %0" : "+r"(x)); }"#;
+    for (before, after, expected) in [
+        ("static inline", "", "note invalid-asm"),
+        ("static void f(long); inline", "struct s *p; int g() { p->f(); }", "note invalid-asm"),
+        ("static inline", "void g(void) { f(1); }", "error invalid-asm"),
+        ("static void f(long); void *p = f; static inline", "", "error invalid-asm"),
+        ("static inline __attribute__((used))", "", "error invalid-asm"),
+        ("static inline __attribute__((constructor))", "", "error invalid-asm"),
+        ("extern inline", "", "error invalid-asm"),
+        ("static", "", "error invalid-asm"),
+    ] {
+        check(&format!("{before} {body} {after}"), &[expected]);
+    }
+}
+
+#[test]
+fn a_register_kept_in_a_scratch_one_across_an_unknown_call_is_a_note() {
+    for (restore, expected) in
+        [("mov %%edx, %%ebx", "note missing-clobber"), ("", "warning missing-clobber")]
+    {
+        let source = format!(
+            r#"long f(void *p, void *q) {{ long a; asm volatile(
+                "mov %%ebx, %%edx; mov %2, %%ebx; call enter_kernel; {restore}"
+                : "=a"(a) : "0"(78), "g"(p), "c"(q) : "memory", "edx"); return a; }}"#
+        );
+        check_for("i686-linux-gnu", &source, &[expected]);
+    }
+}
+
+#[test]
 fn deliberate_liberties_of_mature_code_are_notes() {
     let marker = "rolq $3, %%rdi; rolq $61, %%rdi; xchgq %%rcx, %%rcx";
     check(
