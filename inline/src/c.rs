@@ -123,13 +123,20 @@ impl Text {
 impl Extractor {
     /// `loader` reads a source file when a place in it is asked for.
     pub fn new(loader: impl Fn(&Path) -> io::Result<Vec<u8>> + Send + Sync + 'static) -> Self {
+        Self::with_shared_files(move |path| loader(path).map(Arc::new))
+    }
+
+    /// Like [`new`](Self::new), for a `loader` that keeps what it reads. Nothing is copied.
+    pub fn with_shared_files(
+        loader: impl Fn(&Path) -> io::Result<Arc<Vec<u8>>> + Send + Sync + 'static,
+    ) -> Self {
         Self { files: Arc::new(Files::new(Box::new(loader))) }
     }
 
     /// The asm of `input`. In place of `settings`, a reason makes every statement a skipped one, as
     /// for a CPU that is not supported.
     pub fn extract(&self, input: Preprocessed, settings: Result<Settings, String>) -> Extraction {
-        let Some(file) = File::new(&input.path, input.text).map(Arc::new) else {
+        let Some(file) = File::new(&input.path, Arc::new(input.text)).map(Arc::new) else {
             let reason = "the file is larger than the limit of 4 GiB".into();
             let skipped = vec![Skipped { location: Location::new(input.path, 0, 0), reason }];
             return Extraction { unit: Unit { skipped, ..Unit::default() }, files: Vec::new() };

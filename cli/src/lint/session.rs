@@ -33,11 +33,9 @@ impl<'a> Session<'a> {
     pub(crate) fn new(options: &'a Options, config: &'a Config) -> Self {
         let sources = Arc::new(Sources::new());
         options.paths.iter().for_each(|path| sources.keep_spelling(path));
-        let loader = || {
-            let sources = sources.clone();
-            move |path: &Path| sources.read(path)
-        };
-        let (linter, extractor) = (Linter::new().with_loader(loader()), Extractor::new(loader()));
+        let (included, traced) = (sources.clone(), sources.clone());
+        let linter = Linter::new().with_loader(move |path| included.read(path));
+        let extractor = Extractor::with_shared_files(move |path| traced.share(path));
         Self { options, config, sources, linter, extractor, observer: None }
     }
 
@@ -104,6 +102,7 @@ impl<'a> Session<'a> {
             self.sources.get(c::STDIN.as_ref())
         };
         input.name.clone_from(&source.name);
+        source.glance_at(&input.bytes);
         match task.kind(input.kind()?) {
             Kind::C => c::check(self, task, input, outcome)?,
             kind @ (Kind::Assembly | Kind::AssemblyWithCpp) => {

@@ -17,6 +17,8 @@ pub(crate) struct Sources {
     current_folder: PathBuf,
     /// By each path that was asked for, and by the real one.
     known: Mutex<HashMap<OsString, Arc<Source>>>,
+    /// The real path of each folder that has been asked for, if it exists.
+    folders: Mutex<HashMap<OsString, Option<PathBuf>>>,
 }
 
 /// A file, which need not exist.
@@ -25,14 +27,15 @@ pub(crate) struct Source {
     pub(crate) path: PathBuf,
     /// As the user typed it, else relative to the current folder if it is in there.
     pub(crate) name: String,
-    bytes: OnceLock<io::Result<Vec<u8>>>,
+    bytes: OnceLock<io::Result<Arc<Vec<u8>>>>,
     line_starts: OnceLock<Vec<usize>>,
     allows: OnceLock<Vec<Allow>>,
 }
 
 impl Sources {
     pub(super) fn new() -> Self {
-        Self { current_folder: env::current_dir().unwrap_or_default(), known: Mutex::default() }
+        let current_folder = env::current_dir().unwrap_or_default();
+        Self { current_folder, known: Mutex::default(), folders: Mutex::default() }
     }
 
     /// The file at `path`.
@@ -50,11 +53,16 @@ impl Sources {
 
     /// Gives `path` these contents, unless it has been read already. A pipe can be read only once.
     pub(super) fn provide(&self, path: &Path, bytes: &[u8]) {
-        self.get(path).bytes.get_or_init(|| Ok(bytes.into()));
+        self.get(path).bytes.get_or_init(|| Ok(Arc::new(bytes.into())));
     }
 
     /// The contents of `path` as the run first saw them.
     pub(crate) fn read(&self, path: &Path) -> io::Result<Vec<u8>> {
+        self.share(path).map(Arc::unwrap_or_clone)
+    }
+
+    /// The same, without a copy.
+    pub(super) fn share(&self, path: &Path) -> io::Result<Arc<Vec<u8>>> {
         match self.get(path).contents() {
             Ok(bytes) => Ok(bytes.clone()),
             Err(error) => Err(io::Error::new(error.kind(), error.to_string())),
@@ -66,7 +74,8 @@ impl Sources {
         if let Some(source) = known().get(path.as_os_str()) {
             return source.clone();
         }
-        let real = real_path(&self.current_folder.join(path));
+        let absolute = self.current_folder.join(path);
+        let real = self.in_real_folder(&absolute).unwrap_or_else(|| real_path(&absolute));
         let mut known = known();
         let source = known.entry(real.clone().into()).or_insert_with(|| {
             let (bytes, line_starts, allows) = Default::default();
@@ -76,12 +85,25 @@ impl Sources {
         known.insert(path.into(), source.clone());
         source
     }
+
+    /// The real path of a regular file. A unit has hundreds of headers in a few folders, and
+    /// each part of a path costs a system call to resolve.
+    fn in_real_folder(&self, path: &Path) -> Option<PathBuf> {
+        // Elsewhere, resolving a path also settles the case of its letters.
+        if !cfg!(target_os = "linux") || !fs::symlink_metadata(path).ok()?.is_file() {
+            return None;
+        }
+        let (folder, name) = (path.parent()?, path.file_name()?);
+        let mut folders = self.folders.lock().unwrap_or_else(PoisonError::into_inner);
+        let real = folders.entry(folder.into()).or_insert_with(|| fs::canonicalize(folder).ok());
+        Some(real.as_ref()?.join(name))
+    }
 }
 
 impl Source {
     /// Its contents as the run first saw them.
     pub(crate) fn bytes(&self) -> Option<&[u8]> {
-        self.contents().as_deref().ok()
+        self.contents().as_deref().ok().map(Vec::as_slice)
     }
 
     /// The line and column of a byte, both from 1.
@@ -101,8 +123,16 @@ impl Source {
         })
     }
 
-    fn contents(&self) -> &io::Result<Vec<u8>> {
+    fn contents(&self) -> &io::Result<Arc<Vec<u8>>> {
         self.bytes.get_or_init(|| read_plain_file(&self.path))
+    }
+
+    /// Takes note of contents that were read elsewhere, so that they need not be read again only
+    /// to find no comment.
+    pub(super) fn glance_at(&self, contents: &[u8]) {
+        if !allow::may_occur_in(contents) {
+            self.allows.get_or_init(Vec::new);
+        }
     }
 
     /// Its `asmlens: allow(..)` comments.
@@ -121,11 +151,11 @@ impl Source {
     }
 }
 
-fn read_plain_file(path: &Path) -> io::Result<Vec<u8>> {
+fn read_plain_file(path: &Path) -> io::Result<Arc<Vec<u8>>> {
     match fs::metadata(path)? {
         file if !file.is_file() => Err(io::Error::other("not a regular file")),
         file if file.len() > MAX_SIZE => Err(io::Error::other("larger than the limit of 512 MiB")),
-        _ => fs::read(path),
+        _ => fs::read(path).map(Arc::new),
     }
 }
 
@@ -141,4 +171,27 @@ pub(super) fn real_path(path: &Path) -> PathBuf {
         }
         plain
     })
+}
+
+#[cfg(all(test, unix))]
+mod tests {
+    use std::os::unix::fs::symlink;
+
+    use super::*;
+
+    #[test]
+    fn every_way_to_a_file_leads_to_one_source() {
+        let scratch = tempfile::tempdir().unwrap();
+        let at = |name: &str| scratch.path().join(name);
+        fs::create_dir_all(at("real/inner")).unwrap();
+        fs::write(at("real/a.h"), "").unwrap();
+        symlink("real/inner", at("folder")).unwrap();
+        symlink("a.h", at("real/link.h")).unwrap();
+        let sources = Sources::new();
+        let first = sources.get(&at("folder/../a.h"));
+        assert_eq!(first.path, fs::canonicalize(at("real/a.h")).unwrap());
+        for name in ["real/a.h", "real/./a.h", "real/link.h", "folder/../link.h"] {
+            assert!(Arc::ptr_eq(&first, &sources.get(&at(name))), "{name}");
+        }
+    }
 }

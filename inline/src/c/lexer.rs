@@ -216,7 +216,7 @@ fn keyword(word: &[u8], is_cxx: bool) -> Kind {
 }
 
 /// Bytes of a text. Texts are under 4 GiB.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub(super) struct Span {
     pub(super) start: u32,
     pub(super) end: u32,

@@ -86,11 +86,12 @@ fn cell(block: &Assembled<'_>, reg: Reg, facts: &mut Facts) -> Cell {
             upper |= mask_of(*part) & !filled;
         }
     }
+    let (mut above, mut whole) = (None, None);
     for (byte, taint) in contents.taint.iter_mut().enumerate() {
         if upper >> byte & 1 != 0 {
-            *taint = facts.taints.on_entry(Undefined::UpperBits(reg));
+            *taint = *above.get_or_insert_with(|| facts.taints.on_entry(Undefined::UpperBits(reg)));
         } else if owned >> byte & 1 == 0 {
-            *taint = facts.taints.on_entry(Undefined::Register(reg));
+            *taint = *whole.get_or_insert_with(|| facts.taints.on_entry(Undefined::Register(reg)));
         }
     }
     Cell { contents, unwritten: !owned, culprit: None, last_write: None }

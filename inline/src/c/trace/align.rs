@@ -3,22 +3,55 @@
 //! The two are equal unless we had to guess a macro's definition. A line may have a hundred
 //! thousand tokens, so this takes the nearest way back into step rather than seeking the best.
 
-use std::cell::LazyCell;
 use std::hash::BuildHasher;
 
-use rustc_hash::FxBuildHasher;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 
 /// How many equal tokens in a row show that the two are in step again.
 const RUN: usize = 5;
 
+/// The hash of each run in `tokens`. Each token is read once.
+fn hashes(tokens: &[&[u8]]) -> impl Iterator<Item = u64> {
+    let mut window = [0; RUN];
+    let slide = move |token| {
+        window.copy_within(1.., 0);
+        window[RUN - 1] = FxBuildHasher.hash_one(token);
+        window.iter().fold(0, |all: u64, &hash| FxBuildHasher.hash_one((all, hash)))
+    };
+    tokens.iter().map(slide).enumerate().filter(|&(at, _)| at >= RUN - 1).map(|(_, hash)| hash)
+}
+
+/// Where each run of tokens occurs.
+struct Runs {
+    /// By its hash, the earliest place that has not been passed.
+    first: FxHashMap<u64, Option<u32>>,
+    /// For each place, the next with the same run.
+    next: Vec<Option<u32>>,
+}
+
+impl Runs {
+    fn new(tokens: &[&[u8]], from: usize) -> Self {
+        let hashes: Vec<_> = hashes(&tokens[from..]).collect();
+        let mut runs = Self { first: FxHashMap::default(), next: vec![None; tokens.len()] };
+        for (at, hash) in (from..from + hashes.len()).zip(hashes).rev() {
+            runs.next[at] = runs.first.insert(hash, Some(at as u32)).flatten();
+        }
+        runs
+    }
+
+    /// `from` must never go back.
+    fn first_from(&mut self, hash: u64, from: usize) -> Option<usize> {
+        let first = self.first.get_mut(&hash)?;
+        while let Some(passed) = first.filter(|&at| (at as usize) < from) {
+            *first = self.next[passed as usize];
+        }
+        first.map(|at| at as usize)
+    }
+}
+
 /// Calls `pair` with the indices of the tokens that answer to each other, and whether they are equal.
 pub(super) fn align(real: &[&[u8]], ours: &[&[u8]], mut pair: impl FnMut(usize, usize, bool)) {
-    let runs = LazyCell::new(|| {
-        let mut runs: Vec<_> =
-            ours.windows(RUN).map(|run| FxBuildHasher.hash_one(run)).zip(0..).collect();
-        runs.sort_unstable();
-        runs
-    });
+    let mut runs = None;
     let (mut i, mut j) = (0, 0);
     while i < real.len() && j < ours.len() {
         if real[i] == ours[j] {
@@ -27,13 +60,12 @@ pub(super) fn align(real: &[&[u8]], ours: &[&[u8]], mut pair: impl FnMut(usize, 
             continue;
         }
         let mut gaps = (real.len() - i, ours.len() - j);
-        for (skipped, run) in real[i..].windows(RUN).enumerate() {
+        let runs = runs.get_or_insert_with(|| Runs::new(ours, j));
+        for (skipped, (run, hash)) in real[i..].windows(RUN).zip(hashes(&real[i..])).enumerate() {
             if skipped >= gaps.0 + gaps.1 {
                 break;
             }
-            let hash = FxBuildHasher.hash_one(run);
-            if let Some(&(_, at)) = runs.get(runs.partition_point(|&run| run < (hash, j)))
-                && at >= j
+            if let Some(at) = runs.first_from(hash, j)
                 && ours[at..].starts_with(run)
                 && skipped + (at - j) < gaps.0 + gaps.1
             {
@@ -67,6 +99,7 @@ mod tests {
     fn the_two_get_back_into_step() {
         assert_eq!(partners("ab1cdefg2h", "abLcdefgLh"), "abLcdefgLh");
         assert_eq!(partners("abXYZcdefgh", "abcdefgQRh"), "ab___cdefgh");
+        assert_eq!(partners("XabcdeYabcdeZabcde", "abcdeabcdeabcde"), "_abcde_abcde_abcde");
         assert_eq!(partners("abcdeXabcde", "abcdeYZabcdeabcde"), "abcde_abcde");
     }
 }

@@ -6,6 +6,8 @@
 use std::rc::Rc;
 use std::sync::Arc;
 
+use smallvec::{SmallVec, smallvec};
+
 use super::definitions::{Definition, Definitions};
 use super::file::File;
 use super::trail::{FrameId, Part, Spelling, Token, Trails};
@@ -15,6 +17,9 @@ use crate::c::lexer::{Kind, Span, raw_tokens};
 const MAX_TOKENS: usize = 2_000_000;
 const MAX_TEXT: usize = 64 << 20;
 const MAX_ARGUMENT_DEPTH: u32 = 100;
+
+/// What a token of a definition becomes: most often itself.
+type Replacement = SmallVec<[Token; 1]>;
 
 pub(super) struct Expander<'a> {
     trails: &'a mut Trails,
@@ -63,15 +68,16 @@ impl<'a> Source<'a> {
     fn next(&mut self, in_arguments: bool) -> Option<(Kind, Span)> {
         loop {
             let &(kind, span) = self.rest.first()?;
-            let line = self.file.line_of(span.start);
-            let is_needed = in_arguments || line == self.file.line_of(self.position);
-            if !is_needed && line > *self.live_lines.last()? {
+            let line = || self.file.line_of(span.start);
+            let is_needed = in_arguments || line() == self.file.line_of(self.position);
+            if !is_needed && line() > *self.live_lines.last()? {
                 return None;
             }
             self.rest = &self.rest[1..];
             self.after_directive |= kind == Kind::Hash;
-            let is_live = !self.after_directive || self.live_lines.binary_search(&line).is_ok();
-            if kind != Kind::Hash && (is_needed || is_live) {
+            let is_live =
+                || !self.after_directive || self.live_lines.binary_search(&line()).is_ok();
+            if kind != Kind::Hash && (is_needed || is_live()) {
                 self.position = span.end;
                 return Some((kind, span));
             }
@@ -118,7 +124,7 @@ impl<'a> Expander<'a> {
     }
 
     fn expand(&mut self, mut input: Input<'_>) -> Option<Vec<Token>> {
-        let mut output = Vec::new();
+        let mut output = Vec::with_capacity(input.pending.len());
         while let Some(mut name) = self.next(&mut input, false) {
             let is_candidate = name.kind == Kind::Name && !name.is_painted;
             let found =
@@ -140,6 +146,7 @@ impl<'a> Expander<'a> {
             if let Some(first) = body.first_mut() {
                 first.has_space = name.has_space;
             }
+            input.pending.reserve(body.len() + 1);
             input.pending.push(None);
             input.pending.extend(body.into_iter().rev().map(Some));
             self.active.push(definition);
@@ -185,7 +192,7 @@ impl<'a> Expander<'a> {
 
     /// `body`, with the arguments put in, and `#` and `##` carried out.
     fn substitute(&mut self, call: &mut Call<'_>, body: &[(Kind, Span)]) -> Option<Vec<Token>> {
-        let mut output: Vec<Token> = Vec::new();
+        let mut output: Vec<Token> = Vec::with_capacity(body.len());
         // Whether the left side of a `##` gave any token.
         let mut has_left = false;
         let mut index = 0;
@@ -213,7 +220,7 @@ impl<'a> Expander<'a> {
                 None => {}
             }
             has_left = !is_empty || is_pasted && has_left;
-            output.extend(tokens);
+            output.extend_from_slice(&tokens);
         }
         Some(output)
     }
@@ -224,7 +231,7 @@ impl<'a> Expander<'a> {
         call: &mut Call<'_>,
         body: &[(Kind, Span)],
         is_pasted: bool,
-    ) -> Option<(Vec<Token>, usize)> {
+    ) -> Option<(Replacement, usize)> {
         let Definition { file, is_in_source, .. } = call.definition;
         let ((kind, span), next) = (body[0], body.get(1).copied());
         let parameter = |span: Span| call.definition.parameter(span.of(&file.bytes));
@@ -232,7 +239,7 @@ impl<'a> Expander<'a> {
             && let Some(index) = parameter(name)
         {
             let own = self.trails.written(file, *is_in_source, kind, span.to(name), call.frame);
-            return Some((vec![self.stringify(own, &call.arguments[index])], 2));
+            return Some((smallvec![self.stringify(own, &call.arguments[index])], 2));
         }
         if span.of(&file.bytes) == b"__VA_OPT__" {
             let mut depth = 0;
@@ -241,19 +248,20 @@ impl<'a> Expander<'a> {
                 kind == Kind::CloseParen && depth == 0
             })?;
             let inside = if call.arguments.last()?.is_empty() { &[] } else { body.get(2..close)? };
-            return Some((self.deeper(|this| this.substitute(call, inside))?, close + 1));
+            return Some((self.deeper(|this| this.substitute(call, inside))?.into(), close + 1));
         }
         let own = self.trails.written(file, *is_in_source, kind, span, call.frame);
-        let Some(index) = parameter(span) else { return Some((vec![own], 1)) };
-        let mut tokens = if is_pasted || next.is_some_and(|(kind, _)| kind == Kind::Paste) {
-            call.arguments[index].clone()
-        } else if let Some(expanded) = &call.expanded[index] {
-            expanded.clone()
-        } else {
-            let pending = call.arguments[index].iter().rev().copied().map(Some).collect();
-            let expanded = self.deeper(|this| this.expand(Input { pending, source: None }))?;
-            call.expanded[index].insert(expanded).clone()
-        };
+        let Some(index) = parameter(span) else { return Some((smallvec![own], 1)) };
+        let mut tokens: Replacement =
+            if is_pasted || next.is_some_and(|(kind, _)| kind == Kind::Paste) {
+                SmallVec::from_slice(&call.arguments[index])
+            } else if let Some(expanded) = &call.expanded[index] {
+                SmallVec::from_slice(expanded)
+            } else {
+                let pending = call.arguments[index].iter().rev().copied().map(Some).collect();
+                let expanded = self.deeper(|this| this.expand(Input { pending, source: None }))?;
+                SmallVec::from_slice(call.expanded[index].insert(expanded))
+            };
         tokens.iter_mut().for_each(|token| self.trails.pass_through(&mut token.trail, own.trail));
         Some((tokens, 1))
     }

@@ -4,7 +4,6 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use std::{fmt, io};
 
-use memchr::memmem;
 use rustc_hash::FxHashMap;
 
 use crate::block::Location;
@@ -12,7 +11,7 @@ use crate::c::lexer::{Kind, Span, is_name_byte, name_hash, raw_tokens};
 
 const BYTE_ORDER_MARK: &[u8] = b"\xef\xbb\xbf";
 
-type Loader = dyn Fn(&Path) -> io::Result<Vec<u8>> + Send + Sync;
+type Loader = dyn Fn(&Path) -> io::Result<Arc<Vec<u8>>> + Send + Sync;
 
 /// The files that any translation unit has needed so far.
 pub(in crate::c) struct Files {
@@ -39,7 +38,7 @@ impl Files {
 /// A file that the user wrote, or the preprocessor's output.
 pub(in crate::c) struct File {
     pub(in crate::c) path: Arc<Path>,
-    pub(in crate::c) bytes: Vec<u8>,
+    pub(in crate::c) bytes: Arc<Vec<u8>>,
     line_starts: OnceLock<Vec<u32>>,
     code: OnceLock<Vec<(Kind, Span)>>,
     macros: OnceLock<Vec<MacroLine>>,
@@ -57,7 +56,7 @@ pub(super) struct MacroLine {
 
 impl File {
     /// `None` if it is too large for a [`Span`].
-    pub(in crate::c) fn new(path: &Path, bytes: Vec<u8>) -> Option<Self> {
+    pub(in crate::c) fn new(path: &Path, bytes: Arc<Vec<u8>>) -> Option<Self> {
         u32::try_from(bytes.len()).ok()?;
         let (line_starts, code, macros, conditionals) = Default::default();
         Some(Self { path: path.into(), bytes, line_starts, code, macros, conditionals })
@@ -124,11 +123,8 @@ impl File {
     /// Its `#define` and `#undef` lines, in every branch, sorted.
     pub(super) fn macro_lines(&self) -> &[MacroLine] {
         self.macros.get_or_init(|| {
-            let find = |word: &'static str| {
-                let found = memmem::find_iter(&self.bytes, word);
-                found.filter_map(move |at| self.macro_line(at, word))
-            };
-            let mut lines: Vec<_> = find("define").chain(find("undef")).collect();
+            let signs = memchr::memchr_iter(b'#', &self.bytes);
+            let mut lines: Vec<_> = signs.filter_map(|at| self.macro_line(at)).collect();
             lines.sort_unstable();
             lines
         })
@@ -148,13 +144,15 @@ impl File {
         })
     }
 
-    fn macro_line(&self, at: usize, word: &str) -> Option<MacroLine> {
-        self.bytes[..at].trim_ascii_end().strip_suffix(b"#")?;
-        let after = &self.bytes[at + word.len()..];
+    /// The one whose `#` is at `at`.
+    fn macro_line(&self, at: usize) -> Option<MacroLine> {
+        let directive = self.bytes[at + 1..].trim_ascii_start();
+        let defined = directive.strip_prefix(b"define");
+        let after = defined.or_else(|| directive.strip_prefix(b"undef"))?;
         let rest = Some(after.trim_ascii_start()).filter(|rest| rest.len() < after.len())?;
         let name = &rest[..rest.iter().take_while(|&&byte| is_name_byte(byte)).count()];
         let offset = (self.bytes.len() - rest.len()) as u32;
-        Some(MacroLine { hash: name_hash(name), offset, is_definition: word == "define" })
+        Some(MacroLine { hash: name_hash(name), offset, is_definition: defined.is_some() })
     }
 
     /// Those for the name with this hash, in order.

@@ -14,6 +14,8 @@ mod written;
 
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
+use rustc_hash::FxHashMap;
+
 use self::definitions::Definitions;
 use self::expand::{Expander, Source};
 pub(super) use self::file::{File, Files};
@@ -25,14 +27,26 @@ use self::written::WrittenMacros;
 use super::lexer::{Cursor, Kind, Span, raw_tokens};
 use crate::block::Location;
 
+/// How many bytes of traces are kept for one translation unit.
+const MAX_KEPT: usize = 32 << 20;
+
 /// Traces the statements of one translation unit.
 pub(super) struct Tracer {
     text: Arc<File>,
     pub(super) markers: Markers,
     files: Arc<Files>,
     written: OnceLock<WrittenMacros>,
+    traces: Mutex<Traces>,
+}
+
+/// The traces made so far.
+#[derive(Default)]
+struct Traces {
     /// Findings come in order, and one line may hold many statements.
-    last: Mutex<Option<Arc<Trace>>>,
+    last: Option<Arc<Trace>>,
+    /// By their lines, as a report comes back to each statement for its text and its fix.
+    kept: FxHashMap<Span, Arc<Trace>>,
+    size: usize,
 }
 
 /// Whole lines of preprocessed text, with the source of each token.
@@ -44,7 +58,7 @@ pub(super) struct Trace {
 
 impl Tracer {
     pub(super) fn new(text: Arc<File>, markers: Markers, files: Arc<Files>) -> Self {
-        Self { text, markers, files, written: OnceLock::new(), last: Mutex::default() }
+        Self { text, markers, files, written: OnceLock::new(), traces: Mutex::default() }
     }
 
     /// Where the user wrote `span`, which is a part of `whole`.
@@ -87,15 +101,24 @@ impl Tracer {
     }
 
     pub(super) fn trace(&self, span: Span) -> Arc<Trace> {
-        let mut last = self.last.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut traces = self.traces.lock().unwrap_or_else(PoisonError::into_inner);
         let covers =
             |trace: &Arc<Trace>| trace.lines.start <= span.start && span.end <= trace.lines.end;
-        let trace = last.take().filter(covers).unwrap_or_else(|| Arc::new(self.new_trace(span)));
-        last.insert(trace).clone()
+        let trace = traces.last.take().filter(covers).unwrap_or_else(|| {
+            let lines = self.markers.whole_lines(&self.text, span);
+            traces.kept.get(&lines).cloned().unwrap_or_else(|| {
+                let trace = Arc::new(self.new_trace(lines));
+                traces.size += size_of_val(&trace.tokens[..]) + trace.trails.size();
+                if traces.size <= MAX_KEPT {
+                    traces.kept.insert(lines, trace.clone());
+                }
+                trace
+            })
+        });
+        traces.last.insert(trace).clone()
     }
 
-    fn new_trace(&self, span: Span) -> Trace {
-        let lines = self.markers.whole_lines(&self.text, span);
+    fn new_trace(&self, lines: Span) -> Trace {
         let mut trace = Trace { lines, tokens: Vec::new(), trails: Trails::default() };
         let mut cursor = Cursor::new(&self.text.bytes, lines.start, false);
         let mut tokens = Vec::new();
@@ -111,7 +134,8 @@ impl Tracer {
         let file = |at: Option<SourceLine>| at.map(|at| at.file);
         let has_definition = |gap: Span| {
             let mut lines = gap.of(&self.text.bytes).split(|&byte| byte == b'\n');
-            lines.any(|line| line.starts_with(b"#define") || line.starts_with(b"#undef"))
+            gap.range().len() > 1
+                && lines.any(|line| line.starts_with(b"#define") || line.starts_with(b"#undef"))
         };
         let runs = tokens.chunk_by(|a, b| {
             file(a.0) == file(b.0) && !has_definition(Span { start: a.2.end, end: b.2.start })

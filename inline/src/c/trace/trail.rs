@@ -114,6 +114,15 @@ impl Trails {
         self.text.len()
     }
 
+    /// About how many bytes it takes.
+    pub(super) fn size(&self) -> usize {
+        self.text.len()
+            + size_of_val(&self.nodes[..])
+            + size_of_val(&self.frames[..])
+            + size_of_val(&self.parameters[..])
+            + size_of_val(&self.parts[..])
+    }
+
     pub(super) fn add_text(&mut self, text: &[u8]) -> Span {
         self.text.extend_from_slice(text);
         Span::new(self.text.len() - text.len()..self.text.len())
@@ -135,7 +144,11 @@ impl Trails {
         frame: FrameId,
     ) -> Token {
         let (source, start) = (span.of(&file.bytes), self.text.len());
-        self.text.extend(logical_bytes(source).map(|at| source[at]));
+        if source.contains(&b'\n') {
+            self.text.extend(logical_bytes(source).map(|at| source[at]));
+        } else {
+            self.text.extend_from_slice(source);
+        }
         self.nodes.push(Node {
             file: is_in_source.then(|| file.clone()),
             span,
