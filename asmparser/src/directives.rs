@@ -39,8 +39,9 @@ pub(crate) enum Handler {
 }
 
 /// One object format's directives.
-#[derive(Default)]
 pub(crate) struct Table {
+    /// One name of up to eight letters for each value of [`slot`]: the commonest that has it.
+    quick: [Option<(u64, Handler)>; 128],
     /// Nearly every name fits in an integer, which is quick to hash and compare.
     short: FxHashMap<u128, Handler>,
     long: FxHashMap<Vec<u8>, Handler>,
@@ -55,7 +56,8 @@ impl Table {
             _ => (2, elf::DIRECTIVES),
         };
         TABLES[index].get_or_init(|| {
-            let mut table = Self::default();
+            let (short, long) = Default::default();
+            let mut table = Self { quick: [None; 128], short, long };
             table.short.reserve(400);
             let shared =
                 [data::DIRECTIVES, line::DIRECTIVES, section::DIRECTIVES, symbol::DIRECTIVES];
@@ -66,6 +68,10 @@ impl Table {
             table.register(cfi::DIRECTIVES, Handler::Frame);
             table.register(control::DIRECTIVES, Handler::Control);
             table.register(conditional::DIRECTIVES, Handler::Control);
+            for name in COMMONEST.iter().rev() {
+                let key = pack(name.as_bytes(), name.len());
+                table.quick[slot(key as u64)] = table.short.get(&key).map(|&it| (key as u64, it));
+            }
             table
         })
     }
@@ -80,14 +86,40 @@ impl Table {
     }
 
     /// The directive whose name, with its dot, is the first `length` bytes of `text`.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn find(&self, text: &[u8], length: usize) -> Option<Handler> {
+        if let Some((b'.', rest)) = text.split_first()
+            && let (Some(&bytes), 2..=9) = (rest.first_chunk(), length)
+        {
+            let key = u64::from_le_bytes(bytes) & u64::MAX >> (72 - 8 * length);
+            if let Some((name, handler)) = self.quick[slot(key)]
+                && name == key
+            {
+                return Some(handler);
+            }
+        }
+        self.find_any(text, length)
+    }
+
+    #[inline(never)]
+    fn find_any(&self, text: &[u8], length: usize) -> Option<Handler> {
         let (text, length) = (text.strip_prefix(b".")?, length.checked_sub(1)?);
         match length {
             1..=16 => self.short.get(&pack(text, length)).copied(),
             _ => self.long.get(&text[..length].to_ascii_lowercase()).copied(),
         }
     }
+}
+
+/// Nine in ten lines of compiler output with debug info, commonest first.
+const COMMONEST: [&str; 16] = [
+    "byte", "uleb128", "long", "loc", "quad", "string", "sleb128", "value", "short", "word",
+    "4byte", "asciz", "p2align", "if", "endif", "set",
+];
+
+#[inline(always)]
+fn slot(key: u64) -> usize {
+    (key.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 57) as usize
 }
 
 /// The first 1 to 16 bytes of `text`, with the difference between cases removed.

@@ -105,22 +105,30 @@ impl Parser {
 
     /// Ends the input, and reports whatever was opened and never closed.
     pub fn finish(&mut self) {
-        let state = &mut self.state;
-        match state.diagnostics.last().map(|last| last.cause) {
-            Some(Cause::Foreign) => return,
-            Some(Cause::Limit) if state.stopped => return,
-            _ => {}
+        if self.has_given_up() {
+            return;
         }
+        let state = &mut self.state;
         // What an unterminated body swallowed would only give errors that follow from that one.
         let errors: Vec<_> = match state.capture.take() {
             Some(capture) => vec![capture.unterminated()],
             None => (state.conditionals.close_from(0).into_iter())
                 .chain(state.frames.unterminated())
                 .chain(state.undefined_numeric_labels())
+                .chain(state.unresolvable_symbol())
                 .collect(),
         };
         for error in errors {
             state.report(error);
+        }
+    }
+
+    /// Whether the last error was one after which nothing that was read is worth using.
+    pub fn has_given_up(&self) -> bool {
+        match self.diagnostics().last().map(|last| last.cause) {
+            Some(Cause::Foreign) => true,
+            Some(Cause::Limit) => self.state.stopped,
+            _ => false,
         }
     }
 

@@ -44,6 +44,8 @@ pub(crate) struct State {
     pub(crate) local_symbols: FxHashSet<Symbol>,
     /// Those that `.equiv` or `.eqv` defined, which may not be set again.
     pub(crate) fixed_symbols: FxHashSet<Symbol>,
+    /// Those whose value has held a symbol, which a later assignment may have made too deep.
+    pub(crate) dependent_symbols: FxHashSet<Symbol>,
     pub(crate) next_label_attribute: Option<Attribute>,
     /// The symbol between a COFF `.def` and its `.endef`.
     pub(crate) described_symbol: Option<(Symbol, Span)>,
@@ -82,6 +84,7 @@ impl State {
             numeric_labels: FxHashMap::default(),
             local_symbols: FxHashSet::default(),
             fixed_symbols: FxHashSet::default(),
+            dependent_symbols: FxHashSet::default(),
             next_label_attribute: None,
             described_symbol: None,
             operators: Vec::new(),

@@ -188,7 +188,8 @@ impl Token {
 /// Whether `byte` is blank space within a line.
 #[inline(always)]
 pub(crate) fn is_blank(byte: u8) -> bool {
-    matches!(byte, b' ' | b'\t' | b'\r' | 0x0b | 0x0c)
+    const BLANKS: &ByteSet = &ByteSet::of(b" \t\r\x0b\x0c");
+    BLANKS.has(byte)
 }
 
 /// A set of bytes that takes one look-up to test.

@@ -32,10 +32,34 @@ pub enum Flavor {
 
 /// One per symbol, so kept small: debug info brings hundreds of thousands.
 #[derive(Clone, Copy, Debug)]
+#[repr(Rust, packed(4))]
 struct Entry {
-    span: Span,
-    /// For an assignment, `offset` is an index into the context's values.
-    position: Position,
+    start: u32,
+    section: SectionId,
+    fragment: u32,
+    /// Above 16 bits of the span's length: an offset or, for an assignment, an index into the values.
+    rest: u64,
+}
+
+impl Entry {
+    #[inline]
+    fn new(symbol: Symbol, position: Position, span: Span) -> Self {
+        let length = span.end.saturating_sub(span.start).min(u16::MAX.into());
+        // An offset too large to keep gets a fragment to itself, so no distance to it is known.
+        let fits = position.offset >> 48 == 0;
+        let fragment = if fits { position.fragment } else { !symbol.0 };
+        let rest = position.offset << 16 | u64::from(length);
+        Self { start: span.start, section: position.section, fragment, rest }
+    }
+
+    #[inline]
+    fn position(self) -> Position {
+        Position { section: self.section, fragment: self.fragment, offset: self.rest >> 16 }
+    }
+
+    fn span(self) -> Span {
+        Span { start: self.start, end: self.start + u32::from(self.rest as u16) }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -141,7 +165,7 @@ impl Context {
     /// What the symbol stands for at this point of the input.
     #[inline]
     pub fn definition(&self, symbol: Symbol) -> Definition<'_> {
-        let position = || self.entries[symbol.index()].position;
+        let position = || self.entries[symbol.index()].position();
         match self.kinds[symbol.index()].0 {
             Kind::Undefined => Definition::Undefined,
             Kind::Label => Definition::Label(position()),
@@ -151,9 +175,15 @@ impl Context {
         }
     }
 
+    /// Whether the symbol has been assigned a value, other than [`Expr::View`].
+    #[inline]
+    pub fn has_value(&self, symbol: Symbol) -> bool {
+        self.kinds[symbol.index()].0 == Kind::Equated
+    }
+
     /// Where the symbol was last defined or, failing that, first mentioned.
     pub fn symbol_span(&self, symbol: Symbol) -> Span {
-        self.entries[symbol.index()].span
+        self.entries[symbol.index()].span()
     }
 
     /// One section.
@@ -232,39 +262,40 @@ impl Context {
 
     #[inline]
     fn push_symbol(&mut self, span: Span, temporary: bool) {
-        self.entries.push(Entry { span, position: self.position });
+        self.entries.push(Entry::new(Symbol(0), self.position, span));
         self.kinds.push((Kind::Undefined, temporary));
     }
 
     /// Makes `symbol` stand for a place.
     #[inline]
     pub fn define_label(&mut self, symbol: Symbol, position: Position, span: Span) {
-        self.entries[symbol.index()] = Entry { span, position };
+        self.entries[symbol.index()] = Entry::new(symbol, position, span);
         self.kinds[symbol.index()].0 = Kind::Label;
     }
 
     /// Makes `symbol` stand for a value.
     pub fn define_value(&mut self, symbol: Symbol, value: Expr, span: Span) {
-        let entry = &mut self.entries[symbol.index()];
-        entry.span = span;
+        let mut offset = self.entries[symbol.index()].position().offset;
         if std::mem::replace(&mut self.kinds[symbol.index()].0, Kind::Equated) == Kind::Equated {
-            self.values[entry.position.offset as usize] = value;
+            self.values[offset as usize] = value;
         } else {
-            entry.position.offset = self.values.len() as u64;
+            offset = self.values.len() as u64;
             self.values.push(value);
         }
+        self.entries[symbol.index()] =
+            Entry::new(symbol, Position { offset, ..self.position }, span);
     }
 
     /// Makes `symbol` stand for [`Expr::View`].
     #[inline]
     pub fn define_view(&mut self, symbol: Symbol, span: Span) {
-        self.entries[symbol.index()].span = span;
+        self.entries[symbol.index()] = Entry::new(symbol, self.position, span);
         self.kinds[symbol.index()].0 = Kind::View;
     }
 
     /// Makes `symbol` stand for storage that the linker allocates.
     pub fn define_common(&mut self, symbol: Symbol, span: Span) {
-        self.entries[symbol.index()].span = span;
+        self.entries[symbol.index()] = Entry::new(symbol, self.position, span);
         self.kinds[symbol.index()].0 = Kind::Common;
     }
 

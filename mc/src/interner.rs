@@ -17,24 +17,29 @@ const VACANT: u32 = u32::MAX;
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Interner {
     text: Vec<u8>,
-    ends: Vec<usize>,
+    ends: Vec<u32>,
     hashed: HashTable<(u32, Symbol)>,
     page_starts: FxHashMap<u64, u32>,
     pages: Vec<u32>,
+    /// Some recent entries of `page_starts`. No key is 0.
+    recent: [(u64, u32); 32],
 }
 
 impl Interner {
     #[inline]
     pub(crate) fn name(&self, symbol: Symbol) -> &[u8] {
         let start = symbol.index().checked_sub(1).map_or(0, |previous| self.ends[previous]);
-        &self.text[start..self.ends[symbol.index()]]
+        &self.text[start as usize..self.ends[symbol.index()] as usize]
     }
 
     /// A new symbol that no look-up will find.
     #[inline]
     pub(crate) fn anonymous(&mut self, name: &[u8]) -> Symbol {
-        self.text.extend_from_slice(name);
-        self.ends.push(self.text.len());
+        // Names come from at most 4 GiB of text, so only copies of them could be too many.
+        if u32::try_from(self.text.len() + name.len()).is_ok() {
+            self.text.extend_from_slice(name);
+        }
+        self.ends.push(self.text.len() as u32);
         Symbol(self.ends.len() as u32 - 1)
     }
 
@@ -52,8 +57,12 @@ impl Interner {
     pub(crate) fn intern(&mut self, name: &[u8]) -> Symbol {
         let Some((stem, number)) = split_numbered(name) else { return self.intern_hashed(name) };
         let key = stem | u64::from(number / PAGE_SIZE);
-        let page =
-            self.page_starts.get(&key).copied().unwrap_or_else(|| self.add_page(key)) as usize;
+        let recent = (key.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 59) as usize;
+        if self.recent[recent].0 != key {
+            let page = self.page_starts.get(&key).copied().unwrap_or_else(|| self.add_page(key));
+            self.recent[recent] = (key, page);
+        }
+        let page = self.recent[recent].1 as usize;
         let slot = page + (number % PAGE_SIZE) as usize;
         if self.pages[slot] == VACANT {
             self.pages[slot] = self.anonymous(name).0;

@@ -108,6 +108,11 @@ impl Assembler {
         self.diagnostics().iter().any(Diagnostic::is_error)
     }
 
+    /// Whether the input is in another language, or was abandoned at a limit.
+    pub fn has_given_up(&self) -> bool {
+        self.parser.has_given_up()
+    }
+
     /// Fails if any statement was lost to an error, with every error as a line of text.
     pub fn check(&self) -> std::result::Result<(), Errors> {
         let line = |error: &Diagnostic| match self.context().sources().place(error.span) {

@@ -7,6 +7,9 @@ use asmlens_mc::{
 use super::{Cursor, Quoted};
 use crate::Result;
 
+/// What measuring a distance may cost, against the limit on expanded text.
+const EVALUATION_COST: usize = 128;
+
 impl Cursor<'_> {
     /// The value of `expr`, if it is a number that is known by now.
     #[inline]
@@ -23,7 +26,11 @@ impl Cursor<'_> {
     fn any_constant(&mut self) -> Result<i64> {
         let start = self.span();
         let mut expr = self.any_expression()?;
-        if expr.as_constant().is_none() && self.is_gnu() {
+        if let Some(value) = expr.as_constant() {
+            return Ok(value);
+        }
+        self.state.keep(EVALUATION_COST, start)?;
+        if self.is_gnu() {
             self.compare_names(&mut expr);
         }
         self.state.constant(&expr).map_err(|error| self.not_constant(self.span_from(start), error))

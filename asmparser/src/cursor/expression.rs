@@ -19,7 +19,7 @@ type Tree = (Expr, usize);
 
 impl Cursor<'_> {
     /// Takes an expression.
-    #[inline]
+    #[inline(always)]
     pub fn expression(&mut self) -> Result<Expr> {
         match self.lone_number() {
             Some(value) => Ok(Expr::Constant(value)),
@@ -48,21 +48,38 @@ impl Cursor<'_> {
         is_alone.then_some(value as i64)
     }
 
-    /// Reads sums of plain operands, which are nearly all the rest, without the operator stack.
+    /// Debug info is mostly `a` and `a-b`. Those are built in place, since moving an `Expr` just
+    /// after writing it is slow.
     pub(super) fn any_expression(&mut self) -> Result<Expr> {
+        let Some(left) = self.plain_symbol() else { return self.sum(None) };
+        if matches!(self.token(), Token::End | Token::Comma) {
+            return Ok(Expr::Symbol(left));
+        }
+        let operator = self.at;
+        if self.eat(Token::Minus)
+            && let Some(right) = self.plain_symbol().filter(|_| self.at_end())
+        {
+            let sides = Box::new([Expr::Symbol(left), Expr::Symbol(right)]);
+            return Ok(Expr::Binary(BinaryOp::Subtract, sides));
+        }
+        self.at = operator;
+        self.sum(Some(Expr::Symbol(left)))
+    }
+
+    /// Reads a short sum without the operator stack. Its first operand may have been taken.
+    #[inline(never)]
+    fn sum(&mut self, first: Option<Expr>) -> Result<Expr> {
         let is_plain = |token| matches!(token, Token::Identifier | Token::Number);
-        let floor = self.state.operators.len();
-        let is_negative =
-            self.token() == Token::Minus && self.rest().get(1).is_some_and(u8::is_ascii_digit);
-        if is_negative {
-            self.advance();
-        } else if !is_plain(self.token()) {
-            return self.with_operators(None, floor);
-        }
-        let (mut sum, mut height) = (self.operand()?, 0);
-        if is_negative {
-            sum = Expr::unary(UnaryOp::Negate, sum);
-        }
+        let (floor, mut height) = (self.state.operators.len(), 0);
+        let mut sum = match (first, self.rest()) {
+            (Some(first), _) => first,
+            (None, [b'-', b'0'..=b'9', ..]) => {
+                self.advance();
+                Expr::unary(UnaryOp::Negate, self.any_operand()?)
+            }
+            (None, _) if is_plain(self.token()) => self.any_operand()?,
+            (None, _) => return self.with_operators(None, floor),
+        };
         while let Some(Operator { op, precedence, .. }) = self.binary_operator() {
             if !matches!(op, BinaryOp::Add | BinaryOp::Subtract) || height > 1 {
                 return self.with_operators(Some((sum, height)), floor);

@@ -1,6 +1,6 @@
 //! The operands of an expression, and their relocation modifiers.
 
-use asmlens_mc::{Definition, EvaluationError, Expr};
+use asmlens_mc::{Definition, EvaluationError, Expr, SymbolRef};
 
 use super::literal::short_integer;
 use super::{Cursor, Quoted, character};
@@ -11,32 +11,39 @@ const MAX_HOOKS: usize = 32;
 
 impl Cursor<'_> {
     /// Takes a number, character, symbol or register with any modifier, but no operator.
-    #[inline(always)]
+    #[inline]
     pub fn operand(&mut self) -> Result<Expr> {
-        // The commonest are built in place: moving a `Result` just after writing it is slow.
-        let next = self.bytes.get(self.at.end);
-        if self.token() == Token::Identifier
-            && (matches!(next, Some(b'\n' | b',' | b'-' | b'+'))
-                || self.bytes[self.at.end..].starts_with(b"  "))
-            && self.text() != b"."
-            && !self.context().mode().bare_registers
-        {
-            let span = self.span();
-            let symbol = self.state.context.intern(self.text(), span);
-            let definition = self.context().definition(symbol);
-            if !matches!(definition, Definition::Equated(value) if !matches!(value, Expr::View)) {
-                self.seek(self.at.end);
-                return match self.token() {
-                    Token::At | Token::LeftParen => self.modified(Expr::symbol(symbol, span)),
-                    _ => Ok(Expr::symbol(symbol, span)),
-                };
-            }
+        match self.plain_symbol() {
+            Some(mention) => Ok(Expr::Symbol(mention)),
+            None => self.any_operand(),
         }
-        self.any_operand()
+    }
+
+    /// Takes a name that has no modifier and stands for no value.
+    #[inline(always)]
+    pub(super) fn plain_symbol(&mut self) -> Option<SymbolRef> {
+        let (name, span, after) = (self.text(), self.span(), self.bytes.get(self.at.end..)?);
+        if self.token() != Token::Identifier
+            || !matches!(after, [b'\n' | b',' | b'-' | b'+', ..] | [b' ', b' ', b' ', ..])
+            || name == b"."
+            || self.context().mode().bare_registers
+        {
+            return None;
+        }
+        let (symbol, start) = (self.state.context.intern(name, span), self.at);
+        if self.context().has_value(symbol) {
+            return None;
+        }
+        self.seek(self.at.end);
+        if matches!(self.token(), Token::At | Token::LeftParen) {
+            self.at = start;
+            return None;
+        }
+        Some(SymbolRef { symbol, modifier: None, span })
     }
 
     #[inline(never)]
-    fn any_operand(&mut self) -> Result<Expr> {
+    pub(super) fn any_operand(&mut self) -> Result<Expr> {
         let expr = match self.token() {
             Token::Number => self.number()?,
             Token::Identifier if !self.context().mode().bare_registers => self.symbol_operand()?,
@@ -96,6 +103,7 @@ impl Cursor<'_> {
         Ok(match self.context().definition(symbol) {
             Definition::Equated(_) if !self.folds_symbols || self.token() == Token::At => mention,
             Definition::Equated(known @ (Expr::Constant(_) | Expr::Register(_))) => known.clone(),
+            Definition::Equated(Expr::View) => mention,
             Definition::Equated(_) => {
                 self.state.spend_on_value(symbol, span)?;
                 let constant = self.context().constant_with(&mention, &mut |_, _| None);

@@ -7,7 +7,10 @@ use crate::Token;
 use crate::token::{ByteSet, is_blank, name_length};
 
 /// The bytes that can end a statement or hide its end.
-const NOTABLE: &ByteSet = &ByteSet::of(b"\n;#@/\"'\\%");
+const NOTABLE: &ByteSet = &ByteSet::of(b"\n;#@/\"'\\");
+
+/// The same, where `%%` separates statements.
+const NOTABLE_WITH_PERCENT: &ByteSet = &ByteSet::of(b"\n;#@/\"'\\%");
 
 /// In a body that awaits its arguments, a label may be spelled `\name\()_end:`.
 const LABEL_PARTS: &ByteSet = &ByteSet::name_parts_and(b"\\@()&");
@@ -97,9 +100,10 @@ impl<'a> Cursor<'a> {
 
     /// From somewhere in a statement: where its text ends, and where the next statement starts.
     pub(crate) fn statement_end(&mut self, mut offset: usize) -> (usize, usize) {
+        let notable = if self.comment == b';' { NOTABLE_WITH_PERCENT } else { NOTABLE };
         loop {
             let rest = &self.bytes[offset..];
-            let Some(plain) = rest.iter().position(|&byte| NOTABLE.has(byte)) else {
+            let Some(plain) = rest.iter().position(|&byte| notable.has(byte)) else {
                 return (self.bytes.len(), self.bytes.len());
             };
             offset += plain;

@@ -244,6 +244,7 @@ impl<'a> Cursor<'a> {
             if kind != Assignment::Lazy {
                 self.pin(&mut stored, span)?;
             }
+            self.state.dependent_symbols.insert(symbol);
             match self.state.evaluate(&stored) {
                 Ok(Value { plus: Some(own), .. } | Value { minus: Some(own), .. })
                 | Err(EvaluationError::Undefined(own))
@@ -294,6 +295,23 @@ impl<'a> Cursor<'a> {
 }
 
 impl State {
+    /// An error if some symbol's assignments cannot be followed to their end.
+    pub(crate) fn unresolvable_symbol(&self) -> Option<Diagnostic> {
+        let mut symbols = Vec::from_iter(self.dependent_symbols.iter().copied());
+        symbols.sort();
+        let mention = |symbol| Expr::symbol(symbol, Span::NONE);
+        let is_too_deep = |&symbol: &Symbol| {
+            self.context.evaluate(&mention(symbol)) == Err(EvaluationError::TooComplex)
+        };
+        let symbol = symbols.into_iter().find(is_too_deep)?;
+        let message = format!(
+            "{} has no value: {}",
+            Quoted(self.context.name(symbol).0),
+            EvaluationError::TooComplex
+        );
+        Some(*Diagnostic::error(Cause::Limit, self.context.symbol_span(symbol), message))
+    }
+
     /// An error for each `1f` whose label never came.
     pub(crate) fn undefined_numeric_labels(&mut self) -> Vec<Diagnostic> {
         let awaited = self.numeric_labels.iter_mut().filter_map(|(number, label)| {

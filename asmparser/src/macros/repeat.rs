@@ -9,7 +9,9 @@ use crate::state::State;
 use crate::{Cursor, Result};
 
 /// What going round once costs beyond the body's text, against the limit on expanded text.
-const ROUND_COST: usize = 16;
+const ROUND_COST: usize = 12;
+/// The same for each statement in it, since `nop;` takes far longer than four bytes usually do.
+const STATEMENT_COST: usize = 4;
 
 /// What a repeat's opening statement says.
 pub(super) enum Repetition {
@@ -38,7 +40,8 @@ impl Repetition {
         let syntax = Syntax::of(state);
         let (name, total, values, body) = match self {
             Self::Times(count) => {
-                let each = text.bytes().len() + ROUND_COST;
+                let statements = memchr::memchr3_iter(b'\n', b';', b':', text.bytes()).count();
+                let each = text.bytes().len() + statements * STATEMENT_COST + ROUND_COST;
                 state.spend(
                     usize::try_from(count).unwrap_or(usize::MAX).saturating_mul(each),
                     opener,

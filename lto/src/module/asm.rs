@@ -43,6 +43,10 @@ impl Reader<'_> {
         let mut recorder = Recorder::default();
         let span = assembler.feed(name, text, &mut recorder);
         assembler.finish();
+        if assembler.has_given_up() {
+            // Its symbols mean nothing, and a runaway macro may have made millions.
+            recorder = Recorder::default();
+        }
 
         let (mut context, diagnostics) = assembler.into_parts();
         let mut module =

@@ -68,6 +68,7 @@ fn expressions_are_bounded() {
 fn assignments_cannot_loop_or_double() {
     check("a = a + 1", "in a loop");
     check("a = b\nb = c * 2\nc = a", "in a loop");
+    check((0..1500).map(|n| format!("a{n} = a{}\n", n + 1)).collect::<String>(), "too deeply");
     let doubling = errors(format!("x = a\n{}", "x = x + x\n".repeat(10)));
     assert_eq!(doubling, [""; 0]);
     let line = |n: u32| format!(".eqv x{}, x{n} + x{n}\n", n + 1);
