@@ -21,7 +21,7 @@ pub(crate) use self::literal::{character, integer};
 pub use self::operator::Operator;
 pub(crate) use self::symbol::{Assignment, NumericLabel};
 use crate::state::State;
-use crate::token::is_blank;
+use crate::token::{is_blank, number_length};
 use crate::{Result, Token};
 
 /// Reads one statement's tokens and values, and reports what they mean.
@@ -170,6 +170,11 @@ impl<'a> Cursor<'a> {
                 }
                 None if byte == b' ' => start += spaces(&self.bytes[start..]),
                 None if is_blank(byte) => start += 1,
+                None if byte.is_ascii_digit() => {
+                    (self.at.token, self.at.start) = (Token::Number, start);
+                    self.at.end = start + number_length(&self.bytes[start..]);
+                    return;
+                }
                 None if byte == self.comment => {
                     (self.at.token, self.at.start) = (Token::End, start);
                     self.at.end = self.next_line(start);

@@ -40,7 +40,7 @@ pub(crate) enum Handler {
 
 /// One object format's directives.
 pub(crate) struct Table {
-    /// One name of up to eight letters for each value of [`slot`]: the commonest that has it.
+    /// One name of up to seven letters for each value of [`slot`]: the commonest that has it.
     quick: [Option<(u64, Handler)>; 128],
     /// Nearly every name fits in an integer, which is quick to hash and compare.
     short: FxHashMap<u128, Handler>,
@@ -85,24 +85,24 @@ impl Table {
         }
     }
 
-    /// The directive whose name, with its dot, is the first `length` bytes of `text`.
+    /// The directive that a line starts with and where its name ends, if it is one of the commonest
+    /// and is laid out as compilers do it: a tab, the name, one blank, and an operand.
     #[inline(always)]
-    pub(crate) fn find(&self, text: &[u8], length: usize) -> Option<Handler> {
-        if let Some((b'.', rest)) = text.split_first()
-            && let (Some(&bytes), 2..=9) = (rest.first_chunk(), length)
-        {
-            let key = u64::from_le_bytes(bytes) & u64::MAX >> (72 - 8 * length);
-            if let Some((name, handler)) = self.quick[slot(key)]
-                && name == key
-            {
-                return Some(handler);
-            }
-        }
-        self.find_any(text, length)
+    pub(crate) fn find_commonest(&self, line: &[u8]) -> Option<(Handler, usize)> {
+        const EACH: u64 = u64::from_le_bytes([1; 8]);
+        let [b'\t', b'.', rest @ ..] = line.first_chunk::<12>()? else { return None };
+        let word = u64::from_le_bytes(*rest.first_chunk()?);
+        let blanks = word.wrapping_sub(EACH * 0x21) & !word & (EACH * 0x80);
+        let length = blanks.trailing_zeros() as usize / 8;
+        let key = word & (blanks ^ blanks.wrapping_sub(1)) >> 8;
+        let (name, handler) = self.quick[slot(key)]?;
+        let has_operand = matches!(rest[length..], [b'\t' | b' ', b'0'..=b'9' | b'.' | b'"', ..]);
+        (name == key && length < 8 && has_operand).then_some((handler, 2 + length))
     }
 
-    #[inline(never)]
-    fn find_any(&self, text: &[u8], length: usize) -> Option<Handler> {
+    /// The directive whose name, with its dot, is the first `length` bytes of `text`.
+    #[inline]
+    pub(crate) fn find(&self, text: &[u8], length: usize) -> Option<Handler> {
         let (text, length) = (text.strip_prefix(b".")?, length.checked_sub(1)?);
         match length {
             1..=16 => self.short.get(&pack(text, length)).copied(),
@@ -112,9 +112,9 @@ impl Table {
 }
 
 /// Nine in ten lines of compiler output with debug info, commonest first.
-const COMMONEST: [&str; 16] = [
+const COMMONEST: [&str; 13] = [
     "byte", "uleb128", "long", "loc", "quad", "string", "sleb128", "value", "short", "word",
-    "4byte", "asciz", "p2align", "if", "endif", "set",
+    "4byte", "asciz", "p2align",
 ];
 
 #[inline(always)]

@@ -25,7 +25,7 @@
 //!
 //! let mut parser = Parser::new(ObjectFormat::Elf, Dialect::default());
 //! let mut printer = Printer::new(Vec::new());
-//! parser.feed("idle.s", b".rept 2; nop; .endr".to_vec(), &mut Idle, &mut printer);
+//! parser.feed("idle.s", ".rept 2; nop; .endr", &mut Idle, &mut printer);
 //! parser.finish();
 //!
 //! assert!(parser.diagnostics().is_empty());

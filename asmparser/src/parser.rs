@@ -3,7 +3,9 @@
 use std::fmt;
 use std::sync::Arc;
 
-use asmlens_mc::{Cause, Context, Diagnostic, Expr, Flavor, Mode, ObjectFormat, Span, Streamer};
+use asmlens_mc::{
+    Cause, Contents, Context, Diagnostic, Expr, Flavor, Mode, ObjectFormat, Span, Streamer,
+};
 
 use crate::state::State;
 use crate::{Cursor, Dialect, Limits, Loader, Result, TargetParser};
@@ -67,7 +69,7 @@ impl Parser {
     pub fn feed(
         &mut self,
         name: &str,
-        bytes: Vec<u8>,
+        text: impl Into<Contents>,
         target: &mut dyn TargetParser,
         streamer: &mut dyn Streamer,
     ) -> Span {
@@ -77,7 +79,7 @@ impl Parser {
         if state.is_in_function && state.context.flavor() == Flavor::Llvm {
             state.macros.calls = 0;
         }
-        let span = state.open(name, bytes, None).map_err(|error| state.report(*error));
+        let span = state.open(name, text.into(), None).map_err(|error| state.report(*error));
         while let Some(source) = state.sources.last().filter(|_| !state.stopped) {
             let (text, offset, depth) = (source.text.clone(), source.offset, state.sources.len());
             let paused_at = Cursor::new(&text, state, streamer).read_statements(offset, target);

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use asmlens_mc::{
-    Attribute, Cause, Context, Definition, Diagnostic, EvaluationError, Expr, Instruction,
-    ObjectFormat, Position, Span, Symbol, Value,
+    Attribute, Cause, Contents, Context, Definition, Diagnostic, EvaluationError, Expr,
+    Instruction, ObjectFormat, Position, Span, Symbol, Value,
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
@@ -167,7 +167,7 @@ impl State {
     }
 
     /// Starts to read a file, and gives its span.
-    pub(crate) fn open(&mut self, name: &str, bytes: Vec<u8>, from: Option<Span>) -> Result<Span> {
+    pub(crate) fn open(&mut self, name: &str, bytes: Contents, from: Option<Span>) -> Result<Span> {
         let Some(text) = self.context.sources_mut().add_file(name, bytes, from) else {
             let message = format!("`{name}` takes the input past the limit of 4 GiB");
             return Err(self.fatal(Cause::Limit, from.unwrap_or(Span::NONE), message));

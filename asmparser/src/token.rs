@@ -237,6 +237,15 @@ pub(crate) fn is_name_part(byte: u8) -> bool {
     NAME_PARTS.has(byte)
 }
 
+/// The length of the [`Token::Number`] that `text` starts with. Most are too short to repay
+/// starting the state machine.
+#[inline(always)]
+pub(crate) fn number_length(text: &[u8]) -> usize {
+    const PARTS: &ByteSet =
+        &ByteSet::of(b"0123456789_abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ");
+    PARTS.run(text)
+}
+
 /// The length of the name that `text` starts with.
 #[inline]
 pub(crate) fn name_length(text: &[u8]) -> usize {

@@ -95,6 +95,14 @@ impl AssemblyOptions {
         Ok(Text { name: input.name, bytes, triple: triple.map_err(Failure::new)? })
     }
 
+    /// The target, if `bytes` can go to the assembler as they are, with no need for [`Self::text`].
+    pub(crate) fn plain_target(&self, path: &Path, bytes: &[u8]) -> Option<Triple> {
+        if Kind::from_extension(path) != Some(Kind::Assembly) || has_only_carriage_returns(bytes) {
+            return None;
+        }
+        self.triple().ok()?.or_else(|| Triple::host().ok())
+    }
+
     /// `-I` and `-D`, for a compiler.
     pub(crate) fn cpp_flags(&self) -> Vec<String> {
         let folders = self.include.iter().map(|folder| ["-I".into(), folder.display().to_string()]);

@@ -88,14 +88,14 @@ impl Input {
     }
 }
 
-/// A large binary input, mapped as linkers map theirs: most of it is never looked at, and copying
-/// it would take longer than all the rest. `None` for any other input.
-pub(crate) fn map_binary(path: &Path) -> Option<FileBuffer> {
+/// A large input, mapped as linkers map theirs, since copying it would take much of the run's time.
+/// `None` for any other input.
+pub(crate) fn map_large(path: &Path) -> Option<FileBuffer> {
     const WORTH_MAPPING: u64 = 256 << 10;
     fs::metadata(path)
         .ok()
         .filter(|it| path != "-" && it.is_file() && it.len() >= WORTH_MAPPING)?;
-    FileBuffer::open(path).ok().filter(|bytes| FileKind::of(bytes).is_some())
+    FileBuffer::open(path).ok()
 }
 
 /// Reads a file that some input names. A device or a pipe might never end, so it is refused.

@@ -23,6 +23,7 @@
 //! ```
 
 mod cfi;
+mod contents;
 mod context;
 mod data;
 mod diagnostic;
@@ -42,6 +43,7 @@ mod streamer;
 mod symbol;
 
 pub use cfi::Cfi;
+pub use contents::Contents;
 pub use context::{Context, Flavor, ObjectFormat};
 pub use data::Data;
 pub use diagnostic::{Cause, Diagnostic, Severity};

@@ -3,6 +3,8 @@
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
+use crate::Contents;
+
 /// A run of bytes in a [`SourceMap`]: in a file, or in the text that a macro expanded to.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Span {
@@ -70,7 +72,7 @@ pub struct Piece {
 /// A shared handle on some of a [`SourceMap`]'s text.
 #[derive(Clone, Debug)]
 pub struct Text {
-    bytes: Arc<Vec<u8>>,
+    bytes: Arc<Contents>,
     base: u32,
     span: Span,
 }
@@ -116,8 +118,13 @@ pub struct SourceMap {
 
 impl SourceMap {
     /// Adds a file. `None` once the map's 4 GiB are full.
-    pub fn add_file(&mut self, name: &str, bytes: Vec<u8>, include: Option<Span>) -> Option<Text> {
-        self.add(name.into(), bytes, include, BufferKind::File(OnceLock::new()))
+    pub fn add_file(
+        &mut self,
+        name: &str,
+        bytes: impl Into<Contents>,
+        include: Option<Span>,
+    ) -> Option<Text> {
+        self.add(name.into(), bytes.into(), include, BufferKind::File(OnceLock::new()))
     }
 
     /// Adds text made of `pieces` of earlier text. `None` once the map's 4 GiB are full.
@@ -128,13 +135,13 @@ impl SourceMap {
         call: Option<Span>,
         pieces: Vec<Piece>,
     ) -> Option<Text> {
-        self.add(name, bytes, call, BufferKind::Expansion(pieces.into()))
+        self.add(name, bytes.into(), call, BufferKind::Expansion(pieces.into()))
     }
 
     fn add(
         &mut self,
         name: Arc<str>,
-        bytes: Vec<u8>,
+        bytes: Contents,
         call: Option<Span>,
         kind: BufferKind,
     ) -> Option<Text> {

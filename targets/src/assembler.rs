@@ -3,7 +3,7 @@
 use std::fmt;
 
 use asmlens_asmparser::{Cursor, Limits, Loader, Parser, Result};
-use asmlens_mc::{Context, Diagnostic, Flavor, Mode, Span, Streamer};
+use asmlens_mc::{Contents, Context, Diagnostic, Flavor, Mode, Span, Streamer};
 
 use crate::dispatch::{Syntax, Target};
 use crate::{Triple, foreign};
@@ -70,9 +70,9 @@ impl Assembler {
     }
 
     /// Reads one fragment, which messages will call `name`, and gives the span of its text.
-    pub fn feed(&mut self, name: &str, text: impl Into<Vec<u8>>, out: &mut dyn Streamer) -> Span {
+    pub fn feed(&mut self, name: &str, text: impl Into<Contents>, out: &mut dyn Streamer) -> Span {
         let first = self.diagnostics().len();
-        let span = self.parser.feed(name, text.into(), &mut self.target, out);
+        let span = self.parser.feed(name, text, &mut self.target, out);
         let error = self.diagnostics()[first..].iter().find(|it| it.is_error());
         let text = self.context().sources().text(span);
         if let Some(summary) = error.and_then(|it| foreign::explain(&self.triple, text, it)) {

@@ -47,16 +47,24 @@ impl Cursor<'_> {
         offset: usize,
         target: &mut dyn TargetParser,
     ) -> Option<usize> {
+        let (table, is_plain) = (self.state.directives, self.has_plain_directives());
         self.seek(offset);
         loop {
-            while self.at_end() {
-                if self.at.end == self.bytes.len() {
-                    return None;
-                }
+            let outcome = if !self.at_end() {
+                self.statement_start = self.at.start;
+                self.statement(target)
+            } else if self.at.end == self.bytes.len() {
+                return None;
+            } else if is_plain
+                && let Some((handler, length)) = table.find_commonest(&self.bytes[self.at.end..])
+            {
+                self.begin_statement(self.at.end + 1, self.at.end + length);
+                self.run(handler, target)
+            } else {
                 self.seek(self.at.end);
-            }
-            self.statement_start = self.at.start;
-            let error = match self.statement(target) {
+                continue;
+            };
+            let error = match outcome {
                 Ok(Next::AfterLabel) => {
                     self.announce();
                     continue;
@@ -80,6 +88,7 @@ impl Cursor<'_> {
     }
 
     /// Starts a statement that the main loop did not find.
+    #[inline]
     pub(crate) fn begin_statement(&mut self, start: usize, name_end: usize) {
         self.statement_start = start;
         self.seek(name_end);
@@ -173,16 +182,23 @@ impl Cursor<'_> {
     #[inline]
     fn directive(&mut self, target: &mut dyn TargetParser) -> Result<Next> {
         let length = self.at.end - self.at.start;
-        let is_plain = self.state.custom_directives.is_empty() && !self.state.macros.has_dotted();
         match self.state.directives.find(self.rest(), length) {
-            Some(handler) if is_plain => self.run(handler, target),
+            Some(handler) if self.has_plain_directives() => {
+                self.advance();
+                self.run(handler, target)
+            }
             handler => self.unusual_directive(handler, target),
         }
     }
 
-    #[inline]
+    /// Whether nothing can have taken the place of a built-in directive.
+    fn has_plain_directives(&self) -> bool {
+        self.state.custom_directives.is_empty() && !self.state.macros.has_dotted()
+    }
+
+    /// Reads a directive's operands.
+    #[inline(always)]
     fn run(&mut self, handler: Handler, target: &mut dyn TargetParser) -> Result<Next> {
-        self.advance();
         match handler {
             Handler::Plain(read) => read(self).map(|()| Next::Announce),
             Handler::Frame(read) => directives::frame(self, read, target).map(|()| Next::Announce),
@@ -205,10 +221,10 @@ impl Cursor<'_> {
         if let Some(definition) = self.find_macro() {
             return macros::call(self, &definition).map(|()| Next::Reconsider);
         }
+        self.advance();
         if let Some(handler) = handler {
             return self.run(handler, target);
         }
-        self.advance();
         if let Some(result) = target.directive(&name, self) {
             return result.map(|()| Next::Announce);
         }

@@ -118,7 +118,7 @@ pub(crate) fn include(cursor: &mut Cursor<'_>) -> Result<()> {
     }
     let file = state.with_loader(&path, path_span, |loader, path| loader.load(path))?;
     state.spend(file.bytes.len().saturating_add(INCLUDE_COST), span)?;
-    state.open(&file.name, file.bytes, Some(span)).map(drop)
+    state.open(&file.name, file.bytes.into(), Some(span)).map(drop)
 }
 
 impl State {

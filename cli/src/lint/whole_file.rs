@@ -11,7 +11,7 @@ use asmlens_targets::mc::{SourceMap, Span};
 pub(super) fn block(path: &Path, text: &[u8], settings: &Settings) -> Option<Block> {
     let text = String::from_utf8_lossy(text).into_owned();
     let mut sources = SourceMap::default();
-    let start = sources.add_file(&path.to_string_lossy(), text.clone().into(), None)?.span().start;
+    let start = sources.add_file(&path.to_string_lossy(), text.clone(), None)?.span().start;
     let asm = Asm::new(
         Arc::new(settings.clone()),
         Language::C,

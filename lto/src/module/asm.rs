@@ -2,7 +2,8 @@
 
 use asmlens_targets::asmparser::Limits;
 use asmlens_targets::mc::{
-    Cause, Diagnostic, Flavor, Mode, Recorder, SectionId, Severity, SourceMap, Span, Streamer,
+    Cause, Contents, Diagnostic, Flavor, Mode, Recorder, SectionId, Severity, SourceMap, Span,
+    Streamer,
 };
 use asmlens_targets::{Assembler, Triple};
 use rustc_hash::FxHashMap;
@@ -38,7 +39,7 @@ pub(super) struct Assembled {
 
 impl Reader<'_> {
     /// Reads a file of assembly. Errors in it become the module's diagnostics.
-    pub fn assembly(&self, name: &str, text: Vec<u8>, triple: &Triple) -> Module {
+    pub fn assembly(&self, name: &str, text: impl Into<Contents>, triple: &Triple) -> Module {
         let mut assembler = self.host.assembler(triple, name);
         let mut recorder = Recorder::default();
         let span = assembler.feed(name, text, &mut recorder);

@@ -1,15 +1,15 @@
 //! x86 statements: prefixes, the mnemonic, and what the two syntaxes share.
 
 mod att;
+mod braces;
 mod intel;
+mod names;
 
 use asmlens_asmparser::{Cursor, Dialect, Result, Token};
-use asmlens_mc::{
-    Data, Expr, Flavor, Instruction, Mode, ObjectFormat, Operand, OperandKind, Register, Word,
-};
-use iced_x86::Register as Iced;
+use asmlens_mc::{Data, Expr, Flavor, Instruction, ObjectFormat, Word};
 
-use super::register;
+use self::braces::{braced, decorations, keyword};
+use self::names::{named_dwarf_register, register};
 use crate::dispatch::Syntax;
 use crate::{Arch, Triple};
 
@@ -205,35 +205,6 @@ impl Syntax for X86Parser {
     }
 }
 
-fn named_dwarf_register(cursor: &mut Cursor<'_>, triple: &Triple) -> Option<u32> {
-    const SPECIAL: [(&str, u32, u32); 7] = [
-        ("rflags", 49, 9),
-        ("eflags", 49, 9),
-        ("fs.base", 58, 93),
-        ("gs.base", 59, 94),
-        ("mxcsr", 64, 39),
-        ("fcw", 65, 37),
-        ("fsw", 66, 38),
-    ];
-    let start = cursor.checkpoint();
-    cursor.eat(Token::Percent);
-    if let Some((_, wide, narrow)) = SPECIAL.iter().find(|it| cursor.eat_word(it.0)) {
-        return Some(if triple.arch() == Arch::X86_64 { *wide } else { *narrow });
-    }
-    let register = match register::find(cursor.text()) {
-        Some(register) => {
-            cursor.advance();
-            stack_register(cursor, register).ok()?
-        }
-        None => {
-            cursor.rewind(start);
-            let Expr::Register(register) = cursor.expression().ok()? else { return None };
-            register
-        }
-    };
-    register::dwarf_number(register, triple)
-}
-
 #[inline]
 fn is_prefix(word: &[u8]) -> bool {
     matches!(
@@ -279,125 +250,6 @@ fn is_branch(mnemonic: &[u8]) -> bool {
             | [b'l', b'o', b'o', b'p', ..]
             | [b'x', b'b', b'e', b'g', ..]
     )
-}
-
-/// The register that `text` starts with and its length, if it is `%name` and nothing is unusual.
-#[inline(always)]
-fn plain_register(text: &[u8], mode: Mode) -> Option<(Register, usize)> {
-    let (register, length) = register::at_start(text.strip_prefix(b"%")?)?;
-    let is_plain = register != register::of(Iced::ST0)
-        && !register::is_segment(register)
-        && (mode.bits == 64 || !register::needs_64_bits(register));
-    is_plain.then_some((register, length + 1))
-}
-
-/// Takes a register, if one comes next by name.
-#[inline]
-fn register(cursor: &mut Cursor<'_>) -> Option<Result<Register>> {
-    let (start, mode) = (cursor.span(), cursor.context().mode());
-    let exists = |register, mode: Mode| mode.bits == 64 || !register::needs_64_bits(register);
-    let found = if cursor.eat(Token::Percent) {
-        match register::find(cursor.text()) {
-            Some(register) if exists(register, mode) => register,
-            found => return Some(Err(no_such_register(cursor, start, found.is_some()))),
-        }
-    } else if mode.bare_registers && cursor.token() == Token::Identifier {
-        register::find(cursor.text()).filter(|&it| exists(it, mode) && it != register::NO_INDEX)?
-    } else {
-        return None;
-    };
-    cursor.advance();
-    Some(stack_register(cursor, found))
-}
-
-#[cold]
-fn no_such_register(
-    cursor: &Cursor<'_>,
-    start: asmlens_mc::Span,
-    is_wide: bool,
-) -> Box<asmlens_mc::Diagnostic> {
-    if !matches!(cursor.token(), Token::Identifier | Token::Number) {
-        return cursor.expected("a register's name");
-    }
-    let (span, name) = (start.to(cursor.span()), asmlens_mc::Name(cursor.text()));
-    match is_wide {
-        true => cursor.error(span, format!("`%{name}` exists only in 64-bit code")),
-        false => cursor.error(span, format!("there is no register `%{name:.40}`")),
-    }
-}
-
-/// Takes the `(1)` of `st(1)`.
-#[inline]
-fn stack_register(cursor: &mut Cursor<'_>, register: Register) -> Result<Register> {
-    if register != register::of(Iced::ST0) || !cursor.eat(Token::LeftParen) {
-        return Ok(register);
-    }
-    let index = match cursor.text() {
-        [digit @ b'0'..=b'7'] => u16::from(digit - b'0'),
-        _ => return Err(cursor.expected("a number from 0 to 7")),
-    };
-    cursor.advance();
-    cursor.expect(Token::RightParen).map(|()| Register(register.0 + index))
-}
-
-/// Takes `{text}`, and gives the text.
-fn braced(cursor: &mut Cursor<'_>) -> Result<Word> {
-    cursor.advance();
-    let mut text = Vec::new();
-    while !matches!(cursor.token(), Token::RightBrace | Token::End) && text.len() < Word::CAPACITY {
-        text.extend_from_slice(cursor.text());
-        cursor.advance();
-    }
-    let word = Word::new(text).ok_or_else(|| cursor.expected("`}`"))?;
-    cursor.expect(Token::RightBrace).map(|()| word)
-}
-
-/// `{rn-sae}`, `{sae}` or `{dfv=...}`.
-fn keyword(cursor: &mut Cursor<'_>) -> Result<Operand> {
-    let start = cursor.span();
-    let word = braced(cursor)?;
-    let span = cursor.span_from(start);
-    match word.as_str() {
-        "rn-sae" | "rd-sae" | "ru-sae" | "rz-sae" | "sae" => {}
-        _ if word.starts_with("dfv=") => {}
-        _ => {
-            return Err(
-                cursor.error(span, format!("`{{{word}}}` is no mask, broadcast or rounding mode"))
-            );
-        }
-    }
-    Ok(Operand::new(OperandKind::Keyword(word), span))
-}
-
-/// `{%k1}`, `{z}` and `{1to8}` after the last of `operands`; a rounding mode is one more operand.
-#[inline(never)]
-fn decorations(cursor: &mut Cursor<'_>, operands: &mut Vec<Operand>) -> Result<()> {
-    let Some(index) = operands.len().checked_sub(1) else { return Ok(()) };
-    while cursor.token() == Token::LeftBrace {
-        let (start, operand) = (cursor.checkpoint(), &mut operands[index]);
-        cursor.advance();
-        if cursor.eat_word("z") {
-            operand.zeroing = true;
-        } else if let Some(copies) = cursor.text().strip_prefix(b"1to") {
-            let copies = str::from_utf8(copies).ok().and_then(|it| it.parse::<u8>().ok());
-            let copies = copies.filter(|it| matches!(it, 2 | 4 | 8 | 16 | 32));
-            operand.broadcast = Some(copies.ok_or_else(|| cursor.expected("`1to2` to `1to32`"))?);
-            cursor.advance();
-        } else if matches!(cursor.text(), b"rn" | b"rd" | b"ru" | b"rz" | b"sae") {
-            cursor.rewind(start);
-            operands.push(keyword(cursor)?);
-            continue;
-        } else {
-            let span = cursor.span();
-            match cursor.operand()? {
-                Expr::Register(mask) if register::is_mask(mask) => operand.mask = Some(mask),
-                _ => return Err(cursor.error(cursor.span_from(span), "expected a mask register")),
-            }
-        }
-        cursor.expect(Token::RightBrace)?;
-        operand.span = cursor.span_from(operand.span);
-    }
-    Ok(())
 }
 
 #[inline]

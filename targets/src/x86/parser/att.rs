@@ -3,7 +3,8 @@
 use asmlens_asmparser::{Cursor, Result, Token};
 use asmlens_mc::{Expr, Instruction, Memory, Mode, Operand, OperandKind, Register, Span};
 
-use super::{has_register, plain_register, register};
+use super::has_register;
+use super::names::{plain_register, register};
 use crate::x86::register::{NO_INDEX, is_segment};
 
 /// Takes one operand, and adds it to `operands`.
