@@ -111,7 +111,7 @@ impl AssemblyOptions {
     }
 }
 
-fn has_only_carriage_returns(text: &[u8]) -> bool {
+pub(crate) fn has_only_carriage_returns(text: &[u8]) -> bool {
     let text = text.trim_ascii_end();
     memchr::memchr(b'\n', text).is_none() && memchr::memchr(b'\r', text).is_some()
 }

@@ -20,7 +20,7 @@ pub(crate) struct Arguments {
     #[arg(value_name = "FILE[:LINE]")]
     place: PathBuf,
 
-    /// A compile_commands.json, or its folder [default: the one here or in build/]
+    /// A compile_commands.json, or its folder [default: the nearest, also in a build/]
     #[arg(short = 'p', long = "compile-commands", value_name = "DB")]
     database: Option<PathBuf>,
 

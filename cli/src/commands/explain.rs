@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use asmlens_lint::Rule;
 
-use crate::lint::rule_named;
+use crate::lint::{Code, rule_named};
 use crate::output;
 use crate::status::{Result, Status};
 use crate::table::Table;
@@ -24,7 +24,7 @@ the block owes nothing. The examples are for x86-64 Linux; the rules hold on eve
 pub(crate) struct Arguments {
     /// The rule, such as missing-clobber [default: list the rules]
     #[arg(value_parser = rule_named)]
-    rule: Option<Rule>,
+    rule: Option<Code>,
 
     /// Print the whole rule reference, as Markdown
     #[arg(long, conflicts_with = "rule")]
@@ -34,7 +34,7 @@ pub(crate) struct Arguments {
 pub(crate) fn run(arguments: Arguments) -> Result<Status> {
     let mut out = output::stdout();
     match arguments.rule {
-        Some(rule) => write!(out, "# {rule}\n\n{}", rule.documentation())?,
+        Some(rule) => write!(out, "# {}\n\n{}", rule.name(), rule.help())?,
         None if arguments.all => reference(&mut out)?,
         None => {
             let mut table = Table::new(["RULE", "SEVERITY", "FAULT"]);

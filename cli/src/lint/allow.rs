@@ -12,7 +12,7 @@ use asmlens_lint::Rule;
 use memchr::memmem;
 
 use super::config;
-use super::problem::{Problem, Site};
+use super::problem::{Code, Problem, Site};
 use super::scan::{Piece, Scanner, line_end, line_start};
 use super::sources::Source;
 
@@ -44,7 +44,7 @@ pub(super) fn find(text: &[u8], path: &Path) -> Vec<Allow> {
             let starts_line = before.iter().all(|byte| !byte.is_ascii_graphic());
             let reach = starts_line.then(|| reach(text, scanner.starting_at(comment.end)));
             allows.push(Allow {
-                rule: config::rule_named(&String::from_utf8_lossy(&text[name.clone()])),
+                rule: allowable_rule(&String::from_utf8_lossy(&text[name.clone()])),
                 is_in_macro: is_in_definition(text, reach.as_ref().unwrap_or(&comment).start),
                 name,
                 reach,
@@ -53,6 +53,13 @@ pub(super) fn find(text: &[u8], path: &Path) -> Vec<Allow> {
         }
     }
     allows
+}
+
+fn allowable_rule(name: &str) -> Result<Rule, String> {
+    match config::rule_named(name)? {
+        Code::Rule(rule) => Ok(rule),
+        Code::UnusedAllow => Err(format!("only `--allow` and `[rules]` can turn `{name}` off")),
+    }
 }
 
 /// The words in the parentheses of each `asmlens: allow(..)` in a comment.

@@ -10,6 +10,7 @@ use asmlens_targets::{Arch, Assembler, Triple};
 use super::results::Outcome;
 use super::work::Task;
 use super::{Session, c, whole_file};
+use crate::assembly::has_only_carriage_returns;
 use crate::input::{Input, Kind};
 use crate::preprocess::{Language, flags};
 use crate::status::{Failure, Result};
@@ -27,6 +28,9 @@ pub(super) fn check(
         let output = job.run()?;
         outcome.notes.extend(output.notes);
         (output.text, Some(output.target))
+    } else if has_only_carriage_returns(&input.bytes) {
+        return Err(Failure::at(&input.name, "its lines end in CR alone")
+            .with_help("save it with LF or CRLF line ends"));
     } else {
         (input.bytes, task.target.clone().or(flags::target(&task.flags)))
     };

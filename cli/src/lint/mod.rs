@@ -33,4 +33,5 @@ pub(crate) use self::baseline::Baseline;
 pub(crate) use self::config::{Config, rule_named};
 pub(crate) use self::fix::Fixer;
 pub(crate) use self::options::Options;
+pub(crate) use self::problem::Code;
 pub(crate) use self::session::Session;

@@ -3,9 +3,8 @@
 use std::num::NonZero;
 use std::path::PathBuf;
 
-use asmlens_lint::Rule;
-
 use super::config;
+use super::problem::Code;
 
 #[derive(clap::Args, Default)]
 pub(crate) struct Options {
@@ -13,7 +12,7 @@ pub(crate) struct Options {
     #[arg(value_name = "PATH")]
     pub(crate) paths: Vec<PathBuf>,
 
-    /// A compile_commands.json, or its folder [default: the one here or in build/]
+    /// A compile_commands.json, or its folder [default: the nearest, also in a build/]
     #[arg(short = 'p', long = "compile-commands", value_name = "DB")]
     pub(crate) database: Option<PathBuf>,
 
@@ -59,19 +58,19 @@ pub(crate) struct Options {
 
     /// Run only these rules
     #[arg(long, value_name = "RULES", value_delimiter = ',', value_parser = config::rule_named, help_heading = "Rules")]
-    pub(crate) select: Vec<Rule>,
+    pub(crate) select: Vec<Code>,
 
     /// Turn these rules off
     #[arg(long, visible_alias = "ignore", value_name = "RULES", value_delimiter = ',', value_parser = config::rule_named, help_heading = "Rules")]
-    pub(crate) allow: Vec<Rule>,
+    pub(crate) allow: Vec<Code>,
 
     /// Report these rules as warnings
     #[arg(long, value_name = "RULES", value_delimiter = ',', value_parser = config::rule_named, help_heading = "Rules")]
-    pub(crate) warn: Vec<Rule>,
+    pub(crate) warn: Vec<Code>,
 
     /// Report these rules as errors
     #[arg(long, value_name = "RULES", value_delimiter = ',', value_parser = config::rule_named, help_heading = "Rules")]
-    pub(crate) deny: Vec<Rule>,
+    pub(crate) deny: Vec<Code>,
 
     /// Flags for the C compiler, such as -mno-red-zone
     #[arg(last = true, value_name = "COMPILER FLAGS")]

@@ -95,6 +95,40 @@ pub(crate) enum Code {
 }
 
 impl Code {
+    pub(crate) fn all() -> impl Iterator<Item = Self> {
+        Rule::ALL.iter().copied().map(Self::Rule).chain([Self::UnusedAllow])
+    }
+
+    /// Of its findings that are not in doubt.
+    pub(crate) fn severity(self) -> Severity {
+        match self {
+            Self::Rule(rule) => rule.documentation().severity,
+            Self::UnusedAllow => Severity::Note,
+        }
+    }
+
+    pub(crate) fn summary(self) -> &'static str {
+        match self {
+            Self::Rule(rule) => rule.documentation().summary,
+            Self::UnusedAllow => "An `asmlens: allow` comment silences nothing",
+        }
+    }
+
+    pub(crate) fn explanation(self) -> &'static str {
+        match self {
+            Self::Rule(rule) => rule.documentation().explanation,
+            Self::UnusedAllow => "The fault is gone, or the comment is not beside its block.",
+        }
+    }
+
+    /// Its entry in the manual, as Markdown.
+    pub(crate) fn help(self) -> String {
+        match self {
+            Self::Rule(rule) => rule.documentation().to_string(),
+            Self::UnusedAllow => format!("{}.\n\n{}\n", self.summary(), self.explanation()),
+        }
+    }
+
     pub(crate) fn name(self) -> &'static str {
         match self {
             Self::Rule(rule) => rule.name(),

@@ -1,6 +1,7 @@
 //! Checking Rust crates.
 
 use std::collections::HashSet;
+use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -14,10 +15,17 @@ use super::problem::Site;
 use super::results::Outcome;
 use super::sources::Source;
 use super::work::{Crates, Task};
+use crate::assembly::has_only_carriage_returns;
 use crate::status::Failure;
 
 pub(super) fn check(session: &Session<'_>, task: &Task, crates: &Crates, outcome: &mut Outcome) {
-    let read = |path: &Path| session.sources.read(path);
+    let read = |path: &Path| match session.sources.read(path)? {
+        // For rustc, a comment then runs to the end of the file.
+        text if path.extension() == Some("rs".as_ref()) && has_only_carriage_returns(&text) => {
+            Err(io::Error::other("its lines end in CR alone; save it with LF or CRLF line ends"))
+        }
+        text => Ok(text),
+    };
     let assembles = |block: &Block| {
         let report =
             session.linter.check(&Unit { blocks: vec![block.clone()], skipped: Vec::new() });

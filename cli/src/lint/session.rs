@@ -8,7 +8,7 @@ use asmlens_inline::block::{Block, Unit};
 use asmlens_inline::c::Extractor;
 use asmlens_lint::{Linter, Report};
 
-use super::problem::{Problem, Site};
+use super::problem::{Code, Problem, Site};
 use super::results::{self, Outcome, Results, Skip};
 use super::sources::{Sources, real_path};
 use super::work::{self, Recipe, Task};
@@ -144,7 +144,8 @@ impl<'a> Session<'a> {
             let is_allowed = allow::claim(&problem.statement, Some(rule))
                 | allow::claim(&problem.primary.site, Some(rule));
             let path = &problem.statement.file.path;
-            let Some(severity) = self.config.severity(rule, problem.severity, path) else {
+            let Some(severity) = self.config.severity(Code::Rule(rule), problem.severity, path)
+            else {
                 continue;
             };
             problem.severity = severity;
@@ -172,7 +173,11 @@ impl<'a> Session<'a> {
             if seen.insert(Arc::as_ptr(file)) && !self.config.excludes(&file.path) {
                 let was_asked =
                     asked.is_empty() || asked.iter().any(|path| file.path.starts_with(path));
-                outcome.problems.extend(allow::unused(file, was_asked));
+                outcome.problems.extend(allow::unused(file, was_asked).filter_map(|problem| {
+                    let severity =
+                        self.config.severity(problem.code, problem.severity, &file.path)?;
+                    Some(Problem { severity, ..problem })
+                }));
             }
         }
         outcome

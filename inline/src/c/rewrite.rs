@@ -6,6 +6,7 @@
 mod draft;
 mod operands;
 mod template;
+mod variables;
 
 use self::draft::Draft;
 use super::lexer::Span;

@@ -62,16 +62,16 @@ fn constraints_gain_their_modifiers() {
 }
 
 #[test]
-fn an_input_that_is_not_used_again_becomes_an_output() {
+fn operands_are_renumbered_for_new_outputs() {
     check(
         r#"asm("rep stosb" : : "D"(p), "a"(0), "c"(n) : "memory");"#,
         &[Edit::MakeInputScratch(2), Edit::MakeInputScratch(0)],
-        r#"asm volatile("rep stosb" : "+D"(p), "+c"(n) : "a"(0) : "memory");"#,
+        r#"asm volatile("rep stosb" : "=D"((void *){0}), "=c"((__typeof__(+n)){0}) : "0"(p), "a"(0), "1"(n) : "memory");"#,
     );
     check(
         r#"asm("{dec %2|dec %k2}; add %1,%0 %%1" : "+r"(*q) : "r"(k), [n] "ir"(n));"#,
         &[Edit::MakeInputScratch(2)],
-        r#"asm("{dec %1|dec %k1}; add %2,%0 %%1" : "+r"(*q), [n] "+&r"(n) : "r"(k));"#,
+        r#"asm("{dec %3|dec %k3}; add %2,%0 %%1" : "+r"(*q), "=&r"((__typeof__(+n)){0}) : "r"(k), [n] "1"(n));"#,
     );
     check(
         r#"asm("incl %0" :: "m"(*q));"#,
@@ -81,7 +81,7 @@ fn an_input_that_is_not_used_again_becomes_an_output() {
 }
 
 #[test]
-fn any_other_input_is_tied_to_scratch_space() {
+fn an_input_is_tied_to_scratch_space() {
     let (statement, edits) = (r#"asm volatile("inc %0" : : "r"(p));"#, [Edit::MakeInputScratch(0)]);
     assert_eq!(
         fixed_in(false, statement, "*p = 0;", &edits).unwrap(),

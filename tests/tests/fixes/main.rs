@@ -4,6 +4,7 @@ mod convergence;
 mod files;
 mod fixtures;
 mod formats;
+mod inputs;
 
 /// Overwrites rdx without saying so.
 const FAULTY: &str = r#"long product(long a, long b) {

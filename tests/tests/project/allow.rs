@@ -75,3 +75,14 @@ fn a_header_s_comment_needs_one_user_in_the_whole_run() {
     assert_eq!(lint(&scratch, "a.c").findings(), [""; 0]);
     assert_eq!(lint(&scratch, "--exclude b.c").findings(), ["m.h:1 note unused-allow"]);
 }
+
+#[test]
+fn unused_allow_is_set_and_explained_like_any_rule() {
+    let scratch = project(&[("a.s", "# asmlens: allow(red-zone)\n")]);
+    assert_eq!(lint(&scratch, "a.s --allow unused-allow").findings(), [""; 0]);
+    assert_eq!(lint(&scratch, "a.s --select red-zone").findings(), [""; 0]);
+    assert_eq!(lint(&scratch, "a.s --deny unused-allow").findings(), ["a.s:1 error unused-allow"]);
+    scratch.write("asmlens.toml", "[rules]\nunused-allow = \"allow\"\n");
+    assert_eq!(lint(&scratch, "a.s").findings(), [""; 0]);
+    assert!(scratch.asmlens(&["explain", "unused-allow"]).success().contains("silences nothing"));
+}

@@ -3,7 +3,7 @@
 use asmlens_tests::require;
 use serde_json::json;
 
-use crate::{CORRECT, FAULTY, lint, lint_as_built, project};
+use crate::{CORRECT, FAULTY, Run, lint, lint_as_built, project};
 
 fn guarded(condition: &str) -> String {
     format!("#if {condition}\n{FAULTY}#endif\n")
@@ -80,4 +80,26 @@ fn a_malformed_database_is_refused_with_its_line() {
         lint(&project(&[("compile_commands.json", text), ("a.c", CORRECT)]), "").says(2, message);
     }
     lint(&project(&[]), "-p build").says(2, "CMAKE_EXPORT_COMPILE_COMMANDS");
+}
+
+#[test]
+fn the_database_is_sought_in_the_folders_above() {
+    require!("clang-22");
+    for place in ["top/compile_commands.json", "top/build/compile_commands.json"] {
+        let scratch = project(&[
+            ("top/inc/only.h", ""),
+            ("top/src/a.c", &format!("#include <only.h>\n{FAULTY}")),
+            ("top/other/b.c", FAULTY),
+        ]);
+        let entry = |file| {
+            let command = format!("clang-22 --target=x86_64-linux-gnu -Iinc -c {file}");
+            json!({"directory": scratch.path("top"), "file": file, "command": command})
+        };
+        scratch.write(place, json!([entry("src/a.c"), entry("other/b.c")]).to_string());
+        for (folder, path) in [("top/src", "a.c"), ("top/src", ""), (".", "top/src/a.c")] {
+            let command = format!("cd {folder} && \"$ASMLENS\" lint --format json {path}");
+            let places = Run::of(scratch.shell(&command)).places();
+            assert!(matches!(&places[..], [only] if only.ends_with("a.c:2")), "{places:?}");
+        }
+    }
 }

@@ -79,3 +79,18 @@ fn a_file_that_includes_itself_fails_briefly() {
     run.says(2, "nested");
     assert!(run.stderr.lines().count() < 50);
 }
+
+#[test]
+fn lines_that_end_in_cr_alone_are_refused_unless_the_compiler_takes_them() {
+    require!("cc");
+    let scratch = project(&[
+        ("a.s", "# first\rnop\r"),
+        ("a.rs", "// first\rcore::arch::global_asm!(\"nop\");\r"),
+        ("lib.rs", "mod a;\n"),
+        ("a.c", &format!("// first\n{FAULTY}").replace('\n', "\r")),
+    ]);
+    for name in ["a.s", "a.rs", "lib.rs"] {
+        lint(&scratch, name).says(2, "its lines end in CR alone");
+    }
+    assert_eq!(lint(&scratch, "a.c").places(), ["a.c:2"]);
+}

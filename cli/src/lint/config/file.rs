@@ -10,7 +10,7 @@ use ignore::gitignore::GitignoreBuilder;
 use toml::Spanned;
 use toml::de::{DeString, DeTable, DeValue};
 
-use super::{Config, Layer, Level, Patterns, rule_named, unknown};
+use super::{Config, Layer, Level, Patterns, rule_named, target, unknown};
 use crate::input;
 use crate::lint::scan;
 use crate::lint::sources::real_path;
@@ -101,7 +101,11 @@ impl Reader<'_> {
                     layer.rules.push((rule, self.level(level)?));
                 }
             }
-            "targets" => layer.targets = self.strings(value)?,
+            "targets" => {
+                layer.targets = self.strings(value)?;
+                let checked = layer.targets.iter().try_for_each(|it| target::check(it));
+                checked.map_err(|why| self.error(value.span(), why))?;
+            }
             "flags" => layer.flags = flags::with_paths_from(&self.root, &self.strings(value)?),
             "compiler" => {
                 let words = shlex::split(self.string(value)?);

@@ -1,16 +1,18 @@
 //! The settings of a run: those of `asmlens.toml`, under those of the command line.
 
 mod file;
+mod target;
 
 use std::path::{Path, PathBuf};
 
-use asmlens_lint::{Rule, Severity};
+use asmlens_lint::Severity;
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 
 use super::Options;
+use super::problem::Code;
 use super::sources::real_path;
 use crate::preprocess::flags;
-use crate::status::{At, Result};
+use crate::status::{At, Failure, Result};
 
 const FILE_NAME: &str = "asmlens.toml";
 
@@ -33,7 +35,7 @@ pub(crate) struct Config {
 struct Layer {
     /// Without patterns, it holds everywhere.
     paths: Option<Patterns>,
-    rules: Vec<(Rule, Level)>,
+    rules: Vec<(Code, Level)>,
     targets: Vec<String>,
     compiler: Vec<String>,
     flags: Vec<String>,
@@ -60,6 +62,7 @@ impl Patterns {
 
 impl Config {
     pub(crate) fn for_run(options: &Options) -> Result<Self> {
+        options.targets.iter().try_for_each(|it| target::check(it)).map_err(Failure::new)?;
         let here = real_path(Path::new("."));
         let path = match &options.config {
             None if !options.no_config => nearest(&options.paths, &here),
@@ -81,9 +84,9 @@ impl Config {
 
         let mut rules = Vec::new();
         let mut set =
-            |chosen: &[Rule], level| rules.extend(chosen.iter().map(|&rule| (rule, level)));
+            |chosen: &[Code], level| rules.extend(chosen.iter().map(|&rule| (rule, level)));
         if !options.select.is_empty() {
-            set(Rule::ALL, Level::Off);
+            set(&Code::all().collect::<Vec<_>>(), Level::Off);
         }
         set(&options.select, Level::On);
         set(&options.warn, Level::At(Severity::Warning));
@@ -106,16 +109,14 @@ impl Config {
     }
 
     /// The severity to report for a finding in `path`, unless it is not to be reported.
-    pub(super) fn severity(&self, rule: Rule, found: Severity, path: &Path) -> Option<Severity> {
+    pub(super) fn severity(&self, rule: Code, found: Severity, path: &Path) -> Option<Severity> {
         let levels = self.layers_for(path).flat_map(|layer| &layer.rules);
         match levels.filter(|(own, _)| *own == rule).last().map_or(Level::On, |&(_, level)| level) {
             _ if self.excludes(path) => None,
             Level::Off => None,
             Level::On => Some(found),
             // A rule's doubts stay doubts, whatever is made of its certainties.
-            Level::At(_) if found == Severity::Note && rule.documentation().severity > found => {
-                Some(found)
-            }
+            Level::At(_) if found == Severity::Note && rule.severity() > found => Some(found),
             Level::At(severity) => Some(severity),
         }
     }
@@ -150,8 +151,9 @@ fn nearest(paths: &[PathBuf], here: &Path) -> Option<PathBuf> {
     folders.map(|folder| folder.join(FILE_NAME)).find(|path| path.is_file())
 }
 
-pub(crate) fn rule_named(name: &str) -> Result<Rule, String> {
-    Rule::from_name(name).ok_or_else(|| unknown("rule", name, Rule::ALL.iter().map(|it| it.name())))
+pub(crate) fn rule_named(name: &str) -> Result<Code, String> {
+    let found = Code::all().find(|code| code.name() == name);
+    found.ok_or_else(|| unknown("rule", name, Code::all().map(Code::name)))
 }
 
 /// Says that `name` is none of the `known` ones, and which of them is nearest.

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use asmlens_lint::{Rule, Safety, Severity};
+use asmlens_lint::Safety;
 use serde_json::{Value, json};
 
 use crate::lint::problem::{Code, Fix, Problem, Site};
@@ -19,7 +19,7 @@ const SCHEMA: &str =
 const BASE: &str = "%SRCROOT%";
 
 pub(super) fn write(out: &mut impl Write, results: &Results) -> io::Result<()> {
-    let codes = Rule::ALL.iter().map(|&rule| Code::Rule(rule)).chain([Code::UnusedAllow]).collect();
+    let codes = Code::all().collect();
     let log = Log { base: real_path(Path::new(".")), codes };
     let run = json!({
         "tool": { "driver": {
@@ -36,25 +36,15 @@ pub(super) fn write(out: &mut impl Write, results: &Results) -> io::Result<()> {
 }
 
 fn rule(code: Code) -> Value {
-    let (severity, summary, explanation, help) = match code {
-        Code::Rule(rule) => {
-            let entry = rule.documentation();
-            (entry.severity, entry.summary, entry.explanation, entry.to_string())
-        }
-        Code::UnusedAllow => {
-            let explanation = "The fault is gone, or the comment is not beside its block.";
-            let summary = "An `asmlens: allow` comment silences nothing";
-            (Severity::Note, summary, explanation, explanation.into())
-        }
-    };
+    let (explanation, help) = (code.explanation(), code.help());
     // GitHub takes no more than 1,024 characters here.
     let first_paragraph = explanation.split("\n\n").next().unwrap_or_default().replace('\n', " ");
     json!({
         "id": code.name(),
-        "shortDescription": { "text": summary },
+        "shortDescription": { "text": code.summary() },
         "fullDescription": { "text": first_paragraph },
         "help": { "text": help, "markdown": help },
-        "defaultConfiguration": { "level": severity.name() },
+        "defaultConfiguration": { "level": code.severity().name() },
         "properties": { "tags": ["correctness"] },
     })
 }

@@ -20,6 +20,8 @@ const MAX_RESPONSE_DEPTH: usize = 4;
 /// A compilation database, less its entries in other languages.
 pub(super) struct Database {
     pub(super) path: PathBuf,
+    /// The folder of the project that it describes.
+    root: PathBuf,
     pub(super) entries: Vec<Arc<Entry>>,
 }
 
@@ -75,14 +77,14 @@ impl TryFrom<Written> for Command {
 }
 
 impl Database {
-    /// The database in `folder` or in its `build`.
-    pub(super) fn in_project(folder: &Path) -> Result<Option<Self>> {
+    /// Where the database in `folder` or in its `build` is.
+    pub(super) fn place_in(folder: &Path) -> Option<PathBuf> {
         let places = [folder.join(FILE_NAME), folder.join("build").join(FILE_NAME)];
-        places.iter().find(|path| path.is_file()).map(|path| Self::read(path)).transpose()
+        places.into_iter().find(|path| path.is_file())
     }
 
     /// Reads the file at `path`, or the one in that folder.
-    pub(super) fn read(path: &Path) -> Result<Self> {
+    pub(super) fn read(path: &Path, root: &Path) -> Result<Self> {
         let path = if path.is_dir() { path.join(FILE_NAME) } else { path.to_owned() };
         let bytes = fs::read(&path).at(&path).map_err(|failure| {
             failure.with_help(
@@ -92,13 +94,17 @@ impl Database {
         let commands: Vec<Command> = input::parse_json(&path, &bytes)?;
         let home = real_path(&path).with_file_name("");
         let entries = commands.into_iter().map(|command| Entry::new(command, &home));
-        Ok(Self { entries: entries.filter(Entry::is_readable).map(Arc::new).collect(), path })
+        Ok(Self {
+            entries: entries.filter(Entry::is_readable).map(Arc::new).collect(),
+            path,
+            root: real_path(root),
+        })
     }
 
     /// The entries for `path`. A header has none, and borrows that of the nearest source file.
     pub(super) fn entries_for(&self, path: &Path) -> Vec<Arc<Entry>> {
         let own: Vec<_> = self.entries.iter().filter(|entry| entry.path == path).cloned().collect();
-        if !own.is_empty() || !is_header(path) || !path.starts_with(real_path(".".as_ref())) {
+        if !own.is_empty() || !is_header(path) || !path.starts_with(&self.root) {
             return own;
         }
         let is_c = |entry: &&Arc<Entry>| Kind::from_extension(&entry.path) == Some(Kind::C);

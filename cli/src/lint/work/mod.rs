@@ -5,7 +5,7 @@ mod database;
 mod port;
 mod walk;
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet, hash_map};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -94,28 +94,32 @@ fn kind_of_language(name: &str) -> Option<Kind> {
 
 /// The tasks that `options` ask for. What is amiss without stopping the run goes to `outcome`.
 pub(super) fn find(options: &Options, config: &Config, outcome: &mut Outcome) -> Result<Vec<Task>> {
-    let mut finder = Finder { options, config, outcome, tasks: Vec::new(), seen: HashSet::new() };
+    let mut finder = Finder {
+        options,
+        config,
+        outcome,
+        tasks: Vec::new(),
+        seen: HashSet::new(),
+        databases: HashMap::new(),
+    };
     let workspace = options.cargo.requested_folder()?;
     let is_whole_project = options.paths.is_empty() && workspace.is_none();
-    let has_files = is_whole_project || options.paths.iter().any(|path| may_be_compiled(path));
-    let database = match &config.database {
-        Some(path) => Some(Database::read(path)?),
-        None if has_files => Database::in_project(Path::new(""))?,
-        None => None,
-    };
+    if let Some(path) = &config.database {
+        finder.database(path, Path::new("."))?;
+    }
     if is_whole_project {
-        finder.folder(Path::new("."), database.as_ref(), true)?;
+        finder.folder(Path::new("."), true)?;
     }
     if let Some(folder) = workspace.filter(|_| options.paths.is_empty()) {
         finder.workspace(&folder)?;
     }
     for path in &options.paths {
         if path.is_dir() {
-            finder.folder(path, database.as_ref(), false)?;
+            finder.folder(path, false)?;
         } else if let Some(folder) = cargo::folder_of_manifest(path) {
             finder.workspace(folder)?;
         } else {
-            finder.file(path, database.as_ref());
+            finder.file(path)?;
         }
     }
     finder.gather_rust_files();
@@ -129,8 +133,7 @@ fn is_header(path: &Path) -> bool {
 /// Whether a database, which may be huge, is worth reading for `path`.
 fn may_be_compiled(path: &Path) -> bool {
     let is_preprocessed = path.extension().is_some_and(|end| end == "i" || end == "ii");
-    path.is_dir()
-        || Kind::from_extension(path).is_some_and(|kind| kind != Kind::Rust && !is_preprocessed)
+    Kind::from_extension(path).is_some_and(|kind| kind != Kind::Rust && !is_preprocessed)
 }
 
 struct Finder<'a> {
@@ -138,25 +141,45 @@ struct Finder<'a> {
     config: &'a Config,
     outcome: &'a mut Outcome,
     tasks: Vec<Task>,
+    databases: HashMap<PathBuf, Arc<Database>>,
     seen: HashSet<(PathBuf, Option<String>, Vec<String>)>,
 }
 
 impl Finder<'_> {
-    /// A whole project takes every entry of its database, wherever the file is.
-    fn folder(
-        &mut self,
-        folder: &Path,
-        database: Option<&Database>,
-        is_project: bool,
-    ) -> Result<()> {
-        let may_have_own =
-            self.config.database.is_none() && real_path(folder) != real_path(".".as_ref());
-        let own = if may_have_own { Database::in_project(folder)? } else { None };
-        let real = real_path(folder);
-        let mut is_built = false;
-        if let Some(database) = own.as_ref().or(database) {
-            is_built = is_project || own.is_some();
-            let is_whole = is_built;
+    /// The database at `path`, which is read once.
+    fn database(&mut self, path: &Path, root: &Path) -> Result<Arc<Database>> {
+        Ok(match self.databases.entry(real_path(path)) {
+            hash_map::Entry::Occupied(known) => known.get().clone(),
+            hash_map::Entry::Vacant(new) => {
+                new.insert(Arc::new(Database::read(path, root)?)).clone()
+            }
+        })
+    }
+
+    /// The database that was named, else the one here, else the nearest above `path` or above here.
+    fn database_for(&mut self, path: &Path) -> Result<Option<Arc<Database>>> {
+        let (real, here) = (real_path(path), real_path(Path::new(".")));
+        let mut roots = [Path::new("")].into_iter().chain(real.ancestors()).chain(here.ancestors());
+        let found = match &self.config.database {
+            Some(named) => Some((named.clone(), &*here)),
+            None => roots.find_map(|root| Some((Database::place_in(root)?, root))),
+        };
+        found.map(|(place, root)| self.database(&place, &here.join(root))).transpose()
+    }
+
+    /// A whole project takes every entry of its own database, wherever the file is.
+    fn folder(&mut self, folder: &Path, is_project: bool) -> Result<()> {
+        let (real, is_named) = (real_path(folder), self.config.database.is_some());
+        let may_have_own = !is_named && real != real_path(".".as_ref());
+        let own = Database::place_in(folder).filter(|_| may_have_own);
+        let is_whole =
+            own.is_some() || is_project && (is_named || Database::place_in(folder).is_some());
+        let database = match own {
+            Some(place) => Some(self.database(&place, folder)?),
+            None => self.database_for(folder)?,
+        };
+        let mut is_built = is_whole;
+        if let Some(database) = &database {
             for entry in database.entries.iter().filter(|it| is_whole || it.path.starts_with(&real))
             {
                 is_built = true;
@@ -196,8 +219,8 @@ impl Finder<'_> {
         }
     }
 
-    fn file(&mut self, path: &Path, database: Option<&Database>) {
-        let database = database.filter(|_| may_be_compiled(path));
+    fn file(&mut self, path: &Path) -> Result<()> {
+        let database = if may_be_compiled(path) { self.database_for(path)? } else { None };
         let entries =
             database.map(|database| database.entries_for(&real_path(path))).unwrap_or_default();
         if entries.is_empty() {
@@ -206,6 +229,7 @@ impl Finder<'_> {
         for entry in entries {
             self.add(path, Recipe::Compile(entry));
         }
+        Ok(())
     }
 
     fn entry(&mut self, database: &Database, entry: &Arc<Entry>) {

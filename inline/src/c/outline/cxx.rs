@@ -164,6 +164,20 @@ impl Walker<'_> {
         bases
     }
 
+    /// Whether `const` follows parentheses in the head of a function.
+    pub(super) fn is_const_method(&self, head: Span) -> bool {
+        let (mut cursor, mut follows) = (self.cursor.clone(), false);
+        cursor.seek(head.start);
+        while cursor.is_cxx && cursor.span.start < self.cursor.span.start {
+            if follows && cursor.kind == Kind::Const {
+                return true;
+            }
+            follows = cursor.kind == Kind::CloseParen || follows && cursor.kind == Kind::Qualifier;
+            cursor.bump();
+        }
+        false
+    }
+
     /// `operator+`, `operator()`, `operator int`: up to the parameters.
     pub(super) fn operator_name(&mut self) {
         self.cursor.bump();

@@ -15,7 +15,9 @@ use rustc_hash::FxHashMap;
 use self::declaration::Context;
 use self::guard::{Branches, Labels};
 pub(super) use self::guard::{Guard, Wanted};
-pub(super) use self::names::{Entry, EntryId, Meaning, Names, Path, ScopeId, ScopeKind, Space};
+pub(super) use self::names::{
+    Entry, EntryId, Meaning, Names, Path, ScopeId, ScopeKind, Seal, Space,
+};
 use super::lexer::{Cursor, Kind, Span, end_of_braces, is_name_byte};
 use super::statement::Statement;
 
@@ -245,6 +247,9 @@ impl Walker<'_> {
         let (open, outer) = (self.cursor.span, (self.scope, self.function));
         self.function = function.or(self.function).or(Some(Function { head: open, entry: None }));
         self.enter(ScopeKind::Block);
+        if function.is_some_and(|function| self.is_const_method(function.head)) {
+            self.outline.names.seal(self.scope, Seal::ConstMethod);
+        }
         if let Some(parameters) = parameters {
             self.parameters(parameters);
         }
@@ -316,6 +321,12 @@ impl Walker<'_> {
                 }
                 Kind::OpenBrace => {
                     self.body(None, lambda_parameters.take());
+                    if self.cursor.is_cxx
+                        && previous != Kind::OpenParen
+                        && let Some(block) = self.outline.blocks.get(&span.start)
+                    {
+                        self.outline.names.seal(block.scope, Seal::Lambda);
+                    }
                     if depth == 0 && !goes_on_after_braces {
                         return;
                     }

@@ -29,8 +29,17 @@ pub(in crate::c) enum ScopeKind {
     Block,
 }
 
+/// A C++ body in which some names from outside are `const`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(in crate::c) enum Seal {
+    ConstMethod,
+    /// Its captures are not read, so any of them may be a copy.
+    Lambda,
+}
+
 #[derive(Debug)]
 struct Scope {
+    seal: Option<Seal>,
     kind: ScopeKind,
     parent: Option<ScopeId>,
     /// Base classes and `using namespace`.
@@ -125,6 +134,7 @@ impl Names {
             parent: None,
             imports: Vec::new(),
             class: None,
+            seal: None,
             end: None,
             is_empty: true,
         };
@@ -141,6 +151,7 @@ impl Names {
             parent: Some(parent),
             imports: Vec::new(),
             class: None,
+            seal: None,
             end: None,
             is_empty: true,
         });
@@ -161,6 +172,16 @@ impl Names {
 
     pub(in crate::c) fn class_around(&self, scope: ScopeId) -> Option<(u32, ScopeId)> {
         self.outwards(scope).find_map(|scope| self.scopes[scope.0 as usize].class)
+    }
+
+    pub(super) fn seal(&mut self, scope: ScopeId, seal: Seal) {
+        self.scopes[scope.0 as usize].seal = Some(seal);
+    }
+
+    /// The seals between `inner` and `outer`.
+    pub(in crate::c) fn seals(&self, inner: ScopeId, outer: ScopeId) -> impl Iterator<Item = Seal> {
+        let between = self.outwards(inner).take_while(move |&scope| scope != outer);
+        between.filter_map(|scope| self.scopes[scope.0 as usize].seal)
     }
 
     pub(super) fn close(&mut self, scope: ScopeId, end: u32) {

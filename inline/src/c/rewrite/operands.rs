@@ -5,16 +5,13 @@ use std::ops::Range;
 use asmlens_targets::Arch;
 
 use super::{Plan, Rewriter};
-use crate::block::{Base, OperandKind, TypeKind};
-use crate::c::lexer::{Cursor, Kind, Span, is_name_byte};
-use crate::c::outline::{Entry, Space};
+use crate::block::{OperandKind, TypeKind};
+use crate::c::lexer::{Span, is_name_byte};
 use crate::c::statement::Statement;
 use crate::c::{literal, template};
 
 /// GCC's limit, in which a `+` operand counts twice.
 const MAX_OPERANDS: usize = 30;
-/// How much of a function is searched for other uses of a variable.
-const MAX_SEARCHED: u32 = 32 << 10;
 
 impl<'a> Rewriter<'a> {
     pub(super) fn make_early_clobber(&mut self, index: usize) -> Option<()> {
@@ -57,7 +54,9 @@ impl<'a> Rewriter<'a> {
                 self.asm.operands[index].kind,
                 OperandKind::Constrained { register: Some(_), .. }
             );
-            if is_kept || is_bound || self.is_last_use(index) && self.neighbours(index).is_some() {
+            if is_kept || is_bound {
+                // A scratch output would not be in the register that a variable is bound to.
+                (is_kept || self.is_only_use(index)).then_some(())?;
                 outputs.push(self.as_output(index, is_kept)?);
                 moved.push((index, number));
             } else {
@@ -88,9 +87,7 @@ impl<'a> Rewriter<'a> {
     /// The text of an input, with `+` in its constraint.
     fn as_output(&self, index: usize, is_memory: bool) -> Option<String> {
         let operand = &self.statement.operands[index];
-        if self.variable(index).is_some_and(|variable| variable.traits.is_const) {
-            return None;
-        }
+        self.is_writable(index).then_some(())?;
         let constraint = match self.constraint(index)? {
             own if is_memory => format!("+{own}"),
             _ if self.may_share_a_register(index) => format!("+&{}", self.register_letters(index)?),
@@ -100,9 +97,7 @@ impl<'a> Rewriter<'a> {
             (self.draft.find_all(operand.whole)?, self.draft.find_all(operand.constraint.span())?);
         let part = |range| str::from_utf8(self.draft.source().get(range)?).ok();
         let expression: &str = part(old.end..whole.end)?;
-        let is_cast_to_const = is_memory && expression.contains("const");
-        (!is_cast_to_const)
-            .then_some(format!("{}\"{constraint}\"{expression}", part(whole.start..old.start)?))
+        Some(format!("{}\"{constraint}\"{expression}", part(whole.start..old.start)?))
     }
 
     /// Ties an input to the output `number`, and gives that output's text.
@@ -198,49 +193,6 @@ impl<'a> Rewriter<'a> {
         let is_plain =
             |gap| self.draft.source().get(gap).is_some_and(|gap: &[u8]| !gap.contains(&b'/'));
         (is_plain(before..own.start) && is_plain(own.end..after)).then_some((before, own, after))
-    }
-
-    /// Whether an input is a local variable that nothing else mentions, so that it may be changed.
-    fn is_last_use(&self, index: usize) -> bool {
-        let check = || {
-            let variable =
-                self.variable(index).filter(|it| !it.traits.is_const && !it.traits.may_change)?;
-            let value = &self.asm.operands[index].value;
-            let is_local = matches!(value.lives_at.as_ref()?.base, Base::Local(_));
-            let is_scalar = !matches!(value.ty.kind, TypeKind::Aggregate | TypeKind::Unknown);
-            let end = self.written.translation.outline.names.end(variable.scope)?;
-            let rest = Span { start: variable.name.end, end };
-            (is_local && is_scalar && end.checked_sub(rest.start)? <= MAX_SEARCHED).then_some(())?;
-            let words = || rest.of(self.text).split(|&byte| !is_name_byte(byte));
-            let may_repeat = words().any(|word| matches!(word, b"for" | b"while" | b"goto"));
-            let after = Span { start: self.statement.keyword.start, end }.of(self.text);
-            let mut uses = Cursor::new(after, 0, false);
-            let uses =
-                std::iter::from_fn(|| (uses.kind != Kind::End).then(|| uses.bump().of(after)));
-            let name = variable.name.of(self.text);
-            // In `[name]`, the word is the operand's and not the variable's.
-            let is_named_alike = self
-                .statement
-                .operands
-                .iter()
-                .filter(|it| it.name.is_some_and(|own| own.of(self.text) == name));
-            Some(
-                !may_repeat
-                    && uses.filter(|word| *word == name).count() == 1 + is_named_alike.count(),
-            )
-        };
-        !self.draft.is_in_macro() && check() == Some(true)
-    }
-
-    /// The variable that is all of an operand's expression.
-    fn variable(&self, index: usize) -> Option<&'a Entry> {
-        let mut cursor =
-            Cursor::new(self.text, self.statement.operands[index].expression.start, false);
-        cursor.bump();
-        let name = cursor.expect(Kind::Name).filter(|_| cursor.kind == Kind::CloseParen)?;
-        let names = &self.written.translation.outline.names;
-        let at = (self.written.scope, name.start);
-        names.find(self.text, name.of(self.text), Space::Ordinary, at).map(|id| names.entry(id))
     }
 
     /// Whether another input could be given this one's register, were they to hold the same value.

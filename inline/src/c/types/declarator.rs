@@ -58,27 +58,30 @@ impl Evaluator<'_> {
             ty = ty.decayed();
         }
         if let Some(alignment) = attributes.alignment.filter(|_| entry.traits.is_typedef) {
-            ty = Ty::Aligned(Rc::new(ty.plain().clone()), alignment);
+            ty = Ty::Aligned(Rc::new(ty.plain().clone().const_if(ty.is_const())), alignment);
         }
         let has_initialiser = !entry.traits.is_parameter
             && (self.cursor.eat(Kind::Assign)
                 || matches!(self.cursor.kind, Kind::OpenBrace | Kind::OpenParen));
         let initialiser = has_initialiser.then_some(self.cursor.span.start);
-        match ty {
+        match ty.plain() {
             Ty::Unknown if specifiers.is_auto && has_initialiser => {
                 ty = self.initialiser()?.ty;
-                ty = if is_reference { ty } else { ty.decayed() };
+                ty = if is_reference { ty } else { ty.decayed() }.const_if(is_const);
             }
             Ty::Pointer(_) if specifiers.is_auto && has_initialiser => {
                 ty = self.initialiser().map(|value| value.ty.decayed()).unwrap_or(ty);
+                if let Ty::Pointer(to) = &ty {
+                    ty = Ty::clone(to).const_if(specifiers.is_const).pointer().const_if(is_const);
+                }
             }
             // `T x(value)`
             Ty::Function(result) if !entry.traits.is_function && !entry.traits.is_typedef => {
-                ty = Ty::clone(&result);
+                ty = Ty::clone(result);
             }
             _ => {}
         }
-        let is_volatile = specifiers.is_volatile && !matches!(ty, Ty::Pointer(_));
+        let is_volatile = specifiers.is_volatile && !matches!(ty.plain(), Ty::Pointer(_));
         let initial = Rc::default();
         Some(Declaration { ty, is_const, is_volatile, is_reference, initialiser, initial })
     }
@@ -87,6 +90,7 @@ impl Evaluator<'_> {
         let (mut steps, mut attributes) = (Vec::new(), specifiers.attributes);
         let name = self.steps(&mut steps, &mut attributes)?;
         let mut ty = self.resized(specifiers.ty.clone(), &attributes);
+        ty = ty.const_if(specifiers.is_const || specifiers.ty.is_const());
         if specifiers.is_volatile && matches!(steps.last(), Some(Step::Pointer { .. })) {
             ty = Ty::Volatile(Rc::new(ty));
         }
@@ -95,7 +99,7 @@ impl Evaluator<'_> {
             ty = match step {
                 Step::Pointer { is_const: is_const_pointer } => {
                     is_const = is_const_pointer;
-                    ty.pointer()
+                    ty.pointer().const_if(is_const)
                 }
                 Step::Reference => ty,
                 Step::Array(length) => Ty::Array(Rc::new(ty), length),

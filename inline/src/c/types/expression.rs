@@ -197,9 +197,11 @@ impl Evaluator<'_> {
 
     fn element(&mut self, array: Value, index: Value, whole: Span) -> Value {
         match array.ty.plain() {
-            Ty::Vector(element, _) => {
-                Value::object(Ty::clone(element), array.lives_at.map(|at| at.plus(None)), whole)
-            }
+            Ty::Vector(element, _) => Value::object(
+                Ty::clone(element).const_if(array.ty.is_const()),
+                array.lives_at.map(|at| at.plus(None)),
+                whole,
+            ),
             Ty::Unknown if !matches!(index.ty.decayed(), Ty::Pointer(_)) => {
                 let bytes = index.number.filter(|&index| index == 0);
                 Value::object(Ty::Unknown, array.points_to.map(|at| at.plus(bytes)), whole)
@@ -216,7 +218,7 @@ impl Evaluator<'_> {
         let field = layout.and_then(|layout| layout.fields.get(name.of(self.text)).cloned());
         let (ty, offset) = field.map_or((Ty::Unknown, None), |field| (field.ty, field.offset));
         let place = record.lives_at.map(|at| at.plus(offset.map(i128::from)));
-        Value::object(ty, place, whole)
+        Value::object(ty.const_if(record.ty.is_const()), place, whole)
     }
 }
 

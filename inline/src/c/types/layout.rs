@@ -55,7 +55,12 @@ impl<'a> Evaluator<'a> {
             }
             Ty::Vector(_, size) => Some(*size),
             Ty::Record(keyword) => self.layout(*keyword)?.size,
-            Ty::Unknown | Ty::Void | Ty::Function(_) | Ty::Aligned(..) | Ty::Volatile(_) => None,
+            Ty::Unknown
+            | Ty::Void
+            | Ty::Function(_)
+            | Ty::Aligned(..)
+            | Ty::Volatile(_)
+            | Ty::Const(_) => None,
         }
     }
 
@@ -63,7 +68,7 @@ impl<'a> Evaluator<'a> {
     pub(super) fn alignment_of(&mut self, ty: &Ty) -> Option<u64> {
         match ty {
             Ty::Aligned(_, alignment) => *alignment,
-            Ty::Array(element, _) | Ty::Volatile(element) => {
+            Ty::Array(element, _) | Ty::Volatile(element) | Ty::Const(element) => {
                 self.nested(|this| this.alignment_of(element))
             }
             // That of a wider one depends on the compiler and its flags.
@@ -122,7 +127,10 @@ impl<'a> Evaluator<'a> {
         } else if let Ty::Record(keyword) = member.ty.plain() {
             for (name, field) in self.layout(*keyword).iter().flat_map(|inner| &inner.fields) {
                 let offset = offset.zip(field.offset).and_then(|(a, b)| a.checked_add(b));
-                layout.fields.insert(name, Field { ty: field.ty.clone(), offset });
+                layout.fields.insert(
+                    name,
+                    Field { ty: field.ty.clone().const_if(member.ty.is_const()), offset },
+                );
             }
         }
     }

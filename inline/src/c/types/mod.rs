@@ -48,6 +48,8 @@ pub(super) enum Ty {
     Aligned(Rc<Ty>, Option<u64>),
     /// What a pointer to `volatile` points to.
     Volatile(Rc<Ty>),
+    /// Always innermost: an array is `const` by its elements.
+    Const(Rc<Ty>),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -74,10 +76,32 @@ impl Ty {
         Self::Pointer(Rc::new(self))
     }
 
+    /// With `const`, if `is_const`.
+    fn const_if(self, is_const: bool) -> Self {
+        let within = |inner: &Self| Rc::new(inner.clone().const_if(true));
+        match self {
+            _ if !is_const => self,
+            Self::Unknown | Self::Function(_) | Self::Const(_) => self,
+            Self::Array(element, length) => Self::Array(within(&element), length),
+            Self::Aligned(inner, alignment) => Self::Aligned(within(&inner), alignment),
+            Self::Volatile(inner) => Self::Volatile(within(&inner)),
+            _ => Self::Const(Rc::new(self)),
+        }
+    }
+
+    fn is_const(&self) -> bool {
+        match self {
+            Self::Array(inner, _) | Self::Aligned(inner, _) | Self::Volatile(inner) => {
+                inner.is_const()
+            }
+            _ => matches!(self, Self::Const(_)),
+        }
+    }
+
     /// Without its alignment and qualifiers.
     fn plain(&self) -> &Self {
         match self {
-            Self::Aligned(inner, _) | Self::Volatile(inner) => inner.plain(),
+            Self::Aligned(inner, _) | Self::Volatile(inner) | Self::Const(inner) => inner.plain(),
             _ => self,
         }
     }
@@ -182,6 +206,28 @@ impl<'a> Evaluator<'a> {
         self.read_at(position, Self::parenthesised).unwrap_or_default()
     }
 
+    /// Whether the parenthesised expression at `position` is sure to be accepted as an output.
+    pub(super) fn is_writable(&mut self, position: Position) -> bool {
+        let value = self.operand(position);
+        value.lives_at.is_some_and(|place| !matches!(place.root, Root::Literal(_)))
+            && self.has_no_const(&value.ty, &mut Vec::new())
+    }
+
+    /// `seen` holds the records that need no second look.
+    fn has_no_const(&mut self, ty: &Ty, seen: &mut Vec<Position>) -> bool {
+        let check = |this: &mut Self| match ty.plain() {
+            Ty::Unknown | Ty::Void | Ty::Function(_) => None,
+            Ty::Array(element, _) => Some(this.has_no_const(element, seen)),
+            Ty::Record(keyword) if !seen.contains(keyword) => {
+                seen.push(*keyword);
+                let layout = this.layout(*keyword)?;
+                Some(layout.fields.values().all(|field| this.has_no_const(&field.ty, seen)))
+            }
+            _ => Some(true),
+        };
+        !ty.is_const() && self.nested(check) == Some(true)
+    }
+
     /// The value of the `case` label at `position`, unless it is a range.
     pub(super) fn case(&mut self, position: Position) -> Option<u64> {
         self.read_at(position, |this| this.size().filter(|_| this.cursor.kind == Kind::Colon))
@@ -197,7 +243,9 @@ impl<'a> Evaluator<'a> {
             Ty::Pointer(_) => TypeKind::Pointer,
             Ty::Vector(..) => TypeKind::Vector,
             Ty::Array(..) | Ty::Record(_) => TypeKind::Aggregate,
-            Ty::Unknown | Ty::Void | Ty::Aligned(..) | Ty::Volatile(_) => TypeKind::Unknown,
+            Ty::Unknown | Ty::Void | Ty::Aligned(..) | Ty::Volatile(_) | Ty::Const(_) => {
+                TypeKind::Unknown
+            }
         };
         Type { kind, size: self.size_of(ty) }
     }

@@ -55,7 +55,7 @@ impl Evaluator<'_> {
     fn advance(&mut self, pointer: Value, operator: &[u8], count: Option<i128>) -> Value {
         let stride = match &pointer.ty {
             _ if count == Some(0) => Some(0),
-            Ty::Pointer(to) if **to == Ty::Void => Some(1),
+            Ty::Pointer(to) if *to.plain() == Ty::Void => Some(1),
             Ty::Pointer(to) => self.size_of(to),
             _ => None,
         };
@@ -115,6 +115,9 @@ impl Evaluator<'_> {
             }
             (pointer @ Ty::Pointer(_), Ty::Integer(_))
             | (Ty::Integer(_), pointer @ Ty::Pointer(_)) => pointer.clone(),
+            (Ty::Pointer(a), Ty::Pointer(b)) if a.plain() == b.plain() => {
+                Ty::clone(a).const_if(b.is_const()).pointer()
+            }
             (Ty::Pointer(_), Ty::Pointer(_)) => Ty::Unknown.pointer(),
             (a, b) => common_type(a, b),
         };

@@ -6,7 +6,7 @@ use super::value::{Address, Root, Value};
 use super::{Evaluator, Position, Ty};
 use crate::c::lexer::{Kind, Span};
 use crate::c::literal::{self, Number};
-use crate::c::outline::{EntryId, Meaning, ScopeKind, Space};
+use crate::c::outline::{EntryId, Meaning, ScopeKind, Seal, Space};
 use crate::c::statement::Strings;
 
 impl Evaluator<'_> {
@@ -217,7 +217,8 @@ impl Evaluator<'_> {
     /// The class whose member function this is.
     fn this_class(&self) -> Option<Ty> {
         let (keyword, scope) = self.outline.names.class_around(self.scope)?;
-        Some(Ty::Record(Position { offset: keyword, scope }))
+        let is_const = self.outline.names.seals(self.scope, scope).next().is_some();
+        Some(Ty::Record(Position { offset: keyword, scope }).const_if(is_const))
     }
 
     /// The variable or function `id`, as `name` names it.
@@ -225,10 +226,13 @@ impl Evaluator<'_> {
         let names = &self.outline.names;
         let entry = names.entry(id);
         let (traits, home) = (entry.traits, names.kind(names.home(entry.scope)));
-        let declaration = self.declaration(id);
+        let mut declaration = self.declaration(id);
         let is_shared = traits.is_static || traits.is_extern || traits.is_function;
         let is_automatic = home == ScopeKind::Block && !is_shared;
-        if home == ScopeKind::Class && !is_shared {
+        let is_member = home == ScopeKind::Class && !is_shared;
+        let mut seals = names.seals(self.scope, entry.scope);
+        declaration.ty = declaration.ty.const_if(seals.any(|it| is_member || it == Seal::Lambda));
+        if is_member {
             let this = Address::of(Root::This);
             let class = Value::object(self.this_class().unwrap_or_default(), this, name);
             return Value::object(declaration.ty, self.field(&class, name, name).lives_at, name);
