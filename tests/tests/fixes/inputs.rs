@@ -63,6 +63,8 @@ fn memory_becomes_an_output_only_if_it_is_known_to_be_writable() {
         ("struct S { int *p; void f() const { INC; } };", "*p", true),
         ("int g; struct S { void f() const { INC; } };", "g", true),
         ("void f(const int *p) { INC; }", "*p", false),
+        ("typedef const int C; void f(C a) { INC; }", "a", false),
+        ("void f(int *const p) { INC; }", "p", false),
         ("void f(const int &r) { INC; }", "r", false),
         ("void f(int *q) { const auto *p = q; INC; }", "p[1]", false),
         ("typedef const int C; void f(C *p) { INC; }", "*p", false),

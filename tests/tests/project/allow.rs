@@ -78,7 +78,7 @@ fn a_header_s_comment_needs_one_user_in_the_whole_run() {
 
 #[test]
 fn unused_allow_is_set_and_explained_like_any_rule() {
-    let scratch = project(&[("a.s", "# asmlens: allow(red-zone)\n")]);
+    let scratch = project(&[("a.s", "# asmlens: allow(red-zone)\n.section .note.GNU-stack\n")]);
     assert_eq!(lint(&scratch, "a.s --allow unused-allow").findings(), [""; 0]);
     assert_eq!(lint(&scratch, "a.s --select red-zone").findings(), [""; 0]);
     assert_eq!(lint(&scratch, "a.s --deny unused-allow").findings(), ["a.s:1 error unused-allow"]);

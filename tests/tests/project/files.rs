@@ -2,7 +2,7 @@
 
 use asmlens_tests::{Scratch, require};
 
-use crate::{FAULTY, lint};
+use crate::{FAULTY, lint, project};
 
 const SOURCE: &str = "#define SPOIL \\\n\t\"movl $1, %%ebx\"\n// note\nvoid f(void)\n{\n\t__asm__ volatile(SPOIL :);\n}\n";
 
@@ -89,7 +89,7 @@ fn lines_that_end_in_cr_alone_are_refused_unless_the_compiler_takes_them() {
         ("lib.rs", "mod a;\n"),
         ("a.c", &format!("// first\n{FAULTY}").replace('\n', "\r")),
     ]);
-    for name in ["a.s", "a.rs", "lib.rs"] {
+    for name in ["a.s", "a.rs", ". --exclude a.s"] {
         lint(&scratch, name).says(2, "its lines end in CR alone");
     }
     assert_eq!(lint(&scratch, "a.c").places(), ["a.c:2"]);

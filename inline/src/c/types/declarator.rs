@@ -55,7 +55,7 @@ impl Evaluator<'_> {
         let Declarator { mut ty, is_reference, is_const, attributes, .. } =
             self.declarator(&specifiers).filter(|found| found.name == Some(entry.name))?;
         if entry.traits.is_parameter && !is_reference {
-            ty = ty.decayed();
+            ty = ty.decayed().const_if(ty.is_const() && !matches!(ty.plain(), Ty::Array(..)));
         }
         if let Some(alignment) = attributes.alignment.filter(|_| entry.traits.is_typedef) {
             ty = Ty::Aligned(Rc::new(ty.plain().clone().const_if(ty.is_const())), alignment);
