@@ -82,7 +82,7 @@ fn unused_allow_is_set_and_explained_like_any_rule() {
     assert_eq!(lint(&scratch, "a.s --allow unused-allow").findings(), [""; 0]);
     assert_eq!(lint(&scratch, "a.s --select red-zone").findings(), [""; 0]);
     assert_eq!(lint(&scratch, "a.s --deny unused-allow").findings(), ["a.s:1 error unused-allow"]);
-    scratch.write("asmlens.toml", "[rules]\nunused-allow = \"allow\"\n");
+    scratch.write("asmlens.toml", "[rules]\nunused-allow = \"off\"\n");
     assert_eq!(lint(&scratch, "a.s").findings(), [""; 0]);
     assert!(scratch.asmlens(&["explain", "unused-allow"]).success().contains("silences nothing"));
 }
