@@ -5,6 +5,8 @@ use std::cell::OnceCell;
 use asmlens_mc::{Context, Instruction, Position, SectionId};
 use rustc_hash::FxHashMap;
 
+use crate::Dialect;
+
 /// How many instructions of unstated size a distance can reach back over.
 const REMEMBERED: usize = 256;
 
@@ -78,21 +80,33 @@ impl Layout {
     pub(crate) fn distance(
         &self,
         from: Position,
-        mut to: Position,
-        measure: &dyn Fn(&Instruction) -> Option<u8>,
+        to: Position,
+        dialect: &Dialect,
+        context: &Context,
     ) -> Option<i64> {
         if to.fragment < from.fragment {
-            return self.distance(to, from, measure).map(i64::wrapping_neg);
+            return self.distance(to, from, dialect, context).map(i64::wrapping_neg);
         }
-        let mut distance = 0_u64;
-        while to.fragment != from.fragment {
-            let link = self.links.get(to.fragment as usize % REMEMBERED)?.as_ref();
-            let link =
-                link.filter(|it| it.after == to.fragment && it.before.fragment < it.after)?;
-            let size = (*link.size.get_or_init(|| measure(&link.instruction)))?;
-            distance = distance.wrapping_add(to.offset).wrapping_add(size.into());
-            to = link.before;
+        let measure = dialect.measure?;
+        let chain = || {
+            let links = std::iter::successors(self.link_to(to), |it| self.link_to(it.before));
+            links.take_while(|link| link.after > from.fragment)
+        };
+        // Measuring is slow to start, and the size of a whole function is seldom to be had.
+        let first = chain().take_while(|link| !(dialect.is_relaxable)(&link.instruction)).last()?;
+        if first.before.fragment != from.fragment {
+            return None;
         }
-        Some(distance.wrapping_add(to.offset).wrapping_sub(from.offset) as i64)
+        let distance = chain().try_fold(to.offset.wrapping_sub(from.offset), |distance, link| {
+            let size = (*link.size.get_or_init(|| measure(&link.instruction, context)))?;
+            Some(distance.wrapping_add(link.before.offset).wrapping_add(size.into()))
+        });
+        distance.map(u64::cast_signed)
+    }
+
+    /// The instruction just before the fragment of `position`, if it is remembered.
+    fn link_to(&self, position: Position) -> Option<&Link> {
+        let link = self.links.get(position.fragment as usize % REMEMBERED)?.as_ref();
+        link.filter(|it| it.after == position.fragment && it.before.fragment < it.after)
     }
 }

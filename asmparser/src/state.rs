@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use asmlens_mc::{
     Attribute, Cause, Contents, Context, Definition, Diagnostic, EvaluationError, Expr,
-    Instruction, ObjectFormat, Position, Span, Symbol, Value,
+    ObjectFormat, Position, Span, Symbol, Value,
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
@@ -185,8 +185,7 @@ impl State {
     }
 
     fn distance(&self, from: Position, to: Position) -> Option<i64> {
-        let measure = self.dialect.measure?;
-        self.layout.distance(from, to, &|it: &Instruction| measure(it, &self.context))
+        self.layout.distance(from, to, &self.dialect, &self.context)
     }
 
     pub(crate) fn evaluate(&self, expr: &Expr) -> std::result::Result<Value, EvaluationError> {

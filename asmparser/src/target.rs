@@ -74,6 +74,9 @@ pub struct Dialect {
     ///
     /// It is asked only when a value depends on the answer.
     pub measure: Option<fn(&Instruction, &Context) -> Option<u8>>,
+    /// Tells at a glance an instruction whose size depends on layout, so that none around it is
+    /// measured in vain.
+    pub is_relaxable: fn(&Instruction) -> bool,
 }
 
 impl Default for Dialect {
@@ -94,6 +97,7 @@ impl Default for Dialect {
             mode: Mode::default(),
             operand: None,
             measure: None,
+            is_relaxable: |_| false,
         }
     }
 }

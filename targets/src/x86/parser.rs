@@ -6,7 +6,7 @@ mod intel;
 mod names;
 
 use asmlens_asmparser::{Cursor, Dialect, Result, Token};
-use asmlens_mc::{Data, Expr, Flavor, Instruction, ObjectFormat, Word};
+use asmlens_mc::{Data, Expr, Flavor, Instruction, ObjectFormat, Operand, OperandKind, Word};
 
 use self::braces::{braced, decorations, keyword};
 use self::names::{named_dwarf_register, register};
@@ -107,6 +107,7 @@ impl Syntax for X86Parser {
             None if cursor.context().mode().intel_syntax => intel::special_operand(cursor),
             register => register.map(|it| it.map(Expr::Register)),
         });
+        dialect.is_relaxable = is_relaxable;
         #[cfg(feature = "effects")]
         {
             dialect.measure = Some(super::matcher::measure);
@@ -238,6 +239,16 @@ fn is_prefix(word: &[u8]) -> bool {
             | b"wait"
             | [b'r', b'e', b'x', ..]
     )
+}
+
+/// A plain jump to a label, which the assembler shortens if it can.
+fn is_relaxable(instruction: &Instruction) -> bool {
+    let Instruction { mnemonic, prefixes, operands, .. } = instruction;
+    let is_label = |it: &Operand| matches!(it.kind, OperandKind::Address(Expr::Symbol(to)) if to.modifier.is_none());
+    mnemonic.starts_with('j')
+        && !mnemonic.ends_with("cxz")
+        && prefixes.is_empty()
+        && operands.iter().any(is_label)
 }
 
 /// Whether an operand that is only an address says where to go, rather than what to load.
