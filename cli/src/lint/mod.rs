@@ -7,7 +7,7 @@
 //! | Check them side by side, each by its language's module | [`session`], [`jobs`], [`c`], [`rust`], [`bitcode`] |
 //! | Drop what is allowed, repeated or known already | [`allow`], [`results`], [`baseline`] |
 //! | Mend, if asked to | [`fix`] |
-//! | Print | [`format`], [`summary`] |
+//! | Print | [`mod@format`], [`summary`] |
 
 mod allow;
 mod assembly;
