@@ -4,7 +4,7 @@ use std::path::Path;
 
 use asmlens_inline::c::settings;
 use asmlens_lint::{FileCheck, Rule};
-use asmlens_targets::asmparser::SearchPath;
+use asmlens_targets::asmparser::{Limits, SearchPath};
 use asmlens_targets::{Arch, Assembler, Triple};
 
 use super::results::Outcome;
@@ -42,6 +42,10 @@ pub(super) fn check(
     );
 
     let mut assembler = Assembler::new(&settings.target);
+    // Each instruction is matched and followed, so a runaway repeat must be stopped sooner.
+    let mut limits = Limits::default();
+    limits.expanded_bytes /= 4;
+    assembler.set_limits(limits);
     assembler.set_loader(SearchPath::new(&settings.include_folders));
     for (name, value) in &settings.defined_symbols {
         assembler.define(name, *value);
