@@ -121,6 +121,7 @@ pub enum Language {
 
 /// Where a block stands.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub enum Kind {
     /// C's `asm("...")` with no colon, in a function.
     Basic,

@@ -44,6 +44,7 @@ pub struct Finding {
 
 /// A remark on a stretch of source.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Label {
     /// Where.
     pub location: Location,
@@ -84,6 +85,7 @@ impl fmt::Display for Severity {
 /// Two fixes of one block may hold the same edit: make it once. A fix may uncover another fault,
 /// so lint again until nothing changes.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Fix {
     /// Whether it can be made without a look.
     pub safety: Safety,

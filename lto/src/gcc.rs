@@ -124,7 +124,7 @@ impl<'a> GccObject<'a> {
     }
 
     /// Whether the asm is in Intel syntax, by `-masm=intel`.
-    pub fn is_intel_syntax(&self) -> bool {
+    pub(crate) fn is_intel_syntax(&self) -> bool {
         let last = self.options.iter().rfind(|option| option.starts_with("-masm="));
         last.is_some_and(|option| option == "-masm=intel")
     }
@@ -175,7 +175,7 @@ impl<'a> Unit<'a> {
 
     /// The strings of the declarations: the names of all functions and variables, static ones too,
     /// unmarked among those of types, fields and files.
-    pub fn declaration_strings(&self) -> Result<Vec<Vec<u8>>, Error> {
+    pub(crate) fn declaration_strings(&self) -> Result<Vec<Vec<u8>>, Error> {
         let Some(table) = self.table(".decls") else { return Ok(Vec::new()) };
         table.read(|stream| Ok(stream.strings()?.into_iter().map(|(_, s)| s.to_vec()).collect()))
     }

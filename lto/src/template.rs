@@ -93,7 +93,7 @@ impl<'a> Template<'a> {
 
     /// Gives the values of the operands that are constants, by operand number.
     #[must_use]
-    pub fn with_values(self, values: &'a [Option<Value>]) -> Self {
+    pub(crate) fn with_values(self, values: &'a [Option<Value>]) -> Self {
         Self { values, ..self }
     }
 

@@ -137,6 +137,7 @@ pub struct Predicate(pub u8);
 
 /// A read or write of memory.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct MemoryAccess {
     /// Its lowest byte: for `push`, the stack pointer less 8.
     pub address: Address,
@@ -198,6 +199,7 @@ pub enum Flow {
 
 /// Where a jump or call goes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Destination {
     /// To a symbol, plus an offset.
     Symbol(Symbol, i64),

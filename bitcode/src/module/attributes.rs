@@ -101,7 +101,7 @@ impl<'m> AttributeSet<'m> {
     }
 
     /// The attribute's type.
-    pub fn type_of(self, kind: AttributeKind) -> Option<TypeId> {
+    pub(crate) fn type_of(self, kind: AttributeKind) -> Option<TypeId> {
         if let Attribute::Type(_, id) = self.find(kind)? { Some(*id) } else { None }
     }
 

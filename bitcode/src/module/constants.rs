@@ -125,7 +125,7 @@ impl ConstantKind {
 
 impl Module<'_> {
     /// The global that a value is, if it is one.
-    pub fn as_global(&self, value: ValueId) -> Option<GlobalId> {
+    pub(crate) fn as_global(&self, value: ValueId) -> Option<GlobalId> {
         ((value.0 as usize) < self.globals.len()).then_some(GlobalId(value.0))
     }
 

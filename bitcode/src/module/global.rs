@@ -16,6 +16,7 @@ impl From<GlobalId> for ValueId {
 
 /// How the linker combines a global with others of its name.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub enum Linkage {
     /// One definition in the whole link, or a plain declaration.
     External,
@@ -352,6 +353,7 @@ impl<'a> Global<'a> {
 
 /// How the linker chooses among comdats of one name.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub enum ComdatSelection {
     /// Any one.
     Any = 1,

@@ -19,6 +19,7 @@ pub(crate) mod flags {
 
 /// The kind of link that a module's summary is for.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum SummaryKind {
     /// ThinLTO: the module is compiled by itself, with functions imported from others.
     Thin,

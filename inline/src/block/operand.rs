@@ -95,6 +95,7 @@ pub struct Value {
 
 /// A type, as far as asm cares.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub struct Type {
     /// What sort of type it is.
     pub kind: TypeKind,
@@ -144,6 +145,7 @@ pub struct Address {
 
 /// What an [`Address`] is measured from. Equal bases in one block are the same place.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub enum Base {
     /// A local variable or parameter, which the compiler reaches through the stack or frame pointer.
     Local(String),

@@ -88,6 +88,7 @@ impl Origin for Location {
 
 /// A function or static of the surrounding program.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Item {
     /// What it is.
     pub kind: ItemKind,
@@ -99,6 +100,7 @@ pub struct Item {
 
 /// A sort of [`Item`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum ItemKind {
     /// A function with a body, so one that follows the usual calling convention.
     Function,

@@ -201,11 +201,6 @@ impl Command {
         self.inputs.iter().any(|input| matches!(&input.source, Source::Code(p, _) if is_stdin(p)))
     }
 
-    /// The command as it was given.
-    pub fn as_given(&self) -> Vec<OsString> {
-        [&self.program[..], &self.given].concat()
-    }
-
     pub(super) fn is_driver(&self) -> bool {
         matches!(self.tool, Tool::Driver(_))
     }

@@ -98,6 +98,7 @@ pub enum Unmatched {
 
 /// An instruction that was written as data.
 #[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
 pub struct Decoded {
     /// How many bytes it takes.
     pub length: usize,
@@ -137,6 +138,7 @@ pub enum Constraint {
 
 /// A register class of Rust.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct RegisterClass {
     /// The registers that the compiler may choose: LLVM's, so with `rbx` and the like.
     pub registers: RegSet,
@@ -180,6 +182,7 @@ pub struct Spelling<'a> {
 
 /// A calling convention.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Abi {
     /// What a callee may change, the link register included: on AArch64, only the upper half of `v8`.
     pub clobbered: Vec<Slice>,
