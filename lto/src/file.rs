@@ -87,7 +87,7 @@ pub fn embedded_bitcode(object: &[u8]) -> Option<EmbeddedBitcode<'_>> {
 }
 
 /// The files in a Mach-O universal binary, each with the name of its CPU.
-pub(crate) fn universal_slices(bytes: &[u8]) -> Result<Vec<(&'static str, &[u8])>, Error> {
+pub fn universal_slices(bytes: &[u8]) -> Result<Vec<(&'static str, &[u8])>, Error> {
     use object::read::macho::{FatArch, MachOFatFile};
 
     fn slices<Arch: FatArch>(bytes: &[u8]) -> object::Result<Vec<(&'static str, &[u8])>> {
@@ -126,7 +126,7 @@ pub struct Member<'a> {
 
 impl Member<'_> {
     /// Where the contents are, if the archive at `archive` is thin.
-    pub(crate) fn thin_path(&self, archive: &Path) -> PathBuf {
+    pub fn thin_path(&self, archive: &Path) -> PathBuf {
         #[cfg(unix)]
         let name = <std::ffi::OsStr as std::os::unix::ffi::OsStrExt>::from_bytes(self.name);
         #[cfg(not(unix))]
