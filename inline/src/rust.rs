@@ -41,6 +41,8 @@ mod tokens;
 mod types;
 mod walk;
 
+pub use self::source::normalize;
+
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 

@@ -9,22 +9,22 @@ use crate::cursor::{FloatFormat, integer};
 use crate::{Cursor, Result, Token};
 
 pub(super) const DIRECTIVES: List = &[
-    ("byte", |it| integers(it, 1)),
-    ("dc.b", |it| integers(it, 1)),
-    ("short", |it| integers(it, 2)),
-    ("hword", |it| integers(it, 2)),
-    ("value", |it| integers(it, 2)),
-    ("2byte", |it| integers(it, 2)),
-    ("dc", |it| integers(it, 2)),
-    ("dc.w", |it| integers(it, 2)),
-    ("int", |it| integers(it, 4)),
-    ("long", |it| integers(it, 4)),
-    ("4byte", |it| integers(it, 4)),
-    ("dc.l", |it| integers(it, 4)),
-    ("quad", |it| integers(it, 8)),
-    ("8byte", |it| integers(it, 8)),
-    ("word", |it| integers(it, it.state.dialect.word_size)),
-    ("dc.a", |it| integers(it, it.state.dialect.pointer_size)),
+    ("byte", |it| it.integers(1)),
+    ("dc.b", |it| it.integers(1)),
+    ("short", |it| it.integers(2)),
+    ("hword", |it| it.integers(2)),
+    ("value", |it| it.integers(2)),
+    ("2byte", |it| it.integers(2)),
+    ("dc", |it| it.integers(2)),
+    ("dc.w", |it| it.integers(2)),
+    ("int", |it| it.integers(4)),
+    ("long", |it| it.integers(4)),
+    ("4byte", |it| it.integers(4)),
+    ("dc.l", |it| it.integers(4)),
+    ("quad", |it| it.integers(8)),
+    ("8byte", |it| it.integers(8)),
+    ("word", |it| it.integers(it.state.dialect.word_size)),
+    ("dc.a", |it| it.integers(it.state.dialect.pointer_size)),
     ("octa", wide_integers),
     ("uleb128", |it| leb128(it, false)),
     ("sleb128", |it| leb128(it, true)),
@@ -82,30 +82,25 @@ pub(super) const DIRECTIVES: List = &[
 
 impl Cursor<'_> {
     /// Takes the operands of `.long` or its like, and announces each as `size` bytes.
+    #[inline]
     pub fn integers(&mut self, size: u8) -> Result<()> {
-        integers(self, size)
-    }
-}
-
-/// `.long [value[, value]...]`
-#[inline]
-fn integers(cursor: &mut Cursor<'_>, size: u8) -> Result<()> {
-    list(cursor, |cursor| {
-        let start = cursor.span();
-        let value = match cursor.token() {
-            Token::Comma | Token::End if cursor.is_gnu() => {
-                cursor.warn(cursor.statement_span(), "a value is missing, and counts as 0");
-                Expr::Constant(0)
+        list(self, |cursor| {
+            let start = cursor.span();
+            let value = match cursor.token() {
+                Token::Comma | Token::End if cursor.is_gnu() => {
+                    cursor.warn(cursor.statement_span(), "a value is missing, and counts as 0");
+                    Expr::Constant(0)
+                }
+                _ => cursor.expression()?,
+            };
+            let span = cursor.span_from(start);
+            if let Expr::Register(_) = value {
+                return Err(cursor.error(span, "a register cannot be data"));
             }
-            _ => cursor.expression()?,
-        };
-        let span = cursor.span_from(start);
-        if let Expr::Register(_) = value {
-            return Err(cursor.error(span, "a register cannot be data"));
-        }
-        cursor.emit_data(&Data::Integer { size, value }, span);
-        Ok(())
-    })
+            cursor.emit_data(&Data::Integer { size, value }, span);
+            Ok(())
+        })
+    }
 }
 
 /// `.octa [value[, value]...]`

@@ -1,6 +1,9 @@
 //! Which packages a manifest stands for.
 
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
+
+pub(super) use asmlens_inline::rust::normalize;
+
 use std::process::{Command, Stdio};
 
 use serde::Deserialize;
@@ -14,19 +17,6 @@ pub(super) fn folders_up_from(path: &Path) -> impl Iterator<Item = PathBuf> {
     let depth = normalize(&std::env::current_dir().unwrap_or_default().join(path)).iter().count();
     std::iter::successors(Some(normalize(path)), |folder| Some(normalize(&folder.join(".."))))
         .take(depth)
-}
-
-/// Removes `.` and `folder/..`, so that one file has one name.
-pub(super) fn normalize(path: &Path) -> PathBuf {
-    let mut normal = PathBuf::new();
-    for part in path.components() {
-        match part {
-            Component::CurDir => {}
-            Component::ParentDir if normal.file_name().is_some() => drop(normal.pop()),
-            other => normal.push(other),
-        }
-    }
-    normal
 }
 
 /// The folders at or above `path` that have a manifest, the nearest first.

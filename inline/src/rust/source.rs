@@ -192,7 +192,10 @@ impl<'a> Sources<'a> {
 }
 
 /// Removes `.` and `folder/..`, so that one file has one name.
-fn normalize(path: &Path) -> PathBuf {
+///
+/// The command line names a crate's files with it too, and the two must agree.
+#[doc(hidden)]
+pub fn normalize(path: &Path) -> PathBuf {
     let mut normal = PathBuf::new();
     for part in path.components() {
         match part {
