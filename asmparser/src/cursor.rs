@@ -21,7 +21,7 @@ pub(crate) use self::literal::{character, integer};
 pub use self::operator::Operator;
 pub(crate) use self::symbol::{Assignment, NumericLabel};
 use crate::state::State;
-use crate::token::{is_blank, number_length};
+use crate::token::{is_blank, is_name_start, number_length, word_length};
 use crate::{Result, Token};
 
 /// Reads one statement's tokens and values, and reports what they mean.
@@ -39,8 +39,6 @@ pub struct Cursor<'a> {
     comment: u8,
     /// False while `.eqv` reads a value, whose symbols stay symbols.
     folds_symbols: bool,
-    /// True while a symbol in an expression is read, where `@` must start a modifier.
-    is_in_operand: bool,
     /// How many target hooks are reading an expression inside an expression.
     hooks: usize,
     pub(crate) state: &'a mut State,
@@ -66,7 +64,6 @@ impl<'a> Cursor<'a> {
             statement_start: 0,
             comment: state.dialect.comment.unwrap_or(b'\n'),
             folds_symbols: true,
-            is_in_operand: false,
             hooks: 0,
             state,
             out,
@@ -160,7 +157,8 @@ impl<'a> Cursor<'a> {
     /// Reads the first token at or after `offset`.
     pub(crate) fn seek(&mut self, offset: usize) {
         self.at.previous_end = offset;
-        let mut start = offset;
+        let mut start =
+            offset + usize::from(self.bytes.get(offset).is_some_and(|&it| is_blank(it)));
         while let Some(&byte) = self.bytes.get(start) {
             match Token::lone(byte) {
                 Some(Token::Percent) if self.comment == b';' => break,
@@ -184,6 +182,21 @@ impl<'a> Cursor<'a> {
             }
         }
         self.tokenize(start);
+    }
+
+    /// The same at the start of a statement, where a name nearly always comes, at once or after one blank.
+    #[inline(always)]
+    fn seek_statement(&mut self, offset: usize) {
+        let (start, name) = match self.bytes.get(offset..) {
+            Some([b'\t' | b' ', name @ ..]) => (offset + 1, name),
+            name => (offset, name.unwrap_or_default()),
+        };
+        if name.first().is_some_and(|&first| is_name_start(first)) {
+            let end = start + word_length(name);
+            self.at = Checkpoint { token: Token::Identifier, start, end, previous_end: offset };
+        } else {
+            self.seek(offset);
+        }
     }
 
     #[inline(never)]

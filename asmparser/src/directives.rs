@@ -36,6 +36,8 @@ pub(crate) enum Handler {
     Frame(cfi::Read),
     /// Decides what is read, and is no part of the expanded text.
     Control(Read),
+    /// The same, and is heeded even in a branch that is not taken.
+    Conditional(Read),
 }
 
 /// One object format's directives.
@@ -67,7 +69,7 @@ impl Table {
             }
             table.register(cfi::DIRECTIVES, Handler::Frame);
             table.register(control::DIRECTIVES, Handler::Control);
-            table.register(conditional::DIRECTIVES, Handler::Control);
+            table.register(conditional::DIRECTIVES, Handler::Conditional);
             for name in COMMONEST.iter().rev() {
                 let key = pack(name.as_bytes(), name.len());
                 table.quick[slot(key as u64)] = table.short.get(&key).map(|&it| (key as u64, it));

@@ -3,11 +3,6 @@
 /// Enough to tell, and little enough to cost nothing.
 const SAMPLE: usize = 4096;
 
-/// How many bytes at the start of `text` are a byte-order mark.
-pub(crate) fn mark_length(text: &[u8]) -> usize {
-    if text.starts_with(b"\xef\xbb\xbf") { 3 } else { 0 }
-}
-
 /// Why `text` is not worth parsing, with what to do about it.
 pub(crate) fn objection(text: &[u8]) -> Option<(&'static str, Option<&'static str>)> {
     let convert = Some("convert it to UTF-8, which is what the assembler needs too");

@@ -49,7 +49,7 @@ pub use limits::Limits;
 pub use loader::{File, Loader, SearchPath};
 pub use parser::Parser;
 pub use target::{Dialect, TargetParser};
-pub use token::Token;
+pub use token::{Token, name_length};
 
 /// What reading part of a statement gives. An error costs that statement, and no more.
 pub type Result<T> = std::result::Result<T, Box<asmlens_mc::Diagnostic>>;

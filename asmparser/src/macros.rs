@@ -32,6 +32,8 @@ pub(crate) struct Macros {
     defined: FxHashMap<Vec<u8>, Arc<Macro>>,
     /// Kept for its allocation.
     key: Vec<u8>,
+    /// The same.
+    arguments: Vec<Argument>,
     /// Which values of [`shape`] a macro has had, to spare most instructions a look-up.
     shapes: [u64; 16],
     has_dotted: bool,
@@ -58,6 +60,13 @@ struct Header {
     parameters: Vec<Parameter>,
 }
 
+impl Header {
+    fn fault(&self, span: Span, message: String) -> Box<Diagnostic> {
+        Diagnostic::error(Cause::Invalid, span, message)
+            .with_related(self.span, "the macro is defined here")
+    }
+}
+
 struct Parameter {
     name: Vec<u8>,
     default: Argument,
@@ -66,7 +75,7 @@ struct Parameter {
 }
 
 impl Macros {
-    #[inline]
+    #[inline(always)]
     pub(crate) fn find(&mut self, name: &[u8], ignores_case: bool) -> Option<Arc<Macro>> {
         if self.shapes[shape(name) / 64] >> (shape(name) % 64) & 1 == 1 {
             return self.look_up(name, ignores_case);
@@ -74,6 +83,7 @@ impl Macros {
         None
     }
 
+    #[inline(never)]
     fn look_up(&mut self, name: &[u8], ignores_case: bool) -> Option<Arc<Macro>> {
         self.set_key(name, ignores_case);
         self.defined.get(&self.key).cloned()
@@ -191,55 +201,68 @@ pub(crate) fn purge(cursor: &mut Cursor<'_>) -> Result<()> {
 /// `name [[parameter=]argument]...`
 pub(crate) fn call(cursor: &mut Cursor<'_>, definition: &Macro) -> Result<()> {
     let Macro { header, body, templates, calls } = definition;
-    let operands = Operands::after_name(cursor);
-    let span = cursor.statement_span();
     let by_position =
         cursor.context().format() == ObjectFormat::MachO && header.parameters.is_empty();
-    let arguments = match by_position {
-        true => operands.values(cursor)?,
-        false => bind(cursor, header, operands)?,
-    };
+    let mut arguments = std::mem::take(&mut cursor.state.macros.arguments);
+    match by_position {
+        true => arguments = Operands::after_name(cursor).values(cursor)?,
+        false => bind(cursor, header, &mut arguments)?,
+    }
+    let span = cursor.statement_span();
     cursor.out.macro_called(&cursor.state.context, &header.name, span);
     let state = &mut *cursor.state;
     let syntax = Syntax { by_position, is_macro: true, ..Syntax::of(state) };
     let template = templates[usize::from(syntax.alternate)].get_or_init(|| {
         let names: Vec<_> = header.parameters.iter().map(|it| it.name.as_slice()).collect();
-        Template::new(body.clone(), &names, syntax)
+        Template::new(header.name.clone(), body.clone(), &names, syntax)
     });
     let own_calls = calls.fetch_add(1, std::sync::atomic::Ordering::Relaxed);
-    let text = template.fill(state, &header.name, &arguments, own_calls, span)?;
+    let text = template.fill(state, &arguments, own_calls, span)?;
+    state.macros.arguments = arguments;
     state.macros.calls += 1;
     state.enter_macro(text, span)
 }
 
-/// One argument for each parameter.
-fn bind(cursor: &mut Cursor<'_>, header: &Header, mut operands: Operands) -> Result<Vec<Argument>> {
+/// Takes a call, and leaves in `arguments` one for each parameter.
+fn bind(cursor: &mut Cursor<'_>, header: &Header, arguments: &mut Vec<Argument>) -> Result<()> {
     let Header { name, parameters, .. } = header;
-    let fault = |cursor: &Cursor<'_>, span, message| {
-        cursor.error(span, message).with_related(header.span, "the macro is defined here")
-    };
     cursor.state.spend(parameters.len(), header.span)?;
-    let mut arguments: Vec<_> = parameters.iter().map(|_| Argument::default()).collect();
+    let fixed = parameters.len() - usize::from(parameters.last().is_some_and(|it| it.is_variadic));
+    let is_plain = arguments::plain_words(cursor, fixed, arguments);
+    arguments.resize_with(parameters.len(), Argument::default);
+    if !is_plain {
+        bind_any(cursor, header, arguments)?;
+    }
+    for (argument, parameter) in arguments.iter_mut().zip(parameters) {
+        if argument.text.is_empty() {
+            if parameter.is_required {
+                let message = format!("`{name}` needs a value for {}", Quoted(&parameter.name));
+                return Err(header.fault(cursor.statement_span(), message));
+            }
+            cursor.state.spend(parameter.default.text.len(), header.span)?;
+            argument.clone_from(&parameter.default);
+        }
+    }
+    Ok(())
+}
+
+fn bind_any(cursor: &mut Cursor<'_>, header: &Header, arguments: &mut [Argument]) -> Result<()> {
+    let Header { name, parameters, .. } = header;
+    let mut operands = Operands::after_name(cursor);
     let (mut position, mut has_keyword) = (0, false);
     while !operands.is_empty() {
         let place = operands.span(cursor);
         let index = if let Some(keyword) = operands.keyword() {
             has_keyword = true;
             parameters.iter().position(|it| it.name == keyword).ok_or_else(|| {
-                fault(cursor, place, format!("`{name}` has no parameter {}", Quoted(&keyword)))
+                header.fault(place, format!("`{name}` has no parameter {}", Quoted(&keyword)))
             })?
         } else if has_keyword {
-            return Err(fault(
-                cursor,
-                place,
-                "this argument follows a named one, so it needs a name too".into(),
-            ));
+            let message = "this argument follows a named one, so it needs a name too";
+            return Err(header.fault(place, message.into()));
         } else if position == parameters.len() {
-            return Err(fault(
-                cursor,
-                place,
-                format!("too many arguments: `{name}` takes {position}"),
-            ));
+            let message = format!("too many arguments: `{name}` takes {position}");
+            return Err(header.fault(place, message));
         } else {
             position += 1;
             position - 1
@@ -250,17 +273,7 @@ fn bind(cursor: &mut Cursor<'_>, header: &Header, mut operands: Operands) -> Res
         };
         operands.skip_separator();
     }
-    for (argument, parameter) in arguments.iter_mut().zip(parameters) {
-        if argument.text.is_empty() {
-            if parameter.is_required {
-                let message = format!("`{name}` needs a value for {}", Quoted(&parameter.name));
-                return Err(fault(cursor, cursor.statement_span(), message));
-            }
-            cursor.state.spend(parameter.default.text.len(), header.span)?;
-            argument.clone_from(&parameter.default);
-        }
-    }
-    Ok(arguments)
+    Ok(())
 }
 
 /// `.ifc first, second`, which compares text as it is after blanks are dropped.

@@ -156,6 +156,8 @@ impl Token {
             table[b'$' as usize] = Some(Token::Dollar);
             table[b'%' as usize] = Some(Token::Percent);
             table[b'-' as usize] = Some(Token::Minus);
+            table[b'+' as usize] = Some(Token::Plus);
+            table[b':' as usize] = Some(Token::Colon);
             table
         };
         LONE[usize::from(byte)]
@@ -237,6 +239,12 @@ pub(crate) fn is_name_part(byte: u8) -> bool {
     NAME_PARTS.has(byte)
 }
 
+/// Whether `byte` is ASCII, and starts a [`Token::Identifier`].
+#[inline(always)]
+pub(crate) fn is_name_start(byte: u8) -> bool {
+    matches!(byte, b'a'..=b'z' | b'A'..=b'Z' | b'.' | b'_')
+}
+
 /// The length of the [`Token::Number`] that `text` starts with. Most are too short to repay
 /// starting the state machine.
 #[inline(always)]
@@ -246,11 +254,17 @@ pub(crate) fn number_length(text: &[u8]) -> usize {
     PARTS.run(text)
 }
 
-/// The length of the name that `text` starts with.
+/// The length of the unquoted name that `text` starts with: 0 if it starts with none.
 #[inline]
-pub(crate) fn name_length(text: &[u8]) -> usize {
+pub fn name_length(text: &[u8]) -> usize {
     match text.first() {
         Some(b'0'..=b'9') => 0,
-        _ => NAME_PARTS.run(text),
+        _ => word_length(text),
     }
+}
+
+/// The length of the name or number that `text` starts with.
+#[inline]
+pub(crate) fn word_length(text: &[u8]) -> usize {
+    NAME_PARTS.run(text)
 }

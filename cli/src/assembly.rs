@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use asmlens_targets::asmparser::SearchPath;
-use asmlens_targets::mc::Flavor;
+use asmlens_targets::mc::{Contents, Flavor, has_only_carriage_returns};
 use asmlens_targets::{Assembler, Triple};
 
 use crate::input::{Input, Kind};
@@ -11,7 +11,7 @@ use crate::preprocess::Job;
 use crate::status::{Failure, Result};
 use crate::terminal;
 
-/// Shared by every command that reads assembly.
+// Shared by every command that reads assembly. A doc comment would become their description.
 #[derive(Clone, Default, clap::Args)]
 #[command(next_help_heading = "Assembly")]
 pub(crate) struct AssemblyOptions {
@@ -47,7 +47,7 @@ enum Which {
 /// Assembly as the assembler takes it.
 pub(crate) struct Text {
     pub(crate) name: String,
-    pub(crate) bytes: Vec<u8>,
+    pub(crate) bytes: Contents,
     pub(crate) triple: Triple,
 }
 
@@ -75,7 +75,6 @@ impl AssemblyOptions {
     pub(crate) fn text(&self, input: Input) -> Result<Text> {
         let asked = self.triple()?;
         let (bytes, triple) = match input.kind()? {
-            // The assembler would take it for one line, and so most often for a comment.
             Kind::Assembly if has_only_carriage_returns(&input.bytes) => {
                 return Err(Failure::at(&input.name, "its lines end in CR alone")
                     .with_help("save it with LF or CRLF line ends"));
@@ -84,7 +83,7 @@ impl AssemblyOptions {
             Kind::AssemblyWithCpp => {
                 let output = Job::new(&input, self.target.as_deref(), &self.cpp_flags()).run()?;
                 output.notes.iter().for_each(terminal::note);
-                (output.text, asked.map_or_else(|| output.target.parse(), Ok))
+                (output.text.into(), asked.map_or_else(|| output.target.parse(), Ok))
             }
             Kind::Binary => return Err(Failure::at(&input.name, "not assembly text")),
             Kind::C | Kind::Rust => {
@@ -95,25 +94,12 @@ impl AssemblyOptions {
         Ok(Text { name: input.name, bytes, triple: triple.map_err(Failure::new)? })
     }
 
-    /// The target, if `bytes` can go to the assembler as they are, with no need for [`Self::text`].
-    pub(crate) fn plain_target(&self, path: &Path, bytes: &[u8]) -> Option<Triple> {
-        if Kind::from_extension(path) != Some(Kind::Assembly) || has_only_carriage_returns(bytes) {
-            return None;
-        }
-        self.triple().ok()?.or_else(|| Triple::host().ok())
-    }
-
     /// `-I` and `-D`, for a compiler.
     pub(crate) fn cpp_flags(&self) -> Vec<String> {
         let folders = self.include.iter().map(|folder| ["-I".into(), folder.display().to_string()]);
         let macros = self.define.iter().map(|definition| ["-D".into(), definition.clone()]);
         folders.chain(macros).flatten().collect()
     }
-}
-
-pub(crate) fn has_only_carriage_returns(text: &[u8]) -> bool {
-    let text = text.trim_ascii_end();
-    memchr::memchr(b'\n', text).is_none() && memchr::memchr(b'\r', text).is_some()
 }
 
 /// `NAME=NUMBER`, with the number in any base that C has a prefix for.

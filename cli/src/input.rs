@@ -6,8 +6,8 @@ use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 use asmlens_lto::file::FileKind;
+use asmlens_targets::mc::{Contents, without_byte_order_mark};
 use filebuffer::FileBuffer;
-
 use serde::de::DeserializeOwned;
 
 use crate::status::{At, Failure, Result};
@@ -46,7 +46,7 @@ pub(crate) struct Input {
     pub(crate) path: PathBuf,
     /// For messages.
     pub(crate) name: String,
-    pub(crate) bytes: Vec<u8>,
+    pub(crate) bytes: Contents,
 }
 
 impl Input {
@@ -55,9 +55,9 @@ impl Input {
         let (name, bytes) = if path == "-" {
             let mut bytes = Vec::new();
             io::stdin().read_to_end(&mut bytes).at("<stdin>")?;
-            ("<stdin>".into(), bytes)
+            ("<stdin>".into(), bytes.into())
         } else {
-            (path.display().to_string(), fs::read(path).at(path)?)
+            (path.display().to_string(), map_or_read(path).at(path)?)
         };
         Ok(Self { path: path.into(), name, bytes })
     }
@@ -88,14 +88,18 @@ impl Input {
     }
 }
 
-/// A large input, mapped as linkers map theirs, since copying it would take much of the run's time.
-/// `None` for any other input.
-pub(crate) fn map_large(path: &Path) -> Option<FileBuffer> {
+/// A large file is mapped, as linkers map theirs, since copying it would take much of the run's
+/// time. Not on Windows, where a mapped file cannot be replaced by an output.
+fn map_or_read(path: &Path) -> io::Result<Contents> {
     const WORTH_MAPPING: u64 = 256 << 10;
-    fs::metadata(path)
-        .ok()
-        .filter(|it| path != "-" && it.is_file() && it.len() >= WORTH_MAPPING)?;
-    FileBuffer::open(path).ok()
+    let is_large = fs::metadata(path).is_ok_and(|it| it.is_file() && it.len() >= WORTH_MAPPING);
+    if cfg!(unix)
+        && is_large
+        && let Ok(mapped) = FileBuffer::open(path)
+    {
+        return Ok(Contents::held_by(mapped));
+    }
+    fs::read(path).map(Contents::from)
 }
 
 /// Reads a file that some input names. A device or a pipe might never end, so it is refused.
@@ -109,7 +113,7 @@ pub(crate) fn read_regular_file(path: &Path) -> io::Result<Vec<u8>> {
 /// A file of settings as text, without any byte-order mark. Its comments may be in Latin-1.
 pub(crate) fn text<'a>(path: &Path, bytes: &'a [u8]) -> Result<Cow<'a, str>> {
     refuse_wide_text(path, bytes)?;
-    Ok(String::from_utf8_lossy(bytes.strip_prefix(b"\xef\xbb\xbf").unwrap_or(bytes)))
+    Ok(String::from_utf8_lossy(without_byte_order_mark(bytes)))
 }
 
 /// Parses a JSON file. A failure names the line and column.

@@ -56,4 +56,15 @@ mod tests {
     fn the_command_line_is_consistent() {
         super::Arguments::command().debug_assert();
     }
+
+    #[test]
+    fn options_do_not_replace_a_commands_description() {
+        let mut program = super::Arguments::command().disable_help_subcommand(true);
+        let descriptions = |program: &clap::Command| -> Vec<_> {
+            program.get_subcommands().map(|it| it.get_about().cloned()).collect()
+        };
+        let before = descriptions(&program);
+        program.build();
+        assert_eq!(descriptions(&program), before);
+    }
 }

@@ -4,9 +4,7 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
-use asmlens_lto::file::FileKind;
 use asmlens_lto::{DumpRequest, Host, Module, Reader};
-use asmlens_targets::mc::Contents;
 use asmlens_targets::{Assembler, Triple};
 
 use crate::assembly::AssemblyOptions;
@@ -73,21 +71,12 @@ fn read(
     reader: &Reader<'_>,
     visit: &mut dyn FnMut(Result<Module>),
 ) {
-    let mut binary = |path: &Path, bytes: &[u8]| {
-        reader.binary(path, bytes, &mut |module| {
-            visit(module.map_err(|error| Failure::at(&error.name, error.cause)));
-        });
-    };
-    match input::map_large(path) {
-        Some(bytes) if FileKind::of(&bytes).is_some() => return binary(path, &bytes),
-        Some(bytes) if let Some(triple) = options.plain_target(path, &bytes) => {
-            let (name, text) = (path.display().to_string(), Contents::held_by(bytes));
-            return visit(Ok(reader.assembly(&name, text, &triple)));
-        }
-        _ => {}
-    }
     match Input::read(path).and_then(|input| Ok((input.kind()?, input))) {
-        Ok((Kind::Binary, input)) => binary(input.shown_path(), &input.bytes),
+        Ok((Kind::Binary, input)) => {
+            reader.binary(input.shown_path(), &input.bytes, &mut |module| {
+                visit(module.map_err(|error| Failure::at(&error.name, error.cause)));
+            })
+        }
         Ok((_, input)) => visit(
             options.text(input).map(|text| reader.assembly(&text.name, text.bytes, &text.triple)),
         ),

@@ -7,6 +7,8 @@ use crate::{Context, Register, Span, Symbol};
 /// An expression. The parser has already folded constants, and symbols whose value it knew.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
+// A tag of its own is quicker to test than one hidden in a field.
+#[repr(u8)]
 pub enum Expr {
     /// A number.
     Constant(i64),

@@ -135,6 +135,8 @@ impl Operand {
 /// The kinds of operand.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
+// A tag of its own is quicker to test than one hidden in a field.
+#[repr(u8)]
 pub enum OperandKind {
     /// A register.
     Register(Register),

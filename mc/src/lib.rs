@@ -43,7 +43,7 @@ mod streamer;
 mod symbol;
 
 pub use cfi::Cfi;
-pub use contents::Contents;
+pub use contents::{Contents, has_only_carriage_returns, without_byte_order_mark};
 pub use context::{Context, Flavor, ObjectFormat};
 pub use data::Data;
 pub use diagnostic::{Cause, Diagnostic, Severity};
@@ -58,7 +58,7 @@ pub use name::{Name, Word};
 pub use printer::Printer;
 pub use recorder::{RecordedSymbol, Recorder, SymbolState};
 pub use section::{Section, SectionChange, SectionFlags, SectionId, SectionKind};
-pub use source::{Expansion, FileId, Location, Piece, Place, SourceMap, Span, Text};
+pub use source::{Expansion, FileId, Location, Pattern, Place, SourceMap, Span, Text};
 pub use streamer::Streamer;
 pub use symbol::{
     Attribute, Common, Definition, Position, Symbol, SymbolType, Version, VersionAction, Visibility,

@@ -50,7 +50,7 @@ impl Word {
     pub const CAPACITY: usize = 31;
 
     /// `text` in lower case, unless it is too long or not ASCII.
-    #[inline]
+    #[inline(always)]
     pub fn new(text: impl AsRef<[u8]>) -> Option<Self> {
         let text = text.as_ref();
         if text.len() > 16 {

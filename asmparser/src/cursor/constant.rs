@@ -14,18 +14,38 @@ impl Cursor<'_> {
     /// The value of `expr`, if it is a number that is known by now.
     #[inline]
     pub fn evaluate(&self, expr: &Expr) -> Option<i64> {
-        self.state.constant(expr).ok()
+        expr.as_constant().or_else(|| self.evaluate_symbols(expr))
+    }
+
+    /// Measuring is slow to start, so this first asks whether any distance would do.
+    fn evaluate_symbols(&self, expr: &Expr) -> Option<i64> {
+        let mut needs_distance = false;
+        let mut pretend = |_, _| {
+            needs_distance = true;
+            Some(0)
+        };
+        match self.context().constant_with(expr, &mut pretend) {
+            Err(EvaluationError::Undefined(_)) => None,
+            _ if needs_distance => self.state.constant(expr).ok(),
+            value => value.ok(),
+        }
     }
 
     /// Takes an expression whose value must be known by now.
     #[inline]
     pub fn constant(&mut self) -> Result<i64> {
-        self.lone_number().map_or_else(|| self.any_constant(), Ok)
+        let start = self.span();
+        match self.plain_number() {
+            Some(value) if self.ends_expression() => Ok(value),
+            first => self.any_constant(first, start),
+        }
     }
 
-    fn any_constant(&mut self) -> Result<i64> {
-        let start = self.span();
-        let mut expr = self.any_expression()?;
+    fn any_constant(&mut self, first: Option<i64>, start: Span) -> Result<i64> {
+        let mut expr = match first {
+            Some(first) => self.chain(Some(Expr::Constant(first)))?,
+            None => self.any_expression()?,
+        };
         if let Some(value) = expr.as_constant() {
             return Ok(value);
         }

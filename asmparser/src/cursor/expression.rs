@@ -21,37 +21,46 @@ impl Cursor<'_> {
     /// Takes an expression.
     #[inline(always)]
     pub fn expression(&mut self) -> Result<Expr> {
-        match self.lone_number() {
-            Some(value) => Ok(Expr::Constant(value)),
+        match self.plain_number() {
+            Some(value) if self.ends_expression() => Ok(Expr::Constant(value)),
+            Some(value) => self.chain(Some(Expr::Constant(value))),
             None => self.any_expression(),
         }
     }
 
-    /// Takes an expression that is plainly one number, as most are.
+    /// Takes a number that is spelled as compilers do it, and has no modifier.
     #[inline(always)]
-    pub(super) fn lone_number(&mut self) -> Option<i64> {
+    pub(super) fn plain_number(&mut self) -> Option<i64> {
         if self.token() != Token::Number {
             return None;
         }
         let (value, number) = (short_integer(self.text())?, self.at);
         self.seek(self.at.end);
-        let is_alone = match self.token() {
-            Token::End | Token::Comma | Token::Number => true,
-            Token::LeftParen | Token::RightParen | Token::RightBracket => true,
-            // Not `1 shl 2`, nor LLVM's `1 f`.
+        // LLVM reads `1 f` as `1f`.
+        if self.token() == Token::At || self.token() == Token::Identifier && self.text().len() == 1
+        {
+            self.at = number;
+            return None;
+        }
+        Some(value as i64)
+    }
+
+    /// Whether it is plain that no operator comes next.
+    #[inline(always)]
+    pub(super) fn ends_expression(&self) -> bool {
+        use Token::{Comma, End, LeftParen, Number, RightBracket, RightParen};
+        match self.token() {
+            End | Comma | Number | LeftParen | RightParen | RightBracket => true,
+            // Not `shl`.
             Token::Identifier => self.text().len() > 3,
             _ => false,
-        };
-        if !is_alone {
-            self.at = number;
         }
-        is_alone.then_some(value as i64)
     }
 
     /// Debug info is mostly `a` and `a-b`. Those are built in place, since moving an `Expr` just
     /// after writing it is slow.
     pub(super) fn any_expression(&mut self) -> Result<Expr> {
-        let Some(left) = self.plain_symbol() else { return self.sum(None) };
+        let Some(left) = self.plain_symbol() else { return self.chain(None) };
         if matches!(self.token(), Token::End | Token::Comma) {
             return Ok(Expr::Symbol(left));
         }
@@ -63,15 +72,16 @@ impl Cursor<'_> {
             return Ok(Expr::Binary(BinaryOp::Subtract, sides));
         }
         self.at = operator;
-        self.sum(Some(Expr::Symbol(left)))
+        self.chain(Some(Expr::Symbol(left)))
     }
 
-    /// Reads a short sum without the operator stack. Its first operand may have been taken.
+    /// Reads a short expression whose operators apply from left to right, without the operator
+    /// stack. Its first operand may have been taken.
     #[inline(never)]
-    fn sum(&mut self, first: Option<Expr>) -> Result<Expr> {
+    pub(super) fn chain(&mut self, first: Option<Expr>) -> Result<Expr> {
         let is_plain = |token| matches!(token, Token::Identifier | Token::Number);
         let (floor, mut height) = (self.state.operators.len(), 0);
-        let mut sum = match (first, self.rest()) {
+        let mut left = match (first, self.rest()) {
             (Some(first), _) => first,
             (None, [b'-', b'0'..=b'9', ..]) => {
                 self.advance();
@@ -80,24 +90,26 @@ impl Cursor<'_> {
             (None, _) if is_plain(self.token()) => self.any_operand()?,
             (None, _) => return self.with_operators(None, floor),
         };
-        while let Some(Operator { op, precedence, .. }) = self.binary_operator() {
-            if !matches!(op, BinaryOp::Add | BinaryOp::Subtract) || height > 1 {
-                return self.with_operators(Some((sum, height)), floor);
+        let mut next = self.binary_operator();
+        while let Some(Operator { op, precedence, length }) = next {
+            if height > 1 {
+                return self.with_operators(Some((left, height)), floor);
             }
-            self.advance();
+            self.advance_bytes(length);
             let right = is_plain(self.token()).then(|| self.operand()).transpose()?;
-            let is_term = self.binary_operator().is_none_or(|next| next.precedence == precedence);
+            next = self.binary_operator();
             match right {
-                Some(right) if is_term => {
-                    (sum, height) = (Expr::binary(op, sum, right), height + 1)
+                Some(right) if next.is_none_or(|next| next.precedence <= precedence) => {
+                    left = self.combine(op, left, right)?;
+                    height = if left.operands().is_empty() { 0 } else { height + 1 };
                 }
                 right => {
-                    self.push_operator(Pending::Binary { op, precedence, left: (sum, height) })?;
+                    self.push_operator(Pending::Binary { op, precedence, left: (left, height) })?;
                     return self.with_operators(right.map(|right| (right, 0)), floor);
                 }
             }
         }
-        Ok(sum)
+        Ok(left)
     }
 
     /// Goes on from the operators above `floor`, and the operand after them if it has been taken.
@@ -208,6 +220,7 @@ impl Cursor<'_> {
         Ok((expr, height))
     }
 
+    #[inline]
     fn combine(&mut self, op: BinaryOp, left: Expr, right: Expr) -> Result<Expr> {
         if !matches!((op, &right), (BinaryOp::Divide | BinaryOp::Remainder, Expr::Constant(0))) {
             return Ok(Expr::binary(op, left, right));

@@ -3,6 +3,7 @@
 use asmlens_mc::{Definition, EvaluationError, Expr, SymbolRef};
 
 use super::literal::short_integer;
+use super::symbol::Versions;
 use super::{Cursor, Quoted, character};
 use crate::{Result, Token};
 
@@ -95,10 +96,8 @@ impl Cursor<'_> {
             self.advance();
             return Ok(self.here());
         }
-        self.is_in_operand = true;
-        let name = self.symbol();
-        self.is_in_operand = false;
-        let (symbol, span) = name?;
+        // In an expression, `@` starts a modifier.
+        let (symbol, span) = self.symbol_with(Versions::Excluded)?;
         let mention = Expr::symbol(symbol, span);
         Ok(match self.context().definition(symbol) {
             Definition::Equated(_) if !self.folds_symbols || self.token() == Token::At => mention,

@@ -4,7 +4,7 @@ use asmlens_mc::{Cause, Diagnostic, Span, Text};
 
 use super::{Cursor, character};
 use crate::Token;
-use crate::token::{ByteSet, is_blank, name_length};
+use crate::token::{ByteSet, is_blank, word_length};
 
 /// The bytes that can end a statement or hide its end.
 const NOTABLE: &ByteSet = &ByteSet::of(b"\n;#@/\"'\\");
@@ -135,16 +135,22 @@ impl<'a> Cursor<'a> {
     ///
     /// Gives where its name starts and ends.
     pub(crate) fn next_directive(&mut self, mut offset: usize) -> Option<(usize, usize)> {
+        let mut searched = offset;
         while offset < self.bytes.len() {
+            if offset >= searched {
+                searched = offset + memchr::memchr3(b'.', b'"', b'/', &self.bytes[offset..])?;
+                offset += whole_lines(&self.bytes[offset..searched]);
+            }
             let start = self.skip_blanks(offset);
-            let word_end = start + LABEL_PARTS.run(&self.bytes[start..]);
+            let name_end = start + word_length(&self.bytes[start..]);
+            let word_end = name_end + LABEL_PARTS.run(&self.bytes[name_end..]);
             let after = self.skip_blanks(word_end);
             offset = if self.is_line_comment(start) {
                 self.next_line(start)
             } else if word_end > start && self.bytes.get(after) == Some(&b':') {
                 after + 1
             } else if self.bytes.get(start) == Some(&b'.') {
-                return Some((start, start + name_length(&self.bytes[start..])));
+                return Some((start, name_end));
             } else {
                 self.statement_end(start).1
             };
@@ -160,5 +166,15 @@ impl<'a> Cursor<'a> {
     /// A handle on part of the text that is being read.
     pub(crate) fn slice(&self, span: Span) -> Text {
         self.source.slice(span)
+    }
+}
+
+/// The length of the lines in `text` that surely end a statement, given that it holds no string
+/// and no block comment. A character constant can still be a line end.
+#[inline]
+fn whole_lines(text: &[u8]) -> usize {
+    match text.iter().rposition(|&byte| byte == b'\n') {
+        Some(end) if !matches!(text[..end], [.., b'\'' | b'\\']) => end + 1,
+        _ => 0,
     }
 }

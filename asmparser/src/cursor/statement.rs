@@ -48,7 +48,7 @@ impl Cursor<'_> {
         target: &mut dyn TargetParser,
     ) -> Option<usize> {
         let (table, is_plain) = (self.state.directives, self.has_plain_directives());
-        self.seek(offset);
+        self.seek_statement(offset);
         loop {
             let outcome = if !self.at_end() {
                 self.statement_start = self.at.start;
@@ -61,7 +61,7 @@ impl Cursor<'_> {
                 self.begin_statement(self.at.end + 1, self.at.end + length);
                 self.run(handler, target)
             } else {
-                self.seek(self.at.end);
+                self.seek_statement(self.at.end);
                 continue;
             };
             let error = match outcome {
@@ -103,6 +103,12 @@ impl Cursor<'_> {
                 *self.state.fatal(Cause::Foreign, span, "this is binary data, not assembly".into());
         }
         self.state.report(error);
+        self.next_statement()
+    }
+
+    /// Where the next statement starts.
+    #[inline]
+    pub(crate) fn next_statement(&mut self) -> usize {
         if self.at_end() { self.at.end } else { self.statement_end(self.at.start).1 }
     }
 
@@ -202,7 +208,9 @@ impl Cursor<'_> {
         match handler {
             Handler::Plain(read) => read(self).map(|()| Next::Announce),
             Handler::Frame(read) => directives::frame(self, read, target).map(|()| Next::Announce),
-            Handler::Control(read) => read(self).map(|()| Next::Reconsider),
+            Handler::Control(read) | Handler::Conditional(read) => {
+                read(self).map(|()| Next::Reconsider)
+            }
         }
     }
 

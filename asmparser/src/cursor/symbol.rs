@@ -33,6 +33,13 @@ pub(crate) enum Assignment {
     Lazy,
 }
 
+/// Whether `@VERSION` is part of an ELF name, as LLVM lets it be in a label or a directive.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Versions {
+    Included,
+    Excluded,
+}
+
 impl<'a> Cursor<'a> {
     /// Whether a symbol's name starts here.
     #[inline]
@@ -47,6 +54,11 @@ impl<'a> Cursor<'a> {
     /// Takes a symbol's name, quoted or not. This alone is no use of the symbol.
     #[inline]
     pub fn symbol(&mut self) -> Result<(Symbol, Span)> {
+        self.symbol_with(Versions::Included)
+    }
+
+    #[inline]
+    pub(super) fn symbol_with(&mut self, versions: Versions) -> Result<(Symbol, Span)> {
         let first = self.span();
         let is_plain = !matches!(self.bytes.get(self.at.end), Some(b'@' | b'?'));
         if self.token() == Token::Identifier && is_plain {
@@ -54,7 +66,7 @@ impl<'a> Cursor<'a> {
             self.advance();
             return Ok((symbol, first));
         }
-        let name = self.symbol_name()?;
+        let name = self.symbol_name_with(versions)?;
         let span = self.span_from(first);
         Ok((self.state.context.intern(&name, span), span))
     }
@@ -65,6 +77,10 @@ impl<'a> Cursor<'a> {
     }
 
     pub(crate) fn symbol_name(&mut self) -> Result<Cow<'a, [u8]>> {
+        self.symbol_name_with(Versions::Included)
+    }
+
+    fn symbol_name_with(&mut self, versions: Versions) -> Result<Cow<'a, [u8]>> {
         if !self.at_symbol() {
             return Err(self.expected("a symbol's name"));
         }
@@ -74,8 +90,7 @@ impl<'a> Cursor<'a> {
         let rest = self.rest();
         let length = match self.context().format() {
             ObjectFormat::Coff => self.decorated_name_length(rest),
-            // LLVM lets a label or directive spell out `name@VERSION`.
-            ObjectFormat::Elf if !self.is_gnu() && !self.is_in_operand => {
+            ObjectFormat::Elf if !self.is_gnu() && versions == Versions::Included => {
                 self.decorated_name_length(rest)
             }
             _ => name_length(rest),

@@ -2,7 +2,7 @@
 
 use asmlens_mc::{Cause, Definition, Diagnostic, Span};
 
-use super::List;
+use super::{Handler, List};
 use crate::{Cursor, Result, Token, macros};
 
 pub(super) const DIRECTIVES: List = &[
@@ -72,17 +72,16 @@ impl Conditionals {
 pub(crate) fn skip_branch(cursor: &mut Cursor<'_>, mut offset: usize) -> Option<usize> {
     while cursor.state.conditionals.is_skipping() {
         let (start, end) = cursor.next_directive(offset)?;
-        let name = &cursor.bytes()[start + 1..end];
-        let is_named = |(word, _): &&(&str, _)| word.as_bytes().eq_ignore_ascii_case(name);
-        let may_matter = matches!(name.first(), Some(b'i' | b'I' | b'e' | b'E'));
-        if may_matter && let Some((_, read)) = DIRECTIVES.iter().find(is_named) {
-            cursor.begin_statement(start, end);
-            if let Err(error) = read(cursor) {
-                offset = cursor.recover(*error);
-                continue;
+        offset = match cursor.state.directives.find(&cursor.bytes()[start..], end - start) {
+            Some(Handler::Conditional(read)) => {
+                cursor.begin_statement(start, end);
+                match read(cursor) {
+                    Ok(()) => cursor.next_statement(),
+                    Err(error) => cursor.recover(*error),
+                }
             }
-        }
-        offset = cursor.statement_end(end).1;
+            _ => cursor.statement_end(end).1,
+        };
     }
     Some(offset)
 }
@@ -107,6 +106,7 @@ fn open(cursor: &mut Cursor<'_>, test: fn(&mut Cursor<'_>) -> Result<bool>) -> R
     result
 }
 
+#[inline]
 fn innermost<'a>(cursor: &'a mut Cursor<'_>, directive: &str) -> Result<&'a mut Conditional> {
     let span = cursor.statement_span();
     let error = |message| Diagnostic::error(Cause::Invalid, span, message);

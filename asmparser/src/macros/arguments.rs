@@ -7,7 +7,7 @@ use asmlens_mc::{ObjectFormat, Span};
 use smallvec::SmallVec;
 
 use crate::cursor::character;
-use crate::token::{ByteSet, is_name_part, name_length};
+use crate::token::{ByteSet, is_name_part, name_length, word_length};
 use crate::{Cursor, Result};
 
 /// Bytes that are copied without a second look.
@@ -21,6 +21,37 @@ pub(super) struct Argument {
     pub(super) text: Bytes,
     /// Where it was typed.
     pub(super) origin: Span,
+}
+
+/// Takes a call whose operands are at most `most` words with commas between them, as most are.
+///
+/// Any other call stays untaken, and leaves `arguments` empty.
+pub(super) fn plain_words(
+    cursor: &mut Cursor<'_>,
+    most: usize,
+    arguments: &mut Vec<Argument>,
+) -> bool {
+    let (bytes, mut end) = (cursor.bytes(), cursor.offset() + cursor.text().len());
+    arguments.clear();
+    while bytes.get(end) != Some(&b'\n') {
+        let start = match &bytes[end..] {
+            [b' ' | b'\t', ..] if arguments.is_empty() => end + 1,
+            [b',', after @ ..] if !arguments.is_empty() => {
+                end + 1 + after.iter().take_while(|&&byte| byte == b' ').count()
+            }
+            _ => bytes.len(),
+        };
+        let name = start + usize::from(bytes.get(start) == Some(&b'%'));
+        end = name + word_length(&bytes[name..]);
+        if end == name || arguments.len() == most || cursor.state.macros.alternate {
+            arguments.clear();
+            return false;
+        }
+        let text = Bytes::from_slice(&bytes[start..end]);
+        arguments.push(Argument { text, origin: cursor.span_of(start, end) });
+    }
+    cursor.seek(end);
+    true
 }
 
 pub(super) struct Operands {
@@ -161,7 +192,7 @@ impl Operands {
     pub(super) fn remainder(&mut self, cursor: &Cursor<'_>) -> Argument {
         let origin = self.span(cursor);
         let text = match self.is_gnu {
-            true => self.rest().into(),
+            true => Bytes::from_slice(self.rest()),
             false => cursor.context().sources().text(origin).into(),
         };
         self.next = self.text.len();

@@ -1,6 +1,8 @@
 //! Collects a body up to its `.endm` or `.endr`, without reading it.
 
-use asmlens_mc::{Cause, Diagnostic, Piece, Span, Text};
+use std::sync::Arc;
+
+use asmlens_mc::{Cause, Diagnostic, Pattern, Span, Text};
 
 use super::Header;
 use super::repeat::Repetition;
@@ -20,13 +22,13 @@ pub(crate) struct Capture {
     opener: Span,
     /// How many inner bodies are open.
     depth: usize,
-    /// The parts in earlier fragments.
-    earlier: Vec<Text>,
+    /// The body so far, from earlier fragments.
+    parts: Vec<Text>,
 }
 
 impl Capture {
     pub(super) fn new(purpose: Purpose, opener: Span) -> Self {
-        Self { purpose, opener, depth: 0, earlier: Vec::new() }
+        Self { purpose, opener, depth: 0, parts: Vec::new() }
     }
 
     fn is_macro(&self) -> bool {
@@ -58,25 +60,28 @@ impl Capture {
     }
 
     fn finish(mut self, cursor: &mut Cursor<'_>, mut body: Text) -> Result<()> {
-        if !self.earlier.is_empty() {
-            self.earlier.push(body);
-            let (mut text, mut pieces) = (Vec::new(), Vec::new());
-            for part in &self.earlier {
-                pieces.push(Piece { offset: text.len() as u32, origin: part.span() });
-                text.extend_from_slice(part.bytes());
-                let end = Span { start: part.span().end, end: part.span().end };
-                pieces.push(Piece { offset: text.len() as u32, origin: end });
-                text.push(b'\n');
-            }
-            cursor.state.spend(text.len(), self.opener)?;
-            let name = if self.is_macro() { ".macro" } else { ".rept" };
-            body = cursor.state.add_expansion(name.into(), text, pieces, self.opener)?;
+        if !self.parts.is_empty() {
+            self.parts.push(body);
+            body = self.join(cursor)?;
         }
         match self.purpose {
             Purpose::Define(header) => super::register(cursor, header, body),
             Purpose::Repeat(repetition) => repetition.start(cursor.state, body, self.opener),
             Purpose::DiscardMacro | Purpose::DiscardRepeat => Ok(()),
         }
+    }
+
+    /// The parts of a body that was spread over fragments, as one text.
+    fn join(&self, cursor: &mut Cursor<'_>) -> Result<Text> {
+        let name = if self.is_macro() { ".macro" } else { ".rept" };
+        let mut pattern = Pattern::new(name.into(), cursor.slice(Span::NONE));
+        let lines = self.parts.iter().flat_map(|part| {
+            let end = Span { start: part.span().end, ..part.span() };
+            [(part.bytes(), part.span()), (&b"\n"[..], end)]
+        });
+        let fillings: Vec<_> = lines.collect();
+        (0..fillings.len()).for_each(|index| pattern.add_hole(0..0, index));
+        cursor.state.expand(&Arc::new(pattern), fillings.into_iter(), self.opener)
     }
 }
 
@@ -92,7 +97,7 @@ pub(crate) fn capture(cursor: &mut Cursor<'_>, start: usize) -> Option<usize> {
             return Some(offset);
         }
     }
-    capture.earlier.push(cursor.slice(cursor.span_of(start, cursor.bytes().len())));
+    capture.parts.push(cursor.slice(cursor.span_of(start, cursor.bytes().len())));
     cursor.state.capture = Some(capture);
     None
 }

@@ -1,7 +1,5 @@
 //! `.rept`, `.irp` and `.irpc`.
 
-use std::sync::Arc;
-
 use asmlens_mc::{Span, Text};
 
 use super::{Argument, Capture, Operands, Purpose, Syntax, Template};
@@ -21,7 +19,6 @@ pub(super) enum Repetition {
 
 /// A repeat that is under way.
 pub(super) struct Rounds {
-    name: Arc<str>,
     opener: Span,
     body: Body,
     values: Vec<Argument>,
@@ -38,7 +35,7 @@ enum Body {
 impl Repetition {
     pub(super) fn start(self, state: &mut State, text: Text, opener: Span) -> Result<()> {
         let syntax = Syntax::of(state);
-        let (name, total, values, body) = match self {
+        let (total, values, body) = match self {
             Self::Times(count) => {
                 let statements = memchr::memchr3_iter(b'\n', b';', b':', text.bytes()).count();
                 let each = text.bytes().len() + statements * STATEMENT_COST + ROUND_COST;
@@ -47,21 +44,20 @@ impl Repetition {
                     opener,
                 )?;
                 let counts = memchr::memmem::find(text.bytes(), b"\\+").is_some();
-                let template = counts.then(|| Template::new(text.clone(), &[], syntax));
+                let template =
+                    counts.then(|| Template::new(".rept".into(), text.clone(), &[], syntax));
                 let body =
                     template.filter(Template::has_holes).map_or(Body::Plain(text), Body::Filled);
-                (".rept", count, Vec::new(), body)
+                (count, Vec::new(), body)
             }
             Self::Each { directive, parameter, values } => {
-                let body = Body::Filled(Template::new(text, &[&parameter], syntax));
+                let body =
+                    Body::Filled(Template::new(directive.into(), text, &[&parameter], syntax));
                 // With no values, GNU as still goes round once.
-                (directive, values.len().max(syntax.is_gnu.into()) as u64, values, body)
+                (values.len().max(syntax.is_gnu.into()) as u64, values, body)
             }
         };
-        state.enter_repeat(
-            Rounds { name: name.into(), opener, body, values, done: 0, total },
-            opener,
-        )
+        state.enter_repeat(Rounds { opener, body, values, done: 0, total }, opener)
     }
 }
 
@@ -76,7 +72,7 @@ impl Rounds {
         let value = self.values.get(round as usize).map_or(&[][..], std::slice::from_ref);
         match &self.body {
             Body::Plain(text) => Ok(Some(text.clone())),
-            Body::Filled(body) => body.fill(state, &self.name, value, round, self.opener).map(Some),
+            Body::Filled(body) => body.fill(state, value, round, self.opener).map(Some),
         }
     }
 }

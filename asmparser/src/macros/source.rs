@@ -1,11 +1,13 @@
 //! The stack of texts that are being read: files, macro expansions and repeats.
 
-use asmlens_mc::{Cause, Diagnostic, Flavor, Span, Text};
+use asmlens_mc::{
+    Cause, Diagnostic, Flavor, Span, Text, has_only_carriage_returns, without_byte_order_mark,
+};
 
 use super::repeat::Rounds;
 use crate::cursor::Quoted;
 use crate::state::State;
-use crate::{Cursor, Result, encoding, loader};
+use crate::{Cursor, Result, loader};
 
 /// What opening a file costs beyond its text, against the limit on expanded text.
 const INCLUDE_COST: usize = 4096;
@@ -27,8 +29,8 @@ enum Kind {
 
 impl State {
     pub(crate) fn enter_file(&mut self, text: Text) {
-        let (offset, conditionals) =
-            (encoding::mark_length(text.bytes()), self.conditionals.depth());
+        let offset = text.bytes().len() - without_byte_order_mark(text.bytes()).len();
+        let conditionals = self.conditionals.depth();
         self.sources.push(Source { text, offset, kind: Kind::File, conditionals });
     }
 
@@ -117,6 +119,11 @@ pub(crate) fn include(cursor: &mut Cursor<'_>) -> Result<()> {
         return Err(state.abandon(span, message).with_help("does a file include itself?"));
     }
     let file = state.with_loader(&path, path_span, |loader, path| loader.load(path))?;
+    if has_only_carriage_returns(&file.bytes) {
+        let message = format!("the lines of {} end in CR alone", Quoted(&path));
+        return Err(Diagnostic::error(Cause::Foreign, path_span, message)
+            .with_help("save it with LF or CRLF line ends"));
+    }
     state.spend(file.bytes.len().saturating_add(INCLUDE_COST), span)?;
     state.open(&file.name, file.bytes.into(), Some(span)).map(drop)
 }

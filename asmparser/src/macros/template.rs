@@ -1,10 +1,9 @@
 //! A body with holes for its arguments.
 
-use std::io::Write;
 use std::ops::Range;
 use std::sync::Arc;
 
-use asmlens_mc::{Cause, Flavor, Piece, Span, Text};
+use asmlens_mc::{Cause, Flavor, Pattern, Span, Text};
 
 use super::{Argument, MAX_PARAMETERS};
 use crate::Result;
@@ -13,6 +12,8 @@ use crate::token::{is_blank, name_length};
 
 /// What keeping one expansion costs beyond its text, against the limit on expanded text.
 const EXPANSION_COST: usize = 96;
+/// The same for each hole, and for each filling.
+const PART_COST: usize = 24;
 
 /// Keeps the search for the end of `\(text)` from making a body take quadratic time.
 const MAX_LITERAL: usize = 256;
@@ -37,7 +38,7 @@ impl Syntax {
     }
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 enum Filling {
     Argument(usize),
     Local(usize),
@@ -52,8 +53,9 @@ enum Filling {
 }
 
 pub(super) struct Template {
-    body: Text,
-    holes: Vec<(Range<usize>, Filling)>,
+    pattern: Arc<Pattern>,
+    /// What each of the pattern's fillings is.
+    fillings: Vec<Filling>,
     locals: usize,
 }
 
@@ -141,10 +143,18 @@ fn literal_length(text: &[u8]) -> Option<usize> {
 }
 
 impl Template {
-    pub(super) fn new(body: Text, parameters: &[&[u8]], syntax: Syntax) -> Self {
+    pub(super) fn new(name: Arc<str>, body: Text, parameters: &[&[u8]], syntax: Syntax) -> Self {
         let text = body.bytes();
         let mut scanner = Scanner { text, parameters, locals: Vec::new(), syntax, word_end: None };
-        let (mut holes, mut offset) = (Vec::new(), 0);
+        let (mut pattern, mut fillings) = (Pattern::new(name, body.clone()), Vec::new());
+        let mut add_hole = |range: Range<usize>, filling| {
+            let index = fillings.iter().position(|&it| it == filling).unwrap_or_else(|| {
+                fillings.push(filling);
+                fillings.len() - 1
+            });
+            pattern.add_hole(range, index);
+        };
+        let mut offset = 0;
         while offset < text.len() {
             if !syntax.alternate {
                 let Some(plain) = memchr::memchr3(b'\\', b'&', b'$', &text[offset..]) else {
@@ -154,92 +164,68 @@ impl Template {
             }
             let (length, filling) = scanner.next(offset);
             match filling {
-                Some(filling) => holes.push((offset..offset + length, filling)),
+                Some(filling) => add_hole(offset..offset + length, filling),
                 None if syntax.by_position && text[offset..].starts_with(b"$$") => {
-                    holes.push((offset..offset + 1, Filling::Nothing));
+                    add_hole(offset..offset + 1, Filling::Nothing);
                 }
                 None if syntax.is_gnu
                     && let Some(inside) = literal_length(&text[offset..]) =>
                 {
-                    holes.push((offset..offset + 2, Filling::Nothing));
+                    add_hole(offset..offset + 2, Filling::Nothing);
                     offset += 2 + inside;
-                    holes.push((offset..offset + 1, Filling::Nothing));
+                    add_hole(offset..offset + 1, Filling::Nothing);
                 }
                 None => {}
             }
             offset += length;
         }
-        let locals = scanner.locals.len();
-        Self { body, holes, locals }
+        Self { pattern: Arc::new(pattern), fillings, locals: scanner.locals.len() }
     }
 
     pub(super) fn has_holes(&self) -> bool {
-        !self.holes.is_empty()
+        self.pattern.hole_count() > 0
     }
 
     /// The text of one expansion, added to the source map.
     pub(super) fn fill(
         &self,
         state: &mut State,
-        name: &Arc<str>,
         arguments: &[Argument],
         own_calls: u64,
         call: Span,
     ) -> Result<Text> {
-        let (body, base) = (self.body.bytes(), self.body.span().start);
-        let span = |range: Range<usize>| Span {
-            start: base + range.start as u32,
-            end: base + range.end as u32,
+        let macros = &state.macros;
+        let make_up = |filling: &Filling| match *filling {
+            Filling::Argument(_) | Filling::Nothing => None,
+            Filling::Local(index) => Some(format!(".LL{:04x}", macros.locals + index as u64 + 1)),
+            Filling::AllCalls => Some(macros.calls.to_string()),
+            Filling::OwnCalls => Some(own_calls.to_string()),
+            Filling::ArgumentCount => Some(arguments.len().to_string()),
         };
-        let size = self.holes.iter().fold(body.len(), |size, (_, filling)| match filling {
-            Filling::Argument(index) => {
-                size.saturating_add(arguments.get(*index).map_or(0, |it| it.text.len()))
-            }
-            _ => size.saturating_add(8),
+        let made_up: Vec<_> = self.fillings.iter().filter_map(make_up).collect();
+        let mut made_up = made_up.iter().map(|text| (text.as_bytes(), Span::NONE));
+        let texts = self.fillings.iter().map(move |filling| match *filling {
+            Filling::Argument(index) => arguments.get(index).map(|it| (&*it.text, it.origin)),
+            Filling::Nothing => None,
+            _ => made_up.next(),
         });
-        let piece_count = 2 * self.holes.len() + 1;
-        state
-            .spend(size.saturating_add(EXPANSION_COST + piece_count * size_of::<Piece>()), call)?;
-        let (mut text, mut pieces) = (Vec::with_capacity(size), Vec::with_capacity(piece_count));
-        let mut copied = 0;
-        for (range, filling) in &self.holes {
-            pieces.push(Piece { offset: text.len() as u32, origin: span(copied..range.start) });
-            text.extend_from_slice(&body[copied..range.start]);
-            let mut piece = Piece { offset: text.len() as u32, origin: span(range.clone()) };
-            // Writing to a vector cannot fail.
-            _ = match *filling {
-                Filling::Argument(index) => arguments.get(index).map_or(Ok(()), |argument| {
-                    piece.origin = argument.origin;
-                    text.write_all(&argument.text)
-                }),
-                Filling::Local(index) => {
-                    write!(text, ".LL{:04x}", state.macros.locals + index as u64 + 1)
-                }
-                Filling::AllCalls => write!(text, "{}", state.macros.calls),
-                Filling::OwnCalls => write!(text, "{own_calls}"),
-                Filling::ArgumentCount => write!(text, "{}", arguments.len()),
-                Filling::Nothing => Ok(()),
-            };
-            pieces.push(piece);
-            copied = range.end;
-        }
-        pieces.push(Piece { offset: text.len() as u32, origin: span(copied..body.len()) });
-        text.extend_from_slice(&body[copied..]);
         state.macros.locals += self.locals as u64;
-        state.add_expansion(name.clone(), text, pieces, call)
+        state.expand(&self.pattern, texts.map(Option::unwrap_or_default), call)
     }
 }
 
 impl State {
-    pub(super) fn add_expansion(
+    /// Adds an expansion to the source map, within the limits.
+    pub(super) fn expand<'a>(
         &mut self,
-        name: Arc<str>,
-        text: Vec<u8>,
-        pieces: Vec<Piece>,
+        pattern: &Arc<Pattern>,
+        fillings: impl ExactSizeIterator<Item = (&'a [u8], Span)> + Clone,
         call: Span,
     ) -> Result<Text> {
-        let text = self.context.sources_mut().add_expansion(name, text, Some(call), pieces);
-        text.ok_or_else(|| {
+        let size = pattern.largest_size(fillings.clone().map(|(text, _)| text.len()));
+        let parts = pattern.hole_count() + fillings.len();
+        self.spend(size.saturating_add(EXPANSION_COST + parts * PART_COST), call)?;
+        self.context.sources_mut().add_expansion(pattern, fillings, call).ok_or_else(|| {
             self.fatal(Cause::Limit, call, "this takes the input past the limit of 4 GiB".into())
         })
     }

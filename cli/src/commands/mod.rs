@@ -17,6 +17,8 @@ mod symbols;
 use crate::status::{Result, Status};
 
 #[derive(clap::Subcommand)]
+// Describing every command's options would be a tenth of a short run.
+#[command(defer = true)]
 pub(crate) enum Command {
     /// Check inline asm in C, C++, Rust and bitcode, and whole assembly files
     Lint(Box<lint::Arguments>),

@@ -10,10 +10,10 @@ use asmlens_targets::{Arch, Assembler, Triple};
 use super::results::Outcome;
 use super::work::Task;
 use super::{Session, c, whole_file};
-use crate::assembly::has_only_carriage_returns;
 use crate::input::{Input, Kind};
 use crate::preprocess::{Language, flags};
 use crate::status::{Failure, Result};
+use asmlens_targets::mc::has_only_carriage_returns;
 
 pub(super) fn check(
     session: &Session<'_>,
@@ -27,7 +27,7 @@ pub(super) fn check(
         job.language = Language::Assembly;
         let output = job.run()?;
         outcome.notes.extend(output.notes);
-        (output.text, Some(output.target))
+        (output.text.into(), Some(output.target))
     } else if has_only_carriage_returns(&input.bytes) {
         return Err(Failure::at(&input.name, "its lines end in CR alone")
             .with_help("save it with LF or CRLF line ends"));

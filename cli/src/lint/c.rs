@@ -31,7 +31,7 @@ pub(super) fn check(
     let (mut text, target) = if is_preprocessed {
         let path = if input.name == STDIN { Path::new(STDIN) } else { &input.path };
         (
-            c::Preprocessed::new(path, input.bytes),
+            c::Preprocessed::new(path, input.bytes.to_vec()),
             task.target.clone().or(flags::target(&task.flags)),
         )
     } else {

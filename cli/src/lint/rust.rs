@@ -15,8 +15,8 @@ use super::problem::Site;
 use super::results::Outcome;
 use super::sources::Source;
 use super::work::{Crates, Task};
-use crate::assembly::has_only_carriage_returns;
 use crate::status::Failure;
+use asmlens_targets::mc::has_only_carriage_returns;
 
 pub(super) fn check(session: &Session<'_>, task: &Task, crates: &Crates, outcome: &mut Outcome) {
     let read = |path: &Path| match session.sources.read(path)? {

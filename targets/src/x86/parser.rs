@@ -4,6 +4,7 @@ mod att;
 mod braces;
 mod intel;
 mod names;
+mod plain;
 
 use asmlens_asmparser::{Cursor, Dialect, Result, Token};
 use asmlens_mc::{Data, Expr, Flavor, Instruction, ObjectFormat, Operand, OperandKind, Word};
@@ -54,7 +55,7 @@ impl X86Parser {
     }
 
     /// Reads prefixes until the mnemonic comes.
-    #[inline]
+    #[inline(always)]
     fn mnemonic(&mut self, cursor: &mut Cursor<'_>) -> Result<()> {
         loop {
             if cursor.token() == Token::LeftBrace {
@@ -129,7 +130,7 @@ impl Syntax for X86Parser {
             instruction.prefixes.extend(Word::new(hint));
         }
         let is_intel = cursor.context().mode().intel_syntax;
-        let operands = &mut instruction.operands;
+        let (operands, mut is_plain) = (&mut instruction.operands, true);
         while !cursor.at_end() {
             if cursor.token() == Token::LeftBrace {
                 operands.push(keyword(cursor)?);
@@ -137,9 +138,11 @@ impl Syntax for X86Parser {
                 cursor.eat(Token::Comma);
                 continue;
             }
-            match is_intel {
-                true => intel::operand(cursor, is_branch, operands)?,
-                false => att::operand(cursor, is_branch, operands)?,
+            if is_intel {
+                intel::operand(cursor, is_branch, operands)?;
+            } else if !plain::operands(cursor, operands) {
+                att::operand(cursor, is_branch, operands)?;
+                is_plain = false;
             }
             if cursor.token() == Token::LeftBrace {
                 decorations(cursor, operands)?;
@@ -151,7 +154,7 @@ impl Syntax for X86Parser {
                 return Err(cursor.expected("an operand"));
             }
         }
-        if !is_intel {
+        if !is_plain {
             att::check(cursor, instruction)?;
         }
         cursor.emit_instruction(instruction)

@@ -1,75 +1,15 @@
 //! AT&T operands.
 
 use asmlens_asmparser::{Cursor, Result, Token};
-use asmlens_mc::{Expr, Instruction, Memory, Mode, Operand, OperandKind, Register, Span};
+use asmlens_mc::{Expr, Instruction, Memory, Operand, OperandKind, Register};
 
 use super::has_register;
-use super::names::{plain_register, register};
+use super::names::register;
 use crate::x86::register::{NO_INDEX, is_segment};
-
-/// Takes one operand, and adds it to `operands`.
-#[inline(always)]
-pub(super) fn operand(
-    cursor: &mut Cursor<'_>,
-    is_branch: bool,
-    operands: &mut Vec<Operand>,
-) -> Result<()> {
-    let (text, mode, start) = (cursor.rest(), cursor.context().mode(), cursor.span().start);
-    let span = |length: usize| Span { start, end: start + length as u32 };
-    // What compilers write most is read straight from the bytes.
-    if let Some((register, length)) = plain_register(text, mode) {
-        operands.push(Operand::new(OperandKind::Register(register), span(length)));
-        cursor.advance_bytes(length);
-    } else if let Some(length) = plain_memory(text, mode, span, operands) {
-        cursor.advance_bytes(length);
-    } else {
-        return any_operand(cursor, is_branch, operands);
-    }
-    Ok(())
-}
-
-/// Reads `[[-]decimal](%base[,%index[,scale]])` with no blanks, and gives its length.
-#[inline(always)]
-fn plain_memory(
-    text: &[u8],
-    mode: Mode,
-    span: impl Fn(usize) -> Span,
-    operands: &mut Vec<Operand>,
-) -> Option<usize> {
-    let mut rest = text.strip_prefix(b"-").unwrap_or(text);
-    let (sign, digits) = (if rest.len() < text.len() { -1 } else { 1 }, rest);
-    let mut number = 0_i64;
-    while let [digit @ b'0'..=b'9', after @ ..] = rest {
-        (number, rest) = (number.wrapping_mul(10).wrapping_add(i64::from(digit - b'0')), after);
-    }
-    let displacement = match digits.len() - rest.len() {
-        0 if sign > 0 => None,
-        1 => Some(sign * number),
-        2..=18 if digits[0] != b'0' => Some(sign * number),
-        _ => return None,
-    };
-    rest = rest.strip_prefix(b"(")?;
-    let (base, length) = plain_register(rest, mode)?;
-    rest = &rest[length..];
-    let (mut index, mut scale) = (None, None);
-    if let [b',', after @ ..] = rest {
-        let (register, length) = plain_register(after, mode).filter(|it| it.0 != NO_INDEX)?;
-        (index, rest) = (Some(register), &after[length..]);
-    }
-    if let [b',', digit @ (b'1' | b'2' | b'4' | b'8'), after @ ..] = rest {
-        (scale, rest) = (Some(digit - b'0'), after);
-    }
-    let length = text.len() - rest.strip_prefix(b")")?.len();
-    let mut memory = Memory::default();
-    (memory.base, memory.index, memory.scale) = (Some(base), index, scale);
-    memory.displacement = displacement.map(Expr::Constant);
-    operands.push(Operand::new(OperandKind::Memory(memory), span(length)));
-    Some(length)
-}
 
 /// `[*]%register`, `$value` or `[*][%segment:][displacement][([base][, index[, scale]])]`
 #[inline(never)]
-fn any_operand(
+pub(super) fn operand(
     cursor: &mut Cursor<'_>,
     is_branch: bool,
     operands: &mut Vec<Operand>,

@@ -1,6 +1,6 @@
 //! Intel operands, which are expressions with registers, brackets and sizes among their terms.
 
-use asmlens_asmparser::{Cursor, Result, Token};
+use asmlens_asmparser::{Cursor, Result, Token, name_length};
 use asmlens_mc::{
     BinaryOp, Cause, Diagnostic, Expr, Flavor, Memory, Operand, OperandKind, Register, Span,
     UnaryOp,
@@ -110,8 +110,7 @@ pub(super) fn operand(
 
 /// Takes what only Intel syntax allows in any expression: `$`, `not value` or `offset value`.
 pub(super) fn special_operand(cursor: &mut Cursor<'_>) -> Option<Result<Expr>> {
-    let is_name = |byte: &u8| byte.is_ascii_alphanumeric() || b"_.$".contains(byte);
-    if !cursor.rest().get(1).is_some_and(is_name) && cursor.eat(Token::Dollar) {
+    if name_length(cursor.rest()) == 1 && cursor.eat(Token::Dollar) {
         return Some(Ok(Expr::Here));
     }
     let is = |word: &str| cursor.text().eq_ignore_ascii_case(word.as_bytes());

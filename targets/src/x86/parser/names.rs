@@ -7,16 +7,6 @@ use iced_x86::Register as Iced;
 use crate::x86::register;
 use crate::{Arch, Triple};
 
-/// The register that `text` starts with and its length, if it is `%name` and nothing is unusual.
-#[inline(always)]
-pub(super) fn plain_register(text: &[u8], mode: Mode) -> Option<(Register, usize)> {
-    let (register, length) = register::at_start(text.strip_prefix(b"%")?)?;
-    let is_plain = register != register::of(Iced::ST0)
-        && !register::is_segment(register)
-        && (mode.bits == 64 || !register::needs_64_bits(register));
-    is_plain.then_some((register, length + 1))
-}
-
 /// Takes a register, if one comes next by name.
 #[inline]
 pub(super) fn register(cursor: &mut Cursor<'_>) -> Option<Result<Register>> {

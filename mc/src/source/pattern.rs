@@ -1,0 +1,175 @@
+//! Expansions, kept as a body and what filled its holes.
+//!
+//! Their text is needed while it is read, and seldom again. So it is not kept, but made anew for
+//! whoever asks.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use super::{Span, Text};
+
+/// The body of a macro or repeat, and the holes that each expansion fills.
+#[derive(Debug)]
+pub struct Pattern {
+    name: Arc<str>,
+    body: Text,
+    holes: Vec<Hole>,
+    /// How many holes each filling has.
+    uses: Vec<usize>,
+}
+
+#[derive(Clone, Copy, Debug)]
+struct Hole {
+    start: u32,
+    end: u32,
+    filling: usize,
+}
+
+impl Pattern {
+    /// A body with no holes yet. `name` is what [`Expansion`](super::Expansion) will call it.
+    pub fn new(name: Arc<str>, body: Text) -> Self {
+        Self { name, body, holes: Vec::new(), uses: Vec::new() }
+    }
+
+    /// Makes a hole of `range` of the body, for the filling with this index. With no such filling,
+    /// it is left empty. The range is cut to what lies in the body after the last hole.
+    pub fn add_hole(&mut self, range: Range<usize>, filling: usize) {
+        let length = self.body.bytes().len();
+        let start = range.start.clamp(self.holes.last().map_or(0, |it| it.end as usize), length);
+        let end = range.end.clamp(start, length) as u32;
+        self.holes.push(Hole { start: start as u32, end, filling });
+        self.uses.resize(self.uses.len().max(filling + 1), 0);
+        self.uses[filling] += 1;
+    }
+
+    /// How many holes there are.
+    pub fn hole_count(&self) -> usize {
+        self.holes.len()
+    }
+
+    /// The most bytes that an expansion can take, if its fillings have these lengths.
+    pub fn largest_size(&self, lengths: impl IntoIterator<Item = usize>) -> usize {
+        let sizes = lengths.into_iter().zip(&self.uses).map(|(it, &uses)| it.saturating_mul(uses));
+        sizes.fold(self.body.bytes().len(), usize::saturating_add)
+    }
+
+    pub(super) fn name(&self) -> &str {
+        &self.name
+    }
+}
+
+/// The fillings of all expansions, end to end.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Fillings {
+    text: Vec<u8>,
+    entries: Vec<Filling>,
+}
+
+#[derive(Clone, Copy, Debug)]
+struct Filling {
+    start: u32,
+    end: u32,
+    origin: Span,
+}
+
+/// Says where a part of an expansion was copied from. It lasts until the next piece starts.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Piece {
+    offset: u32,
+    origin: Span,
+}
+
+impl Fillings {
+    /// Stores one expansion's fillings, and says which entries they are.
+    pub(super) fn add<'a>(
+        &mut self,
+        fillings: impl Iterator<Item = (&'a [u8], Span)>,
+    ) -> Option<Range<u32>> {
+        let first = self.entries.len().try_into().ok()?;
+        self.text.truncate(self.entries.last().map_or(0, |last| last.end as usize));
+        for (text, origin) in fillings {
+            let start = self.text.len().try_into().ok()?;
+            self.text.extend_from_slice(text);
+            self.entries.push(Filling { start, end: self.text.len().try_into().ok()?, origin });
+        }
+        // Lets `append` copy the last ones the quick way too.
+        self.text.extend_from_slice(&[0; SHORT]);
+        Some(first..self.entries.len().try_into().ok()?)
+    }
+
+    fn get(&self, entries: &Range<u32>) -> &[Filling] {
+        &self.entries[entries.start as usize..entries.end as usize]
+    }
+
+    /// The text of `pattern` with these entries in its holes.
+    pub(super) fn fill(&self, pattern: &Pattern, entries: &Range<u32>) -> Vec<u8> {
+        let (body, fillings) = (pattern.body.bytes(), self.get(entries));
+        let size = pattern.largest_size(fillings.iter().map(|it| (it.end - it.start) as usize));
+        let (mut text, mut copied) = (Vec::with_capacity(size + SHORT), 0);
+        for hole in &pattern.holes {
+            append(&mut text, body, copied, hole.start);
+            if let Some(filling) = fillings.get(hole.filling) {
+                append(&mut text, &self.text, filling.start, filling.end);
+            }
+            copied = hole.end;
+        }
+        text.extend_from_slice(&body[copied as usize..]);
+        text
+    }
+
+    /// Where each part of that text came from: the body, a filling, the body, and so on.
+    pub(super) fn pieces(&self, pattern: &Pattern, entries: &Range<u32>) -> Vec<Piece> {
+        let (body, fillings) = (pattern.body.span(), self.get(entries));
+        let in_body = |start, end| Span { start: body.start + start, end: body.start + end };
+        let (mut pieces, mut offset, mut copied) = (Vec::new(), 0, 0);
+        for hole in &pattern.holes {
+            pieces.push(Piece { offset, origin: in_body(copied, hole.start) });
+            offset += hole.start - copied;
+            let filling = fillings.get(hole.filling);
+            let typed = filling.map(|it| it.origin).filter(|&origin| origin != Span::NONE);
+            pieces.push(Piece { offset, origin: typed.unwrap_or(in_body(hole.start, hole.end)) });
+            offset += filling.map_or(0, |it| it.end - it.start);
+            copied = hole.end;
+        }
+        pieces.push(Piece { offset, origin: in_body(copied, body.end - body.start) });
+        pieces
+    }
+}
+
+const SHORT: usize = 32;
+
+/// Most parts are a few bytes long, and a copy of fixed size needs no call.
+#[inline(always)]
+fn append(text: &mut Vec<u8>, source: &[u8], start: u32, end: u32) {
+    let (rest, length) = (&source[start as usize..], (end - start) as usize);
+    match rest.first_chunk::<SHORT>() {
+        Some(chunk) if length <= SHORT => {
+            let total = text.len() + length;
+            text.extend_from_slice(chunk);
+            text.truncate(total);
+        }
+        _ => text.extend_from_slice(&rest[..length]),
+    }
+}
+
+/// Maps a range of an expansion to the argument that holds all of it, else to the body.
+pub(super) fn origin(pieces: &[Piece], range: Range<u32>) -> Option<Span> {
+    let at = |offset: u32| pieces.partition_point(|piece| piece.offset <= offset).checked_sub(1);
+    let within = |index: usize, offset: u32| {
+        let Piece { offset: start, origin } = pieces[index];
+        origin.start.saturating_add(offset - start).min(origin.end)
+    };
+    let first = at(range.start)?;
+    let last = at(range.end.saturating_sub(1).max(range.start))?;
+    let (mut start, mut end) = (within(first, range.start), within(last, range.end));
+    if first != last {
+        // Pieces alternate: body, argument, body. An argument stands in the gap between two.
+        if first % 2 == 1 {
+            start = pieces[first - 1].origin.end;
+        }
+        if last % 2 == 1 {
+            end = pieces.get(last + 1).map_or(start, |next| next.origin.start);
+        }
+    }
+    Some(Span { start, end: end.max(start) })
+}

@@ -1,0 +1,117 @@
+//! The commonest AT&T operands, read straight from the bytes with no tokens.
+//!
+//! Each function here gives what `att` would, or declines and leaves the text to it.
+
+use asmlens_asmparser::{Cursor, name_length};
+use asmlens_mc::{Context, Definition, Expr, Memory, Operand, OperandKind, Register, Span};
+use iced_x86::Register as Iced;
+
+use crate::x86::register::{self, NO_INDEX};
+
+/// Takes the plain operands that come next. False if it stops before one that is not plain.
+#[inline(always)]
+pub(super) fn operands(cursor: &mut Cursor<'_>, operands: &mut Vec<Operand>) -> bool {
+    let (length, ends_in_operand) = read(cursor, operands);
+    if length > 0 {
+        cursor.advance_bytes(length);
+    }
+    ends_in_operand
+}
+
+#[inline(always)]
+fn read(cursor: &Cursor<'_>, operands: &mut Vec<Operand>) -> (usize, bool) {
+    let (text, context, base) = (cursor.rest(), cursor.context(), cursor.span().start);
+    let offset = |rest: &[u8]| text.len() - rest.len();
+    let (mut rest, mut taken) = (text, 0);
+    loop {
+        let start = base + offset(rest) as u32;
+        let mut add = |kind, after| {
+            operands.push(Operand::new(kind, Span { start, end: base + offset(after) as u32 }));
+            after
+        };
+        rest = if let Some((register, after)) = register(rest, context) {
+            add(OperandKind::Register(register), after)
+        } else if let Some((value, after)) = immediate(rest) {
+            add(OperandKind::Immediate(Expr::Constant(value)), after)
+        } else if let Some((memory, after)) = memory(rest, context) {
+            add(OperandKind::Memory(memory), after)
+        } else {
+            return (taken, false);
+        };
+        let [b',', b' ', b'%' | b'$' | b'(' | b'-' | b'0'..=b'9' | b'A'..=b'Z' | b'a'..=b'z', ..] =
+            rest
+        else {
+            return (offset(rest), true);
+        };
+        (taken, rest) = (offset(rest) + 1, &rest[2..]);
+    }
+}
+
+/// `%name`, or a symbol that was set to a register.
+#[inline(always)]
+fn register<'a>(text: &'a [u8], context: &Context) -> Option<(Register, &'a [u8])> {
+    let name = match text {
+        [b'%', name @ ..] => name,
+        [b'A'..=b'Z' | b'a'..=b'z', ..] => return alias(text, context),
+        _ => return None,
+    };
+    let (register, length) = register::at_start(name)?;
+    let is_plain = register != register::of(Iced::ST0)
+        && !register::is_segment(register)
+        && (context.mode().bits == 64 || !register::needs_64_bits(register));
+    is_plain.then(|| (register, &name[length..]))
+}
+
+#[inline(never)]
+fn alias<'a>(text: &'a [u8], context: &Context) -> Option<(Register, &'a [u8])> {
+    let (name, after) = text.split_at(name_length(text));
+    if !matches!(after, [b',' | b'\n' | b')', ..]) || context.mode().bare_registers {
+        return None;
+    }
+    match context.definition(context.find(name)?) {
+        Definition::Equated(Expr::Register(register)) => Some((*register, after)),
+        _ => None,
+    }
+}
+
+/// `$number,`
+#[inline(always)]
+fn immediate(text: &[u8]) -> Option<(i64, &[u8])> {
+    number(text.strip_prefix(b"$")?).filter(|(_, after)| after.starts_with(b","))
+}
+
+/// `[number](base[,index[,scale]])`
+#[inline(always)]
+fn memory<'a>(text: &'a [u8], context: &Context) -> Option<(Memory, &'a [u8])> {
+    let mut memory = Memory::default();
+    let (displacement, rest) = number(text).map_or((None, text), |(it, rest)| (Some(it), rest));
+    let (base, mut rest) = register(rest.strip_prefix(b"(")?, context)?;
+    if let [b',', after @ ..] = rest {
+        let (index, after) = register(after, context).filter(|it| it.0 != NO_INDEX)?;
+        (memory.index, rest) = (Some(index), after);
+    }
+    if let [b',', digit @ (b'1' | b'2' | b'4' | b'8'), after @ ..] = rest {
+        (memory.scale, rest) = (Some(digit - b'0'), after);
+    }
+    let rest = rest.strip_prefix(b")")?;
+    (memory.base, memory.displacement) = (Some(base), displacement.map(Expr::Constant));
+    Some((memory, rest))
+}
+
+/// `[-]decimal` or `[-]0xhex`, if it is too short to overflow.
+#[inline(always)]
+fn number(text: &[u8]) -> Option<(i64, &[u8])> {
+    let (sign, text) = text.strip_prefix(b"-").map_or((1, text), |rest| (-1, rest));
+    let (radix, digits) = match text {
+        [b'0', b'x', digits @ ..] => (16, digits),
+        [b'0', b'0'..=b'9', ..] => return None,
+        _ => (10, text),
+    };
+    let (mut value, mut rest) = (0_i64, digits);
+    while let [byte, after @ ..] = rest
+        && let Some(digit) = char::from(*byte).to_digit(radix)
+    {
+        (value, rest) = (value.wrapping_mul(radix.into()).wrapping_add(digit.into()), after);
+    }
+    (1..16).contains(&(digits.len() - rest.len())).then(|| (sign * value, rest))
+}
