@@ -5,7 +5,7 @@ use std::path::Path;
 use asmlens_targets::Assembler;
 use asmlens_targets::asmparser::Limits;
 use asmlens_targets::mc::module_info::ModuleInfo;
-use asmlens_targets::mc::{Flavor, Printer, Recorder};
+use asmlens_targets::mc::{Context, Flavor, Printer, Recorder, Span, Streamer};
 
 use crate::{Harness, fixtures};
 
@@ -52,6 +52,14 @@ fn seeds() -> Vec<Vec<u8>> {
     cases.collect()
 }
 
+struct SpansHoldTheirText;
+
+impl Streamer for SpansHoldTheirText {
+    fn statement(&mut self, context: &Context, text: &[u8], span: Span) {
+        assert!(span == Span::NONE || context.sources().text(span) == text);
+    }
+}
+
 fn run(triples: &[&str], input: &[u8]) {
     let Some((&choice, text)) = input.split_first() else { return };
     let triple = triples[usize::from(choice >> 1) % triples.len()].parse().expect("a known triple");
@@ -65,7 +73,7 @@ fn run(triples: &[&str], input: &[u8]) {
     let own_text = text.to_vec();
     assembler.set_loader(move |_: &Path| Ok(own_text.clone()));
     let mut out = (
-        (Recorder::default(), Printer::new(std::io::sink())),
+        (Recorder::default(), (Printer::new(std::io::sink()), SpansHoldTheirText)),
         (
             ModuleInfo::new(triple.frame_convention()),
             asmlens_lint::FileCheck::new(&triple, Path::new("fuzz.s")),

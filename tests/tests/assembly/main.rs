@@ -7,3 +7,4 @@ mod library;
 mod oracle;
 mod ordinary;
 mod properties;
+mod shortcuts;

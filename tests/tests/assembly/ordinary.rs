@@ -42,6 +42,17 @@ fn odd_paths_and_empty_files_are_read() {
 }
 
 #[test]
+fn carriage_returns_alone_are_refused_by_name() {
+    let scratch = Scratch::default();
+    scratch.write("old.s", "# comment\rlost: nop\r");
+    scratch.write("outer.s", ".include \"old.s\"");
+    for file in ["old.s", "outer.s"] {
+        let run = scratch.asmlens(&["symbols", file]);
+        assert!(run.status != 0 && run.stderr.contains("end in CR alone"), "{}", run.stderr);
+    }
+}
+
+#[test]
 fn utf_16_is_refused_by_name() {
     let little: Vec<_> = "a: nop\n".encode_utf16().flat_map(u16::to_le_bytes).collect();
     for text in [[b"\xff\xfe", &little[..]].concat(), little] {
