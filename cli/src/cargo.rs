@@ -9,6 +9,7 @@ use std::path::{Path, PathBuf};
 use asmlens_targets::Triple;
 
 use self::manifest::Manifest;
+use crate::input::plain_path;
 use crate::status::{Failure, Result};
 
 #[derive(clap::Args, Default)]
@@ -100,7 +101,7 @@ impl Arguments {
         folder: &Path,
         with_dependencies: bool,
     ) -> Result<Vec<Result<Package>>> {
-        let folder = workspace::normalize(folder);
+        let folder = plain_path(folder);
         let root = workspace::root(&folder);
         let is_wider = self.workspace || !self.packages.is_empty();
         let mut members =

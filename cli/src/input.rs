@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::fs;
 use std::io::{self, Read};
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 
 use asmlens_lto::file::FileKind;
 use asmlens_targets::mc::{Contents, without_byte_order_mark};
@@ -90,9 +90,9 @@ impl Input {
 
 /// A large file is mapped, as linkers map theirs, since copying it would take much of the run's
 /// time. Not on Windows, where a mapped file cannot be replaced by an output.
-fn map_or_read(path: &Path) -> io::Result<Contents> {
+pub(crate) fn map_or_read(path: &Path) -> io::Result<Contents> {
     const WORTH_MAPPING: u64 = 256 << 10;
-    let is_large = fs::metadata(path).is_ok_and(|it| it.is_file() && it.len() >= WORTH_MAPPING);
+    let is_large = size_of_regular_file(path).is_ok_and(|size| size >= WORTH_MAPPING);
     if cfg!(unix)
         && is_large
         && let Ok(mapped) = FileBuffer::open(path)
@@ -102,12 +102,34 @@ fn map_or_read(path: &Path) -> io::Result<Contents> {
     fs::read(path).map(Contents::from)
 }
 
-/// Reads a file that some input names. A device or a pipe might never end, so it is refused.
+/// Reads a file that some input names.
 pub(crate) fn read_regular_file(path: &Path) -> io::Result<Vec<u8>> {
-    if !fs::metadata(path)?.is_file() {
-        return Err(io::Error::other("not a regular file"));
+    size_of_regular_file(path).and_then(|_| fs::read(path))
+}
+
+/// A device or a pipe might never end, so it is refused.
+pub(crate) fn size_of_regular_file(path: &Path) -> io::Result<u64> {
+    match fs::metadata(path)? {
+        file if file.is_file() => Ok(file.len()),
+        _ => Err(io::Error::other("not a regular file")),
     }
-    fs::read(path)
+}
+
+/// Whether the extension of `path` promises C or C++ that has been preprocessed.
+pub(crate) fn is_preprocessed(path: &Path) -> bool {
+    path.extension().is_some_and(|end| end == "i" || end == "ii")
+}
+
+/// `path` without `.` and `folder/..`, whether or not it exists.
+pub(crate) fn plain_path(path: &Path) -> PathBuf {
+    path.components().fold(PathBuf::new(), |mut plain, part| {
+        match part {
+            Component::CurDir => {}
+            Component::ParentDir if plain.file_name().is_some() => _ = plain.pop(),
+            _ => plain.push(part),
+        }
+        plain
+    })
 }
 
 /// A file of settings as text, without any byte-order mark. Its comments may be in Latin-1.

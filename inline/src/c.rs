@@ -2,7 +2,7 @@
 //!
 //! | Layer | Job |
 //! | --- | --- |
-//! | `lexer` | Tokens, and a quick way past a body |
+//! | `lexer` | Tokens, and a quick way past what holds no asm |
 //! | `outline` | One pass that finds each asm statement, and notes where names are declared |
 //! | `types` | The types and values of operands, from the declarations that they lead to |
 //! | `lower` | From a statement to an [`Asm`](crate::block::Asm) |
@@ -13,12 +13,14 @@
 //! are sought in the files that the line markers name.
 //!
 //! ```
+//! use std::sync::Arc;
+//!
 //! use asmlens_inline::block::{Place, Settings};
 //! use asmlens_inline::c::{Extractor, Preprocessed};
 //!
 //! let text = r#"typedef unsigned short port;
 //!     void out(port *p) { asm volatile("outb %%al, %0" : : "Nd"(p[1]), "a"(0)); }"#;
-//! let extractor = Extractor::new(|path| std::fs::read(path));
+//! let extractor = Extractor::new(|path| Ok(Arc::new(std::fs::read(path)?.into())));
 //! let settings = Settings::new("x86_64-linux-gnu".parse()?);
 //! let unit = extractor.extract(Preprocessed::new("io.i", text), Ok(settings)).unit;
 //!
@@ -46,6 +48,8 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
+use asmlens_targets::mc::Contents;
+
 use self::function::Attributes;
 use self::lexer::Cursor;
 use self::lower::Lowering;
@@ -56,13 +60,13 @@ use self::trace::{File, Files, Markers, Tracer};
 use crate::block::{Block, Kind, Location, Settings, Skipped, Unit};
 
 /// The preprocessor's output for one translation unit.
-#[derive(Clone, Debug)]
+#[derive(Debug)]
 #[non_exhaustive]
 pub struct Preprocessed {
     /// Its name, for the places that no line marker accounts for.
     pub path: PathBuf,
     /// The text.
-    pub text: Vec<u8>,
+    pub text: Contents,
     /// Where the preprocessor ran: line markers are relative to it.
     pub folder: PathBuf,
     /// Whether it is C++.
@@ -73,7 +77,7 @@ pub struct Preprocessed {
 
 impl Preprocessed {
     /// C that was preprocessed in the current folder.
-    pub fn new(path: impl Into<PathBuf>, text: impl Into<Vec<u8>>) -> Self {
+    pub fn new(path: impl Into<PathBuf>, text: impl Into<Contents>) -> Self {
         let (path, text) = (path.into(), text.into());
         Self { path, text, folder: PathBuf::new(), is_cxx: false, with_system_headers: false }
     }
@@ -122,13 +126,8 @@ impl Text {
 
 impl Extractor {
     /// `loader` reads a source file when a place in it is asked for.
-    pub fn new(loader: impl Fn(&Path) -> io::Result<Vec<u8>> + Send + Sync + 'static) -> Self {
-        Self::with_shared_files(move |path| loader(path).map(Arc::new))
-    }
-
-    /// Like [`new`](Self::new), for a `loader` that keeps what it reads. Nothing is copied.
-    pub fn with_shared_files(
-        loader: impl Fn(&Path) -> io::Result<Arc<Vec<u8>>> + Send + Sync + 'static,
+    pub fn new(
+        loader: impl Fn(&Path) -> io::Result<Arc<Contents>> + Send + Sync + 'static,
     ) -> Self {
         Self { files: Arc::new(Files::new(Box::new(loader))) }
     }
@@ -136,7 +135,8 @@ impl Extractor {
     /// The asm of `input`. In place of `settings`, a reason makes every statement a skipped one, as
     /// for a CPU that is not supported.
     pub fn extract(&self, input: Preprocessed, settings: Result<Settings, String>) -> Extraction {
-        let Some(file) = File::new(&input.path, Arc::new(input.text)).map(Arc::new) else {
+        let Some(file) = File::new(input.path.as_path().into(), Arc::new(input.text)).map(Arc::new)
+        else {
             let reason = "the file is larger than the limit of 4 GiB".into();
             let skipped = vec![Skipped { location: Location::new(input.path, 0, 0), reason }];
             return Extraction { unit: Unit { skipped, ..Unit::default() }, files: Vec::new() };

@@ -41,8 +41,6 @@ mod tokens;
 mod types;
 mod walk;
 
-pub use self::source::normalize;
-
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 

@@ -32,6 +32,7 @@ mod event;
 mod expr;
 mod instruction;
 mod interner;
+mod line_index;
 mod line_table;
 pub mod module_info;
 mod name;
@@ -53,6 +54,7 @@ pub use expr::{BinaryOp, Expr, SymbolRef, UnaryOp};
 pub use instruction::{
     Indexing, Instruction, Memory, Mode, Operand, OperandKind, Register, RegisterList, Shift,
 };
+pub use line_index::LineIndex;
 pub use line_table::{FileEntry, LineEntry};
 pub use name::{Name, Word};
 pub use printer::Printer;

@@ -1,21 +1,19 @@
 //! Which packages a manifest stands for.
 
 use std::path::{Path, PathBuf};
-
-pub(super) use asmlens_inline::rust::normalize;
-
 use std::process::{Command, Stdio};
 
 use serde::Deserialize;
 use toml::Value;
 
 use super::manifest::{self, Manifest, read_toml};
+use crate::input::plain_path;
 use crate::status::{At, Failure, Result};
 
 /// `path` and the folders above it, each spelled from the current folder as `path` is.
 pub(super) fn folders_up_from(path: &Path) -> impl Iterator<Item = PathBuf> {
-    let depth = normalize(&std::env::current_dir().unwrap_or_default().join(path)).iter().count();
-    std::iter::successors(Some(normalize(path)), |folder| Some(normalize(&folder.join(".."))))
+    let depth = plain_path(&std::env::current_dir().unwrap_or_default().join(path)).iter().count();
+    std::iter::successors(Some(plain_path(path)), |folder| Some(plain_path(&folder.join(".."))))
         .take(depth)
 }
 
@@ -41,7 +39,7 @@ pub(super) fn root(folder: &Path) -> PathBuf {
 pub(super) fn members(root: Manifest) -> Vec<Result<Manifest>> {
     let Some(workspace) = &root.workspace else { return vec![Ok(root)] };
     let is_excluded = |folder: &Path| {
-        let is_under = |path: &Path| folder.starts_with(normalize(&root.folder.join(path)));
+        let is_under = |path: &Path| folder.starts_with(plain_path(&root.folder.join(path)));
         workspace.exclude.iter().any(|path| is_under(path))
             && !workspace.members.iter().any(|path| is_under(path.as_ref()))
     };
@@ -52,7 +50,7 @@ pub(super) fn members(root: Manifest) -> Vec<Result<Manifest>> {
                 Some(_) => (&root.folder, workspace.dependencies.get(name)?),
                 None => (&of.folder, dependency),
             };
-            let folder = normalize(&base.join(dependency.get("path")?.as_str()?));
+            let folder = plain_path(&base.join(dependency.get("path")?.as_str()?));
             let inner = folder.strip_prefix(&root.folder).ok()?;
             (inner.is_relative() && !inner.starts_with("..")).then_some(folder)
         };
@@ -85,14 +83,14 @@ pub(super) fn members(root: Manifest) -> Vec<Result<Manifest>> {
 /// The folders that an entry of `members` names.
 fn expand(root: &Path, pattern: &str) -> Result<Vec<PathBuf>> {
     if !pattern.contains(['*', '?', '[']) {
-        return Ok(vec![normalize(&root.join(pattern))]);
+        return Ok(vec![plain_path(&root.join(pattern))]);
     }
     let whole = Path::new(&glob::Pattern::escape(&root.to_string_lossy())).join(pattern);
     let matches = glob::glob(&whole.to_string_lossy()).map_err(|error| {
         Failure::at(root.join(manifest::NAME), format!("member `{pattern}`: {}", error.msg))
     })?;
     let packages = matches.flatten().filter(|folder| folder.join(manifest::NAME).is_file());
-    Ok(packages.map(|folder| normalize(&folder)).collect())
+    Ok(packages.map(|folder| plain_path(&folder)).collect())
 }
 
 /// The folders of the packages that the workspace depends on. Only Cargo can resolve these.

@@ -117,7 +117,8 @@ pub(super) fn claim(site: &Site, rule: Option<Rule>) -> bool {
     for site in site.outwards().filter(|site| !site.file.allows().is_empty()) {
         let Some((text, start)) = site.file.bytes().zip(site.offset()) else { continue };
         let statement = Scanner::new(text, &site.file.path).statement(start);
-        let beside = line_start(text, statement.start)..line_end(text, statement.end);
+        let beside =
+            site.file.line_around(statement.start).start..site.file.line_around(statement.end).end;
         // Only the comments up to the statement's end can apply, and the nearest come last.
         let allows = site.file.allows();
         let earlier = &allows[..allows.partition_point(|allow| allow.name.start < beside.end)];

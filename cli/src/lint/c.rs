@@ -8,7 +8,7 @@ use asmlens_targets::Triple;
 use super::Session;
 use super::results::Outcome;
 use super::work::Task;
-use crate::input::Input;
+use crate::input::{self, Input};
 use crate::preprocess::{Language, flags};
 use crate::status::Result;
 
@@ -26,12 +26,12 @@ pub(super) fn check(
     let is_cxx = job.language == Language::Cxx;
     let is_preprocessed = match flags::language(&task.flags) {
         Some(language) => language.ends_with("cpp-output"),
-        None => input.path.extension().is_some_and(|end| end == "i" || end == "ii"),
+        None => input::is_preprocessed(&input.path),
     };
     let (mut text, target) = if is_preprocessed {
         let path = if input.name == STDIN { Path::new(STDIN) } else { &input.path };
         (
-            c::Preprocessed::new(path, input.bytes.to_vec()),
+            c::Preprocessed::new(path, input.bytes),
             task.target.clone().or(flags::target(&task.flags)),
         )
     } else {

@@ -38,7 +38,8 @@ pub(super) fn run<T: Sync, R: Send + Sync>(
             }
         }
     };
-    let jobs = jobs.or_else(|| thread::available_parallelism().ok()).map_or(1, NonZero::get);
+    let available = || (tasks.len() > 1).then(thread::available_parallelism)?.ok();
+    let jobs = jobs.or_else(available).map_or(1, NonZero::get);
     thread::scope(|scope| {
         for _ in 1..jobs.min(tasks.len()) {
             // With fewer threads, the work only takes longer.

@@ -8,7 +8,7 @@ use asmlens_lint::{Finding, Rule, Safety, Severity};
 
 use super::Session;
 use super::fix::JointFix;
-use super::scan::{self, Scanner};
+use super::scan::Scanner;
 use super::sources::{Source, Sources};
 
 /// A stretch of a file.
@@ -51,17 +51,14 @@ impl Site {
         if let Some(bytes) = &self.bytes {
             return Some(bytes.start.min(text.len()));
         }
-        let start = *self.file.line_starts().get((self.line as usize).checked_sub(1)?)?;
+        let start = self.file.line(self.line)?.start;
         Some(start + text[start..].iter().take_while(|&&b| b == b' ' || b == b'\t').count())
     }
 
     /// The line and column just past its end.
     pub(crate) fn end(&self) -> Option<(u32, u32)> {
-        let text = self.file.bytes()?.get(self.bytes.clone()?)?;
-        Some(match scan::position(text, text.len()) {
-            (1, column) => (self.line, self.column + column - 1),
-            (lines, column) => (self.line + lines - 1, column),
-        })
+        let bytes = self.bytes.clone()?;
+        self.file.bytes()?.get(bytes.clone()).map(|_| self.file.position(bytes.end))
     }
 
     /// What sites are sorted and compared by.

@@ -41,7 +41,7 @@ impl<'a> Scanner<'a> {
     /// and in assembly, the end of its line.
     pub(super) fn statement(&self, start: usize) -> Range<usize> {
         let start = start.min(self.text.len());
-        let line = start..line_end(self.text, start);
+        let line_up_to = |limit: usize| start..line_end(&self.text[..limit], start);
         let mut depth = 0usize;
         for (piece, range) in self.starting_at(start).take_while(|_| !self.is_assembly) {
             match piece {
@@ -49,13 +49,13 @@ impl<'a> Scanner<'a> {
                 Piece::Byte(b'(' | b'[' | b'{') => depth += 1,
                 Piece::Byte(b')' | b']' | b'}') if depth == 1 => return start..range.end,
                 Piece::Byte(b')' | b']' | b'}' | b';' | b',' | b'#') if depth == 0 => {
-                    return start..range.start.min(line.end);
+                    return line_up_to(range.start);
                 }
                 Piece::Byte(b')' | b']' | b'}') => depth -= 1,
                 _ => {}
             }
         }
-        line
+        line_up_to(self.text.len().min(start + MAX_STATEMENT))
     }
 
     /// The text of `range` without comments, with one blank for each run of them.
@@ -133,17 +133,6 @@ pub(super) fn line_start(text: &[u8], at: usize) -> usize {
 
 pub(super) fn line_end(text: &[u8], at: usize) -> usize {
     memchr::memchr(b'\n', &text[at..]).map_or(text.len(), |length| at + length)
-}
-
-/// The line and column of `at`, both from 1. Columns count characters.
-pub(super) fn position(text: &[u8], at: usize) -> (u32, u32) {
-    let at = at.min(text.len());
-    let line = memchr::memchr_iter(b'\n', &text[..at]).count();
-    let column = match &text[line_start(text, at)..at] {
-        before if before.is_ascii() => before.len(),
-        before => String::from_utf8_lossy(before).trim_start_matches('\u{feff}').chars().count(),
-    };
-    (line as u32 + 1, column as u32 + 1)
 }
 
 #[cfg(test)]

@@ -35,7 +35,7 @@ impl<'a> Session<'a> {
         options.paths.iter().for_each(|path| sources.keep_spelling(path));
         let (included, traced) = (sources.clone(), sources.clone());
         let linter = Linter::new().with_loader(move |path| included.read(path));
-        let extractor = Extractor::with_shared_files(move |path| traced.share(path));
+        let extractor = Extractor::new(move |path| traced.share(path));
         Self { options, config, sources, linter, extractor, observer: None }
     }
 

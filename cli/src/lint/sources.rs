@@ -1,13 +1,17 @@
 //! The user's files. Each is read once, and has one name however many paths lead to it.
 
-use std::collections::HashMap;
 use std::ffi::OsString;
-use std::path::{Component, Path, PathBuf};
+use std::io::Read;
+use std::ops::Range;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use std::{env, fs, io};
 
+use asmlens_targets::mc::{Contents, LineIndex};
+use rustc_hash::FxHashMap;
+
 use super::allow::{self, Allow};
-use super::scan;
+use crate::input::{self, plain_path};
 
 /// A line marker or an `.include` may name any file at all.
 const MAX_SIZE: u64 = 512 << 20;
@@ -16,9 +20,9 @@ const MAX_SIZE: u64 = 512 << 20;
 pub(crate) struct Sources {
     current_folder: PathBuf,
     /// By each path that was asked for, and by the real one.
-    known: Mutex<HashMap<OsString, Arc<Source>>>,
+    known: Mutex<FxHashMap<OsString, Arc<Source>>>,
     /// The real path of each folder that has been asked for, if it exists.
-    folders: Mutex<HashMap<OsString, Option<PathBuf>>>,
+    folders: Mutex<FxHashMap<OsString, Option<PathBuf>>>,
 }
 
 /// A file, which need not exist.
@@ -27,8 +31,10 @@ pub(crate) struct Source {
     pub(crate) path: PathBuf,
     /// As the user typed it, else relative to the current folder if it is in there.
     pub(crate) name: String,
-    bytes: OnceLock<io::Result<Arc<Vec<u8>>>>,
-    line_starts: OnceLock<Vec<usize>>,
+    bytes: OnceLock<io::Result<Arc<Contents>>>,
+    /// How long it was when it was found to be a regular file.
+    size: Option<u64>,
+    lines: LineIndex,
     allows: OnceLock<Vec<Allow>>,
 }
 
@@ -58,11 +64,11 @@ impl Sources {
 
     /// The contents of `path` as the run first saw them.
     pub(crate) fn read(&self, path: &Path) -> io::Result<Vec<u8>> {
-        self.share(path).map(Arc::unwrap_or_clone)
+        self.share(path).map(|contents| contents.to_vec())
     }
 
     /// The same, without a copy.
-    pub(super) fn share(&self, path: &Path) -> io::Result<Arc<Vec<u8>>> {
+    pub(super) fn share(&self, path: &Path) -> io::Result<Arc<Contents>> {
         match self.get(path).contents() {
             Ok(bytes) => Ok(bytes.clone()),
             Err(error) => Err(io::Error::new(error.kind(), error.to_string())),
@@ -75,56 +81,74 @@ impl Sources {
             return source.clone();
         }
         let absolute = self.current_folder.join(path);
-        let real = self.in_real_folder(&absolute).unwrap_or_else(|| real_path(&absolute));
+        let file = fs::symlink_metadata(&absolute).ok().filter(fs::Metadata::is_file);
+        let size = file.map(|file| file.len());
+        let real = size.and_then(|_| self.in_real_folder(&absolute));
+        let real = real.unwrap_or_else(|| real_path(&absolute));
         let mut known = known();
         let source = known.entry(real.clone().into()).or_insert_with(|| {
-            let (bytes, line_starts, allows) = Default::default();
-            Arc::new(Source { name: name(&real), path: real, bytes, line_starts, allows })
+            let (bytes, lines, allows) = Default::default();
+            Arc::new(Source { name: name(&real), path: real, bytes, size, lines, allows })
         });
         let source = source.clone();
         known.insert(path.into(), source.clone());
         source
     }
 
-    /// The real path of a regular file. A unit has hundreds of headers in a few folders, and
+    /// The real path of what is no link. A unit has hundreds of headers in a few folders, and
     /// each part of a path costs a system call to resolve.
     fn in_real_folder(&self, path: &Path) -> Option<PathBuf> {
         // Elsewhere, resolving a path also settles the case of its letters.
-        if !cfg!(target_os = "linux") || !fs::symlink_metadata(path).ok()?.is_file() {
+        if !cfg!(target_os = "linux") {
             return None;
         }
         let (folder, name) = (path.parent()?, path.file_name()?);
-        let mut folders = self.folders.lock().unwrap_or_else(PoisonError::into_inner);
-        let real = folders.entry(folder.into()).or_insert_with(|| fs::canonicalize(folder).ok());
-        Some(real.as_ref()?.join(name))
+        let folders = || self.folders.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(real) = folders().get(folder.as_os_str()) {
+            return Some(real.as_ref()?.join(name));
+        }
+        let is_plain = fs::symlink_metadata(folder).is_ok_and(|it| it.is_dir());
+        let real = is_plain.then(|| self.in_real_folder(folder)).flatten();
+        let real = real.or_else(|| fs::canonicalize(folder).ok());
+        folders().insert(folder.into(), real.clone());
+        Some(real?.join(name))
     }
 }
 
 impl Source {
     /// Its contents as the run first saw them.
     pub(crate) fn bytes(&self) -> Option<&[u8]> {
-        self.contents().as_deref().ok().map(Vec::as_slice)
+        self.contents().as_deref().ok().map(|contents| &**contents)
     }
 
     /// The line and column of a byte, both from 1.
     pub(super) fn position(&self, offset: usize) -> (u32, u32) {
-        let line = self.line_starts().partition_point(|&start| start <= offset);
-        let start = self.line_starts()[line - 1];
-        let (_, column) =
-            scan::position(&self.bytes().unwrap_or_default()[start..], offset - start);
-        (line as u32, column)
+        let text = self.bytes().unwrap_or_default();
+        (self.lines.line_of(text, offset), self.lines.column(text, offset))
     }
 
-    /// Where each line starts.
-    pub(super) fn line_starts(&self) -> &[usize] {
-        self.line_starts.get_or_init(|| {
-            let ends = memchr::memchr_iter(b'\n', self.bytes().unwrap_or_default());
-            std::iter::once(0).chain(ends.map(|at| at + 1)).collect()
-        })
+    /// The index of [`bytes`](Self::bytes).
+    pub(super) fn lines(&self) -> &LineIndex {
+        &self.lines
     }
 
-    fn contents(&self) -> &io::Result<Arc<Vec<u8>>> {
-        self.bytes.get_or_init(|| read_plain_file(&self.path))
+    /// The column of a byte as SARIF counts it.
+    pub(super) fn utf16_column(&self, offset: usize) -> u32 {
+        self.lines.utf16_column(self.bytes().unwrap_or_default(), offset)
+    }
+
+    /// The bytes of a line, without its line end.
+    pub(super) fn line(&self, number: u32) -> Option<Range<usize>> {
+        self.lines.line(self.bytes()?, number)
+    }
+
+    /// The same for the line that holds a byte.
+    pub(super) fn line_around(&self, offset: usize) -> Range<usize> {
+        self.lines.line_around(self.bytes().unwrap_or_default(), offset)
+    }
+
+    fn contents(&self) -> &io::Result<Arc<Contents>> {
+        self.bytes.get_or_init(|| self.load())
     }
 
     /// Takes note of contents that were read elsewhere, so that they need not be read again only
@@ -139,7 +163,7 @@ impl Source {
     pub(super) fn allows(&self) -> &[Allow] {
         self.allows.get_or_init(|| {
             // Most headers have none, and are never needed again.
-            let read = self.bytes.get().is_none().then(|| read_plain_file(&self.path));
+            let read = self.bytes.get().is_none().then(|| self.load());
             let contents = read.as_ref().unwrap_or_else(|| self.contents());
             match contents {
                 Ok(text) if allow::may_occur_in(text) => self.bytes(),
@@ -149,28 +173,26 @@ impl Source {
             .unwrap_or_default()
         })
     }
-}
 
-fn read_plain_file(path: &Path) -> io::Result<Arc<Vec<u8>>> {
-    match fs::metadata(path)? {
-        file if !file.is_file() => Err(io::Error::other("not a regular file")),
-        file if file.len() > MAX_SIZE => Err(io::Error::other("larger than the limit of 512 MiB")),
-        _ => fs::read(path).map(Arc::new),
+    fn load(&self) -> io::Result<Arc<Contents>> {
+        let size = self.size.map_or_else(|| input::size_of_regular_file(&self.path), Ok)?;
+        if size > MAX_SIZE {
+            return Err(io::Error::other("larger than the limit of 512 MiB"));
+        }
+        // Only a copy stays as it was while an editor, or `--fix`, changes the file.
+        if input::is_preprocessed(&self.path) {
+            return input::map_or_read(&self.path).map(Arc::new);
+        }
+        let mut bytes = Vec::with_capacity(size as usize + 1);
+        fs::File::open(&self.path)?.take(MAX_SIZE).read_to_end(&mut bytes)?;
+        Ok(Arc::new(bytes.into()))
     }
 }
 
 /// `path` made absolute, without links if it exists, and without `.` and `..` in any case.
 pub(super) fn real_path(path: &Path) -> PathBuf {
-    fs::canonicalize(path).unwrap_or_else(|_| {
-        let mut plain = PathBuf::new();
-        for part in std::path::absolute(path).as_deref().unwrap_or(path).components() {
-            match part {
-                Component::ParentDir => drop(plain.pop()),
-                part => plain.push(part),
-            }
-        }
-        plain
-    })
+    fs::canonicalize(path)
+        .unwrap_or_else(|_| plain_path(std::path::absolute(path).as_deref().unwrap_or(path)))
 }
 
 #[cfg(all(test, unix))]

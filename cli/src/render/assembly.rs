@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::fs;
 use std::ops::Range;
 
-use asmlens_targets::mc::{Diagnostic, SourceMap, Span};
+use asmlens_targets::mc::{Diagnostic, FileId, LineIndex, SourceMap, Span};
 
 use super::{Report, Severity, Snippet};
 use crate::status::Status;
@@ -66,16 +66,21 @@ fn marks(sources: &SourceMap, diagnostic: &Diagnostic) -> Vec<(Span, String)> {
 
 /// The files that line markers name. The preprocessor has changed their lines, if only in spacing.
 #[derive(Default)]
-struct Originals(HashMap<String, Option<Vec<u8>>>);
+struct Originals {
+    files: HashMap<String, Option<(Vec<u8>, LineIndex)>>,
+    /// The lines of the texts that the parser read.
+    read: HashMap<FileId, LineIndex>,
+}
 
 impl Originals {
     fn load(&mut self, sources: &SourceMap, span: Span) {
         /// A line marker may name any file at all.
         const MAX_SIZE: u64 = 16 << 20;
-        let Some(place) = sources.place(span) else { return };
-        self.0.entry(place.file.into()).or_insert_with(|| {
+        let Some((location, place)) = sources.locate(span).zip(sources.place(span)) else { return };
+        self.read.entry(location.file).or_default();
+        self.files.entry(place.file.into()).or_insert_with(|| {
             fs::metadata(place.file).ok().filter(|file| file.is_file() && file.len() < MAX_SIZE)?;
-            fs::read(place.file).ok()
+            Some((fs::read(place.file).ok()?, LineIndex::default()))
         });
     }
 
@@ -83,12 +88,13 @@ impl Originals {
     fn snippet<'a>(&'a self, sources: &'a SourceMap, span: Span) -> Option<Snippet<'a>> {
         let (location, place) = (sources.locate(span)?, sources.place(span)?);
         let read = sources.file_text(location.file);
-        let original = self.0.get(place.file).and_then(Option::as_deref);
-        let found = original.and_then(|original| {
-            Some((original, find_again(read, &location.range, original, place.line)?))
+        let original = self.files.get(place.file).and_then(Option::as_ref);
+        let found = original.and_then(|(original, lines)| {
+            Some((&original[..], lines, find_again(read, &location.range, original, place.line)?))
         });
-        let (text, range) = found.unwrap_or((read, location.range));
-        Some(Snippet { name: place.file.into(), text, range, line: place.line })
+        let (text, lines, range) =
+            found.unwrap_or((read, self.read.get(&location.file)?, location.range));
+        Some(Snippet { name: place.file.into(), text, lines, range, line: place.line })
     }
 }
 

@@ -34,15 +34,15 @@ struct Line {
     offsets: Vec<(usize, usize)>,
 }
 
-/// A line of the source, and the offset in it to keep in view.
-type Wanted<'a> = BTreeMap<usize, (&'a [u8], usize)>;
+/// By its number, the bytes of a line of the source, and the offset in it to keep in view.
+type Wanted = BTreeMap<usize, (Range<usize>, Option<usize>)>;
 /// A line number, and an offset in that line.
 type Point = (usize, usize);
 
 impl Excerpts {
     /// The excerpts, and each snippet's place in them.
     pub(super) fn of(snippets: &[&Snippet<'_>]) -> (Self, Vec<(usize, Range<usize>)>) {
-        let mut files: Vec<(&Snippet<'_>, Wanted<'_>)> = Vec::new();
+        let mut files: Vec<(&Snippet<'_>, Wanted)> = Vec::new();
         let mut marks = Vec::new();
         for &snippet in snippets {
             let same = |(first, _): &(&Snippet<'_>, _)| {
@@ -55,7 +55,7 @@ impl Excerpts {
             marks.push((file, want_lines(snippet, &mut files[file].1)));
         }
         let excerpts: Vec<_> =
-            files.iter().map(|(first, wanted)| Excerpt::new(&first.name, wanted)).collect();
+            files.iter().map(|(first, wanted)| Excerpt::new(first, wanted)).collect();
         let place = |(file, [start, end]): (usize, [Point; 2])| {
             (file, excerpts[file].offset(start)..excerpts[file].offset(end))
         };
@@ -65,52 +65,49 @@ impl Excerpts {
 }
 
 /// Asks for the snippet's lines and the next, which is drawn if another mark follows it.
-fn want_lines<'a>(snippet: &Snippet<'a>, wanted: &mut Wanted<'a>) -> [Point; 2] {
+fn want_lines(snippet: &Snippet<'_>, wanted: &mut Wanted) -> [Point; 2] {
     let text = snippet.text;
     let start = snippet.range.start.min(text.len());
     let marked = &text[start..snippet.range.end.clamp(start, text.len())];
     let end = start + marked.strip_suffix(b"\n").unwrap_or(marked).len();
-    let mut line_start = memchr::memrchr(b'\n', &text[..start]).map_or(0, |at| at + 1);
-    let first = (snippet.line.max(1), start - line_start);
+    let own_number = snippet.lines.line_of(text, start);
+    let first = (snippet.line.max(1), start - snippet.lines.line_around(text, start).start);
     let mut last = first;
-    let lines = text[line_start..].split(|&byte| byte == b'\n').take(MAX_LINES_IN_MARK);
-    for (number, line) in (first.0..).zip(lines) {
-        if line_start > end {
-            wanted.entry(number).or_insert((line, usize::MAX));
+    let lines = (own_number..).map_while(|number| snippet.lines.line(text, number));
+    for (number, line) in (first.0..).zip(lines.take(MAX_LINES_IN_MARK)) {
+        let (_, focus) = wanted.entry(number).or_insert((line.clone(), None));
+        if line.start > end {
             break;
         }
-        let focus = &mut wanted.entry(number).or_insert((line, usize::MAX)).1;
-        if *focus == usize::MAX {
-            *focus = start.saturating_sub(line_start);
-        }
-        last = (number, (end - line_start).min(line.len()));
-        line_start += line.len() + 1;
+        focus.get_or_insert(start.saturating_sub(line.start));
+        last = (number, end.min(line.end) - line.start);
     }
     [first, last]
 }
 
 impl Excerpt {
-    fn new(name: &str, wanted: &Wanted<'_>) -> Self {
-        let name = terminal::printable(name.as_bytes()).into_owned();
+    fn new(source: &Snippet<'_>, wanted: &Wanted) -> Self {
+        let name = terminal::printable(source.name.as_bytes()).into_owned();
         let mut excerpt = Self { name, text: String::new(), lines: Vec::new() };
-        for (&number, &(line, focus)) in wanted {
-            excerpt.add_line(number, line, if focus == usize::MAX { 0 } else { focus });
+        for (&number, (line, focus)) in wanted {
+            excerpt.add_line(number, source, line.clone(), focus.unwrap_or(0));
         }
         excerpt
     }
 
-    fn add_line(&mut self, number: usize, line: &[u8], focus: usize) {
+    fn add_line(&mut self, number: usize, source: &Snippet<'_>, bytes: Range<usize>, focus: usize) {
+        let line = &source.text[bytes.clone()];
         let line = line.strip_suffix(b"\r").unwrap_or(line);
         let from = if line.len() > MAX_LINE { focus.saturating_sub(MAX_LINE / 3) } else { 0 };
-        let start = self.text.len();
-        let skipped = if line.get(..from).is_some_and(<[u8]>::is_ascii) { from } else { 0 };
-        let (mut clipped, mut offsets, mut end) = (skipped, Vec::new(), line.len());
-        for (offset, character) in characters(&line[skipped..]) {
-            let offset = skipped + offset;
-            if offset < from {
-                clipped += 1;
-                continue;
-            }
+        let is_within_character = |at: &usize| line.get(*at).is_some_and(|byte| byte >> 6 == 0b10);
+        let from =
+            from + (from..from + 3).take_while(|at| from > 0 && is_within_character(at)).count();
+        let clipped = source.lines.column(source.text, bytes.start + from) as usize - 1;
+        let (start, mut offsets, mut end) = (self.text.len(), Vec::new(), line.len());
+        // Checking that bytes are UTF-8 reads all that it is given.
+        let shown = &line[from.min(end)..end.min(from + MAX_LINE + 4)];
+        for (offset, character) in characters(shown) {
+            let offset = from + offset;
             if offset >= from + MAX_LINE {
                 end = offset;
                 break;

@@ -8,6 +8,7 @@ mod excerpt;
 use std::borrow::Cow;
 use std::ops::Range;
 
+use asmlens_targets::mc::LineIndex;
 pub(crate) use codespan_reporting::diagnostic::Severity;
 use codespan_reporting::diagnostic::{self, LabelStyle};
 use codespan_reporting::term::{self, termcolor::Buffer};
@@ -23,6 +24,7 @@ const MAX_MESSAGE: usize = 1000;
 pub(crate) struct Snippet<'a> {
     pub(crate) name: Cow<'a, str>,
     pub(crate) text: &'a [u8],
+    pub(crate) lines: &'a LineIndex,
     pub(crate) range: Range<usize>,
     /// The number to show for the line on which the range starts.
     pub(crate) line: usize,
@@ -99,6 +101,7 @@ mod tests {
     use super::*;
 
     fn drawn(text: &[u8], ranges: &[Range<usize>]) -> String {
+        let lines = &LineIndex::default();
         let mut report = Report::new(Severity::Error, "bad\x07");
         for range in ranges {
             report.primary(
@@ -106,10 +109,8 @@ mod tests {
                     name: "a.s".into(),
                     text,
                     range: range.clone(),
-                    line: 1 + text[..range.start.min(text.len())]
-                        .iter()
-                        .filter(|&&it| it == b'\n')
-                        .count(),
+                    lines,
+                    line: lines.line_of(text, range.start) as usize,
                 },
                 "",
             );

@@ -1,15 +1,17 @@
 //! The tokens of C and C++.
 
 mod cursor;
+mod skip;
 
 use std::hash::Hasher;
 use std::ops::Range;
 
 use logos::{Lexer, Logos};
-use memchr::{memchr, memmem};
+use memchr::memmem;
 use rustc_hash::FxHasher;
 
 pub(super) use self::cursor::Cursor;
+pub(super) use self::skip::{end_of_braces, end_of_plain_group};
 
 /// The standard's limit on the delimiter of a raw string.
 const MAX_RAW_DELIMITER: usize = 16;
@@ -166,6 +168,7 @@ fn line_comment(lexer: &mut Lexer<'_, Kind>) {
     lexer.bump(end.unwrap_or(rest.len()));
 }
 
+#[inline]
 fn keyword(word: &[u8], is_cxx: bool) -> Kind {
     match word {
         b"asm" | b"__asm" | b"__asm__" => Kind::Asm,
@@ -241,11 +244,69 @@ impl Span {
     }
 }
 
-/// Every token from `offset` on, with comments, line ends and directives.
-pub(super) fn raw_tokens(text: &[u8], offset: usize) -> impl Iterator<Item = (Kind, Span)> {
+/// The first token from `offset` on, which may be a comment or a line end.
+///
+/// Nine tokens in ten are plain names and brackets, for which starting a [`Lexer`] would cost more
+/// than reading them.
+#[inline(always)]
+fn next_token(text: &[u8], offset: usize) -> (Kind, Span) {
+    let mut start = offset;
+    while let Some(b' ' | b'\t') = text.get(start) {
+        start += 1;
+    }
+    let kind = match text.get(start) {
+        None => return (Kind::End, Span::new(text.len()..text.len())),
+        Some(&byte) => PLAIN_TOKENS[usize::from(byte)],
+    };
+    let mut end = start + 1;
+    if kind == Some(Kind::Name) {
+        while text.get(end).is_some_and(|&byte| is_name_byte(byte)) {
+            end += 1;
+        }
+        if let Some(b'"' | b'\'' | b'\\') = text.get(end) {
+            return any_token(text, start);
+        }
+    }
+    kind.map_or_else(|| any_token(text, start), |kind| (kind, Span::new(start..end)))
+}
+
+/// What each byte is a token of its own as, or else whether it starts a name.
+const PLAIN_TOKENS: [Option<Kind>; 256] = {
+    let (mut table, mut byte) = ([None; 256], 0);
+    while byte < table.len() {
+        table[byte] = match byte as u8 {
+            b'A'..=b'Z' | b'a'..=b'z' | b'_' | b'$' | 0x80.. => Some(Kind::Name),
+            b'\n' => Some(Kind::Newline),
+            b'(' => Some(Kind::OpenParen),
+            b')' => Some(Kind::CloseParen),
+            b'[' => Some(Kind::OpenBracket),
+            b']' => Some(Kind::CloseBracket),
+            b'{' => Some(Kind::OpenBrace),
+            b'}' => Some(Kind::CloseBrace),
+            b',' => Some(Kind::Comma),
+            b';' => Some(Kind::Semicolon),
+            _ => None,
+        };
+        byte += 1;
+    }
+    table
+};
+
+#[inline(never)]
+fn any_token(text: &[u8], offset: usize) -> (Kind, Span) {
     let mut lexer = Kind::lexer(text);
     lexer.bump(offset);
-    lexer.spanned().map(|(kind, range)| (kind.unwrap_or(Kind::Stray), Span::new(range)))
+    let kind = lexer.next().map_or(Kind::End, |kind| kind.unwrap_or(Kind::Stray));
+    (kind, Span::new(lexer.span()))
+}
+
+/// Every token from `offset` on, with comments, line ends and directives.
+pub(super) fn raw_tokens(text: &[u8], mut offset: usize) -> impl Iterator<Item = (Kind, Span)> {
+    std::iter::from_fn(move || {
+        let (kind, span) = next_token(text, offset);
+        offset = span.end as usize;
+        (kind != Kind::End).then_some((kind, span))
+    })
 }
 
 pub(super) fn name_hash(name: &[u8]) -> u64 {
@@ -254,39 +315,17 @@ pub(super) fn name_hash(name: &[u8]) -> u64 {
     hasher.finish()
 }
 
+#[inline]
 pub(super) fn is_name_byte(byte: u8) -> bool {
-    byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'$' | 0x80..)
-}
-
-/// Where the braces that open at `open` end, if that is before `limit`.
-///
-/// Most of a translation unit is bodies without asm, and this passes them without making tokens.
-pub(super) fn end_of_braces(text: &[u8], open: u32, limit: u32) -> Option<u32> {
-    const MATTERS: [bool; 256] = {
-        let (mut table, mut rest) = ([false; 256], b"{}\"'/#".as_slice());
-        while let [byte, others @ ..] = rest {
-            (table[*byte as usize], rest) = (true, others);
+    const NAME_BYTES: [bool; 256] = {
+        let (mut table, mut byte) = (skip::byte_set(b"0123456789"), 0);
+        while byte < table.len() {
+            table[byte] |= matches!(PLAIN_TOKENS[byte], Some(Kind::Name));
+            byte += 1;
         }
         table
     };
-    let (mut at, mut depth) = (open as usize, 0u32);
-    loop {
-        let from = at;
-        at += text.get(at..limit as usize)?.iter().position(|&byte| MATTERS[byte as usize])?;
-        match text[at] {
-            b'{' => depth += 1,
-            b'}' if depth <= 1 => return Some(at as u32 + 1),
-            b'}' => depth -= 1,
-            b'#' => at += memchr(b'\n', &text[at..])?,
-            _ => {
-                // A quote may belong to the word before it: `R"(`, `1'000`.
-                let word = text[from..at].iter().rev().take_while(|&&b| is_name_byte(b)).count();
-                let mut tokens = raw_tokens(text, at - word);
-                at = tokens.find(|(_, span)| span.end as usize > at)?.1.end as usize - 1;
-            }
-        }
-        at += 1;
-    }
+    NAME_BYTES[usize::from(byte)]
 }
 
 #[cfg(test)]
@@ -294,11 +333,11 @@ mod tests {
     use super::*;
 
     #[test]
-    fn braces_in_literals_and_directives_do_not_count() {
-        let text = b"{ \"}\" '}' R\"x(\"})x\" 1'0 /* } */ // }\n# 1 \"}\"\n { a / b } } tail";
-        let end = end_of_braces(text, 0, text.len() as u32).unwrap();
-        assert_eq!(&text[end as usize..], b" tail");
-        assert_eq!(end_of_braces(text, 0, end - 1), None);
+    fn the_short_way_to_a_token_agrees_with_the_grammar() {
+        let text = b"a1 $\xe9\t(){}[],;\nu8\"s\" L'c' R\"(x)\" a\\u00e9 b\\\n\r 1e+3 ## ";
+        for offset in 0..=text.len() {
+            assert_eq!(next_token(text, offset), any_token(text, offset), "{offset}");
+        }
     }
 
     #[test]

@@ -4,6 +4,7 @@ use std::ops::Range;
 use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
 
+use asmlens_targets::mc::LineIndex;
 use proc_macro2::{Span, TokenStream};
 use rustc_hash::FxHashMap;
 
@@ -16,7 +17,7 @@ use crate::block::Location;
 pub(super) struct File {
     pub(super) path: Arc<Path>,
     pub(super) text: String,
-    line_starts: Vec<usize>,
+    lines: LineIndex,
 }
 
 /// Bytes of a file.
@@ -47,11 +48,10 @@ impl Extent {
     }
 
     pub(super) fn location(&self) -> Location {
-        let File { path, text, line_starts } = &*self.file;
-        let line = line_starts.partition_point(|&start| start <= self.bytes.start);
-        let before = text.get(line_starts[line - 1]..self.bytes.start).unwrap_or_default();
-        let column = before.trim_start_matches('\u{feff}').chars().count() + 1;
-        let mut location = Location::new(path.clone(), line as u32, column as u32);
+        let (File { path, text, lines }, at) = (&*self.file, self.bytes.start);
+        let (line, column) =
+            (lines.line_of(text.as_bytes(), at), lines.column(text.as_bytes(), at));
+        let mut location = Location::new(path.clone(), line, column);
         location.bytes = Some(self.bytes.clone());
         location
     }
@@ -104,7 +104,7 @@ pub(super) struct Sources<'a> {
 impl<'a> Sources<'a> {
     pub(super) fn new(read: &'a ReadFile<'a>, root: &Path) -> Self {
         let nowhere =
-            Arc::new(File { path: root.into(), text: String::new(), line_starts: vec![0] });
+            Arc::new(File { path: root.into(), text: String::new(), lines: LineIndex::default() });
         Self {
             read,
             by_path: FxHashMap::default(),
@@ -130,9 +130,8 @@ impl<'a> Sources<'a> {
             std::io::Error::other(format!("Rust source must be UTF-8, and {cause}"))
         })?;
         self.bytes += text.len();
-        let line_ends = text.match_indices('\n').map(|(at, _)| at + 1);
-        let line_starts = std::iter::once(0).chain(line_ends).collect();
-        let file = Arc::new(File { path: path.as_path().into(), text, line_starts });
+        let file =
+            Arc::new(File { path: path.as_path().into(), text, lines: LineIndex::default() });
         self.by_path.insert(path, file.clone());
         Ok(file)
     }
@@ -192,10 +191,7 @@ impl<'a> Sources<'a> {
 }
 
 /// Removes `.` and `folder/..`, so that one file has one name.
-///
-/// The command line names a crate's files with it too, and the two must agree.
-#[doc(hidden)]
-pub fn normalize(path: &Path) -> PathBuf {
+fn normalize(path: &Path) -> PathBuf {
     let mut normal = PathBuf::new();
     for part in path.components() {
         match part {

@@ -11,7 +11,7 @@ use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 
 use super::compute::Inputs;
-use super::state::{Contents, State, blame};
+use super::state::{Cell, Contents, State, blame};
 use super::taint::{Taint, Undefined};
 use super::value::{Lane, Sum, as_constant, unknown};
 use super::{Call, Culprit, Facts, Manner, Offset, Root, UseKind, entry};
@@ -334,18 +334,30 @@ impl<'a> Executor<'a> {
         self.restore_stack(state, before);
         let declared = &self.block.declared;
         state.x87_depth = None;
+        // Registers that end up alike share a cell, which keeps states small and quick to join.
+        let mut last: Option<Rc<Cell>> = None;
         for &slice in declared.callee.clobbered.iter().filter(|it| !declared.is_stand_in(it.reg)) {
-            // Sharing the cells that an earlier call has spoilt keeps long blocks small.
-            let is_spoilt = self.facts.cell(state, slice.reg).is_some_and(|cell| {
-                cell.unwritten == 0
-                    && !cell.contents.worst_taint().is_some()
-                    && cell.contents.value.iter().all(|&lane| lane == Lane::UNKNOWN)
-            });
+            let Some(index) = self.cell_index(state, slice.reg) else { continue };
+            let old = &state.cells[index];
+            let is_spoilt = old.unwritten == 0
+                && old.contents.value.iter().all(|&lane| lane == Lane::UNKNOWN)
+                && !old.contents.worst_taint().is_some();
             if is_spoilt && declared.living_in(slice.reg).next().is_none() {
                 continue;
             }
-            let contents = Contents::new(unknown(usize::from(slice.bits / 8)), Taint::NONE);
-            self.write(state, at, &Access::implicit(slice), contents, Manner::Callee);
+            let width = usize::from(slice.bits / 8);
+            let contents = || Contents::new(unknown(width), Taint::NONE);
+            if width < old.contents.value.len() {
+                self.write(state, at, &Access::implicit(slice), contents(), Manner::Callee);
+                continue;
+            }
+            let unwritten = old.unwritten & !mask_of(slice);
+            let culprit = blame(old.culprit, Some(Culprit { manner: Manner::Callee, step: at }));
+            let alike = last.take().filter(|it| {
+                (it.contents.value.len(), it.unwritten, it.culprit) == (width, unwritten, culprit)
+            });
+            let new = || Cell { contents: contents(), unwritten, culprit, last_write: Some(at) };
+            state.cells[index] = last.insert(alike.unwrap_or_else(|| Rc::new(new()))).clone();
         }
         for (index, _) in Flags::STATUS.iter() {
             let culprit = Some(Culprit { manner: Manner::Callee, step: at });

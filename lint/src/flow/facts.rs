@@ -123,6 +123,9 @@ impl Facts {
         let Some(index) = self.index(reg) else { return 0 };
         let (now, first) =
             (&state.cells[index].contents.value, &self.entry.cells[index].contents.value);
+        if now == first {
+            return 0;
+        }
         let differing = now.iter().zip(first).enumerate().filter(|(_, (now, first))| now != first);
         differing.fold(0, |mask, (byte, _)| mask | 1 << byte)
     }

@@ -77,18 +77,20 @@ fn named_in(asm: &Asm, machine: &dyn Machine) -> FxHashSet<Reg> {
     let texts = asm.template.pieces.iter().filter(|piece| piece.kind == PieceKind::Text);
     for text in texts.filter_map(|piece| asm.template.text.get(piece.range.clone())) {
         let (mut last, mut in_range) = (None::<Reg>, false);
-        for part in text.split_inclusive(|c: char| !c.is_ascii_alphanumeric()) {
-            let word = part.trim_end_matches(|c: char| !c.is_ascii_alphanumeric());
-            let may_be_register = word.len() <= 5 && word.starts_with(char::is_alphabetic);
-            let found = may_be_register.then(|| machine.register(&word.to_ascii_lowercase()));
-            if let Some(slice) = found.flatten() {
+        let (text, mut start) = (text.to_ascii_lowercase(), 0);
+        let bytes = text.bytes().chain([b' ']).enumerate();
+        for (end, after) in bytes.filter(|(_, byte)| !byte.is_ascii_alphanumeric()) {
+            let word = std::mem::replace(&mut start, end + 1)..end;
+            let may_be_register =
+                (1..=5).contains(&word.len()) && text.as_bytes()[word.start].is_ascii_alphabetic();
+            if let Some(slice) = may_be_register.then(|| machine.register(&text[word])).flatten() {
                 let first = last.filter(|_| in_range).map_or(slice.reg.number, |reg| reg.number);
                 named.extend((first..slice.reg.number).map(|n| Reg::new(slice.reg.bank, n)));
                 named.insert(slice.reg);
                 (last, in_range) = (Some(slice.reg), false);
             }
-            in_range |= part.ends_with('-');
-            in_range &= !part.ends_with([',', '\n']);
+            in_range |= after == b'-';
+            in_range &= !matches!(after, b',' | b'\n');
         }
     }
     named

@@ -83,11 +83,18 @@ impl RegSet {
     }
 
     /// The registers, in ascending order.
-    pub fn iter(self) -> impl DoubleEndedIterator<Item = Reg> {
-        (0..32)
-            .map(move |number| Reg::new(self.bank, number))
-            .filter(move |reg| self.contains(*reg))
+    pub fn iter(self) -> impl Iterator<Item = Reg> + Clone {
+        ones(self.mask).map(move |number| Reg::new(self.bank, number as u8))
     }
+}
+
+/// The places of the bits that are set, lowest first.
+fn ones(mut mask: u32) -> impl Iterator<Item = usize> + Clone {
+    (0..mask.count_ones()).map(move |_| {
+        let lowest = mask.trailing_zeros();
+        mask &= mask - 1;
+        lowest as usize
+    })
 }
 
 impl From<Reg> for RegSet {
@@ -154,8 +161,7 @@ impl Flags {
 
     /// Each flag, as its index below [`COUNT`](Self::COUNT) and a set of one.
     pub fn iter(self) -> impl Iterator<Item = (usize, Self)> {
-        let all = (0..Self::COUNT).map(|index| (index, Self(1 << index)));
-        all.filter(move |(_, flag)| self.intersects(*flag))
+        ones(self.0.into()).map(|index| (index, Self(1 << index)))
     }
 }
 

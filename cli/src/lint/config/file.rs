@@ -6,13 +6,13 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use asmlens_lint::Severity;
+use asmlens_targets::mc::LineIndex;
 use ignore::gitignore::GitignoreBuilder;
 use toml::Spanned;
 use toml::de::{DeString, DeTable, DeValue};
 
 use super::{Config, Layer, Level, Patterns, rule_named, target, unknown};
 use crate::input;
-use crate::lint::scan;
 use crate::lint::sources::real_path;
 use crate::preprocess::flags;
 use crate::status::{At, Failure, Result};
@@ -172,7 +172,8 @@ impl Reader<'_> {
     }
 
     fn error(&self, span: Range<usize>, message: impl Display) -> Failure {
-        let (line, column) = scan::position(self.text.as_bytes(), span.start);
+        let (text, lines) = (self.text.as_bytes(), LineIndex::default());
+        let (line, column) = (lines.line_of(text, span.start), lines.column(text, span.start));
         Failure::new(format!("{}:{line}:{column}: {message}", self.path.display()))
     }
 }

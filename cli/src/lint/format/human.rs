@@ -6,7 +6,6 @@ use asmlens_lint::{Safety, Severity};
 
 use crate::lint::problem::{Problem, Site};
 use crate::lint::results::Results;
-use crate::lint::scan;
 use crate::render::{self, Report, Snippet};
 use crate::terminal;
 
@@ -72,7 +71,8 @@ fn snippet(site: &Site) -> Option<Snippet<'_>> {
     let text = site.file.bytes()?;
     let range = match &site.bytes {
         Some(bytes) => bytes.clone(),
-        None => site.offset().map(|start| start..scan::line_end(text, start))?,
+        None => site.offset().map(|start| start..site.file.line_around(start).end)?,
     };
-    Some(Snippet { name: site.file.name.as_str().into(), text, range, line: site.line as usize })
+    let (name, line) = (site.file.name.as_str().into(), site.line as usize);
+    Some(Snippet { name, text, range, line, lines: site.file.lines() })
 }

@@ -9,7 +9,6 @@ use serde_json::{Value, json};
 
 use crate::lint::problem::{Code, Fix, Problem, Site};
 use crate::lint::results::Results;
-use crate::lint::scan;
 use crate::lint::sources::real_path;
 use crate::output;
 
@@ -142,16 +141,12 @@ impl Log {
 
 fn region(site: &Site) -> Value {
     let exact = || {
-        let (text, bytes, (end_line, _)) = (site.file.bytes()?, site.bytes.as_ref()?, site.end()?);
-        let column = |at| {
-            let before = String::from_utf8_lossy(&text[scan::line_start(text, at)..at]);
-            before.trim_start_matches('\u{feff}').encode_utf16().count() + 1
-        };
+        let (bytes, (end_line, _)) = (site.bytes.as_ref()?, site.end()?);
         Some(json!({
             "startLine": site.line,
-            "startColumn": column(bytes.start),
+            "startColumn": site.file.utf16_column(bytes.start),
             "endLine": end_line,
-            "endColumn": column(bytes.end),
+            "endColumn": site.file.utf16_column(bytes.end),
         }))
     };
     exact().unwrap_or_else(|| json!({ "startLine": site.line }))

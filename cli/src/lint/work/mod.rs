@@ -16,7 +16,7 @@ use super::results::Outcome;
 use super::sources::real_path;
 use super::{Config, Options};
 use crate::cargo;
-use crate::input::{Input, Kind};
+use crate::input::{Input, Kind, is_preprocessed};
 use crate::preprocess::{self, Language, flags};
 use crate::status::{Failure, Result};
 
@@ -132,8 +132,7 @@ fn is_header(path: &Path) -> bool {
 
 /// Whether a database, which may be huge, is worth reading for `path`.
 fn may_be_compiled(path: &Path) -> bool {
-    let is_preprocessed = path.extension().is_some_and(|end| end == "i" || end == "ii");
-    Kind::from_extension(path).is_some_and(|kind| kind != Kind::Rust && !is_preprocessed)
+    Kind::from_extension(path).is_some_and(|kind| kind != Kind::Rust && !is_preprocessed(path))
 }
 
 struct Finder<'a> {

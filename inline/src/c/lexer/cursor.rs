@@ -1,14 +1,13 @@
 //! Walking over the tokens of preprocessed text.
 
-use logos::{Lexer, Logos};
 use memchr::memchr;
 
-use super::{Kind, Span, keyword};
+use super::{Kind, Span, keyword, next_token};
 
 /// A position in preprocessed text. It passes over comments and directives, and is cheap to copy.
 #[derive(Clone)]
 pub(in crate::c) struct Cursor<'a> {
-    lexer: Lexer<'a, Kind>,
+    source: &'a [u8],
     pub(in crate::c) is_cxx: bool,
     pub(in crate::c) kind: Kind,
     pub(in crate::c) span: Span,
@@ -18,16 +17,14 @@ pub(in crate::c) struct Cursor<'a> {
 
 impl<'a> Cursor<'a> {
     pub(in crate::c) fn new(text: &'a [u8], offset: u32, is_cxx: bool) -> Self {
-        let mut lexer = Kind::lexer(text);
-        lexer.bump(offset as usize);
         let span = Span { start: offset, end: offset };
-        let mut cursor = Self { lexer, is_cxx, kind: Kind::End, span, previous_end: offset };
+        let mut cursor = Self { source: text, is_cxx, kind: Kind::End, span, previous_end: offset };
         cursor.bump();
         cursor
     }
 
     pub(in crate::c) fn source(&self) -> &'a [u8] {
-        self.lexer.source()
+        self.source
     }
 
     pub(in crate::c) fn seek(&mut self, offset: u32) {
@@ -43,19 +40,19 @@ impl<'a> Cursor<'a> {
     pub(in crate::c) fn bump(&mut self) -> Span {
         let passed = self.span;
         self.previous_end = passed.end;
-        self.kind = loop {
-            match self.lexer.next() {
-                Some(Ok(Kind::Newline | Kind::Comment)) => {}
-                Some(Ok(Kind::Hash)) => {
-                    let rest = self.lexer.remainder();
-                    self.lexer.bump(memchr(b'\n', rest).unwrap_or(rest.len()));
+        let mut at = passed.end as usize;
+        (self.kind, self.span) = loop {
+            let (kind, span) = next_token(self.source, at);
+            at = span.end as usize;
+            match kind {
+                Kind::Newline | Kind::Comment => {}
+                Kind::Hash => {
+                    at = memchr(b'\n', &self.source[at..]).map_or(self.source.len(), |end| at + end)
                 }
-                Some(Ok(Kind::Name)) => break keyword(self.lexer.slice(), self.is_cxx),
-                Some(kind) => break kind.unwrap_or(Kind::Stray),
-                None => break Kind::End,
+                Kind::Name => break (keyword(span.of(self.source), self.is_cxx), span),
+                _ => break (kind, span),
             }
         };
-        self.span = Span::new(self.lexer.span());
         passed
     }
 

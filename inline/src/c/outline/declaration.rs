@@ -4,7 +4,7 @@ use super::names::Traits;
 use super::{
     Compound, Entry, EntryId, Function, Meaning, Path, ScopeId, ScopeKind, Space, Until, Walker,
 };
-use crate::c::lexer::{Cursor, Kind, Span, end_of_braces};
+use crate::c::lexer::{Kind, Span, end_of_braces};
 use crate::c::statement::Statement;
 
 /// Where a declaration stands.
@@ -148,7 +148,7 @@ impl Walker<'_> {
                 self.cursor.bump();
                 if self.cursor.kind == Kind::OpenParen {
                     *has_type |= kind != Kind::Attribute;
-                    self.expression(Until::GroupEnd);
+                    self.group();
                 }
             }
             Kind::Record | Kind::Enum => {
@@ -166,12 +166,12 @@ impl Walker<'_> {
                     found.is_function = !found.has_star
                         || found.name.is_some_and(|name| name.end == self.cursor.previous_end);
                 }
-                self.expression(Until::GroupEnd);
+                self.group();
             }
             Kind::OpenBracket if found.name.is_none() && *has_type && self.cursor.is_cxx => {
                 self.bindings();
             }
-            Kind::OpenBracket => self.expression(Until::GroupEnd),
+            Kind::OpenBracket => self.group(),
             Kind::Asm => return found.name.is_some() && self.label(found),
             _ => return false,
         }
@@ -260,7 +260,7 @@ impl Walker<'_> {
         let (is_enum, keyword) = (self.cursor.kind == Kind::Enum, self.cursor.bump().start);
         let is_scoped = is_enum && self.cursor.eat(Kind::Record);
         while self.cursor.eat(Kind::Attribute) || self.cursor.at_standard_attribute() {
-            self.expression(Until::GroupEnd);
+            self.group();
         }
         let path = matches!(self.cursor.kind, Kind::Name | Kind::Scope).then(|| self.path());
         let bases = self.bases(is_enum);
@@ -292,10 +292,10 @@ impl Walker<'_> {
 
     /// Passes the body of a C struct, unless other types are defined in it.
     fn skip_flat_members(&mut self) -> bool {
-        let (text, Cursor { span, .. }) = (self.cursor.source(), &self.cursor);
-        let inner = memchr::memchr(b'{', &text[span.end as usize..]);
-        let limit = inner.map_or(text.len() as u32, |at| span.end + at as u32);
-        end_of_braces(text, span.start, limit).is_some() && self.skip_braces_without_asm()
+        self.skip_without_asm(|text, open, limit| {
+            let inner = memchr::memchr(b'{', text.get(open as usize + 1..limit as usize)?);
+            end_of_braces(text, open, inner.map_or(limit, |at| open + 1 + at as u32))
+        })
     }
 
     fn members(&mut self) {

@@ -18,7 +18,7 @@ pub(super) use self::guard::{Guard, Wanted};
 pub(super) use self::names::{
     Entry, EntryId, Meaning, Names, Path, ScopeId, ScopeKind, Seal, Space,
 };
-use super::lexer::{Cursor, Kind, Span, end_of_braces, is_name_byte};
+use super::lexer::{Cursor, Kind, Span, end_of_braces, end_of_plain_group, is_name_byte};
 use super::statement::Statement;
 
 /// Beyond this depth of blocks, asm is still found, but nothing is known of its operands.
@@ -71,6 +71,7 @@ pub(super) fn scan(cursor: Cursor<'_>) -> (Outline, Vec<Site>) {
     let mut walker = Walker {
         cursor,
         candidates,
+        next_candidate: 0,
         outline: Outline {
             names: Names::new(expected),
             blocks: FxHashMap::default(),
@@ -109,6 +110,8 @@ struct Walker<'a> {
     cursor: Cursor<'a>,
     /// Where `asm` may be.
     candidates: Vec<u32>,
+    /// The first of them that was last seen to lie ahead.
+    next_candidate: usize,
     outline: Outline,
     sites: Vec<Site>,
     branches: Branches,
@@ -231,17 +234,31 @@ impl Walker<'_> {
         self.scope = self.outline.names.open(kind, parent);
     }
 
-    /// Passes the braces that open here, unless they may hold asm.
-    fn skip_braces_without_asm(&mut self) -> bool {
+    /// Passes what opens here, if `end_of` finds its end before any asm.
+    fn skip_without_asm(&mut self, end_of: impl FnOnce(&[u8], u32, u32) -> Option<u32>) -> bool {
         let (text, open) = (self.cursor.source(), self.cursor.span.start);
-        let next = self.candidates.get(self.candidates.partition_point(|&at| at < open));
-        let end = end_of_braces(text, open, next.copied().unwrap_or(text.len() as u32));
+        let (passed, ahead) = self.candidates.split_at(self.next_candidate);
+        if passed.last() >= Some(&open) || ahead.first().is_some_and(|&at| at < open) {
+            self.next_candidate = self.candidates.partition_point(|&at| at < open);
+        }
+        let limit = self.candidates.get(self.next_candidate).copied();
+        let end = end_of(text, open, limit.unwrap_or(text.len() as u32));
         end.map(|end| self.cursor.seek(end)).is_some()
+    }
+
+    /// Passes the parentheses or brackets that open here, and reads the blocks and asm in them.
+    fn group(&mut self) {
+        // Only in a function can they change a variable.
+        let may_be_dull = self.function.is_none()
+            && matches!(self.cursor.kind, Kind::OpenParen | Kind::OpenBracket);
+        if !(may_be_dull && self.skip_without_asm(end_of_plain_group)) {
+            self.expression(Until::GroupEnd);
+        }
     }
 
     /// A block, an initialiser list, or the body of `function`.
     fn body(&mut self, function: Option<Function>, parameters: Option<u32>) {
-        if self.function.is_none() && self.skip_braces_without_asm() {
+        if self.function.is_none() && self.skip_without_asm(end_of_braces) {
             return;
         }
         let (open, outer) = (self.cursor.span, (self.scope, self.function));

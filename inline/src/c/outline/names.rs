@@ -1,6 +1,9 @@
 //! Scopes, and where each name in them is declared.
 
-use rustc_hash::FxHashMap;
+use std::hash::BuildHasher;
+
+use hashbrown::{HashTable, hash_table};
+use rustc_hash::FxBuildHasher;
 
 use crate::c::lexer::{Cursor, Kind, Span, name_hash};
 
@@ -105,13 +108,25 @@ pub(in crate::c) struct Entry {
     pub(in crate::c) traits: Traits,
     /// The string of its `asm("label")`.
     pub(in crate::c) label: Option<u32>,
-    /// The entry before it with the same key.
+    /// The scope that holds it.
+    home: ScopeId,
+    /// The entry before it with the same name, space and home.
     earlier: Option<EntryId>,
 }
 
 impl Entry {
     pub(super) fn new(name: Span, meaning: Meaning, scope: ScopeId) -> Self {
-        Self { name, meaning, scope, traits: Traits::default(), label: None, earlier: None }
+        let traits = Traits::default();
+        Self { name, meaning, scope, traits, label: None, home: scope, earlier: None }
+    }
+
+    fn key<'a>(&self, text: &'a [u8]) -> Key<'a> {
+        let space = match self.meaning {
+            Meaning::Tag { .. } => Space::Tags,
+            Meaning::Scope(_) => Space::Scopes,
+            _ => Space::Ordinary,
+        };
+        (self.home, space, self.name.of(text))
     }
 }
 
@@ -120,11 +135,14 @@ impl Entry {
 pub(in crate::c) struct Names {
     scopes: Vec<Scope>,
     entries: Vec<Entry>,
-    latest: FxHashMap<(u64, ScopeId), EntryId>,
+    /// The last entry with each key.
+    latest: HashTable<EntryId>,
 }
 
-fn hash(name: &[u8], space: Space) -> u64 {
-    name_hash(name) << 2 | space as u64
+type Key<'a> = (ScopeId, Space, &'a [u8]);
+
+fn hash(name_hash: u64, space: Space, home: ScopeId) -> u64 {
+    FxBuildHasher.hash_one((name_hash, u64::from(home.0) << 2 | space as u64))
 }
 
 impl Names {
@@ -141,7 +159,7 @@ impl Names {
         Self {
             scopes: vec![root(ScopeKind::Namespace), root(ScopeKind::Block)],
             entries: Vec::with_capacity(expected),
-            latest: FxHashMap::with_capacity_and_hasher(expected, Default::default()),
+            latest: HashTable::with_capacity(expected),
         }
     }
 
@@ -208,13 +226,16 @@ impl Names {
     }
 
     pub(super) fn declare(&mut self, text: &[u8], home: ScopeId, mut entry: Entry) -> EntryId {
-        let space = match entry.meaning {
-            Meaning::Tag { .. } => Space::Tags,
-            Meaning::Scope(_) => Space::Scopes,
-            _ => Space::Ordinary,
-        };
-        let id = EntryId(self.entries.len() as u32);
-        entry.earlier = self.latest.insert((hash(entry.name.of(text), space), home), id);
+        entry.home = home;
+        let (id, key) = (EntryId(self.entries.len() as u32), entry.key(text));
+        let key_of = |id: &EntryId| self.entries[id.0 as usize].key(text);
+        let hash_of = |(home, space, name): Key<'_>| hash(name_hash(name), space, home);
+        match self.latest.entry(hash_of(key), |id| key_of(id) == key, |id| hash_of(key_of(id))) {
+            hash_table::Entry::Occupied(mut latest) => {
+                entry.earlier = Some(std::mem::replace(latest.get_mut(), id));
+            }
+            hash_table::Entry::Vacant(place) => _ = place.insert(id),
+        }
         self.entries.push(entry);
         self.scopes[home.0 as usize].is_empty = false;
         id
@@ -241,7 +262,7 @@ impl Names {
         space: Space,
         (scope, at): (ScopeId, u32),
     ) -> Option<EntryId> {
-        let query = Query { text, name, hash: hash(name, space), at };
+        let query = Query { text, name, name_hash: name_hash(name), space, at };
         self.outwards(scope).find_map(|scope| self.search(&query, scope, MAX_IMPORT_DEPTH))
     }
 
@@ -253,21 +274,20 @@ impl Names {
         space: Space,
         scope: ScopeId,
     ) -> Option<EntryId> {
-        let query = Query { text, name, hash: hash(name, space), at: u32::MAX };
+        let query = Query { text, name, name_hash: name_hash(name), space, at: u32::MAX };
         self.search(&query, scope, MAX_IMPORT_DEPTH)
     }
 
     fn search(&self, query: &Query<'_>, id: ScopeId, depth: u32) -> Option<EntryId> {
         let scope = &self.scopes[id.0 as usize];
+        let is_it = |it: &EntryId| self.entry(*it).key(query.text) == (id, query.space, query.name);
         if !scope.is_empty
-            && let Some(&latest) = self.latest.get(&(query.hash, id))
+            && let Some(&latest) = self.latest.find(hash(query.name_hash, query.space, id), is_it)
         {
-            let name = |id: EntryId| self.entry(id).name;
-            let all =
-                || self.redeclarations(latest).filter(|&id| name(id).of(query.text) == query.name);
             // A class's functions see its later members.
-            let later = || all().next().filter(|_| scope.kind != ScopeKind::Block);
-            if let Some(found) = all().find(|&id| name(id).start < query.at).or_else(later) {
+            let later = (scope.kind != ScopeKind::Block).then_some(latest);
+            let is_earlier = |&id: &EntryId| self.entry(id).name.start < query.at;
+            if let Some(found) = self.redeclarations(latest).find(is_earlier).or(later) {
                 return Some(found);
             }
         }
@@ -311,7 +331,8 @@ impl Names {
 struct Query<'a> {
     text: &'a [u8],
     name: &'a [u8],
-    hash: u64,
+    name_hash: u64,
+    space: Space,
     at: u32,
 }
 

@@ -1,22 +1,22 @@
 //! Source files, each read once and indexed on demand.
 
-use std::path::{Path, PathBuf};
+use std::ffi::OsString;
+use std::path::Path;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use std::{fmt, io};
 
+use asmlens_targets::mc::{Contents, LineIndex, without_byte_order_mark};
 use rustc_hash::FxHashMap;
 
 use crate::block::Location;
 use crate::c::lexer::{Kind, Span, is_name_byte, name_hash, raw_tokens};
 
-const BYTE_ORDER_MARK: &[u8] = b"\xef\xbb\xbf";
-
-type Loader = dyn Fn(&Path) -> io::Result<Arc<Vec<u8>>> + Send + Sync;
+type Loader = dyn Fn(&Path) -> io::Result<Arc<Contents>> + Send + Sync;
 
 /// The files that any translation unit has needed so far.
 pub(in crate::c) struct Files {
     loader: Box<Loader>,
-    loaded: Mutex<FxHashMap<PathBuf, Option<Arc<File>>>>,
+    loaded: Mutex<FxHashMap<OsString, Option<Arc<File>>>>,
 }
 
 impl Files {
@@ -24,13 +24,14 @@ impl Files {
         Self { loader, loaded: Mutex::default() }
     }
 
-    pub(super) fn get(&self, path: &Path) -> Option<Arc<File>> {
+    pub(super) fn get(&self, path: &Arc<Path>) -> Option<Arc<File>> {
         let mut loaded = self.loaded.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some(known) = loaded.get(path) {
+        if let Some(known) = loaded.get(path.as_os_str()) {
             return known.clone();
         }
-        let file = (self.loader)(path).ok().and_then(|bytes| File::new(path, bytes)).map(Arc::new);
-        loaded.insert(path.to_owned(), file.clone());
+        let file =
+            (self.loader)(path).ok().and_then(|bytes| File::new(path.clone(), bytes)).map(Arc::new);
+        loaded.insert(path.as_os_str().into(), file.clone());
         file
     }
 }
@@ -38,10 +39,11 @@ impl Files {
 /// A file that the user wrote, or the preprocessor's output.
 pub(in crate::c) struct File {
     pub(in crate::c) path: Arc<Path>,
-    pub(in crate::c) bytes: Arc<Vec<u8>>,
-    line_starts: OnceLock<Vec<u32>>,
+    pub(in crate::c) bytes: Arc<Contents>,
+    lines: LineIndex,
     code: OnceLock<Vec<(Kind, Span)>>,
     macros: OnceLock<Vec<MacroLine>>,
+    sorted_macros: OnceLock<Vec<MacroLine>>,
     conditionals: OnceLock<Vec<u32>>,
 }
 
@@ -56,50 +58,33 @@ pub(super) struct MacroLine {
 
 impl File {
     /// `None` if it is too large for a [`Span`].
-    pub(in crate::c) fn new(path: &Path, bytes: Arc<Vec<u8>>) -> Option<Self> {
+    pub(in crate::c) fn new(path: Arc<Path>, bytes: Arc<Contents>) -> Option<Self> {
         u32::try_from(bytes.len()).ok()?;
-        let (line_starts, code, macros, conditionals) = Default::default();
-        Some(Self { path: path.into(), bytes, line_starts, code, macros, conditionals })
+        let (lines, code, macros, sorted_macros, conditionals) = Default::default();
+        Some(Self { path, bytes, lines, code, macros, sorted_macros, conditionals })
     }
 
     /// Where the text starts, after any byte-order mark.
     pub(in crate::c) fn start(&self) -> u32 {
-        if self.bytes.starts_with(BYTE_ORDER_MARK) { BYTE_ORDER_MARK.len() as u32 } else { 0 }
-    }
-
-    fn line_starts(&self) -> &[u32] {
-        self.line_starts.get_or_init(|| {
-            let later = memchr::memchr_iter(b'\n', &self.bytes).map(|at| at as u32 + 1);
-            std::iter::once(self.start()).chain(later).collect()
-        })
+        (self.bytes.len() - without_byte_order_mark(&self.bytes).len()) as u32
     }
 
     /// The line that holds `offset`, from 1.
     pub(in crate::c) fn line_of(&self, offset: u32) -> u32 {
-        self.line_starts().partition_point(|&start| start <= offset).max(1) as u32
+        self.lines.line_of(&self.bytes, offset as usize)
     }
 
     /// The bytes of a line, with its line end.
     pub(in crate::c) fn line(&self, line: u32) -> Option<Span> {
-        let starts = self.line_starts().get(line.checked_sub(1)? as usize..)?;
-        Some(Span {
-            start: *starts.first()?,
-            end: starts.get(1).map_or(self.bytes.len() as u32, |&end| end),
-        })
+        let bytes = self.lines.line(&self.bytes, line)?;
+        Some(Span::new(bytes.start.max(self.start() as usize)..self.bytes.len().min(bytes.end + 1)))
     }
 
     pub(super) fn location(&self, span: Span) -> Location {
-        let line = self.line_of(span.start);
-        let start = self.line(line).map_or(span.start, |line| line.start.min(span.start));
-        let column = match &self.bytes[start as usize..span.start as usize] {
-            before if before.is_ascii() => before.len(),
-            before => {
-                before.utf8_chunks().map(|c| c.valid().chars().count() + c.invalid().len()).sum()
-            }
-        };
+        let column = self.lines.column(&self.bytes, span.start as usize);
         Location {
             bytes: Some(span.range()),
-            ..Location::new(self.path.clone(), line, column as u32 + 1)
+            ..Location::new(self.path.clone(), self.line_of(span.start), column)
         }
     }
 
@@ -120,47 +105,52 @@ impl File {
         })
     }
 
-    /// Its `#define` and `#undef` lines, in every branch, sorted.
+    /// Its `#define` and `#undef` lines, in every branch, in order.
     pub(super) fn macro_lines(&self) -> &[MacroLine] {
         self.macros.get_or_init(|| {
             let signs = memchr::memchr_iter(b'#', &self.bytes);
-            let mut lines: Vec<_> = signs.filter_map(|at| self.macro_line(at)).collect();
-            lines.sort_unstable();
-            lines
+            signs.filter_map(|at| macro_line(&self.bytes, at)).collect()
         })
     }
 
     /// Where the names of its `#if`, `#else`, `#endif` and their kin are.
     pub(super) fn conditionals(&self) -> &[u32] {
         self.conditionals.get_or_init(|| {
-            let name = |&start: &u32| {
-                let line = self.bytes[start as usize..].split(|&byte| byte == b'\n').next()?;
-                let rest = line.trim_ascii_start().strip_prefix(b"#")?.trim_ascii_start();
-                let is_conditional =
-                    ["if", "el", "endif"].iter().any(|word| rest.starts_with(word.as_bytes()));
-                is_conditional.then_some(start + (line.len() - rest.len()) as u32)
+            let text: &[u8] = &self.bytes;
+            let is_blank = |byte: &&u8| byte.is_ascii_whitespace() && **byte != b'\n';
+            let name = |sign: usize| {
+                let at = sign + 1 + text[sign + 1..].iter().take_while(is_blank).count();
+                let before = text[self.start() as usize..sign].iter().rfind(|byte| !is_blank(byte));
+                let is_conditional = ["if", "el", "endif"]
+                    .iter()
+                    .any(|word| text[at..].starts_with(word.as_bytes()));
+                (is_conditional && matches!(before, None | Some(b'\n'))).then_some(at as u32)
             };
-            self.line_starts().iter().filter_map(name).collect()
+            memchr::memchr_iter(b'#', text).filter_map(name).collect()
         })
-    }
-
-    /// The one whose `#` is at `at`.
-    fn macro_line(&self, at: usize) -> Option<MacroLine> {
-        let directive = self.bytes[at + 1..].trim_ascii_start();
-        let defined = directive.strip_prefix(b"define");
-        let after = defined.or_else(|| directive.strip_prefix(b"undef"))?;
-        let rest = Some(after.trim_ascii_start()).filter(|rest| rest.len() < after.len())?;
-        let name = &rest[..rest.iter().take_while(|&&byte| is_name_byte(byte)).count()];
-        let offset = (self.bytes.len() - rest.len()) as u32;
-        Some(MacroLine { hash: name_hash(name), offset, is_definition: defined.is_some() })
     }
 
     /// Those for the name with this hash, in order.
     pub(super) fn macro_lines_for(&self, hash: u64) -> &[MacroLine] {
-        let lines = self.macro_lines();
+        let lines = self.sorted_macros.get_or_init(|| {
+            let mut lines = self.macro_lines().to_vec();
+            lines.sort_unstable();
+            lines
+        });
         let rest = &lines[lines.partition_point(|line| line.hash < hash)..];
         &rest[..rest.partition_point(|line| line.hash == hash)]
     }
+}
+
+/// The `#define` or `#undef` whose `#` is at `at`.
+fn macro_line(text: &[u8], at: usize) -> Option<MacroLine> {
+    let directive = text[at + 1..].trim_ascii_start();
+    let defined = directive.strip_prefix(b"define");
+    let after = defined.or_else(|| directive.strip_prefix(b"undef"))?;
+    let rest = Some(after.trim_ascii_start()).filter(|rest| rest.len() < after.len())?;
+    let name = &rest[..rest.iter().take_while(|&&byte| is_name_byte(byte)).count()];
+    let offset = (text.len() - rest.len()) as u32;
+    Some(MacroLine { hash: name_hash(name), offset, is_definition: defined.is_some() })
 }
 
 impl fmt::Debug for File {

@@ -111,7 +111,7 @@ fn parse(text: &[u8]) -> Option<(u32, &[u8], &[u8])> {
 }
 
 fn path(quoted: &[u8]) -> PathBuf {
-    let mut bytes = Vec::new();
+    let mut bytes = Vec::with_capacity(quoted.len());
     if let Some((Kind::String, span)) = raw_tokens(quoted, 0).next() {
         literal::decode(span.of(quoted), |byte, _| bytes.push(byte));
     }

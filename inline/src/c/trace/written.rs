@@ -7,7 +7,7 @@ use std::iter::Peekable;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::vec;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::file::{File, Files};
 use super::markers::Markers;
@@ -19,7 +19,7 @@ const MAX_DEPTH: u32 = 8;
 /// A place in one of the included files.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 struct Point {
-    file: usize,
+    file: u32,
     offset: u32,
 }
 
@@ -28,22 +28,27 @@ pub(super) struct WrittenMacros {
     files: Vec<Option<Arc<File>>>,
     /// For each file, the lines at which the preprocessor took it up, and their place in its output.
     visits: Vec<Vec<(u32, u32)>>,
-    /// Sorted by the hash of the name.
-    definitions: Vec<(u64, Point)>,
+    /// Each with the index of the next one of the same name.
+    definitions: Vec<(Point, Option<u32>)>,
+    /// By the hash of a name, the index of its first definition.
+    first: FxHashMap<u64, u32>,
     is_live: Mutex<FxHashMap<Point, Option<bool>>>,
 }
 
 impl WrittenMacros {
     pub(super) fn new(markers: &Markers, files: &Files) -> Self {
         let files: Vec<_> = markers.files.iter().map(|file| files.get(&file.path)).collect();
-        let mut definitions = Vec::new();
-        for (file, text) in files.iter().enumerate() {
-            let lines = text.iter().flat_map(|text| text.macro_lines());
-            let lines = lines.filter(|line| line.is_definition);
-            definitions.extend(lines.map(|line| (line.hash, Point { file, offset: line.offset })));
+        let count = files.iter().flatten().map(|file| file.macro_lines().len()).sum();
+        let mut definitions = Vec::with_capacity(count);
+        let mut first = FxHashMap::with_capacity_and_hasher(count, FxBuildHasher);
+        for (file, text) in files.iter().enumerate().rev() {
+            let lines = text.iter().flat_map(|text| text.macro_lines()).rev();
+            for line in lines.filter(|line| line.is_definition) {
+                let next = first.insert(line.hash, definitions.len() as u32);
+                definitions.push((Point { file: file as u32, offset: line.offset }, next));
+            }
         }
-        definitions.sort_by_key(|&(hash, _)| hash);
-        Self { files, visits: markers.visits(), definitions, is_live: Mutex::default() }
+        Self { files, visits: markers.visits(), definitions, first, is_live: Mutex::default() }
     }
 
     pub(super) fn is_ever_defined(&self, name: &[u8]) -> bool {
@@ -63,21 +68,22 @@ impl WrittenMacros {
         let (live, dead): (Vec<_>, _) =
             earlier.partition(|&point| self.is_live(point, 0) != Some(false));
         let chosen = if live.is_empty() && must_be_macro { dead } else { live };
-        let place = |point: Point| Some((self.files[point.file].as_ref()?, point.offset));
+        let place = |point: Point| Some((self.files[point.file as usize].as_ref()?, point.offset));
         chosen.into_iter().filter_map(place).collect()
     }
 
     fn points(&self, name: &[u8]) -> impl Iterator<Item = Point> {
-        let hash = name_hash(name);
-        let rest =
-            &self.definitions[self.definitions.partition_point(|&(other, _)| other < hash)..];
-        rest.iter().take_while(move |&&(other, _)| other == hash).map(|&(_, point)| point)
+        let at = |index: Option<u32>| index.map(|index| self.definitions[index as usize]);
+        let first = at(self.first.get(&name_hash(name)).copied());
+        std::iter::successors(first, move |&(_, next)| at(next)).map(|(point, _)| point)
     }
 
     /// When the preprocessor first came to `point`, as something to compare.
     fn order(&self, point: Point) -> (u32, u32) {
-        let line = self.files[point.file].as_ref().map_or(0, |file| file.line_of(point.offset));
-        let visit = self.visits[point.file].iter().take_while(|&&(first, _)| first <= line).last();
+        let line =
+            self.files[point.file as usize].as_ref().map_or(0, |file| file.line_of(point.offset));
+        let visit =
+            self.visits[point.file as usize].iter().take_while(|&&(first, _)| first <= line).last();
         (visit.map_or(0, |&(_, output)| output), point.offset)
     }
 
@@ -87,7 +93,7 @@ impl WrittenMacros {
         if let Some(&answer) = known().get(&point) {
             return answer;
         }
-        let file = self.files[point.file].as_ref().filter(|_| depth < MAX_DEPTH)?;
+        let file = self.files[point.file as usize].as_ref().filter(|_| depth < MAX_DEPTH)?;
         let (mut answer, mut closed) = (Some(true), 0u32);
         // Whether the next `#if` or `#elif` above is that of an earlier branch.
         let mut is_rival = false;

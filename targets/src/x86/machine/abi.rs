@@ -58,21 +58,23 @@ impl X86Machine {
         let registers = |bank, mask| RegSet::new(bank, mask).iter();
         let whole = |reg: Reg| reg.low(self.width(reg.bank));
         let kept_vectors = || registers(Bank::Vector, convention.preserved_vectors);
-        let scratch = registers(Bank::General, self.all() & !convention.preserved & !(1 << 4))
-            .chain(registers(Bank::Vector, self.all_vectors() & !convention.preserved_vectors))
-            .chain(
-                [Bank::Mask, Bank::X87, Bank::Mmx]
-                    .into_iter()
-                    .flat_map(|bank| registers(bank, 0xff)),
-            )
-            .chain(registers(Bank::Tile, if self.bits == 64 { 0xff } else { 0 }));
+        let scratch = [
+            (Bank::General, self.all() & !convention.preserved & !(1 << 4)),
+            (Bank::Vector, self.all_vectors() & !convention.preserved_vectors),
+            (Bank::Mask, 0xff),
+            (Bank::X87, 0xff),
+            (Bank::Mmx, 0xff),
+            (Bank::Tile, if self.bits == 64 { 0xff } else { 0 }),
+        ];
+        let mut clobbered = Vec::with_capacity(80);
+        for (bank, mask) in scratch {
+            clobbered.extend(registers(bank, mask).map(whole));
+        }
+        clobbered.extend(kept_vectors().map(|reg| reg.slice(128, 384)));
         let arguments = convention.arguments.iter().map(|&number| Reg::new(Bank::General, number));
         let results = [(Bank::General, 0b101), (Bank::Vector, 0b11), (Bank::X87, 0b11)];
         Some(Abi {
-            clobbered: scratch
-                .map(whole)
-                .chain(kept_vectors().map(|reg| reg.slice(128, 384)))
-                .collect(),
+            clobbered,
             preserved: (registers(Bank::General, convention.preserved).map(whole))
                 .chain(kept_vectors().map(|reg| reg.low(128)))
                 .collect(),
