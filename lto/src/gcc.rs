@@ -5,6 +5,7 @@
 //! release. This reads only the parts that stay put: the linker plugin's symbol table, the list of
 //! file-scope asm, and the string table that ends each section.
 
+mod compression;
 mod dump;
 mod stream;
 mod symtab;
@@ -17,13 +18,17 @@ use rustc_hash::FxHashMap;
 
 pub(crate) use self::dump::{Node, Usage, asm_statements, defined_nodes, nodes};
 pub use self::stream::AsmCandidate;
-use self::stream::{Fault, Stream};
-use crate::{Error, Symbol, native};
+use self::stream::Stream;
+use crate::budget::Budget;
+use crate::{Error, Reader, Symbol, native};
 
 /// The major releases of GCC whose objects are read.
 pub const VERSIONS: RangeInclusive<u16> = 10..=16;
 
 const PREFIX: &[u8] = b".gnu.lto_";
+
+/// What is wrong with a section.
+type Fault = &'static str;
 
 /// An object that holds GCC's intermediate code.
 #[derive(Debug)]
@@ -51,13 +56,12 @@ pub struct Unit<'a> {
 }
 
 /// The section that holds one function, or one variable's large initial value.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Debug)]
 pub struct Body<'a> {
     name: &'a [u8],
     section: &'a [u8],
     bytes: &'a [u8],
-    /// The most that it may expand to.
-    limit: usize,
+    budget: Budget,
 }
 
 /// What a [`Body`] holds.
@@ -66,7 +70,7 @@ pub struct Body<'a> {
 pub struct BodyContents {
     /// Whether it is a function, not a variable.
     pub is_function: bool,
-    /// The size of a function's intermediate code, in bytes.
+    /// The size of a function's intermediate code, in bytes; for a variable, 0.
     pub size: usize,
     /// The strings that look like the templates of asm statements.
     pub candidates: Vec<AsmCandidate>,
@@ -86,14 +90,20 @@ fn has_slim_marker(file: &object::File<'_>) -> bool {
     file.symbols().any(|symbol| symbol.name_bytes().is_ok_and(is_marker))
 }
 
+impl Reader<'_> {
+    /// Finds the sections of a GCC LTO object, and checks its version. Nothing is decompressed yet.
+    pub fn gcc_object<'a>(&self, bytes: &'a [u8]) -> Result<GccObject<'a>, Error> {
+        GccObject::parse(bytes, &self.budget)
+    }
+}
+
 impl<'a> GccObject<'a> {
-    /// Finds the sections and checks the version. Nothing is decompressed yet.
-    pub fn parse(bytes: &'a [u8]) -> Result<Self, Error> {
+    pub(crate) fn parse(bytes: &'a [u8], budget: &Budget) -> Result<Self, Error> {
         let file = object::File::parse(bytes).map_err(Error::object)?;
         let mut options = Vec::new();
         let mut units = Vec::new();
         let mut positions = FxHashMap::default();
-        let (count, mut room) = (file.sections().count(), bytes.len());
+        let mut room = bytes.len();
         for section in file.sections() {
             let full_name = section.name_bytes().map_err(Error::object)?;
             let Some(name) = full_name.strip_prefix(PREFIX) else { continue };
@@ -110,8 +120,7 @@ impl<'a> GccObject<'a> {
                 units.push(Unit::default());
                 units.len() - 1
             });
-            let limit = stream::size_limit(bytes.len(), count);
-            units[position].add(Body { name, section: full_name, bytes, limit });
+            units[position].add(Body { name, section: full_name, bytes, budget: budget.clone() });
         }
         for unit in &units {
             if !unit.version.is_some_and(|major| VERSIONS.contains(&major)) {
@@ -170,14 +179,17 @@ impl<'a> Unit<'a> {
     /// The text of each file-scope `asm`, in source order.
     pub fn file_scope_asm(&self) -> Result<Vec<Vec<u8>>, Error> {
         let Some(table) = self.table(".asm") else { return Ok(Vec::new()) };
-        table.read(|stream| stream.file_scope_asm(self.version()))
+        table.read(|stream| stream.file_scope_asm(self.version(), &table.budget))
     }
 
-    /// The strings of the declarations: the names of all functions and variables, static ones too,
-    /// unmarked among those of types, fields and files.
-    pub(crate) fn declaration_strings(&self) -> Result<Vec<Vec<u8>>, Error> {
-        let Some(table) = self.table(".decls") else { return Ok(Vec::new()) };
-        table.read(|stream| Ok(stream.strings()?.into_iter().map(|(_, s)| s.to_vec()).collect()))
+    /// Hands over the strings of the declarations: the names of all functions and variables, static
+    /// ones too, unmarked among those of types, fields and files.
+    pub(crate) fn each_declaration_string(
+        &self,
+        mut visit: impl FnMut(&[u8]),
+    ) -> Result<(), Error> {
+        let Some(table) = self.table(".decls") else { return Ok(()) };
+        table.read(|stream| stream.each_string(|_, string| visit(string)))
     }
 
     /// The sections of the functions, static ones too, and of some variables.
@@ -194,19 +206,19 @@ impl<'a> Body<'a> {
 
     /// Decompresses the section and looks for asm in it.
     pub fn contents(&self) -> Result<BodyContents, Error> {
-        // A variable's value may be huge, and holds no asm.
-        let start = Stream::start_of(self.bytes, self.limit).map_err(|fault| self.error(fault))?;
-        let is_function = start.has_control_flow();
-        let candidates = match is_function {
-            true if start.len() == self.limit => self.read(Stream::asm_candidates)?,
-            true => start.asm_candidates().map_err(|fault| self.error(fault))?,
-            false => Vec::new(),
+        let read = || {
+            let function = Stream::of_function(self.bytes, &self.budget)?;
+            Ok(BodyContents {
+                is_function: function.is_some(),
+                size: function.as_ref().map_or(0, Stream::len),
+                candidates: function.map_or(Ok(Vec::new()), |it| it.asm_candidates())?,
+            })
         };
-        Ok(BodyContents { is_function, size: start.len(), candidates })
+        read().map_err(|fault| self.error(fault))
     }
 
     fn read<T>(&self, read: impl FnOnce(&Stream) -> Result<T, Fault>) -> Result<T, Error> {
-        Stream::decompress(self.bytes, self.limit)
+        Stream::decompress(self.bytes, &self.budget)
             .and_then(|s| read(&s))
             .map_err(|fault| self.error(fault))
     }

@@ -19,6 +19,7 @@
 //! # Ok::<(), asmlens_lto::Error>(())
 //! ```
 
+mod budget;
 mod error;
 pub mod file;
 pub mod gcc;

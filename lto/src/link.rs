@@ -16,6 +16,7 @@ mod exports;
 mod hazards;
 mod host;
 mod inputs;
+mod nesting;
 mod plan;
 mod program;
 mod repair;
@@ -61,7 +62,7 @@ impl<'a> Link<'a> {
         let mut warnings = if command.links { command.warnings.clone() } else { Vec::new() };
         warnings.append(inputs.warnings.get_mut());
         warnings.extend(inputs.units.iter().flat_map(unit::Unit::take_warnings));
-        warnings.dedup();
+        let warnings = report::few_of(warnings);
         Self { command, host, inputs, plan, warnings }
     }
 

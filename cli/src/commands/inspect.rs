@@ -118,16 +118,13 @@ fn inspect_binary(
     out: &mut impl Write,
 ) -> Result<Status> {
     let (mut modules, mut status) = (Vec::new(), Status::Clean);
-    Reader::new(&arguments.assembly).objects(
-        input.shown_path(),
-        &input.bytes,
-        &mut |name, bytes| match bytes
-            .and_then(|bytes| intermediate::describe(name, bytes, selection))
-        {
-            Ok(found) => modules.extend(found),
-            Err(cause) => status = Failure::at(name, cause).report(),
-        },
-    );
+    let reader = Reader::new(&arguments.assembly);
+    reader.objects(input.shown_path(), &input.bytes, &mut |name, bytes| match bytes
+        .and_then(|bytes| intermediate::describe(&reader, name, bytes, selection))
+    {
+        Ok(found) => modules.extend(found),
+        Err(cause) => status = Failure::at(name, cause).report(),
+    });
     let complete = status == Status::Clean;
     if complete && modules.is_empty() {
         return Err(Failure::at(&input.name, "it has no bitcode and no GCC intermediate code")

@@ -1,27 +1,13 @@
 //! One compressed section: a header of sizes, the streamed trees, then a string table.
 
-use std::io::Read;
+use rustc_hash::FxHashSet;
 
-use rustc_hash::{FxHashMap, FxHashSet};
-
-/// The most that one section may hold, so that a small file cannot claim all memory. The largest
-/// sections of real programs have a few tens of megabytes.
-const MAX_SIZE: usize = 256 << 20;
-/// Real sections shrink to about a fifth. A file's few odd ones share the allowance.
-const MAX_RATIO: usize = 200;
-const ALLOWANCE: usize = 64 << 20;
-const TOO_LARGE: Fault = "it expands past the limit of 256 MiB, or of 200 times its size";
-
-/// The most that a section of `stored` bytes may expand to, in a file that has `sections` of them.
-pub(super) fn size_limit(stored: usize, sections: usize) -> usize {
-    stored.saturating_mul(MAX_RATIO).saturating_add(ALLOWANCE / sections).min(MAX_SIZE)
-}
+use super::Fault;
+use super::compression::{self, Expansion};
+use crate::budget::{Budget, TOO_LARGE};
 
 /// GCC's limit on the operands of an `asm`, labels included.
 const MAX_OPERANDS: u8 = 30;
-
-/// What is wrong with a section.
-pub(super) type Fault = &'static str;
 
 /// A string in a function that is very likely the template of an `asm` statement.
 ///
@@ -39,26 +25,28 @@ pub struct AsmCandidate {
 pub(super) struct Stream(Vec<u8>);
 
 impl Stream {
-    pub(super) fn decompress(bytes: &[u8], limit: usize) -> Result<Self, Fault> {
-        let stream = Self::start_of(bytes, limit + 1)?;
-        if stream.len() > limit { Err(TOO_LARGE) } else { Ok(stream) }
+    pub(super) fn decompress(stored: &[u8], budget: &Budget) -> Result<Self, Fault> {
+        match Self::start_of(stored, budget.room_for(stored.len()) + 1, budget)? {
+            (stream, true) => Ok(stream),
+            _ => Err(TOO_LARGE),
+        }
     }
 
-    /// No more than the first `length` bytes.
-    pub(super) fn start_of(bytes: &[u8], length: usize) -> Result<Self, Fault> {
-        if !bytes.starts_with(b"\x28\xb5\x2f\xfd") {
-            use miniz_oxide::inflate::{TINFLStatus, decompress_to_vec_zlib_with_limit};
-            return match decompress_to_vec_zlib_with_limit(bytes, length) {
-                Ok(data) => Ok(Self(data)),
-                Err(error) if error.status == TINFLStatus::HasMoreOutput => Ok(Self(error.output)),
-                Err(_) => Err("it is valid neither as zstd nor as zlib"),
-            };
+    /// A body's section, if it is a function's. A variable's value may be huge, and holds no asm.
+    pub(super) fn of_function(stored: &[u8], budget: &Budget) -> Result<Option<Self>, Fault> {
+        const ENOUGH_FOR_MOST_FUNCTIONS: usize = 128 << 10;
+        match Self::start_of(stored, ENOUGH_FOR_MOST_FUNCTIONS, budget)? {
+            (start, _) if !start.has_control_flow() => Ok(None),
+            (whole, true) => Ok(Some(whole)),
+            _ => Self::decompress(stored, budget).map(Some),
         }
-        const INVALID: Fault = "its zstd data is invalid or cut short";
-        let decoder = ruzstd::decoding::StreamingDecoder::new(bytes).map_err(|_| INVALID)?;
-        let mut data = Vec::new();
-        decoder.take(length as u64).read_to_end(&mut data).map_err(|_| INVALID)?;
-        Ok(Self(data))
+    }
+
+    /// About the first `length` bytes, and whether there are no more.
+    fn start_of(stored: &[u8], length: usize, budget: &Budget) -> Result<(Self, bool), Fault> {
+        let Expansion { bytes, is_whole } = compression::expand(stored, length);
+        budget.spend(stored.len(), bytes.len())?;
+        Ok((Self(bytes), is_whole?))
     }
 
     pub(super) fn len(&self) -> usize {
@@ -72,7 +60,7 @@ impl Stream {
     }
 
     /// In a body, the third size is that of the control-flow graph.
-    pub(super) fn has_control_flow(&self) -> bool {
+    fn has_control_flow(&self) -> bool {
         self.header(2).is_some_and(|size| size > 0)
     }
 
@@ -86,33 +74,61 @@ impl Stream {
         split().ok_or("its header claims more than it holds")
     }
 
-    /// Each string, with the number by which the main part refers to it: its offset plus one.
-    pub(super) fn strings(&self) -> Result<Vec<(u64, &[u8])>, Fault> {
+    /// Hands over each string, with the number by which the main part refers to it: its offset
+    /// plus one.
+    pub(super) fn each_string(&self, mut visit: impl FnMut(u32, &[u8])) -> Result<(), Fault> {
         let (_, table) = self.parts()?;
         let mut rest = table;
-        let mut strings = Vec::new();
         while !rest.is_empty() {
-            let reference = (table.len() - rest.len()) as u64 + 1;
-            strings.push((reference, counted_string(&mut rest)?));
+            let reference = (table.len() - rest.len()) as u32 + 1;
+            visit(reference, counted_string(&mut rest)?);
         }
-        Ok(strings)
+        Ok(())
+    }
+
+    /// The string with this number, less its final NUL.
+    fn text(&self, reference: u64) -> Result<&[u8], Fault> {
+        let (_, table) = self.parts()?;
+        let offset = usize::try_from(reference.wrapping_sub(1)).ok();
+        let rest = offset.and_then(|offset| table.get(offset..));
+        let text = counted_string(&mut rest.ok_or("an asm lies outside the string table")?)?;
+        Ok(text.strip_suffix(b"\0").unwrap_or(text))
     }
 
     /// The text of each file-scope asm, in a section that this major release wrote.
-    pub(super) fn file_scope_asm(&self, version: u16) -> Result<Vec<Vec<u8>>, Fault> {
-        let (main, table) = self.parts()?;
-        let references = if version < 16 { listed_strings(main) } else { listed_trees(main)? };
+    pub(super) fn file_scope_asm(
+        &self,
+        version: u16,
+        budget: &Budget,
+    ) -> Result<Vec<Vec<u8>>, Fault> {
+        let (mut main, table) = self.parts()?;
         let mut texts = Vec::new();
-        let mut total = 0;
-        for reference in references.ok_or("the list of asm is cut short")? {
-            let offset = reference.wrapping_sub(1);
-            let rest = usize::try_from(offset).ok().and_then(|offset| table.get(offset..));
-            let text = counted_string(&mut rest.ok_or("an asm lies outside the string table")?)?;
-            total += text.len() + size_of::<Vec<u8>>();
-            if total > MAX_SIZE {
-                return Err(TOO_LARGE);
+        // Many may share one string, and only the first use of it has been paid for.
+        let mut paid = table.len();
+        let mut add = |reference| {
+            let text = self.text(reference)?;
+            budget.spend(0, text.len().saturating_sub(paid) + size_of::<Vec<u8>>())?;
+            paid = paid.saturating_sub(text.len());
+            texts.push(text.to_vec());
+            Ok::<_, Fault>(())
+        };
+        let mut number = || leb128(&mut main).ok_or("the list of asm is cut short");
+        if version < 16 {
+            // Pairs of a string and its order in the source, then a zero.
+            while let reference @ 1.. = number()? {
+                number()?;
+                add(reference)?;
             }
-            texts.push(text.strip_suffix(b"\0").unwrap_or(text).to_vec());
+        } else {
+            // A count, then for each a tree and its order. A plain string's tree is a tag, the
+            // string, and two words for its type.
+            const STRING_TAG: u64 = 0x28;
+            for _ in 0..number()? {
+                match [number()?, number()?, number()?, number()?, number()?] {
+                    [STRING_TAG, reference, ..] => add(reference)?,
+                    _ => return Err("file-scope asm with operands is not read"),
+                }
+            }
         }
         Ok(texts)
     }
@@ -121,16 +137,23 @@ impl Stream {
     /// its counts of inputs, outputs, clobbers and labels. They come in the order of the statements.
     pub(super) fn asm_candidates(&self) -> Result<Vec<AsmCandidate>, Fault> {
         let (main, _) = self.parts()?;
-        let texts: FxHashMap<u64, &[u8]> = (self.strings()?.into_iter())
-            .filter_map(|(reference, string)| Some((reference, string.strip_suffix(b"\0")?)))
-            .filter(|(_, text)| !text.is_empty() && !text.contains(&0) && !is_file_name(text))
-            .collect();
+        let mut texts = Vec::new();
+        self.each_string(|reference, string| {
+            let text = string.strip_suffix(b"\0").unwrap_or_default();
+            if !text.is_empty() && !text.contains(&0) && !is_file_name(text) {
+                texts.push(reference);
+            }
+        })?;
+        if texts.is_empty() {
+            return Ok(Vec::new());
+        }
+        let is_text = |it: u64| u32::try_from(it).is_ok_and(|it| texts.binary_search(&it).is_ok());
         let mut candidates = Vec::new();
         let mut seen = FxHashSet::default();
         for at in memchr::memchr3_iter(1, 2, 3, main) {
-            let found = asm_statement(main, at, |reference| texts.contains_key(&reference));
+            let found = asm_statement(main, at, is_text);
             if let Some((operands, reference)) = found.filter(|&(_, it)| seen.insert(it)) {
-                candidates.push(AsmCandidate { text: texts[&reference].to_vec(), operands });
+                candidates.push(AsmCandidate { text: self.text(reference)?.to_vec(), operands });
             }
         }
         Ok(candidates)
@@ -142,32 +165,6 @@ fn is_file_name(text: &[u8]) -> bool {
     let one_word = !text.iter().any(|byte| b" \t\n:;=".contains(byte));
     matches!(text, [b'/', next, ..] if !b"/*".contains(next))
         || (one_word && text[1..].iter().any(|byte| b"./".contains(byte)))
-}
-
-/// Up to GCC 15: pairs of a string and its order in the source, then a zero.
-fn listed_strings(mut main: &[u8]) -> Option<Vec<u64>> {
-    let mut references = Vec::new();
-    while let reference @ 1.. = leb128(&mut main)? {
-        references.push(reference);
-        leb128(&mut main)?;
-    }
-    Some(references)
-}
-
-/// From GCC 16: a count, then for each a tree and its order. A plain string's tree is a tag, the
-/// string, and two words for its type.
-fn listed_trees(mut main: &[u8]) -> Result<Option<Vec<u64>>, Fault> {
-    const STRING_TAG: u64 = 0x28;
-    let Some(count) = leb128(&mut main) else { return Ok(None) };
-    let mut references = Vec::new();
-    for _ in 0..count {
-        match [(); 5].map(|()| leb128(&mut main)) {
-            [Some(STRING_TAG), Some(reference), .., Some(_)] => references.push(reference),
-            [.., Some(_)] => return Err("file-scope asm with operands is not read"),
-            _ => return Ok(None),
-        }
-    }
-    Ok(Some(references))
 }
 
 /// Reads what could be an asm statement whose two-byte tag ends at `at`, and gives its number of
@@ -233,24 +230,28 @@ mod tests {
     #[test]
     fn file_scope_asm_is_read_in_order() {
         let stream = section(&[7, 1, 2, 2, 0], b"\0\x04nop\0\x04ret\0");
-        assert_eq!(stream.file_scope_asm(12).unwrap(), [b"ret", b"nop"]);
+        assert_eq!(stream.file_scope_asm(12, &Budget::default()).unwrap(), [b"ret", b"nop"]);
         let stream = section(&[1, 0x28, 1, 0x86, 0x08, 0x7b, 1], b"\x04nop\0");
-        assert_eq!(stream.file_scope_asm(16).unwrap(), [b"nop"]);
+        assert_eq!(stream.file_scope_asm(16, &Budget::default()).unwrap(), [b"nop"]);
     }
 
     #[test]
     fn sizes_that_lie_are_refused() {
-        assert!(section(&[90, 1, 0], b"\0\x04nop\0").file_scope_asm(12).is_err());
-        assert!(section(&[2, 1, 0], b"\0\x7fnop\0").file_scope_asm(12).is_err());
-        assert!(section(&[2, 1], b"\0\x04nop\0").file_scope_asm(12).is_err());
-        assert!(Stream(vec![0xff; 12]).strings().is_err());
-        assert!(Stream::decompress(b"\x28\xb5\x2f\xfd\x20", 100).is_err());
+        assert!(
+            section(&[90, 1, 0], b"\0\x04nop\0").file_scope_asm(12, &Budget::default()).is_err()
+        );
+        assert!(
+            section(&[2, 1, 0], b"\0\x7fnop\0").file_scope_asm(12, &Budget::default()).is_err()
+        );
+        assert!(section(&[2, 1], b"\0\x04nop\0").file_scope_asm(12, &Budget::default()).is_err());
+        assert!(Stream(vec![0xff; 12]).each_string(|_, _| {}).is_err());
+        assert!(Stream::decompress(b"\x28\xb5\x2f\xfd\x20", &Budget::default()).is_err());
     }
 
     #[test]
-    fn a_small_section_cannot_claim_much_memory() {
-        let bomb = miniz_oxide::deflate::compress_to_vec_zlib(&vec![0; 1 << 20], 6);
-        assert!(Stream::decompress(&bomb, size_limit(bomb.len(), 10)).is_ok());
-        assert_eq!(Stream::decompress(&bomb, size_limit(bomb.len(), 1000)).err(), Some(TOO_LARGE));
+    fn one_string_cannot_be_listed_without_end() {
+        let text = [&[0x80, 0x80, 0x40][..], &vec![b' '; 1 << 20]].concat();
+        let stream = section(&[1; 200], &text);
+        assert_eq!(stream.file_scope_asm(12, &Budget::default()).err(), Some(TOO_LARGE));
     }
 }

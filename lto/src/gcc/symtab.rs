@@ -1,6 +1,6 @@
 //! The symbol table that GCC writes for its linker plugin.
 
-use super::stream::Fault;
+use super::Fault;
 use crate::{Attributes, Definition, Origin, Permissions, Scope, Symbol};
 
 /// Each row is `name\0 comdat\0 kind:u8 visibility:u8 size:u64 slot:u32`. The extension has a version

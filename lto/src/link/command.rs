@@ -13,6 +13,7 @@ use std::path::PathBuf;
 pub(super) use self::tool::{Family, Linker, Tool};
 use super::Warning;
 use super::host::{self, Host};
+use super::nesting::Nesting;
 use crate::Name;
 
 /// A command that may or may not link.
@@ -29,6 +30,8 @@ pub struct Command {
     pub(super) options: Options,
     pub(super) links: bool,
     pub(super) warnings: Vec<Warning>,
+    /// The response files and lists that have been read.
+    lists: Nesting,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -163,10 +166,13 @@ impl Command {
             options: Options::default(),
             links: true,
             warnings: Vec::new(),
+            lists: Nesting::default(),
         };
-        let arguments = given.iter().map(|word| host::bytes(word).to_vec());
         let quoting = if tool == Tool::Rustc { response::lines } else { response::split };
-        let arguments = response::expand(arguments, quoting, host, &mut command.warnings);
+        let mut arguments = Vec::with_capacity(given.len());
+        for word in given {
+            command.expand(host::bytes(word).to_vec(), quoting, host, &mut arguments);
+        }
         let plain = |role| arguments.iter().map(move |text| Word { text: text.clone(), role });
         match tool {
             Tool::Other => command.links = false,

@@ -8,15 +8,14 @@ use rustc_hash::FxHashMap;
 
 use super::command::{Command, Family, Linker, Source, State, Tool};
 use super::host::{self, Host};
+use super::nesting::Nesting;
 use super::resolve::Claim;
 use super::script::Script;
 use super::search::Search;
 use super::unit::{Asm, Origin, Unit};
 use super::{Warning, toolchain};
+use crate::budget::Budget;
 use crate::file::{self, FileKind};
-
-/// How deep linker scripts may name one another.
-const MAX_SCRIPT_DEPTH: usize = 16;
 
 pub(super) type ObjectId = usize;
 
@@ -86,9 +85,10 @@ pub(super) struct Loader<'a> {
     command: &'a Command,
     host: &'a dyn Host,
     search: Search<'a>,
-    known: FxHashMap<PathBuf, File>,
-    /// The scripts that are being read, outermost first.
-    scripts: Vec<PathBuf>,
+    /// `None` for a file that is of no use, and has had its warning.
+    known: FxHashMap<PathBuf, Option<File>>,
+    scripts: Nesting,
+    budget: Budget,
     runs_gcc_plugin: OnceCell<bool>,
     pub(super) inputs: Inputs<'a>,
 }
@@ -100,7 +100,8 @@ impl<'a> Loader<'a> {
             host,
             search: Search::new(command, host),
             known: FxHashMap::default(),
-            scripts: Vec::new(),
+            scripts: Nesting::default(),
+            budget: Budget::default(),
             runs_gcc_plugin: OnceCell::new(),
             inputs: Inputs::default(),
         }
@@ -195,26 +196,40 @@ impl<'a> Loader<'a> {
     }
 
     pub(super) fn file(&mut self, path: &Path, input: usize, state: State) {
-        let file = self.known.get(path).copied().or_else(|| self.open(path, input, state));
-        if let Some(file) = file {
-            self.known.insert(path.into(), file);
-            let through_script = !self.scripts.is_empty();
-            self.inputs.entries.push(Entry { file, input, through_script, state });
-        }
+        let file = match self.known.get(path) {
+            Some(&file) => file,
+            None => {
+                let file = match self.read(path).map(|bytes| self.slice(bytes)) {
+                    Some(bytes) if let Some(kind) = FileKind::of(bytes) => {
+                        self.binary(path, bytes, kind, state)
+                    }
+                    Some(text) if !is_text_stub(text) => {
+                        match self.script(path, text, input, state) {
+                            true => return,
+                            false => None,
+                        }
+                    }
+                    _ => None,
+                };
+                *self.known.entry(path.into()).or_insert(file)
+            }
+        };
+        let through_script = self.scripts.is_inside();
+        self.inputs.entries.extend(file.map(|file| Entry { file, input, through_script, state }));
     }
 
-    fn open(&mut self, path: &Path, input: usize, state: State) -> Option<File> {
-        let bytes = self.slice(self.read(path)?);
-        let label = path.display().to_string();
-        match FileKind::of(bytes) {
-            Some(FileKind::Archive) => self.archive(path, bytes, state),
-            None if is_text_stub(bytes) => None,
-            None => {
-                self.script(path, bytes, input, state);
-                None
-            }
-            kind => Some(File::Object(self.object(label, Some(path), path.into(), bytes, kind))),
+    fn binary(
+        &mut self,
+        path: &Path,
+        bytes: &'a [u8],
+        kind: FileKind,
+        state: State,
+    ) -> Option<File> {
+        if kind == FileKind::Archive {
+            return self.archive(path, bytes, state);
         }
+        let label = path.display().to_string();
+        Some(File::Object(self.object(label, Some(path), path.into(), bytes, Some(kind))))
     }
 
     fn read(&self, path: &Path) -> Option<&'a [u8]> {
@@ -234,20 +249,19 @@ impl<'a> Loader<'a> {
         slices.find(|slice| slice.0 == cpu).map_or(bytes, |slice| slice.1)
     }
 
-    fn script(&mut self, path: &Path, text: &[u8], input: usize, state: State) {
-        let circular =
-            self.scripts.len() > MAX_SCRIPT_DEPTH || self.scripts.iter().any(|s| s == path);
-        let Some(script) = Script::parse(text).filter(|_| !circular) else {
-            let cause = match circular {
-                true => "linker scripts name one another without end",
-                false => "not bitcode, an object file, an archive or a linker script",
-            };
-            return self.warn(Warning::new(path.display(), cause));
-        };
+    /// Loads what a linker script names. False if it cannot be followed.
+    fn script(&mut self, path: &Path, text: &[u8], input: usize, state: State) -> bool {
+        let cause = "not bitcode, an object file, an archive or a linker script";
+        let script = Script::parse(text).ok_or_else(|| Warning::new(path.display(), cause));
+        let entered =
+            script.and_then(|it| self.scripts.enter(self.host, path, text.len()).map(|()| it));
+        let Ok(script) = entered.map_err(|warning| self.warn(warning)) else { return false };
         self.inputs.roots.extend(script.roots);
         script.library_folders.iter().for_each(|folder| self.search.add_folder(folder));
-        self.scripts.push(path.into());
         for (name, grouped) in script.inputs {
+            if self.scripts.has_given_up() {
+                break;
+            }
             let own_group =
                 self.command.inputs.get(input).filter(|_| grouped).map(|it| it.words.start);
             let state = State { group: state.group.or(own_group), ..state };
@@ -258,7 +272,8 @@ impl<'a> Loader<'a> {
                 self.file(&self.search.file(&name, Some(path)).unwrap_or(name), input, state);
             }
         }
-        self.scripts.pop();
+        self.scripts.leave();
+        true
     }
 
     fn archive(&mut self, path: &Path, bytes: &'a [u8], state: State) -> Option<File> {
@@ -294,8 +309,14 @@ impl<'a> Loader<'a> {
     ) -> ObjectId {
         let (id, first) = (self.inputs.objects.len(), self.inputs.units.len());
         let (command, host) = (self.command, self.host);
-        let origin =
-            Origin { command, host, object: id, label: &label, path: path.map(Into::into) };
+        let origin = Origin {
+            command,
+            host,
+            budget: &self.budget,
+            object: id,
+            label: &label,
+            path: path.map(Into::into),
+        };
         let bitcode = match kind {
             Some(FileKind::Bitcode) => Some(bytes),
             Some(FileKind::Object) => self.embedded_bitcode(bytes),

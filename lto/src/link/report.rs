@@ -152,6 +152,20 @@ impl Warning {
     }
 }
 
+/// The first warnings, each once, and a count of the rest: junk in a list names thousands of inputs.
+pub(super) fn few_of(mut warnings: Vec<Warning>) -> Vec<Warning> {
+    const MAX_WARNINGS: usize = 50;
+    let mut seen = rustc_hash::FxHashSet::default();
+    warnings.retain(|it| seen.insert((it.input.clone(), it.cause.clone())));
+    if warnings.len() > MAX_WARNINGS + 1 {
+        let rest = warnings.split_off(MAX_WARNINGS);
+        let cause = format!("not listed, past the limit of {MAX_WARNINGS} warnings");
+        let summary = Warning::new(format!("{} more", rest.len()), cause);
+        warnings.push(Warning { fails_anyway: rest.iter().all(|it| it.fails_anyway), ..summary });
+    }
+    warnings
+}
+
 impl Display for Warning {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}: {}", self.input, self.cause)

@@ -19,6 +19,7 @@ pub(super) use self::replay::{Fragment, Note, NoteKind, Replay, State, Step, Tra
 use super::command::Command;
 use super::inputs::ObjectId;
 use super::{Host, Warning};
+use crate::budget::Budget;
 use crate::gcc::{self, GccObject};
 use crate::{Definition, Error, Name, Scope};
 
@@ -50,6 +51,7 @@ pub(super) struct Unit<'a> {
     pub(super) path: Option<PathBuf>,
     command: &'a Command,
     host: &'a dyn Host,
+    budget: Budget,
     globals: OnceCell<Vec<Global>>,
     asm: OnceCell<Option<Asm>>,
     users: OnceCell<Option<calls::Users>>,
@@ -76,6 +78,7 @@ pub(super) struct Global {
 pub(super) struct Origin<'a, 'o> {
     pub(super) command: &'a Command,
     pub(super) host: &'a dyn Host,
+    pub(super) budget: &'o Budget,
     pub(super) object: ObjectId,
     pub(super) label: &'o str,
     pub(super) path: Option<PathBuf>,
@@ -91,7 +94,7 @@ impl<'a> Origin<'a, '_> {
     }
 
     pub(super) fn gcc(&self, bytes: &'a [u8]) -> Result<Vec<Unit<'a>>, Error> {
-        let object = Rc::new(GccObject::parse(bytes)?);
+        let object = Rc::new(GccObject::parse(bytes, self.budget)?);
         let unit = |index| self.unit(Engine::Gcc, Code::Gcc(bytes, object.clone(), index));
         Ok((0..object.units.len()).map(unit).collect())
     }
@@ -106,6 +109,7 @@ impl<'a> Origin<'a, '_> {
             path: self.path.clone(),
             command,
             host,
+            budget: self.budget.clone(),
             globals: OnceCell::new(),
             asm: OnceCell::new(),
             users: OnceCell::new(),
@@ -181,13 +185,15 @@ impl<'a> Unit<'a> {
         let mut found: Vec<_> =
             known.filter(|it| names.contains(&it.name)).map(|it| it.name.clone()).collect();
         if let Some(unit) = self.gcc().filter(|_| !names.is_empty()) {
-            let strings = self.or_warn(unit.declaration_strings()).unwrap_or_default();
-            let unknown = strings.iter().filter_map(|string| names.get(&string[..]));
+            let (mut unknown, mut seen) = (Vec::new(), FxHashSet::default());
+            self.or_warn(unit.each_declaration_string(|string| {
+                unknown.extend(names.get(string).filter(|&name| seen.insert(name)));
+            }));
             // The string may as well be the name of a field or a type.
             let is_static = |name: &&Name| {
                 self.global(name).is_none() && self.gcc_node(name).is_some_and(|it| it.is_static)
             };
-            found.extend(unknown.filter(is_static).cloned());
+            found.extend(unknown.into_iter().filter(is_static).cloned());
         }
         found
     }

@@ -14,6 +14,10 @@ use super::{AsmPiece, Mention, Module, ModuleKind, Reader};
 use crate::template::Template;
 use crate::{Error, Name};
 
+/// How much text a module's macros may give once those of another have reached a limit. The answer
+/// is incomplete by then, and every member of an archive may have the same fault.
+const EXPANDED_BYTES_AFTER_RUNAWAY: usize = 256 << 10;
+
 /// A piece of asm, before it is parsed.
 pub(super) struct Source<'a> {
     pub(super) function: Option<Name>,
@@ -83,6 +87,11 @@ impl Reader<'_> {
         };
         let mut assembler = self.host.assembler(&triple, &module.name);
         assembler.set_flavor(flavor);
+        if self.budget.has_seen_runaway_asm() {
+            let mut limits = Limits::default();
+            limits.expanded_bytes = EXPANDED_BYTES_AFTER_RUNAWAY;
+            assembler.set_limits(limits);
+        }
         let mut run = Run {
             mode: assembler.context().mode(),
             assembler,
@@ -94,7 +103,11 @@ impl Reader<'_> {
         for source in sources {
             run.feed(&module.name, &triple, source);
         }
-        Ok(Some(run.finish()))
+        let assembled = run.finish();
+        if assembled.diagnostics.iter().any(|it| it.cause == Cause::Limit) {
+            self.budget.note_runaway_asm();
+        }
+        Ok(Some(assembled))
     }
 }
 

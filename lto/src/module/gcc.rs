@@ -60,7 +60,7 @@ struct UnitReader<'a> {
 
 impl Reader<'_> {
     pub(super) fn gcc(&self, name: &str, bytes: &[u8]) -> Result<Vec<Module>, Error> {
-        let object = &GccObject::parse(bytes)?;
+        let object = &self.gcc_object(bytes)?;
         object.units.iter().map(|unit| self.gcc_unit(name, bytes, object, unit)).collect()
     }
 
@@ -111,11 +111,16 @@ impl UnitReader<'_> {
     }
 
     fn linker_name(&self, name: &[u8]) -> Name {
+        [self.prefix(), name].concat().into()
+    }
+
+    /// What the platform puts before a name.
+    fn prefix(&self) -> &'static [u8] {
         let underscored = match self.object.format {
             ObjectFormat::Coff => self.object.triple.starts_with("i686"),
             format => format == ObjectFormat::MachO,
         };
-        if underscored { [b"_", name].concat().into() } else { name.into() }
+        if underscored { b"_" } else { b"" }
     }
 
     fn assemble(
@@ -195,8 +200,13 @@ impl UnitReader<'_> {
         let undefined = asm.symbols.iter().map(|row| &row.symbol).filter(|it| !it.is_defined());
         let unknown: FxHashSet<_> =
             undefined.map(|symbol| &symbol.name).filter(|name| !listed.contains(*name)).collect();
-        let is_unknown = |name: &Vec<u8>| unknown.contains(&self.linker_name(name));
-        if unknown.is_empty() || !self.unit.declaration_strings()?.iter().any(is_unknown) {
+        let mut may_be_declared = false;
+        if !unknown.is_empty() {
+            let bare = unknown.iter().filter_map(|name| name.strip_prefix(self.prefix()));
+            let bare: FxHashSet<_> = bare.collect();
+            self.unit.each_declaration_string(|string| may_be_declared |= bare.contains(string))?;
+        }
+        if !may_be_declared {
             return Ok(Vec::new());
         }
         let nodes = unknown.into_iter().filter_map(|name| self.nodes().get_key_value(name));

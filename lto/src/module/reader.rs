@@ -8,6 +8,7 @@ use asmlens_targets::{Assembler, Triple};
 
 use super::{DumpRequest, Module, ModuleKind};
 use crate::Error;
+use crate::budget::Budget;
 use crate::file::{self, Archive, FileKind};
 use crate::native::NativeObject;
 
@@ -47,13 +48,16 @@ pub struct ReadError {
 }
 
 /// Reads assembly, bitcode, objects and archives into [`Module`]s.
-#[derive(Clone, Copy)]
+///
+/// Some limits on hostile input hold across all that one reader and its clones read.
+#[derive(Clone)]
 pub struct Reader<'a> {
     pub(super) host: &'a dyn Host,
     pub(super) target: Option<&'a Triple>,
     machine_code: bool,
     /// Whether to ask `lto-dump` only about asm that may define a global symbol.
     pub(crate) confirms_little: bool,
+    pub(crate) budget: Budget,
 }
 
 impl Default for Reader<'_> {
@@ -65,7 +69,13 @@ impl Default for Reader<'_> {
 impl<'a> Reader<'a> {
     /// A reader that gets files from `host`.
     pub fn new(host: &'a dyn Host) -> Self {
-        Self { host, target: None, machine_code: false, confirms_little: false }
+        Self {
+            host,
+            target: None,
+            machine_code: false,
+            confirms_little: false,
+            budget: Budget::default(),
+        }
     }
 
     /// Reads asm for this target, whatever a module's own is.

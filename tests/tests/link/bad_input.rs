@@ -18,13 +18,43 @@ fn damaged_and_missing_inputs() {
     scratch.shell("llvm-ar-22 rcs whole.a entry.o").success();
     scratch.write("cut.a", &scratch.read("whole.a")[..400]);
     scratch.write("junk.o", b"\x01\x00\x1b[2J");
-    scratch.write("loop.ld", "INPUT(loop.ld loop.ld)");
-    scratch.write("loop", "@loop @loop");
-    for input in ["cut.o", "cut.a", "junk.o", "loop.ld", "missing.o", "-lmissing"] {
+    for input in ["cut.o", "cut.a", "junk.o", "missing.o", "-lmissing"] {
         is_named(&scratch, &format!("clang-22 -flto main.o {input}"), &format!("{input}: "));
     }
-    is_named(&scratch, "clang-22 main.o @loop", "does one name itself?");
     is_named(&scratch, "lld-link main.o", "its command line is not understood");
+}
+
+#[test]
+fn files_that_name_one_another_without_end() {
+    let scratch = Scratch::default();
+    scratch.write("ping", "@./pong @pong a.o");
+    scratch.write("pong", "@ping ".repeat(10_000));
+    is_named(&scratch, "cc a.o @ping @pong", "ping: it names itself");
+    is_named(&scratch, "cc a.o -Wl,@ping,@pong", "ping: it names itself");
+    scratch.write("loop.ld", "INPUT(./loop.ld ././loop.ld)");
+    is_named(&scratch, "ld loop.ld", "loop.ld: it names itself");
+    scratch.write("list", "-filelist\nlist\n");
+    is_named(&scratch, "ld64.lld -filelist list", "./-filelist: No such file");
+
+    for level in 0..100 {
+        let next = level + 1;
+        scratch.write(level.to_string(), format!("@{next} @{next}"));
+        scratch.write(format!("{level}.ld"), format!("INPUT({next}.ld {next}.ld)"));
+    }
+    for command in ["cc a.o @0", "ld 0.ld"] {
+        is_named(&scratch, command, "past the limit of 64 deep");
+    }
+    for command in ["cc a.o @50", "ld 50.ld"] {
+        is_named(&scratch, command, "named again past the limit of 2 MiB");
+    }
+}
+
+#[test]
+fn junk_in_a_list_gives_few_warnings() {
+    let scratch = Scratch::default();
+    scratch.write("junk", (0..1000).map(|number| format!("{number} ")).collect::<String>());
+    let checked = scratch.shell("$ASMLENS link --check -- ld @junk");
+    assert!(checked.stderr.lines().count() == 51 && checked.stderr.contains("950 more"));
 }
 
 #[test]

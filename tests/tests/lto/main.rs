@@ -4,6 +4,7 @@ mod bitcode;
 mod containers;
 mod diagnostics;
 mod gcc;
+mod hostile;
 mod inspect;
 mod preserve;
 mod readelf;

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use asmlens_bitcode::{self as ir, AsmDialect, BitcodeFile, GlobalId, SummaryKind};
 use asmlens_lto::file::{self, FileKind};
 use asmlens_lto::gcc::{GccObject, Unit};
-use asmlens_lto::{Error, ModuleKind};
+use asmlens_lto::{Error, ModuleKind, Reader};
 use serde::Serialize;
 
 use super::Selection;
@@ -88,13 +88,14 @@ pub(super) struct Variable {
 
 /// The modules of intermediate code in bitcode or an object; none, if it has only machine code.
 pub(super) fn describe(
+    reader: &Reader<'_>,
     name: &str,
     bytes: &[u8],
     selection: Selection<'_>,
 ) -> Result<Vec<Module>, Error> {
     let bitcode = match FileKind::of(bytes) {
         Some(FileKind::GccLto) => {
-            let object = GccObject::parse(bytes)?;
+            let object = reader.gcc_object(bytes)?;
             return object
                 .units
                 .iter()

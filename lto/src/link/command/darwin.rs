@@ -109,11 +109,22 @@ impl Reader<'_> {
         let value = self.value();
         let mut parts = value.splitn(2, |&byte| byte == b',').map(host::path);
         let (list, folder) = (parts.next().unwrap_or_default(), parts.next().unwrap_or_default());
+        if self.command.lists.has_given_up() {
+            return;
+        }
         match self.host.read(&list) {
             Ok(text) => {
+                if let Err(warning) = self.command.lists.enter(self.host, &list, text.len()) {
+                    return self.command.warnings.push(warning);
+                }
+                self.command.lists.leave();
                 let role = self.command.words[self.start].role;
-                let file =
-                    |line: Vec<u8>| Word::new(host::bytes(&folder.join(host::path(&line))), role);
+                // Each line is a file, even if it looks like an option.
+                let file = |line: Vec<u8>| {
+                    let path = folder.join(host::path(&line));
+                    let dot = if host::bytes(&path).starts_with(b"-") { "./" } else { "" };
+                    Word::new([dot.as_bytes(), host::bytes(&path)].concat(), role)
+                };
                 let files = response::lines(text).into_iter().map(file);
                 self.command.words.splice(self.start..self.next, files);
                 self.next = self.start;

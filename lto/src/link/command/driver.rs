@@ -86,9 +86,10 @@ impl Reader<'_> {
                 self.command.words.extend(words.map(|text| Word::new(text, Role::Option)));
                 continue;
             };
-            let warnings = &mut self.command.warnings;
-            let words =
-                response::expand(forwarded.into_iter(), response::split, self.host, warnings);
+            let mut words = Vec::new();
+            for word in forwarded {
+                self.command.expand(word, response::split, self.host, &mut words);
+            }
             self.command.words.extend(words.into_iter().map(|w| Word::new(w, Role::Forwarded)));
         }
     }

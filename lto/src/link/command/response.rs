@@ -2,43 +2,40 @@
 
 use std::ffi::OsString;
 
+use super::Command;
 use crate::link::Warning;
 use crate::link::host::{self, Host};
 
-/// GCC gives up after as many, which is how a file that names itself ends.
-const MAX_FILES: usize = 2000;
-
-/// Replaces each `@FILE`. One that cannot be read stays as it is, as it does for the tool.
-pub(super) fn expand(
-    arguments: impl DoubleEndedIterator<Item = Vec<u8>>,
-    split: fn(&[u8]) -> Vec<Vec<u8>>,
-    host: &dyn Host,
-    warnings: &mut Vec<Warning>,
-) -> Vec<Vec<u8>> {
-    let mut pending: Vec<_> = arguments.rev().collect();
-    let (mut expanded, mut files) = (Vec::with_capacity(pending.len()), 0);
-    while let Some(argument) = pending.pop() {
+impl Command {
+    /// Adds `argument` to `words`, or for `@FILE` the arguments in the file. One that cannot be read
+    /// stays as it is, as it does for the tool.
+    pub(super) fn expand(
+        &mut self,
+        argument: Vec<u8>,
+        split: fn(&[u8]) -> Vec<Vec<u8>>,
+        host: &dyn Host,
+        words: &mut Vec<Vec<u8>>,
+    ) {
         let Some(path) = argument.strip_prefix(b"@").map(host::path) else {
-            expanded.push(argument);
-            continue;
+            return words.push(argument);
         };
-        files += 1;
-        if files > MAX_FILES {
-            let cause = format!("more than {MAX_FILES} response files: does one name itself?");
-            warnings.push(Warning::new(path.display(), cause));
-            break;
+        if self.lists.has_given_up() {
+            return;
         }
         match host.read(&path) {
             Ok(text) => {
+                if let Err(warning) = self.lists.enter(host, &path, text.len()) {
+                    return self.warnings.push(warning);
+                }
                 let text = text.strip_prefix(b"\xef\xbb\xbf").unwrap_or(text);
-                pending.extend(split(text).into_iter().rev());
+                split(text).into_iter().for_each(|word| self.expand(word, split, host, words));
+                self.lists.leave();
             }
             // Darwin's `@rpath/libz.dylib` is no file.
-            Err(error) if error.kind() == std::io::ErrorKind::NotFound => expanded.push(argument),
-            Err(error) => warnings.push(Warning::io(&path, &error)),
+            Err(error) if error.kind() == std::io::ErrorKind::NotFound => words.push(argument),
+            Err(error) => self.warnings.push(Warning::io(&path, &error)),
         }
     }
-    expanded
 }
 
 /// GNU's rules: blanks separate, both kinds of quote group, and a backslash escapes anywhere.

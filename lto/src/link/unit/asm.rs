@@ -102,6 +102,10 @@ impl Asm {
             let line = quote(&module.sources, error.span);
             unit.warn(format!("its asm is not fully understood: {error}, in `{line}`"));
         }
+        // Reading it again would take as long, and end the same way.
+        if module.diagnostics.iter().any(|found| found.cause == Cause::Limit) {
+            return Ok(None);
+        }
         let mut asm = Self {
             pieces: module.asm.iter().map(|piece| unassembled(&module, piece)).collect(),
             triple: if module.triple.is_empty() {
@@ -261,6 +265,7 @@ fn read_module(unit: &Unit<'_>, folders: &Folders) -> Result<Module, Error> {
     let mut reader = Reader::new(&host);
     // The rest is confirmed if a hazard turns out to hang on it.
     reader.confirms_little = true;
+    reader.budget = unit.budget.clone();
     match &unit.code {
         Code::Llvm(module) => reader.bitcode(&unit.label, module),
         Code::Gcc(bytes, object, index) => {

@@ -112,7 +112,7 @@ impl Unit<'_> {
 }
 
 fn size(body: &Body<'_>) -> usize {
-    body.contents().ok().filter(|contents| contents.is_function).map_or(0, |it| it.size)
+    body.contents().map_or(0, |contents| contents.size)
 }
 
 fn users(module: &ir::Module<'_>) -> ir::Result<Users> {
