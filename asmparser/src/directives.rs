@@ -103,9 +103,20 @@ impl Table {
     }
 
     /// The directive whose name, with its dot, is the first `length` bytes of `text`.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn find(&self, text: &[u8], length: usize) -> Option<Handler> {
         let (text, length) = (text.strip_prefix(b".")?, length.checked_sub(1)?);
+        if let (Some(&bytes), 1..8) = (text.first_chunk(), length) {
+            let key = u64::from_le_bytes(bytes) & u64::MAX >> (64 - 8 * length);
+            if let Some((_, handler)) = self.quick[slot(key)].filter(|it| it.0 == key) {
+                return Some(handler);
+            }
+        }
+        self.find_any(text, length)
+    }
+
+    #[inline(never)]
+    fn find_any(&self, text: &[u8], length: usize) -> Option<Handler> {
         match length {
             1..=16 => self.short.get(&pack(text, length)).copied(),
             _ => self.long.get(&text[..length].to_ascii_lowercase()).copied(),
@@ -113,10 +124,10 @@ impl Table {
     }
 }
 
-/// Nine in ten lines of compiler output with debug info, commonest first.
-const COMMONEST: [&str; 13] = [
+/// Nine in ten lines of compiler output with debug info, and then what macros use most.
+const COMMONEST: [&str; 18] = [
     "byte", "uleb128", "long", "loc", "quad", "string", "sleb128", "value", "short", "word",
-    "4byte", "asciz", "p2align",
+    "4byte", "asciz", "p2align", "if", "endif", "elseif", "else", "set",
 ];
 
 #[inline(always)]

@@ -19,6 +19,8 @@ struct Link {
     before: Position,
     after: u32,
     instruction: Instruction,
+    /// Whether any operand is an expression tree, and so has memory to free.
+    has_trees: bool,
     size: OnceCell<Option<u8>>,
 }
 
@@ -44,7 +46,12 @@ impl Layout {
 
     /// Moves past an instruction that can be measured later, and takes it in exchange for an old one.
     #[inline]
-    pub(crate) fn defer(&mut self, context: &mut Context, instruction: &mut Instruction) {
+    pub(crate) fn defer(
+        &mut self,
+        context: &mut Context,
+        instruction: &mut Instruction,
+        has_trees: bool,
+    ) {
         let before = context.position();
         self.advance(context, None);
         let (after, slot) = (self.last_fragment, self.last_fragment as usize % REMEMBERED);
@@ -55,8 +62,13 @@ impl Layout {
             before,
             after,
             instruction: Instruction::default(),
+            has_trees: false,
             size: OnceCell::new(),
         });
+        // Looking through operands that left the cache long ago would be a tenth of the run.
+        if !std::mem::replace(&mut link.has_trees, has_trees) {
+            link.instruction.operands.drain(..).for_each(std::mem::forget);
+        }
         (link.before, link.after, link.size) = (before, after, OnceCell::new());
         std::mem::swap(&mut link.instruction, instruction);
     }

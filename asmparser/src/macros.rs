@@ -9,6 +9,8 @@ mod repeat;
 mod source;
 mod template;
 
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, OnceLock};
 
 use asmlens_mc::{Cause, Diagnostic, ObjectFormat, Span, Text};
@@ -51,7 +53,7 @@ pub(crate) struct Macro {
     /// Made at the first call, without and with `.altmacro`.
     templates: [OnceLock<Template>; 2],
     /// What `\+` gives.
-    calls: std::sync::atomic::AtomicU64,
+    calls: AtomicU64,
 }
 
 struct Header {
@@ -216,7 +218,8 @@ pub(crate) fn call(cursor: &mut Cursor<'_>, definition: &Macro) -> Result<()> {
         let names: Vec<_> = header.parameters.iter().map(|it| it.name.as_slice()).collect();
         Template::new(header.name.clone(), body.clone(), &names, syntax)
     });
-    let own_calls = calls.fetch_add(1, std::sync::atomic::Ordering::Relaxed);
+    let own_calls = calls.load(Relaxed);
+    calls.store(own_calls + 1, Relaxed);
     let text = template.fill(state, &arguments, own_calls, span)?;
     state.macros.arguments = arguments;
     state.macros.calls += 1;

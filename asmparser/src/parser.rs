@@ -80,12 +80,15 @@ impl Parser {
             state.macros.calls = 0;
         }
         let span = state.open(name, text.into(), None).map_err(|error| state.report(*error));
-        while let Some(source) = state.sources.last().filter(|_| !state.stopped) {
-            let (text, offset, depth) = (source.text.clone(), source.offset, state.sources.len());
-            let paused_at = Cursor::new(&text, state, streamer).read_statements(offset, target);
-            match paused_at {
+        while !state.stopped
+            && let Some(source) = state.sources.last_mut()
+            && let Some(text) = source.text.take()
+        {
+            let (offset, depth) = (source.offset, state.sources.len());
+            match Cursor::new(&text, state, streamer).read_statements(offset, target) {
                 Some(offset) if state.sources.len() > depth => {
-                    state.sources[depth - 1].offset = offset;
+                    let source = &mut state.sources[depth - 1];
+                    (source.text, source.offset) = (Some(text), offset);
                 }
                 Some(_) => {}
                 None => state.end_source().unwrap_or_else(|error| state.report(*error)),

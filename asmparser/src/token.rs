@@ -1,6 +1,7 @@
 //! The tokenizer.
 
 use logos::Logos;
+use wide::u8x16;
 
 /// A kind of token. [`Cursor::text`](crate::Cursor::text) gives its spelling.
 #[derive(Logos, Clone, Copy, Debug, PartialEq, Eq)]
@@ -255,7 +256,7 @@ pub(crate) fn number_length(text: &[u8]) -> usize {
 }
 
 /// The length of the unquoted name that `text` starts with: 0 if it starts with none.
-#[inline]
+#[inline(always)]
 pub fn name_length(text: &[u8]) -> usize {
     match text.first() {
         Some(b'0'..=b'9') => 0,
@@ -264,7 +265,47 @@ pub fn name_length(text: &[u8]) -> usize {
 }
 
 /// The length of the name or number that `text` starts with.
-#[inline]
+///
+/// It tests sixteen bytes at once, since no branch predictor can guess where a name ends.
+#[inline(always)]
 pub(crate) fn word_length(text: &[u8]) -> usize {
+    let Some(&chunk) = text.first_chunk() else { return long_word_length(text) };
+    let (bytes, each) = (u8x16::from_array(chunk), u8x16::splat);
+    let within = |bytes: u8x16, first: u8, last: u8| {
+        (bytes - each(first)).saturating_sub(each(last - first)).simd_eq(each(0))
+    };
+    let alphanumeric = within(bytes | each(0x20), b'a', b'z') | within(bytes, b'0', b'9');
+    let is = |byte| bytes.simd_eq(each(byte));
+    // A byte that is not ASCII has its top bit set as it is.
+    let parts = (alphanumeric | is(b'_') | is(b'.') | is(b'$') | bytes).to_bitmask();
+    match parts.trailing_ones() {
+        length @ ..16 => length as usize,
+        _ => 16 + long_word_length(&text[16..]),
+    }
+}
+
+#[inline(never)]
+fn long_word_length(text: &[u8]) -> usize {
     NAME_PARTS.run(text)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_shortcuts_agree_with_the_tokenizer() {
+        for (byte, length) in (0..=u8::MAX).flat_map(|byte| (1..20).map(move |it| (byte, it))) {
+            let text = [&vec![b'a'; length], &[byte][..], &[b' '; 8]].concat();
+            assert_eq!(Token::first(&text), (Token::Identifier, word_length(&text)), "{text:?}");
+        }
+        for (first, second) in
+            (0..=u8::MAX).flat_map(|it| (0..=u8::MAX).map(move |next| (it, next)))
+        {
+            let (text, found) = ([first, second], Token::first(&[first, second]));
+            assert!(Token::lone(first).is_none_or(|token| found == (token, 1)), "{text:?}");
+            assert!(!is_name_start(first) || found.0 == Token::Identifier, "{text:?}");
+            assert!(!first.is_ascii_digit() || found == (Token::Number, number_length(&text)));
+        }
+    }
 }

@@ -138,7 +138,7 @@ impl Context {
     /// A symbol's name. A numeric label's is its number.
     #[inline]
     pub fn name(&self, symbol: Symbol) -> Name<'_> {
-        Name(self.names.name(symbol))
+        Name(self.names.name(symbol, &self.sources))
     }
 
     /// The symbol of this name, if the input has mentioned it.
@@ -245,7 +245,7 @@ impl Context {
     /// The symbol of this name, made if `span` is its first mention.
     #[inline]
     pub fn intern(&mut self, name: &[u8], span: Span) -> Symbol {
-        let symbol = self.names.intern(name);
+        let symbol = self.names.intern(name, span, &self.sources);
         if symbol.index() == self.entries.len() {
             let reserved = (name.starts_with(b"..") || name.starts_with(b"_.L_"))
                 && (self.format, self.flavor) == (ObjectFormat::Elf, Flavor::Gnu);

@@ -195,6 +195,13 @@ impl SourceMap {
         &text[range.start as usize..range.end as usize]
     }
 
+    /// The text from `start` on, if that is in the file that was added last.
+    #[inline]
+    pub(crate) fn in_last_file(&self, start: u32) -> &[u8] {
+        let rest = |file: &'_ File| Some(start.checked_sub(file.text.base)? as usize..);
+        self.files.last().and_then(|file| file.text.bytes.get(rest(file)?)).unwrap_or_default()
+    }
+
     /// Where the user typed the text under `span`: in a macro's body, or in its argument.
     pub fn locate(&self, mut span: Span) -> Option<Location> {
         loop {

@@ -43,7 +43,7 @@ impl Cursor<'_> {
 
     fn any_constant(&mut self, first: Option<i64>, start: Span) -> Result<i64> {
         let mut expr = match first {
-            Some(first) => self.chain(Some(Expr::Constant(first)))?,
+            Some(first) => self.after_number(first)?,
             None => self.any_expression()?,
         };
         if let Some(value) = expr.as_constant() {

@@ -1,6 +1,6 @@
 //! Passes what was read to the streamer, and moves the position on.
 
-use asmlens_mc::{Attribute, Data, Expr, Instruction, Mode, Span, Symbol};
+use asmlens_mc::{Attribute, Data, Expr, Instruction, Mode, Operand, Span, Symbol};
 
 use super::Cursor;
 use crate::Result;
@@ -16,11 +16,17 @@ impl Cursor<'_> {
         instruction.span = self.statement_span();
         let (state, out) = (&mut *self.state, &mut *self.out);
         instruction.mode = state.context.mode();
-        instruction.for_each_symbol(&mut |it| out.reference(&state.context, it.symbol, it.span));
+        let mut has_trees = false;
+        for expr in instruction.operands.iter().filter_map(Operand::expr) {
+            if !matches!(expr, Expr::Constant(_)) {
+                has_trees |= !expr.operands().is_empty();
+                expr.for_each_symbol(&mut |it| out.reference(&state.context, it.symbol, it.span));
+            }
+        }
         out.instruction(&state.context, instruction);
         match instruction.size {
             None if state.dialect.measure.is_some() => {
-                state.layout.defer(&mut state.context, instruction);
+                state.layout.defer(&mut state.context, instruction, has_trees);
             }
             size => state.layout.advance(&mut state.context, size.map(u64::from)),
         }

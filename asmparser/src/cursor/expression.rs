@@ -23,7 +23,7 @@ impl Cursor<'_> {
     pub fn expression(&mut self) -> Result<Expr> {
         match self.plain_number() {
             Some(value) if self.ends_expression() => Ok(Expr::Constant(value)),
-            Some(value) => self.chain(Some(Expr::Constant(value))),
+            Some(value) => self.after_number(value),
             None => self.any_expression(),
         }
     }
@@ -57,6 +57,23 @@ impl Cursor<'_> {
         }
     }
 
+    /// Goes on from a number. Conditions in macros are mostly two numbers and an operator.
+    #[inline(never)]
+    pub(super) fn after_number(&mut self, left: i64) -> Result<Expr> {
+        let start = self.at;
+        if let Some(Operator { op, length, .. }) = self.binary_operator() {
+            self.advance_bytes(length);
+            if let Some(right) = self.plain_number()
+                && self.ends_expression()
+                && let Some(value) = op.apply(left, right)
+            {
+                return Ok(Expr::Constant(value));
+            }
+        }
+        self.at = start;
+        self.chain(Some(Expr::Constant(left)))
+    }
+
     /// Debug info is mostly `a` and `a-b`. Those are built in place, since moving an `Expr` just
     /// after writing it is slow.
     pub(super) fn any_expression(&mut self) -> Result<Expr> {
@@ -78,7 +95,7 @@ impl Cursor<'_> {
     /// Reads a short expression whose operators apply from left to right, without the operator
     /// stack. Its first operand may have been taken.
     #[inline(never)]
-    pub(super) fn chain(&mut self, first: Option<Expr>) -> Result<Expr> {
+    fn chain(&mut self, first: Option<Expr>) -> Result<Expr> {
         let is_plain = |token| matches!(token, Token::Identifier | Token::Number);
         let (floor, mut height) = (self.state.operators.len(), 0);
         let mut left = match (first, self.rest()) {

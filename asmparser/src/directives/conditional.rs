@@ -106,17 +106,26 @@ fn open(cursor: &mut Cursor<'_>, test: fn(&mut Cursor<'_>) -> Result<bool>) -> R
     result
 }
 
-#[inline]
+/// The conditional that `directive` starts another branch of.
+#[inline(always)]
 fn innermost<'a>(cursor: &'a mut Cursor<'_>, directive: &str) -> Result<&'a mut Conditional> {
     let span = cursor.statement_span();
-    let error = |message| Diagnostic::error(Cause::Invalid, span, message);
     match cursor.state.conditionals.open.last_mut() {
-        None => Err(error(format!("`{directive}` has no `.if`"))),
-        Some(it) if it.has_else && directive != ".endif" => {
-            Err(error(format!("`{directive}` comes after `.else`"))
-                .with_related(it.opener, "in this conditional"))
+        None => Err(misplaced(directive, span, None)),
+        Some(conditional) if conditional.has_else => {
+            Err(misplaced(directive, span, Some(conditional)))
         }
         Some(conditional) => Ok(conditional),
+    }
+}
+
+#[cold]
+fn misplaced(directive: &str, span: Span, within: Option<&Conditional>) -> Box<Diagnostic> {
+    let error = |message| Diagnostic::error(Cause::Invalid, span, message);
+    match within {
+        None => error(format!("`{directive}` has no `.if`")),
+        Some(it) => error(format!("`{directive}` comes after `.else`"))
+            .with_related(it.opener, "in this conditional"),
     }
 }
 
@@ -125,7 +134,8 @@ fn else_if(cursor: &mut Cursor<'_>) -> Result<()> {
     let (branch, result) = match innermost(cursor, ".elseif")?.branch {
         Branch::Awaited => decide(cursor, is_true),
         _ => {
-            cursor.skip_to_end();
+            let (end, _) = cursor.statement_end(cursor.offset());
+            cursor.seek(end);
             (Branch::Past, Ok(()))
         }
     };
@@ -144,9 +154,8 @@ fn otherwise(cursor: &mut Cursor<'_>) -> Result<()> {
 
 /// `.endif`
 fn close(cursor: &mut Cursor<'_>) -> Result<()> {
-    innermost(cursor, ".endif")?;
-    cursor.state.conditionals.open.pop();
-    Ok(())
+    let closed = cursor.state.conditionals.open.pop();
+    closed.map(drop).ok_or_else(|| misplaced(".endif", cursor.statement_span(), None))
 }
 
 fn is_true(cursor: &mut Cursor<'_>) -> Result<bool> {

@@ -13,7 +13,8 @@ use crate::{Cursor, Result, loader};
 const INCLUDE_COST: usize = 4096;
 
 pub(crate) struct Source {
-    pub(crate) text: Text,
+    /// Lent to the cursor while it reads.
+    pub(crate) text: Option<Text>,
     /// Where to go on from.
     pub(crate) offset: usize,
     kind: Kind,
@@ -31,7 +32,7 @@ impl State {
     pub(crate) fn enter_file(&mut self, text: Text) {
         let offset = text.bytes().len() - without_byte_order_mark(text.bytes()).len();
         let conditionals = self.conditionals.depth();
-        self.sources.push(Source { text, offset, kind: Kind::File, conditionals });
+        self.sources.push(Source { text: Some(text), offset, kind: Kind::File, conditionals });
     }
 
     pub(super) fn enter_macro(&mut self, text: Text, call: Span) -> Result<()> {
@@ -52,7 +53,7 @@ impl State {
                 .with_help("does a macro call itself without end?"));
         }
         self.sources.push(Source {
-            text,
+            text: Some(text),
             offset: 0,
             kind,
             conditionals: self.conditionals.depth(),
@@ -89,7 +90,7 @@ impl State {
         if let Kind::Repeat(rounds) = &mut source.kind
             && let Some(text) = rounds.next(self)?
         {
-            self.sources.push(Source { text, offset: 0, ..source });
+            self.sources.push(Source { text: Some(text), offset: 0, ..source });
         }
         Ok(())
     }

@@ -92,7 +92,7 @@ impl Fillings {
             self.text.extend_from_slice(text);
             self.entries.push(Filling { start, end: self.text.len().try_into().ok()?, origin });
         }
-        // Lets `append` copy the last ones the quick way too.
+        // Lets `copy` take the last ones the quick way too.
         self.text.extend_from_slice(&[0; SHORT]);
         Some(first..self.entries.len().try_into().ok()?)
     }
@@ -105,15 +105,17 @@ impl Fillings {
     pub(super) fn fill(&self, pattern: &Pattern, entries: &Range<u32>) -> Vec<u8> {
         let (body, fillings) = (pattern.body.bytes(), self.get(entries));
         let size = pattern.largest_size(fillings.iter().map(|it| (it.end - it.start) as usize));
-        let (mut text, mut copied) = (Vec::with_capacity(size + SHORT), 0);
+        // Not zeros: glibc's `calloc` passes by its cache of freed blocks.
+        let (mut text, mut length, mut copied) = (vec![b' '; size + SHORT], 0, 0);
         for hole in &pattern.holes {
-            append(&mut text, body, copied, hole.start);
+            length += copy(&mut text[length..], body, copied, hole.start);
             if let Some(filling) = fillings.get(hole.filling) {
-                append(&mut text, &self.text, filling.start, filling.end);
+                length += copy(&mut text[length..], &self.text, filling.start, filling.end);
             }
             copied = hole.end;
         }
-        text.extend_from_slice(&body[copied as usize..]);
+        length += copy(&mut text[length..], body, copied, body.len() as u32);
+        text.truncate(length);
         text
     }
 
@@ -138,18 +140,22 @@ impl Fillings {
 
 const SHORT: usize = 32;
 
-/// Most parts are a few bytes long, and a copy of fixed size needs no call.
+/// Copies a part of `source`, and gives its length. Most are short, and a copy of a fixed size
+/// needs no call, so `out` may get more than the part.
 #[inline(always)]
-fn append(text: &mut Vec<u8>, source: &[u8], start: u32, end: u32) {
-    let (rest, length) = (&source[start as usize..], (end - start) as usize);
-    match rest.first_chunk::<SHORT>() {
-        Some(chunk) if length <= SHORT => {
-            let total = text.len() + length;
-            text.extend_from_slice(chunk);
-            text.truncate(total);
-        }
-        _ => text.extend_from_slice(&rest[..length]),
+fn copy(out: &mut [u8], source: &[u8], start: u32, end: u32) -> usize {
+    let (start, length) = (start as usize, (end - start) as usize);
+    match (out.first_chunk_mut::<SHORT>(), source.get(start..start + SHORT)) {
+        (Some(out), Some(chunk)) if length <= SHORT => out.copy_from_slice(chunk),
+        _ => copy_long(&mut out[..length], &source[start..][..length]),
     }
+    length
+}
+
+/// Apart, or the optimiser merges the two kinds of copy into one call.
+#[inline(never)]
+fn copy_long(out: &mut [u8], part: &[u8]) {
+    out.copy_from_slice(part);
 }
 
 /// Maps a range of an expansion to the argument that holds all of it, else to the body.

@@ -25,16 +25,23 @@ fn read(cursor: &Cursor<'_>, operands: &mut Vec<Operand>) -> (usize, bool) {
     let (mut rest, mut taken) = (text, 0);
     loop {
         let start = base + offset(rest) as u32;
-        let mut add = |kind, after| {
-            operands.push(Operand::new(kind, Span { start, end: base + offset(after) as u32 }));
-            after
-        };
+        let span = |after| Span { start, end: base + offset(after) as u32 };
         rest = if let Some((register, after)) = register(rest, context) {
-            add(OperandKind::Register(register), after)
+            add(operands, span(after), || OperandKind::Register(register));
+            after
         } else if let Some((value, after)) = immediate(rest) {
-            add(OperandKind::Immediate(Expr::Constant(value)), after)
-        } else if let Some((memory, after)) = memory(rest, context) {
-            add(OperandKind::Memory(memory), after)
+            add(operands, span(after), || OperandKind::Immediate(Expr::Constant(value)));
+            after
+        } else if let Some((Address { displacement, base, index, scale }, after)) =
+            address(rest, context)
+        {
+            add(operands, span(after), || {
+                let mut memory = Memory::default();
+                (memory.base, memory.index, memory.scale) = (Some(base), index, scale);
+                memory.displacement = displacement.map(Expr::Constant);
+                OperandKind::Memory(memory)
+            });
+            after
         } else {
             return (taken, false);
         };
@@ -45,6 +52,12 @@ fn read(cursor: &Cursor<'_>, operands: &mut Vec<Operand>) -> (usize, bool) {
         };
         (taken, rest) = (offset(rest) + 1, &rest[2..]);
     }
+}
+
+/// Unlike `push`, this builds the operand where it will stay. Moving one just after writing it is slow.
+#[inline(always)]
+fn add(operands: &mut Vec<Operand>, span: Span, kind: impl FnOnce() -> OperandKind) {
+    operands.extend(std::iter::once_with(|| Operand::new(kind(), span)));
 }
 
 /// `%name`, or a symbol that was set to a register.
@@ -80,22 +93,27 @@ fn immediate(text: &[u8]) -> Option<(i64, &[u8])> {
     number(text.strip_prefix(b"$")?).filter(|(_, after)| after.starts_with(b","))
 }
 
+struct Address {
+    displacement: Option<i64>,
+    base: Register,
+    index: Option<Register>,
+    scale: Option<u8>,
+}
+
 /// `[number](base[,index[,scale]])`
 #[inline(always)]
-fn memory<'a>(text: &'a [u8], context: &Context) -> Option<(Memory, &'a [u8])> {
-    let mut memory = Memory::default();
+fn address<'a>(text: &'a [u8], context: &Context) -> Option<(Address, &'a [u8])> {
     let (displacement, rest) = number(text).map_or((None, text), |(it, rest)| (Some(it), rest));
     let (base, mut rest) = register(rest.strip_prefix(b"(")?, context)?;
+    let mut address = Address { displacement, base, index: None, scale: None };
     if let [b',', after @ ..] = rest {
         let (index, after) = register(after, context).filter(|it| it.0 != NO_INDEX)?;
-        (memory.index, rest) = (Some(index), after);
+        (address.index, rest) = (Some(index), after);
     }
     if let [b',', digit @ (b'1' | b'2' | b'4' | b'8'), after @ ..] = rest {
-        (memory.scale, rest) = (Some(digit - b'0'), after);
+        (address.scale, rest) = (Some(digit - b'0'), after);
     }
-    let rest = rest.strip_prefix(b")")?;
-    (memory.base, memory.displacement) = (Some(base), displacement.map(Expr::Constant));
-    Some((memory, rest))
+    Some((address, rest.strip_prefix(b")")?))
 }
 
 /// `[-]decimal` or `[-]0xhex`, if it is too short to overflow.
