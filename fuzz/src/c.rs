@@ -48,7 +48,7 @@ fn run(input: &[u8]) {
     let target = TARGETS[usize::from(choice >> 1) % TARGETS.len()].parse().expect("a known triple");
 
     let length = source.len().max(input.text.len());
-    let extractor = Extractor::new(move |_| Ok(std::sync::Arc::new(source.clone().into())));
+    let extractor = Extractor::new(move |_| Ok(source.clone()));
     let unit = extractor.extract(input, Ok(Settings::new(target))).unit;
     for block in &unit.blocks {
         let location = block.origin.locate(&Place::Template(0..block.asm.template.text.len()));

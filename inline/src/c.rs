@@ -13,14 +13,12 @@
 //! are sought in the files that the line markers name.
 //!
 //! ```
-//! use std::sync::Arc;
-//!
 //! use asmlens_inline::block::{Place, Settings};
 //! use asmlens_inline::c::{Extractor, Preprocessed};
 //!
 //! let text = r#"typedef unsigned short port;
 //!     void out(port *p) { asm volatile("outb %%al, %0" : : "Nd"(p[1]), "a"(0)); }"#;
-//! let extractor = Extractor::new(|path| Ok(Arc::new(std::fs::read(path)?.into())));
+//! let extractor = Extractor::new(|path| std::fs::read(path));
 //! let settings = Settings::new("x86_64-linux-gnu".parse()?);
 //! let unit = extractor.extract(Preprocessed::new("io.i", text), Ok(settings)).unit;
 //!
@@ -103,7 +101,7 @@ pub struct SourceFile {
     pub is_system: bool,
 }
 
-/// Extracts translation units. Share one between them, and each header is read at most once.
+/// Extracts translation units. Share one between them: it remembers the headers that it reads.
 pub struct Extractor {
     files: Arc<Files>,
 }
@@ -126,17 +124,14 @@ impl Text {
 
 impl Extractor {
     /// `loader` reads a source file when a place in it is asked for.
-    pub fn new(
-        loader: impl Fn(&Path) -> io::Result<Arc<Contents>> + Send + Sync + 'static,
-    ) -> Self {
+    pub fn new(loader: impl Fn(&Path) -> io::Result<Vec<u8>> + Send + Sync + 'static) -> Self {
         Self { files: Arc::new(Files::new(Box::new(loader))) }
     }
 
     /// The asm of `input`. In place of `settings`, a reason makes every statement a skipped one, as
     /// for a CPU that is not supported.
     pub fn extract(&self, input: Preprocessed, settings: Result<Settings, String>) -> Extraction {
-        let Some(file) = File::new(input.path.as_path().into(), Arc::new(input.text)).map(Arc::new)
-        else {
+        let Some(file) = File::new(input.path.as_path().into(), input.text).map(Arc::new) else {
             let reason = "the file is larger than the limit of 4 GiB".into();
             let skipped = vec![Skipped { location: Location::new(input.path, 0, 0), reason }];
             return Extraction { unit: Unit { skipped, ..Unit::default() }, files: Vec::new() };

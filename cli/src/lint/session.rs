@@ -10,7 +10,7 @@ use asmlens_lint::{Linter, Report};
 
 use super::problem::{Code, Problem, Site};
 use super::results::{self, Outcome, Results, Skip};
-use super::sources::{Sources, real_path};
+use super::sources::{self, Sources, real_path};
 use super::work::{self, Recipe, Task};
 use super::{Config, Options, allow, assembly, bitcode, c, fix, jobs, rust};
 use crate::input::{Input, Kind};
@@ -35,7 +35,10 @@ impl<'a> Session<'a> {
         options.paths.iter().for_each(|path| sources.keep_spelling(path));
         let (included, traced) = (sources.clone(), sources.clone());
         let linter = Linter::new().with_loader(move |path| included.read(path));
-        let extractor = Extractor::new(move |path| traced.share(path));
+        let extractor = Extractor::new(move |path| match path == c::STDIN {
+            true => traced.read(path),
+            false => sources::read_file(path),
+        });
         Self { options, config, sources, linter, extractor, observer: None }
     }
 

@@ -31,9 +31,7 @@ pub(crate) struct Source {
     pub(crate) path: PathBuf,
     /// As the user typed it, else relative to the current folder if it is in there.
     pub(crate) name: String,
-    bytes: OnceLock<io::Result<Arc<Contents>>>,
-    /// How long it was when it was found to be a regular file.
-    size: Option<u64>,
+    bytes: OnceLock<io::Result<Contents>>,
     lines: LineIndex,
     allows: OnceLock<Vec<Allow>>,
 }
@@ -59,18 +57,13 @@ impl Sources {
 
     /// Gives `path` these contents, unless it has been read already. A pipe can be read only once.
     pub(super) fn provide(&self, path: &Path, bytes: &[u8]) {
-        self.get(path).bytes.get_or_init(|| Ok(Arc::new(bytes.into())));
+        self.get(path).bytes.get_or_init(|| Ok(bytes.into()));
     }
 
     /// The contents of `path` as the run first saw them.
     pub(crate) fn read(&self, path: &Path) -> io::Result<Vec<u8>> {
-        self.share(path).map(|contents| contents.to_vec())
-    }
-
-    /// The same, without a copy.
-    pub(super) fn share(&self, path: &Path) -> io::Result<Arc<Contents>> {
         match self.get(path).contents() {
-            Ok(bytes) => Ok(bytes.clone()),
+            Ok(bytes) => Ok(bytes.to_vec()),
             Err(error) => Err(io::Error::new(error.kind(), error.to_string())),
         }
     }
@@ -81,25 +74,22 @@ impl Sources {
             return source.clone();
         }
         let absolute = self.current_folder.join(path);
-        let file = fs::symlink_metadata(&absolute).ok().filter(fs::Metadata::is_file);
-        let size = file.map(|file| file.len());
-        let real = size.and_then(|_| self.in_real_folder(&absolute));
-        let real = real.unwrap_or_else(|| real_path(&absolute));
+        let real = self.in_real_folder(&absolute).unwrap_or_else(|| real_path(&absolute));
         let mut known = known();
         let source = known.entry(real.clone().into()).or_insert_with(|| {
             let (bytes, lines, allows) = Default::default();
-            Arc::new(Source { name: name(&real), path: real, bytes, size, lines, allows })
+            Arc::new(Source { name: name(&real), path: real, bytes, lines, allows })
         });
         let source = source.clone();
         known.insert(path.into(), source.clone());
         source
     }
 
-    /// The real path of what is no link. A unit has hundreds of headers in a few folders, and
+    /// The real path of what exists and is no link. A unit has hundreds of headers in a few folders, and
     /// each part of a path costs a system call to resolve.
     fn in_real_folder(&self, path: &Path) -> Option<PathBuf> {
         // Elsewhere, resolving a path also settles the case of its letters.
-        if !cfg!(target_os = "linux") {
+        if !cfg!(target_os = "linux") || fs::symlink_metadata(path).ok()?.is_symlink() {
             return None;
         }
         let (folder, name) = (path.parent()?, path.file_name()?);
@@ -107,9 +97,7 @@ impl Sources {
         if let Some(real) = folders().get(folder.as_os_str()) {
             return Some(real.as_ref()?.join(name));
         }
-        let is_plain = fs::symlink_metadata(folder).is_ok_and(|it| it.is_dir());
-        let real = is_plain.then(|| self.in_real_folder(folder)).flatten();
-        let real = real.or_else(|| fs::canonicalize(folder).ok());
+        let real = self.in_real_folder(folder).or_else(|| fs::canonicalize(folder).ok());
         folders().insert(folder.into(), real.clone());
         Some(real?.join(name))
     }
@@ -118,7 +106,7 @@ impl Sources {
 impl Source {
     /// Its contents as the run first saw them.
     pub(crate) fn bytes(&self) -> Option<&[u8]> {
-        self.contents().as_deref().ok().map(|contents| &**contents)
+        self.contents().as_deref().ok()
     }
 
     /// The line and column of a byte, both from 1.
@@ -147,7 +135,7 @@ impl Source {
         self.lines.line_around(self.bytes().unwrap_or_default(), offset)
     }
 
-    fn contents(&self) -> &io::Result<Arc<Contents>> {
+    fn contents(&self) -> &io::Result<Contents> {
         self.bytes.get_or_init(|| self.load())
     }
 
@@ -174,18 +162,27 @@ impl Source {
         })
     }
 
-    fn load(&self) -> io::Result<Arc<Contents>> {
-        let size = self.size.map_or_else(|| input::size_of_regular_file(&self.path), Ok)?;
-        if size > MAX_SIZE {
-            return Err(io::Error::other("larger than the limit of 512 MiB"));
-        }
+    fn load(&self) -> io::Result<Contents> {
         // Only a copy stays as it was while an editor, or `--fix`, changes the file.
-        if input::is_preprocessed(&self.path) {
-            return input::map_or_read(&self.path).map(Arc::new);
+        match input::is_preprocessed(&self.path) {
+            true => checked_size(&self.path).and_then(|_| input::map_or_read(&self.path)),
+            false => read_file(&self.path).map(Contents::from),
         }
-        let mut bytes = Vec::with_capacity(size as usize + 1);
-        fs::File::open(&self.path)?.take(MAX_SIZE).read_to_end(&mut bytes)?;
-        Ok(Arc::new(bytes.into()))
+    }
+}
+
+/// Reads a file that an input names, with few system calls: there may be thousands.
+pub(super) fn read_file(path: &Path) -> io::Result<Vec<u8>> {
+    let size = checked_size(path)?;
+    let mut bytes = Vec::with_capacity(size as usize);
+    fs::File::open(path)?.take(size).read_to_end(&mut bytes)?;
+    Ok(bytes)
+}
+
+fn checked_size(path: &Path) -> io::Result<u64> {
+    match input::size_of_regular_file(path)? {
+        size @ ..=MAX_SIZE => Ok(size),
+        _ => Err(io::Error::other("larger than the limit of 512 MiB")),
     }
 }
 

@@ -1,6 +1,7 @@
 //! The tokens of C and C++.
 
 mod cursor;
+mod keyword;
 mod skip;
 
 use std::hash::Hasher;
@@ -16,7 +17,7 @@ pub(super) use self::skip::{end_of_braces, end_of_plain_group};
 /// The standard's limit on the delimiter of a raw string.
 const MAX_RAW_DELIMITER: usize = 16;
 
-/// A sort of token. The lexer gives [`Name`](Self::Name) for keywords; [`keyword`] tells them apart.
+/// A sort of token. The lexer gives [`Name`](Self::Name) for keywords; a [`Cursor`] tells them apart.
 #[derive(Logos, Clone, Copy, Debug, PartialEq, Eq)]
 #[logos(utf8 = false, skip br"[ \t\r\x0b\x0c]+", skip br"\\[ \t]*\r?\n")]
 pub(super) enum Kind {
@@ -168,56 +169,6 @@ fn line_comment(lexer: &mut Lexer<'_, Kind>) {
     lexer.bump(end.unwrap_or(rest.len()));
 }
 
-#[inline]
-fn keyword(word: &[u8], is_cxx: bool) -> Kind {
-    match word {
-        b"asm" | b"__asm" | b"__asm__" => Kind::Asm,
-        b"__attribute__" | b"__attribute" | b"__declspec" | b"_Alignas" | b"alignas" => {
-            Kind::Attribute
-        }
-        b"typedef" => Kind::Typedef,
-        b"static" => Kind::Static,
-        b"extern" => Kind::Extern,
-        b"register" => Kind::Register,
-        b"const" | b"__const" | b"__const__" | b"constexpr" => Kind::Const,
-        b"volatile" | b"__volatile" | b"__volatile__" | b"inline" | b"__inline" | b"__inline__"
-        | b"__restrict" | b"__restrict__" | b"_Noreturn" | b"__thread" | b"_Thread_local"
-        | b"thread_local" | b"__seg_fs" | b"__seg_gs" | b"_Nullable" | b"_Nonnull" => {
-            Kind::Qualifier
-        }
-        b"restrict" if !is_cxx => Kind::Qualifier,
-        b"void" | b"char" | b"short" | b"int" | b"long" | b"float" | b"double" | b"signed"
-        | b"__signed" | b"__signed__" | b"unsigned" | b"_Bool" | b"__int128" | b"_Complex"
-        | b"__complex__" => Kind::Primitive,
-        b"auto" | b"__auto_type" => Kind::Auto,
-        b"typeof" | b"__typeof" | b"__typeof__" | b"typeof_unqual" | b"__typeof_unqual__" => {
-            Kind::Typeof
-        }
-        b"_Atomic" => Kind::Atomic,
-        b"struct" | b"union" => Kind::Record,
-        b"enum" => Kind::Enum,
-        b"if" | b"for" | b"while" | b"switch" => Kind::Control,
-        b"else" | b"do" | b"__extension__" => Kind::Prefix,
-        b"case" => Kind::Case,
-        b"return" | b"goto" | b"__label__" | b"_Static_assert" | b"static_assert" => Kind::Jump,
-        _ if !is_cxx => Kind::Name,
-        b"virtual" | b"explicit" | b"mutable" | b"typename" | b"consteval" | b"constinit" => {
-            Kind::Qualifier
-        }
-        b"friend" => Kind::Qualifier,
-        b"decltype" | b"__decltype" => Kind::Typeof,
-        b"class" => Kind::Record,
-        b"catch" => Kind::Control,
-        b"try" | b"export" => Kind::Prefix,
-        b"throw" | b"delete" | b"co_return" | b"co_yield" | b"co_await" => Kind::Jump,
-        b"namespace" => Kind::Namespace,
-        b"template" => Kind::Template,
-        b"using" => Kind::Using,
-        b"operator" => Kind::OperatorName,
-        _ => Kind::Name,
-    }
-}
-
 /// Bytes of a text. Texts are under 4 GiB.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub(super) struct Span {
@@ -258,19 +209,21 @@ fn next_token(text: &[u8], offset: usize) -> (Kind, Span) {
         None => return (Kind::End, Span::new(text.len()..text.len())),
         Some(&byte) => PLAIN_TOKENS[usize::from(byte)],
     };
-    let mut end = start + 1;
-    if kind == Some(Kind::Name) {
-        while text.get(end).is_some_and(|&byte| is_name_byte(byte)) {
-            end += 1;
-        }
-        if let Some(b'"' | b'\'' | b'\\') = text.get(end) {
-            return any_token(text, start);
-        }
-    }
-    kind.map_or_else(|| any_token(text, start), |kind| (kind, Span::new(start..end)))
+    let end = match kind {
+        Some(Kind::Name) => end_of_name(text, start),
+        _ => start + 1,
+    };
+    // A name may be the prefix of a literal, and an operator the start of a longer one.
+    let may_go_on = match kind {
+        Some(Kind::Name) => matches!(text.get(end), Some(b'"' | b'\'' | b'\\')),
+        Some(Kind::Star | Kind::Assign) => text.get(end) == Some(&b'='),
+        _ => false,
+    };
+    kind.filter(|_| !may_go_on)
+        .map_or_else(|| any_token(text, start), |kind| (kind, Span::new(start..end)))
 }
 
-/// What each byte is a token of its own as, or else whether it starts a name.
+/// The token that each byte most often starts.
 const PLAIN_TOKENS: [Option<Kind>; 256] = {
     let (mut table, mut byte) = ([None; 256], 0);
     while byte < table.len() {
@@ -285,6 +238,8 @@ const PLAIN_TOKENS: [Option<Kind>; 256] = {
             b'}' => Some(Kind::CloseBrace),
             b',' => Some(Kind::Comma),
             b';' => Some(Kind::Semicolon),
+            b'*' => Some(Kind::Star),
+            b'=' => Some(Kind::Assign),
             _ => None,
         };
         byte += 1;
@@ -317,15 +272,31 @@ pub(super) fn name_hash(name: &[u8]) -> u64 {
 
 #[inline]
 pub(super) fn is_name_byte(byte: u8) -> bool {
-    const NAME_BYTES: [bool; 256] = {
-        let (mut table, mut byte) = (skip::byte_set(b"0123456789"), 0);
-        while byte < table.len() {
-            table[byte] |= matches!(PLAIN_TOKENS[byte], Some(Kind::Name));
-            byte += 1;
+    name_bytes(byte.into()) != 0
+}
+
+/// The top bit of each byte that may be in a name.
+#[inline(always)]
+fn name_bytes(bytes: u64) -> u64 {
+    const ONES: u64 = u64::MAX / 0xff;
+    let at_least = |bytes: u64, byte: u8| (bytes & (ONES * 0x7f)) + ONES * u64::from(0x80 - byte);
+    let within = |bytes, first, last: u8| at_least(bytes, first) & !at_least(bytes, last + 1);
+    let letters = within(bytes | (ONES * 0x20), b'a', b'z');
+    let signs = within(bytes, b'_', b'_') | within(bytes, b'$', b'$');
+    (bytes | letters | within(bytes, b'0', b'9') | signs) & (ONES * 0x80)
+}
+
+/// Where the name bytes from `at` on end. Reading eight at once spares a misjudged branch.
+#[inline(always)]
+pub(super) fn end_of_name(text: &[u8], mut at: usize) -> usize {
+    while let Some(&bytes) = text[at..].first_chunk() {
+        let others = name_bytes(u64::from_le_bytes(bytes)) ^ 0x8080_8080_8080_8080;
+        if others != 0 {
+            return at + others.trailing_zeros() as usize / 8;
         }
-        table
-    };
-    NAME_BYTES[usize::from(byte)]
+        at += 8;
+    }
+    at + text[at..].iter().take_while(|&&byte| is_name_byte(byte)).count()
 }
 
 #[cfg(test)]
@@ -334,9 +305,19 @@ mod tests {
 
     #[test]
     fn the_short_way_to_a_token_agrees_with_the_grammar() {
-        let text = b"a1 $\xe9\t(){}[],;\nu8\"s\" L'c' R\"(x)\" a\\u00e9 b\\\n\r 1e+3 ## ";
+        let text = b"a1 $\xe9\t(){}[],;\nu8\"s\" L'c' R\"(x)\" a\\u00e9 b\\\n\r 1e+3 ## * *= = == a_long_name_0123456789@AZ[`az{/:";
         for offset in 0..=text.len() {
             assert_eq!(next_token(text, offset), any_token(text, offset), "{offset}");
+        }
+    }
+
+    #[test]
+    fn names_are_made_of_letters_digits_and_what_is_not_ascii() {
+        for byte in 0..=u8::MAX {
+            let expected = byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'$' | 0x80..);
+            assert_eq!(is_name_byte(byte), expected);
+            let text = [b"a_z", &[byte][..], b"+...."].concat();
+            assert_eq!(end_of_name(&text, 0), 3 + usize::from(expected));
         }
     }
 

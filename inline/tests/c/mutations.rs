@@ -32,7 +32,7 @@ fn no_damage_causes_a_panic() {
         let length = source.len().max(text.len());
         let mut input = Preprocessed::new("a.i", text);
         input.is_cxx = round % 2 == 0;
-        let extractor = Extractor::new(move |_| Ok(std::sync::Arc::new(source.clone().into())));
+        let extractor = Extractor::new(move |_| Ok(source.clone()));
         for block in extractor.extract(input, Ok(settings.clone())).unit.blocks {
             blocks += 1;
             let template = Place::Template(0..block.asm.template.text.len());

@@ -13,8 +13,8 @@ fn the_definition_that_its_conditions_let_through_is_chosen() {
         void f(void) { asm(OP); }\n";
     let text = "# 1 \"a.c\"\n# 14 \"a.c\"\nvoid f(void) { asm(\"nop\"); }\n";
     let settings = Settings::new("x86_64-linux-gnu".parse().unwrap());
-    let found = Extractor::new(|_| Ok(std::sync::Arc::new(source.into())))
-        .extract(Preprocessed::new("a.i", text), Ok(settings));
+    let found =
+        Extractor::new(|_| Ok(source.into())).extract(Preprocessed::new("a.i", text), Ok(settings));
     let location = found.unit.blocks[0].origin.locate(&Place::Template(0..3));
     assert_eq!((location.line, location.column), (7, 13));
     assert_eq!(location.expanded_at.unwrap().line, 14);

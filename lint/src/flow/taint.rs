@@ -45,8 +45,9 @@ pub(crate) struct Taints {
 }
 
 impl Taints {
+    /// Each `what` may be asked for once.
     pub(crate) fn on_entry(&mut self, what: Undefined) -> Taint {
-        self.intern(Cause { what, step: None, doubtful: false })
+        add(&mut self.causes, Cause { what, step: None, doubtful: false })
     }
 
     /// The taint of what `step` computes from a value with `taint`.
@@ -65,16 +66,18 @@ impl Taints {
     }
 
     fn intern(&mut self, cause: Cause) -> Taint {
-        *self.numbers.entry(cause).or_insert_with(|| {
-            let rank: u32 = match cause {
-                Cause { doubtful: true, .. } => 1,
-                Cause { step: None, .. } => 2,
-                _ => 3,
-            };
-            // Earlier causes rank higher, so that the marks in a loop settle at once.
-            let number = Taint::NUMBER_MASK - self.causes.len() as u32;
-            self.causes.push(cause);
-            Taint(rank << Taint::NUMBER_BITS | number)
-        })
+        *self.numbers.entry(cause).or_insert_with(|| add(&mut self.causes, cause))
     }
+}
+
+fn add(causes: &mut Vec<Cause>, cause: Cause) -> Taint {
+    let rank: u32 = match cause {
+        Cause { doubtful: true, .. } => 1,
+        Cause { step: None, .. } => 2,
+        _ => 3,
+    };
+    // Earlier causes rank higher, so that the marks in a loop settle at once.
+    let number = Taint::NUMBER_MASK - causes.len() as u32;
+    causes.push(cause);
+    Taint(rank << Taint::NUMBER_BITS | number)
 }

@@ -47,11 +47,11 @@ pub(crate) struct Collector<'a> {
 impl<'a> Collector<'a> {
     pub(crate) fn new(machine: &'a mut dyn Machine, context: &Context) -> Self {
         let start = (context.current_section(), context.current_subsection());
-        let listing = Listing {
-            steps: vec![Step::default()],
-            modes: vec![(context.mode(), Span::NONE)],
-            ..Listing::default()
-        };
+        // Steps are large, so growing the list is slow.
+        let mut steps = Vec::with_capacity(16);
+        steps.push(Step::default());
+        let listing =
+            Listing { steps, modes: vec![(context.mode(), Span::NONE)], ..Listing::default() };
         Self {
             machine,
             listing,
@@ -113,6 +113,9 @@ impl<'a> Collector<'a> {
 
     /// Turns the bytes so far into steps.
     fn decode(&mut self) {
+        if self.bytes.is_empty() {
+            return;
+        }
         let bytes = std::mem::take(&mut self.bytes);
         let values: Vec<u8> = bytes.iter().map(|byte| byte.value.unwrap_or(0)).collect();
         let mode = if self.mode.thumb { 16 } else { self.mode.bits };

@@ -98,7 +98,11 @@ pub(crate) fn substitute(
     declarations: &Declarations,
     choices: &Choices,
 ) -> Result<Substituted, (Range<usize>, Unmatched)> {
-    let mut out = Substituted::default();
+    let mut out = Substituted {
+        text: String::with_capacity(2 * asm.template.text.len()),
+        starts: Vec::with_capacity(asm.template.pieces.len()),
+        guesses: Vec::new(),
+    };
     for piece in &asm.template.pieces {
         out.starts.push(out.text.len());
         match &piece.kind {

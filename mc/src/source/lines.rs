@@ -1,11 +1,11 @@
 //! A file's lines, and the preprocessor's markers among them.
 
 use super::Place;
-use crate::without_byte_order_mark;
+use crate::LineIndex;
 
 #[derive(Clone, Debug)]
 pub(super) struct Lines {
-    starts: Vec<u32>,
+    index: LineIndex,
     markers: Vec<Marker>,
 }
 
@@ -19,17 +19,16 @@ struct Marker {
 
 impl Lines {
     pub(super) fn of(text: &[u8]) -> Self {
-        let breaks = memchr::memchr_iter(b'\n', text).map(|at| at as u32 + 1);
-        let starts: Vec<u32> = std::iter::once(0).chain(breaks).collect();
-        let marker = |(row, &start): (usize, &u32)| Marker::parse(row, &text[start as usize..]);
-        Self { markers: starts.iter().enumerate().filter_map(marker).collect(), starts }
+        let index = LineIndex::default();
+        let later = memchr::memmem::find_iter(text, b"\n#").map(|at| at + 1);
+        let marker = |start| Marker::parse(index.line_of(text, start) as usize - 1, &text[start..]);
+        Self { markers: std::iter::once(0).chain(later).filter_map(marker).collect(), index }
     }
 
     /// The place of `offset` in `text`, which is the file called `name`.
     pub(super) fn place<'a>(&'a self, name: &'a str, text: &[u8], offset: usize) -> Place<'a> {
-        let row = self.starts.partition_point(|&start| start as usize <= offset) - 1;
-        let before = without_byte_order_mark(&text[self.starts[row] as usize..offset]);
-        let column = String::from_utf8_lossy(before).chars().count() + 1;
+        let row = self.index.line_of(text, offset) as usize - 1;
+        let column = self.index.column(text, offset) as usize;
         let marker = self.markers[..self.markers.partition_point(|it| it.row < row)].last();
         match marker.filter(|marker| !marker.file.is_empty()) {
             Some(marker) => {

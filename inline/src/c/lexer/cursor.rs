@@ -2,12 +2,14 @@
 
 use memchr::memchr;
 
-use super::{Kind, Span, keyword, next_token};
+use super::keyword::Keywords;
+use super::{Kind, Span, next_token};
 
 /// A position in preprocessed text. It passes over comments and directives, and is cheap to copy.
 #[derive(Clone)]
 pub(in crate::c) struct Cursor<'a> {
     source: &'a [u8],
+    keywords: &'static Keywords,
     pub(in crate::c) is_cxx: bool,
     pub(in crate::c) kind: Kind,
     pub(in crate::c) span: Span,
@@ -18,7 +20,14 @@ pub(in crate::c) struct Cursor<'a> {
 impl<'a> Cursor<'a> {
     pub(in crate::c) fn new(text: &'a [u8], offset: u32, is_cxx: bool) -> Self {
         let span = Span { start: offset, end: offset };
-        let mut cursor = Self { source: text, is_cxx, kind: Kind::End, span, previous_end: offset };
+        let mut cursor = Self {
+            source: text,
+            keywords: Keywords::of(is_cxx),
+            is_cxx,
+            kind: Kind::End,
+            span,
+            previous_end: offset,
+        };
         cursor.bump();
         cursor
     }
@@ -28,7 +37,8 @@ impl<'a> Cursor<'a> {
     }
 
     pub(in crate::c) fn seek(&mut self, offset: u32) {
-        *self = Self::new(self.source(), offset, self.is_cxx);
+        self.span = Span { start: offset, end: offset };
+        self.bump();
     }
 
     /// The text of the current token.
@@ -49,7 +59,7 @@ impl<'a> Cursor<'a> {
                 Kind::Hash => {
                     at = memchr(b'\n', &self.source[at..]).map_or(self.source.len(), |end| at + end)
                 }
-                Kind::Name => break (keyword(span.of(self.source), self.is_cxx), span),
+                Kind::Name => break (self.keywords.kind(span.of(self.source)), span),
                 _ => break (kind, span),
             }
         };

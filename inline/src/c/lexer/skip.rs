@@ -5,7 +5,7 @@ use memchr::memchr;
 use super::{is_name_byte, raw_tokens};
 
 /// A table that is true at each of `bytes`.
-pub(super) const fn byte_set(mut bytes: &[u8]) -> [bool; 256] {
+const fn byte_set(mut bytes: &[u8]) -> [bool; 256] {
     let mut table = [false; 256];
     while let [byte, others @ ..] = bytes {
         (table[*byte as usize], bytes) = (true, others);

@@ -49,7 +49,8 @@ impl Runs {
     }
 }
 
-/// Calls `pair` with the indices of the tokens that answer to each other, and whether they are equal.
+/// Calls `pair` with the indices of the tokens that answer to each other, in order, and whether they
+/// are equal.
 pub(super) fn align(real: &[&[u8]], ours: &[&[u8]], mut pair: impl FnMut(usize, usize, bool)) {
     let mut runs = None;
     let (mut i, mut j) = (0, 0);
@@ -61,7 +62,8 @@ pub(super) fn align(real: &[&[u8]], ours: &[&[u8]], mut pair: impl FnMut(usize, 
         }
         let mut gaps = (real.len() - i, ours.len() - j);
         let runs = runs.get_or_insert_with(|| Runs::new(ours, j));
-        for (skipped, (run, hash)) in real[i..].windows(RUN).zip(hashes(&real[i..])).enumerate() {
+        let ahead = if ours.len() - j < RUN { &[] } else { &real[i..] };
+        for (skipped, (run, hash)) in ahead.windows(RUN).zip(hashes(ahead)).enumerate() {
             if skipped >= gaps.0 + gaps.1 {
                 break;
             }
@@ -74,13 +76,9 @@ pub(super) fn align(real: &[&[u8]], ours: &[&[u8]], mut pair: impl FnMut(usize, 
         }
         // Gaps of one length hold what `__LINE__` and its kin gave; others may still end alike.
         let (ends, shorter) = ((i + gaps.0, j + gaps.1), gaps.0.min(gaps.1));
-        for back in 1..=shorter {
-            let is_equal = real[ends.0 - back] == ours[ends.1 - back];
-            if !is_equal && gaps.0 != gaps.1 {
-                break;
-            }
-            pair(ends.0 - back, ends.1 - back, is_equal);
-        }
+        let is_equal = |back: &usize| real[ends.0 - back] == ours[ends.1 - back];
+        let paired = (1..=shorter).take_while(|back| gaps.0 == gaps.1 || is_equal(back)).count();
+        (1..=paired).rev().for_each(|back| pair(ends.0 - back, ends.1 - back, is_equal(&back)));
         (i, j) = ends;
     }
 }

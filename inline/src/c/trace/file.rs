@@ -1,4 +1,4 @@
-//! Source files, each read once and indexed on demand.
+//! Source files, read and indexed on demand.
 
 use std::ffi::OsString;
 use std::path::Path;
@@ -9,41 +9,51 @@ use asmlens_targets::mc::{Contents, LineIndex, without_byte_order_mark};
 use rustc_hash::FxHashMap;
 
 use crate::block::Location;
-use crate::c::lexer::{Kind, Span, is_name_byte, name_hash, raw_tokens};
+use crate::c::lexer::{Kind, Span, end_of_name, name_hash, raw_tokens};
 
-type Loader = dyn Fn(&Path) -> io::Result<Arc<Contents>> + Send + Sync;
+type Loader = dyn Fn(&Path) -> io::Result<Vec<u8>> + Send + Sync;
 
 /// The files that any translation unit has needed so far.
 pub(in crate::c) struct Files {
     loader: Box<Loader>,
-    loaded: Mutex<FxHashMap<OsString, Option<Arc<File>>>>,
+    loaded: Cache<Option<Arc<File>>>,
+    definitions: Cache<Arc<[MacroLine]>>,
+}
+
+type Cache<T> = Mutex<FxHashMap<OsString, T>>;
+
+fn cached<T: Clone>(cache: &Cache<T>, path: &Path, make: impl FnOnce() -> T) -> T {
+    let mut cache = cache.lock().unwrap_or_else(PoisonError::into_inner);
+    let known = cache.get(path.as_os_str()).cloned();
+    known.unwrap_or_else(|| cache.entry(path.into()).or_insert_with(make).clone())
 }
 
 impl Files {
     pub(in crate::c) fn new(loader: Box<Loader>) -> Self {
-        Self { loader, loaded: Mutex::default() }
+        Self { loader, loaded: Mutex::default(), definitions: Mutex::default() }
     }
 
     pub(super) fn get(&self, path: &Arc<Path>) -> Option<Arc<File>> {
-        let mut loaded = self.loaded.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some(known) = loaded.get(path.as_os_str()) {
-            return known.clone();
-        }
-        let file =
-            (self.loader)(path).ok().and_then(|bytes| File::new(path.clone(), bytes)).map(Arc::new);
-        loaded.insert(path.as_os_str().into(), file.clone());
-        file
+        let load = || File::new(path.clone(), (self.loader)(path).ok()?.into()).map(Arc::new);
+        cached(&self.loaded, path, load)
+    }
+
+    /// The `#define`s of a file, in order. Its text is not kept, since few are ever looked at.
+    pub(super) fn definitions(&self, path: &Path) -> Arc<[MacroLine]> {
+        cached(&self.definitions, path, || {
+            let text = (self.loader)(path).unwrap_or_default();
+            macro_lines(&text).filter(|line| line.is_definition).collect()
+        })
     }
 }
 
 /// A file that the user wrote, or the preprocessor's output.
 pub(in crate::c) struct File {
     pub(in crate::c) path: Arc<Path>,
-    pub(in crate::c) bytes: Arc<Contents>,
+    pub(in crate::c) bytes: Contents,
     lines: LineIndex,
     code: OnceLock<Vec<(Kind, Span)>>,
     macros: OnceLock<Vec<MacroLine>>,
-    sorted_macros: OnceLock<Vec<MacroLine>>,
     conditionals: OnceLock<Vec<u32>>,
 }
 
@@ -58,10 +68,10 @@ pub(super) struct MacroLine {
 
 impl File {
     /// `None` if it is too large for a [`Span`].
-    pub(in crate::c) fn new(path: Arc<Path>, bytes: Arc<Contents>) -> Option<Self> {
+    pub(in crate::c) fn new(path: Arc<Path>, bytes: Contents) -> Option<Self> {
         u32::try_from(bytes.len()).ok()?;
-        let (lines, code, macros, sorted_macros, conditionals) = Default::default();
-        Some(Self { path, bytes, lines, code, macros, sorted_macros, conditionals })
+        let (lines, code, macros, conditionals) = Default::default();
+        Some(Self { path, bytes, lines, code, macros, conditionals })
     }
 
     /// Where the text starts, after any byte-order mark.
@@ -105,11 +115,12 @@ impl File {
         })
     }
 
-    /// Its `#define` and `#undef` lines, in every branch, in order.
+    /// Its `#define` and `#undef` lines, in every branch, sorted.
     pub(super) fn macro_lines(&self) -> &[MacroLine] {
         self.macros.get_or_init(|| {
-            let signs = memchr::memchr_iter(b'#', &self.bytes);
-            signs.filter_map(|at| macro_line(&self.bytes, at)).collect()
+            let mut lines: Vec<_> = macro_lines(&self.bytes).collect();
+            lines.sort_unstable();
+            lines
         })
     }
 
@@ -132,14 +143,14 @@ impl File {
 
     /// Those for the name with this hash, in order.
     pub(super) fn macro_lines_for(&self, hash: u64) -> &[MacroLine] {
-        let lines = self.sorted_macros.get_or_init(|| {
-            let mut lines = self.macro_lines().to_vec();
-            lines.sort_unstable();
-            lines
-        });
+        let lines = self.macro_lines();
         let rest = &lines[lines.partition_point(|line| line.hash < hash)..];
         &rest[..rest.partition_point(|line| line.hash == hash)]
     }
+}
+
+fn macro_lines(text: &[u8]) -> impl Iterator<Item = MacroLine> {
+    memchr::memchr_iter(b'#', text).filter_map(|at| macro_line(text, at))
 }
 
 /// The `#define` or `#undef` whose `#` is at `at`.
@@ -148,7 +159,7 @@ fn macro_line(text: &[u8], at: usize) -> Option<MacroLine> {
     let defined = directive.strip_prefix(b"define");
     let after = defined.or_else(|| directive.strip_prefix(b"undef"))?;
     let rest = Some(after.trim_ascii_start()).filter(|rest| rest.len() < after.len())?;
-    let name = &rest[..rest.iter().take_while(|&&byte| is_name_byte(byte)).count()];
+    let name = &rest[..end_of_name(rest, 0)];
     let offset = (text.len() - rest.len()) as u32;
     Some(MacroLine { hash: name_hash(name), offset, is_definition: defined.is_some() })
 }

@@ -20,7 +20,6 @@ use self::definitions::Definitions;
 use self::expand::{Expander, Source};
 pub(super) use self::file::{File, Files};
 pub(super) use self::markers::Markers;
-use self::markers::SourceLine;
 pub(super) use self::trail::{FrameId, Spot};
 use self::trail::{Spelling, Token, Trail, Trails};
 use self::written::WrittenMacros;
@@ -52,8 +51,18 @@ struct Traces {
 /// Whole lines of preprocessed text, with the source of each token.
 pub(super) struct Trace {
     lines: Span,
-    tokens: Vec<(Span, Option<Token>)>,
+    /// Those whose source was found.
+    tokens: Vec<(Span, Token)>,
     trails: Trails,
+}
+
+/// Tokens that come from one file, under one set of macros.
+#[derive(Default)]
+struct Run {
+    file: Option<usize>,
+    /// The lines of the file that they come from.
+    lines: Vec<u32>,
+    tokens: Vec<(Kind, Span)>,
 }
 
 impl Tracer {
@@ -120,65 +129,55 @@ impl Tracer {
 
     fn new_trace(&self, lines: Span) -> Trace {
         let mut trace = Trace { lines, tokens: Vec::new(), trails: Trails::default() };
-        let mut cursor = Cursor::new(&self.text.bytes, lines.start, false);
-        let mut tokens = Vec::new();
-        let mut source = None;
+        let text: &[u8] = &self.text.bytes;
+        let mut cursor = Cursor::new(text, lines.start, false);
+        let mut run = Run::default();
         while cursor.span.start < lines.end {
-            let gap = &self.text.bytes[cursor.previous_end as usize..cursor.span.start as usize];
-            if tokens.is_empty() || gap.contains(&b'\n') {
-                source = self.markers.source_line(&self.text, cursor.span.start);
+            let gap = &text[cursor.previous_end as usize..cursor.span.start as usize];
+            if run.tokens.is_empty() || gap.iter().rev().any(|&byte| byte == b'\n') {
+                let source = self.markers.source_line(&self.text, cursor.span.start);
+                let mut passed = gap.split(|&byte| byte == b'\n');
+                // A statement may have an `#include` or a `#define` in the middle.
+                if source.map(|it| it.file) != run.file
+                    || passed
+                        .any(|line| line.starts_with(b"#define") || line.starts_with(b"#undef"))
+                {
+                    self.add_run(&mut trace, std::mem::take(&mut run));
+                }
+                run.file = source.map(|it| it.file);
+                run.lines.extend(source.map(|it| it.line));
             }
-            tokens.push((source, cursor.kind, cursor.bump()));
+            run.tokens.push((cursor.kind, cursor.bump()));
         }
-        // A statement may have an `#include` or a `#define` in the middle.
-        let file = |at: Option<SourceLine>| at.map(|at| at.file);
-        let has_definition = |gap: Span| {
-            let mut lines = gap.of(&self.text.bytes).split(|&byte| byte == b'\n');
-            gap.range().len() > 1
-                && lines.any(|line| line.starts_with(b"#define") || line.starts_with(b"#undef"))
-        };
-        let runs = tokens.chunk_by(|a, b| {
-            file(a.0) == file(b.0) && !has_definition(Span { start: a.2.end, end: b.2.start })
-        });
-        for run in runs {
-            let spans: Vec<_> = run.iter().map(|&(_, _, span)| span).collect();
-            let matched = if run[0].0.is_none() {
-                // Text without markers is its own source.
-                let mut own =
-                    |kind, span| trace.trails.written(&self.text, true, kind, span, FrameId::TOP);
-                run.iter().map(|&(_, kind, span)| Some(own(kind, span))).collect()
-            } else {
-                let mut live: Vec<_> =
-                    run.iter().filter_map(|(at, ..)| Some(at.as_ref()?.line)).collect();
-                live.sort_unstable();
-                live.dedup();
-                self.match_with_source(&mut trace.trails, &spans, &live).unwrap_or_default()
-            };
-            trace
-                .tokens
-                .extend(spans.into_iter().zip(matched.into_iter().chain(std::iter::repeat(None))));
-        }
+        self.add_run(&mut trace, run);
         trace
     }
 
-    /// For each of the tokens at `spans`, the same token as expanding `lines` gives it.
-    fn match_with_source(
-        &self,
-        trails: &mut Trails,
-        spans: &[Span],
-        lines: &[u32],
-    ) -> Option<Vec<Option<Token>>> {
-        let output = spans.first()?.to(*spans.last()?);
+    fn add_run(&self, Trace { tokens, trails, .. }: &mut Trace, mut run: Run) {
+        if run.file.is_none() {
+            // Text without markers is its own source.
+            let mut own = |kind, span| trails.written(&self.text, true, kind, span, FrameId::TOP);
+            return tokens.extend(run.tokens.iter().map(|&(kind, span)| (span, own(kind, span))));
+        }
+        run.lines.sort_unstable();
+        run.lines.dedup();
+        tokens.extend(self.match_with_source(trails, &run).into_iter().flatten());
+    }
+
+    /// The tokens of `run` that expanding its lines gives too, each with its twin there.
+    fn match_with_source(&self, trails: &mut Trails, run: &Run) -> Option<Vec<(Span, Token)>> {
+        let output = run.tokens.first()?.1.to(run.tokens.last()?.1);
         let (file, _) = self.source_of(output.start)?;
-        let real: Vec<_> = spans.iter().map(|span| span.of(&self.text.bytes)).collect();
         let expander = Expander::new(trails, Definitions::new(self, output));
-        let ours = expander.lines(Source::new(&file, lines)?)?;
+        let ours = expander.lines(Source::new(&file, &run.lines)?)?;
+        let text: &[u8] = &self.text.bytes;
+        let real: Vec<_> = run.tokens.iter().map(|(_, span)| span.of(text)).collect();
         let texts: Vec<_> = ours.iter().map(|token| trails.text(token)).collect();
-        let (mut matched, mut equal) = (vec![None; spans.len()], 0);
+        let (mut matched, mut equal) = (Vec::with_capacity(real.len().min(ours.len())), 0);
         align::align(&real, &texts, |theirs, own, is_equal| {
             equal += usize::from(is_equal);
             let spelling = if is_equal { ours[own].spelling } else { Spelling::Derived };
-            matched[theirs] = Some(Token { spelling, ..ours[own] });
+            matched.push((run.tokens[theirs].1, Token { spelling, ..ours[own] }));
         });
         (2 * equal > real.len().min(texts.len())).then_some(matched)
     }
@@ -190,7 +189,7 @@ impl Tracer {
     }
 
     fn written(&self) -> &WrittenMacros {
-        self.written.get_or_init(|| WrittenMacros::new(&self.markers, &self.files))
+        self.written.get_or_init(|| WrittenMacros::new(&self.markers, self.files.clone()))
     }
 }
 
@@ -200,11 +199,7 @@ impl Trace {
         let from = self.tokens.partition_point(|(token, _)| token.end <= span.start);
         let to =
             self.tokens.partition_point(|(token, _)| token.start < span.end.max(span.start + 1));
-        let mut inside = self
-            .tokens
-            .get(from..to)?
-            .iter()
-            .filter_map(|(at, token)| Some((*at, token.as_ref()?)));
+        let mut inside = self.tokens.get(from..to)?.iter().map(|(at, token)| (*at, token));
         let first = inside.next()?;
         let last = inside.next_back().unwrap_or(first);
         let end = |(at, token): (Span, &Token), offset: u32| -> (Trail, Option<Span>) {
@@ -220,7 +215,7 @@ impl Trace {
             .tokens
             .get(index)
             .filter(|(at, _)| at.start <= span.start && span.end <= at.end)?;
-        let token = token.as_ref().filter(|token| token.spelling == Spelling::Verbatim)?;
+        let token = Some(token).filter(|token| token.spelling == Spelling::Verbatim)?;
         let byte = |offset: u32| self.trails.byte(token, offset - at.start).1;
         let first = byte(span.start)?;
         let end = if span.end > span.start { byte(span.end - 1)?.end } else { first.start };

@@ -4,7 +4,8 @@
 //! mistake costs the precision of a location and nothing else.
 
 use std::iter::Peekable;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::path::Path;
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use std::vec;
 
 use rustc_hash::{FxBuildHasher, FxHashMap};
@@ -24,8 +25,9 @@ struct Point {
 }
 
 pub(super) struct WrittenMacros {
+    loader: Arc<Files>,
     /// As [`Markers::files`] has them.
-    files: Vec<Option<Arc<File>>>,
+    files: Vec<(Arc<Path>, OnceLock<Option<Arc<File>>>)>,
     /// For each file, the lines at which the preprocessor took it up, and their place in its output.
     visits: Vec<Vec<(u32, u32)>>,
     /// Each with the index of the next one of the same name.
@@ -36,19 +38,26 @@ pub(super) struct WrittenMacros {
 }
 
 impl WrittenMacros {
-    pub(super) fn new(markers: &Markers, files: &Files) -> Self {
-        let files: Vec<_> = markers.files.iter().map(|file| files.get(&file.path)).collect();
-        let count = files.iter().flatten().map(|file| file.macro_lines().len()).sum();
+    pub(super) fn new(markers: &Markers, loader: Arc<Files>) -> Self {
+        let paths = || markers.files.iter().map(|file| &file.path);
+        let by_file: Vec<_> = paths().map(|path| loader.definitions(path)).collect();
+        let count = by_file.iter().map(|lines| lines.len()).sum();
         let mut definitions = Vec::with_capacity(count);
         let mut first = FxHashMap::with_capacity_and_hasher(count, FxBuildHasher);
-        for (file, text) in files.iter().enumerate().rev() {
-            let lines = text.iter().flat_map(|text| text.macro_lines()).rev();
-            for line in lines.filter(|line| line.is_definition) {
+        for (file, lines) in by_file.iter().enumerate().rev() {
+            for line in lines.iter().rev() {
                 let next = first.insert(line.hash, definitions.len() as u32);
                 definitions.push((Point { file: file as u32, offset: line.offset }, next));
             }
         }
-        Self { files, visits: markers.visits(), definitions, first, is_live: Mutex::default() }
+        let files = paths().map(|path| (path.clone(), OnceLock::new())).collect();
+        let visits = markers.visits();
+        Self { loader, files, visits, definitions, first, is_live: Mutex::default() }
+    }
+
+    fn file(&self, point: Point) -> Option<&Arc<File>> {
+        let (path, file) = &self.files[point.file as usize];
+        file.get_or_init(|| self.loader.get(path)).as_ref()
     }
 
     pub(super) fn is_ever_defined(&self, name: &[u8]) -> bool {
@@ -68,7 +77,7 @@ impl WrittenMacros {
         let (live, dead): (Vec<_>, _) =
             earlier.partition(|&point| self.is_live(point, 0) != Some(false));
         let chosen = if live.is_empty() && must_be_macro { dead } else { live };
-        let place = |point: Point| Some((self.files[point.file as usize].as_ref()?, point.offset));
+        let place = |point: Point| Some((self.file(point)?, point.offset));
         chosen.into_iter().filter_map(place).collect()
     }
 
@@ -80,8 +89,7 @@ impl WrittenMacros {
 
     /// When the preprocessor first came to `point`, as something to compare.
     fn order(&self, point: Point) -> (u32, u32) {
-        let line =
-            self.files[point.file as usize].as_ref().map_or(0, |file| file.line_of(point.offset));
+        let line = self.file(point).map_or(0, |file| file.line_of(point.offset));
         let visit =
             self.visits[point.file as usize].iter().take_while(|&&(first, _)| first <= line).last();
         (visit.map_or(0, |&(_, output)| output), point.offset)
@@ -93,7 +101,7 @@ impl WrittenMacros {
         if let Some(&answer) = known().get(&point) {
             return answer;
         }
-        let file = self.files[point.file as usize].as_ref().filter(|_| depth < MAX_DEPTH)?;
+        let file = self.file(point).filter(|_| depth < MAX_DEPTH)?;
         let (mut answer, mut closed) = (Some(true), 0u32);
         // Whether the next `#if` or `#elif` above is that of an earlier branch.
         let mut is_rival = false;
