@@ -8,7 +8,7 @@ fn main() {
     let is_dynamic_glibc = setting("OS") == "linux"
         && setting("ENV") == "gnu"
         && !setting("FEATURE").contains("crt-static");
-    if is_dynamic_glibc {
+    if is_dynamic_glibc && env::var_os("CARGO_FEATURE_QUICK_START").is_some() {
         // At a fixed address, as gcc's own programs are, there are no tables to relocate.
         println!("cargo::rustc-link-arg-bins=-no-pie");
         // The unwinder from its archive spares the loader a library.

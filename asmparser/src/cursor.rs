@@ -20,8 +20,8 @@ pub(crate) use self::float::FloatFormat;
 pub(crate) use self::literal::{character, integer};
 pub use self::operator::Operator;
 pub(crate) use self::symbol::{Assignment, NumericLabel};
+use crate::bytes::{is_blank, is_name_start, number_length, word_length};
 use crate::state::State;
-use crate::token::{is_blank, is_name_start, number_length, word_length};
 use crate::{Result, Token};
 
 /// Reads one statement's tokens and values, and reports what they mean.

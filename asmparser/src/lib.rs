@@ -32,6 +32,7 @@
 //! assert_eq!(printer.finish().unwrap(), b"\tnop\n\tnop\n");
 //! ```
 
+mod bytes;
 mod cursor;
 mod directives;
 mod encoding;
@@ -44,12 +45,13 @@ mod state;
 mod target;
 mod token;
 
+pub use bytes::name_length;
 pub use cursor::{Checkpoint, Cursor, Operator};
 pub use limits::Limits;
 pub use loader::{File, Loader, SearchPath};
 pub use parser::Parser;
 pub use target::{Dialect, TargetParser};
-pub use token::{Token, name_length};
+pub use token::Token;
 
 /// What reading part of a statement gives. An error costs that statement, and no more.
 pub type Result<T> = std::result::Result<T, Box<asmlens_mc::Diagnostic>>;

@@ -155,6 +155,7 @@ impl Parser {
     }
 
     /// Replaces the diagnostics from `first` on with one that explains them all.
+    #[doc(hidden)]
     pub fn summarise_diagnostics(&mut self, first: usize, summary: Diagnostic) {
         self.state.diagnostics.truncate(first);
         self.state.diagnostics.push(summary);

@@ -177,6 +177,7 @@ impl Context {
 
     /// Whether the symbol has been assigned a value, other than [`Expr::View`].
     #[inline]
+    #[doc(hidden)]
     pub fn has_value(&self, symbol: Symbol) -> bool {
         self.kinds[symbol.index()].0 == Kind::Equated
     }
@@ -238,6 +239,7 @@ impl Context {
     }
 
     /// Changes the prefix that makes a name temporary, for symbols not yet interned.
+    #[doc(hidden)]
     pub fn set_private_prefix(&mut self, prefix: &'static str) {
         self.private_prefix = prefix.as_bytes();
     }
@@ -288,6 +290,7 @@ impl Context {
 
     /// Makes `symbol` stand for [`Expr::View`].
     #[inline]
+    #[doc(hidden)]
     pub fn define_view(&mut self, symbol: Symbol, span: Span) {
         self.entries[symbol.index()] = Entry::new(symbol, self.position, span);
         self.kinds[symbol.index()].0 = Kind::View;

@@ -150,6 +150,7 @@ impl SourceMap {
     /// Adds what `pattern` expands to. `None` once the map's 4 GiB are full.
     ///
     /// Each filling comes with where it was typed, or with [`Span::NONE`] if it was made up.
+    #[doc(hidden)]
     pub fn add_expansion<'a>(
         &mut self,
         pattern: &Arc<Pattern>,

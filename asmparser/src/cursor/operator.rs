@@ -4,7 +4,7 @@ use asmlens_mc::{BinaryOp, ObjectFormat};
 
 use super::Cursor;
 use crate::Token;
-use crate::token::is_blank;
+use crate::bytes::is_blank;
 
 /// A binary operator in the text.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

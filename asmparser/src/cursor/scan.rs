@@ -4,7 +4,7 @@ use asmlens_mc::{Cause, Diagnostic, Span, Text};
 
 use super::{Cursor, character};
 use crate::Token;
-use crate::token::{ByteSet, is_blank, word_length};
+use crate::bytes::{ByteSet, is_blank, word_length};
 
 /// The bytes that can end a statement or hide its end.
 const NOTABLE: &ByteSet = &ByteSet::of(b"\n;#@/\"'\\");

@@ -3,8 +3,8 @@
 use asmlens_mc::{Cause, Diagnostic, ObjectFormat};
 
 use super::{Assignment, Cursor, Quoted};
+use crate::bytes::is_blank;
 use crate::directives::{self, Handler};
-use crate::token::is_blank;
 use crate::{Result, TargetParser, Token, encoding, macros};
 
 /// What the loop must do after a statement.

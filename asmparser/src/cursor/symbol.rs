@@ -9,8 +9,8 @@ use asmlens_mc::{
 
 use super::operand::find_word;
 use super::{Cursor, Quoted};
+use crate::bytes::{is_name_part, name_length};
 use crate::state::State;
-use crate::token::{is_name_part, name_length};
 use crate::{Result, Token};
 
 /// What a symbol with no name of its own costs against the limit on expanded text.

@@ -251,7 +251,7 @@ fn version(cursor: &mut Cursor<'_>) -> Result<()> {
         version.name = cursor.string()?.into_owned();
     } else {
         // Read as bytes, because on Arm `@` would start a comment.
-        let is_part = |byte: &&u8| crate::token::is_name_part(**byte) || b"@ \t".contains(byte);
+        let is_part = |byte: &&u8| crate::bytes::is_name_part(**byte) || b"@ \t".contains(byte);
         let text = cursor.rest();
         let text = text[..text.iter().take_while(is_part).count()].trim_ascii_end();
         let words = text.split(u8::is_ascii_whitespace).filter(|word| !word.is_empty());

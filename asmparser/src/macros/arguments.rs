@@ -6,8 +6,8 @@
 use asmlens_mc::{ObjectFormat, Span};
 use smallvec::SmallVec;
 
+use crate::bytes::{ByteSet, is_name_part, name_length, word_length};
 use crate::cursor::character;
-use crate::token::{ByteSet, is_name_part, name_length, word_length};
 use crate::{Cursor, Result};
 
 /// Bytes that are copied without a second look.

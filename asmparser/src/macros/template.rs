@@ -7,8 +7,8 @@ use asmlens_mc::{Cause, Flavor, Pattern, Span, Text};
 
 use super::{Argument, MAX_PARAMETERS};
 use crate::Result;
+use crate::bytes::{is_blank, name_length};
 use crate::state::State;
-use crate::token::{is_blank, name_length};
 
 /// What keeping one expansion costs beyond its text, against the limit on expanded text.
 const EXPANSION_COST: usize = 96;
@@ -128,7 +128,7 @@ impl<'a> Scanner<'a> {
         if !matches!(before, None | Some(b'\n' | b';')) {
             return None;
         }
-        let is_listed = |byte: &&u8| crate::token::is_name_part(**byte) || b", \t".contains(byte);
+        let is_listed = |byte: &&u8| crate::bytes::is_name_part(**byte) || b", \t".contains(byte);
         let list = &rest[..rest.iter().take_while(is_listed).count()];
         self.locals.extend(list.split(|byte| b", \t".contains(byte)).filter(|it| !it.is_empty()));
         self.locals.truncate(MAX_PARAMETERS);

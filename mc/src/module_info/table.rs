@@ -90,6 +90,7 @@ fn leb128_bytes(value: i64, signed: bool) -> impl Iterator<Item = u8> {
 }
 
 /// Reads one of DWARF's numbers of variable length. `None` if it is cut short, or has over 64 bits.
+#[doc(hidden)]
 pub fn read_leb128(mut next: impl FnMut() -> Option<u8>, signed: bool) -> Option<i64> {
     let mut value = 0;
     for shift in (0..64).step_by(7) {

@@ -9,6 +9,7 @@ use std::sync::Arc;
 use super::{Span, Text};
 
 /// The body of a macro or repeat, and the holes that each expansion fills.
+#[doc(hidden)]
 #[derive(Debug)]
 pub struct Pattern {
     name: Arc<str>,
