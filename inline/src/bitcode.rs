@@ -51,7 +51,7 @@ pub fn read(module: &Module<'_>, path: &Path, target: Option<&Triple>) -> llvm::
     let items = Arc::new(reader.items(&path)?);
     let block = |asm: Arc<Asm>, location, function| {
         let origin = BitcodeOrigin { asm: asm.clone(), location, function, items: items.clone() };
-        Block { asm, origin: Arc::new(origin) }
+        Block::new(asm, origin)
     };
 
     for piece in &module.asm {

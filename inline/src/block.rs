@@ -24,6 +24,7 @@ pub use template::{Piece, PieceKind, Template};
 
 /// The asm of one translation unit, crate or module.
 #[derive(Clone, Debug, Default)]
+#[non_exhaustive]
 pub struct Unit {
     /// In source order: a block may use the macros, labels and symbols of the others.
     pub blocks: Vec<Block>,
@@ -32,17 +33,24 @@ pub struct Unit {
 }
 
 impl Unit {
+    /// A unit in which nothing was skipped.
+    pub fn new(blocks: Vec<Block>) -> Self {
+        Self { blocks, skipped: Vec::new() }
+    }
+
     /// Gives up on every block.
     pub fn skip_all(&mut self, reason: &str) {
-        self.skipped.extend(self.blocks.drain(..).map(|block| Skipped {
-            location: block.origin.locate(&Place::Statement),
-            reason: reason.into(),
-        }));
+        self.skipped.extend(
+            self.blocks
+                .drain(..)
+                .map(|block| Skipped::new(block.origin.locate(&Place::Statement), reason)),
+        );
     }
 }
 
 /// An asm statement that was found but not understood.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Skipped {
     /// Where it is.
     pub location: Location,
@@ -50,13 +58,28 @@ pub struct Skipped {
     pub reason: String,
 }
 
+impl Skipped {
+    /// The statement at `location`, skipped for `reason`.
+    pub fn new(location: Location, reason: impl Into<String>) -> Self {
+        Self { location, reason: reason.into() }
+    }
+}
+
 /// An asm statement and the way back to its source.
 #[derive(Clone, Debug)]
+#[non_exhaustive]
 pub struct Block {
     /// What it means. Equal statements may share one allocation.
     pub asm: Arc<Asm>,
     /// Where it was written.
     pub origin: Arc<dyn Origin>,
+}
+
+impl Block {
+    /// A block from a front end of your own. A [`Location`] will do as its origin.
+    pub fn new(asm: impl Into<Arc<Asm>>, origin: impl Origin + 'static) -> Self {
+        Self { asm: asm.into(), origin: Arc::new(origin) }
+    }
 }
 
 /// What an asm statement says. Start from [`Asm::new`] and fill in the fields.
@@ -112,6 +135,7 @@ impl Asm {
 
 /// Whose rules a block answers to. Bitcode takes those of the language that it was compiled from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub enum Language {
     /// C and C++: the GCC manual. Memory and flags are untouched unless declared.
     C,

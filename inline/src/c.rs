@@ -203,6 +203,6 @@ fn unit(
             }
         }
     }
-    let block = |origin: Written| Block { asm: origin.asm.clone(), origin: Arc::new(origin) };
+    let block = |origin: Written| Block::new(origin.asm.clone(), origin);
     Unit { blocks: blocks.into_iter().map(block).collect(), skipped }
 }

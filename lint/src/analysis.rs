@@ -1,21 +1,16 @@
-//! What a rule is given, and the questions that several rules ask of it.
+//! What a rule is given, and the questions that several rules ask of its flow.
 
 use std::cell::RefCell;
 use std::ops::Deref;
 
-use asmlens_inline::block::{
-    Constant, ItemKind, Kind, Language, Linkage, Origin, Place, Promise, TypeKind,
-};
-use asmlens_targets::effects::{Bank, Flags, Operation, Reg};
-use asmlens_targets::mc::{ObjectFormat, Span, Symbol};
-use asmlens_targets::{Arch, Os};
+use asmlens_inline::block::{ItemKind, Linkage, Origin, Promise, TypeKind};
+use asmlens_targets::effects::{Operation, Reg};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::assemble::Assembled;
-use crate::draft::Site;
 use crate::flow::{Call, Culprit, Exit, ExitKind, Facts, Manner, Root, Touch};
-use crate::listing::{Detour, Step};
-use crate::operands::{self, Slot};
+use crate::listing::Detour;
+use crate::operands::Slot;
 
 /// What a rule learnt of one name in the program around a block.
 pub(crate) type Answer = (String, Option<(ItemKind, Linkage)>);
@@ -60,135 +55,6 @@ impl<'a> Deref for Analysis<'a> {
 
     fn deref(&self) -> &Self::Target {
         self.block
-    }
-}
-
-impl Assembled<'_> {
-    pub(crate) fn is_rust(&self) -> bool {
-        self.asm.language == Language::Rust
-    }
-
-    /// Whether it stands among the compiler's own code.
-    pub(crate) fn is_inline(&self) -> bool {
-        matches!(self.asm.kind, Kind::Basic | Kind::Extended)
-    }
-
-    pub(crate) fn step(&self, at: usize) -> &Step {
-        &self.listing.steps[at]
-    }
-
-    pub(crate) fn slots(&self) -> impl Iterator<Item = (usize, &Slot)> {
-        self.declared.slots.iter().enumerate()
-    }
-
-    pub(crate) fn operand_name(&self, index: usize) -> String {
-        operands::operand_name(self.asm, index)
-    }
-
-    /// A whole register's name; for a stand-in, that of its operand.
-    pub(crate) fn register_name(&self, reg: Reg) -> String {
-        let flexible = self.declared.living_in(reg).find(|(_, slot)| slot.is_flexible());
-        match flexible.map(|(index, _)| index).or(self.declared.addressed_by(reg)) {
-            Some(index) => self.operand_name(index),
-            None => self.machine.clobber_name(reg.low(self.machine.width(reg.bank))),
-        }
-    }
-
-    pub(crate) fn flag_names(&self, flags: Flags) -> String {
-        list(flags.iter().map(|(_, flag)| self.machine.flag_name(flag)))
-    }
-
-    /// The labels for the text at `span`: there, and at the other end of an assembler macro.
-    pub(crate) fn labels_at(&self, span: Span, message: impl Into<String>) -> Vec<(Site, String)> {
-        let sources = self.context().sources();
-        let in_macro = sources
-            .expansions(span)
-            .last()
-            .is_some_and(|it| !matches!(it.name, ".rept" | ".irp" | ".irpc"));
-        let call = self.template_range(span).map_or(Place::Statement, Place::Template).into();
-        match self.typed_at(span) {
-            Some(typed @ Site::Own(_)) if in_macro && typed != call => {
-                vec![(typed, message.into()), (call, "in this use of the macro".into())]
-            }
-            Some(typed @ Site::Own(_)) => vec![(typed, message.into())],
-            Some(typed) => {
-                vec![(call, message.into()), (typed, "by this line of the macro".into())]
-            }
-            None => vec![(call, message.into())],
-        }
-    }
-
-    /// The labels for a step.
-    pub(crate) fn at(&self, step: usize, message: impl Into<String>) -> Vec<(Site, String)> {
-        self.labels_at(self.step(step).span, message)
-    }
-
-    /// A symbol's name, with `%=` and operands as they were typed.
-    pub(crate) fn typed_name(&self, name: &str) -> String {
-        let operands = (0..self.asm.operands.len()).rev();
-        operands.fold(name.replace(operands::UNIQUE_NUMBER, "%="), |name, index| {
-            name.replace(&operands::symbol_of_operand(index), &self.operand_name(index))
-        })
-    }
-
-    /// The name in the source of the function or variable that `symbol` stands for.
-    pub(crate) fn source_name(&self, symbol: Symbol) -> Option<String> {
-        if let Some(operand) = self.operand_of(symbol) {
-            return match &self.asm.operands[operand].value.constant {
-                Some(Constant::Symbol(name)) => Some(name.clone()),
-                _ => None,
-            };
-        }
-        let (name, target) =
-            (self.context().name(symbol).to_str_lossy(), &self.asm.settings.target);
-        let is_prefixed = target.format() == ObjectFormat::MachO
-            || target.format() == ObjectFormat::Coff && target.arch() == Arch::X86;
-        name.strip_prefix(if is_prefixed { "_" } else { "" }).map(String::from)
-    }
-
-    /// Whether the compiler may keep a value of its own in `reg`.
-    pub(crate) fn is_allocatable(&self, reg: Reg) -> bool {
-        let is_off = self.asm.settings.general_registers_only
-            || self.asm.function.features.iter().any(|feature| match feature.as_str() {
-                "general-regs-only" => true,
-                "no-sse" => matches!(reg.bank, Bank::Vector | Bank::Mask),
-                "no-mmx" => reg.bank == Bank::Mmx,
-                _ => false,
-            });
-        reg != self.machine.stack_pointer().reg
-            && !self.declared.reserved.contains(&reg)
-            && (reg.bank == Bank::General || !is_off)
-    }
-
-    /// Whether the compiler lets a block give up `reg`. rustc keeps its frame and base pointers.
-    pub(crate) fn can_be_clobbered(&self, reg: Reg) -> bool {
-        let target = &self.asm.settings.target;
-        let base_pointer = match target.arch() {
-            Arch::X86_64 => 3,
-            Arch::X86 | Arch::Arm => 6,
-            Arch::AArch64 => 19,
-            _ => 9,
-        };
-        let is_ordinary =
-            self.machine.register_class("reg").is_some_and(|it| it.registers.contains(reg))
-                || Some(reg) == self.machine.link_register();
-        reg.bank != Bank::General || !self.is_rust() || is_ordinary && reg.number != base_pointer
-    }
-
-    /// Whether a feature such as `avx` is known to be on.
-    pub(crate) fn has_feature(&self, prefix: &str) -> bool {
-        let mut features = self.asm.settings.features.iter().chain(&self.asm.function.features);
-        features.any(|feature| feature.starts_with(prefix))
-    }
-
-    /// Whether the compiler has `reg` at all, as far as its flags and attributes show.
-    pub(crate) fn is_enabled(&self, reg: Reg) -> bool {
-        self.machine.required_feature(reg).is_none_or(|feature| self.has_feature(feature))
-    }
-
-    /// Whether the registers of a system call are those that the effects assume.
-    pub(crate) fn knows_system_calls(&self) -> bool {
-        self.asm.settings.target.os() == Os::Linux
     }
 }
 

@@ -101,7 +101,7 @@ impl FileCheck {
         match self.unknown {
             Some((span, reason)) => {
                 let location = report.locate(span);
-                report.report.skipped.push(Skipped { location, reason });
+                report.report.skipped.push(Skipped::new(location, reason));
             }
             None => report.report.analysed = 1,
         }

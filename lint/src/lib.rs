@@ -1,4 +1,31 @@
 //! Checks inline asm against what it declares.
+//!
+//! A front end of [`inline`] finds the blocks, and a [`Linter`] judges them. [`FileCheck`] does the
+//! same for a whole assembly file.
+//!
+//! ```
+//! use asmlens_lint::inline::block::Settings;
+//! use asmlens_lint::inline::c::{Extractor, Preprocessed};
+//! use asmlens_lint::{Linter, Rule};
+//!
+//! let text = r#"long f(long a, long b) { asm("mulq %1" : "+a"(a) : "r"(b)); return a; }"#;
+//! let settings = Settings::new("x86_64-linux-gnu".parse()?);
+//! let extractor = Extractor::new(|path| std::fs::read(path));
+//! let unit = extractor.extract(Preprocessed::new("f.i", text), Ok(settings)).unit;
+//!
+//! let finding = &Linter::new().check(&unit).findings[0];
+//! assert_eq!(finding.rule, Rule::MissingClobber);
+//! assert_eq!(finding.message, "`rdx` is overwritten but not declared");
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+//!
+//! | Step | Modules |
+//! | --- | --- |
+//! | Give each operand a stand-in, and print the template | `operands` |
+//! | Assemble it, after the blocks whose macros it uses | `assemble`, `listing`, `scope` |
+//! | Follow control and values through it | `flow` |
+//! | Ask each rule, once for all equal blocks | `analysis`, `rules`, `draft`, `verdict` |
+//! | Give the findings their places | `linter` |
 
 mod analysis;
 mod assemble;
@@ -15,6 +42,7 @@ mod rules;
 mod scope;
 mod verdict;
 
+pub use asmlens_inline as inline;
 pub use describe::{Description, InstructionDescription, OperandDescription};
 pub use file::FileCheck;
 pub use finding::{Finding, Fix, Label, Report, Safety, Severity};

@@ -67,9 +67,7 @@ impl Linter {
                 false => verdict.skipped.clone(),
             };
             if let Some(reason) = reason {
-                report
-                    .skipped
-                    .push(Skipped { location: block.origin.locate(&Place::Statement), reason });
+                report.skipped.push(Skipped::new(block.origin.locate(&Place::Statement), reason));
                 continue;
             }
             report.analysed += 1;

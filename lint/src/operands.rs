@@ -229,9 +229,9 @@ pub(crate) fn operand_name(asm: &Asm, index: usize) -> String {
     let operand = &asm.operands[index];
     match (&operand.kind, &operand.name, asm.language) {
         (OperandKind::Register { register: RegisterSpec::Explicit(name), .. }, ..) => name.clone(),
-        (_, Some(name), Language::C) => format!("%[{name}]"),
-        (_, None, Language::C) => format!("%{index}"),
         (_, Some(name), Language::Rust) => format!("{{{name}}}"),
         (_, None, Language::Rust) => format!("{{{index}}}"),
+        (_, Some(name), _) => format!("%[{name}]"),
+        (_, None, _) => format!("%{index}"),
     }
 }

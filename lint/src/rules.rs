@@ -146,11 +146,6 @@ impl Rule {
         Self::ExecutableStack,
     ];
 
-    /// The rule with this name.
-    pub fn from_name(name: &str) -> Option<Self> {
-        Self::ALL.iter().copied().find(|rule| rule.name() == name)
-    }
-
     /// Its name, such as `missing-clobber`.
     pub fn name(self) -> &'static str {
         self.documentation().name

@@ -7,6 +7,7 @@
 //! The lists of reads and writes are always complete. Transfers only add precision: they let a
 //! client see that `push`, `pop` or a second `bswap` puts a register back.
 
+mod flags;
 mod linear;
 mod machine;
 mod register;
@@ -15,11 +16,12 @@ mod transfer;
 use asmlens_mc::Symbol;
 use smallvec::SmallVec;
 
+pub use flags::Flags;
 pub(crate) use linear::Linear;
 pub use machine::{
     Abi, Clobber, Constraint, Decoded, Machine, RegisterClass, Spelling, Substitute, Unmatched,
 };
-pub use register::{Bank, Flags, Reg, RegSet, Slice};
+pub use register::{Bank, Reg, RegSet, Slice};
 pub use transfer::{Operation, Place, Source, Transfer};
 
 use crate::{Arch, Triple};
@@ -81,6 +83,7 @@ pub struct Effects {
 
 /// A read or write of a register.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Access {
     /// The bits.
     pub slice: Slice,
@@ -104,7 +107,7 @@ impl Access {
 
     /// The same access, made only `when`.
     #[must_use]
-    pub fn only(self, when: When) -> Self {
+    pub(crate) fn only(self, when: When) -> Self {
         Self { when, ..self }
     }
 }
@@ -151,6 +154,7 @@ pub struct MemoryAccess {
 
 /// `base + index * scale + symbol + offset`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Address {
     /// The base register; never the program counter.
     pub base: Option<Slice>,

@@ -2,8 +2,6 @@
 
 use std::io::{self, Write};
 
-use asmlens_lint::Rule;
-
 use crate::lint::{Code, rule_named};
 use crate::output;
 use crate::status::{Result, Status};
@@ -38,8 +36,8 @@ pub(crate) fn run(arguments: Arguments) -> Result<Status> {
         None if arguments.all => reference(&mut out)?,
         None => {
             let mut table = Table::new(["RULE", "SEVERITY", "FAULT"]);
-            for entry in Rule::ALL.iter().map(|rule| rule.documentation()) {
-                table.row([entry.name, entry.severity.name(), entry.summary]);
+            for code in Code::all() {
+                table.row([code.name(), code.severity().name(), code.summary()]);
             }
             table.write(&mut out, "")?;
         }
@@ -50,9 +48,9 @@ pub(crate) fn run(arguments: Arguments) -> Result<Status> {
 
 fn reference(out: &mut impl Write) -> io::Result<()> {
     writeln!(out, "{INTRODUCTION}\n| Rule | Severity | The fault |\n| --- | --- | --- |")?;
-    for rule in Rule::ALL {
-        let entry = rule.documentation();
-        writeln!(out, "| [`{rule}`](#{rule}) | {} | {} |", entry.severity, entry.summary)?;
+    for code in Code::all() {
+        let (name, severity, summary) = (code.name(), code.severity(), code.summary());
+        writeln!(out, "| [`{name}`](#{name}) | {severity} | {summary} |")?;
     }
-    Rule::ALL.iter().try_for_each(|rule| write!(out, "\n## {rule}\n\n{}", rule.documentation()))
+    Code::all().try_for_each(|code| write!(out, "\n## {}\n\n{}", code.name(), code.help()))
 }

@@ -11,8 +11,9 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use asmlens_lint::Rule;
 use memchr::memmem;
 
+use super::code::Code;
 use super::config;
-use super::problem::{Code, Problem, Site};
+use super::problem::{Problem, Site};
 use super::scan::{Piece, Scanner, line_end, line_start};
 use super::sources::Source;
 

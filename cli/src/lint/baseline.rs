@@ -7,7 +7,8 @@ use std::path::{Path, PathBuf};
 use asmlens_lint::Severity;
 use serde::{Deserialize, Serialize};
 
-use super::problem::{Code, Problem};
+use super::code::Code;
+use super::problem::Problem;
 use super::results::Results;
 use super::sources::real_path;
 use super::summary::counted;

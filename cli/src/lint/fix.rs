@@ -13,7 +13,8 @@ use std::time::SystemTime;
 use asmlens_inline::block::Block;
 use asmlens_lint::Safety;
 
-use super::problem::{Code, Fix, Problem, Site};
+use super::code::Code;
+use super::problem::{Fix, Problem, Site};
 use super::results::Results;
 use super::sources::{Source, real_path};
 use super::summary::counted;

@@ -14,6 +14,7 @@ mod assembly;
 mod baseline;
 mod bitcode;
 mod c;
+mod code;
 mod config;
 mod fix;
 pub(crate) mod format;
@@ -30,8 +31,8 @@ mod whole_file;
 mod work;
 
 pub(crate) use self::baseline::Baseline;
+pub(crate) use self::code::Code;
 pub(crate) use self::config::{Config, rule_named};
 pub(crate) use self::fix::Fixer;
 pub(crate) use self::options::Options;
-pub(crate) use self::problem::Code;
 pub(crate) use self::session::Session;

@@ -3,8 +3,8 @@
 use std::num::NonZero;
 use std::path::PathBuf;
 
+use super::code::Code;
 use super::config;
-use super::problem::Code;
 
 #[derive(clap::Args, Default)]
 pub(crate) struct Options {

@@ -4,12 +4,12 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use asmlens_inline::block::{Block, Edit, Location, Place, TextEdit};
-use asmlens_lint::{Finding, Rule, Safety, Severity};
+use asmlens_lint::{Finding, Safety, Severity};
 
-use super::Session;
 use super::fix::JointFix;
 use super::scan::Scanner;
 use super::sources::{Source, Sources};
+use super::{Code, Session};
 
 /// A stretch of a file.
 #[derive(Clone)]
@@ -81,57 +81,6 @@ pub(crate) struct Label {
     pub(crate) site: Site,
     /// May be empty.
     pub(crate) message: String,
-}
-
-/// What a problem is filed under.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(crate) enum Code {
-    Rule(Rule),
-    /// An `asmlens: allow(..)` comment that silences nothing.
-    UnusedAllow,
-}
-
-impl Code {
-    pub(crate) fn all() -> impl Iterator<Item = Self> {
-        Rule::ALL.iter().copied().map(Self::Rule).chain([Self::UnusedAllow])
-    }
-
-    /// Of its findings that are not in doubt.
-    pub(crate) fn severity(self) -> Severity {
-        match self {
-            Self::Rule(rule) => rule.documentation().severity,
-            Self::UnusedAllow => Severity::Note,
-        }
-    }
-
-    pub(crate) fn summary(self) -> &'static str {
-        match self {
-            Self::Rule(rule) => rule.documentation().summary,
-            Self::UnusedAllow => "An `asmlens: allow` comment silences nothing",
-        }
-    }
-
-    pub(crate) fn explanation(self) -> &'static str {
-        match self {
-            Self::Rule(rule) => rule.documentation().explanation,
-            Self::UnusedAllow => "The fault is gone, or the comment is not beside its block.",
-        }
-    }
-
-    /// Its entry in the manual, as Markdown.
-    pub(crate) fn help(self) -> String {
-        match self {
-            Self::Rule(rule) => rule.documentation().to_string(),
-            Self::UnusedAllow => format!("{}.\n\n{}\n", self.summary(), self.explanation()),
-        }
-    }
-
-    pub(crate) fn name(self) -> &'static str {
-        match self {
-            Self::Rule(rule) => rule.name(),
-            Self::UnusedAllow => "unused-allow",
-        }
-    }
 }
 
 /// A repair, as changes to the user's files.

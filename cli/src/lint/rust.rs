@@ -27,8 +27,7 @@ pub(super) fn check(session: &Session<'_>, task: &Task, crates: &Crates, outcome
         text => Ok(text),
     };
     let assembles = |block: &Block| {
-        let report =
-            session.linter.check(&Unit { blocks: vec![block.clone()], skipped: Vec::new() });
+        let report = session.linter.check(&Unit::new(vec![block.clone()]));
         report.skipped.is_empty() && report.findings.iter().all(|it| it.rule != Rule::InvalidAsm)
     };
     let target = task.target.as_ref().map(|target| target.parse::<Triple>()).transpose();

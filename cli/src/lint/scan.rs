@@ -9,6 +9,8 @@ use crate::input::Kind;
 
 /// A statement whose brackets never close is taken to end after this many bytes.
 const MAX_STATEMENT: usize = 1 << 20;
+/// A line of assembly may hold any number of statements, and is taken to end after this many.
+const MAX_LINE: usize = 1 << 10;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Piece {
@@ -55,14 +57,13 @@ impl<'a> Scanner<'a> {
                 _ => {}
             }
         }
-        line_up_to(self.text.len().min(start + MAX_STATEMENT))
+        line_up_to(self.text.len().min(start + MAX_LINE))
     }
 
     /// The text of `range` without comments, with one blank for each run of them.
     pub(super) fn condensed(&self, range: Range<usize>) -> String {
         let mut text = Vec::new();
-        for (piece, at) in self.starting_at(range.start).take_while(|(_, at)| at.start < range.end)
-        {
+        for (piece, at) in (Self { text: &self.text[..range.end], at: range.start, ..*self }) {
             match piece {
                 Piece::Comment | Piece::Byte(b'\\') => text.push(b' '),
                 _ => text.extend(&self.text[at]),

@@ -8,7 +8,8 @@ use asmlens_inline::block::{Block, Unit};
 use asmlens_inline::c::Extractor;
 use asmlens_lint::{Linter, Report};
 
-use super::problem::{Code, Problem, Site};
+use super::code::Code;
+use super::problem::{Problem, Site};
 use super::results::{self, Outcome, Results, Skip};
 use super::sources::{self, Sources, real_path};
 use super::work::{self, Recipe, Task};

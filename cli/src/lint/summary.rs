@@ -5,9 +5,16 @@ use asmlens_lint::Severity;
 use super::results::Results;
 use crate::terminal;
 
+/// How many blocks that reached a limit are named without `--verbose`.
+const MAX_LIMITS: usize = 5;
+
 pub(crate) fn print(results: &Results, verbose: bool) {
     results.notes.iter().for_each(terminal::note);
-    for skip in results.skips.iter().filter(|_| verbose) {
+    // Reaching a limit is rare, and may be the only sign of a runaway macro.
+    let limits = results.skips.iter().filter(|skip| skip.reason.contains("the limit of"));
+    let shown: Vec<_> =
+        if verbose { results.skips.iter().collect() } else { limits.take(MAX_LIMITS).collect() };
+    for skip in shown {
         let times = if skip.count > 1 { format!(" ({} times)", skip.count) } else { String::new() };
         terminal::note(format!("{}: skipped{times}: {}", skip.site, skip.reason));
     }

@@ -18,10 +18,7 @@ pub(super) fn block(path: &Path, text: &[u8], settings: &Settings) -> Option<Blo
         Kind::FileScope,
         Template::verbatim(text),
     );
-    Some(Block {
-        asm: Arc::new(asm),
-        origin: Arc::new(Lines { path: path.into(), sources, start }),
-    })
+    Some(Block::new(asm, Lines { path: path.into(), sources, start }))
 }
 
 /// Follows the preprocessor's line markers, if there are any.

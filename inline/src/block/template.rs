@@ -4,6 +4,7 @@ use std::ops::Range;
 
 /// A template, as the compiler sees it.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub struct Template {
     /// The strings joined (by newlines in Rust) and unescaped, with `%0` or `{x}` still in place.
     /// [`Place::Template`](super::Place::Template) counts bytes of this text.

@@ -223,6 +223,14 @@ fn next_token(text: &[u8], offset: usize) -> (Kind, Span) {
         .map_or_else(|| any_token(text, start), |kind| (kind, Span::new(start..end)))
 }
 
+/// The token that `byte` is, whatever follows it.
+#[inline]
+fn punctuation(byte: u8) -> Option<Kind> {
+    let is_whole =
+        |kind: &Kind| !matches!(kind, Kind::Name | Kind::Newline | Kind::Star | Kind::Assign);
+    PLAIN_TOKENS[usize::from(byte)].filter(is_whole)
+}
+
 /// The token that each byte most often starts.
 const PLAIN_TOKENS: [Option<Kind>; 256] = {
     let (mut table, mut byte) = ([None; 256], 0);

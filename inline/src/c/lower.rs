@@ -35,7 +35,7 @@ impl<'a> Lowering<'a> {
             outline,
             settings: Arc::new(settings),
             evaluator,
-            pragmas: TargetPragmas::read(text.bytes()),
+            pragmas: TargetPragmas::read(text.bytes(), &outline.pragmas),
         }
     }
 

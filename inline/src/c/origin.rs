@@ -80,7 +80,8 @@ impl Translation {
         /// Most are used soon, and then the rest of the text need not be read.
         const NEARBY: usize = 2000;
         let word = name.of(self.text.bytes());
-        let mut nearby = self.names_from(name.start).take(NEARBY).filter(|other| *other == word);
+        let reach = if self.mentions.get().is_some() { 0 } else { NEARBY };
+        let mut nearby = self.names_from(name.start).take(reach).filter(|other| *other == word);
         nearby.nth(declarations).is_some() || {
             let counts = self.mentions.get_or_init(|| {
                 let mut counts = FxHashMap::default();

@@ -1,6 +1,6 @@
 //! The features that `#pragma GCC target` and `#pragma clang attribute` give to what follows.
 
-use memchr::{memchr, memmem};
+use memchr::memchr;
 
 /// The most features that are kept, so that a run of pragmas takes linear space.
 const MAX_FEATURES: usize = 64;
@@ -9,10 +9,10 @@ const MAX_FEATURES: usize = 64;
 pub(super) struct TargetPragmas(Vec<(usize, Vec<String>)>);
 
 impl TargetPragmas {
-    pub(super) fn read(text: &[u8]) -> Self {
+    pub(super) fn read(text: &[u8], pragmas: &[usize]) -> Self {
         let (mut changes, mut saved) = (Vec::new(), Vec::new());
         let mut features = Vec::<String>::new();
-        for at in memmem::find_iter(text, b"#pragma ") {
+        for &at in pragmas {
             let rest = &text[at..text.len().min(at + 1024)];
             let line = String::from_utf8_lossy(&rest[..memchr(b'\n', rest).unwrap_or(rest.len())]);
             let mut words =

@@ -37,7 +37,8 @@ pub(super) fn facts(block: &Assembled<'_>) -> Facts {
 
 /// The registers worth following.
 fn registers(block: &Assembled<'_>) -> Vec<Reg> {
-    let mut registers = vec![block.machine.stack_pointer().reg];
+    let mut registers = Vec::with_capacity(32);
+    registers.push(block.machine.stack_pointer().reg);
     registers.extend(block.machine.link_register());
     for slot in &block.declared.slots {
         registers.extend(slot.registers().iter().map(|part| part.reg));
@@ -52,7 +53,14 @@ fn registers(block: &Assembled<'_>) -> Vec<Reg> {
         calls |= matches!(effects.flow, Flow::Call(_));
     }
     if calls {
-        registers.extend(block.declared.callee.clobbered.iter().map(|slice| slice.reg));
+        // Of what a callee may change, C asm is held only to the registers in ordinary use.
+        let matters = |reg: &Reg| match reg.bank {
+            Bank::Vector => block.is_enabled(*reg),
+            bank => bank == Bank::General,
+        };
+        let clobbered = block.declared.callee.clobbered.iter().map(|slice| slice.reg);
+        registers
+            .extend(clobbered.filter(|reg| block.is_rust() || !block.is_inline() || matters(reg)));
     }
     if registers.iter().any(|reg| reg.bank == Bank::X87) {
         registers.extend(RegSet::new(Bank::X87, 0xff).iter());

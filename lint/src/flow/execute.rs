@@ -159,7 +159,7 @@ impl<'a> Executor<'a> {
         transfer: &Transfer,
         result: &Contents,
     ) -> Manner {
-        let Transfer { to: Place::Register(to), operation: Operation::Copy(from) } = *transfer
+        let Transfer { to: Place::Register(to), operation: Operation::Copy(from), .. } = *transfer
         else {
             return Manner::Direct;
         };

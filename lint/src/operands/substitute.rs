@@ -148,16 +148,14 @@ impl Printer<'_> {
         let (operand, slot) =
             (&self.asm.operands[self.index], &self.declarations.slots[self.index]);
         let symbol = symbol_of_operand(slot.tied_to.unwrap_or(self.index));
-        let mut spelling = Spelling {
-            modifier: self.modifier,
-            size: slot.size.or(slot.output_size),
-            float: operand.value.ty.kind == TypeKind::Float,
-            intel_syntax: self.asm.settings.intel_syntax,
-            rust_class: match &operand.kind {
-                OperandKind::Register { register: RegisterSpec::Class(class), .. } => Some(class),
-                _ => None,
-            },
-        };
+        let mut spelling = Spelling::default();
+        spelling.modifier = self.modifier;
+        spelling.size = slot.size.or(slot.output_size);
+        spelling.float = operand.value.ty.kind == TypeKind::Float;
+        spelling.intel_syntax = self.asm.settings.intel_syntax;
+        if let OperandKind::Register { register: RegisterSpec::Class(class), .. } = &operand.kind {
+            spelling.rust_class = Some(class);
+        }
         let guess;
         let substitute = match &slot.home {
             Home::Registers(parts) => {

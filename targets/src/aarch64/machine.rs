@@ -181,13 +181,12 @@ impl Machine for AArch64Machine {
             _ => vector(number).low(128),
         }));
         clobbered.extend((0..16).map(|number| Reg::new(Bank::Mask, number).low(16)));
-        let passing = |last| (0..=last).map(|number| x(number).reg).chain((0..8).map(vector));
+        let passing = (0..=8).map(|number| x(number).reg).chain((0..8).map(vector));
         Some(Abi {
             clobbered,
             preserved: (19..=29).map(x).chain((8..16).map(|n| vector(n).low(64))).collect(),
             // `x8` points at where a large result goes.
-            arguments: passing(8).collect(),
-            results: passing(1).collect(),
+            arguments: passing.collect(),
             red_zone: if self.os == Os::Darwin { 128 } else { 0 },
             ..Abi::default()
         })

@@ -210,8 +210,7 @@ impl Machine for ArmMachine {
         Some(Abi {
             clobbered: core.chain((0..4).chain(8..16).map(q)).collect(),
             preserved: (4..12).filter(|n| !scratch(n)).map(r).chain((4..8).map(q)).collect(),
-            arguments: passing.clone().collect(),
-            results: passing.collect(),
+            arguments: passing.collect(),
             ..Abi::default()
         })
     }

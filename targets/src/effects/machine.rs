@@ -165,8 +165,9 @@ pub enum Substitute<'a> {
     Symbol(&'a str),
 }
 
-/// How an operand is to be printed.
+/// How an operand is to be printed. Start from the default and fill in the fields.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Spelling<'a> {
     /// The operand's register class, if Rust's modifiers and default widths apply, not GCC's.
     pub rust_class: Option<&'a str>,
@@ -190,10 +191,6 @@ pub struct Abi {
     pub preserved: Vec<Slice>,
     /// The registers that may carry arguments.
     pub arguments: Vec<Reg>,
-    /// The registers that may carry results.
-    pub results: Vec<Reg>,
     /// How many bytes below the stack pointer a function may use without moving it.
     pub red_zone: u32,
-    /// Whether the callee pops its arguments, as under `stdcall`.
-    pub callee_pops: bool,
 }

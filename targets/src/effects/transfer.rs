@@ -9,6 +9,7 @@ use super::{Address, Slice};
 /// A narrower `to` takes the low bits. `xchg` is two copies; `push` is a copy and an addition.
 /// If the write to `to` happens only [sometimes](super::When::Sometimes), so does the transfer.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Transfer {
     /// Where the result goes.
     pub to: Place,
@@ -18,17 +19,17 @@ pub struct Transfer {
 
 impl Transfer {
     /// `to = operation`.
-    pub fn new(to: impl Into<Place>, operation: Operation) -> Self {
+    pub(crate) fn new(to: impl Into<Place>, operation: Operation) -> Self {
         Self { to: to.into(), operation }
     }
 
     /// `to = from`.
-    pub fn copy(to: impl Into<Place>, from: impl Into<Source>) -> Self {
+    pub(crate) fn copy(to: impl Into<Place>, from: impl Into<Source>) -> Self {
         Self::new(to, Operation::Copy(from.into()))
     }
 
     /// `register += amount`.
-    pub fn advance(register: Slice, amount: i64) -> Self {
+    pub(crate) fn advance(register: Slice, amount: i64) -> Self {
         Self::new(register, Operation::Add(register.into(), amount.into()))
     }
 }

@@ -194,7 +194,6 @@ impl Machine for RiscVMachine {
             clobbered: scratch.map(|reg| self.whole(reg)).collect(),
             preserved: both(SAVED | 0b1_1000, SAVED).map(|reg| self.whole(reg)).collect(),
             arguments: both(ARGUMENTS, ARGUMENTS).collect(),
-            results: both(0b11 << 10, 0b11 << 10).collect(),
             ..Abi::default()
         })
     }

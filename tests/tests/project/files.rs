@@ -94,3 +94,12 @@ fn lines_that_end_in_cr_alone_are_refused_unless_the_compiler_takes_them() {
     }
     assert_eq!(lint(&scratch, "a.c").places(), ["a.c:2"]);
 }
+
+#[test]
+fn a_limit_is_named_unasked_and_other_reasons_are_not() {
+    let text =
+        r#"void f(void) { __asm__(".rept 1000000000; nop; .endr"); __asm__("frobnicate"); }"#;
+    let stderr = lint(&project(&[("a.i", text)]), "a.i").stderr;
+    assert!(stderr.contains("a.i:1:16: skipped: this expands past the limit of"), "{stderr}");
+    assert!(stderr.contains("2 skipped") && !stderr.contains("frobnicate"), "{stderr}");
+}

@@ -9,7 +9,7 @@ use asmlens_lint::Severity;
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 
 use super::Options;
-use super::problem::Code;
+use super::code::Code;
 use super::sources::real_path;
 use crate::preprocess::flags;
 use crate::status::{At, Failure, Result};

@@ -7,7 +7,8 @@ use std::path::{Path, PathBuf};
 use asmlens_lint::Safety;
 use serde_json::{Value, json};
 
-use crate::lint::problem::{Code, Fix, Problem, Site};
+use crate::lint::code::Code;
+use crate::lint::problem::{Fix, Problem, Site};
 use crate::lint::results::Results;
 use crate::lint::sources::real_path;
 use crate::output;

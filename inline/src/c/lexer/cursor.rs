@@ -3,7 +3,7 @@
 use memchr::memchr;
 
 use super::keyword::Keywords;
-use super::{Kind, Span, next_token};
+use super::{Kind, Span, next_token, punctuation};
 
 /// A position in preprocessed text. It passes over comments and directives, and is cheap to copy.
 #[derive(Clone)]
@@ -47,10 +47,21 @@ impl<'a> Cursor<'a> {
     }
 
     /// Moves on, and returns the token that was current.
+    #[inline]
     pub(in crate::c) fn bump(&mut self) -> Span {
         let passed = self.span;
         self.previous_end = passed.end;
-        let mut at = passed.end as usize;
+        // Every other token is a bracket or a comma, and needs no call.
+        match self.source.get(passed.end as usize).and_then(|&byte| punctuation(byte)) {
+            Some(kind) => {
+                (self.kind, self.span) = (kind, Span { start: passed.end, end: passed.end + 1 })
+            }
+            None => self.read_from(passed.end as usize),
+        }
+        passed
+    }
+
+    fn read_from(&mut self, mut at: usize) {
         (self.kind, self.span) = loop {
             let (kind, span) = next_token(self.source, at);
             at = span.end as usize;
@@ -63,7 +74,6 @@ impl<'a> Cursor<'a> {
                 _ => break (kind, span),
             }
         };
-        passed
     }
 
     /// A cursor at the next token.

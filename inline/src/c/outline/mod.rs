@@ -6,6 +6,7 @@
 
 mod cxx;
 mod declaration;
+mod expression;
 mod guard;
 mod names;
 
@@ -13,12 +14,13 @@ use memchr::memmem;
 use rustc_hash::FxHashMap;
 
 use self::declaration::Context;
+use self::expression::Until;
 use self::guard::{Branches, Labels};
 pub(super) use self::guard::{Guard, Wanted};
 pub(super) use self::names::{
     Entry, EntryId, Meaning, Names, Path, ScopeId, ScopeKind, Seal, Space,
 };
-use super::lexer::{Cursor, Kind, Span, end_of_braces, end_of_plain_group, is_name_byte};
+use super::lexer::{Cursor, Kind, Span, end_of_braces, is_name_byte};
 use super::statement::Statement;
 
 /// Beyond this depth of blocks, asm is still found, but nothing is known of its operands.
@@ -33,6 +35,8 @@ pub(super) struct Outline {
     /// The labels of register variables at file scope.
     pub(super) global_registers: Vec<u32>,
     pub(super) switches: Vec<Labels>,
+    /// Where each `#pragma` starts.
+    pub(super) pragmas: Vec<usize>,
 }
 
 /// A `{ ... }` that is a scope.
@@ -77,6 +81,7 @@ pub(super) fn scan(cursor: Cursor<'_>) -> (Outline, Vec<Site>) {
             blocks: FxHashMap::default(),
             global_registers: Vec::new(),
             switches: Vec::new(),
+            pragmas: memmem::find_iter(text, b"#pragma ").collect(),
         },
         sites: Vec::new(),
         branches: Branches::default(),
@@ -119,16 +124,6 @@ struct Walker<'a> {
     function: Option<Function>,
     has_c_linkage: bool,
     depth: u32,
-}
-
-/// Where an expression ends, besides `;` and a bracket that it did not open.
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Until {
-    Semicolon,
-    Comma,
-    Colon,
-    /// After the group that it starts with.
-    GroupEnd,
 }
 
 impl Walker<'_> {
@@ -246,16 +241,6 @@ impl Walker<'_> {
         end.map(|end| self.cursor.seek(end)).is_some()
     }
 
-    /// Passes the parentheses or brackets that open here, and reads the blocks and asm in them.
-    fn group(&mut self) {
-        // Only in a function can they change a variable.
-        let may_be_dull = self.function.is_none()
-            && matches!(self.cursor.kind, Kind::OpenParen | Kind::OpenBracket);
-        if !(may_be_dull && self.skip_without_asm(end_of_plain_group)) {
-            self.expression(Until::GroupEnd);
-        }
-    }
-
     /// A block, an initialiser list, or the body of `function`.
     fn body(&mut self, function: Option<Function>, parameters: Option<u32>) {
         if self.function.is_none() && self.skip_without_asm(end_of_braces) {
@@ -311,105 +296,6 @@ impl Walker<'_> {
             self.cursor.bump();
         }
         self.scope = outer;
-    }
-
-    /// Passes an expression, and reads the blocks and asm in it.
-    fn expression(&mut self, until: Until) {
-        let mut depth = 0u32;
-        let mut previous = Kind::End;
-        // The name just passed, and whether `&` or `++` is, but for parentheses.
-        let (mut last_name, mut changes_next) = (None, false);
-        let mut lambda_parameters = None;
-        // Otherwise, braces are the body of a function whose head was not understood.
-        let goes_on_after_braces = self.function.is_some() || self.cursor.kind == Kind::Assign;
-        loop {
-            let Cursor { kind, span, .. } = self.cursor;
-            match kind {
-                Kind::Semicolon | Kind::CloseBrace | Kind::End => return,
-                Kind::CloseParen | Kind::CloseBracket if depth == 0 => return,
-                Kind::Comma if depth == 0 && until == Until::Comma => return,
-                Kind::Colon if depth == 0 && until == Until::Colon => return,
-                Kind::CloseParen | Kind::CloseBracket => depth -= 1,
-                Kind::OpenParen | Kind::OpenBracket => {
-                    if self.cursor.is_cxx && previous == Kind::CloseBracket {
-                        lambda_parameters = Some(span.start);
-                    }
-                    depth += 1;
-                }
-                Kind::OpenBrace => {
-                    self.body(None, lambda_parameters.take());
-                    if self.cursor.is_cxx
-                        && previous != Kind::OpenParen
-                        && let Some(block) = self.outline.blocks.get(&span.start)
-                    {
-                        self.outline.names.seal(block.scope, Seal::Lambda);
-                    }
-                    if depth == 0 && !goes_on_after_braces {
-                        return;
-                    }
-                    continue;
-                }
-                Kind::Asm => self.note_asm(),
-                Kind::Name if changes_next => self.note_change(span),
-                Kind::Assign | Kind::Update | Kind::Step => {
-                    last_name.into_iter().for_each(|name| self.note_change(name));
-                }
-                _ => {}
-            }
-            if kind != Kind::CloseParen {
-                last_name = (kind == Kind::Name).then_some(span);
-            }
-            if kind != Kind::OpenParen {
-                changes_next = matches!(kind, Kind::Ampersand | Kind::Step);
-            }
-            previous = kind;
-            self.cursor.bump();
-            if depth == 0 && until == Until::GroupEnd {
-                return;
-            }
-        }
-    }
-
-    fn note_change(&mut self, name: Span) {
-        let (text, names) = (self.cursor.source(), &mut self.outline.names);
-        if self.function.is_some()
-            && let Some(id) =
-                names.find(text, name.of(text), Space::Ordinary, (self.scope, name.end))
-        {
-            names.traits_mut(id).may_change = true;
-        }
-    }
-
-    /// Reads an asm statement, and the statement expressions in its operands.
-    fn asm(&mut self) {
-        let before = self.sites.len();
-        self.note_asm();
-        self.cursor.bump();
-        if let Some(Site { statement: Ok(statement), .. }) = self.sites.get(before) {
-            let rest = statement.colons.first().unwrap_or(&statement.close).start;
-            self.cursor.seek(rest);
-            self.expression(Until::Semicolon);
-            self.cursor.eat(Kind::CloseParen);
-        }
-    }
-
-    /// Records the statement whose keyword is here, without moving.
-    fn note_asm(&mut self) {
-        let next = self.cursor.peek();
-        let may_follow = matches!(next.kind, Kind::OpenParen | Kind::Qualifier | Kind::Jump);
-        if self.cursor.text() == b"asm" && !may_follow {
-            // In ISO C, `asm` is a name like any other.
-            return;
-        }
-        let statement = Statement::parse(&mut self.cursor.clone());
-        for output in statement.iter().flat_map(|s| &s.operands[..s.output_count]) {
-            let mut cursor = Cursor::new(next.source(), output.expression.start, next.is_cxx);
-            while cursor.eat(Kind::OpenParen) {}
-            self.note_change(cursor.span);
-        }
-        let Self { scope, function, .. } = *self;
-        let guards = self.branches.guards();
-        self.sites.push(Site { keyword: self.cursor.span, statement, scope, function, guards });
     }
 
     fn declare(&mut self, entry: Entry) -> EntryId {

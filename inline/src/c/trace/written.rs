@@ -24,10 +24,13 @@ struct Point {
     offset: u32,
 }
 
+/// An included file, and its text once that has been needed.
+type Included = (Arc<Path>, OnceLock<Option<Arc<File>>>);
+
 pub(super) struct WrittenMacros {
     loader: Arc<Files>,
     /// As [`Markers::files`] has them.
-    files: Vec<(Arc<Path>, OnceLock<Option<Arc<File>>>)>,
+    files: Vec<Included>,
     /// For each file, the lines at which the preprocessor took it up, and their place in its output.
     visits: Vec<Vec<(u32, u32)>>,
     /// Each with the index of the next one of the same name.

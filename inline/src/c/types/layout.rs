@@ -3,7 +3,6 @@
 use std::collections::hash_map::Entry;
 use std::rc::Rc;
 
-use memchr::memmem;
 use rustc_hash::FxHashMap;
 
 use super::specifiers::Attributes;
@@ -229,7 +228,8 @@ impl<'a> Evaluator<'a> {
 
     /// The greatest alignment that `#pragma pack` allows at `offset`.
     fn packing_at(&mut self, offset: u32) -> Option<u64> {
-        let changes = self.packing.get_or_insert_with(|| packing_changes(self.text));
+        let changes =
+            self.packing.get_or_insert_with(|| packing_changes(self.text, &self.outline.pragmas));
         changes[..changes.partition_point(|&(at, _)| at < offset)].last()?.1
     }
 
@@ -289,7 +289,7 @@ struct Placer {
 }
 
 /// `#pragma pack(n)`, `pack()`, `pack(push, n)` and `pack(pop)`
-fn packing_changes(text: &[u8]) -> Vec<(u32, Option<u64>)> {
+fn packing_changes(text: &[u8], pragmas: &[usize]) -> Vec<(u32, Option<u64>)> {
     const PRAGMA: &[u8] = b"#pragma pack";
     let (mut current, mut stack) = (None, Vec::new());
     let change = |at: usize| {
@@ -308,5 +308,5 @@ fn packing_changes(text: &[u8]) -> Vec<(u32, Option<u64>)> {
         }
         (at as u32, current)
     };
-    memmem::find_iter(text, PRAGMA).map(change).collect()
+    pragmas.iter().copied().filter(|&at| text[at..].starts_with(PRAGMA)).map(change).collect()
 }

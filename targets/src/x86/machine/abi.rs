@@ -11,7 +11,6 @@ struct Convention {
     arguments: &'static [u8],
     vector_arguments: u32,
     red_zone: u32,
-    callee_pops: bool,
 }
 
 const SYSTEM_V: Convention = Convention {
@@ -21,7 +20,6 @@ const SYSTEM_V: Convention = Convention {
     arguments: &[7, 6, 2, 1, 8, 9, 0],
     vector_arguments: 0xff,
     red_zone: 128,
-    callee_pops: false,
 };
 
 const WINDOWS: Convention = Convention {
@@ -30,7 +28,6 @@ const WINDOWS: Convention = Convention {
     arguments: &[1, 2, 8, 9],
     vector_arguments: 0xf,
     red_zone: 0,
-    callee_pops: false,
 };
 
 const CDECL: Convention = Convention {
@@ -43,16 +40,13 @@ const CDECL: Convention = Convention {
 
 impl X86Machine {
     pub(super) fn convention(&self, name: &str) -> Option<Abi> {
-        let popping = |arguments| Convention { arguments, callee_pops: true, ..CDECL };
         let convention = match (self.bits, name.strip_suffix("-unwind").unwrap_or(name)) {
             (64, "win64" | "efiapi") => WINDOWS,
             (64, "C" | "system" | "cdecl") if self.is_windows => WINDOWS,
             (64, "C" | "system" | "cdecl" | "sysv64") => SYSTEM_V,
-            (32, "system") if self.is_windows => popping(&[]),
-            (32, "C" | "system" | "cdecl" | "efiapi") => CDECL,
-            (32, "stdcall") => popping(&[]),
-            (32, "fastcall") => popping(&[1, 2]),
-            (32, "thiscall") => popping(&[1]),
+            (32, "C" | "system" | "cdecl" | "efiapi" | "stdcall") => CDECL,
+            (32, "fastcall") => Convention { arguments: &[1, 2], ..CDECL },
+            (32, "thiscall") => Convention { arguments: &[1], ..CDECL },
             _ => return None,
         };
         let registers = |bank, mask| RegSet::new(bank, mask).iter();
@@ -72,7 +66,6 @@ impl X86Machine {
         }
         clobbered.extend(kept_vectors().map(|reg| reg.slice(128, 384)));
         let arguments = convention.arguments.iter().map(|&number| Reg::new(Bank::General, number));
-        let results = [(Bank::General, 0b101), (Bank::Vector, 0b11), (Bank::X87, 0b11)];
         Some(Abi {
             clobbered,
             preserved: (registers(Bank::General, convention.preserved).map(whole))
@@ -81,9 +74,7 @@ impl X86Machine {
             arguments: arguments
                 .chain(registers(Bank::Vector, convention.vector_arguments))
                 .collect(),
-            results: results.into_iter().flat_map(|(bank, mask)| registers(bank, mask)).collect(),
             red_zone: convention.red_zone,
-            callee_pops: convention.callee_pops,
         })
     }
 }

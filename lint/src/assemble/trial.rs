@@ -1,0 +1,133 @@
+//! Settles by trial what the source leaves open: the sizes, values and places of operands.
+
+use std::ops::Range;
+
+use asmlens_inline::block::Asm;
+use asmlens_targets::Arch;
+use asmlens_targets::effects::Reg;
+
+use super::{Assembled, Environment, FaultKind, machine_for};
+use crate::operands::{Choice, Choices};
+
+/// How often a small block is assembled, at the most, in search of a reading that works.
+const MAX_TRIALS: usize = 48;
+
+/// The text that counts as one more trial.
+const BYTES_PER_TRIAL: usize = 32 << 10;
+
+/// Assembles one alternative of a block's constraints. An error says why it must be skipped.
+pub(crate) fn assemble<'a>(
+    asm: &'a Asm,
+    alternative: usize,
+    environment: Environment<'a>,
+) -> Result<Assembled<'a>, String> {
+    let attempt = |choices: &Choices| Assembled::new(asm, alternative, environment, choices);
+    let mut choices = Choices::new(asm, environment.providers, &*machine_for(asm)?);
+    let mut best = attempt(&choices)?;
+    let (mut trials, mut risk) = (0, None);
+    while let Some(line) = best.first_refusal() {
+        let better = choices.variations(&best, &line).into_iter().find_map(|variation| {
+            trials += 1 + best.bytes_read() / BYTES_PER_TRIAL;
+            let next = (trials < MAX_TRIALS).then(|| attempt(&variation).ok())??;
+            let is_better = next.first_refusal().is_none_or(|later| later.start > line.start);
+            is_better.then_some((variation, next))
+        });
+        let Some(better) = better else { break };
+        // An x86 compiler does not look at the modifier when it chooses a register.
+        if better.0.operands.contains(&Choice::InLowRegister)
+            && asm.settings.target.arch() == Arch::X86
+        {
+            risk = risk.or(best.faults.first().cloned());
+        }
+        (choices, best) = better;
+    }
+    if best.implicit_registers().any(|reg| best.declared.is_stand_in(reg)) {
+        choices.in_use.extend(best.implicit_registers());
+        best = attempt(&choices)?;
+    }
+    if best.faults.is_empty() {
+        best.risk = risk.or_else(|| {
+            let spilt = attempt(&choices.spilt(&best)?).ok()?;
+            spilt.faults.into_iter().find(|fault| fault.kind == FaultKind::Invalid)
+        });
+    }
+    Ok(best)
+}
+
+impl Assembled<'_> {
+    /// Roughly how much text the assembler read, expansions included.
+    fn bytes_read(&self) -> usize {
+        let spans = self.listing.steps.iter().map(|step| step.span);
+        let spans = spans.chain(self.assembler.diagnostics().iter().map(|it| it.span));
+        spans.map(|span| span.end as usize).max().unwrap_or(0)
+    }
+
+    /// The first line that another reading of its operands might mend.
+    fn first_refusal(&self) -> Option<Range<usize>> {
+        let fault = self.faults.iter().find(|fault| fault.kind != FaultKind::UndefinedLabel)?;
+        Some(fault.line.clone())
+    }
+
+    fn implicit_registers(&self) -> impl Iterator<Item = Reg> {
+        let effects = self.listing.steps.iter().map(|step| &step.effects);
+        let accesses = effects.flat_map(|effects| effects.reads.iter().chain(&effects.writes));
+        accesses.filter(|access| access.implicit).map(|access| access.slice.reg)
+    }
+}
+
+impl Choices {
+    /// The reading in which all that may be in memory is, if that is another.
+    fn spilt(&self, assembled: &Assembled<'_>) -> Option<Self> {
+        let mut choices = self.clone();
+        for (index, slot) in assembled.slots() {
+            let is_open = slot.allows.memory && !slot.registers().is_empty() && slot.size.is_some();
+            if is_open && slot.tied_to.is_none() {
+                choices.operands[index] = Choice::InMemory;
+            }
+        }
+        (choices.operands != self.operands).then_some(choices)
+    }
+
+    /// The other readings of the operands in `line`, likeliest first.
+    fn variations(&self, assembled: &Assembled<'_>, line: &Range<usize>) -> Vec<Self> {
+        const OPTIONS: &[Choice] = &[
+            Choice::Size(4),
+            Choice::InRegister,
+            Choice::Number(0),
+            Choice::Size(1),
+            Choice::Size(2),
+            Choice::Number(8),
+            Choice::Symbol,
+            Choice::InLowRegister,
+            Choice::InMemory,
+            Choice::Size(8),
+            Choice::Size(32),
+            Choice::Size(64),
+            Choice::Number(16),
+            Choice::Number(4),
+        ];
+        let mut operands: Vec<usize> = assembled.operands_in(line).collect();
+        if operands.is_empty() {
+            // The line may be in a macro, or after an `.if`, that an operand controls.
+            operands.extend(0..self.operands.len());
+        }
+        operands.sort_unstable();
+        operands.dedup();
+        let (mut together, mut alone) = (Vec::new(), Vec::new());
+        for &option in OPTIONS {
+            let is_open = |&index: &usize| {
+                option.is_open(&assembled.asm.operands[index], &assembled.declared.slots[index])
+            };
+            let open: Vec<usize> = operands.iter().copied().filter(is_open).collect();
+            let with = |indices: &[usize]| {
+                let mut choices = self.clone();
+                indices.iter().for_each(|&index| choices.operands[index] = option);
+                choices
+            };
+            together.extend((!open.is_empty()).then(|| with(&open)));
+            alone.extend(open.iter().filter(|_| open.len() > 1).map(|&index| with(&[index])));
+        }
+        together.append(&mut alone);
+        together
+    }
+}
