@@ -13,7 +13,7 @@ use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, OnceLock};
 
-use asmlens_mc::{Cause, Diagnostic, ObjectFormat, Span, Text};
+use asmlens_mc::{Cause, Diagnostic, Expr, ObjectFormat, Span, Symbol, Text};
 use rustc_hash::FxHashMap;
 
 use self::arguments::{Argument, Operands};
@@ -115,19 +115,36 @@ fn shape(name: &[u8]) -> usize {
 /// `.macro name[,] [parameter[:req|:vararg][=default]]...`
 pub(crate) fn define(cursor: &mut Cursor<'_>) -> Result<()> {
     let opener = cursor.statement_span();
-    let (header, result) = match header(cursor) {
+    let header = match cursor.token() {
+        Token::Identifier => header(cursor, cursor.span()),
+        _ => Err(cursor.expected("the macro's name")),
+    };
+    open(cursor, header, opener)
+}
+
+/// `name: .macro [parameter]...`. For GNU as, the name is also a symbol that stands for 0.
+#[cold]
+pub(crate) fn define_by_label(cursor: &mut Cursor<'_>, label: Symbol, name: Span) -> Result<()> {
+    let (opener, header) = (name.to(cursor.span()), header(cursor, name));
+    open(cursor, header, opener)?;
+    cursor.assign(label, Expr::Constant(0), name)?;
+    let text = [cursor.context().name(label).as_bytes(), b" = 0"].concat();
+    cursor.out.statement(&cursor.state.context, &text, Span::NONE);
+    Ok(())
+}
+
+fn open(cursor: &mut Cursor<'_>, header: Result<Header>, opener: Span) -> Result<()> {
+    let (purpose, result) = match header {
         Ok(header) => (Purpose::Define(header), Ok(())),
         Err(error) => (Purpose::DiscardMacro, Err(error)),
     };
-    cursor.state.capture = Some(Capture::new(header, opener));
+    cursor.state.capture = Some(Capture::new(purpose, opener));
     result
 }
 
-fn header(cursor: &mut Cursor<'_>) -> Result<Header> {
-    let (span, name) = (cursor.span(), cursor.text());
-    if cursor.token() != Token::Identifier {
-        return Err(cursor.expected("the macro's name"));
-    }
+/// Takes the current token and the parameters after it, for the macro whose name is at `span`.
+fn header(cursor: &mut Cursor<'_>, span: Span) -> Result<Header> {
+    let name = String::from_utf8_lossy(cursor.slice(span).bytes()).into();
     let mut operands = Operands::after_name(cursor);
     let mut parameters: Vec<Parameter> = Vec::new();
     operands.skip_separator();
@@ -156,7 +173,7 @@ fn header(cursor: &mut Cursor<'_>) -> Result<Header> {
         parameters.push(Parameter { name, default, is_required, is_variadic });
         operands.skip_separator();
     }
-    Ok(Header { name: String::from_utf8_lossy(name).into(), span, parameters })
+    Ok(Header { name, span, parameters })
 }
 
 /// Adds a macro whose body is complete.

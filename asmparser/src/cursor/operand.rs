@@ -96,6 +96,11 @@ impl Cursor<'_> {
             self.advance();
             return Ok(self.here());
         }
+        if matches!(self.text(), [b'.', b's' | b'S', .., b'.'])
+            && let Some(mention) = self.section_measure()?
+        {
+            return Ok(mention);
+        }
         // In an expression, `@` starts a modifier.
         let (symbol, span) = self.symbol_with(Versions::Excluded)?;
         let mention = Expr::symbol(symbol, span);
@@ -113,6 +118,20 @@ impl Cursor<'_> {
             }
             _ => mention,
         })
+    }
+
+    /// `.sizeof.(section)` or `.startof.(section)`: a symbol that GNU ld defines.
+    #[cold]
+    fn section_measure(&mut self) -> Result<Option<Expr>> {
+        let operator = find_word(&[".sizeof.", ".startof."], self.text());
+        let Some(operator) = operator.filter(|_| self.is_gnu()) else { return Ok(None) };
+        let start = self.span();
+        self.advance();
+        self.expect(Token::LeftParen)?;
+        let name = [operator.as_bytes(), &self.symbol_name()?].concat();
+        self.expect(Token::RightParen)?;
+        let span = self.span_from(start);
+        Ok(Some(Expr::symbol(self.intern(&name, span), span)))
     }
 
     /// What `.` stands for.

@@ -127,6 +127,9 @@ impl Cursor<'_> {
                 let span = self.span();
                 let symbol = self.state.context.intern(name, span);
                 self.seek(after + 1);
+                if self.text().eq_ignore_ascii_case(b".macro") && self.is_gnu() {
+                    return macros::define_by_label(self, symbol, span).map(|()| Next::Reconsider);
+                }
                 self.define_label(symbol, span);
                 return Ok(Next::AfterLabel);
             }

@@ -33,6 +33,10 @@ pub(super) const MESSAGES: List = &[
     ("print", |it| request(it, false)),
     ("fail", fail),
     ("abort", abort),
+    ("mri", |it| match it.constant()? {
+        0 => Ok(()),
+        _ => Err(it.error(it.statement_span(), "MRI mode is not supported")),
+    }),
     ("list", ignore),
     ("nolist", ignore),
     ("title", ignore),

@@ -15,6 +15,7 @@ pub(super) const DIRECTIVES: List = &[
     ("section", |it| section(it, SectionChange::Switch)),
     ("section.s", |it| section(it, SectionChange::Switch)),
     ("sect", |it| section(it, SectionChange::Switch)),
+    ("sect.s", |it| section(it, SectionChange::Switch)),
     ("pushsection", |it| section(it, SectionChange::Push)),
     ("subsection", subsection),
     ("rodata", |it| named(it, ".rodata", flags_by_name(b".rodata"))),
@@ -35,9 +36,28 @@ pub(super) const DIRECTIVES: List = &[
     ("version", ignore),
     ("attach_to_group", ignore),
     ("gnu_attribute", ignore),
-    ("vtable_entry", ignore),
-    ("vtable_inherit", ignore),
+    ("vtable_entry", virtual_table_entry),
+    ("vtable_inherit", virtual_table_parent),
+    ("linkonce", |it| {
+        it.skip_to_end();
+        it.object(it.statement_span(), "`.linkonce` does nothing in ELF")
+    }),
 ];
+
+/// `.vtable_entry table, offset`
+fn virtual_table_entry(cursor: &mut Cursor<'_>) -> Result<()> {
+    let (table, span) = cursor.symbol()?;
+    cursor.emit_reference(table, span);
+    cursor.expect(Token::Comma)?;
+    cursor.constant().map(drop)
+}
+
+/// `.vtable_inherit child, parent`, where no parent is 0.
+fn virtual_table_parent(cursor: &mut Cursor<'_>) -> Result<()> {
+    cursor.symbol()?;
+    cursor.expect(Token::Comma)?;
+    cursor.expression().map(|parent| cursor.emit_references(&parent))
+}
 
 /// What a versioned name costs a streamer that keeps it, against the limit on expanded text.
 const VERSION_COST: usize = 512;

@@ -21,6 +21,7 @@ pub(super) const DIRECTIVES: List = &[
     ("addrsig_sym", |it| it.symbol_name().map(drop)),
     ("comm", common),
     ("common", common),
+    ("common.s", common),
     ("lcomm", local_common),
     ("cg_profile", call_graph_edge),
 ];
