@@ -30,11 +30,11 @@ impl Kind {
     /// The kind of text that the extension of `path` promises.
     pub(crate) fn from_extension(path: &Path) -> Option<Self> {
         Some(match path.extension()?.to_str()? {
-            "s" | "asm" => Self::Assembly,
+            "s" | "asm" | "ASM" => Self::Assembly,
             "S" | "sx" => Self::AssemblyWithCpp,
-            "c" | "h" | "i" | "cc" | "cp" | "cpp" | "cxx" | "c++" | "C" | "ii" => Self::C,
-            "hh" | "hpp" | "hxx" | "h++" | "H" => Self::C,
-            "rs" => Self::Rust,
+            "c" | "h" | "i" | "cc" | "cp" | "cpp" | "cxx" | "c++" | "C" | "CPP" | "ii" => Self::C,
+            "hh" | "hpp" | "hxx" | "h++" | "H" | "HPP" => Self::C,
+            "rs" | "RS" => Self::Rust,
             _ => return None,
         })
     }
