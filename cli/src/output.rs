@@ -47,6 +47,9 @@ pub(crate) fn write_json(out: &mut impl Write, value: &impl serde::Serialize) ->
 
 /// A name as a JSON string. Bytes that are not UTF-8 are written as `\xNN`.
 pub(crate) fn text(bytes: &[u8]) -> String {
+    if let Ok(text) = str::from_utf8(bytes) {
+        return text.into();
+    }
     let chunk =
         |it: std::str::Utf8Chunk<'_>| format!("{}{}", it.valid(), it.invalid().escape_ascii());
     bytes.utf8_chunks().map(chunk).collect()

@@ -83,7 +83,7 @@ pub(crate) fn is_unprintable(character: char) -> bool {
 /// The bytes as one line of text, with control characters and invalid UTF-8 written as `\xNN`.
 pub(crate) fn printable(bytes: &[u8]) -> Cow<'_, str> {
     if let Ok(text) = str::from_utf8(bytes)
-        && !text.contains(is_unprintable)
+        && (bytes.iter().all(|byte| matches!(byte, b' '..=b'~')) || !text.contains(is_unprintable))
     {
         return text.into();
     }

@@ -83,7 +83,7 @@ fn run(triples: &[&str], input: &[u8]) {
     assembler.finish();
 
     let (context, ((recorder, _), (info, check))) = (assembler.context(), out);
-    recorder.symbols(context);
+    recorder.symbols(context).for_each(drop);
     info.finish(context);
     check.finish(context, assembler.diagnostics());
     for diagnostic in assembler.diagnostics() {

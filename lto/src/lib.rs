@@ -2,7 +2,7 @@
 //!
 //! | Layer | Items |
 //! | --- | --- |
-//! | Containers | [`file`](mod@file) tells inputs apart and opens archives; [`native`] reads machine-code objects; [`gcc`] reads GCC's LTO objects |
+//! | Containers | [`file`](mod@file) tells inputs apart and opens archives; [`gcc`] reads GCC's LTO objects |
 //! | Modules | A [`Reader`] turns any input into [`Module`]s, whose [`Symbol`]s merge the compiler's with those of the asm |
 //! | Programs | [`preserve_list`] says what asm names and the optimiser would lose; [`link`] finds a link's hazards and repairs them |
 //! | Rewriting | A [`ModuleSet`] protects, internalizes and strips bitcode |
@@ -25,7 +25,8 @@ pub mod file;
 pub mod gcc;
 pub mod link;
 mod module;
-pub mod native;
+mod name;
+mod native;
 mod preserve;
 mod restrict;
 mod symbol;
@@ -33,6 +34,7 @@ pub mod template;
 
 pub use error::Error;
 pub use module::{AsmPiece, DumpRequest, Host, Mention, Module, ModuleKind, ReadError, Reader};
+pub use name::Name;
 pub use preserve::{AsmUse, Preserved, Reason, preserve_list};
 pub use restrict::{ModuleSet, RestrictError};
-pub use symbol::{Attributes, Definition, Name, Origin, Permissions, Scope, Symbol};
+pub use symbol::{Attributes, Definition, Origin, Permissions, Scope, Symbol};

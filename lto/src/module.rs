@@ -15,7 +15,7 @@ use rustc_hash::FxHashSet;
 
 pub use self::gcc::DumpRequest;
 pub use self::reader::{Host, ReadError, Reader};
-use crate::{Name, Symbol};
+use crate::{Name, Symbol, name};
 
 /// What a [`Module`] was read from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -127,7 +127,7 @@ impl Module {
     }
 
     fn sorted(mut self) -> Self {
-        self.symbols.sort_by(|a, b| a.name.cmp(&b.name));
+        name::sort_by_name(&mut self.symbols, |symbol| &symbol.name);
         self
     }
 
@@ -175,7 +175,7 @@ impl Module {
     /// The asm-undefined list: the names in [`Module::asm_needs`], sorted, each once.
     pub fn asm_undefined(&self) -> Vec<&Name> {
         let mut names: Vec<_> = self.asm_needs().map(|(_, mention)| &mention.name).collect();
-        names.sort_unstable();
+        name::sort_by_name(&mut names, |name| name);
         names.dedup();
         names
     }

@@ -13,19 +13,18 @@ use crate::{Attributes, Definition, Error, Origin, Permissions, Scope, Symbol};
 
 /// What a machine-code file defines and needs.
 #[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct NativeObject {
+pub(crate) struct NativeObject {
     /// A triple with the file's CPU and format. An ELF file does not name its system.
-    pub triple: String,
+    pub(crate) triple: String,
     /// The file's format.
-    pub format: ObjectFormat,
+    pub(crate) format: ObjectFormat,
     /// The symbols, without those for files and sections. For a shared library, the dynamic ones.
-    pub symbols: Vec<Symbol>,
+    pub(crate) symbols: Vec<Symbol>,
 }
 
 impl NativeObject {
     /// Reads an object, a shared library, a program, or a member of an import library.
-    pub fn parse(bytes: &[u8]) -> Result<Self, Error> {
+    pub(crate) fn parse(bytes: &[u8]) -> Result<Self, Error> {
         if object::FileKind::parse(bytes) == Ok(object::FileKind::CoffImport) {
             return import(bytes).map_err(Error::object);
         }
@@ -131,7 +130,7 @@ fn symbol(
         symbol.attributes.permissions = Some(Permissions::Data);
         // Mach-O keeps the size where the others keep the address.
         let macho = file.format() == BinaryFormat::MachO;
-        symbol.common_size = Some(if macho { row.address() } else { row.size() });
+        symbol.set_common_size(if macho { row.address() } else { row.size() });
     }
     Ok(Some(symbol))
 }

@@ -1,71 +1,15 @@
 //! A symbol as the linker sees it.
 
-use std::borrow::Borrow;
-use std::fmt;
-use std::ops::Deref;
-use std::sync::Arc;
+use std::num::NonZeroU64;
+
+use crate::Name;
 
 /// The most that the names in one module's table may come to.
 pub(crate) const MAX_NAME_BYTES: usize = 256 << 20;
 
-/// A symbol's name as the linker spells it. Any bytes may occur. Clones are cheap.
-#[derive(Clone, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub struct Name(Arc<[u8]>);
-
-impl Name {
-    /// The name without a version: `f` for `f@V1` and `f@@V2`. This holds for ELF only.
-    pub fn unversioned(&self) -> &[u8] {
-        memchr::memchr(b'@', self).map_or(self, |at| &self[..at])
-    }
-}
-
-impl From<&[u8]> for Name {
-    fn from(bytes: &[u8]) -> Self {
-        Self(bytes.into())
-    }
-}
-
-impl From<Vec<u8>> for Name {
-    fn from(bytes: Vec<u8>) -> Self {
-        Self(bytes.into())
-    }
-}
-
-impl From<&str> for Name {
-    fn from(text: &str) -> Self {
-        text.as_bytes().into()
-    }
-}
-
-impl Deref for Name {
-    type Target = [u8];
-
-    fn deref(&self) -> &[u8] {
-        &self.0
-    }
-}
-
-impl Borrow<[u8]> for Name {
-    fn borrow(&self) -> &[u8] {
-        &self.0
-    }
-}
-
-/// Invalid UTF-8 shows as U+FFFD.
-impl fmt::Display for Name {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(&String::from_utf8_lossy(self))
-    }
-}
-
-impl fmt::Debug for Name {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "\"{}\"", self.escape_ascii())
-    }
-}
-
 /// Whether a symbol is defined, and how firmly.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub enum Definition {
     /// Defined; a second definition is an error.
     Regular,
@@ -99,6 +43,7 @@ impl Definition {
 
 /// From where a symbol can be seen.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub enum Scope {
     /// Its own module only.
     Internal,
@@ -127,6 +72,7 @@ impl Scope {
 
 /// What kind of memory a definition lies in.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub enum Permissions {
     /// Executable.
     Code,
@@ -158,7 +104,7 @@ pub struct Attributes {
     /// `None` for an undefined symbol, and for a mere number.
     pub permissions: Option<Permissions>,
     /// In bytes, where the input states it.
-    pub alignment: Option<u64>,
+    pub alignment: Option<NonZeroU64>,
     /// Whether it lies in a group that the linker keeps one copy of.
     pub comdat: bool,
     /// Whether it is another name for some symbol.
@@ -167,7 +113,7 @@ pub struct Attributes {
 
 impl Attributes {
     /// Attributes with nothing else known.
-    pub fn new(definition: Definition, scope: Scope) -> Self {
+    pub(crate) fn new(definition: Definition, scope: Scope) -> Self {
         Self { definition, scope, permissions: None, alignment: None, comdat: false, alias: false }
     }
 }
@@ -209,23 +155,44 @@ pub struct Symbol {
     pub origin: Origin,
     /// The section that it is defined in, where the input says so.
     pub section: Option<Name>,
-    /// The size of a common symbol.
-    pub common_size: Option<u64>,
-    /// The symbol that an alias stands for, where the input says so.
-    pub alias_of: Option<Name>,
     /// Whether `llvm.used` or `llvm.compiler.used` lists it, so that the optimiser leaves it alone.
     pub marked_used: bool,
+    rare: Option<Box<Rare>>,
+}
+
+/// What few symbols have, kept apart so that a table of millions stays small.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+struct Rare {
+    common_size: Option<u64>,
+    alias_of: Option<Name>,
 }
 
 impl Symbol {
     pub(crate) fn new(name: Name, attributes: Attributes, letter: char, origin: Origin) -> Self {
-        let (section, common_size, alias_of, marked_used) = (None, None, None, false);
-        Self { name, attributes, letter, origin, section, common_size, alias_of, marked_used }
+        Self { name, attributes, letter, origin, section: None, marked_used: false, rare: None }
+    }
+
+    /// The size of a common symbol.
+    pub fn common_size(&self) -> Option<u64> {
+        self.rare.as_ref()?.common_size
+    }
+
+    /// The symbol that an alias stands for, where the input says so.
+    pub fn alias_of(&self) -> Option<&Name> {
+        self.rare.as_ref()?.alias_of.as_ref()
+    }
+
+    pub(crate) fn set_common_size(&mut self, size: u64) {
+        self.rare.get_or_insert_default().common_size = Some(size);
+    }
+
+    pub(crate) fn set_alias_of(&mut self, original: Name) {
+        self.rare.get_or_insert_default().alias_of = Some(original);
     }
 
     /// Takes the size of its names from `room`, which starts at about [`MAX_NAME_BYTES`].
     pub(crate) fn within(self, room: &mut usize) -> Result<Self, crate::Error> {
-        let names = [Some(&self.name), self.section.as_ref(), self.alias_of.as_ref()];
+        let names = [Some(&self.name), self.section.as_ref(), self.alias_of()];
         let size = names.into_iter().flatten().map(|name| name.len()).sum();
         *room = room.checked_sub(size).ok_or(crate::Error::Names)?;
         Ok(self)

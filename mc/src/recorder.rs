@@ -19,8 +19,13 @@ use crate::{
 #[derive(Clone, Debug, Default)]
 pub struct Recorder {
     states: Vec<SymbolState>,
-    /// Sparse, because temporary labels have nothing to add to their state.
-    details: FxHashMap<Symbol, Details>,
+    /// By symbol, one more than its place in `details`. Temporary labels have nothing to add to
+    /// their state, and have 0.
+    slots: Vec<u32>,
+    details: Vec<Details>,
+    commons: FxHashMap<Symbol, Common>,
+    /// The target of each `.weakref` alias.
+    weak_references: FxHashMap<Symbol, Symbol>,
     versions: Vec<(Symbol, Version, Span)>,
 }
 
@@ -28,12 +33,10 @@ pub struct Recorder {
 struct Details {
     symbol_type: SymbolType,
     visibility: Visibility,
-    common: Option<Common>,
     size: Option<u64>,
     first_use: Option<Span>,
     /// `.symver` is a use, but one that alone puts nothing in GNU as's symbol table.
     uses: u32,
-    weak_reference_to: Option<Symbol>,
     no_dead_strip: bool,
     declared: bool,
 }
@@ -53,7 +56,20 @@ impl Recorder {
     }
 
     fn details_mut(&mut self, symbol: Symbol) -> &mut Details {
-        self.details.entry(symbol).or_default()
+        if symbol.index() >= self.slots.len() {
+            self.slots.resize(symbol.index() + 1, 0);
+        }
+        let slot = &mut self.slots[symbol.index()];
+        if *slot == 0 {
+            self.details.push(Details::default());
+            *slot = self.details.len() as u32;
+        }
+        &mut self.details[*slot as usize - 1]
+    }
+
+    fn details(&self, symbol: Symbol) -> Details {
+        let index = self.slots.get(symbol.index()).and_then(|slot| slot.checked_sub(1));
+        index.map(|index| self.details[index as usize]).unwrap_or_default()
     }
 }
 
@@ -103,8 +119,8 @@ impl Streamer for Recorder {
         if storage.section.is_none() {
             self.advance(symbol, SymbolState::after_global);
         }
+        self.commons.entry(symbol).or_insert(storage);
         let details = self.details_mut(symbol);
-        details.common.get_or_insert(storage);
         details.size.get_or_insert(storage.size);
         if details.symbol_type == SymbolType::None {
             details.symbol_type = SymbolType::Object;
@@ -112,7 +128,7 @@ impl Streamer for Recorder {
     }
 
     fn weak_reference(&mut self, _: &Context, alias: Symbol, target: Symbol, _: Span) {
-        self.details_mut(alias).weak_reference_to = Some(target);
+        self.weak_references.insert(alias, target);
     }
 
     fn version(&mut self, _: &Context, symbol: Symbol, version: &Version, span: Span) {

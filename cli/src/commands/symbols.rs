@@ -1,9 +1,10 @@
 //! `asmlens symbols`: what the inputs define and need.
 
 use std::io::{self, IsTerminal, Write};
+use std::num::NonZeroU64;
 use std::path::PathBuf;
 
-use asmlens_lto::{Module, ModuleKind, Name, Symbol};
+use asmlens_lto::{Module, ModuleKind, Symbol};
 use serde::{Serialize, Serializer};
 
 use crate::assembly::AssemblyOptions;
@@ -49,7 +50,7 @@ pub(crate) fn run(arguments: Arguments) -> Result<Status> {
         let is_alone = matches!(&inputs[..], [path] if path == "-" || *path == *module.name);
         let name = terminal::printable(module.name.as_bytes());
         match format {
-            Format::Json => kept.push(module),
+            Format::Json => {}
             Format::Nm if is_alone => write_nm(&mut out, &module)?,
             Format::Nm => {
                 writeln!(out, "\n{name}:")?;
@@ -63,6 +64,9 @@ pub(crate) fn run(arguments: Arguments) -> Result<Status> {
                 separator = "\n";
             }
         }
+        if is_alone || matches!(format, Format::Json) {
+            kept.push(module);
+        }
         Ok(())
     })?;
     if let Format::Json = format {
@@ -70,6 +74,8 @@ pub(crate) fn run(arguments: Arguments) -> Result<Status> {
         output::write_json(&mut out, &Json { complete: status == Status::Clean, modules })?;
     }
     out.flush()?;
+    // The process is about to end, which frees a million names faster than we can.
+    std::mem::forget(kept);
     Ok(status)
 }
 
@@ -96,13 +102,13 @@ fn write_table(out: &mut impl Write, module: &Module) -> io::Result<()> {
         Table::new(["NAME", "DEFINITION", "SCOPE", "CONTENT", "ALIGN", "SECTION", "FROM", "NOTES"]);
     for symbol in &module.symbols {
         let attributes = symbol.attributes;
-        let alias = match &symbol.alias_of {
+        let alias = match symbol.alias_of() {
             Some(original) => Some(format!("alias of {original}")),
             None => attributes.alias.then(|| "alias".into()),
         };
         let notes = [
             alias,
-            symbol.common_size.map(|size| format!("{size} bytes")),
+            symbol.common_size().map(|size| format!("{size} bytes")),
             attributes.comdat.then(|| "comdat".into()),
             symbol.marked_used.then(|| "marked used".into()),
             asm_undefined.binary_search(&&symbol.name).is_ok().then(|| "needed by asm".into()),
@@ -113,7 +119,7 @@ fn write_table(out: &mut impl Write, module: &Module) -> io::Result<()> {
             attributes.scope.as_str(),
             attributes.permissions.map_or("", |permissions| permissions.as_str()),
             &attributes.alignment.map(|bytes| bytes.to_string()).unwrap_or_default(),
-            &symbol.section.as_ref().map(Name::to_string).unwrap_or_default(),
+            &String::from_utf8_lossy(symbol.section.as_deref().unwrap_or_default()),
             if is_mixed { symbol.origin.as_str() } else { "" },
             &notes.into_iter().flatten().collect::<Vec<_>>().join(", "),
         ]);
@@ -158,7 +164,7 @@ struct SymbolJson {
     definition: &'static str,
     scope: &'static str,
     permissions: Option<&'static str>,
-    alignment: Option<u64>,
+    alignment: Option<NonZeroU64>,
     comdat: bool,
     alias: bool,
     alias_of: Option<String>,
@@ -178,9 +184,9 @@ fn each_symbol<S: Serializer>(symbols: &[Symbol], serializer: S) -> Result<S::Ok
         alignment: symbol.attributes.alignment,
         comdat: symbol.attributes.comdat,
         alias: symbol.attributes.alias,
-        alias_of: symbol.alias_of.as_deref().map(output::text),
+        alias_of: symbol.alias_of().map(|name| output::text(name)),
         section: symbol.section.as_deref().map(output::text),
-        common_size: symbol.common_size,
+        common_size: symbol.common_size(),
         marked_used: symbol.marked_used,
         origin: symbol.origin.as_str(),
     }))

@@ -36,7 +36,9 @@ pub(super) fn parse(mut table: &[u8], extension: &[u8]) -> Result<Vec<Symbol>, F
         attributes.permissions = attributes.definition.is_defined().then_some(permissions);
         attributes.comdat = !comdat.is_empty();
         let mut symbol = Symbol::new(name.into(), attributes, letter, Origin::Ir);
-        symbol.common_size = (letter == 'C').then(|| u64::from_le_bytes(size));
+        if letter == 'C' {
+            symbol.set_common_size(u64::from_le_bytes(size));
+        }
         symbols.push(symbol);
     }
     Ok(symbols)

@@ -27,7 +27,7 @@ use super::{Hazard, HazardKind, Host};
 use crate::Name;
 
 /// What would mend a hazard.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(super) enum Remedy {
     /// Have the linker ask for this symbol, which this object defines.
     Keep(Name, ObjectId),
@@ -66,7 +66,10 @@ pub(super) struct Findings {
     /// The objects that leave LTO.
     pub(super) native: FxHashSet<ObjectId>,
     kept: FxHashSet<Name>,
+    /// What has been found, by the unit that holds the asm.
     known: FxHashSet<(UnitId, HazardKind, Option<Name>)>,
+    /// What has been listed, by the unit that the remedy is for.
+    listed: FxHashSet<(UnitId, HazardKind, Option<Name>, Remedy)>,
 }
 
 pub(super) fn find<'a>(command: &'a Command, host: &'a dyn Host, inputs: &Inputs<'a>) -> Findings {
@@ -139,11 +142,9 @@ impl Search<'_, '_, '_> {
             Remedy::Keep(name, _) => self.findings.kept.extend([name.clone()]),
             _ => {}
         }
-        let is_repeat = |earlier: &Finding| {
-            (earlier.unit, earlier.hazard.kind, &earlier.remedy) == (mended, kind, &remedy)
-                && earlier.hazard.symbol.as_ref() == site.symbol
-        };
-        if !is_new && self.findings.list.iter().rev().any(is_repeat) {
+        let is_unlisted =
+            self.findings.listed.insert((mended, kind, site.symbol.cloned(), remedy.clone()));
+        if !is_new && !is_unlisted {
             return;
         }
         let [problem, advice] = texts;

@@ -24,7 +24,10 @@ pub(super) struct Program<'p, 'a> {
     pub(super) units: Vec<UnitId>,
     /// The members that only the linker's view takes, by the symbol that it takes them for.
     pub(super) needless: FxHashMap<Name, ObjectId>,
-    roots: Vec<Name>,
+    roots: FxHashSet<Name>,
+    /// For each object of the link that is meant, its place in the order.
+    ranks: Vec<usize>,
+    runtime: OnceCell<FxHashSet<Name>>,
     exports: Exports,
     symbols: FxHashMap<&'p [u8], Symbol<'p>>,
 }
@@ -32,9 +35,15 @@ pub(super) struct Program<'p, 'a> {
 /// One global name. Thousands of files may share it, so what takes all their claims is kept.
 #[derive(Default)]
 struct Symbol<'p> {
+    /// In the link's order.
     claims: Vec<&'p Claim>,
+    is_hidden: bool,
+    is_in_shared_library: bool,
     winner: OnceCell<Option<&'p Claim>>,
-    is_winner_preserved: OnceCell<bool>,
+    compiled_definitions: OnceCell<Box<[&'p Claim]>>,
+    /// Whether another file keeps it from LLVM's optimiser, and from GCC's.
+    is_held: [OnceCell<bool>; 2],
+    is_marked_used: OnceCell<bool>,
 }
 
 impl<'p, 'a> Program<'p, 'a> {
@@ -71,13 +80,31 @@ impl<'p, 'a> Program<'p, 'a> {
         }
         let mut symbols: FxHashMap<_, Symbol<'_>> = FxHashMap::default();
         for claim in meant.order.iter().flat_map(|&id| inputs.claims(id)) {
-            symbols.entry(&*claim.name).or_default().claims.push(claim);
+            let symbol = symbols.entry(&*claim.name).or_default();
+            symbol.claims.push(claim);
+            symbol.is_hidden |= claim.scope == Scope::Hidden;
+            symbol.is_in_shared_library |= claim.source == Source::SharedLibrary;
         }
+        let mut ranks = vec![usize::MAX; inputs.objects.len()];
+        meant.order.iter().enumerate().for_each(|(rank, &id)| ranks[id] = rank);
         let seen = resolve(View::Linker);
         let needless = seen.order.iter().filter(|&&id| !meant.has(id));
         let needless = needless.filter_map(|&id| Some((seen.loaded[&id].clone()?, id))).collect();
         let exports = Exports::of(command, host, &mut inputs.warnings.borrow_mut());
-        Some(Self { command, host, inputs, meant, seen, units, needless, roots, exports, symbols })
+        Some(Self {
+            command,
+            host,
+            inputs,
+            meant,
+            seen,
+            units,
+            needless,
+            roots: roots.into_iter().collect(),
+            ranks,
+            runtime: OnceCell::new(),
+            exports,
+            symbols,
+        })
     }
 
     pub(super) fn unit(&self, id: UnitId) -> &'p Unit<'a> {
@@ -107,7 +134,8 @@ impl<'p, 'a> Program<'p, 'a> {
     }
 
     pub(super) fn runtime_defines(&self, name: &Name) -> bool {
-        runtime_defines(self.command, self.host, [name.clone()].into_iter().collect())
+        let all = || runtime_symbols(self.command, self.host).flatten().collect();
+        self.runtime.get_or_init(all).contains(name)
     }
 
     pub(super) fn is_rustc(&self) -> bool {
@@ -123,6 +151,29 @@ impl<'p, 'a> Program<'p, 'a> {
     /// What the objects of the link say of a symbol, in order.
     pub(super) fn claims(&self, name: &[u8]) -> impl Iterator<Item = &'p Claim> {
         self.symbols.get(name).into_iter().flat_map(|symbol| &symbol.claims).copied()
+    }
+
+    /// What one object says of a symbol.
+    pub(super) fn claims_in(
+        &self,
+        object: ObjectId,
+        name: &[u8],
+    ) -> impl Iterator<Item = &'p Claim> {
+        let all = self.symbols.get(name).map_or(&[][..], |symbol| &symbol.claims);
+        let first = all.partition_point(|claim| self.rank(claim.object) < self.rank(object));
+        all[first..].iter().copied().take_while(move |claim| claim.object == object)
+    }
+
+    /// The definitions of a symbol that the optimiser has, in order.
+    pub(super) fn compiled_definitions(&self, name: &[u8]) -> &[&'p Claim] {
+        let Some(symbol) = self.symbols.get(name) else { return &[] };
+        let is_one = |it: &&Claim| matches!(it.source, Source::Ir(_)) && it.definition.is_defined();
+        symbol.compiled_definitions.get_or_init(|| self.claims(name).filter(is_one).collect())
+    }
+
+    /// How many objects are loaded before this one.
+    pub(super) fn rank(&self, object: ObjectId) -> usize {
+        self.ranks[object]
     }
 
     /// The definition that the link is meant to use.
@@ -146,8 +197,9 @@ impl<'p, 'a> Program<'p, 'a> {
             archive.unexported
                 || options.excluded_libraries.iter().any(|it| it == b"ALL" || it == name)
         });
-        let is_hidden = self.claims(&claim.name).any(|it| it.scope == Scope::Hidden);
-        let is_wanted = self.claims(&claim.name).any(|it| it.source == Source::SharedLibrary);
+        let symbol = self.symbols.get(&*claim.name);
+        let is_hidden = symbol.is_some_and(|it| it.is_hidden);
+        let is_wanted = symbol.is_some_and(|it| it.is_in_shared_library);
         !is_hidden
             && !is_excluded
             && (self.exports.contains(&claim.name)
@@ -156,18 +208,10 @@ impl<'p, 'a> Program<'p, 'a> {
 
     /// Whether the optimiser must keep a global definition under its name, and as it is.
     pub(super) fn is_preserved(&self, claim: &Claim) -> bool {
-        let wins = self.winner(&claim.name).is_some_and(|winner| std::ptr::eq(winner, claim));
-        match self.symbols.get(&*claim.name).filter(|_| wins) {
-            Some(symbol) => {
-                *symbol.is_winner_preserved.get_or_init(|| self.has_reason_to_stay(claim))
-            }
-            None => self.has_reason_to_stay(claim),
-        }
-    }
-
-    fn has_reason_to_stay(&self, claim: &Claim) -> bool {
         let name = &claim.name;
-        let Source::Ir(id) = claim.source else { return true };
+        let (Source::Ir(id), Some(symbol)) = (claim.source, self.symbols.get(&**name)) else {
+            return true;
+        };
         let (unit, seen) = (self.unit(id), |it: &Claim| it.is_seen && self.seen.has(it.object));
         let is_outsider = |other: &Claim| match other.source {
             Source::MachineCode => true,
@@ -178,18 +222,19 @@ impl<'p, 'a> Program<'p, 'a> {
             }
         };
         let is_discardable = unit.global(name).is_some_and(|global| global.discardable);
-        let is_marked_by = |it: &Claim| match it.source {
-            Source::Ir(other) if other == id || unit.engine != Engine::Gcc => {
-                self.unit(other).is_marked_used(name)
-            }
-            _ => false,
+        let is_held = || self.claims(name).any(|other| seen(other) && is_outsider(other));
+        let marks =
+            |it: &Claim| matches!(it.source, Source::Ir(it) if self.unit(it).is_marked_used(name));
+        let is_marked = || match unit.engine {
+            Engine::Gcc => unit.is_marked_used(name),
+            _ => *symbol.is_marked_used.get_or_init(|| self.claims(name).any(marks)),
         };
         self.is_root(name)
             // rustc keeps every symbol whose name the source chose.
             || (self.is_rustc() && !name.starts_with(b"_ZN") && !name.starts_with(b"_R"))
-            || self.claims(name).any(|other| seen(other) && is_outsider(other))
+            || *symbol.is_held[usize::from(unit.engine == Engine::Gcc)].get_or_init(is_held)
             || (self.is_exported(claim) && !is_discardable)
-            || self.claims(name).any(is_marked_by)
+            || is_marked()
     }
 }
 
@@ -208,18 +253,26 @@ fn roots(command: &Command, inputs: &Inputs<'_>) -> Vec<Name> {
 
 /// Whether the libraries that a driver adds, and the linker itself, define all these symbols.
 fn runtime_defines(command: &Command, host: &dyn Host, mut left: FxHashSet<Name>) -> bool {
-    const PROVIDED: [&str; 5] =
-        ["_start", "_GLOBAL_OFFSET_TABLE_", "__dso_handle", "atexit", "__stack_chk_fail_local"];
-    left.retain(|name| !PROVIDED.iter().any(|provided| provided.as_bytes() == &**name));
-    for library in ["libc.so.6", "libm.so.6", "libstdc++.so.6", "libgcc_s.so.1"] {
-        if left.is_empty() {
-            break;
-        }
-        let runtime = Loader::new(command, host).load_library(library);
-        let claims = (0..runtime.objects.len()).flat_map(|id| runtime.claims(id));
-        for claim in claims.filter(|it| it.definition.is_defined()) {
-            left.remove(&claim.name);
+    let mut libraries = runtime_symbols(command, host);
+    while !left.is_empty()
+        && let Some(names) = libraries.next()
+    {
+        for name in names {
+            left.remove(&name);
         }
     }
     left.is_empty()
+}
+
+/// What the linker defines, and then each of the libraries that a driver adds.
+fn runtime_symbols(command: &Command, host: &dyn Host) -> impl Iterator<Item = Vec<Name>> {
+    const PROVIDED: [&str; 5] =
+        ["_start", "_GLOBAL_OFFSET_TABLE_", "__dso_handle", "atexit", "__stack_chk_fail_local"];
+    let defined_in = move |library| {
+        let runtime = Loader::new(command, host).load_library(library);
+        let claims = (0..runtime.objects.len()).flat_map(|id| runtime.claims(id));
+        claims.filter(|it| it.definition.is_defined()).map(|it| it.name.clone()).collect()
+    };
+    let libraries = ["libc.so.6", "libm.so.6", "libstdc++.so.6", "libgcc_s.so.1"];
+    [PROVIDED.map(Name::from).to_vec()].into_iter().chain(libraries.into_iter().map(defined_in))
 }

@@ -21,12 +21,12 @@ use super::inputs::ObjectId;
 use super::{Host, Warning};
 use crate::budget::Budget;
 use crate::gcc::{self, GccObject};
-use crate::{Definition, Error, Name, Scope};
+use crate::{Definition, Error, Name, Scope, name};
 
 pub(super) type UnitId = usize;
 
 /// What the optimiser does with a unit.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) enum Engine {
     /// LLVM merges it with the others, into one assembly file.
     Full,
@@ -168,7 +168,7 @@ impl<'a> Unit<'a> {
                 Code::Gcc(_, object, index) => gcc_globals(&object.units[*index]),
             };
             let mut globals = self.or_warn(globals).unwrap_or_default();
-            globals.sort_by(|a, b| a.name.cmp(&b.name));
+            name::sort_by_name(&mut globals, |global| &global.name);
             globals.dedup_by(|later, first| later.name == first.name);
             globals
         })

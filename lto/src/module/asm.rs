@@ -16,7 +16,7 @@ use crate::{Error, Name};
 
 /// How much text a module's macros may give once those of another have reached a limit. The answer
 /// is incomplete by then, and every member of an archive may have the same fault.
-const EXPANDED_BYTES_AFTER_RUNAWAY: usize = 256 << 10;
+const EXPANDED_BYTES_AFTER_RUNAWAY: usize = 32 << 10;
 
 /// A piece of asm, before it is parsed.
 pub(super) struct Source<'a> {
@@ -66,6 +66,7 @@ impl Reader<'_> {
         module.asm.push(piece);
         module.sources = std::mem::take(context.sources_mut());
         module.diagnostics = diagnostics;
+        drop((recorder, context));
         module.sorted()
     }
 

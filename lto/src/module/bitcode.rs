@@ -1,5 +1,7 @@
 //! The symbols and the asm of an LLVM module.
 
+use std::num::NonZeroU64;
+
 use asmlens_bitcode::{
     self as ir, ArgumentValue, AsmCall, AsmDialect, Global, GlobalId, GlobalKind, InlineAsm,
     Linkage, Mangling, UnnamedAddr, Visibility,
@@ -24,6 +26,7 @@ impl Reader<'_> {
         let mut module = Module::new(name, ModuleKind::Bitcode, ir.triple.clone(), format);
         let used: FxHashSet<_> = ir.used()?.into_iter().chain(ir.compiler_used()?).collect();
         let (mut private, mut room) = (Vec::new(), MAX_NAME_BYTES);
+        module.symbols.reserve(ir.globals.len());
         for (id, global) in ir.iter_globals() {
             if global.linkage == Linkage::Private {
                 private.push(id);
@@ -48,7 +51,9 @@ impl Reader<'_> {
             let private = private.into_iter().map(|id| ir.symbol_name(id));
             let private: FxHashSet<_> = private.collect::<Result<_, _>>()?;
             module.merge(asm);
-            module.symbols.retain(|it| it.is_defined() || !private.contains(&*it.name));
+            if !private.is_empty() {
+                module.symbols.retain(|it| it.is_defined() || !private.contains(&*it.name));
+            }
         }
         objective_c::add_class_symbols(ir, &mut module.symbols)?;
         Ok(module.sorted())
@@ -120,7 +125,7 @@ fn symbol(ir: &ir::Module<'_>, id: GlobalId, format: ObjectFormat) -> Result<Sym
             (GlobalKind::Variable(variable), _) if variable.is_constant => Permissions::ReadOnly,
             _ => Permissions::Data,
         });
-        attributes.alignment = global.alignment_log2.map(|log| 1 << log);
+        attributes.alignment = global.alignment_log2.and_then(|log| NonZeroU64::new(1 << log));
         attributes.comdat = base.is_some_and(|base| base.comdat.is_some());
         attributes.alias = matches!(global.kind, GlobalKind::Alias(_));
     }
@@ -134,10 +139,12 @@ fn symbol(ir: &ir::Module<'_>, id: GlobalId, format: ObjectFormat) -> Result<Sym
     if let GlobalKind::Alias(aliasee) = global.kind
         && let Some(target) = ir.global_behind(aliasee)?
     {
-        symbol.alias_of = Some((*ir.symbol_name(target)?).into());
+        symbol.set_alias_of((*ir.symbol_name(target)?).into());
     }
-    if global.linkage == Linkage::Common {
-        symbol.common_size = ir.size_of(global.value_type)?;
+    if global.linkage == Linkage::Common
+        && let Some(size) = ir.size_of(global.value_type)?
+    {
+        symbol.set_common_size(size);
     }
     Ok(symbol)
 }

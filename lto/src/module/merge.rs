@@ -1,5 +1,7 @@
 //! Merges what asm says about symbols into the compiler's table, as assembling the two together would.
 
+use std::num::NonZeroU64;
+
 use asmlens_targets::mc::{
     Context, RecordedSymbol, Recorder, SectionFlags, SectionKind, Span, SymbolState, SymbolType,
     Visibility,
@@ -24,12 +26,15 @@ pub(super) struct AsmSymbol {
 }
 
 impl AsmSymbol {
-    pub(super) fn table(recorder: &Recorder, context: &Context) -> impl Iterator<Item = Self> {
+    pub(super) fn table<'a>(
+        recorder: &'a Recorder,
+        context: &'a Context,
+    ) -> impl Iterator<Item = Self> {
         let sections: Vec<Name> = context.sections().map(|(_, it)| it.name[..].into()).collect();
-        recorder.symbols(context).into_iter().map(move |row| Self::new(row, context, &sections))
+        recorder.symbols(context).map(move |row| Self::new(row, context, &sections))
     }
 
-    fn new(row: RecordedSymbol, context: &Context, section_names: &[Name]) -> Self {
+    fn new(row: RecordedSymbol<'_>, context: &Context, section_names: &[Name]) -> Self {
         let section_id = row.section.or(row.common.and_then(|common| common.section));
         let section = section_id.map(|section| context.section(section));
         let definition = match row.state {
@@ -56,18 +61,22 @@ impl AsmSymbol {
             Some(_) => Some(Permissions::ReadOnly),
             None => row.common.map(|_| Permissions::Data),
         };
-        attributes.alignment = row.common.and_then(|common| common.alignment);
+        attributes.alignment = row.common.and_then(|common| NonZeroU64::new(common.alignment?));
         attributes.comdat = section.is_some_and(|it| it.flags.contains(SectionFlags::COMDAT));
         attributes.alias = row.alias_of.is_some() && definition.is_defined();
 
         let letter = row.letter.unwrap_or('U');
-        let mut symbol = Symbol::new(row.name.into(), attributes, letter, Origin::Asm);
+        let mut symbol = Symbol::new((*row.name).into(), attributes, letter, Origin::Asm);
         symbol.section = section_id.map(|section| section_names[section.index()].clone());
-        symbol.common_size = row.common.filter(|_| section.is_none()).map(|common| common.size);
-        symbol.alias_of = row.alias_of.map(|original| context.name(original).as_bytes().into());
+        if let Some(common) = row.common.filter(|_| section.is_none()) {
+            symbol.set_common_size(common.size);
+        }
+        if let Some(original) = row.alias_of {
+            symbol.set_alias_of(context.name(original).as_bytes().into());
+        }
         let signs: &[u8] = if row.is_default_version { b"@@" } else { b"@" };
         let defined_name =
-            row.version.map(|node| [symbol.name.unversioned(), signs, &node].concat().into());
+            row.version.map(|node| [symbol.name.unversioned(), signs, node].concat().into());
         let RecordedSymbol { state, definition, first_use, .. } = row;
         Self { symbol, state, in_object: row.letter.is_some(), definition, first_use, defined_name }
     }
@@ -122,16 +131,26 @@ impl AsmSymbol {
 impl Module {
     pub(super) fn merge(&mut self, asm: Assembled) {
         (self.asm, self.sources, self.diagnostics) = (asm.pieces, asm.sources, asm.diagnostics);
-        let names = self.symbols.iter().map(|symbol| symbol.name.clone());
-        let positions: FxHashMap<Name, usize> = names.zip(0..).collect();
+        // As a rule the asm has far fewer names than the compiler.
+        let wanted = asm.symbols.iter().flat_map(|row| {
+            [Some(&row.symbol.name), row.symbol.alias_of(), row.defined_name.as_ref()]
+        });
+        let mut positions: FxHashMap<Name, Option<usize>> =
+            wanted.flatten().map(|name| (name.clone(), None)).collect();
+        for (index, symbol) in self.symbols.iter().enumerate() {
+            if let Some(position) = positions.get_mut(&symbol.name) {
+                *position = Some(index);
+            }
+        }
+        let position = |name: &Name| *positions.get(name)?;
         for mut row in asm.symbols {
-            let original = row.symbol.alias_of.as_ref().and_then(|name| positions.get(name));
-            if let Some(original) = original.map(|&index| &self.symbols[index])
+            let original = row.symbol.alias_of().and_then(position);
+            if let Some(original) = original.map(|index| &self.symbols[index])
                 && original.is_defined()
             {
                 row.take_after(original);
             }
-            match positions.get(&row.symbol.name).map(|&index| &mut self.symbols[index]) {
+            match position(&row.symbol.name).map(|index| &mut self.symbols[index]) {
                 None if row.in_object => self.symbols.push(row.symbol),
                 None => {}
                 Some(known) if !row.symbol.is_defined() => row.refine(known),
@@ -140,7 +159,8 @@ impl Module {
                     if row.symbol.attributes.scope == Scope::Default && !known.is_defined() {
                         row.symbol.attributes.scope = known.attributes.scope;
                     }
-                    *known = Symbol { marked_used: known.marked_used, ..row.symbol };
+                    row.symbol.marked_used = known.marked_used;
+                    *known = row.symbol;
                 }
                 Some(_) => {}
             }

@@ -57,7 +57,8 @@ fn to_internalize(
     // `.symver` copies its target's binding, so a local target would give a local version.
     let versions =
         unit.module.symbols.iter().filter(|it| it.origin == Origin::Asm && it.name.contains(&b'@'));
-    let versioned: FxHashSet<_> = versions.filter_map(|it| it.alias_of.as_deref()).collect();
+    let versioned: FxHashSet<_> =
+        versions.filter_map(|it| it.alias_of().map(|name| &**name)).collect();
     let stays = |id, global: &ir::Global<'_>| {
         let name = unit.name(id);
         let is_needed = visible.contains(name) || visible.contains(unit.answers_to(name));

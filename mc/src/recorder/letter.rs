@@ -3,7 +3,7 @@
 use super::RecordedSymbol;
 use crate::{Context, ObjectFormat, Section, SectionFlags, SectionKind, SymbolType};
 
-pub(super) fn of(row: &RecordedSymbol, context: &Context) -> char {
+pub(super) fn of(row: &RecordedSymbol<'_>, context: &Context) -> char {
     let format = context.format();
     let is_elf = format == ObjectFormat::Elf;
     let shows_weak = row.state.is_weak() && format != ObjectFormat::MachO;

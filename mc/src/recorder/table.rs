@@ -1,5 +1,7 @@
 //! Turns what was recorded into the symbol table of the object that the assembly would become.
 
+use std::borrow::Cow;
+
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Details, Recorder, SymbolState, letter};
@@ -11,11 +13,11 @@ use crate::{
 /// One row of the symbol table.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
-pub struct RecordedSymbol {
+pub struct RecordedSymbol<'a> {
     /// The symbol. For a versioned name, the one that `.symver` was applied to.
     pub symbol: Symbol,
     /// The name as the linker sees it, with any `@VERSION`.
-    pub name: Vec<u8>,
+    pub name: Cow<'a, [u8]>,
     /// Whether it is defined, and how widely it is seen.
     pub state: SymbolState,
     /// `llvm-nm`'s letter. `None` if the assembler leaves the name out of the object: an unused
@@ -34,7 +36,7 @@ pub struct RecordedSymbol {
     /// The symbol that it is another name for, perhaps at an offset.
     pub alias_of: Option<Symbol>,
     /// For a name that `.symver` made, the version without its `@` or `@@`.
-    pub version: Option<Vec<u8>>,
+    pub version: Option<&'a [u8]>,
     /// Whether `.symver` said `@@` or `@@@`, which only a definition's name shows.
     pub is_default_version: bool,
     /// `.no_dead_strip`
@@ -49,20 +51,14 @@ impl Recorder {
     /// The symbol table, in order of first mention, with versioned names last.
     ///
     /// Temporary labels are left out, unless they are global or never defined.
-    pub fn symbols(&self, context: &Context) -> Vec<RecordedSymbol> {
+    pub fn symbols<'a>(&'a self, context: &'a Context) -> impl Iterator<Item = RecordedSymbol<'a>> {
         let table = Table::new(self, context);
-        let mut rows: Vec<_> = context.symbols().filter_map(|symbol| table.row(symbol)).collect();
-        for (symbol, version, _) in &self.versions {
-            if let Ok(index) = rows.binary_search_by_key(symbol, |row| row.symbol) {
-                table.apply(&mut rows[index], version);
-            }
-        }
         let mut seen = FxHashSet::default();
-        for (symbol, version, span) in &self.versions {
-            let versioned = table.versioned(*symbol, version, *span);
-            rows.extend(versioned.filter(|row| seen.insert(row.name.clone())));
-        }
-        rows
+        let versioned = self.versions.iter().filter_map(|(symbol, version, span)| {
+            table.versioned(*symbol, version, *span).filter(|row| seen.insert(row.name.clone()))
+        });
+        let versioned: Vec<_> = versioned.collect();
+        context.symbols().filter_map(move |symbol| table.row(symbol)).chain(versioned)
     }
 }
 
@@ -74,6 +70,7 @@ struct Table<'a> {
     group_signatures: FxHashSet<Symbol>,
     /// Undefined names that stand for the start of the section so named.
     section_symbols: FxHashSet<Symbol>,
+    versions: FxHashMap<Symbol, Vec<&'a Version>>,
 }
 
 /// What an assignment comes to in the end.
@@ -86,14 +83,14 @@ enum Resolved {
 
 impl<'a> Table<'a> {
     fn new(recorder: &'a Recorder, context: &'a Context) -> Self {
-        let next = |symbol: &Symbol| recorder.details.get(symbol)?.weak_reference_to;
+        let next = |symbol: &Symbol| recorder.weak_references.get(symbol).copied();
         let mut weakly_used = FxHashMap::default();
-        for (alias, details) in &recorder.details {
-            let chain = std::iter::successors(details.weak_reference_to, next).take(100);
-            if recorder.state(*alias) != SymbolState::NeverSeen
+        for (&alias, &target) in &recorder.weak_references {
+            let chain = std::iter::successors(Some(target), next).take(100);
+            if recorder.state(alias) != SymbolState::NeverSeen
                 && let Some(target) = chain.last()
             {
-                let span = details.first_use.unwrap_or(context.symbol_span(*alias));
+                let span = recorder.details(alias).first_use.unwrap_or(context.symbol_span(alias));
                 let first = weakly_used.entry(target).or_insert(span);
                 *first = span.min(*first);
             }
@@ -113,32 +110,40 @@ impl<'a> Table<'a> {
         let section_symbols = (names.chain([&b".data"[..], b".bss"]))
             .filter_map(|name| context.find(name).filter(is_section_symbol))
             .collect();
-        Self { recorder, context, weakly_used, group_signatures, section_symbols }
+        let mut versions = FxHashMap::<_, Vec<_>>::default();
+        for (symbol, version, _) in &recorder.versions {
+            versions.entry(*symbol).or_default().push(version);
+        }
+        Self { recorder, context, weakly_used, group_signatures, section_symbols, versions }
     }
 
     fn details(&self, symbol: Symbol) -> Details {
-        self.recorder.details.get(&symbol).copied().unwrap_or_default()
+        self.recorder.details(symbol)
     }
 
-    fn row(&self, symbol: Symbol) -> Option<RecordedSymbol> {
+    #[inline]
+    fn row(&self, symbol: Symbol) -> Option<RecordedSymbol<'a>> {
         let state = self.recorder.state(symbol);
         let is_private = self.context.is_temporary(symbol)
             && (!state.is_external() || self.context.is_numeric_label(symbol));
         if is_private || self.section_symbols.contains(&symbol) {
-            None
-        } else {
-            self.describe(symbol)
+            return None;
         }
+        let mut row = self.describe(symbol)?;
+        for version in self.versions.get(&symbol).into_iter().flatten() {
+            self.apply(&mut row, version);
+        }
+        Some(row)
     }
 
-    fn describe(&self, symbol: Symbol) -> Option<RecordedSymbol> {
+    fn describe(&self, symbol: Symbol) -> Option<RecordedSymbol<'a>> {
         let (context, details) = (self.context, self.details(symbol));
         let weak_use = self.weakly_used.get(&symbol).copied();
         let mut state = self.recorder.state(symbol);
         let is_signature =
             self.group_signatures.contains(&symbol) && state == SymbolState::NeverSeen;
         state = match state {
-            _ if details.weak_reference_to.is_some() => return None,
+            _ if self.recorder.weak_references.contains_key(&symbol) => return None,
             SymbolState::NeverSeen if weak_use.is_some() => SymbolState::UndefinedWeak,
             SymbolState::NeverSeen if is_signature => SymbolState::Defined,
             SymbolState::NeverSeen if details.declared => SymbolState::Used,
@@ -148,13 +153,13 @@ impl<'a> Table<'a> {
         let own_span = Some(context.symbol_span(symbol));
         let mut row = RecordedSymbol {
             symbol,
-            name: context.name(symbol).0.to_vec(),
+            name: context.name(symbol).0.into(),
             state,
             letter: None,
             symbol_type: details.symbol_type,
             visibility: details.visibility,
             section: None,
-            common: details.common,
+            common: self.recorder.commons.get(&symbol).copied(),
             size: details.size,
             alias_of: None,
             version: None,
@@ -205,7 +210,7 @@ impl<'a> Table<'a> {
         Some(row)
     }
 
-    fn alias(&self, row: &mut RecordedSymbol, base: Symbol) {
+    fn alias(&self, row: &mut RecordedSymbol<'_>, base: Symbol) {
         let original = self.details(base);
         row.alias_of = Some(base).filter(|&base| !self.context.is_temporary(base));
         row.size = row.size.or(original.size);
@@ -238,22 +243,27 @@ impl<'a> Table<'a> {
     }
 
     /// The row that `.symver` adds.
-    fn versioned(&self, symbol: Symbol, version: &Version, span: Span) -> Option<RecordedSymbol> {
+    fn versioned(
+        &self,
+        symbol: Symbol,
+        version: &'a Version,
+        span: Span,
+    ) -> Option<RecordedSymbol<'a>> {
         let mut row = self.describe(symbol)?;
         let at = memchr::memchr(b'@', &version.name)?;
         let signs = version.name[at..].iter().take_while(|&&byte| byte == b'@').count();
         let node = &version.name[at + signs..];
         row.is_default_version = signs > 1;
         let signs = if row.state.is_defined() { signs.min(2) } else { 1 };
-        row.name = [&version.name[..at + signs], node].concat();
-        row.version = Some(node.to_vec());
+        row.name = [&version.name[..at + signs], node].concat().into();
+        row.version = Some(node);
         row.alias_of = Some(symbol);
         row.definition = row.definition.map(|_| span);
         Some(row)
     }
 
     /// What `.symver` does to the original name.
-    fn apply(&self, row: &mut RecordedSymbol, version: &Version) {
+    fn apply(&self, row: &mut RecordedSymbol<'_>, version: &Version) {
         let renames = memchr::memmem::find(&version.name, b"@@@").is_some();
         // A relocation keeps a removed name alive.
         let removed = version.action == VersionAction::Remove

@@ -15,7 +15,7 @@ fn report(triple: &str, text: &str) -> String {
         let help = diagnostic.help.as_ref().map(|help| format!(" ({help})")).unwrap_or_default();
         report += &format!("{}:{} {diagnostic}{help}\n", place.line, place.column);
     }
-    for row in recorder.symbols(assembler.context()).iter().filter(|it| it.state.is_defined()) {
+    for row in recorder.symbols(assembler.context()).filter(|it| it.state.is_defined()) {
         report += &format!("defined {}\n", String::from_utf8_lossy(&row.name));
     }
     report

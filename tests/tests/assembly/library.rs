@@ -60,7 +60,7 @@ fn a_caller_can_add_a_directive() {
     });
     let mut recorder = Recorder::default();
     let context = feed(assembler, &["f: .EXPORT f"], &mut recorder);
-    assert_eq!(recorder.symbols(&context)[0].letter, Some('T'));
+    assert_eq!(recorder.symbols(&context).next().unwrap().letter, Some('T'));
 }
 
 #[test]

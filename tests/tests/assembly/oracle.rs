@@ -44,7 +44,7 @@ impl Oracle {
         assembler.feed("case.s", text, &mut out);
         assembler.finish();
         let (recorder, (printer, DataSection(data))) = out;
-        let rows = recorder.symbols(assembler.context()).into_iter().filter_map(|row| {
+        let rows = recorder.symbols(assembler.context()).filter_map(|row| {
             Some(format!("{} {}", row.letter?, String::from_utf8_lossy(&row.name)))
         });
         let errors = assembler.diagnostics().iter().filter(|it| it.is_error());

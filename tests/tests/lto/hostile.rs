@@ -47,5 +47,5 @@ fn after_one_runaway_module_the_rest_get_less() {
     let scratch = Scratch::default();
     scratch.write("a.c", r#"asm(".rept 1000000000\n.endr");"#);
     scratch.shell("gcc -flto -c a.c").success();
-    check(&scratch, "past the limit of 262144 bytes");
+    check(&scratch, "past the limit of 32768 bytes");
 }

@@ -1,11 +1,13 @@
 //! Inlining across files copies asm that may be assembled only once.
 
+use std::rc::Rc;
+
 use rustc_hash::FxHashMap;
 
 use super::{HazardKind, Remedy, Search, Site};
 use crate::gcc::Usage;
 use crate::link::command::Output;
-use crate::link::resolve::Claim;
+use crate::link::resolve::{Claim, Source};
 use crate::link::unit::{Engine, NoteKind, UnitId};
 use crate::{Name, Scope};
 
@@ -13,26 +15,43 @@ use crate::{Name, Scope};
 const MAX_DEPTH: usize = 32;
 
 /// Where the copies of a function's body may end up.
-#[derive(Clone, Debug, Default)]
+#[derive(Debug, Default)]
 pub(super) struct Copies {
-    /// The unit whose code holds each copy. None is listed more than twice.
-    pub(super) homes: Vec<UnitId>,
+    /// The unit whose code holds each copy, and through how many callers it got there. Sorted, and
+    /// no unit is listed more than twice.
+    homes: Vec<(UnitId, usize)>,
     /// Whether any of them crossed from one unit to another, which takes LTO.
     crossed: bool,
 }
 
 impl Copies {
-    fn add(&mut self, homes: &[UnitId]) {
-        for &home in homes {
-            let at = self.homes.partition_point(|&it| it < home);
-            if self.homes.get(at + 1) != Some(&home) {
-                self.homes.insert(at, home);
-            }
+    /// Each unit that may hold a copy, once.
+    pub(super) fn homes(&self) -> impl Iterator<Item = UnitId> {
+        self.homes.chunk_by(|a, b| a.0 == b.0).map(|copies| copies[0].0)
+    }
+
+    /// Adds a copy wherever a caller has one.
+    fn follow(&mut self, caller: &Self) {
+        if self.homes.len() + caller.homes.len() > self.homes.capacity() {
+            self.tidy();
+            self.homes.reserve(self.homes.len() + caller.homes.len());
         }
+        let near = caller.homes.iter().filter(|&&(_, distance)| distance < MAX_DEPTH);
+        self.homes.extend(near.map(|&(home, distance)| (home, distance + 1)));
+    }
+
+    fn tidy(&mut self) {
+        self.homes.sort();
+        let mut last_two = [None; 2];
+        self.homes.retain(|&(home, _)| {
+            let is_third = last_two[0] == Some(home);
+            last_two = [last_two[1], Some(home)];
+            !is_third
+        });
     }
 }
 
-pub(super) type Known = FxHashMap<(UnitId, Name), Copies>;
+pub(super) type Known = FxHashMap<(UnitId, Name), Rc<Copies>>;
 
 impl Search<'_, '_, '_> {
     pub(super) fn duplicated_labels(&mut self) {
@@ -42,9 +61,9 @@ impl Search<'_, '_, '_> {
                 let note =
                     piece.unrepeatable.as_ref().filter(|_| !self.is_overridden(id, function));
                 let Some(note) = note else { continue };
-                let Copies { homes, crossed } = self.copies(id, function, &mut known, 0);
+                let Copies { homes, crossed } = &*self.copies(id, function, &mut known, 0);
                 let in_one_file =
-                    unit.engine != Engine::Thin || homes.windows(2).any(|it| it[0] == it[1]);
+                    unit.engine != Engine::Thin || homes.windows(2).any(|it| it[0].0 == it[1].0);
                 let global = piece.notes(NoteKind::Label).find(|it| asm.is_external(&it.name));
                 if !crossed || homes.len() < 2 || !(in_one_file || global.is_some()) {
                     continue;
@@ -81,19 +100,41 @@ impl Search<'_, '_, '_> {
         function: &Name,
         known: &mut Known,
         depth: usize,
-    ) -> Copies {
+    ) -> Rc<Copies> {
         let key = (id, function.clone());
         if let Some(copies) = known.get(&key) {
             return copies.clone();
         }
+        if let Some(winner) = self.stand_in(id, function) {
+            return self.copies(winner, function, known, depth);
+        }
         // This is also the answer for a call from within itself.
-        let single = Copies { homes: vec![id], crossed: false };
+        let single = Rc::new(Copies { homes: vec![(id, 0)], crossed: false });
         known.insert(key.clone(), single.clone());
         let copies =
             if depth < MAX_DEPTH { self.inlined(id, function, known, depth) } else { None };
-        let copies = copies.unwrap_or(single);
+        let copies = copies.map_or(single, Rc::new);
         known.insert(key, copies.clone());
         copies
+    }
+
+    /// For one of the many copies of an inline function, the unit with the one that wins. They have
+    /// the same callers, which then need to be followed only once.
+    fn stand_in(&self, id: UnitId, function: &Name) -> Option<UnitId> {
+        self.claim_of(id, function)?;
+        let Source::Ir(winner) = self.program.winner(function)?.source else { return None };
+        let (own, other) = (self.program.unit(id), self.program.unit(winner));
+        let is_alike = || match own.engine {
+            Engine::Thin => own.may_import(function) && other.may_import(function),
+            _ => true,
+        };
+        let is_inlined = || own.may_inline(function) && other.may_inline(function);
+        (winner != id
+            && own.engine == other.engine
+            && self.stays(winner)
+            && is_alike()
+            && is_inlined())
+        .then_some(winner)
     }
 
     /// `None` if the function is never inlined.
@@ -105,39 +146,45 @@ impl Search<'_, '_, '_> {
         depth: usize,
     ) -> Option<Copies> {
         let (program, unit) = (self.program, self.program.unit(id));
-        let others = self.sharers(id, function);
+        let is_alone = self.sharers(id, function).next().is_none();
         if self.claim_of(id, function).is_some_and(|claim| self.is_interposable(id, claim))
-            || (others.is_empty() && unit.uses_of(function).is_some_and(|uses| uses.is_empty()))
+            || (is_alone && unit.uses_of(function).is_some_and(|uses| uses.is_empty()))
             || !unit.may_inline(function)
         {
             return None;
         }
-        let mut has_own_copy = self.is_kept(id, function);
+        // ThinLTO decides what is dead before it inlines.
+        let mut has_own_copy =
+            self.is_kept(id, function) || (unit.engine == Engine::Thin && !is_alone);
+        let travels = !is_alone && (unit.engine != Engine::Thin || unit.may_import(function));
         let (mut copies, mut calls) = (Copies::default(), 0);
-        for other in [id].into_iter().chain(others) {
-            let reaches = match unit.engine {
-                _ if other == id => true,
-                _ if !self.stays(other) || program.unit(other).engine != unit.engine => false,
-                Engine::Thin => unit.may_import(function),
-                _ => true,
-            };
-            // ThinLTO decides what is dead before it inlines.
-            has_own_copy |= !reaches || (other != id && unit.engine == Engine::Thin);
-            if !reaches {
+        let mut first_followed_in = FxHashMap::default();
+        for other in [id].into_iter().chain(self.sharers(id, function).take_while(|_| travels)) {
+            if other != id && (!self.stays(other) || program.unit(other).engine != unit.engine) {
+                has_own_copy = true;
                 continue;
             }
             let unknown = || vec![(Name::default(), Usage::CallInLoop)];
             for (user, usage) in program.unit(other).uses_of(function).unwrap_or_else(unknown) {
-                let callers = self.copies(other, &user, known, depth + 1);
+                let caller = self.copies(other, &user, known, depth + 1);
                 // A call through a pointer may turn out to be a direct one.
                 has_own_copy |= usage == Usage::Address;
-                copies.add(&callers.homes);
-                copies.add(if usage == Usage::CallInLoop { &callers.homes } else { &[] });
-                copies.crossed |= callers.crossed || other != id;
+                copies.crossed |= caller.crossed || other != id;
                 calls += 1;
+                // Many units' copies of an inline caller come to one.
+                let is_shared = self.stand_in(other, &user).is_some();
+                if is_shared && *first_followed_in.entry(user).or_insert(other) != other {
+                    continue;
+                }
+                copies.follow(&caller);
+                if usage == Usage::CallInLoop {
+                    copies.follow(&caller);
+                }
             }
         }
-        copies.add(if has_own_copy { std::slice::from_ref(&id) } else { &[] });
+        copies.homes.extend(has_own_copy.then_some((id, 0)));
+        copies.tidy();
+        copies.homes.shrink_to_fit();
         ((calls == 1 && !has_own_copy) || !unit.is_large(function)).then_some(copies)
     }
 

@@ -195,7 +195,13 @@ impl<'p> Search<'_, 'p, '_> {
                 Remedy::Native,
             )
         });
-        program.claims(name).filter_map(rivalry).chain(needless).collect()
+        program
+            .compiled_definitions(name)
+            .iter()
+            .copied()
+            .filter_map(rivalry)
+            .chain(needless)
+            .collect()
     }
 
     /// ThinLTO gives each reader of a constant variable its own copy, which would meet the default.
@@ -263,7 +269,7 @@ fn defining_site<'p>(id: UnitId, asm: &'p Asm, claim: &'p Claim) -> Option<Site<
     let original = || {
         let mut versions =
             asm.symbols().iter().filter(|it| it.name.unversioned() == claim.name.unversioned());
-        versions.find_map(|symbol| symbol.alias_of.as_ref())
+        versions.find_map(Symbol::alias_of)
     };
     let (piece, note) = (asm.definition(&claim.name))
         .or_else(|| asm.notes(NoteKind::Global).find(|it| it.1.name == claim.name))

@@ -1,13 +1,79 @@
 //! ThinLTO copies a function into other files, and leaves the file-scope asm behind.
 
-use rustc_hash::FxHashSet;
+use std::path::PathBuf;
+use std::rc::Rc;
+
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::company::difference;
-use super::copies::Known;
+use super::copies::{Copies, Known};
 use super::names::is_static;
 use super::{HazardKind, Remedy, Search, Site};
-use crate::link::unit::{Asm, Engine, NoteKind, Piece, UnitId};
-use crate::{Definition, Name};
+use crate::link::program::Program;
+use crate::link::unit::{Asm, Engine, Fragment, NoteKind, Piece, Unit, UnitId};
+use crate::{Definition, Name, Scope};
+
+/// What a unit has under a name that imported asm uses.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct Namesake {
+    is_local: bool,
+    /// That of the compiler's global.
+    definition: Option<Definition>,
+}
+
+impl Namesake {
+    fn of(unit: &Unit<'_>, name: &Name) -> Self {
+        let global = unit.global(name);
+        let is_local = global.is_some_and(|it| it.scope == Scope::Internal)
+            || unit.asm().is_some_and(|it| it.definition(name).is_some() && !it.is_external(name));
+        Self { is_local, definition: global.map(|it| it.definition) }
+    }
+}
+
+/// Picks the importers that are worth trying, since a header's asm may reach thousands that are alike.
+#[derive(Default)]
+struct Importers<'p> {
+    /// For each unit that has any, a number for the asm that imported code would follow.
+    settings: FxHashMap<UnitId, usize>,
+    picked: FxHashMap<(*const Copies, Vec<&'p Name>), Vec<UnitId>>,
+}
+
+impl<'p> Importers<'p> {
+    fn new(program: &Program<'p, '_>) -> Self {
+        let mut numbers = FxHashMap::<(Vec<&Fragment>, Vec<PathBuf>), usize>::default();
+        let number = |(id, _, asm): (UnitId, _, &'p Asm)| {
+            let next = numbers.len();
+            (id, *numbers.entry((setting(asm).collect(), asm.folders.all())).or_insert(next))
+        };
+        Self { settings: program.asm().map(number).collect(), picked: FxHashMap::default() }
+    }
+
+    /// The first two of each kind, as one may be the function's own unit.
+    fn pick(
+        &mut self,
+        program: &Program<'p, '_>,
+        copies: &Rc<Copies>,
+        pieces: &[&'p Piece],
+    ) -> &[UnitId] {
+        let notes = pieces.iter().flat_map(|piece| &piece.trace.notes);
+        let key = (Rc::as_ptr(copies), notes.map(|note| &note.name).collect());
+        self.picked.entry(key).or_insert_with_key(|(_, names)| {
+            let mut counts = FxHashMap::<_, usize>::default();
+            let is_new = |home: &UnitId| {
+                let namesakes = names.iter().map(|name| Namesake::of(program.unit(*home), name));
+                let kind = (self.settings.get(home), namesakes.collect::<Vec<_>>());
+                *counts.entry(kind).and_modify(|count| *count += 1).or_default() < 2
+            };
+            copies.homes().filter(is_new).collect()
+        })
+    }
+}
+
+/// The asm that imported code comes after. That in functions counts only for the labels that it takes.
+fn setting(asm: &Asm) -> impl Iterator<Item = &Fragment> {
+    let is_relevant = |piece: &&Piece| piece.function.is_none() || piece.unrepeatable.is_some();
+    asm.pieces.iter().filter(is_relevant).map(|piece| &piece.fragment)
+}
 
 impl<'p> Search<'_, 'p, '_> {
     pub(super) fn lost_on_import(&mut self) {
@@ -20,7 +86,7 @@ impl<'p> Search<'_, 'p, '_> {
             let mut words = piece.fragment.text.split(|byte| b" \t\n;:".contains(byte));
             words.any(|word| macros.contains(word))
         };
-        let mut known = Known::default();
+        let (mut known, mut importers) = (Known::default(), None);
         for (id, _, asm) in thin() {
             self.labels_left_behind(id, asm, &mut known);
             let mut functions: Vec<_> = asm.in_functions().collect();
@@ -31,10 +97,10 @@ impl<'p> Search<'_, 'p, '_> {
                 if pieces.iter().all(|it| it.trace.notes.is_empty() && !may_call_macro(it)) {
                     continue;
                 }
-                let mut homes = self.copies(id, function, &mut known, 0).homes;
-                homes.dedup();
-                let mut importers = homes.into_iter().filter(|&home| home != id);
-                let found = importers.find_map(|home| {
+                let copies = self.copies(id, function, &mut known, 0);
+                let importers = importers.get_or_insert_with(|| Importers::new(program));
+                let homes = importers.pick(program, &copies, &pieces).iter().copied();
+                let found = homes.filter(|&home| home != id).find_map(|home| {
                     let loss = self.lost_name(id, asm, function, &pieces, home);
                     Some((home, loss.or_else(|| self.lost_meaning(id, asm, &pieces, home))?))
                 });
@@ -64,7 +130,7 @@ impl<'p> Search<'_, 'p, '_> {
         for (piece, note) in asm.notes(NoteKind::Label).filter(|it| it.0.function.is_some()) {
             let uses = unit.uses_of(&note.name).filter(|_| !asm.is_external(&note.name));
             for (user, _) in uses.into_iter().flatten() {
-                if self.copies(id, &user, known, 0).homes.iter().any(|&home| home != id) {
+                if self.copies(id, &user, known, 0).homes().any(|home| home != id) {
                     let texts = [
                         format!(
                             "ThinLTO may copy `{user}` into another file, where `{}` is out of reach",
@@ -92,16 +158,11 @@ impl<'p> Search<'_, 'p, '_> {
         home: UnitId,
     ) -> Option<(Site<'p>, String)> {
         let (unit, importer) = (self.program.unit(id), self.program.unit(home));
-        let is_local_there = |name: &Name| {
-            importer.global(name).is_some_and(|it| it.scope == crate::Scope::Internal)
-                || importer
-                    .asm()
-                    .is_some_and(|it| it.definition(name).is_some() && !it.is_external(name))
-        };
         let notes =
             pieces.iter().flat_map(|&piece| piece.trace.notes.iter().map(move |it| (piece, it)));
         notes.into_iter().find_map(|(piece, note)| {
             let name = &note.name;
+            let there = Namesake::of(importer, name);
             let definer = asm.definition(name).map(|(piece, _)| piece.function.as_ref());
             let is_own = definer == Some(Some(function));
             let is_left = definer.is_some() && !asm.is_external(name) && !asm.is_constant(name);
@@ -113,17 +174,13 @@ impl<'p> Search<'_, 'p, '_> {
                 {
                     format!("its file's own `{name}` is out of reach")
                 }
-                NoteKind::Use if definer.is_none() && is_local_there(name) => {
+                NoteKind::Use if definer.is_none() && there.is_local => {
                     format!("`{name}` means something else")
                 }
-                NoteKind::Label if importer.global(name).is_some() && !asm.is_external(name) => {
+                NoteKind::Label if there.definition.is_some() && !asm.is_external(name) => {
                     format!("`{name}` means something else")
                 }
-                NoteKind::Weak
-                    if importer
-                        .global(name)
-                        .is_some_and(|it| it.definition == Definition::Regular) =>
-                {
+                NoteKind::Weak if there.definition == Some(Definition::Regular) => {
                     format!("`{name}` is global and cannot be declared weak")
                 }
                 _ => return None,
@@ -142,10 +199,8 @@ impl<'p> Search<'_, 'p, '_> {
         let theirs = self.program.unit(home).asm();
         let folders = [asm.folders.all(), theirs.map(|it| it.folders.all()).unwrap_or_default()];
         let mut replay = asm.replay(self.program.host, &folders.concat());
-        // The asm in the importer's own functions counts only for the labels that it takes.
-        let is_relevant = |piece: &&Piece| piece.function.is_none() || piece.unrepeatable.is_some();
-        for piece in theirs.iter().flat_map(|it| &it.pieces).filter(is_relevant) {
-            replay.feed(&piece.fragment);
+        for fragment in theirs.into_iter().flat_map(setting) {
+            replay.feed(fragment);
         }
         pieces.iter().find_map(|&piece| {
             replay.reset();

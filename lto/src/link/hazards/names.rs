@@ -1,10 +1,22 @@
 //! Asm names something by text, and LTO changes what the text stands for.
 
+use std::collections::VecDeque;
+
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{HazardKind, Remedy, Search, Site};
+use crate::link::resolve::Source;
 use crate::link::unit::{Asm, Engine, NoteKind, Unit, UnitId};
 use crate::{Name, Origin, Scope};
+
+/// The units of one optimiser that have a name, each in the link's order.
+#[derive(Default)]
+struct Namesakes {
+    statics: VecDeque<UnitId>,
+    globals: VecDeque<UnitId>,
+    /// Those of `globals` whose compiler knows it.
+    declarers: VecDeque<UnitId>,
+}
 
 /// Whether the compiler has a static of this name.
 pub(super) fn is_static(unit: &Unit<'_>, asm: &Asm, name: &[u8]) -> bool {
@@ -55,17 +67,24 @@ impl<'p> Search<'_, 'p, '_> {
             .flat_map(|(.., asm)| &asm.pieces)
             .flat_map(|it| it.mentions().chain(it.definitions()));
         let names: FxHashSet<Name> = notes.map(|note| note.name.clone()).collect();
-        let mut owners: FxHashMap<Name, Vec<UnitId>> = FxHashMap::default();
+        let mut namesakes: FxHashMap<(Engine, Name), Namesakes> = FxHashMap::default();
         for &id in program.units.iter().filter(|&&id| program.unit(id).engine != Engine::Thin) {
             for name in program.unit(id).statics_among(&names) {
-                owners.entry(name).or_default().push(id);
+                namesakes.entry((program.unit(id).engine, name)).or_default().statics.push_back(id);
             }
         }
-        for (id, _, asm) in merged() {
+        for claim in names.iter().flat_map(|name| program.claims(name)) {
+            let Some(id) = claim.source.unit() else { continue };
+            let found = namesakes.entry((program.unit(id).engine, claim.name.clone())).or_default();
+            found.globals.push_back(id);
+            found.declarers.extend((claim.source == Source::Ir(id)).then_some(id));
+        }
+        for (id, unit, asm) in merged() {
             for piece in &asm.pieces {
                 for note in piece.definitions().chain(piece.mentions()) {
-                    let owners = owners.get(&note.name).map_or(&[][..], Vec::as_slice);
-                    if let Some(problem) = self.clash(id, asm, &note.name, owners) {
+                    let found = namesakes.get_mut(&(unit.engine, note.name.clone()));
+                    if let Some(problem) = found.and_then(|it| self.clash(id, asm, &note.name, it))
+                    {
                         let advice = format!("give `{}` a name that no other file uses", note.name);
                         let site = Site::new(id, piece, note);
                         self.report(site, HazardKind::NameClash, [problem, advice], Remedy::Native);
@@ -75,26 +94,33 @@ impl<'p> Search<'_, 'p, '_> {
         }
     }
 
-    /// `owners` are the units that have a static called `name`, in the link's order.
-    fn clash(&self, id: UnitId, asm: &Asm, name: &Name, owners: &[UnitId]) -> Option<String> {
+    /// The first of `units` that is still in LTO, other than `except`.
+    fn first_staying(
+        &self,
+        units: &mut VecDeque<UnitId>,
+        except: Option<UnitId>,
+    ) -> Option<UnitId> {
+        while units.pop_front_if(|first| !self.stays(*first)).is_some() {}
+        units.iter().copied().find(|&it| Some(it) != except && self.stays(it))
+    }
+
+    fn clash(&self, id: UnitId, asm: &Asm, name: &Name, others: &mut Namesakes) -> Option<String> {
         let (program, unit) = (self.program, self.program.unit(id));
-        let meets =
-            |other: &UnitId| *other != id && program.merges(id, *other) && self.stays(*other);
         let label = |other: UnitId| &program.unit(other).label;
-        let global = program.claims(name).filter_map(|claim| claim.source.unit()).find(meets);
+        let global = self.first_staying(&mut others.globals, Some(id));
+        let owner = self.first_staying(&mut others.statics, Some(id));
         if is_static(unit, asm, name) {
             // LLVM lets the first static keep its name, and GCC renames them all. Which member of an
             // archive comes first is too fine a point to rely on.
             let is_member =
                 |it: &UnitId| program.inputs.objects[program.unit(*it).object].archive.is_some();
             let first_wins = unit.engine == Engine::Full && !program.is_rustc() && !is_member(&id);
-            let rivals = owners.iter().copied().take_while(|&it| it != id || !first_wins);
-            let other = label(global.or(rivals.into_iter().find(meets))?);
+            let place = |id: UnitId| (program.rank(program.unit(id).object), id);
+            let other = label(global.or(owner.filter(|&it| !first_wins || place(it) < place(id)))?);
             return Some(format!(
                 "{other} has a `{name}` too, so LTO renames this file's static under the asm"
             ));
         }
-        let owner = owners.iter().copied().find(meets);
         if asm.definition(name).is_some() && !asm.is_external(name) {
             let other = label(global.or(owner)?);
             return Some(format!(
@@ -102,9 +128,7 @@ impl<'p> Search<'_, 'p, '_> {
             ));
         }
         // A static gives way to any global of its name that the compiler knows.
-        let is_declared = program.claims(name).any(|claim| {
-            matches!(claim.source, crate::link::resolve::Source::Ir(it) if program.merges(id, it) && self.stays(it))
-        });
+        let is_declared = self.first_staying(&mut others.declarers, None).is_some();
         let other = label(owner.filter(|_| !is_declared)?);
         Some(format!("once the files are merged, `{name}` here means the static in {other}"))
     }

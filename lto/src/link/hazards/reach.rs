@@ -12,18 +12,21 @@ const MAX_DEPTH: usize = 6;
 impl<'p> Search<'_, 'p, '_> {
     /// A unit's claim to its own function. A static has none.
     pub(super) fn claim_of(&self, id: UnitId, function: &Name) -> Option<&'p Claim> {
-        self.program.claims(function).find(|claim| claim.source == Source::Ir(id))
+        let mut claims = self.program.claims_in(self.program.unit(id).object, function);
+        claims.find(|claim| claim.source == Source::Ir(id))
     }
 
     /// The other units that know the function by name.
-    pub(super) fn sharers(&self, id: UnitId, function: &Name) -> Vec<UnitId> {
-        let claims =
-            self.claim_of(id, function).into_iter().flat_map(|_| self.program.claims(function));
-        let unit = |claim: &Claim| match claim.source {
+    pub(super) fn sharers(&self, id: UnitId, function: &Name) -> impl Iterator<Item = UnitId> {
+        let claims = self
+            .claim_of(id, function)
+            .into_iter()
+            .flat_map(move |_| self.program.claims(function));
+        let unit = move |claim: &Claim| match claim.source {
             Source::Ir(other) if other != id => Some(other),
             _ => None,
         };
-        claims.filter_map(unit).collect()
+        claims.filter_map(unit)
     }
 
     /// Whether the function keeps a body of its own, whoever calls it.
@@ -45,7 +48,7 @@ impl<'p> Search<'_, 'p, '_> {
     pub(super) fn is_never_compiled(&self, id: UnitId, function: &Name) -> bool {
         let is_unused = || {
             self.claim_of(id, function).is_some()
-                && self.program.claims(function).count() == 1
+                && self.program.claims(function).nth(1).is_none()
                 && !self.is_kept(id, function)
                 && self.program.unit(id).uses_of(function).is_some_and(|uses| uses.is_empty())
         };

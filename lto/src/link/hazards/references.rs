@@ -117,6 +117,9 @@ impl<'p> Search<'_, 'p, '_> {
         {
             let name = &note.name;
             let is_strong = |claim: &&Claim| claim.definition == Definition::Undefined;
+            if !program.claims_in(unit.object, name).any(|claim| is_strong(&claim)) {
+                continue;
+            }
             let mut strong = program.claims(name).filter(is_strong).map(|claim| claim.object);
             if (strong.next(), strong.next()) != (Some(unit.object), None) || program.is_rustc() {
                 continue;

@@ -20,8 +20,11 @@ use crate::link::Host;
 /// What `%=` first becomes: a number that nobody types, so that names made from it can be told.
 const FIRST_UNIQUE: usize = 739_100_000;
 
+/// The statements of a piece past this many are compared as one, so that they take no memory.
+const MAX_STEPS: usize = 1 << 20;
+
 /// Asm as its compiler will hand it over.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub(in crate::link) struct Fragment {
     pub(in crate::link) text: Vec<u8>,
     pub(in crate::link) intel: bool,
@@ -207,6 +210,8 @@ impl Replay {
         }));
         self.directives(if fragment.intel { ".att_syntax" } else { "" });
         trace.end = self.state();
+        trace.steps.shrink_to_fit();
+        trace.notes.shrink_to_fit();
         trace
     }
 }
@@ -227,8 +232,7 @@ struct Tracer<'a> {
 impl Tracer<'_> {
     fn note(&mut self, kind: NoteKind, name: &[u8], span: Span) {
         let name = Name::from(name);
-        let is_unique = memchr::memmem::find(&name, self.unique).is_some();
-        if !is_unique && self.noted.insert((kind, name.clone())) {
+        if find(&name, self.unique).is_none() && self.noted.insert((kind, name.clone())) {
             self.trace.notes.push(Note { kind, name, span });
         }
     }
@@ -255,12 +259,17 @@ impl Tracer<'_> {
         let sources = context.sources();
         let Some(location) = sources.locate(span) else { return };
         let mut text = sources.file_text(location.file).get(location.range).unwrap_or_default();
-        while let Some(at) = memchr::memmem::find(text, self.unique) {
+        while let Some(at) = find(text, self.unique) {
             text[..at].hash(&mut self.pending);
             text = &text[at + self.unique.len()..];
         }
         text.hash(&mut self.pending);
     }
+}
+
+/// Most texts are too short to be worth setting up a search for.
+fn find(text: &[u8], number: &[u8]) -> Option<usize> {
+    memchr::memchr_iter(*number.first()?, text).find(|&at| text[at..].starts_with(number))
 }
 
 impl Streamer for Tracer<'_> {
@@ -351,7 +360,10 @@ impl Streamer for Tracer<'_> {
             }
             self.state = State::of(context, &self.state);
             let (meaning, state) = (self.pending.finish(), self.state.clone());
-            self.trace.steps.push(Step { meaning, label, is_instruction, state, span });
+            match self.trace.steps.get_mut(MAX_STEPS - 1) {
+                Some(last) => last.meaning = last.meaning.rotate_left(5) ^ meaning,
+                None => self.trace.steps.push(Step { meaning, label, is_instruction, state, span }),
+            }
         }
         self.pending = FxHasher::default();
     }
