@@ -19,7 +19,7 @@ use crate::draft::Site;
 use crate::listing::{Collector, Listing};
 use crate::operands::{self, Choices, Declarations, Substituted};
 
-/// The most text that the macros and repeats of a block in a function may give.
+/// The most text that the macros, repeats and includes of a block may give.
 const MAX_EXPANDED_BYTES: usize = 8 << 20;
 
 pub(crate) type Loader = dyn Fn(&Path) -> io::Result<Vec<u8>> + Send + Sync;
@@ -71,11 +71,6 @@ pub(crate) struct Assembled<'a> {
     files: Vec<Option<FileId>>,
 }
 
-fn machine_for(asm: &Asm) -> Result<Box<dyn Machine>, String> {
-    let target = &asm.settings.target;
-    machine(target).ok_or_else(|| format!("the instructions of {} are unknown", target.as_str()))
-}
-
 /// Sets the assembler up for a block, as the compiler does.
 fn prepare(assembler: &mut Assembler, asm: &Asm) {
     let directives =
@@ -97,11 +92,9 @@ fn feed(assembler: &mut Assembler, text: &Substituted, out: &mut dyn Streamer) -
 
 fn assembler_for(asm: &Asm, loader: Option<&Arc<Loader>>) -> Assembler {
     let mut assembler = Assembler::new(&asm.settings.target);
-    if asm.kind != Kind::FileScope {
-        let mut limits = Limits::default();
-        limits.expanded_bytes = MAX_EXPANDED_BYTES;
-        assembler.set_limits(limits);
-    }
+    let mut limits = Limits::default();
+    limits.expanded_bytes = MAX_EXPANDED_BYTES;
+    assembler.set_limits(limits);
     if asm.language == Language::Rust {
         assembler.set_flavor(Flavor::Llvm);
     }
@@ -127,9 +120,11 @@ impl<'a> Assembled<'a> {
         Environment { providers, loader }: Environment<'a>,
         choices: &Choices,
     ) -> Result<Self, String> {
-        let mut machine = machine_for(asm)?;
+        let target = &asm.settings.target;
+        let mut machine = machine(target)
+            .ok_or_else(|| format!("the instructions of {} are unknown", target.as_str()))?;
         let mut declared = Declarations::read(asm, &*machine, alternative)?;
-        operands::assign(asm, &*machine, &mut declared, choices)?;
+        operands::assign(asm, providers, &*machine, &mut declared, choices)?;
         let (text, unprintable) = match operands::substitute(asm, &*machine, &declared, choices) {
             Ok(text) => (text, None),
             Err(fault) => (Substituted::default(), Some(fault)),

@@ -1,11 +1,12 @@
 //! Runs the rules over the blocks of a unit.
 
+use std::hash::{BuildHasher, Hash, Hasher};
 use std::io;
 use std::path::Path;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use asmlens_inline::block::{Asm, Block, Kind, Location, Place, Skipped, Unit};
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 use crate::assemble::{Environment, Loader, Provider};
 use crate::draft::{Condition, Draft, Site};
@@ -17,7 +18,26 @@ use crate::{Finding, Label, Report, Severity};
 const MAX_REMEMBERED: usize = 50_000;
 
 /// A block, and those that are assembled ahead of it.
-type Key = (Arc<Asm>, Vec<Arc<Asm>>);
+#[derive(PartialEq, Eq)]
+struct Key {
+    /// Of the rest, which is too long to hash again whenever the table grows.
+    hash: u64,
+    asm: Arc<Asm>,
+    providers: Vec<Arc<Asm>>,
+}
+
+impl Key {
+    fn new(asm: &Arc<Asm>, providers: &[Arc<Provider>]) -> Self {
+        let providers: Vec<_> = providers.iter().map(|it| it.asm.clone()).collect();
+        Self { hash: FxBuildHasher.hash_one((asm, &providers)), asm: asm.clone(), providers }
+    }
+}
+
+impl Hash for Key {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.hash.hash(state);
+    }
+}
 
 /// Checks units. Share one between threads: it analyses equal blocks once.
 #[derive(Default)]
@@ -126,7 +146,7 @@ impl Linter {
 
     fn judge(&self, block: &Block, providers: &[Arc<Provider>]) -> Arc<Verdict> {
         let remembered = || self.verdicts.lock().unwrap_or_else(PoisonError::into_inner);
-        let key = (block.asm.clone(), providers.iter().map(|it| it.asm.clone()).collect());
+        let key = Key::new(&block.asm, providers);
         let known = remembered().get(&key).cloned();
         let answer = |name| block.origin.item(name).map(|item| (item.kind, item.linkage));
         if let Some(known) = &known

@@ -2,12 +2,15 @@
 
 use std::sync::Arc;
 
-use asmlens_inline::block::{Asm, Kind, Origin};
+use asmlens_inline::block::{Asm, Kind, Origin, Promise};
 use asmlens_targets::Arch;
+use asmlens_targets::effects::Effects;
 
 use crate::analysis::{Analysis, Answer, Items};
 use crate::assemble::{Assembled, Environment, FaultKind, Provider, assemble};
 use crate::draft::Draft;
+use crate::listing::{Step, StepKind};
+use crate::operands::Home;
 use crate::{flow, operands, rules};
 
 /// The most findings of one rule in one block. More would say nothing new.
@@ -101,6 +104,21 @@ fn is_meant_for_64_bits(asm: &Asm, environment: Environment<'_>) -> bool {
     assembles(&wide) && !assembles(&narrow)
 }
 
+/// Whether a block only marks a place, as barriers and annotations do, and so owes nothing.
+fn is_idle(block: &Assembled<'_>) -> bool {
+    let (listing, nothing) = (&block.listing, Effects::default());
+    let does_nothing = |step: &Step| match step.kind {
+        StepKind::Data(_) => false,
+        StepKind::Encoded if block.guesses_number(step.span) => false,
+        _ => step.effects == nothing,
+    };
+    block.is_inline()
+        && !block.asm.promises(Promise::NoReturn)
+        && block.slots().all(|(_, slot)| slot.home == Home::Constant && !slot.is_output)
+        && listing.detours.is_empty()
+        && listing.following(0).all(|at| does_nothing(&listing.steps[at]))
+}
+
 /// The findings in one reading of a block, or why it must be skipped.
 fn judge(block: &Assembled<'_>, items: &Items<'_>) -> Result<Vec<Draft>, String> {
     if let Some(fault) = block.faults.iter().find(|fault| fault.kind == FaultKind::Unknown) {
@@ -120,7 +138,7 @@ fn judge(block: &Assembled<'_>, items: &Items<'_>) -> Result<Vec<Draft>, String>
         return Ok(drafts);
     }
     rules::check_text(block, items, &mut drafts);
-    if block.asm.kind != Kind::FileScope {
+    if block.asm.kind != Kind::FileScope && !is_idle(block) {
         let facts = flow::analyse(block)?;
         let mut found = Vec::new();
         rules::check_flow(&Analysis::new(block, &facts, items), &mut found);

@@ -12,7 +12,7 @@ use memchr::memmem;
 use rustc_hash::FxHasher;
 
 pub(super) use self::cursor::Cursor;
-pub(super) use self::skip::{end_of_braces, end_of_plain_group};
+pub(super) use self::skip::{end_of_braces, end_of_plain_group, last_idle_group};
 
 /// The standard's limit on the delimiter of a raw string.
 const MAX_RAW_DELIMITER: usize = 16;

@@ -6,7 +6,7 @@ use asmlens_inline::block::Asm;
 use asmlens_targets::Arch;
 use asmlens_targets::effects::Reg;
 
-use super::{Assembled, Environment, FaultKind, machine_for};
+use super::{Assembled, Environment, FaultKind};
 use crate::operands::{Choice, Choices};
 
 /// How often a small block is assembled, at the most, in search of a reading that works.
@@ -22,7 +22,7 @@ pub(crate) fn assemble<'a>(
     environment: Environment<'a>,
 ) -> Result<Assembled<'a>, String> {
     let attempt = |choices: &Choices| Assembled::new(asm, alternative, environment, choices);
-    let mut choices = Choices::new(asm, environment.providers, &*machine_for(asm)?);
+    let mut choices = Choices::new(asm);
     let mut best = attempt(&choices)?;
     let (mut trials, mut risk) = (0, None);
     while let Some(line) = best.first_refusal() {

@@ -125,10 +125,12 @@ impl<'a> Edges<'a> {
     ) -> Result<Vec<(Target, State)>, String> {
         let step = &self.block.listing.steps[at];
         let next = step.next.map(Target::Step);
+        if step.kind == StepKind::End {
+            return Ok(vec![(Target::Exit(ExitKind::End), state)]);
+        }
         let before = state.clone();
         executor.execute(&mut state, at);
         let mut targets = match step.effects.flow {
-            Flow::Next if step.kind == StepKind::End => vec![Target::Exit(ExitKind::End)],
             Flow::Next => return Ok(self.detours(at, state)),
             Flow::Jump(to) | Flow::Branch(to) => self.jump(at, to, &before, executor)?,
             Flow::Call(to) => match self.direct(at, to)? {
@@ -151,7 +153,8 @@ impl<'a> Edges<'a> {
         };
         targets.extend(next.filter(|_| matches!(step.effects.flow, Flow::Branch(_))));
         check_fan_out(targets.len())?;
-        Ok(targets.into_iter().map(|target| (target, state.clone())).collect())
+        let states = std::iter::repeat_n(state, targets.len());
+        Ok(targets.into_iter().zip(states).collect())
     }
 
     fn jump(

@@ -75,15 +75,19 @@ impl<'a> Collector<'a> {
         (self.listing, self.refused)
     }
 
+    fn is_full(&self) -> bool {
+        self.listing.steps.len() >= MAX_STEPS
+    }
+
     fn push(&mut self, step: Step) -> usize {
-        let steps = &mut self.listing.steps;
-        if steps.len() >= MAX_STEPS {
+        if self.is_full() {
             if self.refused.is_empty() {
                 let what = format!("a block beyond the limit of {MAX_STEPS} instructions");
                 self.refused.push((step.span, Unmatched::Unknown(what)));
             }
             return 0;
         }
+        let steps = &mut self.listing.steps;
         let at = steps.len();
         steps.push(step);
         if let Some(last) = self.tails.insert(self.current, at) {
@@ -244,6 +248,9 @@ impl Streamer for Collector<'_> {
     }
 
     fn instruction(&mut self, context: &Context, instruction: &Instruction) {
+        if self.is_full() && !self.refused.is_empty() {
+            return;
+        }
         self.decode();
         let effects = self.machine.effects(instruction, context).unwrap_or_else(|why| {
             self.refused.push((instruction.span, why));

@@ -4,11 +4,12 @@
 //! will not do. Each operand gets a register of its own that the block does not otherwise use; the
 //! rules then reason about the sharing that the constraints allow.
 
+use std::cell::LazyCell;
 use std::sync::Arc;
 
 use asmlens_inline::block::{Asm, Constant, Operand, PieceKind, TypeKind};
 use asmlens_targets::Arch;
-use asmlens_targets::effects::{Bank, Constraint, Machine, Reg, RegSet};
+use asmlens_targets::effects::{Bank, Constraint, Machine, Reg, RegSet, Slice};
 use rustc_hash::FxHashSet;
 use smallvec::{SmallVec, smallvec};
 
@@ -57,17 +58,11 @@ pub(crate) struct Choices {
     pub operands: Vec<Choice>,
     /// The registers that the block is known to use for itself.
     pub in_use: FxHashSet<Reg>,
-    /// The registers that its text seems to name.
-    pub named: FxHashSet<Reg>,
 }
 
 impl Choices {
-    pub(crate) fn new(asm: &Asm, providers: &[Arc<Provider>], machine: &dyn Machine) -> Self {
-        let operands = vec![Choice::Usual; asm.operands.len()];
-        let blocks = providers.iter().map(|provider| &*provider.asm).chain([asm]);
-        let blocks = blocks.filter(|_| !operands.is_empty());
-        let named = blocks.flat_map(|block| named_in(block, machine)).collect();
-        Self { operands, named, in_use: FxHashSet::default() }
+    pub(crate) fn new(asm: &Asm) -> Self {
+        Self { operands: vec![Choice::Usual; asm.operands.len()], in_use: FxHashSet::default() }
     }
 }
 
@@ -99,14 +94,18 @@ fn named_in(asm: &Asm, machine: &dyn Machine) -> FxHashSet<Reg> {
 /// Gives every operand a home.
 pub(crate) fn assign(
     asm: &Asm,
+    providers: &[Arc<Provider>],
     machine: &dyn Machine,
     declarations: &mut Declarations,
     choices: &Choices,
 ) -> Result<(), String> {
     let mut taken: FxHashSet<Reg> = declarations.clobbered.keys().copied().collect();
     taken.extend(&declarations.reserved);
-    let preserved = declarations.callee.preserved.iter().map(|slice| slice.reg).collect();
-    let mut pool = Pool { machine, choices, taken, preserved };
+    let blocks = || providers.iter().map(|provider| &*provider.asm).chain([asm]);
+    let named = LazyCell::new(|| blocks().flat_map(|block| named_in(block, machine)).collect());
+    let is_named = &|reg| FxHashSet::contains(&named, &reg);
+    let preserved = &declarations.callee.preserved;
+    let mut pool = Pool { machine, choices, taken, is_named, preserved };
     let slots = &mut declarations.slots;
     let mut order: Vec<usize> = (0..slots.len()).filter(|&i| slots[i].tied_to.is_none()).collect();
     // The fussiest go first, and those that can do without a register last.
@@ -145,7 +144,9 @@ struct Pool<'a> {
     machine: &'a dyn Machine,
     choices: &'a Choices,
     taken: FxHashSet<Reg>,
-    preserved: FxHashSet<Reg>,
+    /// Whether the text seems to name a register.
+    is_named: &'a dyn Fn(Reg) -> bool,
+    preserved: &'a [Slice],
 }
 
 impl Pool<'_> {
@@ -223,10 +224,10 @@ impl Pool<'_> {
         let risk = |reg: Reg| {
             (
                 self.choices.in_use.contains(&reg),
-                self.choices.named.contains(&reg) || Some(reg) == self.machine.link_register(),
+                (self.is_named)(reg) || Some(reg) == self.machine.link_register(),
                 // Few instructions take `xmm16`, and a call would change the others.
                 self.machine.required_feature(reg).is_some(),
-                !self.preserved.contains(&reg),
+                !self.preserved.iter().any(|slice| slice.reg == reg),
             )
         };
         let free = set.iter().filter(|&reg| reg.number % count == 0 && run(reg).all(is_free));

@@ -62,6 +62,28 @@ pub(in crate::c) fn end_of_plain_group(text: &[u8], open: u32, limit: u32) -> Op
     Some(at as u32)
 }
 
+/// The last `(` before anything happens in the C expression that goes on at the `(` at `open`:
+/// before `limit`, a block, a change to a variable, or the end of the outermost brackets. `depth`
+/// counts the brackets around the one, and then those around the other.
+pub(in crate::c) fn last_idle_group(text: &[u8], open: u32, limit: u32, depth: &mut u32) -> u32 {
+    let (mut last, mut at, mut open_now) = (open, open as usize + 1, *depth + 1);
+    while open_now > 0
+        && let Some(next) = find(text, at, limit, &const { byte_set(b"()[]{};\"'/#=&+-") })
+    {
+        at = next + 1;
+        match text[next..] {
+            [b'(', ..] => (last, *depth, open_now) = (next as u32, open_now, open_now + 1),
+            [b'[', ..] => open_now += 1,
+            [b')' | b']', ..] => open_now -= 1,
+            [b'-', b'>' | b' ', ..] | [b'+', b' ', ..] => {}
+            [b'&', b'&', b' ', ..] if text[next - 1] == b' ' => at += 1,
+            [b'=', b'=', b' ', ..] if text[next - 1] == b' ' => at += 1,
+            _ => break,
+        }
+    }
+    last
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -72,6 +94,18 @@ mod tests {
         let end = end_of_braces(text, 0, text.len() as u32).unwrap();
         assert_eq!(&text[end as usize..], b" tail");
         assert_eq!(end_of_braces(text, 0, end - 1), None);
+    }
+
+    #[test]
+    fn idle_groups_are_passed_up_to_a_change() {
+        let rest = |text: &'static str| {
+            let mut depth = 0;
+            let last = last_idle_group(text.as_bytes(), 0, text.len() as u32, &mut depth);
+            (&text[last as usize..], depth)
+        };
+        assert_eq!(rest("((a->b) == c[(1)] && ((d) = (e)))"), ("(d) = (e)))", 2));
+        assert_eq!(rest("((a) + &(b))"), ("(a) + &(b))", 1));
+        assert_eq!(rest("(a), (b)"), ("(a), (b)", 0));
     }
 
     #[test]

@@ -1,7 +1,7 @@
 //! Passing over expressions, while noting the asm in them and the variables that they may change.
 
 use super::{Seal, Site, Space, Walker};
-use crate::c::lexer::{Cursor, Kind, Span, end_of_plain_group};
+use crate::c::lexer::{Cursor, Kind, Span, end_of_plain_group, last_idle_group};
 use crate::c::statement::Statement;
 
 /// Where an expression ends, besides `;` and a bracket that it did not open.
@@ -35,6 +35,12 @@ impl Walker<'_> {
         // Otherwise, braces are the body of a function whose head was not understood.
         let goes_on_after_braces = self.function.is_some() || self.cursor.kind == Kind::Assign;
         loop {
+            // Macros leave long runs of casts and `sizeof`. In C++ they might hide a lambda's head.
+            if self.cursor.kind == Kind::OpenParen && !changes_next && !self.cursor.is_cxx {
+                self.skip_without_asm(|text, open, limit| {
+                    Some(last_idle_group(text, open, limit, &mut depth)).filter(|&last| last > open)
+                });
+            }
             let Cursor { kind, span, .. } = self.cursor;
             match kind {
                 Kind::Semicolon | Kind::CloseBrace | Kind::End => return,

@@ -39,6 +39,24 @@ impl Runs {
         runs
     }
 
+    /// How much of `real`, and of `ours` after `from`, comes before the nearest run that both have.
+    fn shortest_gaps(&mut self, real: &[&[u8]], ours: &[&[u8]], from: usize) -> (usize, usize) {
+        let mut gaps = (real.len(), ours.len() - from);
+        let ahead = if gaps.1 < RUN { &[] } else { real };
+        for (skipped, (run, hash)) in ahead.windows(RUN).zip(hashes(ahead)).enumerate() {
+            if skipped >= gaps.0 + gaps.1 {
+                break;
+            }
+            if let Some(at) = self.first_from(hash, from)
+                && ours[at..].starts_with(run)
+                && skipped + (at - from) < gaps.0 + gaps.1
+            {
+                gaps = (skipped, at - from);
+            }
+        }
+        gaps
+    }
+
     /// `from` must never go back.
     fn first_from(&mut self, hash: u64, from: usize) -> Option<usize> {
         let first = self.first.get_mut(&hash)?;
@@ -47,6 +65,16 @@ impl Runs {
         }
         first.map(|at| at as usize)
     }
+}
+
+/// [`Runs::shortest_gaps`] without the index, if the gaps are as short as a `__LINE__` leaves.
+fn short_gaps(real: &[&[u8]], ours: &[&[u8]]) -> Option<(usize, usize)> {
+    const MAX_SUM: usize = 12;
+    let mut gaps =
+        (1..=MAX_SUM).flat_map(|sum| (0..=sum).map(move |theirs| (theirs, sum - theirs)));
+    gaps.find(|&(theirs, own)| {
+        real.get(theirs..theirs + RUN).is_some_and(|run| ours.get(own..own + RUN) == Some(run))
+    })
 }
 
 /// Calls `pair` with the indices of the tokens that answer to each other, in order, and whether they
@@ -60,20 +88,9 @@ pub(super) fn align(real: &[&[u8]], ours: &[&[u8]], mut pair: impl FnMut(usize, 
             (i, j) = (i + 1, j + 1);
             continue;
         }
-        let mut gaps = (real.len() - i, ours.len() - j);
-        let runs = runs.get_or_insert_with(|| Runs::new(ours, j));
-        let ahead = if ours.len() - j < RUN { &[] } else { &real[i..] };
-        for (skipped, (run, hash)) in ahead.windows(RUN).zip(hashes(ahead)).enumerate() {
-            if skipped >= gaps.0 + gaps.1 {
-                break;
-            }
-            if let Some(at) = runs.first_from(hash, j)
-                && ours[at..].starts_with(run)
-                && skipped + (at - j) < gaps.0 + gaps.1
-            {
-                gaps = (skipped, at - j);
-            }
-        }
+        let gaps = short_gaps(&real[i..], &ours[j..]).unwrap_or_else(|| {
+            runs.get_or_insert_with(|| Runs::new(ours, j)).shortest_gaps(&real[i..], ours, j)
+        });
         // Gaps of one length hold what `__LINE__` and its kin gave; others may still end alike.
         let (ends, shorter) = ((i + gaps.0, j + gaps.1), gaps.0.min(gaps.1));
         let is_equal = |back: &usize| real[ends.0 - back] == ours[ends.1 - back];

@@ -100,6 +100,8 @@ impl File {
 
     /// Its tokens, with each directive cut down to its `#`.
     pub(super) fn code(&self) -> &[(Kind, Span)] {
+        /// About how much of a header there is for each.
+        const BYTES_PER_TOKEN: usize = 6;
         self.code.get_or_init(|| {
             let (mut starts_line, mut in_directive) = (true, false);
             let is_code = |&(kind, _): &(Kind, Span)| {
@@ -111,7 +113,9 @@ impl File {
                 starts_line &= !is_code;
                 is_code
             };
-            raw_tokens(&self.bytes, self.start() as usize).filter(is_code).collect()
+            let mut code = Vec::with_capacity(self.bytes.len() / BYTES_PER_TOKEN);
+            code.extend(raw_tokens(&self.bytes, self.start() as usize).filter(is_code));
+            code
         })
     }
 

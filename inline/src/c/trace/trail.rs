@@ -27,8 +27,8 @@ struct Frame {
 
 /// A token's place in a file, in one use of the macro that holds it.
 struct Node {
-    /// `None` in a macro from the command line.
-    file: Option<Arc<File>>,
+    /// An index into the files; `None` in a macro from the command line.
+    file: Option<u32>,
     span: Span,
     frame: FrameId,
     is_parameter: bool,
@@ -80,6 +80,7 @@ pub(in crate::c) struct Spot<'a> {
 #[derive(Default)]
 pub(super) struct Trails {
     text: Vec<u8>,
+    files: Vec<Arc<File>>,
     nodes: Vec<Node>,
     frames: Vec<Frame>,
     /// A parameter's node, and the parameter before it.
@@ -149,8 +150,11 @@ impl Trails {
         } else {
             self.text.extend_from_slice(source);
         }
+        if !self.files.last().is_some_and(|last| Arc::ptr_eq(last, file)) {
+            self.files.push(file.clone());
+        }
         self.nodes.push(Node {
-            file: is_in_source.then(|| file.clone()),
+            file: is_in_source.then_some(self.files.len() as u32 - 1),
             span,
             frame,
             is_parameter: false,
@@ -195,7 +199,7 @@ impl Trails {
 
     fn node_spot(&self, node: u32) -> Option<Spot<'_>> {
         let Node { file, span, frame, .. } = &self.nodes[node as usize];
-        Some(Spot { file: file.as_ref()?, span: *span, frame: *frame })
+        Some(Spot { file: &self.files[(*file)? as usize], span: *span, frame: *frame })
     }
 
     /// Where the byte at `offset` of `token` was written, as closely as can be said.

@@ -8,7 +8,7 @@ use std::path::Path;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use std::vec;
 
-use rustc_hash::{FxBuildHasher, FxHashMap};
+use rustc_hash::FxHashMap;
 
 use super::file::{File, Files};
 use super::markers::Markers;
@@ -24,6 +24,13 @@ struct Point {
     offset: u32,
 }
 
+struct Defined {
+    hash: u64,
+    point: Point,
+    /// The index of the next in its bucket, or one beyond them all.
+    next: u32,
+}
+
 /// An included file, and its text once that has been needed.
 type Included = (Arc<Path>, OnceLock<Option<Arc<File>>>);
 
@@ -33,10 +40,10 @@ pub(super) struct WrittenMacros {
     files: Vec<Included>,
     /// For each file, the lines at which the preprocessor took it up, and their place in its output.
     visits: Vec<Vec<(u32, u32)>>,
-    /// Each with the index of the next one of the same name.
-    definitions: Vec<(Point, Option<u32>)>,
-    /// By the hash of a name, the index of its first definition.
-    first: FxHashMap<u64, u32>,
+    /// A hash table in two lists, as it is filled with thousands and asked for few.
+    definitions: Vec<Defined>,
+    /// By some bits of a name's hash, the index of the first definition that has them.
+    buckets: Vec<u32>,
     is_live: Mutex<FxHashMap<Point, Option<bool>>>,
 }
 
@@ -46,16 +53,18 @@ impl WrittenMacros {
         let by_file: Vec<_> = paths().map(|path| loader.definitions(path)).collect();
         let count = by_file.iter().map(|lines| lines.len()).sum();
         let mut definitions = Vec::with_capacity(count);
-        let mut first = FxHashMap::with_capacity_and_hasher(count, FxBuildHasher);
+        let mut buckets = vec![u32::MAX; usize::next_power_of_two(count)];
         for (file, lines) in by_file.iter().enumerate().rev() {
             for line in lines.iter().rev() {
-                let next = first.insert(line.hash, definitions.len() as u32);
-                definitions.push((Point { file: file as u32, offset: line.offset }, next));
+                let bucket = line.hash as usize & (buckets.len() - 1);
+                let next = std::mem::replace(&mut buckets[bucket], definitions.len() as u32);
+                let point = Point { file: file as u32, offset: line.offset };
+                definitions.push(Defined { hash: line.hash, point, next });
             }
         }
         let files = paths().map(|path| (path.clone(), OnceLock::new())).collect();
         let visits = markers.visits();
-        Self { loader, files, visits, definitions, first, is_live: Mutex::default() }
+        Self { loader, files, visits, definitions, buckets, is_live: Mutex::default() }
     }
 
     fn file(&self, point: Point) -> Option<&Arc<File>> {
@@ -85,9 +94,10 @@ impl WrittenMacros {
     }
 
     fn points(&self, name: &[u8]) -> impl Iterator<Item = Point> {
-        let at = |index: Option<u32>| index.map(|index| self.definitions[index as usize]);
-        let first = at(self.first.get(&name_hash(name)).copied());
-        std::iter::successors(first, move |&(_, next)| at(next)).map(|(point, _)| point)
+        let (hash, at) = (name_hash(name), |index: u32| self.definitions.get(index as usize));
+        let first = at(self.buckets[hash as usize & (self.buckets.len() - 1)]);
+        let bucket = std::iter::successors(first, move |defined| at(defined.next));
+        bucket.filter(move |defined| defined.hash == hash).map(|defined| defined.point)
     }
 
     /// When the preprocessor first came to `point`, as something to compare.
