@@ -16,6 +16,13 @@ const CROSS_TARGETS: [&str; 3] =
 
 /// How many functions the generated C program has.
 const FUNCTIONS: u32 = 1_000;
+/// How many files the generated library has, and how many functions each.
+const PARTS: u32 = 10;
+const FUNCTIONS_IN_PART: u32 = 20;
+
+const DECLARATIONS: &str = "struct node { struct node *next; long key; unsigned char bytes[24]; };
+int report(const char *, ...);
+";
 
 /// Makes the inputs that `folder` lacks. One whose compiler is missing is left out, with a message.
 pub(crate) fn races(folder: &Path) -> Result<Vec<Race>> {
@@ -55,6 +62,35 @@ pub(crate) fn races(folder: &Path) -> Result<Vec<Race>> {
     Ok(races)
 }
 
+/// Links of a generated shared library, with each kind of LTO whose compiler is installed.
+pub(crate) fn links(folder: &Path) -> Result<Vec<Race>> {
+    fs::create_dir_all(folder)?;
+    for part in 0..PARTS {
+        write_part(&mut BufWriter::new(File::create(folder.join(format!("part{part}.c")))?), part)?;
+    }
+    let clang = format!("{} --target={X86_64}", llvm_tool("clang"));
+    let kinds = [
+        ("gcc-lto", format!("{X86_64}-gcc -flto"), ""),
+        ("full-lto", format!("{clang} -flto"), "-fuse-ld=lld"),
+        ("thin-lto", format!("{clang} -flto=thin"), "-fuse-ld=lld"),
+    ];
+    let mut races = Vec::new();
+    for (kind, driver, linker) in kinds {
+        let compile = |part| {
+            let name = format!("{kind}-{part}.o");
+            make(folder, &name, &format!("{driver} -O2 -fPIC -c part{part}.c"))?;
+            Ok(folder.join(name))
+        };
+        match (0..PARTS).map(compile).collect::<Result<_>>() {
+            Ok(objects) => {
+                races.push(Race::linking(objects, &format!("{driver} {linker} -O2 -shared")))
+            }
+            Err(cause) => eprintln!("leaving out {kind}: {cause}"),
+        }
+    }
+    Ok(races)
+}
+
 /// The bitcode that is embedded in the standard library's object.
 fn rust_std(folder: &Path) -> Result<PathBuf> {
     let objcopy = llvm_tool("llvm-objcopy");
@@ -84,18 +120,40 @@ fn make(folder: &Path, name: &str, line: &str) -> Result<()> {
 /// A program with the loops, switches, calls and strings of real C. It is the same every time.
 fn write_program(out: &mut impl Write) -> io::Result<()> {
     let mut rng = Rng::with_seed(1);
-    writeln!(out, "struct node {{ struct node *next; long key; unsigned char bytes[24]; }};")?;
-    writeln!(out, "int report(const char *, ...);")?;
-    for index in 0..FUNCTIONS {
-        writeln!(out, "long total_{index};")?;
-        writeln!(out, "__attribute__((noinline)) long step_{index}(struct node *node, long a) {{")?;
-        writeln!(out, "  long b = total_{index};")?;
-        for _ in 0..rng.u32(2..7) {
-            write_statement(out, &mut rng, index)?;
-        }
-        writeln!(out, "  return total_{index} = a + b;\n}}")?;
-    }
+    out.write_all(DECLARATIONS.as_bytes())?;
+    (0..FUNCTIONS).try_for_each(|index| write_function(out, &mut rng, index))?;
     out.flush()
+}
+
+/// One file of a library. It uses the files before it, and has asm that LTO does not harm.
+fn write_part(out: &mut impl Write, part: u32) -> io::Result<()> {
+    let mut rng = Rng::with_seed(part.into());
+    let first = part * FUNCTIONS_IN_PART;
+    out.write_all(DECLARATIONS.as_bytes())?;
+    for index in 0..first {
+        writeln!(out, "extern long total_{index}; long step_{index}(struct node *, long);")?;
+    }
+    (first..first + FUNCTIONS_IN_PART)
+        .try_for_each(|index| write_function(out, &mut rng, index))?;
+    writeln!(
+        out,
+        r#"asm(".pushsection .text; .globl leap_{part}; leap_{part}: ret; .popsection");"#
+    )?;
+    writeln!(
+        out,
+        r#"void wait_{part}(int *p) {{ asm volatile("1: cmpl $0, %0; jne 1b" :: "m"(*p)); }}"#
+    )?;
+    out.flush()
+}
+
+fn write_function(out: &mut impl Write, rng: &mut Rng, index: u32) -> io::Result<()> {
+    writeln!(out, "long total_{index};")?;
+    writeln!(out, "__attribute__((noinline)) long step_{index}(struct node *node, long a) {{")?;
+    writeln!(out, "  long b = total_{index};")?;
+    for _ in 0..rng.u32(2..7) {
+        write_statement(out, rng, index)?;
+    }
+    writeln!(out, "  return total_{index} = a + b;\n}}")
 }
 
 fn write_statement(out: &mut impl Write, rng: &mut Rng, function: u32) -> io::Result<()> {

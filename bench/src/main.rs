@@ -26,6 +26,10 @@ struct Arguments {
     #[arg(long, default_value = generate::X86_64)]
     target: String,
 
+    /// Race only `link --check`, beside the link itself
+    #[arg(long, conflicts_with = "files")]
+    links: bool,
+
     /// How often to run each program; its best time counts
     #[arg(long, default_value = "5", value_parser = clap::value_parser!(u32).range(1..))]
     runs: u32,
@@ -46,8 +50,10 @@ fn run(arguments: &Arguments) -> Result<()> {
     let own_path = std::env::current_exe()?;
     let target_folder = own_path.ancestors().nth(2).ok_or("no target folder")?;
     let asmlens = asmlens(target_folder)?;
-    let races = match &arguments.files[..] {
-        [] => generate::races(&target_folder.join("bench"))?,
+    let folder = target_folder.join("bench");
+    let races: Vec<_> = match &arguments.files[..] {
+        [] if arguments.links => generate::links(&folder)?,
+        [] => generate::races(&folder)?.into_iter().chain(generate::links(&folder)?).collect(),
         files => files.iter().map(|file| Race::on(file, &arguments.target)).collect(),
     };
     println!("CPU time and peak memory, best of {}, beside the fastest peer.\n", arguments.runs);

@@ -7,10 +7,11 @@ use crate::Result;
 use crate::measure::{self, Cost};
 
 pub(crate) struct Race {
-    file: PathBuf,
-    /// The arguments of asmlens, less the file.
+    /// At least one.
+    files: Vec<PathBuf>,
+    /// The arguments of asmlens, less the files.
     ours: String,
-    /// Command lines, less the file.
+    /// Command lines, less the files.
     peers: Vec<String>,
 }
 
@@ -33,7 +34,7 @@ impl Race {
                 (format!("symbols --format nm --target {target}"), peers)
             }
         };
-        Self { file: file.into(), ours, peers }
+        Self { files: vec![file.into()], ours, peers }
     }
 
     /// Commands that rewrite bitcode, beside `opt`. No pass protects, so it only verifies.
@@ -44,25 +45,36 @@ impl Race {
             ("internalize", "-passes=internalize"),
         ];
         jobs.into_iter().map(|(ours, theirs)| Self {
-            file: file.into(),
+            files: vec![file.into()],
             ours: format!("{ours} -o /dev/null"),
             peers: vec![format!("{} {theirs} -o /dev/null", llvm_tool("opt"))],
         })
+    }
+
+    /// What `link` adds to a link that needs no repair, beside that link.
+    pub(crate) fn linking(objects: Vec<PathBuf>, line: &str) -> Self {
+        let line = format!("{line} -o /dev/null");
+        Self { files: objects, ours: format!("link --check -- {line}"), peers: vec![line] }
     }
 
     /// Prints a row of a Markdown table.
     pub(crate) fn run(&self, asmlens: &Path, runs: u32) -> Result<()> {
         let command = |program: &Path, arguments: &str| {
             let mut command = Command::new(program);
-            command.args(arguments.split_whitespace()).arg(&self.file);
+            command.args(arguments.split_whitespace()).args(&self.files);
             command
         };
         let peers = self.peers.iter().map(|line| line.split_once(' ').unwrap_or((line, "")));
         let mut commands = vec![command(asmlens, &self.ours)];
         commands.extend(peers.clone().map(|(program, rest)| command(program.as_ref(), rest)));
 
-        let name = self.file.file_name().unwrap_or_default().display();
-        let size = self.file.metadata().map_err(|cause| format!("{name}: {cause}"))?.len();
+        let mut name = self.files[0].file_name().unwrap_or_default().display().to_string();
+        if self.files.len() > 1 {
+            name += &format!(" and {} more", self.files.len() - 1);
+        }
+        let sizes = self.files.iter().map(|file| file.metadata().map(|it| it.len()));
+        let size =
+            sizes.sum::<std::io::Result<u64>>().map_err(|cause| format!("{name}: {cause}"))?;
         let costs = measure::best_of(runs, &mut commands);
         let ours = costs[0].ok_or_else(|| format!("this fails: {:?}", commands[0]))?;
         let finishers =

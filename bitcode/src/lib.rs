@@ -1,8 +1,7 @@
 //! A reader and writer for LLVM bitcode, from LLVM 5 on. It needs no LLVM.
 //!
-//! There are three layers, each borrowing its input:
+//! There are two parts, both borrowing their input:
 //!
-//! - [`bitstream`] is the container: blocks, records and abbreviations.
 //! - [`BitcodeFile`] and [`Module`] are the IR as a linker sees it: globals, comdats and asm.
 //!   Function bodies, constants and metadata are decoded only when something asks for them.
 //! - [`Edits`] lists changes to a module, and [`BitcodeFile::write`] makes them.
@@ -21,6 +20,8 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+// Reachable so that the project's tests can forge files. It may change in any release.
+#[doc(hidden)]
 pub mod bitstream;
 mod codes;
 mod edit;

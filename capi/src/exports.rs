@@ -70,7 +70,7 @@ extern "C" fn lto_get_error_message() -> *const c_char {
 #[unsafe(no_mangle)]
 unsafe extern "C" fn lto_module_is_object_file(path: *const c_char) -> bool {
     let path = unsafe { string(path) };
-    ask(|| Ok(module::bitcode(&read_file(path)?).is_some()))
+    ask(|| Ok(asmlens_lto::file::bitcode(&read_file(path)?).is_some()))
 }
 
 #[unsafe(no_mangle)]
@@ -88,7 +88,7 @@ unsafe extern "C" fn lto_module_is_object_file_in_memory(
     length: usize,
 ) -> bool {
     let bytes = unsafe { buffer(memory, length) };
-    ask(|| Ok(module::bitcode(bytes).is_some()))
+    ask(|| Ok(asmlens_lto::file::bitcode(bytes).is_some()))
 }
 
 #[unsafe(no_mangle)]

@@ -37,6 +37,6 @@ fn rank(global: &Global<'_>) -> u8 {
     match global.kind {
         GlobalKind::Function(_) => 0,
         GlobalKind::Variable(_) => 1,
-        GlobalKind::Alias(_) | GlobalKind::IFunc(_) => 2,
+        _ => 2,
     }
 }

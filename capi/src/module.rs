@@ -32,16 +32,8 @@ impl Host for Files {
     }
 }
 
-/// The bitcode in a file's contents, raw or in an object's section.
-pub(crate) fn bitcode(bytes: &[u8]) -> Option<&[u8]> {
-    match file::FileKind::of(bytes)? {
-        file::FileKind::Bitcode => Some(bytes),
-        _ => file::embedded_bitcode(bytes).map(|embedded| embedded.bytes),
-    }
-}
-
 pub(crate) fn parse(bytes: &[u8]) -> Result<BitcodeFile<'_>, String> {
-    let bitcode = bitcode(bytes).ok_or("not bitcode, nor an object with bitcode in it")?;
+    let bitcode = file::bitcode(bytes).ok_or("not bitcode, nor an object with bitcode in it")?;
     BitcodeFile::parse(bitcode).map_err(|error| error.to_string())
 }
 

@@ -73,7 +73,7 @@ fn read(
 ) {
     match Input::read(path).and_then(|input| Ok((input.kind()?, input))) {
         Ok((Kind::Binary, input)) => {
-            reader.binary(input.shown_path(), &input.bytes, &mut |module| {
+            reader.each_module(input.shown_path(), &input.bytes, &mut |module| {
                 visit(module.map_err(|error| Failure::at(&error.name, error.cause)));
             })
         }

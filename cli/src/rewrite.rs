@@ -57,6 +57,8 @@ impl Job<'_> {
             }
         }
         let contents = set.write().map_err(Failure::new)?;
+        // The process is about to end, which frees it faster than we can.
+        std::mem::forget(set);
 
         if self.output == "-" {
             output::write_file(self.output, &contents[0])?;

@@ -26,7 +26,7 @@ const SECTIONS: [(&str, &[u8], bool); 4] = [
 
 fn read(host: &dyn Host, input: &[u8]) {
     let mut modules = Vec::new();
-    Reader::new(host).binary(Path::new("fuzz.a"), input, &mut |module| modules.extend(module));
+    Reader::new(host).each_module(Path::new("fuzz.a"), input, &mut |module| modules.extend(module));
     for found in preserve_list(&modules).iter().flat_map(|entry| &entry.uses) {
         found.module.quote(found.piece, found.mention);
     }

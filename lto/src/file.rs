@@ -1,10 +1,6 @@
-//! Binary inputs: what kind a file is, an archive's members, and the bitcode inside an object.
+//! Binary inputs: what kind a file is, and the bitcode inside an object.
 
-use std::path::{Path, PathBuf};
-
-use object::read::archive::ArchiveFile;
 use object::{Object, ObjectKind, ObjectSection};
-use rustc_hash::FxHashMap;
 
 use crate::{Error, gcc};
 
@@ -16,7 +12,7 @@ pub enum FileKind {
     Bitcode,
     /// An object with GCC's intermediate code, slim or fat.
     GccLto,
-    /// A relocatable ELF, Mach-O or COFF object. It may hold [`embedded_bitcode`] too.
+    /// A relocatable ELF, Mach-O or COFF object. It may hold [`bitcode`] too.
     Object,
     /// A shared library.
     SharedLibrary,
@@ -24,7 +20,7 @@ pub enum FileKind {
     Executable,
     /// A member of a Windows import library.
     Import,
-    /// Mach-O files for several CPUs in one: see [`universal_slices`].
+    /// Mach-O files for several CPUs in one.
     Universal,
     /// An `ar` archive, thin or not; an rlib is one.
     Archive,
@@ -65,17 +61,24 @@ impl FileKind {
 
 /// Bitcode that lies in a section of a machine-code object.
 #[derive(Clone, Copy, Debug)]
-#[non_exhaustive]
-pub struct EmbeddedBitcode<'a> {
+pub(crate) struct EmbeddedBitcode<'a> {
     /// The section's contents.
-    pub bytes: &'a [u8],
+    pub(crate) bytes: &'a [u8],
     /// Whether the section is `.llvm.lto`, from `-ffat-lto-objects`, which a linker may optimise in
     /// place of the machine code. Linkers ignore `.llvmbc`; rustc reads it.
-    pub fat_lto: bool,
+    pub(crate) fat_lto: bool,
 }
 
-/// The bitcode in an object's `.llvm.lto`, `.llvmbc` or `__LLVM,__bitcode` section.
-pub fn embedded_bitcode(object: &[u8]) -> Option<EmbeddedBitcode<'_>> {
+/// The bitcode in a file: all of it, or an object's `.llvm.lto`, `.llvmbc` or `__LLVM,__bitcode`
+/// section.
+pub fn bitcode(bytes: &[u8]) -> Option<&[u8]> {
+    match FileKind::of(bytes)? {
+        FileKind::Bitcode => Some(bytes),
+        _ => embedded_bitcode(bytes).map(|embedded| embedded.bytes),
+    }
+}
+
+pub(crate) fn embedded_bitcode(object: &[u8]) -> Option<EmbeddedBitcode<'_>> {
     let file = object::File::parse(object).ok()?;
     [".llvm.lto", ".llvmbc", "__bitcode"].into_iter().find_map(|name| {
         let section = file.sections().find(|section| section.name_bytes() == Ok(name.as_bytes()));
@@ -87,7 +90,7 @@ pub fn embedded_bitcode(object: &[u8]) -> Option<EmbeddedBitcode<'_>> {
 }
 
 /// The files in a Mach-O universal binary, each with the name of its CPU.
-pub fn universal_slices(bytes: &[u8]) -> Result<Vec<(&'static str, &[u8])>, Error> {
+pub(crate) fn universal_slices(bytes: &[u8]) -> Result<Vec<(&'static str, &[u8])>, Error> {
     use object::read::macho::{FatArch, MachOFatFile};
 
     fn slices<Arch: FatArch>(bytes: &[u8]) -> object::Result<Vec<(&'static str, &[u8])>> {
@@ -104,85 +107,4 @@ pub fn universal_slices(bytes: &[u8]) -> Result<Vec<(&'static str, &[u8])>, Erro
         return Err(Error::Object("the parts of this universal binary overlap".into()));
     }
     Ok(slices)
-}
-
-/// An `ar` archive in the GNU, BSD or Windows layout.
-#[derive(Debug)]
-pub struct Archive<'a> {
-    bytes: &'a [u8],
-    file: ArchiveFile<'a>,
-    members: Vec<Member<'a>>,
-}
-
-/// A file in an [`Archive`].
-#[derive(Clone, Copy, Debug)]
-#[non_exhaustive]
-pub struct Member<'a> {
-    /// Its name, which need not be unique.
-    pub name: &'a [u8],
-    /// Its contents. In a thin archive they are `None`, and lie at [`Member::thin_path`].
-    pub bytes: Option<&'a [u8]>,
-}
-
-impl Member<'_> {
-    /// Where the contents are, if the archive at `archive` is thin.
-    pub fn thin_path(&self, archive: &Path) -> PathBuf {
-        #[cfg(unix)]
-        let name = <std::ffi::OsStr as std::os::unix::ffi::OsStrExt>::from_bytes(self.name);
-        #[cfg(not(unix))]
-        let name = &*String::from_utf8_lossy(self.name);
-        archive.with_file_name(name)
-    }
-}
-
-/// A row of an archive's index.
-#[derive(Clone, Copy, Debug)]
-#[non_exhaustive]
-pub struct IndexEntry<'a> {
-    /// The symbol's name.
-    pub symbol: &'a [u8],
-    /// The position in [`Archive::members`] of the member that defines it.
-    pub member: usize,
-}
-
-impl<'a> Archive<'a> {
-    /// Reads the members' headers.
-    pub fn parse(bytes: &'a [u8]) -> Result<Self, Error> {
-        let file = ArchiveFile::parse(bytes).map_err(Error::archive)?;
-        let members = file.members().map(|member| {
-            let member = member.map_err(Error::archive)?;
-            let contents = (!member.is_thin()).then(|| member.data(bytes)).transpose();
-            let bytes = contents.map_err(|_| {
-                Error::Archive(format!("member `{}` is cut short", member.name().escape_ascii()))
-            })?;
-            Ok(Member { name: member.name(), bytes })
-        });
-        Ok(Self { bytes, file, members: members.collect::<Result<_, Error>>()? })
-    }
-
-    /// The members in order, without the index and the table of long names.
-    pub fn members(&self) -> &[Member<'a>] {
-        &self.members
-    }
-
-    /// The index that linkers search, or `None` if the archive has none.
-    pub fn index(&self) -> Result<Option<Vec<IndexEntry<'a>>>, Error> {
-        let Some(symbols) = self.file.symbols().map_err(Error::archive)? else { return Ok(None) };
-        // The index gives the offset of a member's header. A thin member has no data to tell it by.
-        let offset = |member: object::read::archive::ArchiveMember<'_>| {
-            let header = std::ptr::from_ref(member.header()?);
-            Some((header.addr() - self.bytes.as_ptr().addr()) as u64)
-        };
-        let offsets = self.file.members().flatten().map(offset).enumerate();
-        let positions: FxHashMap<_, _> = offsets.filter_map(|(i, at)| Some((at?, i))).collect();
-        let entries = symbols.map(|symbol| {
-            let symbol = symbol.map_err(Error::archive)?;
-            let member = *positions.get(&symbol.offset().0).ok_or_else(|| {
-                let name = symbol.name().escape_ascii();
-                Error::Archive(format!("the index entry for `{name}` points at no member"))
-            })?;
-            Ok(IndexEntry { symbol: symbol.name(), member })
-        });
-        entries.collect::<Result<_, _>>().map(Some)
-    }
 }

@@ -23,7 +23,7 @@ use crate::budget::Budget;
 use crate::{Error, Reader, Symbol, native};
 
 /// The major releases of GCC whose objects are read.
-pub const VERSIONS: RangeInclusive<u16> = 10..=16;
+pub(crate) const VERSIONS: RangeInclusive<u16> = 10..=16;
 
 const PREFIX: &[u8] = b".gnu.lto_";
 
@@ -38,8 +38,6 @@ pub struct GccObject<'a> {
     pub triple: String,
     /// The file's format.
     pub format: ObjectFormat,
-    /// Whether there is no machine code beside the intermediate code.
-    pub slim: bool,
     /// The options that it was compiled with, as far as GCC keeps them.
     pub options: Vec<String>,
     /// Its translation units: one, unless it is the output of `ld -r`.
@@ -69,9 +67,9 @@ pub struct Body<'a> {
 #[non_exhaustive]
 pub struct BodyContents {
     /// Whether it is a function, not a variable.
-    pub is_function: bool,
+    pub(crate) is_function: bool,
     /// The size of a function's intermediate code, in bytes; for a variable, 0.
-    pub size: usize,
+    pub(crate) size: usize,
     /// The strings that look like the templates of asm statements.
     pub candidates: Vec<AsmCandidate>,
 }
@@ -82,10 +80,7 @@ pub(crate) fn has_lto_sections(file: &object::File<'_>) -> bool {
 
 /// Whether an object has no machine code. This holds for any release of GCC.
 pub(crate) fn is_slim(bytes: &[u8]) -> bool {
-    object::File::parse(bytes).is_ok_and(|file| has_slim_marker(&file))
-}
-
-fn has_slim_marker(file: &object::File<'_>) -> bool {
+    let Ok(file) = object::File::parse(bytes) else { return false };
     let is_marker = |name: &[u8]| name.ends_with(b"__gnu_lto_slim");
     file.symbols().any(|symbol| symbol.name_bytes().is_ok_and(is_marker))
 }
@@ -127,9 +122,8 @@ impl<'a> GccObject<'a> {
                 return Err(Error::GccVersion(unit.version));
             }
         }
-        let slim = has_slim_marker(&file);
         let (triple, format) = (native::triple(&file), native::format(&file));
-        Ok(Self { triple, format, slim, options, units })
+        Ok(Self { triple, format, options, units })
     }
 
     /// Whether the asm is in Intel syntax, by `-masm=intel`.
@@ -167,7 +161,7 @@ impl<'a> Unit<'a> {
     }
 
     /// The symbols as the linker plugin sees them: no static ones, and none from asm.
-    pub fn symbols(&self) -> Result<Vec<Symbol>, Error> {
+    pub(crate) fn symbols(&self) -> Result<Vec<Symbol>, Error> {
         let table = self.table(".symtab").ok_or_else(|| Error::GccSection {
             section: ".gnu.lto_.symtab".into(),
             cause: "it is missing".into(),

@@ -2,7 +2,7 @@
 //!
 //! | Layer | Items |
 //! | --- | --- |
-//! | Containers | [`file`](mod@file) tells inputs apart and opens archives; [`gcc`] reads GCC's LTO objects |
+//! | Containers | [`file`](mod@file) tells inputs apart; [`gcc`] reads GCC's LTO objects |
 //! | Modules | A [`Reader`] turns any input into [`Module`]s, whose [`Symbol`]s merge the compiler's with those of the asm |
 //! | Programs | [`preserve_list`] says what asm names and the optimiser would lose; [`link`] finds a link's hazards and repairs them |
 //! | Rewriting | A [`ModuleSet`] protects, internalizes and strips bitcode |
@@ -19,6 +19,7 @@
 //! # Ok::<(), asmlens_lto::Error>(())
 //! ```
 
+mod archive;
 mod budget;
 mod error;
 pub mod file;
@@ -30,7 +31,7 @@ mod native;
 mod preserve;
 mod restrict;
 mod symbol;
-pub mod template;
+mod template;
 
 pub use error::Error;
 pub use module::{AsmPiece, DumpRequest, Host, Mention, Module, ModuleKind, ReadError, Reader};

@@ -10,7 +10,6 @@
 //!
 //! Files and programs are reached only through the caller's [`Host`].
 
-mod archive;
 mod command;
 mod exports;
 mod hazards;

@@ -13,6 +13,7 @@ use std::ops::Range;
 use asmlens_targets::mc::{Diagnostic, Location, ObjectFormat, SourceMap, Span};
 use rustc_hash::FxHashSet;
 
+pub(crate) use self::bitcode::{definition as ir_definition, scope as ir_scope};
 pub use self::gcc::DumpRequest;
 pub use self::reader::{Host, ReadError, Reader};
 use crate::{Name, Symbol, name};
@@ -74,7 +75,7 @@ pub struct AsmPiece {
     /// Its text in [`Module::sources`].
     pub span: Span,
     /// Whether the compiler switches to Intel syntax for it.
-    pub intel: bool,
+    pub(crate) intel: bool,
     /// Whether it is a string in a GCC object that only looks like asm, for all that is known.
     pub unconfirmed: bool,
     /// The symbols that it defines. Numeric labels are left out.
@@ -82,7 +83,7 @@ pub struct AsmPiece {
     /// The symbols that it uses or declares, each at its first mention.
     pub uses: Vec<Mention>,
     /// The offsets in its text at which `%=` was filled in.
-    pub unique: Vec<Range<usize>>,
+    pub(crate) unique: Vec<Range<usize>>,
     /// The offsets in its text of the stand-ins for operands, each with its operand's number.
     stand_ins: Vec<(Range<usize>, usize)>,
     /// Whether one of them is part of a name that it uses.
@@ -140,6 +141,11 @@ impl Module {
     pub fn symbol(&self, name: &[u8]) -> Option<&Symbol> {
         let first = self.symbols.partition_point(|symbol| *symbol.name < *name);
         self.symbols.get(first).filter(|symbol| *symbol.name == *name)
+    }
+
+    /// The name that uses of its symbol have. Outside ELF, `@@` is part of a mangled name.
+    pub(crate) fn answers_to<'n>(&self, name: &'n [u8]) -> &'n [u8] {
+        if self.format == ObjectFormat::Elf { name::without_default_version(name) } else { name }
     }
 
     /// Each mention of a symbol that the module's asm needs and does not itself define.

@@ -63,6 +63,12 @@ impl fmt::Debug for Name {
     }
 }
 
+/// The name that uses of an ELF symbol have: a default version, `name@@VERSION`, is just `name`.
+pub(crate) fn without_default_version(name: &[u8]) -> &[u8] {
+    let at = memchr::memchr(b'@', name).filter(|&at| at > 0 && name[at..].starts_with(b"@@"));
+    at.map_or(name, |at| &name[..at])
+}
+
 /// A stable sort that compares eight bytes at a time, copied out beside each item's position.
 /// Comparing the names themselves would wait for memory at each step.
 pub(crate) fn sort_by_name<T>(items: &mut [T], name: impl Fn(&T) -> &[u8]) {

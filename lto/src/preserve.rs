@@ -69,11 +69,7 @@ pub fn preserve_list(modules: &[Module]) -> Vec<Preserved<'_>> {
     }
     for module in modules {
         for symbol in module.symbols.iter().filter(|it| it.is_defined() && it.is_external()) {
-            // A default version answers to the bare name.
-            let bare = symbol.name.unversioned();
-            let name =
-                if symbol.name[bare.len()..].starts_with(b"@@") { bare } else { &symbol.name };
-            if let Some(definitions) = external.get_mut(name) {
+            if let Some(definitions) = external.get_mut(module.answers_to(&symbol.name)) {
                 definitions.push((module, symbol));
             }
         }

@@ -2,15 +2,6 @@
 //!
 //! Before code generation nobody knows which register an operand gets. Symbols seldom depend on
 //! that, so each operand is filled with a stand-in of the right kind.
-//!
-//! ```
-//! use asmlens_lto::template::Template;
-//!
-//! let triple = "x86_64-linux-gnu".parse()?;
-//! let filled = Template::llvm(b"addl counter(%rip), $0; incl $1", b"=r,=*m,~{flags}").fill(&triple, 0);
-//! assert_eq!(filled.text, b"addl counter(%rip), %rax; incl 0(%rcx)");
-//! # Ok::<(), asmlens_targets::UnknownTarget>(())
-//! ```
 
 mod stand_in;
 
@@ -24,7 +15,7 @@ use crate::Name;
 
 /// The text of an asm statement, with placeholders for its operands.
 #[derive(Clone, Copy, Debug)]
-pub struct Template<'a> {
+pub(crate) struct Template<'a> {
     text: &'a [u8],
     language: Language<'a>,
     intel: bool,
@@ -33,8 +24,7 @@ pub struct Template<'a> {
 
 /// What an operand is known to be.
 #[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Value {
+pub(crate) enum Value {
     /// A number.
     Integer(i64),
     /// The address of this symbol.
@@ -49,26 +39,25 @@ enum Language<'a> {
 
 /// A [`Template`] with its operands filled in.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Filled {
+pub(crate) struct Filled {
     /// What the assembler might be given. The caller switches to Intel syntax if it is needed.
-    pub text: Vec<u8>,
+    pub(crate) text: Vec<u8>,
     /// The parts of the text that the compiler will write differently, in order, each with the
     /// number of its operand. A symbol or an error there is not the user's.
-    pub stand_ins: Vec<(Range<usize>, usize)>,
+    pub(crate) stand_ins: Vec<(Range<usize>, usize)>,
     /// Where the number that differs in each copy of the statement stands.
-    pub unique: Vec<Range<usize>>,
+    pub(crate) unique: Vec<Range<usize>>,
 }
 
 impl<'a> Template<'a> {
     /// LLVM's form: `$0`, `${0:c}`, `${:uid}` and `$$`, with constraints such as `=r,*m,~{memory}`.
-    pub fn llvm(text: &'a [u8], constraints: &'a [u8]) -> Self {
+    pub(crate) fn llvm(text: &'a [u8], constraints: &'a [u8]) -> Self {
         Self { text, language: Language::Llvm { constraints }, intel: false, values: &[] }
     }
 
     /// GCC's form: `%0`, `%c0`, `%=` and `%%`. Its LTO objects give only the number of operands,
     /// clobbers and labels.
-    pub fn gcc(text: &'a [u8], operands: usize) -> Self {
+    pub(crate) fn gcc(text: &'a [u8], operands: usize) -> Self {
         // Without operands it is basic asm, where `%` is itself, unless it has an escape.
         let escapes = text.windows(2).any(|pair| matches!(pair, b"%%" | b"%="));
         let language = Language::Gcc { extended: operands > 0 || escapes };
@@ -76,18 +65,18 @@ impl<'a> Template<'a> {
     }
 
     /// Text without placeholders, as at file scope.
-    pub fn verbatim(text: &'a [u8]) -> Self {
+    pub(crate) fn verbatim(text: &'a [u8]) -> Self {
         Self { text, language: Language::Gcc { extended: false }, intel: false, values: &[] }
     }
 
     /// Whether there is nothing to assemble, as in a compiler barrier.
-    pub fn is_blank(&self) -> bool {
+    pub(crate) fn is_blank(&self) -> bool {
         self.text.trim_ascii().is_empty()
     }
 
     /// Says whether the text is in Intel syntax.
     #[must_use]
-    pub fn intel(self, intel: bool) -> Self {
+    pub(crate) fn intel(self, intel: bool) -> Self {
         Self { intel, ..self }
     }
 
@@ -98,7 +87,7 @@ impl<'a> Template<'a> {
     }
 
     /// Fills in the operands. `unique` is what `%=` and `${:uid}` become.
-    pub fn fill(&self, triple: &Triple, unique: usize) -> Filled {
+    pub(crate) fn fill(&self, triple: &Triple, unique: usize) -> Filled {
         let mut filler = Filler {
             template: self,
             triple,

@@ -36,7 +36,10 @@ pub(super) fn append(
     let item_type = builder.generic_pointer(address_space);
     for &member in members {
         let global = &module[member];
-        let pointer = builder.pointer(global.value_type.0.into(), global.address_space);
+        let pointer = match !builder.has_typed_pointers && global.address_space == address_space {
+            true => item_type,
+            false => builder.pointer(global.value_type.0.into(), global.address_space),
+        };
         let cast =
             if global.address_space == address_space { BIT_CAST } else { ADDRESS_SPACE_CAST };
         items.push(match pointer == item_type {

@@ -6,7 +6,7 @@ use super::{
     AttributeKind, AttributeSet, AttributesId, ConstantKind, GlobalId, InlineAsm, Module,
     SourceLocation, Type, TypeId, ValueId,
 };
-use crate::codes::{function, metadata};
+use crate::codes::function;
 use crate::error::Result;
 use crate::operands::{Call, is_debug_note, is_instruction};
 use crate::tree::Record;
@@ -36,8 +36,6 @@ pub struct AsmCall {
     pub never_returns: bool,
     /// Where it is in the source, then each call that it was inlined into. Needs debug info.
     pub locations: Vec<SourceLocation>,
-    /// The `!srcloc` cookies, one for each line of the template. Only their compiler can read them.
-    pub source_cookies: Vec<u64>,
 }
 
 /// A value that asm produces.
@@ -116,14 +114,12 @@ impl Module<'_> {
     pub fn asm_calls(&self) -> Result<Vec<AsmCall>> {
         let mut functions: Vec<_> = self.inline_asm()?.iter().map(|found| found.function).collect();
         functions.dedup();
-        let cookie_kind = self.metadata_kind("srcloc")?;
         let mut calls = Vec::new();
         for function in functions {
             let Some(body) = self.body_with_metadata(function)? else { continue };
             let finder = Finder {
                 function,
                 metadata: body.metadata()?,
-                cookies: body.attachments(cookie_kind),
                 uses: body.result_uses()?,
                 body: &body,
             };
@@ -165,7 +161,6 @@ struct Finder<'b, 'm, 'a> {
     function: GlobalId,
     body: &'b FunctionBody<'m, 'a>,
     metadata: Metadata<'b, 'a>,
-    cookies: HashMap<Option<u32>, u32>,
     uses: HashMap<ValueId, Vec<Option<u64>>>,
 }
 
@@ -241,15 +236,6 @@ impl Finder<'_, '_, '_> {
             memory: MemoryAccess::of(attributes.function()),
             never_returns: attributes.function().has(AttributeKind::NO_RETURN),
             locations: Vec::new(),
-            source_cookies: self.cookies(record.instruction),
         }))
-    }
-
-    fn cookies(&self, instruction: u32) -> Vec<u64> {
-        let tuple = self.cookies.get(&Some(instruction)).and_then(|&id| self.metadata.get(id));
-        let values = self.metadata.members(tuple).filter(|node| node.code == metadata::VALUE);
-        (values.filter_map(|node| self.body.constant(ValueId(node.get(1) as u32))))
-            .map(|cookie| if let ConstantKind::Integer(n) = cookie.kind { n as u64 } else { 0 })
-            .collect()
     }
 }

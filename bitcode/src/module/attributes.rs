@@ -10,59 +10,48 @@ const FUNCTION_SLOT: u64 = u32::MAX as u64;
 
 /// The number of an attribute list.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
-pub struct AttributesId(pub u32);
+pub struct AttributesId(pub(crate) u32);
 
 /// One of LLVM's built-in attributes, by its number in the file.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub struct AttributeKind(pub u32);
 
 impl AttributeKind {
-    /// `alwaysinline`.
-    pub const ALWAYS_INLINE: Self = Self(2);
     /// `byval`.
-    pub const BY_VALUE: Self = Self(3);
+    pub(crate) const BY_VALUE: Self = Self(3);
     /// `naked`.
     pub const NAKED: Self = Self(7);
-    /// `noduplicate`.
-    pub const NO_DUPLICATE: Self = Self(12);
     /// `noinline`.
     pub const NO_INLINE: Self = Self(14);
     /// `noredzone`.
     pub const NO_RED_ZONE: Self = Self(16);
     /// `noreturn`.
     pub const NO_RETURN: Self = Self(17);
-    /// `nounwind`.
-    pub const NO_UNWIND: Self = Self(18);
     /// `readnone`.
-    pub const READ_NONE: Self = Self(20);
+    pub(crate) const READ_NONE: Self = Self(20);
     /// `readonly`.
-    pub const READ_ONLY: Self = Self(21);
+    pub(crate) const READ_ONLY: Self = Self(21);
     /// `sret`.
-    pub const STRUCT_RETURN: Self = Self(29);
+    pub(crate) const STRUCT_RETURN: Self = Self(29);
     /// `optnone`.
     pub const OPTIMIZE_NONE: Self = Self(37);
     /// `inalloca`.
-    pub const IN_ALLOCA: Self = Self(38);
-    /// `argmemonly`, up to LLVM 15.
-    pub const ARGUMENT_MEMORY_ONLY: Self = Self(45);
+    pub(crate) const IN_ALLOCA: Self = Self(38);
     /// `inaccessiblememonly`, up to LLVM 15.
-    pub const INACCESSIBLE_MEMORY_ONLY: Self = Self(49);
+    pub(crate) const INACCESSIBLE_MEMORY_ONLY: Self = Self(49);
     /// `writeonly`.
-    pub const WRITE_ONLY: Self = Self(52);
-    /// `willreturn`.
-    pub const WILL_RETURN: Self = Self(61);
+    pub(crate) const WRITE_ONLY: Self = Self(52);
     /// `preallocated`.
-    pub const PREALLOCATED: Self = Self(65);
+    pub(crate) const PREALLOCATED: Self = Self(65);
     /// `elementtype`.
-    pub const ELEMENT_TYPE: Self = Self(77);
+    pub(crate) const ELEMENT_TYPE: Self = Self(77);
     /// `memory(...)`, from LLVM 16.
-    pub const MEMORY: Self = Self(86);
+    pub(crate) const MEMORY: Self = Self(86);
 }
 
 /// One attribute.
 #[derive(Debug, Clone, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Attribute {
+pub(crate) enum Attribute {
     /// A built-in attribute with no argument, or with one that is not decoded.
     Flag(AttributeKind),
     /// A built-in attribute with a number.
@@ -78,11 +67,6 @@ pub enum Attribute {
 pub struct AttributeSet<'m>(&'m [Attribute]);
 
 impl<'m> AttributeSet<'m> {
-    /// All of them.
-    pub fn as_slice(self) -> &'m [Attribute] {
-        self.0
-    }
-
     fn find(self, kind: AttributeKind) -> Option<&'m Attribute> {
         use Attribute::{Flag, Integer, Type};
         self.0
@@ -96,7 +80,7 @@ impl<'m> AttributeSet<'m> {
     }
 
     /// The attribute's number.
-    pub fn integer(self, kind: AttributeKind) -> Option<u64> {
+    pub(crate) fn integer(self, kind: AttributeKind) -> Option<u64> {
         if let Attribute::Integer(_, value) = self.find(kind)? { Some(*value) } else { None }
     }
 

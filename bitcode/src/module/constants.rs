@@ -67,7 +67,7 @@ impl Constant {
 
 impl ConstantKind {
     /// The values that this one is made from.
-    pub fn operands(&self) -> impl DoubleEndedIterator<Item = ValueId> {
+    pub(crate) fn operands(&self) -> impl DoubleEndedIterator<Item = ValueId> {
         let (list, pair): (&[ValueId], _) = match self {
             Self::Aggregate(list) | Self::ElementPointer(list) | Self::Other(list) => {
                 (list, [None; 2])

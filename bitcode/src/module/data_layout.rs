@@ -63,7 +63,7 @@ impl DataLayout {
     }
 
     /// The size in bytes of a pointer into the default address space.
-    pub fn pointer_size(&self) -> u64 {
+    pub(crate) fn pointer_size(&self) -> u64 {
         self.pointer(0).size
     }
 

@@ -133,7 +133,7 @@ impl Module<'_> {
         for &(function, _) in &self.bodies {
             let Some(body) = self.body_with_metadata(function)? else { continue };
             let metadata = body.metadata()?;
-            let subprogram = body.attachments(kind).get(&None).and_then(|&id| metadata.get(id));
+            let subprogram = body.attachment(kind).and_then(|id| metadata.get(id));
             functions.extend(subprogram.map(|subprogram| SourceFunction {
                 function,
                 unit: subprogram.optional(12).and_then(|id| units.get(&id).copied()),

@@ -1,4 +1,4 @@
-//! Variables, functions, aliases, ifuncs and comdats.
+//! Variables, functions, aliases and ifuncs.
 
 use super::{AttributesId, TypeId, ValueId};
 use crate::codes::module as code;
@@ -72,6 +72,7 @@ impl Linkage {
 
 /// Whether a global is seen outside its shared object.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub enum Visibility {
     /// Seen, and may be overridden.
     Default,
@@ -83,6 +84,7 @@ pub enum Visibility {
 
 /// Whether a global's address matters.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub enum UnnamedAddr {
     /// It does.
     None,
@@ -94,6 +96,7 @@ pub enum UnnamedAddr {
 
 /// Whether a global crosses the boundary of a Windows DLL.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub enum DllStorage {
     /// It does not.
     Default,
@@ -108,16 +111,12 @@ pub enum DllStorage {
 pub struct CallingConvention(pub u32);
 
 impl CallingConvention {
-    /// The target's C convention.
-    pub const C: Self = Self(0);
-    /// `fastcc`, which the optimiser gives to local functions.
-    pub const FAST: Self = Self(8);
     /// `__stdcall`.
-    pub const X86_STDCALL: Self = Self(64);
+    pub(crate) const X86_STDCALL: Self = Self(64);
     /// `__fastcall`.
-    pub const X86_FASTCALL: Self = Self(65);
+    pub(crate) const X86_FASTCALL: Self = Self(65);
     /// `__vectorcall`.
-    pub const X86_VECTORCALL: Self = Self(80);
+    pub(crate) const X86_VECTORCALL: Self = Self(80);
 }
 
 /// What only a variable has.
@@ -148,6 +147,7 @@ pub struct Function {
 
 /// The four kinds of global.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum GlobalKind {
     /// Data.
     Variable(Variable),
@@ -179,8 +179,6 @@ pub struct Global<'a> {
     pub unnamed_addr: UnnamedAddr,
     /// Whether it is imported or exported.
     pub dll_storage: DllStorage,
-    /// Whether each thread has its own.
-    pub thread_local: bool,
     /// The base-2 logarithm of its stated alignment.
     pub alignment_log2: Option<u8>,
     /// An index into [`Module::sections`](super::Module::sections).
@@ -197,7 +195,6 @@ pub(crate) struct Fields {
     pub(crate) dso_local: usize,
     pub(crate) unnamed_addr: Option<usize>,
     pub(crate) dll_storage: Option<usize>,
-    pub(crate) thread_local: Option<usize>,
     pub(crate) alignment: Option<usize>,
     pub(crate) section: Option<usize>,
     pub(crate) comdat: Option<usize>,
@@ -216,23 +213,16 @@ impl Fields {
         dso_local: 7,
         unnamed_addr: None,
         dll_storage: None,
-        thread_local: None,
         alignment: None,
         section: None,
         comdat: None,
     };
-    const ALIAS: Self = Self {
-        dll_storage: Some(7),
-        thread_local: Some(8),
-        unnamed_addr: Some(9),
-        dso_local: 10,
-        ..Self::IFUNC
-    };
+    const ALIAS: Self =
+        Self { dll_storage: Some(7), unnamed_addr: Some(9), dso_local: 10, ..Self::IFUNC };
     const VARIABLE: Self = Self {
         alignment: Some(6),
         section: Some(7),
         visibility: 8,
-        thread_local: Some(9),
         unnamed_addr: Some(10),
         dll_storage: Some(12),
         comdat: Some(13),
@@ -246,7 +236,6 @@ impl Fields {
         dll_storage: Some(13),
         comdat: Some(14),
         dso_local: 17,
-        thread_local: None,
     };
 
     /// The layout of the module's records with this code, if they declare globals.
@@ -340,7 +329,6 @@ impl<'a> Global<'a> {
                 2 => DllStorage::Export,
                 _ => DllStorage::Default,
             },
-            thread_local: field(fields.thread_local) != 0,
             alignment_log2: match field(fields.alignment) {
                 raw @ 0..=33 => (raw as u8).checked_sub(1),
                 _ => return Err(Error::corrupt("a global's alignment is too large")),
@@ -348,45 +336,6 @@ impl<'a> Global<'a> {
             section: optional(field(fields.section)),
             comdat: optional(field(fields.comdat)),
         })
-    }
-}
-
-/// How the linker chooses among comdats of one name.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-pub enum ComdatSelection {
-    /// Any one.
-    Any = 1,
-    /// All must have the same contents.
-    ExactMatch,
-    /// The largest.
-    Largest,
-    /// All are kept.
-    NoDeduplicate,
-    /// All must have the same size.
-    SameSize,
-}
-
-/// A group of globals that the linker keeps or drops together.
-#[derive(Debug, Clone, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Comdat<'a> {
-    /// The group's key.
-    pub name: &'a [u8],
-    /// Which group of that key is kept.
-    pub selection: ComdatSelection,
-}
-
-impl<'a> Comdat<'a> {
-    pub(super) fn parse(operands: &[u64], strings: &'a [u8]) -> Result<Self> {
-        let selection = match operands.get(2) {
-            Some(2) => ComdatSelection::ExactMatch,
-            Some(3) => ComdatSelection::Largest,
-            Some(4) => ComdatSelection::NoDeduplicate,
-            Some(5) => ComdatSelection::SameSize,
-            _ => ComdatSelection::Any,
-        };
-        Ok(Self { name: name(operands, strings)?, selection })
     }
 }
 

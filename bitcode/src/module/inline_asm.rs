@@ -7,6 +7,7 @@ use crate::error::{Error, Result};
 
 /// The syntax of an x86 template.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub enum AsmDialect {
     /// AT&T, and the only syntax of other CPUs.
     Att,

@@ -7,6 +7,7 @@ use crate::operands::{Call, is_terminator};
 
 /// Where in a function its calls of another lie.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum CallPlace {
     /// Before the first branch, and in no loop.
     Entry,

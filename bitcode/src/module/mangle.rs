@@ -11,7 +11,7 @@ impl Mangling {
     }
 
     /// What stands before a name that stays out of the symbol table.
-    pub fn private_prefix(self) -> &'static str {
+    pub(crate) fn private_prefix(self) -> &'static str {
         match self {
             Self::None => "",
             Self::Elf | Self::Coff => ".L",

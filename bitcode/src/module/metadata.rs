@@ -66,14 +66,12 @@ impl<'a> FunctionBody<'_, 'a> {
         Ok(Metadata { local, ..self.module.metadata()? })
     }
 
-    /// The nodes of one kind that are attached to instructions, or under `None` to the function.
-    pub(super) fn attachments(&self, kind: Option<u64>) -> HashMap<Option<u32>, u32> {
-        let find = |record: &Record<'_>| {
-            let (instruction, pairs) = record.operands.split_at(record.operands.len() % 2);
-            let [_, node] = pairs.as_chunks().0.iter().find(|[found, _]| Some(*found) == kind)?;
-            Some((instruction.first().map(|&id| id as u32), *node as u32))
-        };
-        self.tree.records_in(block::ATTACHMENTS).filter_map(find).collect()
+    /// The node of this kind that is attached to the function itself.
+    pub(super) fn attachment(&self, kind: Option<u64>) -> Option<u32> {
+        // An instruction's record starts with its number, and so has an odd length.
+        let own = self.tree.records_in(block::ATTACHMENTS).filter(|it| it.operands.len() % 2 == 0);
+        let mut pairs = own.flat_map(|record| record.operands.as_chunks().0);
+        pairs.find(|[found, _]| Some(*found) == kind).map(|[_, node]| *node as u32)
     }
 }
 

@@ -3,6 +3,7 @@
 mod asm_call;
 mod attributes;
 mod body;
+mod comdat;
 mod constants;
 mod data_layout;
 mod debug_info;
@@ -17,9 +18,10 @@ pub(crate) mod summary;
 mod types;
 
 pub use asm_call::{ArgumentValue, AsmArgument, AsmCall, AsmResult, MemoryAccess};
-pub use attributes::{Attribute, AttributeKind, AttributeSet, Attributes, AttributesId};
-pub(crate) use attributes::{range_length, take_attribute};
+pub(crate) use attributes::{Attribute, range_length, take_attribute};
+pub use attributes::{AttributeKind, AttributeSet, Attributes, AttributesId};
 pub use body::Reference;
+pub use comdat::{Comdat, ComdatSelection};
 pub use constants::{Constant, ConstantKind, ValueId};
 pub use data_layout::{DataLayout, Mangling};
 pub use debug_info::{
@@ -27,8 +29,8 @@ pub use debug_info::{
 };
 pub(crate) use global::Fields;
 pub use global::{
-    CallingConvention, Comdat, ComdatSelection, DllStorage, Function, Global, GlobalId, GlobalKind,
-    Linkage, UnnamedAddr, Variable, Visibility,
+    CallingConvention, DllStorage, Function, Global, GlobalId, GlobalKind, Linkage, UnnamedAddr,
+    Variable, Visibility,
 };
 pub use inline_asm::{AsmDialect, FunctionAsm, InlineAsm};
 pub use loops::CallPlace;
@@ -47,8 +49,6 @@ pub(crate) const COMPILER_USED: &[u8] = b"llvm.compiler.used";
 pub struct ModuleAsm {
     /// The assembly.
     pub text: Vec<u8>,
-    /// Keys and values, such as the CPU and features to assemble it for.
-    pub properties: Vec<(String, String)>,
 }
 
 /// One translation unit of LLVM IR. Indexing it with a [`GlobalId`] gives the [`Global`].

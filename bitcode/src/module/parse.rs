@@ -16,7 +16,6 @@ const MAX_NAME_OVERLAP: usize = 8;
 struct Progress {
     has_version: bool,
     has_constants: bool,
-    asm_properties: Vec<(String, String)>,
 }
 
 impl<'a> Module<'a> {
@@ -104,15 +103,7 @@ impl<'a> Module<'a> {
             code::DATA_LAYOUT => self.data_layout = DataLayout::new(text(operands)),
             code::SOURCE_FILENAME => self.source_filename = text(operands),
             code::SECTION_NAME => self.sections.push(bytes(operands)),
-            code::ASM_PROPERTY => {
-                let property = text(operands);
-                let (key, value) = property.split_once('\0').unwrap_or((&property, ""));
-                progress.asm_properties.push((key.into(), value.into()));
-            }
-            code::ASM => {
-                let properties = std::mem::take(&mut progress.asm_properties);
-                self.asm.push(ModuleAsm { text: bytes(operands), properties });
-            }
+            code::ASM => self.asm.push(ModuleAsm { text: bytes(operands) }),
             code::HASH => self.hash = Some(leading(operands)?.map(|word| word as u32)),
             code::COMDAT if progress.has_version => {
                 self.comdats.push(Comdat::parse(operands, names)?);

@@ -35,8 +35,6 @@ pub struct GlobalSummary {
     pub global: GlobalId,
     /// Whether other modules are forbidden to copy it.
     pub not_eligible_to_import: bool,
-    /// Whether it is kept even if nothing refers to it.
-    pub live: bool,
     /// A function's size in instructions.
     pub instruction_count: Option<u32>,
 }
@@ -74,7 +72,6 @@ impl Module<'_> {
                     entries.extend(global.map(|global| GlobalSummary {
                         global,
                         not_eligible_to_import: has(flags::NOT_ELIGIBLE_TO_IMPORT),
-                        live: has(flags::LIVE),
                         instruction_count: count.map(|&count| count as u32),
                     }));
                 }

@@ -6,7 +6,7 @@ use crate::error::{Error, Result};
 
 /// An index into a module's [`Types`].
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct TypeId(pub u32);
+pub struct TypeId(pub(crate) u32);
 
 /// An IR type.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -80,7 +80,7 @@ impl Types {
     }
 
     /// The result type, the fixed parameters, and whether there may be more.
-    pub fn signature(&self, id: TypeId) -> Result<(TypeId, &[TypeId], bool)> {
+    pub(crate) fn signature(&self, id: TypeId) -> Result<(TypeId, &[TypeId], bool)> {
         match self.get(id)? {
             Type::Function { result, parameters, variadic } => Ok((*result, parameters, *variadic)),
             _ => Err(Error::corrupt("a function or call lacks a function type")),

@@ -7,7 +7,7 @@ use crate::error::{Error, Result};
 use crate::module::Fields;
 use crate::operands::Space;
 use crate::tree::{Item, Record, Tree};
-use std::collections::HashMap;
+use rustc_hash::FxHashMap;
 
 /// Encodes a module that starts `origin` bytes after its identification block does.
 ///
@@ -18,7 +18,7 @@ pub(super) fn encode(
     origin: usize,
     rehash_with: Option<&[u8]>,
 ) -> Result<Vec<u8>> {
-    let mut encoder = Encoder { writer: Writer::new(info), origin, offsets: HashMap::new() };
+    let mut encoder = Encoder { writer: Writer::new(info), origin, offsets: FxHashMap::default() };
     encoder.module(tree, rehash_with)?;
     Ok(encoder.writer.finish())
 }
@@ -27,7 +27,7 @@ struct Encoder<'info> {
     writer: Writer<'info>,
     origin: usize,
     /// Where each function's body is, by value id.
-    offsets: HashMap<u64, u32>,
+    offsets: FxHashMap<u64, u32>,
 }
 
 impl Encoder<'_> {

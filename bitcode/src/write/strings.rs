@@ -1,7 +1,7 @@
 //! The string table, which holds the names of the globals and comdats of the modules before it.
 
+use rustc_hash::FxHashMap;
 use std::borrow::Cow;
-use std::collections::HashMap;
 
 /// Names may overlap in a table, but no longer do once it is rebuilt. No real table grows at all.
 const MAX_GROWTH: usize = 8;
@@ -17,7 +17,7 @@ pub(crate) struct StringTable<'a> {
 struct Rebuilt {
     bytes: Vec<u8>,
     /// By old offset and length, so that a function still shares its name with its comdat.
-    offsets: HashMap<(u32, u64), u32>,
+    offsets: FxHashMap<(u32, u64), u32>,
 }
 
 impl<'a> StringTable<'a> {

@@ -102,8 +102,8 @@ void lto_module_dispose(lto_module_t mod);
 const char *lto_module_get_target_triple(lto_module_t mod);
 void lto_module_set_target_triple(lto_module_t mod, const char *triple);
 
-/* The symbols: the defined ones by name, then the undefined ones by name. An index that is out of
- * range gives NULL or 0. */
+/* The symbols: the defined ones by name, then the undefined ones by name. This is not the order of
+ * libLTO. An index that is out of range gives NULL or 0. */
 unsigned int lto_module_get_num_symbols(lto_module_t mod);
 const char *lto_module_get_symbol_name(lto_module_t mod, unsigned int index);
 lto_symbol_attributes lto_module_get_symbol_attribute(lto_module_t mod, unsigned int index);

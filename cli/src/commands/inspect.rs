@@ -119,7 +119,7 @@ fn inspect_binary(
 ) -> Result<Status> {
     let (mut modules, mut status) = (Vec::new(), Status::Clean);
     let reader = Reader::new(&arguments.assembly);
-    reader.objects(input.shown_path(), &input.bytes, &mut |name, bytes| match bytes
+    reader.each_object(input.shown_path(), &input.bytes, &mut |name, bytes| match bytes
         .and_then(|bytes| intermediate::describe(&reader, name, bytes, selection))
     {
         Ok(found) => modules.extend(found),

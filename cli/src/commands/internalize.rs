@@ -1,9 +1,10 @@
 //! `asmlens internalize`: makes internal what nothing outside needs.
 
-use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use asmlens_lto::{Module, Name};
+use asmlens_targets::mc::without_byte_order_mark;
+use rustc_hash::FxHashSet;
 
 use crate::assembly::AssemblyOptions;
 use crate::input::Input;
@@ -55,7 +56,7 @@ fn read_list(path: &Path) -> Result<Vec<Name>> {
         return Err(Failure::at(name, "the list is in UTF-16, or is not text")
             .with_help("save it as UTF-8"));
     }
-    let text = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes);
+    let text = without_byte_order_mark(&bytes);
     let lines = text.split(|byte| matches!(byte, b'\n' | b'\r')).map(<[u8]>::trim_ascii);
     Ok(lines.filter(|line| !line.is_empty() && !line.starts_with(b"#")).map(Name::from).collect())
 }
@@ -63,13 +64,19 @@ fn read_list(path: &Path) -> Result<Vec<Name>> {
 /// A misspelt name hides the symbol that was meant. A list may well serve other modules too, so
 /// its names are only suspect if none is known.
 fn warn_of_unknown(kept: &[Name], named_here: usize, modules: &[Module]) {
-    let symbols = modules.iter().flat_map(|module| &module.symbols);
-    let known: HashSet<&[u8]> = symbols.flat_map(|it| [&it.name, it.name.unversioned()]).collect();
+    let underscored: Vec<_> = kept.iter().map(|name| [b"_", &**name].concat()).collect();
+    let wanted = kept.iter().map(|name| &**name).chain(underscored.iter().map(Vec::as_slice));
+    let mut missing: FxHashSet<&[u8]> = wanted.collect();
+    for symbol in modules.iter().flat_map(|module| &module.symbols) {
+        missing.remove(&*symbol.name);
+        missing.remove(symbol.name.unversioned());
+    }
+    let is_known = |name: &[u8]| !missing.contains(name);
     let (named, listed) = kept.split_at(named_here);
-    let suspect = listed.first().filter(|_| !listed.iter().any(|name| known.contains(&**name)));
-    for name in named.iter().chain(suspect).filter(|name| !known.contains(&***name)) {
+    let suspect = listed.first().filter(|_| !listed.iter().any(|name| is_known(name)));
+    for name in named.iter().chain(suspect).filter(|name| !is_known(name)) {
         terminal::warning(format!("`{name}` is to be kept, but no input has it"));
-        if known.contains(&*[b"_", &**name].concat()) {
+        if is_known(&[b"_", &**name].concat()) {
             terminal::help(format!("on this target the linker calls it `_{name}`"));
         }
     }

@@ -20,7 +20,7 @@ pub(super) fn check(
     outcome: &mut Outcome,
 ) -> Result<()> {
     let mut has_bitcode = false;
-    Reader::new(&AssemblyOptions::default()).objects(
+    Reader::new(&AssemblyOptions::default()).each_object(
         &input.path,
         &input.bytes,
         &mut |name, bytes| match bytes
@@ -46,8 +46,8 @@ fn check_object(
     bytes: &[u8],
     outcome: &mut Outcome,
 ) -> Result<bool> {
-    let bytes = match file::embedded_bitcode(bytes) {
-        Some(embedded) => embedded.bytes,
+    let bytes = match file::bitcode(bytes) {
+        Some(bitcode) => bitcode,
         None if asmlens_bitcode::is_bitcode(bytes) => bytes,
         None => return Ok(false),
     };

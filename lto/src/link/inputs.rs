@@ -14,6 +14,7 @@ use super::script::Script;
 use super::search::Search;
 use super::unit::{Asm, Origin, Unit};
 use super::{Warning, toolchain};
+use crate::archive;
 use crate::budget::Budget;
 use crate::file::{self, FileKind};
 
@@ -69,7 +70,7 @@ pub(super) struct Archive<'a> {
     pub(super) path: PathBuf,
     pub(super) members: Range<ObjectId>,
     pub(super) unexported: bool,
-    file: file::Archive<'a>,
+    file: archive::Archive<'a>,
 }
 
 impl<'a> Archive<'a> {
@@ -278,7 +279,7 @@ impl<'a> Loader<'a> {
 
     fn archive(&mut self, path: &Path, bytes: &'a [u8], state: State) -> Option<File> {
         let warn = |error: &_| self.warn(Warning::new(path.display(), error));
-        let file = file::Archive::parse(bytes).inspect_err(warn).ok()?;
+        let file = archive::Archive::parse(bytes).inspect_err(warn).ok()?;
         let (number, first) = (self.inputs.archives.len(), self.inputs.objects.len());
         for member in file.members() {
             let name = host::path(member.name);

@@ -11,7 +11,8 @@ use super::command::{Command, Linker, Role, Source, Word, response};
 use super::inputs::{Entry, File, Inputs, ObjectId};
 use super::plan::{self, Change, Plan};
 use super::unit::Unit;
-use super::{Host, archive, host, toolchain};
+use super::{Host, host, toolchain};
+use crate::archive;
 
 /// Arguments of more bytes than this go into a response file. Windows allows 32 KiB in all.
 const MAX_ARGUMENT_BYTES: usize = 30_000;

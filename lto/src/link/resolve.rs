@@ -7,6 +7,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::command::{Command, Linker};
 use super::inputs::{File, Inputs, Object, ObjectId};
 use super::unit::{Asm, Engine, Unit, UnitId};
+use crate::name::without_default_version;
 use crate::{Definition, Name, Origin, Scope};
 
 /// What one object says of one global symbol.
@@ -128,7 +129,7 @@ impl<'r, 'a> Resolver<'r, 'a> {
         }
         offers.sort_by_key(|&(_, member)| member);
         for (name, member) in offers {
-            let name = default_name(name);
+            let name = without_default_version(name);
             match self.result.undefined.get(name) {
                 Some(name) => self.load(member, Some(name.clone())),
                 None => drop(self.offers.entry(name).or_insert(member)),
@@ -164,12 +165,6 @@ impl<'r, 'a> Resolver<'r, 'a> {
     }
 }
 
-/// The default version of a symbol answers to its bare name.
-fn default_name(name: &[u8]) -> &[u8] {
-    let at = memchr::memchr(b'@', name).filter(|&at| at > 0 && name[at..].starts_with(b"@@"));
-    at.map_or(name, |at| &name[..at])
-}
-
 fn claim(
     name: &Name,
     definition: Definition,
@@ -177,7 +172,7 @@ fn claim(
     object: ObjectId,
     source: Source,
 ) -> Claim {
-    let bare = default_name(name);
+    let bare = without_default_version(name);
     let name = if bare.len() == name.len() { name.clone() } else { bare.into() };
     Claim { name, definition, scope, object, source, is_seen: true }
 }

@@ -2,6 +2,8 @@
 
 use std::path::PathBuf;
 
+use asmlens_targets::mc::without_byte_order_mark;
+
 use super::host;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -13,7 +15,7 @@ pub(super) enum Token<'a> {
 
 /// Splits a script at blanks and at `marks`, leaving out comments.
 pub(super) fn tokens<'a>(text: &'a [u8], marks: &'static [u8]) -> impl Iterator<Item = Token<'a>> {
-    let mut rest = text.strip_prefix(b"\xef\xbb\xbf").unwrap_or(text);
+    let mut rest = without_byte_order_mark(text);
     std::iter::from_fn(move || {
         let until = |end: &[u8], skip: usize, rest: &mut &'a [u8]| {
             let text = &rest[skip..];

@@ -11,7 +11,7 @@ use std::fmt::Display;
 use std::path::PathBuf;
 use std::rc::Rc;
 
-use asmlens_bitcode::{self as ir, BitcodeFile, GlobalId, Linkage, SummaryKind, Visibility};
+use asmlens_bitcode::{self as ir, BitcodeFile, GlobalId, Linkage, SummaryKind};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 pub(super) use self::asm::{Asm, Piece};
@@ -21,6 +21,7 @@ use super::inputs::ObjectId;
 use super::{Host, Warning};
 use crate::budget::Budget;
 use crate::gcc::{self, GccObject};
+use crate::module::{ir_definition, ir_scope};
 use crate::{Definition, Error, Name, Scope, name};
 
 pub(super) type UnitId = usize;
@@ -234,19 +235,7 @@ impl<'a> Unit<'a> {
 fn llvm_globals(module: &ir::Module<'_>) -> Result<Vec<Global>, Error> {
     let named = module.iter_globals().filter(|(_, it)| !it.name.is_empty() && !it.is_intrinsic());
     let global = |(id, global): (GlobalId, &ir::Global<'_>)| {
-        let definition = match global.linkage {
-            Linkage::ExternalWeak => Definition::WeakUndefined,
-            _ if global.is_undefined() => Definition::Undefined,
-            Linkage::Common => Definition::Tentative,
-            linkage if linkage.is_weak_definition() => Definition::Weak,
-            _ => Definition::Regular,
-        };
-        let scope = match global.visibility {
-            _ if global.linkage.is_local() => Scope::Internal,
-            Visibility::Hidden => Scope::Hidden,
-            Visibility::Protected => Scope::Protected,
-            Visibility::Default => Scope::Default,
-        };
+        let (definition, scope) = (ir_definition(global), ir_scope(global));
         let discardable = matches!(global.linkage, Linkage::LinkOnceAny | Linkage::LinkOnceOdr);
         let name = (*module.symbol_name(id)?).into();
         Ok(Global { name, definition, scope, discardable, id: Some(id) })

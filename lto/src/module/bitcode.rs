@@ -149,7 +149,7 @@ fn symbol(ir: &ir::Module<'_>, id: GlobalId, format: ObjectFormat) -> Result<Sym
     Ok(symbol)
 }
 
-fn definition(global: &Global<'_>) -> Definition {
+pub(crate) fn definition(global: &Global<'_>) -> Definition {
     match global.linkage {
         Linkage::ExternalWeak => Definition::WeakUndefined,
         _ if global.is_undefined() => Definition::Undefined,
@@ -159,19 +159,19 @@ fn definition(global: &Global<'_>) -> Definition {
     }
 }
 
-fn scope(global: &Global<'_>) -> Scope {
+pub(crate) fn scope(global: &Global<'_>) -> Scope {
     let address_is_free = match global.unnamed_addr {
         UnnamedAddr::Global => true,
         // Copies of a variable that is written to would come apart.
         UnnamedAddr::Local => global.variable().is_none_or(|variable| variable.is_constant),
-        UnnamedAddr::None => false,
+        _ => false,
     };
     match global.visibility {
         _ if global.linkage.is_local() => Scope::Internal,
         Visibility::Hidden => Scope::Hidden,
         Visibility::Protected => Scope::Protected,
         _ if global.linkage == Linkage::LinkOnceOdr && address_is_free => Scope::DefaultCanBeHidden,
-        Visibility::Default => Scope::Default,
+        _ => Scope::Default,
     }
 }
 

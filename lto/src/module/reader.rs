@@ -8,8 +8,9 @@ use asmlens_targets::{Assembler, Triple};
 
 use super::{DumpRequest, Module, ModuleKind};
 use crate::Error;
+use crate::archive::Archive;
 use crate::budget::Budget;
-use crate::file::{self, Archive, FileKind};
+use crate::file::{self, FileKind};
 use crate::native::NativeObject;
 
 /// How deep archives may lie in one another.
@@ -113,13 +114,13 @@ impl<'a> Reader<'a> {
 
     /// Reads any binary input, and hands over each module in turn. One bad member of an archive
     /// costs only itself.
-    pub fn binary(
+    pub fn each_module(
         &self,
         path: &Path,
         bytes: &[u8],
         visit: &mut dyn FnMut(Result<Module, ReadError>),
     ) {
-        self.objects(path, bytes, &mut |name, bytes| match bytes
+        self.each_object(path, bytes, &mut |name, bytes| match bytes
             .and_then(|bytes| self.object(name, bytes))
         {
             Ok(modules) => modules.into_iter().for_each(|module| visit(Ok(module))),
@@ -129,7 +130,7 @@ impl<'a> Reader<'a> {
 
     /// Opens archives and universal binaries, and hands over the name and contents of each file in
     /// them; any other input, as it is. A member that is no object is passed over, as linkers do.
-    pub fn objects(
+    pub fn each_object(
         &self,
         path: &Path,
         bytes: &[u8],

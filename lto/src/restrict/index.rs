@@ -1,10 +1,9 @@
 //! The globals of a set of modules, by the names that asm and the linker use.
 
 use std::borrow::Cow;
+use std::cell::LazyCell;
 
 use asmlens_bitcode::{self as ir, GlobalId, SummaryKind};
-use asmlens_targets::mc::ObjectFormat;
-use memchr::memmem;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{RestrictError, in_file};
@@ -21,12 +20,6 @@ pub(super) struct Unit<'s, 'a> {
 impl<'a> Unit<'_, 'a> {
     pub(super) fn name(&self, global: GlobalId) -> &[u8] {
         &self.names[global.0 as usize]
-    }
-
-    /// The name that uses of a symbol have: ELF's default version, `name@@VERSION`, is just `name`.
-    pub(super) fn answers_to<'n>(&self, name: &'n [u8]) -> &'n [u8] {
-        let version = memmem::find(name, b"@@").filter(|_| self.module.format == ObjectFormat::Elf);
-        &name[..version.unwrap_or(name.len())]
     }
 
     /// The functions whose asm names a static.
@@ -48,8 +41,9 @@ impl<'a> Unit<'_, 'a> {
 
     /// What the asm names and expects the linker to find, in this module or another.
     pub(super) fn external_asm_needs(&self) -> impl Iterator<Item = &[u8]> {
-        let is_static = |name: &&[u8]| self.module.symbol(name).is_some_and(|it| !it.is_external());
-        self.asm_needs().filter(move |name| !is_static(name))
+        let statics = self.module.symbols.iter().filter(|it| !it.is_external());
+        let statics: FxHashSet<_> = statics.map(|it| &*it.name).collect();
+        self.asm_needs().filter(move |name| !statics.contains(name))
     }
 
     fn asm_needs(&self) -> impl Iterator<Item = &[u8]> {
@@ -82,14 +76,18 @@ impl<'s, 'a> Index<'s, 'a> {
 
     /// The definitions that asm names: a static by its own module's asm, the rest by any.
     pub(super) fn named_by_asm(&self) -> Vec<Definition> {
-        let by_any: FxHashSet<_> = self.units.iter().flat_map(Unit::external_asm_needs).collect();
+        let by_any = LazyCell::new(|| {
+            self.units.iter().flat_map(Unit::external_asm_needs).collect::<FxHashSet<_>>()
+        });
         let mut named = Vec::new();
         for (module, unit) in self.units.iter().enumerate() {
             let by_own: FxHashSet<_> = unit.asm_needs().collect();
             for (global, definition) in unit.definitions() {
                 let name = unit.name(global);
+                let bare = unit.module.answers_to(name);
                 let is_visible = !definition.linkage.is_local();
-                if by_own.contains(name) || is_visible && by_any.contains(unit.answers_to(name)) {
+                let may_differ = self.units.len() > 1 || bare.len() < name.len();
+                if by_own.contains(name) || is_visible && may_differ && by_any.contains(bare) {
                     named.push(Definition { module, global });
                 }
             }
@@ -118,6 +116,9 @@ impl<'s, 'a> Index<'s, 'a> {
         names: impl Fn(&'i Unit<'s, 'a>) -> I,
     ) -> FxHashSet<&'i [u8]> {
         let (mut first_in, mut shared) = (FxHashMap::default(), FxHashSet::default());
+        if self.units.len() < 2 {
+            return shared;
+        }
         for (module, unit) in self.units.iter().enumerate() {
             shared
                 .extend(names(unit).filter(|&it| *first_in.entry(it).or_insert(module) != module));

@@ -27,7 +27,7 @@ pub(super) fn restrict(
     // A name that two modules have is a use and its definition, or copies that must become one.
     let mut visible = index.shared(|unit| {
         let symbols = unit.module.symbols.iter().filter(|symbol| symbol.is_external());
-        symbols.map(|symbol| unit.answers_to(&symbol.name)).chain(unit.external_asm_needs())
+        symbols.map(|symbol| unit.module.answers_to(&symbol.name)).chain(unit.external_asm_needs())
     });
     visible.extend(must_preserve.iter().map(|name| &**name));
     let mut cfi_names = FxHashSet::default();
@@ -61,7 +61,7 @@ fn to_internalize(
         versions.filter_map(|it| it.alias_of().map(|name| &**name)).collect();
     let stays = |id, global: &ir::Global<'_>| {
         let name = unit.name(id);
-        let is_needed = visible.contains(name) || visible.contains(unit.answers_to(name));
+        let is_needed = visible.contains(name) || visible.contains(unit.module.answers_to(name));
         !global.linkage.is_local()
             && (is_needed || used.contains(&id) || versioned.contains(name) || must_stay(global))
     };

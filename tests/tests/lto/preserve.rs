@@ -117,3 +117,12 @@ fn a_list_from_faulty_input_says_so() {
     assert_eq!((outcome.status, &*outcome.stdout), (1, "main\n"));
     assert!(outcome.stderr.contains("the list may lack names"), "{outcome:?}");
 }
+
+#[test]
+fn a_microsoft_name_is_no_versioned_one() {
+    let scratch = Scratch::default();
+    scratch.write("use.s", r#"call "?f@@YAXXZ""#);
+    scratch.write("define.s", ".globl \"?f@@YAXXZ\"\n\"?f@@YAXXZ\": ret");
+    let list = scratch.asmlens(&["preserve", "--target=x86_64-windows-msvc", "use.s", "define.s"]);
+    assert_eq!(list.success(), "?f@@YAXXZ\n");
+}

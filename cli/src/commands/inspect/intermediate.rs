@@ -93,21 +93,11 @@ pub(super) fn describe(
     bytes: &[u8],
     selection: Selection<'_>,
 ) -> Result<Vec<Module>, Error> {
-    let bitcode = match FileKind::of(bytes) {
-        Some(FileKind::GccLto) => {
-            let object = reader.gcc_object(bytes)?;
-            return object
-                .units
-                .iter()
-                .map(|unit| gcc_unit(name, &object, unit, selection))
-                .collect();
-        }
-        Some(FileKind::Bitcode) => bytes,
-        _ => match file::embedded_bitcode(bytes) {
-            Some(embedded) => embedded.bytes,
-            None => return Ok(Vec::new()),
-        },
-    };
+    if FileKind::of(bytes) == Some(FileKind::GccLto) {
+        let object = reader.gcc_object(bytes)?;
+        return object.units.iter().map(|unit| gcc_unit(name, &object, unit, selection)).collect();
+    }
+    let Some(bitcode) = file::bitcode(bytes) else { return Ok(Vec::new()) };
     let file = BitcodeFile::parse(bitcode)?;
     file.modules.iter().map(|ir| Ok(Describer { ir, selection }.module(name)?)).collect()
 }

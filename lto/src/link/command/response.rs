@@ -2,6 +2,8 @@
 
 use std::ffi::OsString;
 
+use asmlens_targets::mc::without_byte_order_mark;
+
 use super::Command;
 use crate::link::Warning;
 use crate::link::host::{self, Host};
@@ -27,7 +29,7 @@ impl Command {
                 if let Err(warning) = self.lists.enter(host, &path, text.len()) {
                     return self.warnings.push(warning);
                 }
-                let text = text.strip_prefix(b"\xef\xbb\xbf").unwrap_or(text);
+                let text = without_byte_order_mark(text);
                 split(text).into_iter().for_each(|word| self.expand(word, split, host, words));
                 self.lists.leave();
             }
@@ -59,6 +61,7 @@ pub(super) fn split(mut text: &[u8]) -> Vec<Vec<u8>> {
 
 /// One word to a line, as in rustc's response files and Darwin's lists.
 pub(in crate::link) fn lines(text: &[u8]) -> Vec<Vec<u8>> {
+    let text = without_byte_order_mark(text);
     let lines = text.split(|&byte| byte == b'\n').map(|l| l.strip_suffix(b"\r").unwrap_or(l));
     lines.filter(|line| !line.is_empty()).map(<[u8]>::to_vec).collect()
 }

@@ -34,7 +34,7 @@ impl Unit<'_> {
                 None => Usage::Address,
                 Some(CallPlace::Entry) => Usage::Call,
                 Some(CallPlace::Branch) => Usage::ConditionalCall,
-                Some(CallPlace::Loop) => Usage::CallInLoop,
+                Some(_) => Usage::CallInLoop,
             };
             Some(((*module.symbol_name(user).ok()?).into(), usage))
         };

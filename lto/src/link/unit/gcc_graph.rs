@@ -2,6 +2,7 @@
 //!
 //! It is asked for only when a hazard hangs on the answer, since starting the program takes a while.
 
+use std::cell::LazyCell;
 use std::ffi::OsString;
 
 use rustc_hash::FxHashMap;
@@ -55,13 +56,14 @@ impl Unit<'_> {
 
     fn run_lto_dump(&self, request: &DumpRequest<'_>) -> Option<Vec<u8>> {
         // It leaves a file beside its input.
-        let copy = host::stash(self.host, "unit.o".as_ref(), request.object).ok()?;
+        let copy = LazyCell::new(|| host::stash(self.host, "unit.o".as_ref(), request.object).ok());
         let driver = self.command.tool_word().to_string_lossy();
         let sibling = driver.rsplit_once("gcc").or(driver.rsplit_once("g++"));
         let sibling = sibling.map(|(before, after)| format!("{before}lto-dump{after}"));
         sibling.into_iter().chain(request.programs()).find_map(|program| {
             let mut words: Vec<OsString> = vec![host::locate(self.host, program.as_ref())?.into()];
             words.extend(request.arguments.iter().map(OsString::from));
+            let copy = copy.as_ref()?;
             words.push(copy.clone().into());
             let output = host::run(self.host, &words, copy.parent()).ok()?;
             Some([output.stdout, output.stderr].concat())

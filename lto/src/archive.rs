@@ -1,0 +1,120 @@
+//! Reading and writing `ar` archives.
+
+use std::path::{Path, PathBuf};
+
+use object::read::archive::ArchiveFile;
+use rustc_hash::FxHashMap;
+
+use crate::Error;
+
+/// An `ar` archive in the GNU, BSD or Windows layout.
+#[derive(Debug)]
+pub(crate) struct Archive<'a> {
+    bytes: &'a [u8],
+    file: ArchiveFile<'a>,
+    members: Vec<Member<'a>>,
+}
+
+/// A file in an [`Archive`].
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Member<'a> {
+    /// Its name, which need not be unique.
+    pub(crate) name: &'a [u8],
+    /// Its contents. In a thin archive they are `None`, and lie at [`Member::thin_path`].
+    pub(crate) bytes: Option<&'a [u8]>,
+}
+
+impl Member<'_> {
+    /// Where the contents are, if the archive at `archive` is thin.
+    pub(crate) fn thin_path(&self, archive: &Path) -> PathBuf {
+        #[cfg(unix)]
+        let name = <std::ffi::OsStr as std::os::unix::ffi::OsStrExt>::from_bytes(self.name);
+        #[cfg(not(unix))]
+        let name = &*String::from_utf8_lossy(self.name);
+        archive.with_file_name(name)
+    }
+}
+
+/// A row of an archive's index.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct IndexEntry<'a> {
+    /// The symbol's name.
+    pub(crate) symbol: &'a [u8],
+    /// The position in [`Archive::members`] of the member that defines it.
+    pub(crate) member: usize,
+}
+
+impl<'a> Archive<'a> {
+    /// Reads the members' headers.
+    pub(crate) fn parse(bytes: &'a [u8]) -> Result<Self, Error> {
+        let file = ArchiveFile::parse(bytes).map_err(Error::archive)?;
+        let members = file.members().map(|member| {
+            let member = member.map_err(Error::archive)?;
+            let contents = (!member.is_thin()).then(|| member.data(bytes)).transpose();
+            let bytes = contents.map_err(|_| {
+                Error::Archive(format!("member `{}` is cut short", member.name().escape_ascii()))
+            })?;
+            Ok(Member { name: member.name(), bytes })
+        });
+        Ok(Self { bytes, file, members: members.collect::<Result<_, Error>>()? })
+    }
+
+    /// The members in order, without the index and the table of long names.
+    pub(crate) fn members(&self) -> &[Member<'a>] {
+        &self.members
+    }
+
+    /// The index that linkers search, or `None` if the archive has none.
+    pub(crate) fn index(&self) -> Result<Option<Vec<IndexEntry<'a>>>, Error> {
+        let Some(symbols) = self.file.symbols().map_err(Error::archive)? else { return Ok(None) };
+        // The index gives the offset of a member's header. A thin member has no data to tell it by.
+        let offset = |member: object::read::archive::ArchiveMember<'_>| {
+            let header = std::ptr::from_ref(member.header()?);
+            Some((header.addr() - self.bytes.as_ptr().addr()) as u64)
+        };
+        let offsets = self.file.members().flatten().map(offset).enumerate();
+        let positions: FxHashMap<_, _> = offsets.filter_map(|(i, at)| Some((at?, i))).collect();
+        let entries = symbols.map(|symbol| {
+            let symbol = symbol.map_err(Error::archive)?;
+            let member = *positions.get(&symbol.offset().0).ok_or_else(|| {
+                let name = symbol.name().escape_ascii();
+                Error::Archive(format!("the index entry for `{name}` points at no member"))
+            })?;
+            Ok(IndexEntry { symbol: symbol.name(), member })
+        });
+        entries.collect::<Result<_, _>>().map(Some)
+    }
+}
+
+/// An archive in the GNU layout and without an index, for links that take every member and for rustc.
+pub(crate) fn write<'a>(members: impl Iterator<Item = (&'a [u8], &'a [u8])>) -> Vec<u8> {
+    let (mut names, mut body) = (Vec::new(), Vec::new());
+    for (name, contents) in members {
+        let name = name.rsplit(|&byte| byte == b'/').next().unwrap_or(name);
+        append(&mut body, &format!("/{}", names.len()), contents);
+        names.extend([name, b"/\n"].concat());
+    }
+    let mut archive = b"!<arch>\n".to_vec();
+    append(&mut archive, "//", &names);
+    archive.extend(body);
+    archive
+}
+
+fn append(archive: &mut Vec<u8>, name: &str, contents: &[u8]) {
+    let header = format!("{name:<16}{0:<12}{0:<6}{0:<6}{1:<8}{2:<10}`\n", 0, 644, contents.len());
+    archive.extend(header.bytes());
+    archive.extend(contents);
+    archive.resize(archive.len().next_multiple_of(2), b'\n');
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn it_reads_back() {
+        let members = [(&b"a rather long name.o"[..], &b"odd"[..]), (b"b.o", b"even")];
+        let bytes = super::write(members.into_iter());
+        let archive = super::Archive::parse(&bytes).unwrap();
+        let read: Vec<_> = archive.members().iter().map(|m| (m.name, m.bytes.unwrap())).collect();
+        assert_eq!(read, members);
+    }
+}
