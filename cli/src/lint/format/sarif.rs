@@ -5,6 +5,7 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use asmlens_lint::Safety;
+use serde::{Serialize, Serializer};
 use serde_json::{Value, json};
 
 use crate::lint::code::Code;
@@ -18,21 +19,48 @@ const SCHEMA: &str =
 /// The name that relative paths give to the folder of the run.
 const BASE: &str = "%SRCROOT%";
 
+#[derive(Serialize)]
+struct Document<'a> {
+    #[serde(rename = "$schema")]
+    schema: &'static str,
+    runs: [Run<'a>; 1],
+    version: &'static str,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Run<'a> {
+    column_kind: &'static str,
+    invocations: [Value; 1],
+    original_uri_base_ids: Value,
+    #[serde(serialize_with = "one_at_a_time")]
+    results: (&'a Log, &'a [Problem]),
+    tool: Value,
+}
+
+/// As a [`Value`], a result takes some 30 KB.
+fn one_at_a_time<S: Serializer>(
+    (log, problems): &(&Log, &[Problem]),
+    serializer: S,
+) -> Result<S::Ok, S::Error> {
+    serializer.collect_seq(problems.iter().map(|problem| log.result(problem)))
+}
+
 pub(super) fn write(out: &mut impl Write, results: &Results) -> io::Result<()> {
     let codes = Code::all().collect();
     let log = Log { base: real_path(Path::new(".")), codes };
-    let run = json!({
-        "tool": { "driver": {
+    let run = Run {
+        column_kind: "utf16CodeUnits",
+        invocations: [log.invocation(results)],
+        original_uri_base_ids: json!({ BASE: { "uri": uri(&log.base.join("")) } }),
+        results: (&log, &results.problems),
+        tool: json!({ "driver": {
             "name": "asmlens",
             "semanticVersion": env!("CARGO_PKG_VERSION"),
             "rules": Value::from_iter(log.codes.iter().map(|&code| rule(code))),
-        }},
-        "originalUriBaseIds": { BASE: { "uri": uri(&log.base.join("")) } },
-        "columnKind": "utf16CodeUnits",
-        "invocations": [log.invocation(results)],
-        "results": Value::from_iter(results.problems.iter().map(|problem| log.result(problem))),
-    });
-    output::write_json(out, &json!({ "$schema": SCHEMA, "version": "2.1.0", "runs": [run] }))
+        }}),
+    };
+    output::write_json(out, &Document { schema: SCHEMA, runs: [run], version: "2.1.0" })
 }
 
 fn rule(code: Code) -> Value {
