@@ -23,10 +23,15 @@ impl Host for AssemblyOptions {
     }
 
     fn lto_dump(&self, request: &DumpRequest<'_>) -> Option<Vec<u8>> {
+        let folders: Vec<_> = std::env::split_paths(&std::env::var_os("PATH")?).collect();
+        let mut programs = request.programs();
+        let file = |name: &String| format!("{name}{}", std::env::consts::EXE_SUFFIX);
+        programs.retain(|name| folders.iter().any(|folder| folder.join(file(name)).is_file()));
+        programs.first()?;
         // It leaves a stray file in the folder that it runs in.
         let folder = tempfile::tempdir().ok()?;
         std::fs::File::create(folder.path().join("unit.o")).ok()?.write_all(request.object).ok()?;
-        request.programs().into_iter().find_map(|program| {
+        programs.into_iter().find_map(|program| {
             let mut command = Command::new(program);
             command
                 .args(&request.arguments)

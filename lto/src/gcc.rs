@@ -173,7 +173,13 @@ impl<'a> Unit<'a> {
     /// The text of each file-scope `asm`, in source order.
     pub fn file_scope_asm(&self) -> Result<Vec<Vec<u8>>, Error> {
         let Some(table) = self.table(".asm") else { return Ok(Vec::new()) };
-        table.read(|stream| stream.file_scope_asm(self.version(), &table.budget))
+        table.read(|stream| {
+            let (budget, stored) = (&table.budget, table.bytes.len());
+            let mut room = budget.room_for(stored);
+            let texts = stream.file_scope_asm(self.version(), &mut room);
+            budget.spend(stored, budget.room_for(stored) - room)?;
+            texts
+        })
     }
 
     /// Hands over the strings of the declarations: the names of all functions and variables, static

@@ -9,6 +9,9 @@ use crate::budget::{Budget, TOO_LARGE};
 /// GCC's limit on the operands of an `asm`, labels included.
 const MAX_OPERANDS: u8 = 30;
 
+/// How many bytes one of file-scope asm counts as: reading it costs far more than expanding it.
+const ASM_WEIGHT: usize = 4;
+
 /// A string in a function that is very likely the template of an `asm` statement.
 ///
 /// Only the compiler's own `lto-dump` can say for sure.
@@ -96,19 +99,19 @@ impl Stream {
     }
 
     /// The text of each file-scope asm, in a section that this major release wrote.
+    /// `room` is how many bytes they may count as, and is left with what remains.
     pub(super) fn file_scope_asm(
         &self,
         version: u16,
-        budget: &Budget,
+        room: &mut usize,
     ) -> Result<Vec<Vec<u8>>, Fault> {
-        let (mut main, table) = self.parts()?;
+        let (mut main, _) = self.parts()?;
         let mut texts = Vec::new();
-        // Many may share one string, and only the first use of it has been paid for.
-        let mut paid = table.len();
         let mut add = |reference| {
             let text = self.text(reference)?;
-            budget.spend(0, text.len().saturating_sub(paid) + size_of::<Vec<u8>>())?;
-            paid = paid.saturating_sub(text.len());
+            *room = room
+                .checked_sub(text.len() * ASM_WEIGHT + size_of::<Vec<u8>>())
+                .ok_or(TOO_LARGE)?;
             texts.push(text.to_vec());
             Ok::<_, Fault>(())
         };
@@ -230,20 +233,16 @@ mod tests {
     #[test]
     fn file_scope_asm_is_read_in_order() {
         let stream = section(&[7, 1, 2, 2, 0], b"\0\x04nop\0\x04ret\0");
-        assert_eq!(stream.file_scope_asm(12, &Budget::default()).unwrap(), [b"ret", b"nop"]);
+        assert_eq!(stream.file_scope_asm(12, &mut (64 << 20)).unwrap(), [b"ret", b"nop"]);
         let stream = section(&[1, 0x28, 1, 0x86, 0x08, 0x7b, 1], b"\x04nop\0");
-        assert_eq!(stream.file_scope_asm(16, &Budget::default()).unwrap(), [b"nop"]);
+        assert_eq!(stream.file_scope_asm(16, &mut (64 << 20)).unwrap(), [b"nop"]);
     }
 
     #[test]
     fn sizes_that_lie_are_refused() {
-        assert!(
-            section(&[90, 1, 0], b"\0\x04nop\0").file_scope_asm(12, &Budget::default()).is_err()
-        );
-        assert!(
-            section(&[2, 1, 0], b"\0\x7fnop\0").file_scope_asm(12, &Budget::default()).is_err()
-        );
-        assert!(section(&[2, 1], b"\0\x04nop\0").file_scope_asm(12, &Budget::default()).is_err());
+        assert!(section(&[90, 1, 0], b"\0\x04nop\0").file_scope_asm(12, &mut (64 << 20)).is_err());
+        assert!(section(&[2, 1, 0], b"\0\x7fnop\0").file_scope_asm(12, &mut (64 << 20)).is_err());
+        assert!(section(&[2, 1], b"\0\x04nop\0").file_scope_asm(12, &mut (64 << 20)).is_err());
         assert!(Stream(vec![0xff; 12]).each_string(|_, _| {}).is_err());
         assert!(Stream::decompress(b"\x28\xb5\x2f\xfd\x20", &Budget::default()).is_err());
     }
@@ -252,6 +251,6 @@ mod tests {
     fn one_string_cannot_be_listed_without_end() {
         let text = [&[0x80, 0x80, 0x40][..], &vec![b' '; 1 << 20]].concat();
         let stream = section(&[1; 200], &text);
-        assert_eq!(stream.file_scope_asm(12, &Budget::default()).err(), Some(TOO_LARGE));
+        assert_eq!(stream.file_scope_asm(12, &mut (64 << 20)).err(), Some(TOO_LARGE));
     }
 }

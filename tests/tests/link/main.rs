@@ -5,6 +5,7 @@
 mod bad_input;
 mod builds;
 mod command;
+mod growth;
 mod linkers;
 mod programs;
 mod rustc;
