@@ -29,7 +29,8 @@ fn each_copy_of_an_inline_function_is_judged_by_its_own_file() {
     };
     let caller = "void f(); void g() { f(); }".into();
     let files = [copy(0, ""), copy(1, "near: ret"), copy(2, ""), copy(3, "near: ret"), caller];
-    assert_eq!(inputs_with("lost-on-import", &files), ["1.o", "3.o"]);
+    // LLVM itself keeps at home the copies beside a local label. The others may be taken to it.
+    assert_eq!(inputs_with("lost-on-import", &files), ["0.o", "2.o"]);
 }
 
 #[test]
