@@ -103,11 +103,11 @@ fn rust_std(folder: &Path) -> Result<PathBuf> {
     if status.success() { Ok(folder.join("rust-std.bc")) } else { Err(status.to_string().into()) }
 }
 
-fn make(folder: &Path, name: &str, line: &str) -> Result<()> {
+/// Runs a compiler's command `line` in `folder`, unless its output `name` is there already.
+pub(crate) fn make(folder: &Path, name: &str, line: &str) -> Result<()> {
     if folder.join(name).exists() {
         return Ok(());
     }
-    eprintln!("making {name}");
     let mut words = line.split(' ');
     let mut compiler = Command::new(words.next().unwrap_or_default());
     let status = compiler.args(words).args(["-o", "unfinished"]).current_dir(folder).status()?;

@@ -4,6 +4,7 @@
 //! program. The inputs are made by the installed compilers, and kept in `target/bench`.
 
 mod generate;
+mod growth;
 mod measure;
 mod race;
 
@@ -30,6 +31,10 @@ struct Arguments {
     #[arg(long, conflicts_with = "files")]
     links: bool,
 
+    /// Measure instead how cost grows with inputs of ten times the usual size
+    #[arg(long, conflicts_with_all = ["files", "links"])]
+    growth: bool,
+
     /// How often to run each program; its best time counts
     #[arg(long, default_value = "5", value_parser = clap::value_parser!(u32).range(1..))]
     runs: u32,
@@ -51,6 +56,12 @@ fn run(arguments: &Arguments) -> Result<()> {
     let target_folder = own_path.ancestors().nth(2).ok_or("no target folder")?;
     let asmlens = asmlens(target_folder)?;
     let folder = target_folder.join("bench");
+    if arguments.files.is_empty() {
+        eprintln!("Making what is missing in {}; the first time takes minutes.", folder.display());
+    }
+    if arguments.growth {
+        return growth::run(&asmlens, &folder.join("growth"), arguments.runs);
+    }
     let races: Vec<_> = match &arguments.files[..] {
         [] if arguments.links => generate::links(&folder)?,
         [] => generate::races(&folder)?.into_iter().chain(generate::links(&folder)?).collect(),

@@ -1,5 +1,6 @@
 //! What one run of a program costs.
 
+use std::fmt;
 use std::process::{Command, Stdio};
 use std::time::Duration;
 
@@ -10,6 +11,12 @@ pub(crate) struct Cost {
     /// User and system time together, so that threads do not flatter.
     pub(crate) time: Duration,
     pub(crate) peak_bytes: u64,
+}
+
+impl fmt::Display for Cost {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(out, "{:.1} ms, {} MB", self.time.as_secs_f64() * 1e3, self.peak_bytes / 1_000_000)
+    }
 }
 
 /// `None` if the program is not installed, or fails.

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use crate::Result;
-use crate::measure::{self, Cost};
+use crate::measure;
 
 pub(crate) struct Race {
     /// At least one.
@@ -81,12 +81,12 @@ impl Race {
             peers.zip(&costs[1..]).filter_map(|((name, _), cost)| Some((name, (*cost)?)));
         let rest = match finishers.min_by_key(|(_, cost)| cost.time) {
             Some((peer, cost)) => {
-                format!("{peer} | {} | {:.1}x", shown(cost), cost.time.div_duration_f64(ours.time))
+                format!("{peer} | {cost} | {:.1}x", cost.time.div_duration_f64(ours.time))
             }
             None => "none is installed that takes it | |".into(),
         };
         let job = self.ours.split(' ').next().unwrap_or_default();
-        println!("| {job} | {name} | {} kB | {} | {rest} |", size.div_ceil(1000), shown(ours));
+        println!("| {job} | {name} | {} kB | {ours} | {rest} |", size.div_ceil(1000));
         Ok(())
     }
 }
@@ -94,10 +94,6 @@ impl Race {
 pub(crate) fn print_header() {
     println!("| Command | Input | Size | asmlens | Peer | Its cost | Ratio |");
     println!("| --- | --- | --- | --- | --- | --- | --- |");
-}
-
-fn shown(cost: Cost) -> String {
-    format!("{:.1} ms, {} MB", cost.time.as_secs_f64() * 1e3, cost.peak_bytes / 1_000_000)
 }
 
 /// `llvm-mc` takes no RISC-V extension for granted.
