@@ -32,10 +32,10 @@
 //! assert_eq!(printer.finish().unwrap(), b"\tnop\n\tnop\n");
 //! ```
 
+mod binary;
 mod bytes;
 mod cursor;
 mod directives;
-mod encoding;
 mod layout;
 mod limits;
 mod loader;

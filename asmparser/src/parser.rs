@@ -28,6 +28,15 @@ impl Parser {
         self.state.loader = Some(Box::new(loader));
     }
 
+    /// Lets columns be found in the files that line markers name, which `read` gives.
+    #[doc(hidden)]
+    pub fn set_originals(
+        &mut self,
+        read: impl Fn(&str) -> Option<Vec<u8>> + Send + Sync + 'static,
+    ) {
+        self.state.context.sources_mut().set_originals(read);
+    }
+
     /// Changes the limits.
     pub fn set_limits(&mut self, limits: Limits) {
         self.state.limits = limits;
@@ -117,7 +126,7 @@ impl Parser {
         // What an unterminated body swallowed would only give errors that follow from that one.
         let errors: Vec<_> = match state.capture.take() {
             Some(capture) => vec![capture.unterminated()],
-            None => (state.conditionals.close_from(0).into_iter())
+            None => (state.conditionals.close_from(0, state.limits.errors).into_iter())
                 .chain(state.frames.unterminated())
                 .chain(state.undefined_numeric_labels())
                 .chain(state.unresolvable_symbol())

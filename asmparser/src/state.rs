@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use asmlens_mc::{
     Attribute, Cause, Contents, Context, Definition, Diagnostic, EvaluationError, Expr,
-    ObjectFormat, Position, Span, Symbol, Value,
+    ObjectFormat, Position, Span, Symbol, Value, wide_encoding,
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
@@ -13,7 +13,7 @@ use crate::cursor::{NumericLabel, Pending};
 use crate::directives::{Conditionals, Frames, Sections, Table};
 use crate::layout::Layout;
 use crate::macros::{Capture, Macros, Source};
-use crate::{Cursor, Dialect, Limits, Loader, Result, encoding};
+use crate::{Cursor, Dialect, Limits, Loader, Result};
 
 /// An evaluation gives up long before this.
 const MAX_COUNTED_STEPS: usize = 200_000;
@@ -173,11 +173,11 @@ impl State {
             return Err(self.fatal(Cause::Limit, from.unwrap_or(Span::NONE), message));
         };
         let span = text.span();
-        if let Some((message, help)) = encoding::objection(text.bytes()) {
-            let start = Span { end: span.start, ..span };
-            let mut error = Diagnostic::error(Cause::Foreign, start, message);
-            error.help = help.map(str::to_owned);
-            self.report(*error);
+        if let Some(encoding) = wide_encoding(text.bytes()) {
+            let (start, message) =
+                (Span { end: span.start, ..span }, format!("the file is {encoding}"));
+            let help = "convert it to UTF-8, which is what the assembler needs too";
+            self.report(*Diagnostic::error(Cause::Foreign, start, message).with_help(help));
         } else {
             self.enter_file(text);
         }

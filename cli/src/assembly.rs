@@ -3,10 +3,10 @@
 use std::path::{Path, PathBuf};
 
 use asmlens_targets::asmparser::SearchPath;
-use asmlens_targets::mc::{Contents, Flavor, has_only_carriage_returns};
+use asmlens_targets::mc::{Contents, Flavor};
 use asmlens_targets::{Assembler, Triple};
 
-use crate::input::{Input, Kind};
+use crate::input::{self, Input, Kind};
 use crate::preprocess::Job;
 use crate::status::{Failure, Result};
 use crate::terminal;
@@ -62,6 +62,7 @@ impl AssemblyOptions {
         let mut assembler = Assembler::new(triple);
         let folders = self.include.iter().map(PathBuf::as_path).chain(Path::new(name).parent());
         assembler.set_loader(SearchPath::new(folders));
+        assembler.set_originals(|name| input::read_original(name.as_ref()));
         self.defsym.iter().for_each(|(name, value)| assembler.define(name, *value));
         match self.assembler {
             Some(Which::Gnu) => assembler.set_flavor(Flavor::Gnu),
@@ -75,11 +76,10 @@ impl AssemblyOptions {
     pub(crate) fn text(&self, input: Input) -> Result<Text> {
         let asked = self.triple()?;
         let (bytes, triple) = match input.kind()? {
-            Kind::Assembly if has_only_carriage_returns(&input.bytes) => {
-                return Err(Failure::at(&input.name, "its lines end in CR alone")
-                    .with_help("save it with LF or CRLF line ends"));
+            Kind::Assembly => {
+                input.refuse_lone_carriage_returns()?;
+                (input.bytes, asked.map_or_else(Triple::host, Ok))
             }
-            Kind::Assembly => (input.bytes, asked.map_or_else(Triple::host, Ok)),
             Kind::AssemblyWithCpp => {
                 let output = Job::new(&input, self.target.as_deref(), &self.cpp_flags()).run()?;
                 output.notes.iter().for_each(terminal::note);

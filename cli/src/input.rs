@@ -6,7 +6,9 @@ use std::io::{self, Read};
 use std::path::{Component, Path, PathBuf};
 
 use asmlens_lto::file::FileKind;
-use asmlens_targets::mc::{Contents, without_byte_order_mark};
+use asmlens_targets::mc::{
+    Contents, has_only_carriage_returns, wide_encoding, without_byte_order_mark,
+};
 use filebuffer::FileBuffer;
 use serde::de::DeserializeOwned;
 
@@ -67,6 +69,15 @@ impl Input {
         if self.path == Path::new("-") { Path::new(&self.name) } else { &self.path }
     }
 
+    /// With such line ends, an assembler would see one line.
+    pub(crate) fn refuse_lone_carriage_returns(&self) -> Result<()> {
+        if has_only_carriage_returns(&self.bytes) {
+            return Err(Failure::at(&self.name, "its lines end in CR alone")
+                .with_help("save it with LF or CRLF line ends"));
+        }
+        Ok(())
+    }
+
     /// Binary inputs are known by content, and text by extension. Other text counts as assembly,
     /// as it does for the assembler.
     pub(crate) fn kind(&self) -> Result<Kind> {
@@ -105,6 +116,13 @@ pub(crate) fn map_or_read(path: &Path) -> io::Result<Contents> {
 /// Reads a file that some input names.
 pub(crate) fn read_regular_file(path: &Path) -> io::Result<Vec<u8>> {
     size_of_regular_file(path).and_then(|_| fs::read(path))
+}
+
+/// Reads a file that a line marker names, which may be any file at all.
+pub(crate) fn read_original(path: &Path) -> Option<Vec<u8>> {
+    const MAX_SIZE: u64 = 16 << 20;
+    size_of_regular_file(path).ok().filter(|&size| size < MAX_SIZE)?;
+    fs::read(path).ok()
 }
 
 /// A device or a pipe might never end, so it is refused.
@@ -147,11 +165,7 @@ pub(crate) fn parse_json<T: DeserializeOwned>(path: &Path, bytes: &[u8]) -> Resu
     })
 }
 
-fn refuse_wide_text(path: &Path, bytes: &[u8]) -> Result<()> {
-    match bytes {
-        [0xff, 0xfe, ..] | [0xfe, 0xff, ..] | [0, 0, 0xfe, 0xff, ..] => {
-            Err(Failure::at(path, "the file is in UTF-16 or UTF-32").with_help("save it as UTF-8"))
-        }
-        _ => Ok(()),
-    }
+pub(crate) fn refuse_wide_text(path: &Path, bytes: &[u8]) -> Result<()> {
+    let refusal = |encoding| Failure::at(path, format!("the file is in {encoding}"));
+    wide_encoding(bytes).map_or(Ok(()), |it| Err(refusal(it).with_help("save it as UTF-8")))
 }

@@ -48,7 +48,7 @@ impl Job<'_> {
             }
             result => result.map_err(Failure::new)?,
         }
-        if self.inputs.len() > 1 {
+        if self.reads_asm && self.inputs.len() > 1 {
             for (module, name) in set.clashing_statics().map_err(Failure::new)? {
                 terminal::warning(format!(
                     "{module}: asm names the static `{name}`, which full LTO may rename because another input has that name"

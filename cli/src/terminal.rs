@@ -110,6 +110,26 @@ pub(crate) fn printable_lines(text: &str) -> String {
     text.lines().map(line).collect::<Vec<_>>().join("\n")
 }
 
+/// Passes on lines of text as [`printable_lines`] would show them.
+pub(crate) struct Escaping<W>(pub(crate) W);
+
+impl<W: Write> Write for Escaping<W> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        let is_kept = |byte: &u8| matches!(byte, b'\n' | b'\t');
+        for part in bytes.split_inclusive(is_kept) {
+            let (text, kept) =
+                part.split_at(part.len() - usize::from(part.last().is_some_and(is_kept)));
+            self.0.write_all(printable(text).as_bytes())?;
+            self.0.write_all(kept)?;
+        }
+        Ok(bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.0.flush()
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -7,7 +7,7 @@ pub(crate) mod frames;
 mod steps;
 pub(crate) mod values;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use asmlens_inline::block::{Location, Skipped};
@@ -32,6 +32,7 @@ const MAX_INVALID: usize = 20;
 pub struct FileCheck {
     target: Triple,
     path: Arc<Path>,
+    folder: PathBuf,
     machine: Option<Box<dyn Machine>>,
     frames: Frames,
     /// The instructions that the assembler will refuse, and why.
@@ -57,6 +58,7 @@ impl FileCheck {
         Self {
             target: target.clone(),
             path: path.into(),
+            folder: PathBuf::new(),
             machine,
             frames: Frames::new(target.frame_convention(), word),
             invalid: Vec::new(),
@@ -65,9 +67,16 @@ impl FileCheck {
         }
     }
 
+    /// Says where the preprocessor ran: the paths in its line markers start from there.
+    #[must_use]
+    pub fn preprocessed_in(self, folder: impl Into<PathBuf>) -> Self {
+        Self { folder: folder.into(), ..self }
+    }
+
     /// The findings, among which are the errors in the parser's `diagnostics`.
     pub fn finish(mut self, context: &Context, diagnostics: &[Diagnostic]) -> Report {
-        let mut report = FileReport { context, path: self.path, report: Report::default() };
+        let mut report =
+            FileReport { context, path: self.path, folder: self.folder, report: Report::default() };
         for diagnostic in diagnostics.iter().filter(|diagnostic| diagnostic.is_error()) {
             if diagnostic.cause == Cause::UnknownDistance {
                 self.unknown.get_or_insert((diagnostic.span, diagnostic.message.clone()));
@@ -182,6 +191,7 @@ impl Streamer for FileCheck {
 pub(crate) struct FileReport<'a> {
     pub(crate) context: &'a Context,
     path: Arc<Path>,
+    folder: PathBuf,
     report: Report,
 }
 
@@ -230,11 +240,13 @@ impl FileReport<'_> {
         let sources = self.context.sources();
         let at = |span| {
             let (place, typed) = (sources.place(span)?, sources.locate(span)?);
-            let mut location =
-                Location::new(Path::new(place.file), place.line as u32, place.column as u32);
             // After a line marker, the text that was read is not the file that is named.
-            let is_as_on_disk = std::ptr::eq(place.file, sources.file_name(typed.file));
-            location.bytes = is_as_on_disk.then_some(typed.range);
+            let (path, bytes) = match std::ptr::eq(place.file, sources.file_name(typed.file)) {
+                true => (place.file.into(), Some(typed.range)),
+                false => (self.folder.join(place.file), sources.in_original(span).map(|it| it.1)),
+            };
+            let mut location = Location::new(path, place.line as u32, place.column as u32);
+            location.bytes = bytes;
             Some(location)
         };
         let Some(mut location) = at(span) else { return Location::new(self.path.clone(), 1, 1) };

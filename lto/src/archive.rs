@@ -56,7 +56,14 @@ impl<'a> Archive<'a> {
             })?;
             Ok(Member { name: member.name(), bytes })
         });
-        Ok(Self { bytes, file, members: members.collect::<Result<_, Error>>()? })
+        let members = members.collect::<Result<_, Error>>()?;
+        // Only the index can tell that whole members are missing.
+        let mut index = file.symbols().into_iter().flatten().flatten().map_while(Result::ok);
+        if let Some(lost) = index.find(|symbol| symbol.offset().0 >= bytes.len() as u64) {
+            let name = lost.name().escape_ascii();
+            return Err(Error::Archive(format!("it ends before the member that defines `{name}`")));
+        }
+        Ok(Self { bytes, file, members })
     }
 
     /// The members in order, without the index and the table of long names.

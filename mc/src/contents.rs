@@ -41,16 +41,3 @@ impl fmt::Debug for Contents {
         write!(f, "Contents({} bytes)", self.len())
     }
 }
-
-/// `text` without the UTF-8 byte-order mark that some editors put first.
-#[doc(hidden)]
-pub fn without_byte_order_mark(text: &[u8]) -> &[u8] {
-    text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(text)
-}
-
-/// Whether lines end in CR alone. Tools take such a file for one line, and often for a comment.
-#[doc(hidden)]
-pub fn has_only_carriage_returns(text: &[u8]) -> bool {
-    let text = text.trim_ascii_end();
-    memchr::memchr(b'\n', text).is_none() && memchr::memchr(b'\r', text).is_some()
-}

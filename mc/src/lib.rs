@@ -27,6 +27,7 @@ mod contents;
 mod context;
 mod data;
 mod diagnostic;
+mod encoding;
 mod evaluate;
 mod event;
 mod expr;
@@ -44,10 +45,11 @@ mod streamer;
 mod symbol;
 
 pub use cfi::Cfi;
-pub use contents::{Contents, has_only_carriage_returns, without_byte_order_mark};
+pub use contents::Contents;
 pub use context::{Context, Flavor, ObjectFormat};
 pub use data::Data;
 pub use diagnostic::{Cause, Diagnostic, Severity};
+pub use encoding::{has_only_carriage_returns, wide_encoding, without_byte_order_mark};
 pub use evaluate::{EvaluationError, Value};
 pub use event::{Event, Statement, Statements};
 pub use expr::{BinaryOp, Expr, SymbolRef, UnaryOp};
@@ -60,7 +62,7 @@ pub use name::{Name, Word};
 pub use printer::Printer;
 pub use recorder::{RecordedSymbol, Recorder, SymbolState};
 pub use section::{Section, SectionChange, SectionFlags, SectionId, SectionKind};
-pub use source::{Expansion, FileId, Location, Pattern, Place, SourceMap, Span, Text};
+pub use source::{Expansion, FileId, Location, Original, Pattern, Place, SourceMap, Span, Text};
 pub use streamer::Streamer;
 pub use symbol::{
     Attribute, Common, Definition, Position, Symbol, SymbolType, Version, VersionAction, Visibility,

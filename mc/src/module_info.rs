@@ -2,6 +2,7 @@
 //!
 //! Nothing is encoded or laid out, so a place in the code is a count of instructions, not an address.
 
+mod budget;
 mod escape;
 mod exceptions;
 mod frame;
@@ -10,6 +11,7 @@ mod table;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use self::budget::Budget;
 pub use self::exceptions::{Action, CallSite, CodePlace, ExceptionTable, LandingPad};
 pub use self::frame::{CfaRule, FrameConvention, FrameRules, FrameState, RegisterRule};
 pub use self::lines::{LineRow, LineTable, SourceFile};
@@ -23,6 +25,11 @@ use crate::{
 /// `DW_EH_PE_indirect`: the symbol is not the thing itself, but a pointer to it.
 const INDIRECT: u8 = 0x80;
 
+/// More than anyone reads.
+const MAX_WARNINGS: usize = 500;
+/// How many entries a frame counts as.
+const FRAME_COST: usize = 4;
+
 /// What a [`ModuleInfo`] has collected.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
@@ -33,7 +40,8 @@ pub struct ModuleSummary {
     pub lines: LineTable,
     /// The frames, in order.
     pub frames: Vec<Frame>,
-    /// Warnings about frames and exception tables that make no sense.
+    /// Warnings about frames and exception tables that make no sense, and an error if there was
+    /// too much to keep.
     pub diagnostics: Vec<Diagnostic>,
 }
 
@@ -116,6 +124,7 @@ pub struct ModuleInfo {
     /// Labels whose data starts with a symbol's address.
     pointers: FxHashMap<Symbol, Symbol>,
     last_reference: Option<Symbol>,
+    budget: Budget,
 }
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -156,6 +165,7 @@ impl ModuleInfo {
             fresh_label: None,
             pointers: FxHashMap::default(),
             last_reference: None,
+            budget: Budget::default(),
         }
     }
 
@@ -171,6 +181,7 @@ impl ModuleInfo {
                 SectionSummary { section, labels, instructions, data_bytes }
             })
             .collect();
+        self.summary.diagnostics.extend(self.budget.error(context));
         self.summary
     }
 
@@ -179,7 +190,9 @@ impl ModuleInfo {
         if pending.personality_is_indirect {
             frame.personality = frame.personality.map(|p| *self.pointers.get(&p).unwrap_or(&p));
         }
-        let Some(label) = pending.table else { return frame };
+        let Some(label) = pending.table.filter(|_| self.budget.lasts(context)) else {
+            return frame;
+        };
         let decoder = exceptions::Decoder {
             tables: &self.tables,
             pointers: &self.pointers,
@@ -187,8 +200,13 @@ impl ModuleInfo {
             is_arm: pending.is_arm,
         };
         match decoder.decode(label) {
-            Ok(table) => frame.exception_table = Some(table),
+            Ok(table) => {
+                self.budget.spend(table.entries(), frame.span);
+                frame.exception_table = Some(table);
+            }
             Err(cause) => {
+                self.budget
+                    .spend(self.tables.find(label).map_or(0, |(it, at)| it.len() - at), frame.span);
                 let name = context.name(label);
                 let message = format!("cannot read the exception table `{name}`: {cause}");
                 self.warn(context.symbol_span(label), message);
@@ -198,7 +216,9 @@ impl ModuleInfo {
     }
 
     fn warn(&mut self, span: Span, message: impl Into<String>) {
-        self.summary.diagnostics.push(*Diagnostic::warning(Cause::Invalid, span, message));
+        if self.summary.diagnostics.len() < MAX_WARNINGS {
+            self.summary.diagnostics.push(*Diagnostic::warning(Cause::Invalid, span, message));
+        }
     }
 
     fn here(&mut self, context: &Context) -> &mut Progress {
@@ -215,6 +235,7 @@ impl ModuleInfo {
         let same = self.open.get(&section).filter(|&&i| self.frames[i].start.items == start.items);
         let index = same.copied().unwrap_or_else(|| {
             let function = start.function.map(|(label, _)| label);
+            self.budget.spend(FRAME_COST, span);
             let (rows, personality, exception_table) = (Vec::new(), None, None);
             self.frames.push(PendingFrame {
                 frame: Frame { function, section, span, rows, personality, exception_table },
@@ -236,7 +257,14 @@ impl ModuleInfo {
             let here = *self.here(context);
             let (function, start) = here.function.unzip();
             let instruction = here.instructions - start.unwrap_or(0);
+            self.budget.spend(1, span);
             self.summary.lines.push(&entry, context.current_section(), function, instruction, span);
+        }
+    }
+
+    fn keep_table_data(&mut self, context: &Context, data: &Data<'_>, span: Span) {
+        if self.budget.lasts(context) {
+            self.budget.spend(self.tables.data(context.current_section(), data), span);
         }
     }
 
@@ -280,11 +308,11 @@ impl Streamer for ModuleInfo {
         self.count_instruction(context);
     }
 
-    fn data(&mut self, context: &Context, data: &Data<'_>, _: Span) {
+    fn data(&mut self, context: &Context, data: &Data<'_>, span: Span) {
         let section = context.current_section();
         match data {
             Data::Instruction { .. } => return self.count_instruction(context),
-            Data::Align { .. } => return self.tables.data(section, data),
+            Data::Align { .. } => return self.keep_table_data(context, data, span),
             _ => {}
         }
         if let Some(label) = self.fresh_label.take() {
@@ -298,13 +326,16 @@ impl Streamer for ModuleInfo {
                 self.pointers.insert(label, target.symbol);
             }
         }
-        self.tables.data(section, data);
+        self.keep_table_data(context, data, span);
         let here = self.here(context);
         here.items += 1;
         here.data_bytes = here.data_bytes.saturating_add(table::known_size(data).unwrap_or(0));
     }
 
     fn cfi(&mut self, context: &Context, cfi: &Cfi, span: Span) {
+        if !self.budget.lasts(context) {
+            return;
+        }
         let (section, here) = (context.current_section(), *self.here(context));
         if let Cfi::Start { simple } = *cfi {
             let state = FrameState::new(self.convention, simple);
@@ -326,6 +357,7 @@ impl Streamer for ModuleInfo {
             _ => {
                 let Some(state) = &mut pending.state else { return };
                 let applied = state.apply(cfi);
+                self.budget.spend(1 + state.rules().registers.len(), span);
                 let rows = &mut pending.frame.rows;
                 if std::mem::replace(&mut pending.items_at_last_row, here.items) == here.items {
                     // The last row covers no code.
@@ -344,13 +376,16 @@ impl Streamer for ModuleInfo {
         }
     }
 
-    fn file(&mut self, _: &Context, entry: &FileEntry, _: Span) {
-        self.summary.lines.add_file(entry);
+    fn file(&mut self, context: &Context, entry: &FileEntry, span: Span) {
+        if self.budget.lasts(context) {
+            self.budget.spend(1, span);
+            self.summary.lines.add_file(entry);
+        }
     }
 
     fn line(&mut self, context: &Context, entry: &LineEntry, span: Span) {
         self.flush_line(context);
-        self.pending_line = Some((*entry, span));
+        self.pending_line = Some((*entry, span)).filter(|_| self.budget.lasts(context));
         if entry.has_view {
             self.flush_line(context);
         }
@@ -359,6 +394,9 @@ impl Streamer for ModuleInfo {
     /// Arm and Windows have unwind directives of their own, which have no events.
     fn statement(&mut self, context: &Context, text: &[u8], span: Span) {
         let named = self.last_reference.take();
+        if !self.budget.lasts(context) {
+            return;
+        }
         let last = self.frames.len().checked_sub(1);
         match (text.split(u8::is_ascii_whitespace).next().unwrap_or_default(), last) {
             (b".fnstart", _) => self.start_frame(context, span).is_arm = true,

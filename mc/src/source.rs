@@ -1,12 +1,14 @@
 //! Where text came from: files, macro expansions, and spans that lead back to what the user typed.
 
 mod lines;
+mod original;
 mod pattern;
 
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
-use self::lines::Lines;
+use self::lines::{Found, Lines};
+pub use self::original::Original;
 pub use self::pattern::Pattern;
 use self::pattern::{Fillings, Piece};
 use crate::Contents;
@@ -132,6 +134,9 @@ pub struct SourceMap {
     buffers: Vec<Buffer>,
     files: Vec<File>,
     fillings: Fillings,
+    originals: Option<original::Reader>,
+    /// The size of the files that no other includes.
+    own_bytes: usize,
 }
 
 impl SourceMap {
@@ -143,8 +148,22 @@ impl SourceMap {
         include: Option<Span>,
     ) -> Option<Text> {
         let text = self.add(bytes.into(), include, BufferKind::File(self.files.len() as u32))?;
+        self.own_bytes += if include.is_none() { text.bytes().len() } else { 0 };
         self.files.push(File { name: name.into(), text: text.clone(), lines: OnceLock::new() });
         Some(text)
+    }
+
+    /// Lets places be found in the files that line markers name, which `read` gives.
+    #[doc(hidden)]
+    pub fn set_originals(
+        &mut self,
+        read: impl Fn(&str) -> Option<Vec<u8>> + Send + Sync + 'static,
+    ) {
+        self.originals = Some(original::Reader(Arc::new(read)));
+    }
+
+    pub(crate) fn own_bytes(&self) -> usize {
+        self.own_bytes
     }
 
     /// Adds what `pattern` expands to. `None` once the map's 4 GiB are full.
@@ -249,8 +268,25 @@ impl SourceMap {
 
     /// The line and column at which the user typed `span`, following preprocessor line markers.
     pub fn place(&self, span: Span) -> Option<Place<'_>> {
+        let (place, original) = self.trace(span)?;
+        let column = original.and_then(|(original, range)| match range {
+            Some(range) => Some(original.lines.column(&original.text, range.start) as usize),
+            None => original.first_column(place.line),
+        });
+        Some(Place { column: column.unwrap_or(place.column), ..place })
+    }
+
+    /// The bytes of `span` in the file that a line marker names, unless the preprocessor made them.
+    #[doc(hidden)]
+    pub fn in_original(&self, span: Span) -> Option<(&Original, Range<usize>)> {
+        let (original, range) = self.trace(span)?.1?;
+        Some((original, range?))
+    }
+
+    fn trace(&self, span: Span) -> Option<(Place<'_>, Option<Found<'_>>)> {
         let Location { file, range } = self.locate(span)?;
         let File { name, text, lines } = &self.files[file.0 as usize];
-        Some(lines.get_or_init(|| Lines::of(text.bytes())).place(name, text.bytes(), range.start))
+        let lines = lines.get_or_init(|| Lines::of(text.bytes()));
+        Some(lines.trace(name, text.bytes(), range, self.originals.as_ref()))
     }
 }

@@ -33,6 +33,15 @@ impl Assembler {
         self.parser.set_loader(loader);
     }
 
+    /// Lets columns be found in the files that line markers name, which `read` gives.
+    #[doc(hidden)]
+    pub fn set_originals(
+        &mut self,
+        read: impl Fn(&str) -> Option<Vec<u8>> + Send + Sync + 'static,
+    ) {
+        self.parser.set_originals(read);
+    }
+
     /// Changes the limits on nesting and expansion.
     pub fn set_limits(&mut self, limits: Limits) {
         self.parser.set_limits(limits);

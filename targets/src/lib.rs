@@ -40,7 +40,7 @@ mod dwarf;
 #[cfg(feature = "effects")]
 pub mod effects;
 mod foreign;
-pub mod riscv;
+mod riscv;
 mod triple;
 pub mod x86;
 

@@ -5,7 +5,7 @@ use asmlens_mc::{Cause, Diagnostic, ObjectFormat};
 use super::{Assignment, Cursor, Quoted};
 use crate::bytes::is_blank;
 use crate::directives::{self, Handler};
-use crate::{Result, TargetParser, Token, encoding, macros};
+use crate::{Result, TargetParser, Token, binary, macros};
 
 /// What the loop must do after a statement.
 enum Next {
@@ -97,7 +97,7 @@ impl Cursor<'_> {
     /// Reports an error, and gives the start of the next statement.
     #[cold]
     pub(crate) fn recover(&mut self, mut error: Diagnostic) -> usize {
-        if encoding::is_binary(&self.bytes[self.statement_start..]) {
+        if binary::is_binary(&self.bytes[self.statement_start..]) {
             let span = self.span_of(self.statement_start, self.statement_start);
             error =
                 *self.state.fatal(Cause::Foreign, span, "this is binary data, not assembly".into());

@@ -60,11 +60,17 @@ impl Conditionals {
         self.open.len()
     }
 
-    /// Closes all but the first `depth`, and gives an error for each, in case that is wrong.
-    pub(crate) fn close_from(&mut self, depth: usize) -> Vec<Diagnostic> {
+    /// Closes all but the first `depth`. In case that is wrong, gives an error for each, up to one
+    /// more than the `limit` on errors.
+    pub(crate) fn close_from(&mut self, depth: usize, limit: usize) -> Vec<Diagnostic> {
         let message = "unterminated conditional: its `.endif` never comes";
-        let closed = self.open.drain(depth.min(self.open.len())..);
-        closed.map(|it| *Diagnostic::error(Cause::Unterminated, it.opener, message)).collect()
+        let mut closed = self.open.split_off(depth.min(self.open.len()));
+        closed.dedup_by_key(|it| it.opener);
+        closed.truncate(limit.saturating_add(1));
+        closed
+            .iter()
+            .map(|it| *Diagnostic::error(Cause::Unterminated, it.opener, message))
+            .collect()
     }
 }
 

@@ -74,7 +74,7 @@ impl State {
     /// Drops the sources from `depth` on, with the conditionals that they opened.
     fn leave(&mut self, depth: usize) {
         if let Some(source) = self.sources.get(depth) {
-            self.conditionals.close_from(source.conditionals);
+            self.conditionals.close_from(source.conditionals, 0);
         }
         self.sources.truncate(depth);
     }
@@ -83,7 +83,7 @@ impl State {
     pub(crate) fn end_source(&mut self) -> Result<()> {
         let Some(mut source) = self.sources.pop() else { return Ok(()) };
         if !matches!(source.kind, Kind::File) && self.context.flavor() == Flavor::Gnu {
-            for error in self.conditionals.close_from(source.conditionals) {
+            for error in self.conditionals.close_from(source.conditionals, self.limits.errors) {
                 self.report(error);
             }
         }

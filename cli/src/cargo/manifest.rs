@@ -11,7 +11,7 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use toml::Value;
 
-use crate::input::Input;
+use crate::input::{self, Input};
 use crate::status::{Failure, Result};
 
 pub(super) const NAME: &str = "Cargo.toml";
@@ -230,10 +230,7 @@ fn crates_in(folder: &Path) -> Vec<(String, PathBuf)> {
 
 pub(super) fn read_toml<T: DeserializeOwned>(path: &Path) -> Result<T> {
     let bytes = Input::read(path)?.bytes;
-    if bytes.starts_with(b"\xff\xfe") || bytes.starts_with(b"\xfe\xff") {
-        return Err(Failure::at(path, "the file is in UTF-16").with_help("save it as UTF-8"));
-    }
-    let text = String::from_utf8_lossy(&bytes);
+    let text = input::text(path, &bytes)?;
     toml::from_str(&text).map_err(|error| {
         let start = error.span().map_or(0, |span| span.start);
         let line = 1 + text.bytes().take(start).filter(|&byte| byte == b'\n').count();

@@ -1,6 +1,6 @@
 //! `asmlens expand`: the assembly after macros, repeats and conditionals.
 
-use std::io::Write;
+use std::io::{self, IsTerminal, Write};
 use std::path::PathBuf;
 
 use asmlens_targets::effects::Unmatched;
@@ -39,8 +39,13 @@ pub(crate) fn run(arguments: Arguments) -> Result<Status> {
     }
     let mut assembler = assembly.assembler(&text.triple, &text.name);
     let (name, mut kept) = (text.name.clone(), Vec::new());
+    let is_terminal = io::stdout().is_terminal();
+    let output = output.filter(|path| path != "-" || !is_terminal);
     match output {
         Some(_) => print(&mut assembler, text, show_encoding, &mut kept)?,
+        None if is_terminal => {
+            print(&mut assembler, text, show_encoding, terminal::Escaping(output::stdout()))?;
+        }
         None => print(&mut assembler, text, show_encoding, output::stdout())?,
     }
     let status = render::assembly::print(assembler.context().sources(), assembler.diagnostics());

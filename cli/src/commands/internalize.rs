@@ -7,7 +7,7 @@ use asmlens_targets::mc::without_byte_order_mark;
 use rustc_hash::FxHashSet;
 
 use crate::assembly::AssemblyOptions;
-use crate::input::Input;
+use crate::input::{self, Input};
 use crate::rewrite::Job;
 use crate::status::{Failure, Result, Status};
 use crate::terminal;
@@ -52,9 +52,9 @@ pub(crate) fn run(arguments: Arguments) -> Result<Status> {
 
 fn read_list(path: &Path) -> Result<Vec<Name>> {
     let Input { name, bytes, .. } = Input::read(path)?;
-    if bytes.contains(&0) || bytes.starts_with(b"\xff\xfe") || bytes.starts_with(b"\xfe\xff") {
-        return Err(Failure::at(name, "the list is in UTF-16, or is not text")
-            .with_help("save it as UTF-8"));
+    input::refuse_wide_text(name.as_ref(), &bytes)?;
+    if bytes.contains(&0) {
+        return Err(Failure::at(name, "the list is not text"));
     }
     let text = without_byte_order_mark(&bytes);
     let lines = text.split(|byte| matches!(byte, b'\n' | b'\r')).map(<[u8]>::trim_ascii);

@@ -34,7 +34,8 @@ pub(crate) struct Arguments {
     write_baseline: Option<PathBuf>,
 }
 
-pub(crate) fn run(arguments: Arguments) -> Result<Status> {
+pub(crate) fn run(mut arguments: Arguments) -> Result<Status> {
+    arguments.options.take_paths_from_flags();
     let config = Config::for_run(&arguments.options)?;
     let uses_own = !arguments.no_baseline && arguments.write_baseline.is_none();
     let baseline = arguments.baseline.as_ref().or(config.baseline.as_ref().filter(|_| uses_own));

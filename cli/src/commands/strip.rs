@@ -11,14 +11,15 @@ use crate::terminal;
 
 #[derive(clap::Args)]
 pub(crate) struct Arguments {
-    /// A bitcode file; `-` is standard input
-    input: PathBuf,
+    /// Bitcode files; `-` is standard input
+    #[arg(required = true, value_name = "INPUT")]
+    inputs: Vec<PathBuf>,
 
     /// What to remove
     #[arg(long, default_value = "all")]
     mode: Mode,
 
-    /// The file to write
+    /// The file to write, or for several inputs a folder
     #[arg(short, long, value_name = "PATH")]
     output: PathBuf,
 
@@ -40,7 +41,7 @@ enum Mode {
     DeadDebug,
 }
 
-pub(crate) fn run(Arguments { input, mode, output, assembly }: Arguments) -> Result<Status> {
+pub(crate) fn run(Arguments { inputs, mode, output, assembly }: Arguments) -> Result<Status> {
     let mode = match mode {
         Mode::All => StripMode::All,
         Mode::Names => StripMode::Names,
@@ -48,7 +49,7 @@ pub(crate) fn run(Arguments { input, mode, output, assembly }: Arguments) -> Res
         Mode::DebugDeclare => StripMode::DebugDeclare,
         Mode::DeadDebug => StripMode::DeadDebug,
     };
-    let (inputs, reads_asm) = (&[input], mode.strips_names());
+    let (inputs, reads_asm) = (&inputs, mode.strips_names());
     let mut is_thin = false;
     let status = Job { inputs, output: &output, assembly: &assembly, reads_asm }.run(|set| {
         is_thin = set.bitcode().any(|module| module.summary_kind() == Some(SummaryKind::Thin));

@@ -71,7 +71,10 @@ fn names(text: &[u8], comment: &Range<usize>) -> Vec<Range<usize>> {
         Some((comment.end - rest.len(), &rest[..memchr::memchr(b')', rest)?]))
     };
     let mut names = Vec::new();
-    for (mut at, list) in memmem::find_iter(&text[comment.clone()], MARK).filter_map(list) {
+    // In backquotes, it is being talked about.
+    let is_meant = |mark: &usize| !text[..comment.start + mark].ends_with(b"`");
+    let marks = memmem::find_iter(&text[comment.clone()], MARK).filter(is_meant);
+    for (mut at, list) in marks.filter_map(list) {
         for word in list.split(|&byte| byte == b',' || byte.is_ascii_whitespace()) {
             names.extend((!word.is_empty()).then_some(at..at + word.len()));
             at += word.len() + 1;

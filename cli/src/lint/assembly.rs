@@ -10,10 +10,9 @@ use asmlens_targets::{Arch, Assembler, Triple};
 use super::results::Outcome;
 use super::work::Task;
 use super::{Session, c, whole_file};
-use crate::input::{Input, Kind};
+use crate::input::{self, Input, Kind};
 use crate::preprocess::{Language, flags};
 use crate::status::{Failure, Result};
-use asmlens_targets::mc::has_only_carriage_returns;
 
 pub(super) fn check(
     session: &Session<'_>,
@@ -28,10 +27,8 @@ pub(super) fn check(
         let output = job.run()?;
         outcome.notes.extend(output.notes);
         (output.text.into(), Some(output.target))
-    } else if has_only_carriage_returns(&input.bytes) {
-        return Err(Failure::at(&input.name, "its lines end in CR alone")
-            .with_help("save it with LF or CRLF line ends"));
     } else {
+        input.refuse_lone_carriage_returns()?;
         (input.bytes, task.target.clone().or(flags::target(&task.flags)))
     };
     let target = target.map_or_else(Triple::host, |target| target.parse());
@@ -47,6 +44,8 @@ pub(super) fn check(
     limits.expanded_bytes /= 4;
     assembler.set_limits(limits);
     assembler.set_loader(SearchPath::new(&settings.include_folders));
+    let folder = task.folder().to_owned();
+    assembler.set_originals(move |name| input::read_original(&folder.join(name)));
     for (name, value) in &settings.defined_symbols {
         assembler.define(name, *value);
     }
@@ -57,10 +56,10 @@ pub(super) fn check(
     }
     let path = if input.name == c::STDIN { Path::new(c::STDIN) } else { &input.path };
     if let Some(observe) = session.observer {
-        observe(session, whole_file::block(path, &text, &settings).as_slice());
+        observe(session, whole_file::block(path, task.folder(), &text, &settings).as_slice());
         return Ok(());
     }
-    let mut check = FileCheck::new(&settings.target, path);
+    let mut check = FileCheck::new(&settings.target, path).preprocessed_in(task.folder());
     assembler.feed(&path.to_string_lossy(), text, &mut check);
     assembler.finish();
 

@@ -1,10 +1,14 @@
 //! The options that say what to check, and against which rules.
 
 use std::num::NonZero;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use super::code::Code;
 use super::config;
+use super::work::kind_of_language;
+use crate::input::Kind;
+use crate::preprocess::{flags, response};
+use crate::status::{Failure, Result};
 
 #[derive(clap::Args, Default)]
 pub(crate) struct Options {
@@ -84,11 +88,36 @@ pub(crate) struct Options {
 }
 
 impl Options {
+    /// Moves the files after `--` to the paths. Left as flags, they would mean the whole project.
+    pub(crate) fn take_paths_from_flags(&mut self) {
+        let words = std::mem::take(&mut self.flags);
+        let is_flag = |word: &String| word.starts_with(['-', '@']) && !Path::new(word).is_file();
+        // After a flag, a word may be the value of one that we do not know.
+        let has_flags = words.iter().any(is_flag);
+        let is_source = |word: &String| Kind::from_extension(word.as_ref()).is_some();
+        for option in flags::options(&words) {
+            match option {
+                [word] if !is_flag(word) && (!has_flags || is_source(word)) => {
+                    self.paths.push(word.into());
+                }
+                _ => self.flags.extend_from_slice(option),
+            }
+        }
+    }
+
     /// `-I`, `-D`, `--defsym` and what follows `--`, as a compiler takes them.
-    pub(super) fn compiler_flags(&self) -> Vec<String> {
+    pub(super) fn compiler_flags(&self) -> Result<Vec<String>> {
+        let given = response::expand(self.flags.clone(), Path::new(""))?;
+        let is_unknown = |name: &&str| *name != "none" && kind_of_language(name).is_none();
+        if let Some(name) = flags::language(&given).filter(is_unknown) {
+            return Err(Failure::new(format!("`-x {name}` is no language that can be named"))
+                .with_help(
+                    "it takes c, c++, assembler or assembler-with-cpp; Rust is read from files",
+                ));
+        }
         let folders = self.include_folders.iter().map(|folder| format!("-I{folder}"));
         let macros = self.macros.iter().map(|definition| format!("-D{definition}"));
         let symbols = self.symbols.iter().map(|definition| format!("-Wa,--defsym,{definition}"));
-        folders.chain(macros).chain(symbols).chain(self.flags.iter().cloned()).collect()
+        Ok(folders.chain(macros).chain(symbols).chain(given).collect())
     }
 }

@@ -124,11 +124,15 @@ pub(super) fn changes_word_size(flag: &str) -> bool {
     matches!(flag, "-m16" | "-m32" | "-mx32" | "-m64")
 }
 
-/// A command without the `ccache`, `env` and `NAME=VALUE` before its compiler.
+/// A command without the `ccache`, `asmlens link --`, `env` and `NAME=VALUE` before its compiler.
 pub(crate) fn without_launchers(mut words: &[String]) -> &[String] {
     while let [first, next, ..] = words {
         let name = Path::new(first).file_stem().and_then(|name| name.to_str()).unwrap_or("");
         let is_assignment = first.split_once('=').is_some_and(|(name, _)| !name.contains('/'));
+        if name == "asmlens" && next == "link" {
+            words = &words[words.iter().position(|word| word == "--").unwrap_or(1) + 1..];
+            continue;
+        }
         if next.starts_with('-') || !(LAUNCHERS.contains(&name) || name == "env" || is_assignment) {
             break;
         }
@@ -161,6 +165,13 @@ mod tests {
     #[test]
     fn launchers_are_passed_over() {
         assert_eq!(without_launchers(&words("env A=1 /bin/ccache gcc -c")), words("gcc -c"));
+        for line in [
+            "asmlens link -- gcc -c",
+            "asmlens link gcc -c",
+            "asmlens link --check -- ccache gcc -c",
+        ] {
+            assert_eq!(without_launchers(&words(line)), words("gcc -c"));
+        }
         assert_eq!(without_launchers(&words("ccache -c a.c")), words("ccache -c a.c"));
     }
 

@@ -6,6 +6,7 @@
 mod compiler;
 pub(crate) mod flags;
 mod headers;
+pub(crate) mod response;
 
 use std::io::Write;
 use std::path::{Path, PathBuf};

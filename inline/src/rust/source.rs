@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
 
-use asmlens_targets::mc::LineIndex;
+use asmlens_targets::mc::{LineIndex, wide_encoding};
 use proc_macro2::{Span, TokenStream};
 use rustc_hash::FxHashMap;
 
@@ -120,14 +120,16 @@ impl<'a> Sources<'a> {
         if let Some(file) = self.by_path.get(&path) {
             return Ok(file.clone());
         }
-        let text = String::from_utf8((self.read)(&path)?).map_err(|error| {
+        let refusal =
+            |cause| std::io::Error::other(format!("Rust source must be UTF-8, and {cause}"));
+        let bytes = (self.read)(&path)?;
+        if let Some(encoding) = wide_encoding(&bytes) {
+            return Err(refusal(format!("it is {encoding}")));
+        }
+        let text = String::from_utf8(bytes).map_err(|error| {
             let (bytes, valid) = (error.as_bytes(), error.utf8_error().valid_up_to());
             let line = bytes[..valid].iter().filter(|&&byte| byte == b'\n').count() + 1;
-            let cause = match bytes {
-                [0xff, 0xfe, ..] | [0xfe, 0xff, ..] => "it is UTF-16".to_owned(),
-                _ => format!("line {line} is in another encoding"),
-            };
-            std::io::Error::other(format!("Rust source must be UTF-8, and {cause}"))
+            refusal(format!("line {line} is in another encoding"))
         })?;
         self.bytes += text.len();
         let file =

@@ -28,7 +28,7 @@ impl Exports {
         let mut exports = Self { by_default, rules: Vec::new(), listed: options.exported.clone() };
         let mut unexported = options.unexported.clone();
         for (kind, path) in &options.export_lists {
-            let text = match host.read(path) {
+            let text = match super::host::read_text(host, path) {
                 Ok(text) => text,
                 Err(error) => {
                     warnings.push(Warning::io(path, &error));

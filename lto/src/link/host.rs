@@ -5,6 +5,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::process::Output;
 
+use asmlens_targets::mc::wide_encoding;
 use asmlens_targets::{Assembler, Triple};
 
 /// Files and programs, as the link command will find them.
@@ -55,6 +56,19 @@ pub trait Host {
     fn run(&self, words: &[OsString], folder: Option<&Path>) -> io::Result<Output> {
         Err(io::ErrorKind::Unsupported.into())
     }
+}
+
+/// The contents of a list or a script.
+pub(super) fn read_text<'a>(host: &'a dyn Host, path: &Path) -> io::Result<&'a [u8]> {
+    let text = host.read(path)?;
+    refuse_wide_text(text).map(|()| text)
+}
+
+/// An error that names the encoding, if it is UTF-16 or UTF-32.
+pub(super) fn refuse_wide_text(text: &[u8]) -> io::Result<()> {
+    let refusal =
+        |encoding| io::Error::other(format!("the file is in {encoding}, and is not read"));
+    wide_encoding(text).map(refusal).map_or(Ok(()), Err)
 }
 
 /// Where `program` is, by the shell's rules. Symbolic links are not followed.

@@ -253,7 +253,9 @@ impl<'a> Loader<'a> {
     /// Loads what a linker script names. False if it cannot be followed.
     fn script(&mut self, path: &Path, text: &[u8], input: usize, state: State) -> bool {
         let cause = "not bitcode, an object file, an archive or a linker script";
-        let script = Script::parse(text).ok_or_else(|| Warning::new(path.display(), cause));
+        let script = host::refuse_wide_text(text)
+            .map_err(|error| Warning::io(path, &error))
+            .and_then(|()| Script::parse(text).ok_or_else(|| Warning::new(path.display(), cause)));
         let entered =
             script.and_then(|it| self.scripts.enter(self.host, path, text.len()).map(|()| it));
         let Ok(script) = entered.map_err(|warning| self.warn(warning)) else { return false };

@@ -71,6 +71,16 @@ pub enum Action {
     Cleanup,
 }
 
+impl ExceptionTable {
+    /// How many lines and names it takes to show, with each call site's actions.
+    pub(super) fn entries(&self) -> usize {
+        let size = |action: &Action| if let Action::Filter(it) = action { 1 + it.len() } else { 1 };
+        let pads: Vec<usize> =
+            self.landing_pads.iter().map(|pad| pad.actions.iter().map(size).sum()).collect();
+        self.call_sites.iter().map(|site| 1 + site.landing_pad.map_or(0, |pad| pads[pad])).sum()
+    }
+}
+
 pub(super) struct Decoder<'a> {
     pub(super) tables: &'a Tables,
     pub(super) pointers: &'a FxHashMap<Symbol, Symbol>,

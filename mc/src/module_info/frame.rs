@@ -7,6 +7,8 @@ use crate::Cfi;
 
 /// The most registers that a frame may have rules for. No CPU has as many, and each row holds a copy.
 const MAX_SAVED_REGISTERS: usize = 256;
+/// Compilers restore each state before they remember the next.
+const MAX_REMEMBERED: usize = 1_000;
 
 /// How a CPU's frames start out. Registers are DWARF numbers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -171,6 +173,9 @@ impl FrameState {
                 Some(rule) => self.set(register, rule.clone())?,
                 None => self.rules.registers.retain(|(number, _)| *number != register),
             },
+            Cfi::RememberState if self.remembered.len() == MAX_REMEMBERED => {
+                return Err("the frame remembers more than the limit of 1000 states");
+            }
             Cfi::RememberState => self.remembered.push((self.rules.clone(), self.cfa_offset)),
             Cfi::RestoreState => {
                 (self.rules, self.cfa_offset) =

@@ -34,8 +34,10 @@ impl Tables {
         }
     }
 
-    pub(super) fn data(&mut self, section: SectionId, data: &Data<'_>) {
-        let Some(cells) = self.sections.get_mut(&section) else { return };
+    /// Keeps an item if its section has a table, and says how many cells that took.
+    pub(super) fn data(&mut self, section: SectionId, data: &Data<'_>) -> usize {
+        let Some(cells) = self.sections.get_mut(&section) else { return 0 };
+        let before = cells.len();
         match data {
             Data::Integer { size, value: Expr::Constant(value) } => {
                 cells.extend(value.to_le_bytes().into_iter().take((*size).into()).map(Cell::Byte));
@@ -54,6 +56,7 @@ impl Tables {
             Data::Bytes(bytes) => cells.extend(bytes.iter().copied().map(Cell::Byte)),
             _ => cells.push(Cell::Gap),
         }
+        cells.len() - before
     }
 
     /// The cells of the section that `label` is in, and its place among them.

@@ -1,6 +1,12 @@
 //! A file's lines, and the preprocessor's markers among them.
 
+use std::ops::Range;
+use std::sync::{Arc, OnceLock};
+
+use rustc_hash::FxHashMap;
+
 use super::Place;
+use super::original::{Original, Reader};
 use crate::LineIndex;
 
 #[derive(Clone, Debug)]
@@ -14,37 +20,66 @@ pub(super) struct Lines {
 struct Marker {
     row: usize,
     line: usize,
-    file: String,
+    file: Arc<NamedFile>,
 }
+
+#[derive(Debug)]
+struct NamedFile {
+    name: String,
+    /// Read when first needed.
+    original: OnceLock<Option<Original>>,
+}
+
+/// The file that a marker names, and the bytes in it that were sought if they are there.
+pub(super) type Found<'a> = (&'a Original, Option<Range<usize>>);
 
 impl Lines {
     pub(super) fn of(text: &[u8]) -> Self {
-        let index = LineIndex::default();
+        let (index, mut files) = (LineIndex::default(), FxHashMap::default());
         let later = memchr::memmem::find_iter(text, b"\n#").map(|at| at + 1);
-        let marker = |start| Marker::parse(index.line_of(text, start) as usize - 1, &text[start..]);
+        let marker = |start| {
+            let (line, name) = parse_marker(&text[start..])?;
+            let file = files.entry(name).or_insert_with_key(|name: &String| {
+                Arc::new(NamedFile { name: name.clone(), original: OnceLock::new() })
+            });
+            Some(Marker { row: index.line_of(text, start) as usize - 1, line, file: file.clone() })
+        };
         Self { markers: std::iter::once(0).chain(later).filter_map(marker).collect(), index }
     }
 
-    /// The place of `offset` in `text`, which is the file called `name`.
-    pub(super) fn place<'a>(&'a self, name: &'a str, text: &[u8], offset: usize) -> Place<'a> {
-        let row = self.index.line_of(text, offset) as usize - 1;
-        let column = self.index.column(text, offset) as usize;
+    /// The place of `range` in `text`, which is the file called `name`. The column is that in `text`.
+    pub(super) fn trace<'a>(
+        &'a self,
+        name: &'a str,
+        text: &[u8],
+        range: Range<usize>,
+        reader: Option<&Reader>,
+    ) -> (Place<'a>, Option<Found<'a>>) {
+        let row = self.index.line_of(text, range.start) as usize - 1;
+        let column = self.index.column(text, range.start) as usize;
         let marker = self.markers[..self.markers.partition_point(|it| it.row < row)].last();
-        match marker.filter(|marker| !marker.file.is_empty()) {
-            Some(marker) => {
-                Place { file: &marker.file, line: marker.line + (row - marker.row - 1), column }
-            }
-            None => Place { file: name, line: row + 1, column },
-        }
+        let Some(marker) = marker.filter(|marker| !marker.file.name.is_empty()) else {
+            return (Place { file: name, line: row + 1, column }, None);
+        };
+        let NamedFile { name: file, original } = &*marker.file;
+        let line = marker.line + (row - marker.row - 1);
+        let read = |Reader(read): &Reader| {
+            let read = || Some(Original { text: read(file)?, lines: LineIndex::default() });
+            original.get_or_init(read).as_ref()
+        };
+        let found = reader.and_then(read).map(|original| {
+            let before = &text[self.index.line_around(text, range.start).start..range.start];
+            (original, original.find(line, before, &text[range]))
+        });
+        (Place { file, line, column }, found)
     }
 }
 
-impl Marker {
-    fn parse(row: usize, text: &[u8]) -> Option<Self> {
-        let text = text.strip_prefix(b"#")?;
-        let text = String::from_utf8_lossy(text.split(|&byte| byte == b'\n').next()?);
-        let (line, rest) = text.trim_start_matches("line").trim_start().split_once(" \"")?;
-        let file = rest.rsplit_once('"')?.0.replace("\\\"", "\"").replace("\\\\", "\\");
-        Some(Self { row, line: line.parse::<u32>().ok()? as usize, file })
-    }
+/// The line and the file of the marker that `text` starts with.
+fn parse_marker(text: &[u8]) -> Option<(usize, String)> {
+    let text = text.strip_prefix(b"#")?;
+    let text = String::from_utf8_lossy(text.split(|&byte| byte == b'\n').next()?);
+    let (line, rest) = text.trim_start_matches("line").trim_start().split_once(" \"")?;
+    let file = rest.rsplit_once('"')?.0.replace("\\\"", "\"").replace("\\\\", "\\");
+    Some((line.parse::<u32>().ok()? as usize, file))
 }

@@ -10,4 +10,3 @@ mod register;
 #[cfg(feature = "effects")]
 pub(crate) use machine::RiscVMachine;
 pub(crate) use parser::RiscVParser;
-pub use register::{register, register_name};

@@ -2,6 +2,7 @@
 
 use asmlens_targets::Assembler;
 use asmlens_targets::asmparser::Limits;
+use asmlens_tests::{Scratch, require};
 
 /// The errors, with a small limit on expansion so that a debug build reaches it soon.
 fn errors(text: impl Into<Vec<u8>>) -> Vec<String> {
@@ -92,4 +93,34 @@ fn junk_gives_one_error() {
 fn errors_are_bounded() {
     let errors = errors(".bogus\n".repeat(10_000));
     assert_eq!((errors.len(), &*errors[500]), (501, "giving up at the limit of 500 errors"));
+}
+
+#[test]
+fn conditionals_that_a_repeat_leaves_open_give_one_error() {
+    let mut assembler = Assembler::new(&"x86_64-linux-gnu".parse().unwrap());
+    assembler.set_flavor(asmlens_targets::mc::Flavor::Llvm);
+    assembler.feed("hostile.s", ".rept 100000\n.if 1\n.endr", &mut ());
+    assembler.finish();
+    assert!(matches!(assembler.diagnostics(), [it] if it.message.contains("`.endif` never comes")));
+}
+
+#[test]
+fn what_inspect_keeps_is_bounded() {
+    let scratch = Scratch::default();
+    let saves: String = (0..200).map(|number| format!(".cfi_offset {number}, -8\n")).collect();
+    let rows = ".rept 10000\nnop\n.cfi_adjust_cfa_offset 8\n.endr";
+    scratch.write("a.s", format!(".cfi_startproc\n{saves}{rows}\n.cfi_endproc\n"));
+    let outcome =
+        scratch.asmlens(&["inspect", "--function=none", "--target=x86_64-linux-gnu", "a.s"]);
+    assert!(outcome.status == 1 && outcome.stderr.contains("pass the limit of 100"), "{outcome:?}");
+}
+
+#[test]
+fn expand_shows_a_terminal_no_control_characters() {
+    require!("script");
+    let scratch = Scratch::default();
+    scratch.write("a.s", ".ascii \"\x1b[2J\"\n");
+    let shown = scratch.shell(r#"script -qec "$ASMLENS expand a.s" /dev/null"#).success();
+    assert_eq!(shown.trim(), r#".ascii "\x1b[2J""#);
+    assert!(scratch.asmlens(&["expand", "a.s"]).success().contains('\x1b'));
 }

@@ -57,3 +57,13 @@ fn pipes_odd_paths_and_the_input_itself_all_work() {
     bench.run("cmp 'new folder/-é a.bc' expected.bc");
     bench.run("$ASMLENS strip records.bc -o records.bc && cmp records.bc expected.bc");
 }
+
+#[test]
+fn strip_takes_several_files() {
+    let Some(bench) = Bench::new() else { return };
+    for name in ["a", "b"] {
+        bench.assemble(name, &format!("@{name} = global ptr @own\n@own = internal global i32 0"));
+    }
+    bench.run("$ASMLENS strip a.bc b.bc -o out && $ASMLENS strip b.bc -o alone.bc");
+    bench.run("cmp out/b.bc alone.bc && ! cmp -s out/a.bc a.bc");
+}

@@ -2,7 +2,7 @@
 
 use asmlens_tests::{Scratch, require};
 
-use crate::compiled;
+use crate::{OBJECTS, compiled};
 
 #[track_caller]
 fn is_named(scratch: &Scratch, command: &str, expected: &str) {
@@ -91,4 +91,37 @@ fn without_lto_dump_a_guess_justifies_only_keep() {
     assert!(check("main.o entry.o work.o").stdout.contains("repair: keep work"));
     let unsure = check("use.o twice.o");
     assert!(unsure.status == 2 && unsure.stderr.contains("`lto-dump` is needed"), "{unsure:?}");
+}
+
+#[test]
+fn an_archive_that_ends_between_members() {
+    require!("clang-22", "llvm-ar-22");
+    let scratch = compiled("clang-22 -flto");
+    scratch.shell("llvm-ar-22 rcs whole.a main.o entry.o").success();
+    let whole = scratch.read("whole.a");
+    let last_header = whole.windows(8).position(|name| name == b"entry.o/").unwrap();
+    scratch.write("cut.a", &whole[..last_header]);
+    is_named(&scratch, "clang-22 -flto main.o cut.a", "it ends before the member that defines");
+    assert_eq!(scratch.asmlens(&["preserve", "cut.a"]).status, 2);
+}
+
+#[test]
+fn utf_16_is_read_in_response_files_and_named_in_scripts() {
+    require!("clang-22");
+    let scratch = compiled("clang-22 -flto");
+    let write = |name, text: &str| {
+        let text = format!("\u{feff}{text}\r\n");
+        scratch.write(name, text.encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>());
+    };
+    write("objects", OBJECTS);
+    let check =
+        |inputs| scratch.shell(&format!("$ASMLENS link --check -- clang-22 -flto {inputs}"));
+    let (wide, plain) = (check("@objects"), check(OBJECTS));
+    assert_eq!((wide.status, wide.stdout), (1, plain.stdout));
+
+    write("script", "{ local: *; };");
+    for option in ["script", "-Wl,--version-script=script"] {
+        let command = format!("clang-22 -flto -shared main.o entry.o {option}");
+        is_named(&scratch, &command, "script: the file is in UTF-16");
+    }
 }

@@ -2,7 +2,7 @@
 
 use asmlens_tests::require;
 
-use crate::{Run, lint, project};
+use crate::{FAULTY, Run, lint, project};
 
 /// Lints `text`, where `BAD` stands for a faulty statement and `OK` for the comment.
 fn run(text: &str) -> Run {
@@ -85,4 +85,12 @@ fn unused_allow_is_set_and_explained_like_any_rule() {
     scratch.write("asmlens.toml", "[rules]\nunused-allow = \"off\"\n");
     assert_eq!(lint(&scratch, "a.s").findings(), [""; 0]);
     assert!(scratch.asmlens(&["explain", "unused-allow"]).success().contains("silences nothing"));
+}
+
+#[test]
+fn a_comment_in_backquotes_is_prose() {
+    require!("cc");
+    let text = format!("// Write `asmlens: allow(missing-clobber)` to silence this.\n{FAULTY}");
+    let run = lint(&project(&[("a.c", &text)]), "a.c");
+    assert_eq!(run.findings(), ["a.c:2 warning missing-clobber"]);
 }

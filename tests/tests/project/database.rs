@@ -103,3 +103,23 @@ fn the_database_is_sought_in_the_folders_above() {
         }
     }
 }
+
+#[test]
+fn the_link_wrapper_is_passed_over_like_any_launcher() {
+    require!("clang-22");
+    let scratch = project(&[("a.c", &guarded("__clang__"))]);
+    let command = "asmlens link -- clang-22 --target=x86_64-linux-gnu -c a.c";
+    let entry = json!([{"directory": scratch.path(""), "file": "a.c", "command": command}]);
+    scratch.write("compile_commands.json", entry.to_string());
+    assert_eq!(lint_as_built(&scratch, "").places(), ["a.c:2"]);
+}
+
+#[test]
+fn places_in_assembly_are_taken_from_the_folder_of_the_compile() {
+    require!("cc");
+    let scratch = project(&[("src/a.S", "\n.long .Lnone\n"), ("build/stamp", "")]);
+    let (folder, file) = (scratch.path("build"), "../src/a.S");
+    let entry = json!([{"directory": folder, "file": file, "arguments": ["cc", "-c", file]}]);
+    scratch.write("compile_commands.json", entry.to_string());
+    assert_eq!(lint_as_built(&scratch, "--select undefined-label").places(), ["src/a.S:2"]);
+}

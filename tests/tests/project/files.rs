@@ -50,6 +50,47 @@ fn wide_text_is_refused_by_name() {
     let scratch = Scratch::default();
     scratch.write("a.c", b"\xff\xfei\0");
     lint(&scratch, "a.c").says(2, "a.c: the file is in UTF-16");
+    for name in ["b.c", "b.S", "b.rs"] {
+        scratch.write(name, b"/\0/\0 \0\n\0");
+        lint(&scratch, name).says(2, "UTF-16");
+    }
+}
+
+#[test]
+fn files_after_two_dashes_are_still_files() {
+    require!("cc");
+    let scratch = project(&[("-a.c", FAULTY), ("b.c", FAULTY), ("sub/c.c", FAULTY)]);
+    assert_eq!(lint(&scratch, "-- -a.c").places(), ["-a.c:1"]);
+    assert_eq!(lint(&scratch, "-- sub").places(), ["sub/c.c:1"]);
+    assert_eq!(lint(&scratch, "-- -I sub -c b.c -o x.c").places(), ["b.c:1"]);
+    lint(&scratch, "b.c -- -x rust").says(2, "`-x rust` is no language");
+}
+
+#[test]
+fn response_files_are_read_as_people_save_them() {
+    require!("cc");
+    let pushes = r#"void f(void) { __asm__ volatile("push %%rax; pop %%rax" :); }"#;
+    let scratch = project(&[("a.c", pushes), ("self", "@self @self")]);
+    assert_eq!(lint(&scratch, "a.c").findings(), ["a.c:1 warning red-zone"]);
+    scratch.write("flags", b"\xef\xbb\xbf-mno-red-zone\r\n-DCAFE=caf\xe9");
+    assert_eq!(lint(&scratch, "a.c -- @flags").findings(), [""; 0]);
+    scratch.write("flags", b"\xff\xfe-\0g\0");
+    lint(&scratch, "a.c -- @flags").says(2, "flags: the file is in UTF-16");
+    lint(&scratch, "a.c -- @self").says(2, "limit of 256 response files");
+}
+
+#[test]
+fn columns_in_preprocessed_assembly_are_those_of_the_source() {
+    require!("cc");
+    let text = "#define LEAVE jmp .Lc\nf:      jmp\t\t.La\n/* größe .Lb */ jmp .Lb\n    LEAVE\n";
+    let scratch = project(&[("a.S", text)]);
+    let run = lint(&scratch, "a.S --select undefined-label");
+    let columns = run.report["findings"].as_array().unwrap().iter().map(|it| it["column"].clone());
+    assert_eq!(columns.collect::<Vec<_>>(), [14, 21, 5]);
+
+    scratch.write("b.S", "/* .long */   .long 1 2\n");
+    let errors = scratch.asmlens(&["symbols", "b.S"]).stderr;
+    assert!(errors.contains("b.S:1:23"), "{errors}");
 }
 
 #[test]

@@ -60,3 +60,9 @@ fn a_macro_that_never_ends_is_skipped_and_explained() {
         assert!(linted.outcome.stdout.contains("limit"), "{:?}", linted.outcome);
     }
 }
+
+#[test]
+fn open_ranges_in_slice_patterns_are_read() {
+    let matcher = "fn small(x: &[u8]) -> bool { matches!(x[..1], [0]) || if let [..3, ..=5] = x { true } else { false } }";
+    assert_eq!(lint("a.rs", format!("{FAULTY}\n{matcher}")).each("rule"), ["missing-clobber"]);
+}

@@ -92,7 +92,7 @@ impl Config {
         set(&options.warn, Level::At(Severity::Warning));
         set(&options.deny, Level::At(Severity::Error));
         set(&options.allow, Level::Off);
-        let flags = flags::with_paths_from(&here, &options.compiler_flags());
+        let flags = flags::with_paths_from(&here, &options.compiler_flags()?);
         config.layers.push(Layer {
             rules,
             targets: options.targets.clone(),

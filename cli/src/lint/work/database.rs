@@ -10,12 +10,10 @@ use super::walk::DEPENDENCY_FOLDERS;
 use super::{is_header, kind_of_language};
 use crate::input::{self, Kind};
 use crate::lint::sources::real_path;
-use crate::preprocess::flags;
+use crate::preprocess::{flags, response};
 use crate::status::{At, Result};
 
 const FILE_NAME: &str = "compile_commands.json";
-/// How deep files of arguments may name one another.
-const MAX_RESPONSE_DEPTH: usize = 4;
 
 /// A compilation database, less its entries in other languages.
 pub(super) struct Database {
@@ -94,6 +92,7 @@ impl Database {
         let commands: Vec<Command> = input::parse_json(&path, &bytes)?;
         let home = real_path(&path).with_file_name("");
         let entries = commands.into_iter().map(|command| Entry::new(command, &home));
+        let entries = entries.collect::<Result<Vec<_>>>()?.into_iter();
         Ok(Self {
             entries: entries.filter(Entry::is_readable).map(Arc::new).collect(),
             path,
@@ -122,9 +121,9 @@ impl Database {
 }
 
 impl Entry {
-    fn new(Command { directory, file, words }: Command, home: &Path) -> Self {
+    fn new(Command { directory, file, words }: Command, home: &Path) -> Result<Self> {
         let folder = home.join(directory);
-        let words = with_response_files(words, &folder, MAX_RESPONSE_DEPTH);
+        let words = response::expand(words, &folder)?;
         // Some generators record a whole shell line.
         let mut commands =
             words.split(|word| matches!(word.as_str(), "&&" | "||" | ";" | "|" | ">" | "2>"));
@@ -145,7 +144,7 @@ impl Entry {
             precompiled_headers(option, &folder).unwrap_or_else(|| option.into())
         };
         let flags = options.into_iter().flat_map(spell).collect();
-        Self { path, file, compiler: compiler.to_vec(), flags, folder }
+        Ok(Self { path, file, compiler: compiler.to_vec(), flags, folder })
     }
 
     fn is_readable(&self) -> bool {
@@ -184,18 +183,4 @@ fn precompiled_headers(option: &[String], folder: &Path) -> Option<Vec<String>> 
             .flat_map(|name| ["-include".into(), name.trim_matches(['"', '<', '>']).into()])
             .collect(),
     )
-}
-
-/// `words` with each `@FILE` replaced by the words in that file.
-fn with_response_files(words: Vec<String>, folder: &Path, depth: usize) -> Vec<String> {
-    let expand = |word: String| {
-        let path = word.strip_prefix('@').filter(|_| depth > 0).map(|name| folder.join(name));
-        let text =
-            path.filter(|path| path.is_file()).and_then(|path| fs::read_to_string(path).ok());
-        match text.and_then(|text| shlex::split(&text.replace("\r\n", "\n"))) {
-            Some(inner) => with_response_files(inner, folder, depth - 1),
-            None => vec![word],
-        }
-    };
-    words.into_iter().flat_map(expand).collect()
 }

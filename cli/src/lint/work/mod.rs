@@ -83,7 +83,7 @@ impl Task {
 }
 
 /// What the argument of a compiler's `-x` stands for.
-fn kind_of_language(name: &str) -> Option<Kind> {
+pub(super) fn kind_of_language(name: &str) -> Option<Kind> {
     match name {
         "c" | "c-header" | "cpp-output" | "c++" | "c++-header" | "c++-cpp-output" => Some(Kind::C),
         "assembler" => Some(Kind::Assembly),

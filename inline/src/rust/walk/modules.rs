@@ -140,6 +140,10 @@ impl Walker<'_, '_> {
         let parsed = sources.lex(file).and_then(|tokens| {
             syn::parse2::<syn::File>(tokens).map_err(|error| sources.error(file, &error))
         });
+        let parsed = parsed.or_else(|_| {
+            let tokens = crate::rust::tokens::with_open_ranges_grouped(sources.lex(file)?);
+            syn::parse2(tokens).map_err(|error| sources.error(file, &error))
+        });
         match parsed {
             Ok(parsed) => {
                 if self.attributes(&parsed.attrs).has("macro_use") {

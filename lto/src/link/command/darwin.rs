@@ -112,7 +112,7 @@ impl Reader<'_> {
         if self.command.lists.has_given_up() {
             return;
         }
-        match self.host.read(&list) {
+        match host::read_text(self.host, &list) {
             Ok(text) => {
                 if let Err(warning) = self.command.lists.enter(self.host, &list, text.len()) {
                     return self.command.warnings.push(warning);

@@ -1,8 +1,10 @@
 //! Response files: `@FILE` stands for the arguments in the file.
 
+use std::borrow::Cow;
 use std::ffi::OsString;
+use std::io;
 
-use asmlens_targets::mc::without_byte_order_mark;
+use asmlens_targets::mc::{wide_encoding, without_byte_order_mark};
 
 use super::Command;
 use crate::link::Warning;
@@ -24,20 +26,31 @@ impl Command {
         if self.lists.has_given_up() {
             return;
         }
-        match host.read(&path) {
+        match host.read(&path).and_then(decoded) {
             Ok(text) => {
                 if let Err(warning) = self.lists.enter(host, &path, text.len()) {
                     return self.warnings.push(warning);
                 }
-                let text = without_byte_order_mark(text);
+                let text = without_byte_order_mark(&text);
                 split(text).into_iter().for_each(|word| self.expand(word, split, host, words));
                 self.lists.leave();
             }
             // Darwin's `@rpath/libz.dylib` is no file.
-            Err(error) if error.kind() == std::io::ErrorKind::NotFound => words.push(argument),
+            Err(error) if error.kind() == io::ErrorKind::NotFound => words.push(argument),
             Err(error) => self.warnings.push(Warning::io(&path, &error)),
         }
     }
+}
+
+/// LLVM's tools take UTF-16 with a byte-order mark, as Windows builds write it.
+fn decoded(text: &[u8]) -> io::Result<Cow<'_, [u8]>> {
+    let unit = match (wide_encoding(text), text) {
+        (Some("UTF-16"), [0xff, 0xfe, ..]) => u16::from_le_bytes,
+        (Some("UTF-16"), [0xfe, 0xff, ..]) => u16::from_be_bytes,
+        _ => return host::refuse_wide_text(text).map(|()| text.into()),
+    };
+    let units: Vec<_> = text.as_chunks().0.iter().copied().map(unit).collect();
+    Ok(String::from_utf16_lossy(&units).into_bytes().into())
 }
 
 /// GNU's rules: blanks separate, both kinds of quote group, and a backslash escapes anywhere.
