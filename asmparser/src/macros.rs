@@ -28,6 +28,10 @@ use crate::{Cursor, Result, Token};
 /// Parameters are found by searching a list, which must stay short.
 const MAX_PARAMETERS: usize = 1_000;
 
+/// What keeping a macro costs against the limit on expanded text, and each of its parameters.
+const DEFINITION_COST: usize = 384;
+const PARAMETER_COST: usize = 96;
+
 #[derive(Default)]
 pub(crate) struct Macros {
     /// By name in lower case, unless the assembler tells cases apart.
@@ -189,6 +193,7 @@ fn register(cursor: &mut Cursor<'_>, header: Header, body: Text) -> Result<()> {
         cursor.warn(span, format!("`{name}` is a directive, so this macro is ignored"));
         return Ok(());
     }
+    cursor.state.keep(DEFINITION_COST + header.parameters.len() * PARAMETER_COST, span)?;
     let macros = &mut cursor.state.macros;
     macros.set_key(&spelling, is_gnu);
     macros.shapes[shape(&spelling) / 64] |= 1 << (shape(&spelling) % 64);

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use asmlens_targets::asmparser::SearchPath;
+use asmlens_targets::asmparser::{Limits, SearchPath};
 use asmlens_targets::mc::{Contents, Flavor};
 use asmlens_targets::{Assembler, Triple};
 
@@ -100,6 +100,13 @@ impl AssemblyOptions {
         let macros = self.define.iter().map(|definition| ["-D".into(), definition.clone()]);
         folders.chain(macros).flatten().collect()
     }
+}
+
+/// Looking up every instruction is slower than reading it, so a runaway repeat is stopped sooner.
+pub(crate) fn limits_for_matching() -> Limits {
+    let mut limits = Limits::default();
+    limits.expanded_bytes /= 8;
+    limits
 }
 
 /// `NAME=NUMBER`, with the number in any base that C has a prefix for.

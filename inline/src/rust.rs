@@ -30,6 +30,7 @@ mod limits;
 mod macros;
 mod origin;
 mod ports;
+mod respell;
 mod rewrite;
 mod scope;
 mod source;

@@ -107,7 +107,9 @@ impl FileCheck {
             }
             executable_stack::check(&self.target, &mut report);
         }
-        match self.unknown {
+        let overflow =
+            |span| (span, "its frames go past the limit of a million saved registers".into());
+        match self.unknown.or(self.frames.overflow.map(overflow)) {
             Some((span, reason)) => {
                 let location = report.locate(span);
                 report.report.skipped.push(Skipped::new(location, reason));

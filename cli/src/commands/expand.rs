@@ -7,7 +7,7 @@ use asmlens_targets::effects::Unmatched;
 use asmlens_targets::mc::{Context, Instruction, Printer, Span, Streamer, Symbol};
 use asmlens_targets::{Arch, Assembler, x86};
 
-use crate::assembly::{AssemblyOptions, Text};
+use crate::assembly::{AssemblyOptions, Text, limits_for_matching};
 use crate::input::Input;
 use crate::status::{Failure, Result, Status};
 use crate::{output, render, terminal};
@@ -38,6 +38,9 @@ pub(crate) fn run(arguments: Arguments) -> Result<Status> {
         return Err(Failure::new(message));
     }
     let mut assembler = assembly.assembler(&text.triple, &text.name);
+    if show_encoding {
+        assembler.set_limits(limits_for_matching());
+    }
     let (name, mut kept) = (text.name.clone(), Vec::new());
     let is_terminal = io::stdout().is_terminal();
     let output = output.filter(|path| path != "-" || !is_terminal);

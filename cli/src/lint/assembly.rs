@@ -4,12 +4,13 @@ use std::path::Path;
 
 use asmlens_inline::c::settings;
 use asmlens_lint::{FileCheck, Rule};
-use asmlens_targets::asmparser::{Limits, SearchPath};
+use asmlens_targets::asmparser::SearchPath;
 use asmlens_targets::{Arch, Assembler, Triple};
 
 use super::results::Outcome;
 use super::work::Task;
 use super::{Session, c, whole_file};
+use crate::assembly::limits_for_matching;
 use crate::input::{self, Input, Kind};
 use crate::preprocess::{Language, flags};
 use crate::status::{Failure, Result};
@@ -39,10 +40,7 @@ pub(super) fn check(
     );
 
     let mut assembler = Assembler::new(&settings.target);
-    // Each instruction is matched and followed, so a runaway repeat must be stopped sooner.
-    let mut limits = Limits::default();
-    limits.expanded_bytes /= 4;
-    assembler.set_limits(limits);
+    assembler.set_limits(limits_for_matching());
     assembler.set_loader(SearchPath::new(&settings.include_folders));
     let folder = task.folder().to_owned();
     assembler.set_originals(move |name| input::read_original(&folder.join(name)));

@@ -46,31 +46,6 @@ pub(super) fn parenthesize(tokens: TokenStream) -> TokenTree {
     Group::new(Delimiter::Parenthesis, tokens).into()
 }
 
-/// The tokens with `[..3, x]` spelled `[(..3), x]`. rustc takes both as patterns, and syn only that.
-pub(super) fn with_open_ranges_grouped(tokens: TokenStream) -> TokenStream {
-    let group_range = |element: &[TokenTree]| {
-        let comma = usize::from(element.last().is_some_and(|last| is_punct(last, ',')));
-        match element.split_at(element.len() - comma) {
-            (range @ [a, b, _, ..], comma) if is_punct(a, '.') && is_punct(b, '.') => {
-                [&[parenthesize(range.iter().cloned().collect())], comma].concat()
-            }
-            _ => element.to_vec(),
-        }
-    };
-    let mend = |token| {
-        let TokenTree::Group(old) = token else { return token };
-        let mut inside = with_open_ranges_grouped(old.stream());
-        if old.delimiter() == Delimiter::Bracket {
-            let all: Vec<_> = inside.into_iter().collect();
-            inside = all.split_inclusive(|it| is_punct(it, ',')).flat_map(group_range).collect();
-        }
-        let mut new = Group::new(old.delimiter(), inside);
-        new.set_span(old.span());
-        new.into()
-    };
-    tokens.into_iter().map(mend).collect()
-}
-
 /// The tokens `= "text"`, if `value` is a string literal.
 pub(super) fn assignment(value: &Expr) -> Vec<TokenTree> {
     match value {

@@ -9,6 +9,10 @@ use asmlens_targets::mc::{Cfi, Context, Data, SectionId, SectionKind, Span, Symb
 
 use super::steps::{self, Formula, Step};
 
+/// How many registers' rules the rows may hold: so many, and so many more for each instruction.
+const FREE_RULES: usize = 1_000_000;
+const RULES_PER_NODE: usize = 8;
+
 /// Every frame of a file.
 pub(crate) struct Frames {
     pub(crate) convention: FrameConvention,
@@ -28,6 +32,9 @@ pub(crate) struct Frames {
     /// Where that data goes, and the width of the code there.
     bytes_at: (Stream, u8),
     count: u32,
+    rules_kept: usize,
+    /// Where the rows grew too large. No frame is followed from there on.
+    pub(super) overflow: Option<Span>,
 }
 
 type Stream = (SectionId, u32);
@@ -108,6 +115,8 @@ impl Frames {
             bytes: Vec::new(),
             bytes_at: ((SectionId::TEXT, 0), 0),
             count: 0,
+            rules_kept: 0,
+            overflow: None,
         }
     }
 
@@ -173,6 +182,12 @@ impl Frames {
     }
 
     pub(super) fn directive(&mut self, context: &Context, cfi: &Cfi, span: Span) {
+        if self.overflow.is_some()
+            || self.rules_kept > FREE_RULES + self.nodes.len() * RULES_PER_NODE
+        {
+            self.overflow.get_or_insert(span);
+            return self.open.clear();
+        }
         let stream = stream(context);
         if let Cfi::Start { simple } = *cfi {
             self.count += 1;
@@ -266,6 +281,7 @@ impl Frames {
         let Some(open) = self.open.get_mut(&stream) else { return };
         let index = self.nodes.len() as u32;
         let row = *open.row.get_or_insert_with(|| {
+            self.rules_kept += open.state.rules().registers.len();
             self.rows.push(Row {
                 rules: open.state.rules().clone(),
                 frame: open.frame,

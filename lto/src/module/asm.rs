@@ -138,6 +138,13 @@ impl Run {
         let mut mentions = Mentions::default();
         let span =
             self.assembler.feed(&name, filled.text, &mut (&mut self.recorder, &mut mentions));
+        if self.assembler.has_given_up() {
+            // As for a file: the symbols mean nothing, and there may be millions.
+            (self.recorder, mentions) = Default::default();
+            for piece in &mut self.pieces {
+                (piece.defines, piece.uses) = Default::default();
+            }
+        }
 
         let (defines, unique, stand_ins) = (mentions.defines, filled.unique, filled.stand_ins);
         let mut piece = AsmPiece {

@@ -39,6 +39,7 @@ fn expansion_is_bounded() {
     check(".rept 1000\n.rept 1000\n.rept 1000\nnop\n.endr\n.endr\n.endr", "1 MiB");
     check(".rept 20000\n1:1:1:1:\n.endr", "1 MiB");
     check(".rept 20000\n.pushsection a\n.endr", "1 MiB");
+    check(".macro m\n.macro m\\@\n.endm\n.endm\n.rept 3000\nm\n.endr", "1 MiB");
     check(".rept 20000\n.symver a, b@c\n.endr", "1 MiB");
     let line = |n: u32| format!(".eqv x{}, x{n} + x{n}\n", n + 1);
     check(
@@ -105,7 +106,7 @@ fn conditionals_that_a_repeat_leaves_open_give_one_error() {
 }
 
 #[test]
-fn what_inspect_keeps_is_bounded() {
+fn what_is_kept_of_frames_is_bounded() {
     let scratch = Scratch::default();
     let saves: String = (0..200).map(|number| format!(".cfi_offset {number}, -8\n")).collect();
     let rows = ".rept 10000\nnop\n.cfi_adjust_cfa_offset 8\n.endr";
@@ -113,6 +114,8 @@ fn what_inspect_keeps_is_bounded() {
     let outcome =
         scratch.asmlens(&["inspect", "--function=none", "--target=x86_64-linux-gnu", "a.s"]);
     assert!(outcome.status == 1 && outcome.stderr.contains("pass the limit of 100"), "{outcome:?}");
+    let outcome = scratch.asmlens(&["lint", "--target=x86_64-linux-gnu", "a.s"]);
+    assert!(outcome.stderr.contains("limit of a million saved registers"), "{outcome:?}");
 }
 
 #[test]
@@ -123,4 +126,15 @@ fn expand_shows_a_terminal_no_control_characters() {
     let shown = scratch.shell(r#"script -qec "$ASMLENS expand a.s" /dev/null"#).success();
     assert_eq!(shown.trim(), r#".ascii "\x1b[2J""#);
     assert!(scratch.asmlens(&["expand", "a.s"]).success().contains('\x1b'));
+}
+
+#[test]
+fn commands_that_look_up_instructions_stop_sooner() {
+    let scratch = Scratch::default();
+    scratch.write("a.s", ".rept 10000000\nnop\n.endr\n");
+    for command in ["lint", "expand --show-encoding"] {
+        let outcome =
+            scratch.shell(&format!("$ASMLENS {command} --target x86_64-linux-gnu a.s 2>&1"));
+        assert!(outcome.stdout.contains("the limit of 32 MiB"), "{command}");
+    }
 }

@@ -49,3 +49,13 @@ fn after_one_runaway_module_the_rest_get_less() {
     scratch.shell("gcc -flto -c a.c").success();
     check(&scratch, "past the limit of 32768 bytes");
 }
+
+#[test]
+fn a_module_whose_asm_is_given_up_lists_none_of_its_names() {
+    require!("gcc");
+    let scratch = Scratch::default();
+    scratch.write("a.c", r#"int x; asm(".long before\n.rept 1000000000\n.endr");"#);
+    scratch.shell("gcc -flto -c a.c").success();
+    let outcome = scratch.asmlens(&["symbols", "--format=nm", "a.o"]);
+    assert_eq!((outcome.status, &*outcome.stdout), (1, "B x\n"), "{}", outcome.stderr);
+}

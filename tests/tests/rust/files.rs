@@ -62,7 +62,12 @@ fn a_macro_that_never_ends_is_skipped_and_explained() {
 }
 
 #[test]
-fn open_ranges_in_slice_patterns_are_read() {
-    let matcher = "fn small(x: &[u8]) -> bool { matches!(x[..1], [0]) || if let [..3, ..=5] = x { true } else { false } }";
-    assert_eq!(lint("a.rs", format!("{FAULTY}\n{matcher}")).each("rule"), ["missing-clobber"]);
+fn spellings_that_only_rustc_takes_are_read() {
+    for item in [
+        "fn small(x: &[u8]) -> bool { if let [..3, ..=5] = x[..2] { true } else { false } }",
+        "type Action = Fn(u8) + Send; fn run<F: Fn()>(a: &'static FnMut(), b: Box<Fn() -> u8>) {}",
+    ] {
+        let linted = lint("a.rs", format!("{FAULTY}\n{item}"));
+        assert_eq!(linted.each("rule"), ["missing-clobber"], "{item}");
+    }
 }

@@ -141,7 +141,7 @@ impl Walker<'_, '_> {
             syn::parse2::<syn::File>(tokens).map_err(|error| sources.error(file, &error))
         });
         let parsed = parsed.or_else(|_| {
-            let tokens = crate::rust::tokens::with_open_ranges_grouped(sources.lex(file)?);
+            let tokens = crate::rust::respell::respell(sources.lex(file)?);
             syn::parse2(tokens).map_err(|error| sources.error(file, &error))
         });
         match parsed {
