@@ -1,7 +1,7 @@
 //! What one run of a program costs.
 
 use std::fmt;
-use std::process::{Command, Stdio};
+use std::process::{Command, ExitStatus, Stdio};
 use std::time::Duration;
 
 use wait4::Wait4;
@@ -19,10 +19,16 @@ impl fmt::Display for Cost {
     }
 }
 
+/// Whether the command did its job. `asmlens lint` says with status 1 that it found faults.
+fn finished(command: &Command, status: ExitStatus) -> bool {
+    let lints = command.get_args().next().is_some_and(|first| first == "lint");
+    status.success() || (lints && status.code() == Some(1))
+}
+
 /// `None` if the program is not installed, or fails.
 fn once(command: &mut Command) -> Option<Cost> {
     let quiet = command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
-    let outcome = quiet.spawn().ok()?.wait4().ok().filter(|outcome| outcome.status.success())?;
+    let outcome = quiet.spawn().ok()?.wait4().ok().filter(|it| finished(command, it.status))?;
     let usage = outcome.rusage;
     Some(Cost { time: usage.utime + usage.stime, peak_bytes: usage.maxrss })
 }
