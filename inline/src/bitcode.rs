@@ -40,8 +40,7 @@ pub fn read(module: &Module<'_>, path: &Path, target: Option<&Triple>) -> llvm::
             let reason = format!("`{}` is not a supported CPU", unknown.cpu.escape_debug());
             let file_scope = module.asm.iter().map(|_| Location::new(path.clone(), 0, 0));
             let locations = file_scope.chain(calls.iter().map(|call| locate(call, &path)));
-            unit.skipped
-                .extend(locations.map(|location| Skipped { location, reason: reason.clone() }));
+            unit.skipped.extend(locations.map(|location| Skipped::new(location, reason.clone())));
             return Ok(unit);
         }
     };
@@ -73,9 +72,7 @@ pub fn read(module: &Module<'_>, path: &Path, target: Option<&Triple>) -> llvm::
             match (reader.call(call)?, statements.last_mut()) {
                 (Ok(asm), Some((body, _))) if asm.kind == Kind::Naked => append(body, asm),
                 (Ok(asm), _) => statements.push((asm, locate(call, &path))),
-                (Err(reason), _) => {
-                    unit.skipped.push(Skipped { location: locate(call, &path), reason })
-                }
+                (Err(reason), _) => unit.skipped.push(Skipped::new(locate(call, &path), reason)),
             }
         }
         for (asm, location) in statements {

@@ -56,12 +56,16 @@ pub struct Skipped {
     pub location: Location,
     /// Why, as a phrase: "cannot expand `foo!`".
     pub reason: String,
+    /// Its index in the unit, if it is a block that the linter gave up on.
+    pub block: Option<usize>,
+    /// Whether its `cfg` rules out the target that the crate is most likely built for.
+    pub is_for_other_port: bool,
 }
 
 impl Skipped {
     /// The statement at `location`, skipped for `reason`.
     pub fn new(location: Location, reason: impl Into<String>) -> Self {
-        Self { location, reason: reason.into() }
+        Self { location, reason: reason.into(), block: None, is_for_other_port: false }
     }
 }
 

@@ -132,8 +132,8 @@ impl Extractor {
     /// for a CPU that is not supported.
     pub fn extract(&self, input: Preprocessed, settings: Result<Settings, String>) -> Extraction {
         let Some(file) = File::new(input.path.as_path().into(), input.text).map(Arc::new) else {
-            let reason = "the file is larger than the limit of 4 GiB".into();
-            let skipped = vec![Skipped { location: Location::new(input.path, 0, 0), reason }];
+            let reason = "the file is larger than the limit of 4 GiB";
+            let skipped = vec![Skipped::new(Location::new(input.path, 0, 0), reason)];
             return Extraction { unit: Unit { skipped, ..Unit::default() }, files: Vec::new() };
         };
         let markers = Markers::read(&file, &input.folder);
@@ -199,7 +199,7 @@ fn unit(
                 template: OnceLock::new(),
             }),
             (Err(reason), _) => {
-                skipped.push(Skipped { location: translation.locate_keyword(whole, head), reason });
+                skipped.push(Skipped::new(translation.locate_keyword(whole, head), reason));
             }
         }
     }

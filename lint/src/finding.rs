@@ -42,6 +42,20 @@ pub struct Finding {
     pub fix: Option<Fix>,
 }
 
+impl Finding {
+    /// What it is about: the registers, operands or symbols at fault, else the kind of fault.
+    ///
+    /// It tells two findings of one rule in one block apart, and baselines store it.
+    pub fn subject(&self) -> Vec<String> {
+        let names: Vec<_> = self.message.split('`').skip(1).step_by(2).map(String::from).collect();
+        match self.rule {
+            // Their messages quote the option that is broken, or nothing.
+            Rule::MissingMemoryClobber | Rule::UnbalancedStack => vec![self.message.clone()],
+            _ => names,
+        }
+    }
+}
+
 /// A remark on a stretch of source.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]

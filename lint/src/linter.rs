@@ -87,7 +87,9 @@ impl Linter {
                 false => verdict.skipped.clone(),
             };
             if let Some(reason) = reason {
-                report.skipped.push(Skipped::new(block.origin.locate(&Place::Statement), reason));
+                let mut skipped = Skipped::new(block.origin.locate(&Place::Statement), reason);
+                skipped.block = Some(index);
+                report.skipped.push(skipped);
                 continue;
             }
             report.analysed += 1;

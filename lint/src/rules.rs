@@ -18,6 +18,7 @@ mod red_zone;
 mod section_not_restored;
 mod syntax_not_restored;
 mod unbalanced_stack;
+mod unchecked_asm;
 mod undeclared_input;
 mod undefined_label;
 mod unwritten_output;
@@ -118,6 +119,8 @@ pub enum Rule {
     CfiMismatch,
     /// `executable-stack`.
     ExecutableStack,
+    /// `unchecked-asm`.
+    UncheckedAsm,
 }
 
 impl Rule {
@@ -144,6 +147,7 @@ impl Rule {
         Self::InvalidAsm,
         Self::CfiMismatch,
         Self::ExecutableStack,
+        Self::UncheckedAsm,
     ];
 
     /// Its name, such as `missing-clobber`.
@@ -175,6 +179,7 @@ impl Rule {
             Self::InvalidAsm => &invalid_asm::DOCUMENTATION,
             Self::CfiMismatch => &cfi_mismatch::DOCUMENTATION,
             Self::ExecutableStack => &executable_stack::DOCUMENTATION,
+            Self::UncheckedAsm => &unchecked_asm::DOCUMENTATION,
         }
     }
 }

@@ -44,10 +44,8 @@ impl Porter<'_, '_> {
             match self.port(site, ports, &ranking) {
                 Ok(blocks) => origins.extend(blocks),
                 Err(reason) if reported.insert(site.name.key()) => {
-                    skipped.push(Skipped {
-                        location: Call::locate(site.context.call.as_deref(), &site.name),
-                        reason,
-                    });
+                    let location = Call::locate(site.context.call.as_deref(), &site.name);
+                    skipped.push(Skipped::new(location, reason));
                 }
                 Err(_) => {}
             }

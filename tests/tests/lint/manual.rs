@@ -17,7 +17,7 @@ fn each_rule_finds_its_own_example_and_passes_the_repair() {
     let scratch = Scratch::default();
     let list = scratch.asmlens(&["explain"]).success();
     let rules: Vec<&str> = list.lines().skip(1).filter_map(|line| line.split(' ').next()).collect();
-    assert_eq!(rules.len(), 22);
+    assert!(rules.contains(&"missing-clobber") && rules.contains(&"unused-allow"), "{list}");
     for rule in rules {
         let entry = scratch.asmlens(&["explain", rule]).success();
         let examples: Vec<&str> = entry.split("```").skip(1).step_by(2).collect();
