@@ -79,7 +79,7 @@ impl Parser {
         &mut self,
         name: &str,
         text: impl Into<Contents>,
-        target: &mut dyn TargetParser,
+        target: &mut (impl TargetParser + ?Sized),
         streamer: &mut dyn Streamer,
     ) -> Span {
         self.announce_predefined(streamer);

@@ -1,6 +1,6 @@
 //! What a CPU tells the parser.
 
-use asmlens_mc::{BinaryOp, Context, Expr, Instruction, Mode};
+use asmlens_mc::{BinaryOp, ByteOrder, Context, Expr, Instruction, Mode};
 
 use crate::{Cursor, Result};
 
@@ -47,6 +47,8 @@ pub struct Dialect {
     pub word_punctuation: &'static [u8],
     /// The size of an address, in bytes.
     pub pointer_size: u8,
+    /// The byte order of data.
+    pub byte_order: ByteOrder,
     /// The size of `.word`, in bytes.
     pub word_size: u8,
     /// Whether `.align` takes a power of two, rather than a number of bytes.
@@ -86,6 +88,7 @@ impl Default for Dialect {
             slash_comments: false,
             word_punctuation: b"",
             pointer_size: 8,
+            byte_order: ByteOrder::Little,
             word_size: 4,
             align_is_power: true,
             modifiers: &[],

@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::ops::Deref;
 
 use asmlens_inline::block::{ItemKind, Linkage, Origin, Promise, TypeKind};
-use asmlens_targets::effects::{Operation, Reg};
+use asmlens_targets::effects::{Machine, Operation, Reg};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::assemble::Assembled;

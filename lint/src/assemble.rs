@@ -9,10 +9,10 @@ use std::path::Path;
 use std::sync::Arc;
 
 use asmlens_inline::block::{Asm, Kind, Language, PieceKind, Place};
+use asmlens_targets::Assembler;
 use asmlens_targets::asmparser::Limits;
-use asmlens_targets::effects::{Machine, Unmatched, machine};
+use asmlens_targets::effects::{TargetMachine, Unmatched};
 use asmlens_targets::mc::{Cause, Context, Diagnostic, FileId, Flavor, Span, Streamer, Symbol};
-use asmlens_targets::{Arch, Assembler};
 
 pub(crate) use self::trial::assemble;
 use crate::draft::Site;
@@ -58,7 +58,7 @@ pub(crate) enum FaultKind {
 /// A block, read with one register for each operand.
 pub(crate) struct Assembled<'a> {
     pub asm: &'a Asm,
-    pub machine: Box<dyn Machine>,
+    pub machine: TargetMachine,
     pub declared: Declarations,
     pub text: Substituted,
     pub listing: Listing,
@@ -73,15 +73,12 @@ pub(crate) struct Assembled<'a> {
 
 /// Sets the assembler up for a block, as the compiler does.
 fn prepare(assembler: &mut Assembler, asm: &Asm) {
-    let directives =
-        match (asm.settings.target.arch(), asm.settings.intel_syntax, asm.settings.thumb) {
-            (Arch::X86 | Arch::X86_64, true, _) => ".text\n.intel_syntax noprefix",
-            (Arch::X86 | Arch::X86_64, false, _) => ".text\n.att_syntax",
-            (Arch::Arm, _, true) => ".text\n.syntax unified\n.thumb",
-            (Arch::Arm, _, false) => ".text\n.syntax unified\n.arm",
-            _ => ".text",
-        };
-    assembler.feed("", directives, &mut ());
+    let (settings, now) = (&asm.settings, assembler.context().mode());
+    let mut wanted = now;
+    (wanted.intel_syntax, wanted.bare_registers) = (settings.intel_syntax, settings.intel_syntax);
+    (wanted.thumb, wanted.unified_syntax) = (settings.thumb, true);
+    let directives = (settings.target.cpu().assembly.mode_directives)(now, wanted);
+    assembler.feed("", directives + ".text", &mut ());
     assembler.set_in_function(asm.kind != Kind::FileScope);
 }
 
@@ -120,12 +117,11 @@ impl<'a> Assembled<'a> {
         Environment { providers, loader }: Environment<'a>,
         choices: &Choices,
     ) -> Result<Self, String> {
-        let target = &asm.settings.target;
-        let mut machine = machine(target)
-            .ok_or_else(|| format!("the instructions of {} are unknown", target.as_str()))?;
-        let mut declared = Declarations::read(asm, &*machine, alternative)?;
-        operands::assign(asm, providers, &*machine, &mut declared, choices)?;
-        let (text, unprintable) = match operands::substitute(asm, &*machine, &declared, choices) {
+        let features = asm.settings.features.iter().chain(&asm.function.features).cloned();
+        let mut machine = TargetMachine::new(&asm.settings.target).with_features(features);
+        let mut declared = Declarations::read(asm, &machine, alternative)?;
+        operands::assign(asm, providers, &machine, &mut declared, choices)?;
+        let (text, unprintable) = match operands::substitute(asm, &machine, &declared, choices) {
             Ok(text) => (text, None),
             Err(fault) => (Substituted::default(), Some(fault)),
         };
@@ -137,7 +133,7 @@ impl<'a> Assembled<'a> {
             files.push(feed(&mut assembler, &provider.text, &mut ()));
         }
         prepare(&mut assembler, asm);
-        let mut collector = Collector::new(&mut *machine, assembler.context());
+        let mut collector = Collector::new(&mut machine, assembler.context());
         files.push(feed(&mut assembler, &text, &mut collector));
         assembler.finish();
         let (listing, refused) = collector.finish();

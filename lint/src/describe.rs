@@ -1,7 +1,9 @@
 //! What each instruction of a block reads and writes, beside what the block declares.
 
 use asmlens_inline::block::{Block, Direction, Location, OperandKind, Place, RegisterSpec};
-use asmlens_targets::effects::{Access, Bank, Flags, Flow, MemoryAccess, SideEffect, When};
+use asmlens_targets::effects::{
+    Access, Bank, Flags, Flow, Machine, MemoryAccess, SideEffect, When,
+};
 
 use rustc_hash::FxHashSet;
 

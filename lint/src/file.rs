@@ -12,7 +12,7 @@ use std::sync::Arc;
 
 use asmlens_inline::block::{Location, Skipped};
 use asmlens_targets::Triple;
-use asmlens_targets::effects::{Flow, Machine, Unmatched, machine};
+use asmlens_targets::effects::{Flow, Machine, TargetMachine, Unmatched};
 use asmlens_targets::mc::{
     Attribute, Cause, Cfi, Context, Data, Definition, Diagnostic, Instruction, Span, Streamer,
     Symbol,
@@ -33,7 +33,7 @@ pub struct FileCheck {
     target: Triple,
     path: Arc<Path>,
     folder: PathBuf,
-    machine: Option<Box<dyn Machine>>,
+    machine: TargetMachine,
     frames: Frames,
     /// The instructions that the assembler will refuse, and why.
     invalid: Vec<(Span, String)>,
@@ -53,8 +53,8 @@ enum Need {
 impl FileCheck {
     /// A check of the file at `path`, which is written for `target`.
     pub fn new(target: &Triple, path: impl Into<Arc<Path>>) -> Self {
-        let machine = machine(target);
-        let word = machine.as_ref().map_or(64, |machine| machine.stack_pointer().bits);
+        let machine = TargetMachine::new(target);
+        let word = machine.stack_pointer().bits;
         Self {
             target: target.clone(),
             path: path.into(),
@@ -102,9 +102,7 @@ impl FileCheck {
                     report.refusal(&Diagnostic::error(Cause::UndefinedLabel, span, message));
                 }
             }
-            if let Some(machine) = &self.machine {
-                cfi_mismatch::check(&self.frames, &**machine, &self.target, &mut report);
-            }
+            cfi_mismatch::check(&self.frames, &self.machine, &self.target, &mut report);
             executable_stack::check(&self.target, &mut report);
         }
         let overflow =
@@ -132,9 +130,7 @@ impl FileCheck {
     }
 
     fn flush_bytes(&mut self) {
-        if let Some(machine) = &mut self.machine {
-            self.frames.flush_bytes(&mut **machine);
-        }
+        self.frames.flush_bytes(&mut self.machine);
     }
 }
 
@@ -156,8 +152,7 @@ impl Streamer for FileCheck {
 
     fn instruction(&mut self, context: &Context, instruction: &Instruction) {
         self.flush_bytes();
-        let Some(machine) = &mut self.machine else { return };
-        let effects = machine.effects(instruction, context);
+        let effects = self.machine.effects(instruction, context);
         self.frames.instruction(context, effects.as_ref().ok(), instruction.span);
         if !effects.as_ref().is_ok_and(|it| matches!(it.flow, Flow::Jump(_) | Flow::Branch(_))) {
             instruction.for_each_symbol(&mut |it| self.frames.take_address(context, it.symbol));
@@ -177,7 +172,7 @@ impl Streamer for FileCheck {
         if let Data::Integer { value, .. } | Data::Leb128 { value, .. } = data {
             value.for_each_symbol(&mut |it| self.frames.take_address(context, it.symbol));
         }
-        if !self.frames.add_bytes(context, data, span) {
+        if !self.frames.add_bytes(&self.machine, context, data, span) {
             self.flush_bytes();
             self.frames.other_data(context, data, span);
         }

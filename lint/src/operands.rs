@@ -6,7 +6,7 @@ mod constraint;
 mod substitute;
 
 use asmlens_inline::block::{Asm, Language, OperandKind, RegisterSpec};
-use asmlens_targets::effects::{Abi, Clobber, Flags, Machine, Reg, RegSet, Slice};
+use asmlens_targets::effects::{Abi, Clobber, Flags, Machine, Reg, RegSet, Slice, TargetMachine};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
@@ -127,7 +127,7 @@ impl Declarations {
     /// Reads one alternative of the constraints. An error says why the block must be skipped.
     pub(crate) fn read(
         asm: &Asm,
-        machine: &dyn Machine,
+        machine: &TargetMachine,
         alternative: usize,
     ) -> Result<Self, String> {
         let register = |name: &String| Some(machine.register(&plain_name(name))?.reg);
@@ -157,7 +157,7 @@ impl Declarations {
         Ok(declarations)
     }
 
-    fn add_clobber(&mut self, machine: &dyn Machine, name: &str) -> Result<(), String> {
+    fn add_clobber(&mut self, machine: &TargetMachine, name: &str) -> Result<(), String> {
         match (name, machine.clobber(name)) {
             ("memory", _) => self.clobbers_memory = true,
             ("cc", _) => {

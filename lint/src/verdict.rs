@@ -3,7 +3,6 @@
 use std::sync::Arc;
 
 use asmlens_inline::block::{Asm, Kind, Origin, Promise};
-use asmlens_targets::Arch;
 use asmlens_targets::effects::Effects;
 
 use crate::analysis::{Analysis, Answer, Items};
@@ -91,11 +90,11 @@ impl Verdict {
 
 /// Headers that serve both x86 modes hold inline functions that only 64-bit code calls.
 fn is_meant_for_64_bits(asm: &Asm, environment: Environment<'_>) -> bool {
-    if asm.settings.target.arch() != Arch::X86 || !asm.function.is_inline {
+    let Some(twin) = asm.settings.target.cpu().wide_twin.filter(|_| asm.function.is_inline) else {
         return false;
-    }
+    };
     let mut wide = asm.clone();
-    Arc::make_mut(&mut wide.settings).target = asm.settings.target.with_arch(Arch::X86_64);
+    Arc::make_mut(&mut wide.settings).target = asm.settings.target.with_arch(twin);
     // The types of its operands would differ too.
     wide.operands.iter_mut().for_each(|operand| operand.value.ty.size = None);
     let mut narrow = wide.clone();

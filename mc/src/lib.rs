@@ -22,6 +22,7 @@
 //! assert_eq!(recorder.state(hook), SymbolState::UndefinedWeak);
 //! ```
 
+mod byte_order;
 mod cfi;
 mod contents;
 mod context;
@@ -44,6 +45,7 @@ mod source;
 mod streamer;
 mod symbol;
 
+pub use byte_order::ByteOrder;
 pub use cfi::Cfi;
 pub use contents::Contents;
 pub use context::{Context, Flavor, ObjectFormat};

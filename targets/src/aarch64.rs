@@ -2,12 +2,14 @@
 
 #[cfg(feature = "effects")]
 mod effects;
+mod facts;
 #[cfg(feature = "effects")]
 mod machine;
 mod parser;
 mod register;
 mod vector;
 
+pub(crate) use facts::AARCH64;
 #[cfg(feature = "effects")]
 pub(crate) use machine::AArch64Machine;
 pub(crate) use parser::AArch64Parser;

@@ -24,7 +24,9 @@ impl Assembler {
     /// An assembler at the start of the text section. It opens no files until it has a loader.
     pub fn new(triple: &Triple) -> Self {
         let target = Target::new(triple);
-        let parser = Parser::new(triple.format(), target.dialect());
+        let mut dialect = target.dialect();
+        dialect.byte_order = triple.byte_order();
+        let parser = Parser::new(triple.format(), dialect);
         Self { triple: triple.clone(), parser, target }
     }
 

@@ -11,6 +11,7 @@ mod flags;
 mod linear;
 mod machine;
 mod register;
+mod target_machine;
 mod transfer;
 
 use asmlens_mc::Symbol;
@@ -22,18 +23,15 @@ pub use machine::{
     Abi, Clobber, Constraint, Decoded, Machine, RegisterClass, Spelling, Substitute, Unmatched,
 };
 pub use register::{Bank, Reg, RegSet, Slice};
+pub(crate) use target_machine::InstructionSet;
+pub use target_machine::TargetMachine;
 pub use transfer::{Operation, Place, Source, Transfer};
 
-use crate::{Arch, Triple};
+use crate::Triple;
 
 /// The description of `target`, if its instructions' effects are known. Cheap to make.
 pub fn machine(target: &Triple) -> Option<Box<dyn Machine>> {
-    match target.arch() {
-        Arch::X86 | Arch::X86_64 => Some(Box::new(crate::x86::X86Machine::new(target))),
-        Arch::AArch64 => Some(Box::new(crate::aarch64::AArch64Machine::new(target))),
-        Arch::Arm => Some(Box::new(crate::arm::ArmMachine::new(target))),
-        Arch::RiscV32 | Arch::RiscV64 => Some(Box::new(crate::riscv::RiscVMachine::new(target))),
-    }
+    Some(Box::new(TargetMachine::new(target)))
 }
 
 /// Everything that one instruction does. The default is a no-op.
@@ -73,8 +71,12 @@ pub struct Effects {
     /// Whether the whole instruction may be skipped, and on what: Arm's `addeq`. The flags are in
     /// `flags_read`. Conditional branches use [`Flow::Branch`] instead.
     pub predicate: Option<Predicate>,
+    /// What a conditional branch, move, select or set decides by, or a predicated instruction.
+    pub test: Option<Test>,
     /// What it does beyond registers and memory.
     pub side_effect: Option<SideEffect>,
+    /// Which change to the machine's state it makes, where a checker tells them apart.
+    pub action: Option<Action>,
     /// How many values it pushes on the x87 stack: after its reads, before its writes.
     pub x87_pushes: u8,
     /// How many values it pops off the x87 stack, after its writes.
@@ -137,6 +139,26 @@ pub enum When {
 /// The condition of a predicated instruction. Opposite conditions differ in the lowest bit only.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Predicate(pub u8);
+
+/// What a conditional instruction decides by. Equal tests of unchanged inputs come out the same.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Test {
+    /// The condition, in the CPU's own numbering.
+    pub condition: Predicate,
+    /// The two values that it compares; `None` if it tests the flags in [`Effects::flags_read`].
+    pub operands: Option<[Source; 2]>,
+}
+
+impl Test {
+    pub(crate) fn of_flags(condition: u8) -> Self {
+        Self { condition: Predicate(condition), operands: None }
+    }
+
+    pub(crate) fn of_values(condition: u8, first: Source, second: Source) -> Self {
+        Self { condition: Predicate(condition), operands: Some([first, second]) }
+    }
+}
 
 /// A read or write of memory.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -233,4 +255,22 @@ pub enum SideEffect {
     Barrier,
     /// It empties the x87 stack: `emms`, `fninit`.
     ResetsX87,
+}
+
+/// A change to the machine's state that a checker tells apart from the others.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Action {
+    /// It masks interrupts: `cli`, `cpsid`, `msr daifset`, `csrci mstatus, 8`.
+    MasksInterrupts,
+    /// It unmasks them: `sti`, `cpsie`, `msr daifclr`, `csrsi mstatus, 8`.
+    UnmasksInterrupts,
+    /// It does either, by a register's value: `msr daif`, `msr primask`, `csrw mstatus`.
+    SetsInterruptMask,
+    /// It sets the thread pointer: `wrfsbase`, `msr tpidr_el0`, a write to RISC-V's `tp`.
+    SetsThreadPointer,
+    /// It sleeps until an interrupt or an event, and then goes on: `hlt`, `wfi`, `wfe`.
+    Waits,
+    /// It writes to an I/O port.
+    WritesPort,
 }

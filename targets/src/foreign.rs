@@ -2,6 +2,7 @@
 
 use asmlens_mc::{Cause, Diagnostic};
 
+use crate::cpu::Names;
 use crate::{Arch, Triple};
 
 /// Enough to get past a licence and a run of data.
@@ -42,16 +43,13 @@ pub(crate) fn explain(triple: &Triple, text: &[u8], first: &Diagnostic) -> Optio
     let x86 = count(X86) + count(X86_64);
     let is_wide = count(X86_64) > 0 && !sample.contains(".code64");
     let candidates = [
-        (
-            x86,
-            if is_wide { (Arch::X86_64, "x86-64", "x86_64") } else { (Arch::X86, "x86", "i686") },
-        ),
-        (count(AArch64), (Arch::AArch64, "AArch64", "aarch64")),
-        (count(Arm), (Arch::Arm, "32-bit Arm", "armv7")),
-        (count(RiscV), (Arch::RiscV64, "RISC-V", "riscv64")),
+        (x86, if is_wide { Arch::X86_64 } else { Arch::X86 }),
+        (count(AArch64), Arch::AArch64),
+        (count(Arm), Arch::Arm),
+        (count(RiscV), Arch::RiscV64),
     ];
     let total: usize = candidates.iter().map(|it| it.0).sum();
-    let (most, (arch, name, cpu)) = candidates.into_iter().max_by_key(|it| it.0)?;
+    let (most, arch) = candidates.into_iter().max_by_key(|it| it.0)?;
     let is_own = match (arch, triple.arch()) {
         (Arch::X86, Arch::X86_64) | (Arch::RiscV64, Arch::RiscV32) => true,
         (Arch::X86_64, Arch::X86) => count(X86_64) < 3,
@@ -60,11 +58,11 @@ pub(crate) fn explain(triple: &Triple, text: &[u8], first: &Diagnostic) -> Optio
     if is_own || most == 0 || most * 4 < total * 3 {
         return None;
     }
-    let system = if arch == Arch::Arm { "linux-gnueabihf" } else { "linux-gnu" };
+    let Names { display: name, linux_triple, .. } = arch.cpu().names;
     let message = format!("this looks like {name} code, but the target is `{}`", triple.as_str());
     Some(
         *error(message)
-            .with_help(format!("name the file's own target, as in `--target {cpu}-{system}`")),
+            .with_help(format!("name the file's own target, as in `--target {linux_triple}`")),
     )
 }
 

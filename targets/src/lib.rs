@@ -35,6 +35,8 @@ mod aarch64;
 mod arm;
 mod arm_family;
 mod assembler;
+#[doc(hidden)]
+pub mod cpu;
 mod dispatch;
 mod dwarf;
 #[cfg(feature = "effects")]

@@ -2,11 +2,13 @@
 
 #[cfg(feature = "effects")]
 mod effects;
+mod facts;
 #[cfg(feature = "effects")]
 mod machine;
 mod parser;
 mod register;
 
+pub(crate) use facts::{RISCV32, RISCV64};
 #[cfg(feature = "effects")]
 pub(crate) use machine::RiscVMachine;
 pub(crate) use parser::RiscVParser;

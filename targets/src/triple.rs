@@ -3,7 +3,9 @@
 use std::fmt;
 use std::str::FromStr;
 
-use asmlens_mc::ObjectFormat;
+use asmlens_mc::{ByteOrder, ObjectFormat};
+
+use crate::cpu::Cpu;
 
 /// A CPU family.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -112,26 +114,65 @@ impl Triple {
         self.format
     }
 
+    /// The facts about the CPU.
+    #[doc(hidden)]
+    pub fn cpu(&self) -> &'static Cpu {
+        self.arch.cpu()
+    }
+
+    /// The byte order of data.
+    pub fn byte_order(&self) -> ByteOrder {
+        (self.cpu().byte_order)(self)
+    }
+
     /// Whether code starts out in the Thumb instruction set.
     pub fn is_thumb(&self) -> bool {
-        let cpu = self.cpu();
-        let microcontroller = cpu.contains("v6m") || cpu.contains("v7m") || cpu.contains("v7em");
-        self.arch == Arch::Arm
-            && (cpu.starts_with("thumb")
-                || microcontroller
-                || cpu.contains("m.")
-                || self.os == Os::Windows)
+        (self.cpu().assembly.starts_in_thumb)(self)
+    }
+
+    /// Whether there is no operating system.
+    #[doc(hidden)]
+    pub fn is_bare_metal(&self) -> bool {
+        // As in `arm-none-eabi`, `riscv32-elf` and `riscv32-esp-elf`, but not `arm-rtems-eabi`.
+        let is_format = |part: &str| part == "elf" || part.starts_with("eabi");
+        let parts: Vec<&str> = self.system().split('-').skip(1).collect();
+        self.os == Os::Other
+            && match parts[..] {
+                _ if parts.contains(&"none") => true,
+                [only] | ["unknown", only] => is_format(only),
+                [_, last] => last == "elf",
+                _ => false,
+            }
+    }
+
+    /// What the compiler puts before the name of a C function or variable.
+    #[doc(hidden)]
+    pub fn symbol_prefix(&self) -> &'static str {
+        match self.format {
+            ObjectFormat::MachO => "_",
+            ObjectFormat::Coff if self.cpu().assembly.has_coff_underscore => "_",
+            _ => "",
+        }
+    }
+
+    /// What starts the name of a label that stays out of the symbol table.
+    #[doc(hidden)]
+    pub fn private_prefix(&self) -> &'static str {
+        if self.symbol_prefix().is_empty() { ".L" } else { "L" }
+    }
+
+    /// The triple as clang takes it.
+    #[doc(hidden)]
+    pub fn llvm_spelling(&self) -> String {
+        format!("{}{}", (self.cpu().names.for_llvm)(self.cpu_name()), self.system())
     }
 
     /// The size of a pointer, in bytes.
     pub fn pointer_size(&self) -> u8 {
-        let narrow = self.cpu().ends_with("_32")
+        let is_narrow = self.cpu_name().ends_with("_32")
             || self.text.ends_with("x32")
             || self.text.ends_with("ilp32");
-        match self.arch {
-            Arch::X86_64 | Arch::AArch64 | Arch::RiscV64 if !narrow => 8,
-            _ => 4,
-        }
+        if is_narrow { 4 } else { self.cpu().pointer_size }
     }
 
     /// The same system on another CPU, as `-m32` and `-m64` choose.
@@ -140,19 +181,27 @@ impl Triple {
         if arch == self.arch {
             return self.clone();
         }
-        let cpu = match arch {
-            Arch::X86 => "i686",
-            Arch::X86_64 => "x86_64",
-            Arch::AArch64 => "aarch64",
-            Arch::Arm => "armv7",
-            Arch::RiscV32 => "riscv32",
-            Arch::RiscV64 => "riscv64",
-        };
-        let text = format!("{cpu}{}", &self.text[self.cpu().len()..]).into();
+        let text = format!("{}{}", arch.cpu().names.canonical, self.system()).into();
         Self { text, arch, ..*self }
     }
 
-    fn cpu(&self) -> &str {
+    /// The same system with another first part.
+    pub(crate) fn with_cpu_name(&self, name: &str) -> Option<Self> {
+        format!("{name}{}", self.system()).parse().ok()
+    }
+
+    /// Whether a part after the first starts with `name`.
+    pub(crate) fn mentions(&self, name: &str) -> bool {
+        self.system().split('-').any(|part| part.starts_with(name))
+    }
+
+    fn system(&self) -> &str {
+        &self.text[self.cpu_name().len()..]
+    }
+
+    /// The first part, such as `thumbv7em`.
+    #[doc(hidden)]
+    pub fn cpu_name(&self) -> &str {
         self.text.split('-').next().unwrap_or_default()
     }
 }
@@ -163,18 +212,8 @@ impl FromStr for Triple {
     fn from_str(text: &str) -> Result<Self, UnknownTarget> {
         let text = text.strip_prefix("x86-64").map_or(text.into(), |rest| format!("x86_64{rest}"));
         let (cpu, system) = text.split_once('-').unwrap_or((&text, ""));
-        let arch = match cpu {
-            "x86_64" | "x86_64h" | "amd64" => Arch::X86_64,
-            "x86" | "i386" | "i486" | "i586" | "i686" => Arch::X86,
-            "aarch64" | "aarch64_be" | "aarch64_32" | "arm64" | "arm64e" | "arm64ec"
-            | "arm64_32" => Arch::AArch64,
-            "arm" | "armeb" | "armel" | "armhf" | "thumb" | "thumbeb" => Arch::Arm,
-            _ if ["armv", "armebv", "thumbv", "thumbebv"].iter().any(|p| cpu.starts_with(p)) => {
-                Arch::Arm
-            }
-            _ if cpu.starts_with("riscv32") => Arch::RiscV32,
-            _ if cpu.starts_with("riscv64") => Arch::RiscV64,
-            _ => return Err(UnknownTarget { cpu: cpu.into(), triple: text }),
+        let Some(&arch) = Arch::ALL.iter().find(|arch| (arch.cpu().names.matches)(cpu)) else {
+            return Err(UnknownTarget { cpu: cpu.into(), triple: text });
         };
         let names = |prefixes: &[&str]| {
             system.split('-').any(|part| prefixes.iter().any(|prefix| part.starts_with(prefix)))
@@ -229,6 +268,17 @@ mod tests {
             let triple: Triple = text.parse().unwrap();
             let got = (triple.arch(), triple.format(), triple.pointer_size(), triple.is_thumb());
             assert_eq!(got, (arch, format, pointer_size, thumb), "{text}");
+        }
+    }
+
+    #[test]
+    fn byte_orders() {
+        let order = |text: &str| text.parse::<Triple>().unwrap().byte_order();
+        for text in ["aarch64_be-linux", "armeb-linux", "armebv7r-none-eabi", "armv7eb-netbsd"] {
+            assert_eq!(order(text), ByteOrder::Big, "{text}");
+        }
+        for text in ["aarch64-linux", "thumbv8m.base-none-eabi", "armv5te-linux", "i686-linux"] {
+            assert_eq!(order(text), ByteOrder::Little, "{text}");
         }
     }
 

@@ -2,6 +2,7 @@
 
 #[cfg(feature = "effects")]
 mod effects;
+mod facts;
 #[cfg(feature = "effects")]
 mod machine;
 #[cfg(feature = "effects")]
@@ -9,6 +10,7 @@ mod matcher;
 mod parser;
 mod register;
 
+pub(crate) use facts::{X86, X86_64};
 #[cfg(feature = "effects")]
 pub(crate) use machine::X86Machine;
 #[cfg(feature = "effects")]

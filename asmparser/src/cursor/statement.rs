@@ -24,7 +24,7 @@ impl Cursor<'_> {
     pub(crate) fn read_statements(
         &mut self,
         mut offset: usize,
-        target: &mut dyn TargetParser,
+        target: &mut (impl TargetParser + ?Sized),
     ) -> Option<usize> {
         let depth = self.state.sources.len();
         loop {
@@ -45,7 +45,7 @@ impl Cursor<'_> {
     fn read_plain_statements(
         &mut self,
         offset: usize,
-        target: &mut dyn TargetParser,
+        target: &mut (impl TargetParser + ?Sized),
     ) -> Option<usize> {
         let (table, is_plain) = (self.state.directives, self.has_plain_directives());
         self.seek_statement(offset);
@@ -113,7 +113,7 @@ impl Cursor<'_> {
     }
 
     #[inline]
-    fn statement(&mut self, target: &mut dyn TargetParser) -> Result<Next> {
+    fn statement(&mut self, target: &mut (impl TargetParser + ?Sized)) -> Result<Next> {
         if self.token() != Token::Identifier {
             return self.unusual_statement(target);
         }
@@ -146,7 +146,7 @@ impl Cursor<'_> {
         target.statement(self).map(|()| Next::Announce)
     }
 
-    fn unusual_statement(&mut self, target: &mut dyn TargetParser) -> Result<Next> {
+    fn unusual_statement(&mut self, target: &mut (impl TargetParser + ?Sized)) -> Result<Next> {
         if self.is_line_comment(self.at.start) {
             (self.at.token, self.at.end) = (Token::End, self.next_line(self.at.start));
             return Ok(Next::Reconsider);
@@ -189,7 +189,7 @@ impl Cursor<'_> {
     }
 
     #[inline]
-    fn directive(&mut self, target: &mut dyn TargetParser) -> Result<Next> {
+    fn directive(&mut self, target: &mut (impl TargetParser + ?Sized)) -> Result<Next> {
         let length = self.at.end - self.at.start;
         match self.state.directives.find(self.rest(), length) {
             Some(handler) if self.has_plain_directives() => {
@@ -207,7 +207,7 @@ impl Cursor<'_> {
 
     /// Reads a directive's operands.
     #[inline(always)]
-    fn run(&mut self, handler: Handler, target: &mut dyn TargetParser) -> Result<Next> {
+    fn run(&mut self, handler: Handler, target: &mut (impl TargetParser + ?Sized)) -> Result<Next> {
         match handler {
             Handler::Plain(read) => read(self).map(|()| Next::Announce),
             Handler::Frame(read) => directives::frame(self, read, target).map(|()| Next::Announce),
@@ -221,7 +221,7 @@ impl Cursor<'_> {
     fn unusual_directive(
         &mut self,
         handler: Option<Handler>,
-        target: &mut dyn TargetParser,
+        target: &mut (impl TargetParser + ?Sized),
     ) -> Result<Next> {
         let (start, span, spelling) = (self.checkpoint(), self.span(), self.text());
         let name = String::from_utf8_lossy(spelling).to_ascii_lowercase();

@@ -60,15 +60,16 @@ impl Frames {
 
 pub(crate) struct Reader<'a, 'b> {
     cursor: &'a mut Cursor<'b>,
-    target: &'a mut dyn TargetParser,
+    /// [`TargetParser::dwarf_register`].
+    register: &'a mut dyn FnMut(&mut Cursor<'_>) -> Option<u32>,
 }
 
 pub(crate) fn frame(
     cursor: &mut Cursor<'_>,
     read: Read,
-    target: &mut dyn TargetParser,
+    target: &mut (impl TargetParser + ?Sized),
 ) -> Result<()> {
-    read(&mut Reader { cursor, target })
+    read(&mut Reader { cursor, register: &mut |cursor| target.dwarf_register(cursor) })
 }
 
 impl Reader<'_, '_> {
@@ -89,7 +90,7 @@ impl Reader<'_, '_> {
     }
 
     fn register(&mut self) -> Result<u32> {
-        match self.target.dwarf_register(self.cursor) {
+        match (self.register)(self.cursor) {
             Some(number) => Ok(number),
             None => self.cursor.constant_as("a register's number"),
         }

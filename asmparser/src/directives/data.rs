@@ -117,7 +117,9 @@ fn wide_integers(cursor: &mut Cursor<'_>) -> Result<()> {
                 i128::from(cursor.constant()?) as u128
             }
         };
-        cursor.emit_data(&Data::Bytes(Cow::Borrowed(&value.to_le_bytes())), cursor.span_from(span));
+        let mut bytes = value.to_le_bytes();
+        cursor.state.dialect.byte_order.arrange(&mut bytes);
+        cursor.emit_data(&Data::Bytes(Cow::Borrowed(&bytes)), cursor.span_from(span));
         Ok(())
     })
 }
@@ -149,7 +151,8 @@ fn strings(cursor: &mut Cursor<'_>, width: usize, is_terminated: bool) -> Result
             buffer[..bytes.len()].copy_from_slice(&bytes);
             bytes = Cow::Borrowed(&buffer[..=bytes.len()]);
         } else if is_terminated {
-            let widen = |&byte: &u8| u64::from(byte).to_le_bytes().into_iter().take(width);
+            let widen =
+                |&byte: &u8| cursor.state.dialect.byte_order.bytes(byte.into(), width as u8);
             bytes = bytes.iter().chain(&[0]).flat_map(widen).collect();
         }
         cursor.emit_data(&Data::Bytes(bytes), cursor.span_from(start));
@@ -182,7 +185,8 @@ fn base64(cursor: &mut Cursor<'_>) -> Result<()> {
 fn floats(cursor: &mut Cursor<'_>, format: FloatFormat) -> Result<()> {
     list(cursor, |cursor| {
         let start = cursor.span();
-        let bytes = format.encode(cursor.float()?);
+        let mut bytes = format.encode(cursor.float()?);
+        cursor.state.dialect.byte_order.arrange(&mut bytes);
         cursor.emit_data(&Data::Bytes(bytes.into()), cursor.span_from(start));
         Ok(())
     })

@@ -1,15 +1,15 @@
 //! What rules ask of a block's text and declarations, before any flow is followed.
 
 use asmlens_inline::block::{Constant, Kind, Language, Place};
-use asmlens_targets::effects::{Bank, Flags, Reg};
-use asmlens_targets::mc::{ObjectFormat, Span, Symbol};
-use asmlens_targets::{Arch, Os};
+use asmlens_targets::Os;
+use asmlens_targets::effects::{Bank, Flags, Machine, Reg};
+use asmlens_targets::mc::{Span, Symbol};
 
 use super::Assembled;
 use crate::analysis::list;
 use crate::draft::Site;
 use crate::listing::Step;
-use crate::operands::{self, Slot};
+use crate::operands::{self, ByteMask, Slot};
 
 impl Assembled<'_> {
     pub(crate) fn is_rust(&self) -> bool {
@@ -40,6 +40,11 @@ impl Assembled<'_> {
             Some(index) => self.operand_name(index),
             None => self.machine.clobber_name(reg.low(self.machine.width(reg.bank))),
         }
+    }
+
+    /// The registers that a block must declare in order to change the `bytes` of `reg`.
+    pub(crate) fn clobber_names(&self, reg: Reg, bytes: ByteMask) -> Vec<String> {
+        self.machine.clobber_names(reg, bytes)
     }
 
     pub(crate) fn flag_names(&self, flags: Flags) -> String {
@@ -87,11 +92,8 @@ impl Assembled<'_> {
                 _ => None,
             };
         }
-        let (name, target) =
-            (self.context().name(symbol).to_str_lossy(), &self.asm.settings.target);
-        let is_prefixed = target.format() == ObjectFormat::MachO
-            || target.format() == ObjectFormat::Coff && target.arch() == Arch::X86;
-        name.strip_prefix(if is_prefixed { "_" } else { "" }).map(String::from)
+        let name = self.context().name(symbol).to_str_lossy();
+        name.strip_prefix(self.asm.settings.target.symbol_prefix()).map(String::from)
     }
 
     /// Whether the compiler may keep a value of its own in `reg`.
@@ -110,13 +112,7 @@ impl Assembled<'_> {
 
     /// Whether the compiler lets a block give up `reg`. rustc keeps its frame and base pointers.
     pub(crate) fn can_be_clobbered(&self, reg: Reg) -> bool {
-        let target = &self.asm.settings.target;
-        let base_pointer = match target.arch() {
-            Arch::X86_64 => 3,
-            Arch::X86 | Arch::Arm => 6,
-            Arch::AArch64 => 19,
-            _ => 9,
-        };
+        let base_pointer = self.machine.registers().base_pointer;
         let is_ordinary =
             self.machine.register_class("reg").is_some_and(|it| it.registers.contains(reg))
                 || Some(reg) == self.machine.link_register();

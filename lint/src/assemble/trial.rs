@@ -3,7 +3,6 @@
 use std::ops::Range;
 
 use asmlens_inline::block::Asm;
-use asmlens_targets::Arch;
 use asmlens_targets::effects::Reg;
 
 use super::{Assembled, Environment, FaultKind};
@@ -33,9 +32,8 @@ pub(crate) fn assemble<'a>(
             is_better.then_some((variation, next))
         });
         let Some(better) = better else { break };
-        // An x86 compiler does not look at the modifier when it chooses a register.
         if better.0.operands.contains(&Choice::InLowRegister)
-            && asm.settings.target.arch() == Arch::X86
+            && best.machine.registers().ignores_modifiers
         {
             risk = risk.or(best.faults.first().cloned());
         }

@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 
-use asmlens_targets::effects::{Destination, Effects, Flow, Machine, SideEffect};
+use asmlens_targets::effects::{Destination, Effects, Flow, Machine, SideEffect, TargetMachine};
 use asmlens_targets::mc::module_info::{FrameConvention, FrameRules, FrameState};
 use asmlens_targets::mc::{Cfi, Context, Data, SectionId, SectionKind, Span, Symbol};
 
@@ -232,9 +232,15 @@ impl Frames {
     }
 
     /// Keeps a constant for decoding. False if `data` is anything else.
-    pub(super) fn add_bytes(&mut self, context: &Context, data: &Data<'_>, span: Span) -> bool {
+    pub(super) fn add_bytes(
+        &mut self,
+        machine: &TargetMachine,
+        context: &Context,
+        data: &Data<'_>,
+        span: Span,
+    ) -> bool {
         let at = (stream(context), context.mode().bits);
-        let (Data::Integer { size, value } | Data::Instruction { size: Some(size), value }) = data
+        let (Data::Integer { value, .. } | Data::Instruction { size: Some(_), value }) = data
         else {
             return false;
         };
@@ -243,12 +249,12 @@ impl Frames {
         let is_in_frame = follows && self.open.contains_key(&at.0);
         let Some(value) = value.as_constant().filter(|_| is_in_frame) else { return false };
         self.bytes
-            .extend(value.to_le_bytes().into_iter().take((*size).into()).map(|it| (it, span)));
+            .extend(machine.bytes_of(data, value, context.mode()).into_iter().map(|it| (it, span)));
         self.bytes_at = at;
         true
     }
 
-    pub(super) fn flush_bytes(&mut self, machine: &mut dyn Machine) {
+    pub(super) fn flush_bytes(&mut self, machine: &mut TargetMachine) {
         if self.bytes.is_empty() {
             return;
         }

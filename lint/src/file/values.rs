@@ -5,7 +5,7 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use asmlens_targets::effects::{Bank, Machine};
+use asmlens_targets::effects::{Bank, Machine, TargetMachine};
 use asmlens_targets::mc::Context;
 use asmlens_targets::mc::module_info::{CfaRule, RegisterRule};
 
@@ -55,7 +55,7 @@ pub(crate) struct Edge<'a> {
 /// The values at the start of each run of nodes that control enters only at its first.
 pub(crate) struct Values<'a> {
     frames: &'a Frames,
-    machine: &'a dyn Machine,
+    machine: &'a TargetMachine,
     context: &'a Context,
     /// A mask of the registers that a callee may change.
     scratch: u32,
@@ -118,7 +118,7 @@ impl State {
 impl<'a> Values<'a> {
     pub(crate) fn solve(
         frames: &'a Frames,
-        machine: &'a dyn Machine,
+        machine: &'a TargetMachine,
         context: &'a Context,
     ) -> Self {
         let clobbered = machine.abi("C").unwrap_or_default().clobbered;

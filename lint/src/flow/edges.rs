@@ -1,7 +1,7 @@
 //! Where control goes from each step.
 
 use asmlens_inline::block::{Kind, OperandKind};
-use asmlens_targets::effects::{Bank, Destination, Flow, Reg};
+use asmlens_targets::effects::{Bank, Destination, Flow, Machine, Reg};
 use asmlens_targets::mc::Symbol;
 use rustc_hash::{FxHashMap, FxHashSet};
 

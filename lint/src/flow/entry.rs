@@ -3,8 +3,7 @@
 use std::rc::Rc;
 
 use asmlens_inline::block::{Constant, Kind, Language, TypeKind};
-use asmlens_targets::Arch;
-use asmlens_targets::effects::{Bank, Flags, Flow, Reg, RegSet};
+use asmlens_targets::effects::{Bank, Flags, Flow, Machine, Reg, RegSet};
 use smallvec::smallvec;
 
 use super::state::{Cell, Contents, State};
@@ -107,7 +106,5 @@ fn cell(block: &Assembled<'_>, reg: Reg, facts: &mut Facts) -> Cell {
 
 /// Where every instruction works on whole registers, C compilers extend what they pass.
 fn leaves_upper_bits_undefined(block: &Assembled<'_>) -> bool {
-    let has_narrow_registers =
-        matches!(block.asm.settings.target.arch(), Arch::X86 | Arch::X86_64 | Arch::AArch64);
-    has_narrow_registers || block.asm.language == Language::Rust
+    block.machine.registers().has_subregisters || block.asm.language == Language::Rust
 }

@@ -2,10 +2,9 @@
 
 use std::rc::Rc;
 
-use asmlens_targets::Arch;
 use asmlens_targets::effects::{
-    Access, Destination, Effects, Flags, Flow, Operation, Place, Reg, SideEffect, Source, Transfer,
-    When,
+    Access, Destination, Effects, Flags, Flow, Machine, Operation, Place, Reg, SideEffect, Source,
+    Transfer, When,
 };
 use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
@@ -102,11 +101,10 @@ impl<'a> Executor<'a> {
     fn write_flags(&mut self, state: &mut State, inputs: &Inputs, results: &[Contents]) {
         let effects = self.effects(inputs.step);
         let loaded = effects.transfers.iter().position(|transfer| transfer.to == Place::Flags);
-        let is_arm = matches!(self.block.asm.settings.target.arch(), Arch::Arm | Arch::AArch64);
+        let conditions = self.block.machine.registers().condition_byte;
         let culprit = Some(Culprit { manner: Manner::Direct, step: inputs.step });
         for (index, flag) in effects.flags_written.iter() {
-            // Arm has its conditions at the top of a word whose low bits are often changed.
-            let byte = if is_arm && flag != Flags::FLOAT_EXCEPTIONS { 3 } else { 0 };
+            let byte = if flag == Flags::FLOAT_EXCEPTIONS { 0 } else { conditions };
             let saved = loaded.and_then(|it| self.facts.values.as_flags(&results[it].value, byte));
             let cell = &mut state.flags[index];
             let is_fixed = (effects.flags_cleared | effects.flags_set).intersects(flag);
@@ -270,7 +268,8 @@ impl<'a> Executor<'a> {
     fn are_complementary(&self, first: usize, second: usize) -> bool {
         let steps = &self.block.listing.steps;
         let flags = |at: usize| steps[at].effects.flags_read;
-        flags(first).intersects(flags(second)) && steps[first].mnemonic != steps[second].mnemonic
+        flags(first).intersects(flags(second))
+            && steps[first].effects.test != steps[second].effects.test
     }
 
     /// Keeps the list of possible stack depths in step with the stack pointer.

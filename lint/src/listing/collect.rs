@@ -1,6 +1,6 @@
 //! The streamer that builds a [`Listing`].
 
-use asmlens_targets::effects::{Destination, Effects, Flow, Machine, Unmatched};
+use asmlens_targets::effects::{Destination, Effects, Flow, Machine, TargetMachine, Unmatched};
 use asmlens_targets::mc::{
     Attribute, Context, Data, Expr, Instruction, Mode, SectionChange, SectionFlags, SectionId,
     Span, Streamer, Symbol, Word,
@@ -27,7 +27,7 @@ struct Byte {
 }
 
 pub(crate) struct Collector<'a> {
-    machine: &'a mut dyn Machine,
+    machine: &'a mut TargetMachine,
     listing: Listing,
     /// The instructions that have no effects, and why.
     refused: Vec<(Span, Unmatched)>,
@@ -45,7 +45,7 @@ pub(crate) struct Collector<'a> {
 }
 
 impl<'a> Collector<'a> {
-    pub(crate) fn new(machine: &'a mut dyn Machine, context: &Context) -> Self {
+    pub(crate) fn new(machine: &'a mut TargetMachine, context: &Context) -> Self {
         let start = (context.current_section(), context.current_subsection());
         // Steps are large, so growing the list is slow.
         let mut steps = Vec::with_capacity(16);
@@ -106,10 +106,15 @@ impl<'a> Collector<'a> {
         self.push(Step { size, span, ..Step::default() });
     }
 
-    fn add_bytes(&mut self, value: Option<i64>, size: u8, span: Span) {
+    /// Adds an integer, an `.inst`, or one item of a fill.
+    fn add_bytes(&mut self, data: &Data<'_>, value: Option<i64>, span: Span) {
         let symbol = self.mentions.first().copied();
-        let byte = |n: u8| value.map(|value| (value >> (8 * u32::from(n)).min(63)) as u8);
-        self.bytes.extend((0..size).map(|n| Byte { value: byte(n), symbol, span }));
+        let bytes = self.machine.bytes_of(data, value.unwrap_or(0), self.mode).into_iter();
+        self.bytes.extend(bytes.map(|byte| Byte { value: value.map(|_| byte), symbol, span }));
+        self.decode_if_full();
+    }
+
+    fn decode_if_full(&mut self) {
         if self.bytes.len() > MAX_STEPS {
             self.decode();
         }
@@ -152,13 +157,13 @@ impl<'a> Collector<'a> {
         }
     }
 
-    fn fill(&mut self, count: Option<i64>, size: u8, value: Option<i64>, span: Span) {
+    fn fill(&mut self, data: &Data<'_>, count: Option<i64>, value: Option<i64>, span: Span) {
         if let Some(count @ ..=MAX_FILL) = count {
-            return (0..count).for_each(|_| self.add_bytes(value, size, span));
+            return (0..count).for_each(|_| self.add_bytes(data, value, span));
         }
         self.decode();
-        let bytes = value.unwrap_or(0).to_le_bytes();
-        let one = self.machine.decode(&bytes[..usize::from(size).min(8)], None);
+        let bytes = self.machine.bytes_of(data, value.unwrap_or(0), self.mode);
+        let one = self.machine.decode(&bytes, None);
         match one.is_ok_and(|one| one.effects == Effects::default()) {
             true => self.push_padding(None, span),
             false => self.push_data("data of unknown length among instructions", None, span),
@@ -168,21 +173,18 @@ impl<'a> Collector<'a> {
     fn data_in_code(&mut self, context: &Context, data: &Data<'_>, span: Span) {
         let number = |expr: &Expr| context.evaluate(expr).ok()?.as_constant();
         match data {
-            Data::Integer { size, value } => self.add_bytes(number(value), *size, span),
-            // A wide Thumb instruction is stored as two halves, the upper one first.
-            Data::Instruction { size: Some(4), value } if self.mode.thumb => {
-                let swapped = |word: i64| (word as u32).rotate_left(16).into();
-                self.add_bytes(number(value).map(swapped), 4, span);
-            }
-            Data::Instruction { size: Some(size), value } => {
-                self.add_bytes(number(value), *size, span);
+            Data::Integer { value, .. } | Data::Instruction { size: Some(_), value } => {
+                self.add_bytes(data, number(value), span);
             }
             Data::Bytes(bytes) => {
-                bytes.iter().for_each(|&byte| self.add_bytes(Some(byte.into()), 1, span));
+                self.bytes.extend(bytes.iter().map(|&it| Byte {
+                    value: Some(it),
+                    symbol: None,
+                    span,
+                }));
+                self.decode_if_full();
             }
-            Data::Fill { count, size, value } => {
-                self.fill(number(count), *size, number(value), span);
-            }
+            Data::Fill { count, value, .. } => self.fill(data, number(count), number(value), span),
             Data::Nops(_) | Data::Align { .. } | Data::Origin(_) => self.push_padding(None, span),
             _ => self.push_data("data among instructions", None, span),
         }

@@ -8,8 +8,7 @@ use std::cell::LazyCell;
 use std::sync::Arc;
 
 use asmlens_inline::block::{Asm, Constant, Operand, PieceKind, TypeKind};
-use asmlens_targets::Arch;
-use asmlens_targets::effects::{Bank, Constraint, Machine, Reg, RegSet, Slice};
+use asmlens_targets::effects::{Bank, Constraint, Machine, Reg, RegSet, Slice, TargetMachine};
 use rustc_hash::FxHashSet;
 use smallvec::{SmallVec, smallvec};
 
@@ -67,7 +66,7 @@ impl Choices {
 }
 
 /// The registers whose names are words of the template, with those inside a range: `{r4-r7}`.
-fn named_in(asm: &Asm, machine: &dyn Machine) -> FxHashSet<Reg> {
+fn named_in(asm: &Asm, machine: &TargetMachine) -> FxHashSet<Reg> {
     let mut named = FxHashSet::default();
     let texts = asm.template.pieces.iter().filter(|piece| piece.kind == PieceKind::Text);
     for text in texts.filter_map(|piece| asm.template.text.get(piece.range.clone())) {
@@ -95,7 +94,7 @@ fn named_in(asm: &Asm, machine: &dyn Machine) -> FxHashSet<Reg> {
 pub(crate) fn assign(
     asm: &Asm,
     providers: &[Arc<Provider>],
-    machine: &dyn Machine,
+    machine: &TargetMachine,
     declarations: &mut Declarations,
     choices: &Choices,
 ) -> Result<(), String> {
@@ -141,7 +140,7 @@ fn share(slots: &[Slot], index: usize) -> Option<Home> {
 }
 
 struct Pool<'a> {
-    machine: &'a dyn Machine,
+    machine: &'a TargetMachine,
     choices: &'a Choices,
     taken: FxHashSet<Reg>,
     /// Whether the text seems to name a register.
@@ -176,8 +175,8 @@ impl Pool<'_> {
         let prefers_memory = allows.memory && (is_bulky || choice == Choice::InMemory);
         if let Some(mut set) = allows.registers.filter(|_| !prefers_memory) {
             if choice == Choice::InLowRegister {
-                let is_x86 = matches!(asm.settings.target.arch(), Arch::X86 | Arch::X86_64);
-                let low = set.mask & if is_x86 && set.bank == Bank::General { 0xf } else { 0xff };
+                let general = self.machine.registers().low_registers;
+                let low = set.mask & if set.bank == Bank::General { general } else { 0xff };
                 set.mask = if low.count_ones() > 1 { low } else { set.mask };
             }
             let size = slot.size.max(slot.output_size.filter(|_| slot.is_output));

@@ -1,7 +1,7 @@
 //! Reads GCC constraints and Rust operands into [`Slot`]s.
 
 use asmlens_inline::block::{Asm, Direction, Operand, OperandKind, RegisterSpec, TypeKind};
-use asmlens_targets::effects::{Bank, Clobber, Constraint, Machine, RegSet, Slice};
+use asmlens_targets::effects::{Bank, Clobber, Constraint, Machine, RegSet, Slice, TargetMachine};
 
 use super::{Slot, plain_name};
 
@@ -20,7 +20,7 @@ pub(crate) fn alternatives(asm: &Asm) -> usize {
 /// What each operand allows under one alternative. Their homes are not yet chosen.
 pub(super) fn slots(
     asm: &Asm,
-    machine: &dyn Machine,
+    machine: &TargetMachine,
     alternative: usize,
 ) -> Result<Vec<Slot>, String> {
     let mut slots = Vec::with_capacity(asm.operands.len());
@@ -76,7 +76,7 @@ pub(super) fn slots(
 }
 
 /// Pins an operand to the register called `name`.
-fn name_register(slot: &mut Slot, name: &str, machine: &dyn Machine) -> Result<(), String> {
+fn name_register(slot: &mut Slot, name: &str, machine: &TargetMachine) -> Result<(), String> {
     slot.allows = super::Allowed::default();
     match machine.clobber(&plain_name(name)) {
         Some(Clobber::Register(slice)) => {
@@ -100,7 +100,7 @@ fn read_constraint(
     mut text: &str,
     asm: &Asm,
     operand: &Operand,
-    machine: &dyn Machine,
+    machine: &TargetMachine,
 ) -> Option<()> {
     let prefers_vector = matches!(operand.value.ty.kind, TypeKind::Float | TypeKind::Vector);
     while let Some(letter) = text.chars().next() {
@@ -134,7 +134,7 @@ fn read_constraint(
 fn read_generic_letter(
     slot: &mut Slot,
     letter: char,
-    machine: &dyn Machine,
+    machine: &TargetMachine,
     prefers_vector: bool,
 ) -> Option<()> {
     match letter {

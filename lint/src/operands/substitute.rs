@@ -5,7 +5,7 @@ use std::ops::Range;
 use asmlens_inline::block::{
     Asm, Constant, Kind, Language, OperandKind, PieceKind, RegisterSpec, TypeKind,
 };
-use asmlens_targets::effects::{Bank, Machine, Spelling, Substitute, Unmatched};
+use asmlens_targets::effects::{Bank, Machine, Spelling, Substitute, TargetMachine, Unmatched};
 
 use super::{Choice, Choices, Declarations, Home};
 
@@ -94,7 +94,7 @@ impl Substituted {
 /// Fills in the template. An error comes with the bytes of the placeholder that caused it.
 pub(crate) fn substitute(
     asm: &Asm,
-    machine: &dyn Machine,
+    machine: &TargetMachine,
     declarations: &Declarations,
     choices: &Choices,
 ) -> Result<Substituted, (Range<usize>, Unmatched)> {
@@ -136,7 +136,7 @@ pub(crate) fn substitute(
 /// Prints one placeholder.
 struct Printer<'a> {
     asm: &'a Asm,
-    machine: &'a dyn Machine,
+    machine: &'a TargetMachine,
     declarations: &'a Declarations,
     choices: &'a Choices,
     index: usize,

@@ -2,10 +2,10 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use asmlens_targets::effects::{Bank, Machine, Reg};
+use asmlens_targets::Triple;
+use asmlens_targets::effects::{Bank, Machine, Reg, TargetMachine};
 use asmlens_targets::mc::module_info::RegisterRule;
 use asmlens_targets::mc::{ObjectFormat, Span};
-use asmlens_targets::{Arch, Triple};
 
 use crate::file::FileReport;
 use crate::file::frames::{Frames, Kind, Row};
@@ -73,7 +73,7 @@ struct Mismatch {
 struct Check<'a> {
     frames: &'a Frames,
     values: &'a Values<'a>,
-    machine: &'a dyn Machine,
+    machine: &'a TargetMachine,
     /// A mask of the registers that an unwinder has to restore.
     preserved: u32,
     /// For each frame, a mask of the registers that have a rule anywhere in it.
@@ -88,7 +88,7 @@ struct Check<'a> {
 
 pub(crate) fn check(
     frames: &Frames,
-    machine: &dyn Machine,
+    machine: &TargetMachine,
     target: &Triple,
     report: &mut FileReport<'_>,
 ) {
@@ -120,8 +120,7 @@ pub(crate) fn check(
         }
     });
 
-    let is_exact =
-        matches!(target.arch(), Arch::X86 | Arch::X86_64) && target.format() == ObjectFormat::Elf;
+    let is_exact = target.cpu().dwarf.is_asynchronous && target.format() == ObjectFormat::Elf;
     let mut last = None;
     for ((frame, class), mismatch) in check.found {
         let matters = matches!(class, Class::Always | Class::Register)

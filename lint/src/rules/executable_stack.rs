@@ -1,7 +1,7 @@
 //! A whole ELF `.s` or `.S` file lacks `.note.GNU-stack`.
 
 use asmlens_targets::mc::{ObjectFormat, Span};
-use asmlens_targets::{Arch, Os, Triple};
+use asmlens_targets::Triple;
 
 use crate::file::FileReport;
 use crate::{Documentation, Rule, Severity};
@@ -20,14 +20,11 @@ whole program. Bare-metal targets are left alone. If the build passes `-Wa,--noe
 };
 
 pub(crate) fn check(target: &Triple, report: &mut FileReport<'_>) {
-    let is_bare_metal = target.os() == Os::Other
-        && target.as_str().split('-').any(|part| matches!(part, "none" | "elf" | "eabi"));
     let has_note = report.context.sections().any(|(_, it)| it.name() == ".note.GNU-stack");
-    if target.format() != ObjectFormat::Elf || is_bare_metal || has_note {
+    if target.format() != ObjectFormat::Elf || target.is_bare_metal() || has_note {
         return;
     }
-    // On Arm, `@` starts a comment.
-    let sigil = if target.arch() == Arch::Arm { '%' } else { '@' };
+    let sigil = target.cpu().assembly.type_sigil;
     let message = "the file has no `.note.GNU-stack` section".into();
     let finding = report.finding(Rule::ExecutableStack, Span::NONE, message);
     finding.consequence = "The linker may make the whole program's stack executable.".into();

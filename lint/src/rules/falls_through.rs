@@ -1,7 +1,7 @@
 //! A `noreturn` or naked block runs off its end.
 
 use asmlens_inline::block::{Place, Promise};
-use asmlens_targets::effects::{Flow, SideEffect};
+use asmlens_targets::effects::{Action, Flow, SideEffect};
 
 use crate::analysis::Analysis;
 use crate::draft::Draft;
@@ -56,7 +56,7 @@ pub(super) fn check(block: &Analysis<'_>, drafts: &mut Vec<Draft>) {
 
 /// Whether it halts until an interrupt, which looks like stopping and is not.
 fn waits(step: &Step) -> bool {
-    matches!(step.mnemonic.as_str(), "hlt" | "wfi" | "wfe") && step.effects.flow == Flow::Next
+    step.effects.action == Some(Action::Waits)
 }
 
 /// Whether an instruction may stop the machine, as a write to a reset register does; `None` if it

@@ -1,7 +1,7 @@
 //! An input-only operand is changed.
 
 use asmlens_inline::block::{Base, Edit, Place};
-use asmlens_targets::effects::{Bank, Flow};
+use asmlens_targets::effects::{Bank, Flow, Machine};
 
 use crate::analysis::Analysis;
 use crate::draft::Draft;

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use asmlens_inline::block::{Edit, Place};
-use asmlens_targets::effects::{Bank, Flow, Reg, Slice};
+use asmlens_targets::effects::{Bank, Flow, Machine, Reg, Slice};
 
 use crate::analysis::{Analysis, list};
 use crate::draft::{Draft, Site};
@@ -61,7 +61,7 @@ pub(super) fn check(block: &Analysis<'_>, drafts: &mut Vec<Draft>) {
     // A block that ends on another stack has switched contexts, and loads what another one saved.
     let switches = block.resumptions().all(|exit| block.facts.stack_offset(&exit.state).is_none());
     // The registers that share a repair share a finding.
-    let mut groups = BTreeMap::<_, Vec<(Culprit, Reg)>>::new();
+    let mut groups = BTreeMap::<_, (Vec<(Culprit, Reg)>, Vec<String>)>::new();
     for (reg, (culprit, bytes)) in changes {
         let is_loaded = block.step(culprit.step).effects.memory.iter().any(|access| access.reads);
         let is_upper = reg.bank == Bank::Vector && bytes & LOW_LANE == 0;
@@ -82,10 +82,12 @@ pub(super) fn check(block: &Analysis<'_>, drafts: &mut Vec<Draft>) {
         };
         let is_callees = culprit.manner == Manner::Callee;
         let is_reserved = !block.can_be_clobbered(reg);
-        groups.entry((is_doubtful, is_callees, is_reserved)).or_default().push((culprit, reg));
+        let group = groups.entry((is_doubtful, is_callees, is_reserved)).or_default();
+        group.0.push((culprit, reg));
+        group.1.extend(block.clobber_names(reg, bytes));
     }
-    for ((is_doubtful, ..), changes) in groups {
-        drafts.push(undeclared(block, changes).note_if(is_doubtful));
+    for ((is_doubtful, ..), (changes, names)) in groups {
+        drafts.push(undeclared(block, changes, names).note_if(is_doubtful));
     }
     check_borrowed(block, drafts);
 }
@@ -93,8 +95,13 @@ pub(super) fn check(block: &Analysis<'_>, drafts: &mut Vec<Draft>) {
 /// What one step does to the registers that it is blamed for.
 fn label(block: &Analysis<'_>, changes: &[(Culprit, Reg)]) -> Vec<(Site, String)> {
     let (culprit, first) = changes[0];
-    let (step, shown) =
-        (block.step(culprit.step), list(changes.iter().map(|it| block.register_name(it.1))));
+    let step = block.step(culprit.step);
+    let names = |&(_, reg): &(Culprit, Reg)| {
+        let written = step.effects.writes.iter().filter(|write| write.slice.reg == reg);
+        let bytes = written.map(|write| mask_of(write.slice)).reduce(|all, bytes| all | bytes);
+        block.clobber_names(reg, bytes.unwrap_or(ByteMask::MAX))
+    };
+    let shown = list(changes.iter().flat_map(names));
     let is_implicit =
         step.effects.writes.iter().any(|write| write.implicit && write.slice.reg == first);
     let message = match culprit.manner {
@@ -107,9 +114,8 @@ fn label(block: &Analysis<'_>, changes: &[(Culprit, Reg)]) -> Vec<(Site, String)
     block.at(culprit.step, message)
 }
 
-fn undeclared(block: &Analysis<'_>, mut changes: Vec<(Culprit, Reg)>) -> Draft {
+fn undeclared(block: &Analysis<'_>, mut changes: Vec<(Culprit, Reg)>, names: Vec<String>) -> Draft {
     let registers: Vec<Reg> = changes.iter().map(|&(_, reg)| reg).collect();
-    let names: Vec<String> = registers.iter().map(|&reg| block.register_name(reg)).collect();
     changes.sort_unstable();
     let culprit = changes[0].0;
     let verb = match (culprit.manner, names.len()) {

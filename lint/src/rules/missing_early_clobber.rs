@@ -1,7 +1,6 @@
 //! An output that may share a register with an input is written before that input's last read.
 
 use asmlens_inline::block::{Base, Constant, Edit, Place, TypeKind, Value};
-use asmlens_targets::Arch;
 use asmlens_targets::effects::{Bank, Reg, RegSet};
 
 use crate::analysis::Analysis;
@@ -161,8 +160,7 @@ fn are_apart(a: &Value, b: &Value) -> bool {
 /// Whether the compiler may need a register of its choice to address a memory operand.
 fn address_sharing(block: &Analysis<'_>, operand: usize) -> Option<Sharing> {
     let slot = &block.declared.slots[operand];
-    let has_absolute_addresses =
-        matches!(block.asm.settings.target.arch(), Arch::X86 | Arch::X86_64);
+    let has_absolute_addresses = block.machine.registers().has_absolute_addresses;
     match &block.asm.operands[operand].value.lives_at {
         Some(place) if matches!(place.base, Base::Pointer(_)) || place.offset.is_none() => {
             Some(Sharing::Allowed)

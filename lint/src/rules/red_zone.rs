@@ -1,7 +1,7 @@
 //! A push, call or store lands in the red zone, or `nostack` is broken.
 
 use asmlens_inline::block::{Edit, Place, Promise};
-use asmlens_targets::effects::Flow;
+use asmlens_targets::effects::{Flow, Machine};
 
 use crate::analysis::Analysis;
 use crate::draft::Draft;

@@ -1,8 +1,7 @@
 //! The stack pointer differs on exit.
 
 use asmlens_inline::block::{Base, Edit, Place};
-use asmlens_targets::Arch;
-use asmlens_targets::effects::{Bank, Flow, Reg};
+use asmlens_targets::effects::{Bank, Flow, Machine, Reg};
 
 use crate::analysis::Analysis;
 use crate::draft::Draft;
@@ -56,8 +55,7 @@ fn stack_pointer(block: &Analysis<'_>, exit: &Exit) -> Option<Draft> {
         };
     let mut moves = block.stack_moves().filter(|&at| block.step(at).effects.flow == Flow::Next);
     let step = moves.next().or(block.stack_moves().next())?;
-    let callee_may_pop =
-        block.asm.settings.target.arch() == Arch::X86 && !block.facts.calls.is_empty();
+    let callee_may_pop = block.machine.registers().callee_may_pop && !block.facts.calls.is_empty();
     let is_output =
         block.declared.owned(block.machine.stack_pointer().reg, |slot| slot.is_output) != 0;
     let mut draft = Draft::new(Rule::UnbalancedStack, format!("the stack pointer {message}"))

@@ -1,8 +1,7 @@
 //! A register, flag or write-only output is read before it is written.
 
 use asmlens_inline::block::{Edit, Kind, Place};
-use asmlens_targets::Arch;
-use asmlens_targets::effects::{Bank, Flags, Reg, When};
+use asmlens_targets::effects::{Action, Bank, Flags, Machine, Reg, When};
 
 use crate::analysis::{Analysis, list};
 use crate::draft::Draft;
@@ -135,23 +134,20 @@ fn is_written_alike(block: &Analysis<'_>, reg: Reg, step: usize) -> bool {
 }
 
 fn is_port_write(step: &Step) -> bool {
-    step.effects.side_effect.is_some() && step.mnemonic.starts_with("out")
+    step.effects.action == Some(Action::WritesPort)
 }
 
 fn is_doubtful(block: &Analysis<'_>, cause: Cause, step: usize) -> bool {
-    let arch = block.asm.settings.target.arch();
+    let registers = block.machine.registers();
     match cause.what {
         Undefined::Flag(_) => cause.doubtful,
-        Undefined::UpperBits(_) => {
-            cause.doubtful || !matches!(arch, Arch::X86 | Arch::X86_64 | Arch::AArch64)
-        }
+        Undefined::UpperBits(_) => cause.doubtful || !registers.has_subregisters,
         Undefined::Register(reg) => {
             let mut reads = block.step(step).effects.reads.iter();
-            // Arm has a second convention, with the number in the instruction.
             let is_call_number = reads
                 .any(|read| read.slice.reg == reg && read.when == When::ByConvention)
                 && block.knows_system_calls()
-                && arch != Arch::Arm;
+                && registers.system_call_number_is_in_register;
             let is_declared = block.declared.writable(reg) != 0;
             // The frame pointer, the link register and their kin hold something worth reading.
             let is_ambient = reg.bank == Bank::General

@@ -15,8 +15,8 @@ use self::table::{Class, INSTRUCTIONS};
 use super::machine::AArch64Machine;
 use super::register::{Kind, Named, ZERO};
 use crate::arm_family::Condition;
-use crate::arm_family::analysis::{Cpu, Result};
-use crate::effects::{Bank, Effects, Reg, Slice, Source, Unmatched};
+use crate::arm_family::analysis::{RegisterFile, Result};
+use crate::effects::{Action, Bank, Effects, Reg, Slice, Source, Unmatched};
 
 type Analysis<'a> = crate::arm_family::analysis::Analysis<'a, AArch64Machine>;
 
@@ -25,7 +25,7 @@ pub(super) const fn x(number: u8) -> Slice {
     Reg::new(Bank::General, number).low(64)
 }
 
-impl Cpu for AArch64Machine {
+impl RegisterFile for AArch64Machine {
     fn slice(register: Register) -> Option<Slice> {
         let named = Named::from(register);
         let bank = match named.kind {
@@ -111,6 +111,7 @@ pub(super) fn effects(
         Class::WriteSystem => analysis.write_system(),
         Class::Other(flow, side_effect) => {
             (analysis.effects.flow, analysis.effects.side_effect) = (flow, side_effect);
+            analysis.effects.action = name.starts_with("wf").then_some(Action::Waits);
             analysis.read_all()
         }
     }?;

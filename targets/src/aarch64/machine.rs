@@ -1,14 +1,14 @@
 //! AArch64 as compilers see it: constraints, modifiers, register classes and conventions.
 
-use asmlens_mc::{Context, Instruction};
+use asmlens_mc::{ByteOrder, Context, Instruction};
 
 use super::effects::{self, ENCODINGS, x};
 use super::register::{CONVENTIONAL_NAMES, Kind, Named, STACK};
-use crate::arm_family::analysis::{self, Cpu};
+use crate::arm_family::analysis::{self, RegisterFile};
 use crate::arm_family::{Condition, decode};
 use crate::effects::{
-    Abi, Bank, Clobber, Constraint, Decoded, Effects, Flags, Machine, Reg, RegSet, RegisterClass,
-    Slice, Spelling, Substitute, Unmatched,
+    Abi, Bank, Clobber, Constraint, Decoded, Effects, Flags, InstructionSet, Reg, RegSet,
+    RegisterClass, Slice, Spelling, Substitute, Unmatched,
 };
 use crate::{Os, Triple};
 
@@ -24,8 +24,7 @@ impl AArch64Machine {
 
     /// Whether the platform keeps `x18` for itself.
     fn reserves_x18(&self) -> bool {
-        let named = |system| self.target.as_str().contains(system);
-        matches!(self.os, Os::Darwin | Os::Windows) || named("android") || named("fuchsia")
+        (self.target.cpu().registers.reserved)(&self.target).contains(&18)
     }
 
     fn allocatable(&self) -> RegSet {
@@ -33,7 +32,7 @@ impl AArch64Machine {
     }
 }
 
-impl Machine for AArch64Machine {
+impl InstructionSet for AArch64Machine {
     fn effects(
         &mut self,
         instruction: &Instruction,
@@ -48,12 +47,8 @@ impl Machine for AArch64Machine {
         decode::through_text(&self.target.clone(), &text, 4, self)
     }
 
-    fn stack_pointer(&self) -> Slice {
-        x(STACK)
-    }
-
-    fn link_register(&self) -> Option<Reg> {
-        Some(x(30).reg)
+    fn instruction_order(&self) -> ByteOrder {
+        ByteOrder::Little
     }
 
     fn width(&self, bank: Bank) -> u16 {
@@ -99,16 +94,8 @@ impl Machine for AArch64Machine {
         })
     }
 
-    fn clobber_name(&self, slice: Slice) -> String {
-        self.name(slice.reg.low(self.width(slice.reg.bank)))
-    }
-
-    fn flag_name(&self, flag: Flags) -> &'static str {
-        analysis::flag_name(flag)
-    }
-
-    fn implied_flag_clobbers(&self) -> Flags {
-        Flags::FLOAT_EXCEPTIONS
+    fn clobber_units(&self, slice: Slice, _: &[String]) -> Vec<Slice> {
+        vec![slice.reg.low(self.width(slice.reg.bank))]
     }
 
     fn constraint(&self, text: &str) -> Option<(Constraint, usize)> {
@@ -166,7 +153,7 @@ impl Machine for AArch64Machine {
             (Substitute::Symbol(name), Some('L')) => Some(format!(":lo12:{name}")),
             _ => None,
         };
-        text.ok_or_else(|| crate::arm_family::analysis::unknown_modifier(spelling))
+        text.ok_or_else(|| analysis::unknown_modifier(spelling))
     }
 
     fn abi(&self, name: &str) -> Option<Abi> {

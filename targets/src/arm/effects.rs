@@ -13,8 +13,8 @@ use self::table::{Class, INSTRUCTIONS};
 use super::machine::ArmMachine;
 use super::mnemonic;
 use super::register::{Kind, Named, PC};
-use crate::arm_family::analysis::{Cpu, Result};
-use crate::effects::{Bank, Effects, Flow, Predicate, Reg, Slice, Source, Unmatched};
+use crate::arm_family::analysis::{RegisterFile, Result};
+use crate::effects::{Action, Bank, Effects, Flow, Predicate, Reg, Slice, Source, Unmatched};
 
 type Analysis<'a> = crate::arm_family::analysis::Analysis<'a, ArmMachine>;
 
@@ -23,7 +23,7 @@ pub(super) const fn r(number: u8) -> Slice {
     Reg::new(Bank::General, number).low(32)
 }
 
-impl Cpu for ArmMachine {
+impl RegisterFile for ArmMachine {
     fn slice(register: Register) -> Option<Slice> {
         let Named { kind, number } = register.into();
         let bits = match kind {
@@ -65,6 +65,7 @@ pub(super) fn effects(
     let mut effects = analysis.effects;
     if let Some(condition) = condition.filter(|condition| !condition.flags().is_empty()) {
         effects.flags_read |= condition.flags();
+        effects.test = condition.test();
         match effects.flow {
             Flow::Jump(to) if effects.writes.is_empty() => effects.flow = Flow::Branch(to),
             _ => effects.predicate = Some(Predicate(condition.0)),
@@ -97,6 +98,12 @@ impl Analysis<'_> {
             Class::CoprocessorMemory(direction) => self.coprocessor_memory(direction),
             Class::Other(flow, side_effect) => {
                 (self.effects.flow, self.effects.side_effect) = (flow, side_effect);
+                self.effects.action = match self.name {
+                    "wfe" | "wfi" => Some(Action::Waits),
+                    "cpsid" => Some(Action::MasksInterrupts),
+                    "cpsie" => Some(Action::UnmasksInterrupts),
+                    _ => None,
+                };
                 let named = self.operands.iter().filter_map(asmlens_mc::Operand::register);
                 named.filter_map(ArmMachine::slice).for_each(|slice| self.read(slice));
                 Ok(())

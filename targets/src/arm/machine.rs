@@ -1,15 +1,15 @@
 //! 32-bit Arm as compilers see it: constraints, modifiers, register classes and conventions.
 
-use asmlens_mc::{Context, Instruction};
+use asmlens_mc::{ByteOrder, Context, Instruction};
 
 use super::effects::{self, ARM_ENCODINGS, THUMB_ENCODINGS, r, shared_with_arm};
-use super::is_thumb1;
 use super::register::{Kind, LINK, Named, PC, STACK};
-use crate::arm_family::analysis::{self, Cpu};
+use super::version::{self, is_thumb1};
+use crate::arm_family::analysis::{self, RegisterFile};
 use crate::arm_family::{Condition, decode};
 use crate::effects::{
-    Abi, Bank, Clobber, Constraint, Decoded, Effects, Flags, Machine, Reg, RegSet, RegisterClass,
-    Slice, Spelling, Substitute, Unmatched,
+    Abi, Bank, Clobber, Constraint, Decoded, Effects, Flags, InstructionSet, Reg, RegSet,
+    RegisterClass, Slice, Spelling, Substitute, Unmatched,
 };
 use crate::{Os, Triple};
 
@@ -33,9 +33,14 @@ impl ArmMachine {
             just_linked: false,
         }
     }
+
+    /// A mask of the `q` registers, or the pairs of `d` registers: a microcontroller has 16 `d`.
+    fn vectors(&self) -> u32 {
+        if version::is_m_profile(&self.target) { 0x00ff } else { 0xffff }
+    }
 }
 
-impl Machine for ArmMachine {
+impl InstructionSet for ArmMachine {
     fn effects(
         &mut self,
         instruction: &Instruction,
@@ -52,15 +57,21 @@ impl Machine for ArmMachine {
     }
 
     fn decode(&mut self, bytes: &[u8], mode: Option<u8>) -> Result<Decoded, Unmatched> {
+        let is_big = self.instruction_order() == ByteOrder::Big;
         let half = |at: usize| {
             let pair =
                 bytes.get(at..).and_then(<[u8]>::first_chunk).ok_or_else(decode::cut_short)?;
-            Ok(u32::from(u16::from_le_bytes(*pair)))
+            Ok(u32::from(if is_big {
+                u16::from_be_bytes(*pair)
+            } else {
+                u16::from_le_bytes(*pair)
+            }))
         };
         let first = half(0)?;
         // Only Thumb has instructions of two bytes.
         let thumb = mode.map_or(self.target.is_thumb(), |bits| bits == 16) || bytes.len() == 2;
         let (table, word, length) = match thumb {
+            false if is_big => (ARM_ENCODINGS, first << 16 | half(2)?, 4),
             false => (ARM_ENCODINGS, half(2)? << 16 | first, 4),
             true if first < 0xe800 => (THUMB_ENCODINGS, first, 2),
             true => {
@@ -74,12 +85,12 @@ impl Machine for ArmMachine {
         decode::through_text(&self.target.clone(), &text, length, self)
     }
 
-    fn stack_pointer(&self) -> Slice {
-        r(STACK)
-    }
-
-    fn link_register(&self) -> Option<Reg> {
-        Some(r(LINK).reg)
+    fn instruction_order(&self) -> ByteOrder {
+        if version::has_big_endian_instructions(&self.target) {
+            ByteOrder::Big
+        } else {
+            ByteOrder::Little
+        }
     }
 
     fn width(&self, bank: Bank) -> u16 {
@@ -111,20 +122,15 @@ impl Machine for ArmMachine {
         })
     }
 
-    fn clobber_name(&self, slice: Slice) -> String {
-        self.name(slice)
-    }
-
-    fn flag_name(&self, flag: Flags) -> &'static str {
-        if flag == Flags::FLOAT_EXCEPTIONS { "FPSCR" } else { analysis::flag_name(flag) }
-    }
-
-    /// C has no clobber for these that both compilers take. On Thumb-1, where nearly every
-    /// instruction sets the flags, GCC also adds `"cc"` to each statement.
-    fn implied_flag_clobbers(&self) -> Flags {
-        let float = Flags::FLOAT_CONDITION | Flags::FLOAT_EXCEPTIONS;
-        let always = Flags::SATURATION | Flags::GREATER_EQUAL | float;
-        if is_thumb1(&self.target) { always | Flags::NZCV } else { always }
+    fn clobber_units(&self, slice: Slice, features: &[String]) -> Vec<Slice> {
+        let has_neon =
+            features.iter().any(|it| it == "neon") || self.target.cpu_name().contains("neon");
+        let halves = slice.start / 64..(slice.start + slice.bits).div_ceil(64);
+        match slice.reg.bank {
+            Bank::Vector if has_neon && halves.len() == 2 => vec![slice.reg.low(128)],
+            Bank::Vector => halves.map(|half| slice.reg.slice(64 * half, 64)).collect(),
+            _ => vec![r(slice.reg.number)],
+        }
     }
 
     fn constraint(&self, text: &str) -> Option<(Constraint, usize)> {
@@ -141,7 +147,7 @@ impl Machine for ArmMachine {
             "k" => registers(Bank::General, 1 << STACK),
             "Te" => registers(Bank::General, ALLOCATABLE & 0x5555),
             "To" => registers(Bank::General, ALLOCATABLE & 0xaaaa),
-            "w" => registers(Bank::Vector, 0xffff),
+            "w" => registers(Bank::Vector, self.vectors()),
             "t" => registers(Bank::Vector, 0x00ff),
             "x" => registers(Bank::Vector, 0x000f),
             "Q" | "Um" | "Un" | "Uq" | "Us" | "Ut" | "Uv" | "Uy" => Constraint::Memory,
@@ -159,10 +165,10 @@ impl Machine for ArmMachine {
             "reg" => (Bank::General, ALLOCATABLE, 32),
             "sreg" => (Bank::Vector, 0x00ff, 32),
             "sreg_low16" => (Bank::Vector, 0x000f, 32),
-            "dreg" => (Bank::Vector, 0xffff, 64),
+            "dreg" => (Bank::Vector, self.vectors(), 64),
             "dreg_low16" => (Bank::Vector, 0x00ff, 64),
             "dreg_low8" => (Bank::Vector, 0x000f, 64),
-            "qreg" => (Bank::Vector, 0xffff, 128),
+            "qreg" => (Bank::Vector, self.vectors(), 128),
             "qreg_low8" => (Bank::Vector, 0x00ff, 128),
             "qreg_low4" => (Bank::Vector, 0x000f, 128),
             _ => return None,
@@ -208,7 +214,11 @@ impl Machine for ArmMachine {
         let core = [0, 1, 2, 3, 12, LINK].into_iter().chain((4..12).filter(scratch)).map(r);
         let passing = (0..4).flat_map(|number| [r(number).reg, q(number).reg]);
         Some(Abi {
-            clobbered: core.chain((0..4).chain(8..16).map(q)).collect(),
+            clobbered: core
+                .chain(
+                    RegSet::new(Bank::Vector, self.vectors() & 0xff0f).iter().map(|it| it.low(128)),
+                )
+                .collect(),
             preserved: (4..12).filter(|n| !scratch(n)).map(r).chain((4..8).map(q)).collect(),
             arguments: passing.collect(),
             ..Abi::default()

@@ -13,7 +13,7 @@ use self::operand::{Reader, Typed};
 use self::shape::Shape;
 use self::unwind::Unwind;
 use self::width::Widths;
-use super::{is_thumb1, mnemonic};
+use super::{mnemonic, version::is_thumb1};
 use crate::Triple;
 use crate::arm_family::alias::{self, Aliases};
 use crate::arm_family::syntax;

@@ -53,7 +53,7 @@ pub(crate) enum Direction {
 }
 
 /// What the shared steps need to know of a CPU.
-pub(crate) trait Cpu {
+pub(crate) trait RegisterFile {
     /// The bits that a register holds. The zero register and the program counter hold none.
     fn slice(register: Register) -> Option<Slice>;
 }
@@ -69,7 +69,7 @@ pub(crate) struct Analysis<'a, C> {
     pub(crate) context: &'a Context,
 }
 
-impl<'a, C: Cpu> Analysis<'a, C> {
+impl<'a, C: RegisterFile> Analysis<'a, C> {
     pub(crate) fn new(
         cpu: &'a C,
         name: &'a str,
@@ -279,20 +279,6 @@ fn offset_from_here(expr: &Expr) -> Option<i64> {
         }
         (BinaryOp::Add, [Expr::Constant(left), right]) => op.apply(*left, offset_from_here(right)?),
         _ => None,
-    }
-}
-
-/// The letter by which both CPUs' manuals call a flag.
-pub(crate) fn flag_name(flag: Flags) -> &'static str {
-    match flag {
-        Flags::SIGN => "N",
-        Flags::ZERO => "Z",
-        Flags::CARRY => "C",
-        Flags::OVERFLOW => "V",
-        Flags::SATURATION => "Q",
-        Flags::GREATER_EQUAL => "GE",
-        Flags::FLOAT_CONDITION => "FPSCR.NZCV",
-        _ => "FPSR",
     }
 }
 

@@ -45,6 +45,12 @@ impl Condition {
         })
     }
 
+    /// What it tests: nothing for `al` and `nv`.
+    #[cfg(feature = "effects")]
+    pub(crate) fn test(self) -> Option<crate::effects::Test> {
+        (self.0 < 14).then(|| crate::effects::Test::of_flags(self.0))
+    }
+
     /// The flags that it tests: none for `al` and `nv`.
     #[cfg(feature = "effects")]
     pub(crate) fn flags(self) -> crate::effects::Flags {

@@ -4,7 +4,7 @@ use std::fmt::Write;
 
 use asmlens_mc::{Context, Instruction, Streamer};
 
-use crate::effects::{Decoded, Effects, Machine, Unmatched};
+use crate::effects::{Decoded, Effects, InstructionSet, Unmatched};
 use crate::{Assembler, Triple};
 
 /// An encoding, and its text. The first that matches is used.
@@ -83,11 +83,11 @@ pub(crate) fn through_text(
     target: &Triple,
     text: &str,
     length: usize,
-    machine: &mut dyn Machine,
+    machine: &mut impl InstructionSet,
 ) -> Result<Decoded, Unmatched> {
-    struct Catcher<'a>(&'a mut dyn Machine, Option<(String, Result<Effects, Unmatched>)>);
+    struct Catcher<'a, T>(&'a mut T, Option<(String, Result<Effects, Unmatched>)>);
 
-    impl Streamer for Catcher<'_> {
+    impl<T: InstructionSet> Streamer for Catcher<'_, T> {
         fn instruction(&mut self, context: &Context, instruction: &Instruction) {
             self.1 = Some((instruction.mnemonic.to_string(), self.0.effects(instruction, context)));
         }

@@ -17,11 +17,15 @@ use asmlens_mc::{Context, Instruction, OperandKind};
 use self::matcher::Matcher;
 use super::machine::reg;
 use crate::effects::{
-    Access, Bank, Decoded, Effects, Operation, Reg, Slice, Source, Transfer, Unmatched, When,
+    Access, Action, Bank, Decoded, Effects, Operation, Reg, Slice, Source, Transfer, Unmatched,
+    When,
 };
 
 /// The least size of a vector register in an application processor; it stands for any size.
 pub(super) const VECTOR_BITS: u16 = 128;
+
+/// The number of `tp`.
+const THREAD_POINTER: u8 = 4;
 
 /// Gives the effects of one instruction after another.
 pub(super) struct Analyser {
@@ -130,6 +134,9 @@ impl<'a> Builder<'a> {
     fn write_integer(&mut self, number: u8, operation: Option<Operation>) {
         if let Some(whole) = self.integer(number) {
             self.write(whole, When::Always);
+            if number == THREAD_POINTER {
+                self.effects.action = Some(Action::SetsThreadPointer);
+            }
             self.effects.transfers.extend(operation.map(|it| Transfer::new(whole, it)));
         }
     }

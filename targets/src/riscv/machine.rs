@@ -1,12 +1,12 @@
 //! RISC-V as a compiler sees it: registers, constraints and the calling convention.
 
-use asmlens_mc::{Context, Instruction, Register};
+use asmlens_mc::{ByteOrder, Context, Instruction, Register};
 
 use super::effects::{self, Analyser};
 use super::register::{FIRST_FLOAT, FIRST_VECTOR, register, register_name};
 use crate::effects::{
-    Abi, Bank, Clobber, Constraint, Decoded, Effects, Flags, Machine, Reg, RegSet, RegisterClass,
-    Slice, Spelling, Substitute, Unmatched,
+    Abi, Bank, Clobber, Constraint, Decoded, Effects, Flags, InstructionSet, Reg, RegSet,
+    RegisterClass, Slice, Spelling, Substitute, Unmatched,
 };
 use crate::{Arch, Triple};
 
@@ -19,7 +19,7 @@ const ARGUMENTS: u32 = 0x0003_fc00;
 /// Those that a compressed instruction can name.
 const COMPRESSIBLE: u32 = 0xff00;
 
-/// The [`Machine`] for 32-bit and 64-bit RISC-V.
+/// The [`InstructionSet`] for 32-bit and 64-bit RISC-V.
 pub(crate) struct RiscVMachine {
     analyser: Analyser,
     /// A mask of the integer registers: the E base has only sixteen.
@@ -60,7 +60,7 @@ fn name(reg: Reg) -> &'static str {
     register_name(Register(first + u16::from(reg.number))).unwrap_or_default()
 }
 
-impl Machine for RiscVMachine {
+impl InstructionSet for RiscVMachine {
     fn effects(
         &mut self,
         instruction: &Instruction,
@@ -73,12 +73,8 @@ impl Machine for RiscVMachine {
         self.analyser.encoded(bytes)
     }
 
-    fn stack_pointer(&self) -> Slice {
-        self.whole(Reg::new(Bank::General, 2))
-    }
-
-    fn link_register(&self) -> Option<Reg> {
-        Some(Reg::new(Bank::General, 1))
+    fn instruction_order(&self) -> ByteOrder {
+        ByteOrder::Little
     }
 
     fn width(&self, bank: Bank) -> u16 {
@@ -92,7 +88,8 @@ impl Machine for RiscVMachine {
     fn register(&self, name: &str) -> Option<Slice> {
         // LLVM's own names for the float registers carry a width.
         let name = ["_f", "_d", "_h"].iter().find_map(|it| name.strip_suffix(it)).unwrap_or(name);
-        Some(self.whole(reg(register(name.as_bytes())?)))
+        let reg = reg(register(name.as_bytes())?);
+        (reg.bank != Bank::General || self.integers >> reg.number & 1 != 0).then(|| self.whole(reg))
     }
 
     fn name(&self, slice: Slice) -> String {
@@ -108,21 +105,8 @@ impl Machine for RiscVMachine {
         })
     }
 
-    fn clobber_name(&self, slice: Slice) -> String {
-        self.name(slice)
-    }
-
-    fn required_feature(&self, reg: Reg) -> Option<&'static str> {
-        (reg.bank == Bank::Vector).then_some("v")
-    }
-
-    fn flag_name(&self, flag: Flags) -> &'static str {
-        if flag == Flags::VECTOR_STATE { "vtype" } else { "fflags" }
-    }
-
-    /// C has no way to declare `fflags`, and compilers take any asm to change the vector state.
-    fn implied_flag_clobbers(&self) -> Flags {
-        Flags::FLOAT_EXCEPTIONS | Flags::VECTOR_STATE
+    fn clobber_units(&self, slice: Slice, _: &[String]) -> Vec<Slice> {
+        vec![slice.reg.low(self.width(slice.reg.bank))]
     }
 
     fn constraint(&self, text: &str) -> Option<(Constraint, usize)> {

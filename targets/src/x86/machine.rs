@@ -5,22 +5,22 @@ mod constraints;
 mod names;
 mod spelling;
 
-use asmlens_mc::{Context, Instruction};
+use asmlens_mc::{ByteOrder, Context, Instruction};
 use iced_x86::{DecoderError, InstructionInfoFactory};
 
 pub(super) use self::names::register_name;
 use super::effects;
 use super::matcher::{self, Matched};
 use crate::effects::{
-    Abi, Bank, Clobber, Constraint, Decoded, Effects, Flags, Machine, Reg, RegisterClass, Slice,
-    Spelling, Substitute, Unmatched,
+    Abi, Bank, Clobber, Constraint, Decoded, Effects, Flags, InstructionSet, Reg, RegisterClass,
+    Slice, Spelling, Substitute, Unmatched,
 };
 use crate::{Arch, Os, Triple};
 
 /// The longest instruction, in bytes.
 const MAX_LENGTH: usize = 15;
 
-/// The [`Machine`] for 32-bit and 64-bit x86.
+/// The [`InstructionSet`] for 32-bit and 64-bit x86.
 pub(crate) struct X86Machine {
     /// 32 or 64.
     bits: u8,
@@ -55,7 +55,7 @@ impl X86Machine {
     }
 }
 
-impl Machine for X86Machine {
+impl InstructionSet for X86Machine {
     fn effects(
         &mut self,
         instruction: &Instruction,
@@ -117,8 +117,8 @@ impl Machine for X86Machine {
         }
     }
 
-    fn stack_pointer(&self) -> Slice {
-        Reg::new(Bank::General, 4).low(self.bits.into())
+    fn instruction_order(&self) -> ByteOrder {
+        ByteOrder::Little
     }
 
     fn width(&self, bank: Bank) -> u16 {
@@ -164,39 +164,9 @@ impl Machine for X86Machine {
         }))
     }
 
-    fn clobber_name(&self, slice: Slice) -> String {
+    fn clobber_units(&self, slice: Slice, _: &[String]) -> Vec<Slice> {
         let bits = if slice.reg.bank == Bank::Vector { 128 } else { self.width(slice.reg.bank) };
-        names::covering(slice.reg.low(bits))
-    }
-
-    fn required_feature(&self, reg: Reg) -> Option<&'static str> {
-        match reg.bank {
-            Bank::Mask => Some("avx512f"),
-            Bank::Vector if reg.number >= 16 => Some("avx512f"),
-            Bank::Vector if self.bits == 32 => Some("sse"),
-            Bank::Mmx if self.bits == 32 => Some("mmx"),
-            Bank::Tile => Some("amx-tile"),
-            _ => None,
-        }
-    }
-
-    fn flag_name(&self, flag: Flags) -> &'static str {
-        match flag {
-            Flags::CARRY => "CF",
-            Flags::ZERO => "ZF",
-            Flags::SIGN => "SF",
-            Flags::OVERFLOW => "OF",
-            Flags::PARITY => "PF",
-            Flags::ADJUST => "AF",
-            Flags::DIRECTION => "DF",
-            Flags::FLOAT_EXCEPTIONS => "MXCSR",
-            Flags::FLOAT_CONDITION => "FPSW",
-            _ => "flags",
-        }
-    }
-
-    fn implied_flag_clobbers(&self) -> Flags {
-        Flags::STATUS | Flags::FLOAT_CONDITION | Flags::FLOAT_EXCEPTIONS
+        vec![slice.reg.low(bits)]
     }
 
     fn constraint(&self, text: &str) -> Option<(Constraint, usize)> {
@@ -209,10 +179,6 @@ impl Machine for X86Machine {
 
     fn spell(&self, operand: Substitute<'_>, spelling: Spelling<'_>) -> Result<String, Unmatched> {
         self.print(operand, spelling)
-    }
-
-    fn memory_needs_base(&self) -> bool {
-        false
     }
 
     fn abi(&self, name: &str) -> Option<Abi> {

@@ -140,8 +140,9 @@ impl Analysis<'_> {
         if has(CONDITIONAL) {
             let last = self.count() - 1;
             let condition = Condition::named_in_aarch64(self.keyword(last).as_bytes());
-            self.effects.flags_read =
-                condition.ok_or_else(|| self.expected(last, "a condition"))?.flags();
+            let condition = condition.ok_or_else(|| self.expected(last, "a condition"))?;
+            self.effects.flags_read = condition.flags();
+            self.effects.test = condition.test();
         }
         if has(USES_CARRY) {
             self.effects.flags_read = Flags::CARRY;

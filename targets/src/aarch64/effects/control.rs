@@ -8,8 +8,12 @@ use crate::aarch64::register::STACK;
 use crate::arm_family::Condition;
 use crate::arm_family::analysis::{Direction, Result};
 use crate::effects::{
-    Address, Destination, Flags, Flow, Operation, Place, SideEffect, Source, Transfer, When,
+    Action, Address, Destination, Flags, Flow, Operation, Place, SideEffect, Slice, Source, Test,
+    Transfer, When,
 };
+
+/// The condition of `tbz`, numbered after those of the flags.
+const BIT_IS_CLEAR: u8 = 16;
 
 impl Analysis<'_> {
     /// A label, or a number of bytes from here.
@@ -59,7 +63,7 @@ impl Analysis<'_> {
     pub(super) fn branch_if(&mut self, condition: Condition) -> Result {
         self.expect_count(&(1..=1))?;
         let (target, flags) = (self.label(0)?, condition.flags());
-        self.effects.flags_read = flags;
+        (self.effects.flags_read, self.effects.test) = (flags, condition.test());
         self.effects.flow =
             if flags.is_empty() { Flow::Jump(target) } else { Flow::Branch(target) };
         Ok(())
@@ -68,14 +72,24 @@ impl Analysis<'_> {
     pub(super) fn test_and_branch(&mut self) -> Result {
         let bits = width(self.general(0)?);
         self.effects.flow = Flow::Branch(self.label(self.count() - 1)?);
+        let on_non_zero = u8::from(self.name.ends_with("nz"));
         match self.immediate(1).filter(|_| self.name.starts_with("tb")) {
-            None => self.read_all()?,
+            None if self.name.starts_with("tb") => self.read_all()?,
+            None if self.count() > 2 => self.read_all()?,
+            None => {
+                let value = self.read_operand(0)?;
+                self.effects.test = Some(Test::of_values(on_non_zero, value, 0.into()));
+            }
             Some(bit) if !(0..bits.into()).contains(&bit) => {
                 return Err(self.expected(1, "the number of a bit in the register"));
             }
             Some(bit) => {
                 let byte = self.slice(0)?.map(|tested| tested.reg.slice(bit as u16 & !7, 8));
                 byte.into_iter().for_each(|byte| self.read(byte));
+                let test = |byte: Slice| {
+                    Test::of_values(BIT_IS_CLEAR | on_non_zero, byte.into(), (bit & 7).into())
+                };
+                self.effects.test = byte.map(test);
             }
         }
         Ok(())
@@ -100,7 +114,10 @@ impl Analysis<'_> {
     /// `hint #n`, which is how code names new instructions to old assemblers.
     pub(super) fn hint(&mut self) -> Result {
         match if self.name == "chkfeat" { Some(40) } else { self.immediate(0) } {
-            Some(2..=5) => self.effects.side_effect = Some(SideEffect::ChangesState),
+            Some(number @ 2..=5) => {
+                self.effects.side_effect = Some(SideEffect::ChangesState);
+                self.effects.action = (number < 4).then_some(Action::Waits);
+            }
             Some(7) => self.authenticate("xpaclri")?,
             Some(8 | 10 | 12 | 14) => self.authenticate("pacia1716")?,
             Some(24 | 26 | 28 | 30) => self.authenticate("paciaz")?,
@@ -154,6 +171,14 @@ impl Analysis<'_> {
     /// `msr` and `dc`.
     pub(super) fn write_system(&mut self) -> Result {
         self.effects.side_effect = Some(SideEffect::ChangesState);
+        self.effects.action = match self.keyword(0) {
+            "daifset" => Some(Action::MasksInterrupts),
+            "daifclr" => Some(Action::UnmasksInterrupts),
+            "daif" | "allint" | "icc_pmr_el1" | "s3_3_c4_c2_1" => Some(Action::SetsInterruptMask),
+            "tpidr_el0" | "tpidrro_el0" | "tpidr_el1" | "tpidr_el2" | "tpidr_el3"
+            | "s3_3_c13_c0_2" => Some(Action::SetsThreadPointer),
+            _ => None,
+        };
         if self.immediate(1).is_some() || self.register(1).is_err() {
             return Ok(());
         }

@@ -10,7 +10,7 @@ use self::Class::*;
 use super::{Analysis, whole};
 use crate::aarch64::machine::AArch64Machine;
 use crate::aarch64::register::{Kind, Named};
-use crate::arm_family::analysis::{Cpu, Direction, Index, Result, Row, index};
+use crate::arm_family::analysis::{Direction, Index, RegisterFile, Result, Row, index};
 use crate::effects::{Access, Address, Flags, Slice, Unmatched, When};
 
 #[derive(Clone, Copy, Debug, PartialEq)]

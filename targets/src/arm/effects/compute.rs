@@ -10,7 +10,7 @@ use super::table::{
 use crate::arm::machine::ArmMachine;
 use crate::arm::register::{LINK, PC};
 use crate::arm_family::Condition;
-use crate::arm_family::analysis::{Cpu, Result};
+use crate::arm_family::analysis::{RegisterFile, Result};
 use crate::effects::{Destination, Flags, Flow, Operation, Slice, Source, Unmatched};
 
 impl<'a> Analysis<'a> {

@@ -5,7 +5,7 @@ use crate::Os;
 use crate::arm::register::LINK;
 use crate::arm_family::analysis::{Direction, Result};
 use crate::effects::{
-    Destination, Flags, Flow, Operation, Place, SideEffect, Transfer, Unmatched, When,
+    Action, Destination, Flags, Flow, Operation, Place, SideEffect, Test, Transfer, Unmatched, When,
 };
 
 const APPLICATION_FLAGS: Flags = Flags::NZCV.union(Flags::SATURATION).union(Flags::GREATER_EQUAL);
@@ -42,7 +42,9 @@ impl Analysis<'_> {
     }
 
     pub(super) fn test_and_branch(&mut self) -> Result {
-        self.read_operand(0)?;
+        let condition = u8::from(self.name == "cbnz");
+        self.effects.test =
+            self.read_operand(0)?.map(|it| Test::of_values(condition, it, 0.into()));
         self.effects.flow = Flow::Branch(self.destination(1)?);
         Ok(())
     }
@@ -102,6 +104,14 @@ impl Analysis<'_> {
             _ => Flags::NONE,
         };
         self.effects.flags_written = flags;
+        self.effects.action = match name.split_once('_').unwrap_or((name, "c")) {
+            ("basepri", "max") => Some(Action::MasksInterrupts),
+            ("primask" | "faultmask" | "basepri", _) => Some(Action::SetsInterruptMask),
+            ("cpsr", fields) if fields.contains('c') || fields == "all" => {
+                Some(Action::SetsInterruptMask)
+            }
+            _ => None,
+        };
         if let Some(value) = value.filter(|_| !flags.is_empty()) {
             self.transfer(Place::Flags, Operation::Copy(value));
         }
@@ -144,6 +154,9 @@ impl Analysis<'_> {
         }
         let number = |index| self.keyword(index).trim_start_matches(['c', 'r']);
         let register = (number(3), number(4), self.immediate(5).unwrap_or(0));
+        if direction == Direction::Store && matches!(register, ("13", "0", 2..=4)) {
+            self.effects.action = Some(Action::SetsThreadPointer);
+        }
         self.effects.side_effect = Some(match (direction, register) {
             (Direction::Store, ("7", "10", 4 | 5)) => SideEffect::Barrier,
             (Direction::Store, _) => SideEffect::ChangesState,

@@ -5,7 +5,7 @@ use asmlens_mc::{Indexing, OperandKind, Register};
 use super::{Analysis, r};
 use crate::arm::machine::ArmMachine;
 use crate::arm::register::{Named, PC, STACK};
-use crate::arm_family::analysis::{Cpu, Direction, Result, beyond};
+use crate::arm_family::analysis::{Direction, RegisterFile, Result, beyond};
 use crate::effects::{
     Address, Destination, Flags, Flow, Operation, SideEffect, Slice, Transfer, Unmatched, When,
 };

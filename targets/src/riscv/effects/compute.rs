@@ -4,7 +4,7 @@ use super::Builder;
 use super::forms::{Form, Values};
 use crate::effects::{
     Address, Bank, Destination, Flags, Flow, Linear, MemoryAccess, Operation, Place, Reg, Source,
-    Transfer, When,
+    Test, Transfer, When,
 };
 
 const MEMORY: Source = Source::Place(Place::Memory(0));
@@ -119,6 +119,10 @@ impl Builder<'_> {
             ("beq" | "bge" | "bgeu", _) if values.rs1 == values.rs2 => Flow::Jump(destination),
             _ => Flow::Branch(destination),
         };
+        if matches!(self.effects.flow, Flow::Branch(_)) {
+            let [first, second] = [values.rs1, values.rs2].map(|it| self.source(it, self.xlen));
+            self.effects.test = Some(Test::of_values((form.word >> 12 & 7) as u8, first, second));
+        }
     }
 
     fn add_integer(&mut self, form: &Form, values: &Values) {

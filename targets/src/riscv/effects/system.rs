@@ -2,7 +2,9 @@
 
 use super::Builder;
 use super::forms::{Form, Values};
-use crate::effects::{Access, Flags, Flow, Operation, Place, SideEffect, Transfer, When};
+use crate::effects::{
+    Access, Action, Flags, Flow, Operation, Place, SideEffect, Source, Transfer, When,
+};
 
 /// The number of a CSR whose effects differ from those of the rest.
 pub(super) fn csr_number(name: &str) -> Option<u16> {
@@ -13,6 +15,10 @@ pub(super) fn csr_number(name: &str) -> Option<u16> {
         "vxrm" => 0x00a,
         "vcsr" => 0x00f,
         "seed" => 0x015,
+        "sstatus" => 0x100,
+        "sie" => 0x104,
+        "mstatus" => 0x300,
+        "mie" => 0x304,
         "sip" => 0x144,
         "mip" => 0x344,
         "vl" => 0xc20,
@@ -55,6 +61,7 @@ impl Builder<'_> {
                     self.integer(10).map(|a0| Access::implicit(a0).only(When::ByConvention));
                 self.effects.writes.extend(result);
             }
+            "wfi" => self.effects.action = Some(Action::Waits),
             "cbo.zero" => {
                 let address = self.address(values);
                 self.touch(address, None, false, true);
@@ -83,6 +90,8 @@ impl Builder<'_> {
         }
         if writes {
             self.effects.flags_written = flags;
+            self.effects.action =
+                self.effects.action.or(interrupt_action(name, values.csr, source));
             match source {
                 Some(source) if replaces && is_followed => {
                     self.effects.transfers.push(Transfer::copy(Place::Flags, source));
@@ -97,5 +106,23 @@ impl Builder<'_> {
             }
             _ => SideEffect::ReadsEnvironment,
         });
+    }
+}
+
+/// What writing `source` to a CSR does to the interrupt-enable bits.
+fn interrupt_action(name: &str, csr: Option<u16>, source: Option<Source>) -> Option<Action> {
+    let enables: i64 = match csr? {
+        // `SIE` and `MIE`, in `sstatus` and `mstatus`.
+        0x100 | 0x300 => 0b1010,
+        0x104 | 0x304 => -1,
+        _ => return None,
+    };
+    match (name.trim_end_matches('i'), source) {
+        ("csrrw", _) => Some(Action::SetsInterruptMask),
+        (_, Some(Source::Constant(bits))) if bits & enables == 0 => None,
+        // A register may well hold other bits of the status, such as those of the FPU.
+        (_, Some(Source::Place(_)) | None) if enables != -1 => Some(Action::SetsInterruptMask),
+        ("csrrc", _) => Some(Action::MasksInterrupts),
+        _ => Some(Action::UnmasksInterrupts),
     }
 }

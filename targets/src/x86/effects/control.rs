@@ -3,12 +3,31 @@
 use iced_x86::{Code, FlowControl, Mnemonic, OpKind, Register};
 
 use super::Builder;
-use crate::effects::{Destination, Flow, SideEffect};
+use crate::effects::{Action, Destination, Flow, SideEffect, Test};
 
 impl Builder<'_> {
     pub(super) fn add_control(&mut self) {
         self.effects.flow = self.flow();
         self.effects.side_effect = self.side_effect();
+        self.effects.action = self.action();
+        // `loope` also counts, so that its condition is not the whole test.
+        let condition = (self.instruction.condition_code() as u8).checked_sub(1);
+        self.effects.test = condition.filter(|_| !self.instruction.is_loopcc()).map(Test::of_flags);
+    }
+
+    fn action(&self) -> Option<Action> {
+        use Mnemonic::*;
+        Some(match self.instruction.mnemonic() {
+            Cli | Clui | Clgi => Action::MasksInterrupts,
+            Sti | Stui | Stgi => Action::UnmasksInterrupts,
+            Wrfsbase | Wrgsbase | Swapgs | Lfs | Lgs | Lkgs => Action::SetsThreadPointer,
+            Mov | Pop if matches!(self.instruction.op0_register(), Register::FS | Register::GS) => {
+                Action::SetsThreadPointer
+            }
+            Hlt => Action::Waits,
+            Out | Outsb | Outsw | Outsd => Action::WritesPort,
+            _ => return None,
+        })
     }
 
     /// Whether it enters a kernel that takes the call's number in `eax`.

@@ -1,7 +1,7 @@
 //! Calling conventions.
 
 use super::X86Machine;
-use crate::effects::{Abi, Bank, Machine, Reg, RegSet};
+use crate::effects::{Abi, Bank, InstructionSet, Reg, RegSet};
 
 /// A convention's general and vector registers. Masks have a bit for each register's number.
 struct Convention {

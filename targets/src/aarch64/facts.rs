@@ -1,0 +1,160 @@
+//! The facts about AArch64.
+
+use asmlens_mc::module_info::FrameConvention;
+use asmlens_mc::{ByteOrder, ObjectFormat};
+
+use crate::cpu::*;
+use crate::dwarf::Run::{Counted, Listed};
+#[cfg(feature = "effects")]
+use crate::effects::Flags;
+use crate::{Os, Triple};
+
+pub(crate) const AARCH64: Cpu = Cpu {
+    names: Names {
+        display: "AArch64",
+        matches: |name| {
+            matches!(name, "aarch64" | "aarch64_be" | "aarch64_32")
+                || matches!(name, "arm64" | "arm64e" | "arm64ec" | "arm64_32")
+        },
+        canonical: "aarch64",
+        for_llvm: |name| name,
+        linux_triple: "aarch64-linux-gnu",
+        in_paths: &["aarch64", "arm64", "arm_64", "armv8"],
+        also_in_paths: &["arm"],
+    },
+    pointer_size: 8,
+    byte_order: |target| match target.cpu_name() {
+        "aarch64_be" => ByteOrder::Big,
+        _ => ByteOrder::Little,
+    },
+    wide_twin: None,
+    assembly: Assembly {
+        comment: |target| if target.format() == ObjectFormat::MachO { ";" } else { "//" },
+        type_sigil: '@',
+        has_coff_underscore: false,
+        has_intel_syntax: false,
+        has_thumb: false,
+        starts_in_thumb: |_| false,
+        mode_directives: |_, _| String::new(),
+        gcc_restates_mode: true,
+        llvm_resets_between_modules: false,
+        has_encoder: false,
+    },
+    dwarf: Dwarf {
+        frame: |_| FrameConvention::link_register(31, 30, 8),
+        numbering: |_| {
+            &[
+                Counted(0, "x", 0, 30),
+                Listed(31, "sp pc elr ra_sign_state"),
+                Listed(46, "vg ffr"),
+                Counted(48, "p", 0, 15),
+                Counted(64, "v", 0, 31),
+                Counted(96, "z", 0, 31),
+            ]
+        },
+        is_asynchronous: false,
+    },
+    c: CFacts {
+        apply_option: |options, option| match option {
+            "-mbig-endian" => options.rename_cpu("aarch64_be"),
+            "-mlittle-endian" if options.target.byte_order() == ByteOrder::Big => {
+                options.rename_cpu("aarch64");
+            }
+            _ => {}
+        },
+        retargeting_options: &[],
+        macros: |target| match target.byte_order() {
+            ByteOrder::Little => "__aarch64__ __AARCH64EL__ __ARM_ARCH=8 __ARM_NEON",
+            ByteOrder::Big => "__aarch64__ __AARCH64EB__ __ARM_ARCH=8 __ARM_NEON",
+        },
+        identifying_macros: &["__aarch64__", "__arm64__", "__arm64", "_M_ARM64"],
+        long_double_size: |target| if is_apple_or_windows(target) { 8 } else { 16 },
+        max_field_alignment: |_| 16,
+        char_is_signed: is_apple_or_windows,
+        has_short_enums: |_| false,
+        punctuation: |_, _| None,
+        fixed_register_constraints: "",
+        constant_constraints: "",
+    },
+    rust: RustFacts {
+        arch: |target| if target.cpu_name() == "arm64ec" { "arm64ec" } else { "aarch64" },
+        variants: &["aarch64", "arm64ec", "aarch64_be", "arm64_32"],
+        system: |target, system| {
+            let exists = match target.cpu_name() {
+                "arm64ec" => target.os() == Os::Windows,
+                "arm64_32" => target.os() == Os::Darwin,
+                _ if system.ends_with("sgx") || system.ends_with("x32") => false,
+                name => name != "aarch64_be" || !is_apple_or_windows(target),
+            };
+            exists.then_some(system)
+        },
+        baseline_features: |_| &["neon"],
+        float_feature: Some("fp-armv8"),
+        classes: &[("reg", "r", None), ("vreg", "w", None), ("vreg_low16", "x", None)],
+        modifiers: &[],
+    },
+    stand_ins: StandIns {
+        register_letters: "rz",
+        vector_letters: "wxy",
+        class_of_code: |code| code.starts_with("@3Up").then_some(OperandClass::Special),
+        class_by_context: |operand| match operand.after.first() {
+            Some(b'.') => OperandClass::Vector,
+            Some(b'/') => OperandClass::Special,
+            _ => OperandClass::Register,
+        },
+        spell,
+    },
+    #[cfg(feature = "effects")]
+    registers: Registers {
+        stack_pointer: super::register::STACK,
+        link_register: Some(30),
+        frame_pointer: |_, _| 29,
+        base_pointer: 19,
+        reserved: |target| {
+            let is_named = ["android", "fuchsia", "ohos"].iter().any(|it| target.mentions(it));
+            if is_named || is_apple_or_windows(target) { &[18] } else { &[] }
+        },
+        low_registers: 0xff,
+        ignores_modifiers: false,
+        has_subregisters: true,
+        has_absolute_addresses: false,
+        callee_may_pop: false,
+        system_call_number_is_in_register: true,
+        required_feature: |_| None,
+        flag_names: &[
+            (Flags::SIGN, "N"),
+            (Flags::ZERO, "Z"),
+            (Flags::CARRY, "C"),
+            (Flags::OVERFLOW, "V"),
+            (Flags::FLOAT_EXCEPTIONS, "FPSR"),
+        ],
+        condition_byte: 3,
+        implied_flag_clobbers: |_| Flags::FLOAT_EXCEPTIONS,
+    },
+};
+
+/// These two depart from Arm's procedure call standard in the same ways.
+fn is_apple_or_windows(target: &Triple) -> bool {
+    matches!(target.os(), Os::Darwin | Os::Windows)
+}
+
+fn spell(operand: &StandIn<'_>, class: OperandClass<'_>) -> String {
+    use OperandClass::{Immediate, Memory, Named, Special, Vector};
+    let number = operand.number % 29;
+    let is_scalable = match operand.after {
+        [b'.', b'b' | b'h' | b's' | b'd' | b'q', next, ..] => *next != b'[',
+        _ => false,
+    };
+    match (class, operand.modifier) {
+        (Memory, _) | (_, Some(b'a')) => format!("[x{number}]"),
+        (Immediate, Some(width @ (b'w' | b'x'))) => format!("{}zr", char::from(width)),
+        (Immediate, _) => operand.value(),
+        (Named(name), None) => name.into(),
+        (Special, _) => format!("p{}", number % 8),
+        (_, Some(width)) if b"wxbhsdqz".contains(&width) => {
+            format!("{}{number}", char::from(width))
+        }
+        (Vector, _) => format!("{}{number}", if is_scalable { 'z' } else { 'v' }),
+        _ => format!("x{number}"),
+    }
+}

@@ -1,0 +1,34 @@
+//! What a triple or an option says about the version of the architecture.
+
+use crate::Triple;
+
+/// Whether the CPU is a microcontroller, which has only Thumb, and no NEON.
+pub(super) fn is_m_profile(target: &Triple) -> bool {
+    ["v6m", "v7m", "v7em", "m."].iter().any(|part| target.cpu_name().contains(part))
+}
+
+/// Whether the target's code is Thumb, and lacks the wide instructions of Thumb-2.
+pub(super) fn is_thumb1(target: &Triple) -> bool {
+    let versions = ["v4t", "v5te", "v6m", "v8m.base"];
+    target.is_thumb() && versions.iter().any(|version| target.cpu_name().contains(version))
+}
+
+/// Whether instructions are big-endian too (BE-32). From Armv6 on only data is (BE-8).
+#[cfg(feature = "effects")]
+pub(super) fn has_big_endian_instructions(target: &Triple) -> bool {
+    let is_old = match target.cpu_name().split_once('v') {
+        Some((_, version)) => version.starts_with(['4', '5']),
+        // Compilers default to Armv6 or later only where there is an FPU.
+        None => !target.as_str().ends_with("hf"),
+    };
+    is_old && target.byte_order() == asmlens_mc::ByteOrder::Big
+}
+
+/// The first part of a triple for the microcontroller that `-mcpu` or `-march` names.
+pub(super) fn m_profile_named(name: &str) -> Option<&'static str> {
+    match name.split('+').next()?.trim_end_matches(".small-multiply") {
+        "cortex-m0" | "cortex-m0plus" | "cortex-m1" | "armv6-m" | "armv6s-m" => Some("thumbv6m"),
+        "cortex-m23" | "armv8-m.base" => Some("thumbv8m.base"),
+        name => (name.starts_with("cortex-m") || name.contains("-m")).then_some("thumbv7em"),
+    }
+}
