@@ -15,7 +15,7 @@ use std::sync::Arc;
 use asmlens_bitcode::{
     self as llvm, ArgumentValue, AsmCall, AsmDialect, AttributeKind, GlobalId, Module, TypeId,
 };
-use asmlens_targets::{Arch, Triple};
+use asmlens_targets::Triple;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::block::{
@@ -146,7 +146,7 @@ impl Reader<'_, '_> {
         let attributes =
             self.module.attributes(function.and_then(|function| function.attributes))?.function();
         let features = attributes.string("target-features").unwrap_or_default();
-        let has = |feature| features.split(',').any(|listed| listed == feature);
+        let has = |feature: &str| features.split(',').any(|listed| listed == feature);
         let enabled = || features.split(',').filter_map(|feature| feature.strip_prefix('+'));
 
         let mut settings = Settings::new(self.target.clone());
@@ -154,7 +154,7 @@ impl Reader<'_, '_> {
         settings.thumb = has("+thumb-mode") || (settings.thumb && !has("-thumb-mode"));
         settings.no_red_zone = attributes.has(AttributeKind::NO_RED_ZONE);
         settings.general_registers_only =
-            has("-sse") || (self.target.arch() == Arch::AArch64 && has("-fp-armv8"));
+            self.target.cpu().rust.float_feature.is_some_and(|it| has(&format!("-{it}")));
         settings.fixed_registers = enabled()
             .filter_map(|feature| feature.strip_prefix("reserve-"))
             .map(Into::into)

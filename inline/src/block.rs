@@ -223,6 +223,8 @@ pub struct Settings {
     pub target: Triple,
     /// Whether an x86 template starts in Intel syntax: `-masm=intel`, or Rust without `att_syntax`.
     pub intel_syntax: bool,
+    /// `-m16`: an x86 template starts in `.code16gcc`.
+    pub code16: bool,
     /// Whether an Arm template starts in the Thumb instruction set.
     pub thumb: bool,
     /// `-mno-red-zone`.
@@ -246,6 +248,7 @@ impl Settings {
             thumb: target.is_thumb(),
             target,
             intel_syntax: false,
+            code16: false,
             no_red_zone: false,
             general_registers_only: false,
             fixed_registers: Vec::new(),

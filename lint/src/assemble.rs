@@ -77,6 +77,9 @@ fn prepare(assembler: &mut Assembler, asm: &Asm) {
     let mut wanted = now;
     (wanted.intel_syntax, wanted.bare_registers) = (settings.intel_syntax, settings.intel_syntax);
     (wanted.thumb, wanted.unified_syntax) = (settings.thumb, true);
+    if settings.code16 {
+        (wanted.bits, wanted.wide_stack) = (16, true);
+    }
     let directives = (settings.target.cpu().assembly.mode_directives)(now, wanted);
     assembler.feed("", directives + ".text", &mut ());
     assembler.set_in_function(asm.kind != Kind::FileScope);

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use asmlens_targets::effects::Unmatched;
 use asmlens_targets::mc::{Context, Instruction, Printer, Span, Streamer, Symbol};
-use asmlens_targets::{Arch, Assembler, x86};
+use asmlens_targets::{Assembler, x86};
 
 use crate::assembly::{AssemblyOptions, Text, limits_for_matching};
 use crate::input::Input;
@@ -33,7 +33,7 @@ pub(crate) struct Arguments {
 pub(crate) fn run(arguments: Arguments) -> Result<Status> {
     let Arguments { input, show_encoding, output, assembly } = arguments;
     let text = assembly.text(Input::read(&input)?)?;
-    if show_encoding && !matches!(text.triple.arch(), Arch::X86 | Arch::X86_64) {
+    if show_encoding && !text.triple.cpu().assembly.has_encoder {
         let message = format!("`--show-encoding` is for x86, but the target is `{}`", text.triple);
         return Err(Failure::new(message));
     }

@@ -5,7 +5,7 @@ use std::path::Path;
 use asmlens_inline::c::settings;
 use asmlens_lint::{FileCheck, Rule};
 use asmlens_targets::asmparser::SearchPath;
-use asmlens_targets::{Arch, Assembler, Triple};
+use asmlens_targets::{Assembler, Triple};
 
 use super::results::Outcome;
 use super::work::Task;
@@ -47,7 +47,7 @@ pub(super) fn check(
     for (name, value) in &settings.defined_symbols {
         assembler.define(name, *value);
     }
-    if settings.target.arch() == Arch::Arm {
+    if settings.target.cpu().assembly.has_thumb {
         let mut mode = assembler.context().mode();
         mode.thumb = settings.thumb;
         assembler.set_mode(mode);

@@ -160,13 +160,16 @@ fn aim(compiler: Compiler, target: Option<&str>) -> Result<Choice, String> {
     if let (Some(triple), Ok(own)) = (&triple, compiler.target.parse::<Triple>())
         && triple.os() == own.os()
     {
-        match (own.arch(), triple.arch(), triple.pointer_size()) {
-            (from, to, size) if from == to && size == own.pointer_size() => {
-                return Ok(native(compiler));
-            }
-            (Arch::X86_64, Arch::X86, _) => return Ok(cross(compiler, vec!["-m32".into()])),
-            (Arch::X86, Arch::X86_64, 8) => return Ok(cross(compiler, vec!["-m64".into()])),
-            _ => {}
+        if (own.arch(), own.pointer_size()) == (triple.arch(), triple.pointer_size())
+            && own.byte_order() == triple.byte_order()
+        {
+            return Ok(native(compiler));
+        }
+        let reaches =
+            |it: &&(&str, Arch)| own.with_arch(it.1).pointer_size() == triple.pointer_size();
+        let mut options = own.cpu().c.retargeting_options.iter().filter(|it| it.1 == triple.arch());
+        if let Some((option, _)) = options.find(reaches) {
+            return Ok(cross(compiler, vec![(*option).into()]));
         }
     }
     let gnu = llvm_spelling(target).replace("-unknown-", "-").replace("-pc-", "-");
@@ -184,33 +187,14 @@ fn aim(compiler: Compiler, target: Option<&str>) -> Result<Choice, String> {
 
 /// Rust's triples put extensions in the CPU's name, which clang refuses.
 fn llvm_spelling(target: &str) -> String {
-    let target = target.replace("x86-64", "x86_64");
-    let (cpu, system) = target.split_at(target.find('-').unwrap_or(target.len()));
-    let cpu = match cpu {
-        "x86" => "i686",
-        "armel" | "armhf" => "arm",
-        _ if cpu.starts_with("riscv32") => "riscv32",
-        _ if cpu.starts_with("riscv64") => "riscv64",
-        _ => cpu,
-    };
-    format!("{cpu}{system}")
+    target.parse().map_or(target.into(), |triple: Triple| triple.llvm_spelling())
 }
 
 /// Flags that make the host's GCC take the branches that code takes for `target`.
 fn predefined_macros(target: &Triple) -> Vec<String> {
-    const HOSTS: &str = "__x86_64__ __x86_64 __amd64__ __amd64 __i386__ __i386 __MMX__ __SSE__ \
-        __SSE2__ __aarch64__ __arm__ __ARM_ARCH __ARM_NEON __riscv __riscv_xlen __ELF__ __linux__ \
-        __linux linux __LP64__ _LP64 __SIZEOF_POINTER__";
-    let cpu = match target.arch() {
-        Arch::X86 => "__i386__",
-        Arch::X86_64 => "__x86_64__ __SSE__ __SSE2__",
-        Arch::AArch64 => "__aarch64__ __AARCH64EL__ __ARM_ARCH=8 __ARM_NEON",
-        Arch::Arm if target.is_thumb() => "__arm__ __ARMEL__ __ARM_ARCH=7 __thumb__ __thumb2__",
-        Arch::Arm => "__arm__ __ARMEL__ __ARM_ARCH=7",
-        Arch::RiscV32 => "__riscv __riscv_xlen=32",
-        Arch::RiscV64 => "__riscv __riscv_xlen=64",
-        _ => "",
-    };
+    const SYSTEMS: &str = "__ELF__ __linux__ __linux linux __LP64__ _LP64 __SIZEOF_POINTER__";
+    let macros = |triple: &Triple| (triple.cpu().c.macros)(triple);
+    let (cpu, host) = (macros(target), Triple::host().map_or("", |host| macros(&host)));
     let system = match target.os() {
         Os::Darwin => "__APPLE__ __MACH__",
         Os::Windows => "_WIN32",
@@ -223,7 +207,10 @@ fn predefined_macros(target: &Triple) -> Vec<String> {
         _ => "__SIZEOF_POINTER__=4",
     };
     let defined = [cpu, system, model].into_iter().flat_map(str::split_whitespace);
-    let undefined = HOSTS.split_whitespace().map(|name| format!("-U{name}"));
+    let undefined = [host, SYSTEMS]
+        .into_iter()
+        .flat_map(str::split_whitespace)
+        .map(|it| format!("-U{}", it.split_once('=').map_or(it, |it| it.0)));
     undefined.chain(defined.map(|name| format!("-D{name}"))).collect()
 }
 

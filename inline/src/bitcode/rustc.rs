@@ -1,7 +1,7 @@
 //! Turns a call's constraints back into the operands and options of the `asm!` that rustc read.
 
 use asmlens_bitcode::{AsmCall, Result};
-use asmlens_targets::Arch;
+use asmlens_targets::cpu::RustFacts;
 
 use super::Reader;
 use super::constraint::{Constraint, Constraints, Subject};
@@ -18,7 +18,7 @@ pub(super) fn declare(
     constraints: &Constraints<'_>,
     asm: &mut Asm,
 ) -> Result<Vec<usize>> {
-    let arch = reader.target.arch();
+    let rust = &reader.target.cpu().rust;
     let mut indices = Vec::new();
     for constraint in &constraints.operands {
         let value = match constraint.subject {
@@ -40,7 +40,7 @@ pub(super) fn declare(
                 *output = value;
             }
             Some(_) => {}
-            None => asm.operands.push(operand(arch, constraint, value)),
+            None => asm.operands.push(operand(rust, constraint, value)),
         }
     }
     // Registers that can hold no value with the target's features are plain clobbers.
@@ -63,7 +63,7 @@ pub(super) fn declare(
     Ok(indices)
 }
 
-fn operand(arch: Arch, constraint: &Constraint<'_>, mut value: Value) -> Operand {
+fn operand(rust: &RustFacts, constraint: &Constraint<'_>, mut value: Value) -> Operand {
     let (direction, discarded) = match constraint.subject {
         Subject::Label => return Operand::new(OperandKind::Label, value),
         Subject::Argument(_) if constraint.codes == "s" => {
@@ -75,7 +75,7 @@ fn operand(arch: Arch, constraint: &Constraint<'_>, mut value: Value) -> Operand
     };
     let register = match constraint.register() {
         Some(name) => RegisterSpec::Explicit(name.to_owned()),
-        None => RegisterSpec::Class(class(arch, constraint.codes, value.ty.size).to_owned()),
+        None => RegisterSpec::Class(class(rust, constraint.codes, value.ty.size).to_owned()),
     };
     if discarded {
         // rustc makes up a type for `_`.
@@ -85,51 +85,20 @@ fn operand(arch: Arch, constraint: &Constraint<'_>, mut value: Value) -> Operand
 }
 
 /// The register class that rustc writes as `code`.
-fn class(arch: Arch, code: &str, size: Option<u64>) -> &str {
-    match (arch, code, size) {
-        (_, "r", _) | (Arch::Arm, "l", _) => "reg",
-        (Arch::X86 | Arch::X86_64, _, _) => match (code, size) {
-            ("Q", _) => "reg_abcd",
-            ("q", _) => "reg_byte",
-            ("x", Some(32)) => "ymm_reg",
-            ("x", _) => "xmm_reg",
-            ("v", _) => "zmm_reg",
-            ("^Yk", _) => "kreg",
-            _ => code,
-        },
-        (Arch::AArch64, "w", _) => "vreg",
-        (Arch::AArch64, "x", _) => "vreg_low16",
-        (Arch::Arm, "w", Some(16)) => "qreg",
-        (Arch::Arm, "t", Some(16)) => "qreg_low8",
-        (Arch::Arm, "x", Some(16)) => "qreg_low4",
-        (Arch::Arm, "w", _) => "dreg",
-        (Arch::Arm, "t", Some(8)) => "dreg_low16",
-        (Arch::Arm, "x", Some(8)) => "dreg_low8",
-        (Arch::Arm, "t", _) => "sreg",
-        (Arch::Arm, "x", _) => "sreg_low16",
-        (Arch::RiscV32 | Arch::RiscV64, "f", _) => "freg",
-        _ => code,
-    }
+fn class<'a>(rust: &RustFacts, code: &'a str, size: Option<u64>) -> &'a str {
+    let mut classes = rust.classes.iter().filter(|class| class.1 == code);
+    classes.find(|class| class.2.is_none() || class.2 == size).map_or(code, |class| class.0)
 }
 
 /// Replaces LLVM's template modifiers by Rust's.
 pub(super) fn restore_modifiers(asm: &mut Asm) {
-    let arch = asm.settings.target.arch();
+    let respelled = asm.settings.target.cpu().rust.modifiers;
     for piece in &mut asm.template.pieces {
         let PieceKind::Operand { index, modifier } = &mut piece.kind else { continue };
-        *modifier = match (arch, *modifier) {
+        *modifier = match respelled.iter().find(|it| Some(it.0) == *modifier) {
             _ if !matches!(asm.operands[*index].kind, OperandKind::Register { .. }) => None,
-            (Arch::X86 | Arch::X86_64, Some(letter)) => Some(match letter {
-                'b' => 'l',
-                'w' => 'x',
-                'k' => 'e',
-                'q' => 'r',
-                't' => 'y',
-                'g' => 'z',
-                same => same,
-            }),
-            (Arch::Arm, Some('P' | 'q')) => None,
-            (_, same) => same,
+            Some(&(_, in_rust)) => in_rust,
+            None => *modifier,
         };
     }
 }

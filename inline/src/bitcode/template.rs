@@ -1,8 +1,5 @@
 //! Splits an LLVM asm template at its `$` escapes.
 
-use asmlens_targets::Arch;
-use asmlens_targets::mc::ObjectFormat;
-
 use crate::block::{Piece, PieceKind, Settings, Template};
 
 /// `operands` gives the block's operand for each `$N`.
@@ -60,14 +57,11 @@ pub(super) fn split(
 
 /// `N`, `N:modifier` or `:name`.
 fn escape(text: &str, settings: &Settings, operands: &[usize]) -> Result<PieceKind, String> {
-    let (arch, format) = (settings.target.arch(), settings.target.format());
+    let target = &settings.target;
     let replaced = match text.split_once(':').unwrap_or((text, "")) {
         ("", "uid") => return Ok(PieceKind::UniqueNumber),
-        ("", "private") if format == ObjectFormat::MachO => "L",
-        ("", "private") => ".L",
-        ("", "comment") if arch == Arch::Arm => "@",
-        ("", "comment") if arch == Arch::AArch64 => "//",
-        ("", "comment") => "#",
+        ("", "private") => target.private_prefix(),
+        ("", "comment") => (target.cpu().assembly.comment)(target),
         (number, modifier) => {
             let index = number.parse().ok().and_then(|number: usize| operands.get(number));
             let index =

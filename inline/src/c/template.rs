@@ -1,7 +1,5 @@
 //! Splitting the template of extended asm at its `%` sequences and dialect alternatives.
 
-use asmlens_targets::Arch;
-
 use crate::block::{Operand, OperandKind, Piece, PieceKind, Settings};
 
 /// The pieces of `text`. An error says why the compiler would refuse it.
@@ -10,7 +8,7 @@ pub(super) fn split(
     operands: &[Operand],
     settings: &Settings,
 ) -> Result<Vec<Piece>, String> {
-    let has_dialects = matches!(settings.target.arch(), Arch::X86 | Arch::X86_64);
+    let has_dialects = settings.target.cpu().assembly.has_intel_syntax;
     let dialect = usize::from(settings.intel_syntax);
     let mut pieces = Vec::new();
     // Which alternative of `{a|b}` this is, inside one.
@@ -71,7 +69,7 @@ fn sequence(
     if first == '=' {
         return Ok((PieceKind::UniqueNumber, 1));
     }
-    if let Some(replacement) = punctuation(first, settings) {
+    if let Some(replacement) = (settings.target.cpu().c.punctuation)(first, settings.intel_syntax) {
         return Ok((PieceKind::Replaced(replacement.into()), 1));
     }
     let modifier = Some(first).filter(char::is_ascii_alphabetic);
@@ -104,19 +102,4 @@ fn numbered(number: usize, operands: &[Operand]) -> Option<usize> {
 
 pub(super) fn is_read_write(operand: &Operand) -> bool {
     matches!(&operand.kind, OperandKind::Constrained { constraint, .. } if constraint.contains('+'))
-}
-
-/// What GCC prints for the sequences that take no operand.
-fn punctuation(character: char, settings: &Settings) -> Option<&'static str> {
-    Some(match (settings.target.arch(), character) {
-        (Arch::X86 | Arch::X86_64, '*') if !settings.intel_syntax => "*",
-        (Arch::X86 | Arch::X86_64, '*' | ';' | '^' | '!' | '+') | (Arch::Arm, '?' | '_' | '.') => {
-            ""
-        }
-        (Arch::X86 | Arch::X86_64, '~') => "f",
-        (Arch::Arm, '@') => "@",
-        (Arch::RiscV64, '~') => "w",
-        (Arch::RiscV32, '~') => "",
-        _ => return None,
-    })
 }

@@ -255,12 +255,11 @@ impl<'a, 's> Builder<'a, 's> {
         build: &Configuration,
         is_att_syntax: bool,
     ) -> Arc<Settings> {
-        use asmlens_targets::Arch;
         let mut settings = Settings::new(build.platform.triple.clone());
-        let arch = settings.target.arch();
-        settings.intel_syntax = matches!(arch, Arch::X86 | Arch::X86_64) && !is_att_syntax;
+        let assembly = &settings.target.cpu().assembly;
+        settings.intel_syntax = assembly.has_intel_syntax && !is_att_syntax;
         settings.thumb =
-            arch == Arch::Arm && site.context.function.is_thumb.unwrap_or(settings.thumb);
+            assembly.has_thumb && site.context.function.is_thumb.unwrap_or(settings.thumb);
         settings.features = build.features().map(str::to_owned).collect();
         settings.include_folders = self.survey.options.folder.iter().cloned().collect();
         let shared = self.settings.get(&settings).cloned().unwrap_or_else(|| Arc::new(settings));

@@ -1,7 +1,7 @@
 //! A whole ELF `.s` or `.S` file lacks `.note.GNU-stack`.
 
-use asmlens_targets::mc::{ObjectFormat, Span};
 use asmlens_targets::Triple;
+use asmlens_targets::mc::{ObjectFormat, Span};
 
 use crate::file::FileReport;
 use crate::{Documentation, Rule, Severity};

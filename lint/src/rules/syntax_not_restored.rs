@@ -34,6 +34,7 @@ const PARTS: &[fn(Mode) -> &'static str] = &[
         (false, false) => ".att_syntax",
     },
     |mode| match mode.bits {
+        16 if mode.wide_stack => ".code16gcc",
         16 => ".code16",
         32 => ".code32",
         _ => ".code64",

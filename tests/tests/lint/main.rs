@@ -1,6 +1,7 @@
 //! The rules for inline asm, through the `lint`, `explain` and `effects` commands.
 
 mod blocks;
+mod cpus;
 mod fixtures;
 mod manual;
 mod miscompiles;

@@ -30,52 +30,59 @@ pub(super) fn of(root: &Path, path: &Path, configured: &[String]) -> Port {
         _ if !fitting.is_empty() => Port::AsConfigured(fitting),
         _ if !configured.is_empty() => Port::Other(name),
         _ if fits(Triple::host().ok()) => Port::AsConfigured(Vec::new()),
-        Some(Arch::X86) => Port::Guessed("i686-linux-gnu".into()),
-        Some(Arch::X86_64) => Port::Guessed("x86_64-linux-gnu".into()),
-        Some(Arch::AArch64) => Port::Guessed("aarch64-linux-gnu".into()),
-        Some(Arch::Arm) => Port::Guessed("armv7-linux-gnueabihf".into()),
-        Some(Arch::RiscV32) => Port::Guessed("riscv32-linux-gnu".into()),
-        Some(Arch::RiscV64) => Port::Guessed("riscv64-linux-gnu".into()),
-        _ => Port::Other(name),
+        Some(arch) => Port::Guessed(arch.cpu().names.linux_triple.into()),
+        None => Port::Other(name),
     }
 }
 
 /// The last word of the path that names a CPU, and the supported ones that it can mean.
-fn named_cpus(root: &Path, path: &Path) -> Option<(String, &'static [Arch])> {
+fn named_cpus(root: &Path, path: &Path) -> Option<(String, Vec<Arch>)> {
     let mut parts = path.strip_prefix(root).unwrap_or(path).with_extension("");
     // The likes of `cpu_arm.c` are built everywhere, and guard themselves.
     if Kind::from_extension(path) == Some(Kind::C) && !super::is_header(path) {
         parts.pop();
     }
-    let (mut folder, mut found) = (root.to_owned(), None::<(String, &[Arch])>);
+    let (mut folder, mut found) = (root.to_owned(), None::<(String, Vec<Arch>)>);
     for part in &parts {
         let text = part.to_string_lossy().to_lowercase();
         for word in text.split(|c: char| !c.is_ascii_alphanumeric()) {
-            let has_wide_twin =
-                || ["x86_64", "x86-64", "amd64"].iter().any(|it| folder.join(it).is_dir());
-            let cpus: &[Arch] = match (word, found.as_ref().map(|(name, _)| name.as_str())) {
-                ("x86", _) if text == "x86" && has_wide_twin() => &[Arch::X86],
-                ("x86", _) => &[Arch::X86_64, Arch::X86],
-                ("amd64" | "x64" | "x32", _) | ("64", Some("x86")) => &[Arch::X86_64],
-                ("i386" | "i486" | "i586" | "i686" | "ia32", _) | ("32", Some("x86")) => {
-                    &[Arch::X86]
-                }
-                ("aarch64" | "arm64" | "armv8", _) | ("64", Some("arm")) => &[Arch::AArch64],
-                ("arm", _) => &[Arch::Arm, Arch::AArch64],
-                ("aarch32" | "arm32" | "armv4" | "armv5" | "armv6" | "armv7" | "thumb", _) => {
-                    &[Arch::Arm]
-                }
-                ("riscv", _) => &[Arch::RiscV64, Arch::RiscV32],
-                ("riscv64" | "rv64", _) => &[Arch::RiscV64],
-                ("riscv32" | "rv32", _) => &[Arch::RiscV32],
-                _ if is_other_cpu(word, text == word && folder.join(part).is_dir()) => &[],
-                _ => continue,
+            // `x86_64` is two words.
+            let joined = found.as_ref().map(|(name, _)| format!("{name}_{word}"));
+            let mut cpus = joined.map(|it| meant_by(&it)).unwrap_or_default();
+            if cpus.is_empty() {
+                cpus = meant_by(word);
+            }
+            // Beside a folder `x86_64`, the folder `x86` is for 32 bits.
+            let has_own_folder = |twin: &Arch| {
+                let names = twin
+                    .cpu()
+                    .names
+                    .in_paths
+                    .iter()
+                    .filter(|it| **it != word && it.ends_with("64"));
+                names
+                    .flat_map(|it| [it.to_string(), it.replace('_', "-")])
+                    .any(|it| folder.join(it).is_dir())
             };
+            let twin = cpus.iter().find_map(|arch| arch.cpu().wide_twin);
+            if let Some(twin) = twin.filter(|twin| text == word && has_own_folder(twin)) {
+                cpus.retain(|&arch| arch != twin);
+            }
+            if cpus.is_empty() && !is_other_cpu(word, text == word && folder.join(part).is_dir()) {
+                continue;
+            }
             found = Some((word.into(), cpus));
         }
         folder.push(part);
     }
     found
+}
+
+/// The supported CPUs that a word of a path can mean, the likeliest first.
+fn meant_by(word: &str) -> Vec<Arch> {
+    let first = Arch::ALL.iter().filter(|arch| arch.cpu().names.in_paths.contains(&word));
+    let others = Arch::ALL.iter().filter(|arch| arch.cpu().names.also_in_paths.contains(&word));
+    first.chain(others).copied().collect()
 }
 
 /// A name that is also an ordinary word counts only as that of a whole folder.

@@ -2,8 +2,6 @@
 
 use std::ops::Range;
 
-use asmlens_targets::Arch;
-
 use super::{Plan, Rewriter};
 use crate::block::{OperandKind, TypeKind};
 use crate::c::lexer::{Span, is_name_byte};
@@ -197,10 +195,10 @@ impl<'a> Rewriter<'a> {
 
     /// Whether another input could be given this one's register, were they to hold the same value.
     fn may_share_a_register(&self, index: usize) -> bool {
-        let is_x86 = matches!(self.asm.settings.target.arch(), Arch::X86 | Arch::X86_64);
+        let fixed = self.asm.settings.target.cpu().c.fixed_register_constraints;
         let is_placed = |other| match self.constraint(other) {
-            Some("a" | "b" | "c" | "d" | "S" | "D" | "A") => is_x86,
-            constraint => matches!(constraint, Some("i" | "n")),
+            Some("i" | "n") => true,
+            constraint => constraint.is_some_and(|it| it.len() == 1 && fixed.contains(it)),
         };
         let inputs = self.statement.output_count..self.statement.operands.len();
         !inputs.filter(|&other| other != index).all(is_placed)
@@ -212,8 +210,8 @@ impl<'a> Rewriter<'a> {
         if constraint.contains(|c: char| c.is_ascii_digit() || "%,[X".contains(c)) {
             return None;
         }
-        let is_x86 = matches!(self.asm.settings.target.arch(), Arch::X86 | Arch::X86_64);
-        let is_dropped = |c: char| "moVinsEFIJKLMNOP".contains(c) || is_x86 && "eZ".contains(c);
+        let constants = self.asm.settings.target.cpu().c.constant_constraints;
+        let is_dropped = |c: char| "moVinsEFIJKLMNOP".contains(c) || constants.contains(c);
         let letters = match constraint.as_bytes() {
             [b'Y' | b'U', ..] => constraint.into(),
             _ => constraint.replace('g', "r").replace(is_dropped, ""),

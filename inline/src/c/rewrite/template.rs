@@ -2,8 +2,6 @@
 
 use std::ops::Range;
 
-use asmlens_targets::Arch;
-
 use super::Rewriter;
 use crate::c::lexer::Span;
 use crate::c::literal;
@@ -27,8 +25,8 @@ impl Rewriter<'_> {
     pub(super) fn escape_template(&mut self) -> Option<()> {
         self.draft.holds_in_every_use([self.statement.template.span()])?;
         self.draft.is_all_in_view()?;
-        let is_x86 = matches!(self.asm.settings.target.arch(), Arch::X86 | Arch::X86_64);
-        let special = |c| c == '%' || is_x86 && matches!(c, '{' | '|' | '}');
+        let has_dialects = self.asm.settings.target.cpu().assembly.has_intel_syntax;
+        let special = |c| c == '%' || has_dialects && matches!(c, '{' | '|' | '}');
         for (at, character) in self.asm.template.text.match_indices(special) {
             self.replace_template(&(at..at + 1), &format!("%{character}"))?;
         }

@@ -13,7 +13,7 @@ mod value;
 
 use std::rc::Rc;
 
-use asmlens_targets::{Arch, Os, Triple};
+use asmlens_targets::{Os, Triple};
 use rustc_hash::FxHashMap;
 
 use self::layout::{Enumeration, Layout};
@@ -137,21 +137,15 @@ struct DataModel {
 
 impl DataModel {
     fn new(target: &Triple) -> Self {
-        let (arch, os, pointer) = (target.arch(), target.os(), target.pointer_size());
-        let is_x86 = matches!(arch, Arch::X86 | Arch::X86_64);
-        let is_windows = os == Os::Windows;
+        let (c, pointer) = (&target.cpu().c, target.pointer_size());
+        let is_windows = target.os() == Os::Windows;
         Self {
             pointer,
             long: if is_windows && !target.as_str().contains("cygwin") { 4 } else { pointer },
-            long_double: match (arch, os) {
-                _ if target.as_str().contains("msvc") => 8,
-                (Arch::Arm, _) | (Arch::AArch64, Os::Darwin | Os::Windows) => 8,
-                (Arch::X86, _) if os != Os::Darwin => 12,
-                _ => 16,
-            },
-            max_alignment: if arch == Arch::X86 && !is_windows { 4 } else { 16 },
-            char_is_signed: is_x86 || is_windows || os == Os::Darwin,
-            has_short_enums: arch == Arch::Arm && os == Os::Other,
+            long_double: (c.long_double_size)(target),
+            max_alignment: (c.max_field_alignment)(target),
+            char_is_signed: (c.char_is_signed)(target),
+            has_short_enums: (c.has_short_enums)(target),
             is_windows,
         }
     }

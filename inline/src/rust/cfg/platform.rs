@@ -1,23 +1,14 @@
 //! The settings that follow from the target: what `rustc --print cfg` would say.
 
+use asmlens_targets::mc::ByteOrder;
 use asmlens_targets::{Arch, Os, Triple};
 
 use super::Setting;
 
 /// The CPUs that a crate's ports are checked for, the usual one of each `target_arch` first.
-pub(super) const CPUS: &[&str] = &[
-    "x86_64",
-    "i686",
-    "aarch64",
-    "armv7",
-    "thumbv7em",
-    "riscv32imac",
-    "riscv64gc",
-    "arm64ec",
-    "aarch64_be",
-    "armebv7r",
-    "arm64_32",
-];
+pub(super) fn cpus() -> impl Iterator<Item = &'static str> {
+    Arch::ALL.iter().flat_map(|arch| arch.cpu().rust.variants).copied()
+}
 
 /// The rest of a triple, for the systems that are tried whether or not a condition names them.
 const SYSTEMS: &[&str] = &[
@@ -74,16 +65,7 @@ impl Platform {
         let mentioned = |names: &[&'static str]| {
             names.iter().copied().find(|name| system.iter().any(|part| part.starts_with(name)))
         };
-        let arch = match triple.arch() {
-            _ if parts[0] == "arm64ec" => "arm64ec",
-            Arch::X86 => "x86",
-            Arch::X86_64 => "x86_64",
-            Arch::AArch64 => "aarch64",
-            Arch::Arm => "arm",
-            Arch::RiscV32 => "riscv32",
-            Arch::RiscV64 => "riscv64",
-            _ => "unknown",
-        };
+        let arch = (triple.cpu().rust.arch)(&triple);
         let os = match triple.os() {
             Os::Darwin => mentioned(APPLE).unwrap_or("macos"),
             Os::Windows => mentioned(&["uefi", "cygwin"]).unwrap_or("windows"),
@@ -112,32 +94,16 @@ impl Platform {
         let usual = SYSTEMS.iter().map(|system| (*system).to_owned());
         let named = systems.iter().map(|os| format!("{}-{os}", vendor(os)));
         let linux = environments.iter().map(|name| format!("unknown-linux-{name}"));
-        let triples = usual.chain(named).chain(linux).map(|system| match system.as_str() {
-            "unknown-linux-gnu" if cpu.starts_with("armv") => format!("{cpu}-{system}eabihf"),
-            "unknown-none" if cpu.starts_with("thumb") => format!("{cpu}-none-eabihf"),
-            _ => format!("{cpu}-{system}"),
-        });
-        let triples = triples.filter_map(|triple| triple.parse().ok());
-        triples.map(Self::new).filter(Self::exists).collect()
-    }
-
-    /// Whether anyone builds for this pair of CPU and system.
-    fn exists(&self) -> bool {
-        let desktop = matches!(self.arch, "x86" | "x86_64" | "aarch64");
-        match self.triple.os() {
-            os if self.arch == "arm64ec" => os == Os::Windows,
-            os if self.cpu() == "arm64_32" => os == Os::Darwin,
-            _ if self.is_thumb() => self.os == "none",
-            _ if self.environment == "sgx" || self.triple.as_str().ends_with("x32") => {
-                self.arch == "x86_64"
-            }
-            Os::Darwin | Os::Windows => desktop && !self.is_big_endian(),
-            _ => true,
-        }
+        let triple = |system: &str| format!("{cpu}-{system}").parse::<Triple>().ok();
+        let existing = |system: String| {
+            let guess = triple(&system)?;
+            triple((guess.cpu().rust.system)(&guess, &system)?)
+        };
+        usual.chain(named).chain(linux).filter_map(existing).map(Self::new).collect()
     }
 
     pub(in crate::rust) fn cpu(&self) -> &str {
-        self.triple.as_str().split('-').next().unwrap_or_default()
+        self.triple.cpu_name()
     }
 
     fn is_thumb(&self) -> bool {
@@ -145,7 +111,7 @@ impl Platform {
     }
 
     fn is_big_endian(&self) -> bool {
-        ["aarch64_be", "armeb", "thumbeb"].iter().any(|name| self.cpu().starts_with(name))
+        self.triple.byte_order() == ByteOrder::Big
     }
 
     fn family(&self) -> &'static str {
@@ -187,13 +153,7 @@ impl Platform {
     /// Whether `setting` is on unless a compiler flag says otherwise.
     pub(super) fn is_usually_on(&self, setting: &Setting) -> bool {
         let value = setting.value.as_deref().unwrap_or_default();
-        let baseline: &[&str] = match self.arch {
-            "x86" | "x86_64" => &["fxsr", "sse", "sse2"],
-            "aarch64" | "arm64ec" => &["neon"],
-            "arm" if self.is_thumb() => &["mclass", "thumb2", "v5te", "v6", "v7"],
-            "arm" => &["aclass", "thumb2", "v5te", "v6", "v6k", "v6t2", "v7", "vfp2"],
-            _ => &["a", "c", "m"],
-        };
+        let baseline = (self.triple.cpu().rust.baseline_features)(&self.triple);
         match &*setting.name {
             "target_feature" => baseline.contains(&value),
             "target_has_atomic" => value != "128",

@@ -6,7 +6,7 @@ use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
 
-use super::platform::CPUS;
+use super::platform::cpus;
 use super::{Condition, Platform, Setting};
 use crate::rust::Options;
 
@@ -72,7 +72,7 @@ impl<'a> Solver<'a> {
         }
         let mut usual: Vec<Vec<_>> = match &options.target {
             Some(triple) => vec![vec![Platform::new(triple.clone())]],
-            None => CPUS.iter().map(|cpu| Platform::with_cpu(cpu, &[], &[])).collect(),
+            None => cpus().map(|cpu| Platform::with_cpu(cpu, &[], &[])).collect(),
         };
         // A crate for bare metal makes no Linux system calls.
         if let Some(likely) = &options.likely_target {
