@@ -2,6 +2,7 @@
 
 use asmlens_inline::block::{Edit, Place};
 
+use crate::safety::Reliance;
 use crate::{Fix, Rule, Safety, Severity};
 
 /// Where a label goes.
@@ -47,6 +48,8 @@ pub(crate) struct Draft {
     pub repair: String,
     pub fix: Option<Fix>,
     pub condition: Condition,
+    /// The symbol that its fix renames.
+    pub symbol: Option<String>,
 }
 
 impl Draft {
@@ -61,6 +64,7 @@ impl Draft {
             repair: String::new(),
             fix: None,
             condition: Condition::Always,
+            symbol: None,
         }
     }
 
@@ -86,6 +90,22 @@ impl Draft {
     pub(crate) fn fix(self, safety: Safety, edits: impl IntoIterator<Item = Edit>) -> Self {
         let edits: Vec<Edit> = edits.into_iter().collect();
         Self { fix: (!edits.is_empty()).then_some(Fix { safety, edits }), ..self }
+    }
+
+    /// The edits of its fix, if that is safe.
+    pub(crate) fn safe_edits(&self) -> &[Edit] {
+        match &self.fix {
+            Some(Fix { safety: Safety::Safe, edits }) => edits,
+            _ => &[],
+        }
+    }
+
+    /// Makes a safe fix unsafe, and says why.
+    pub(crate) fn demote(&mut self, reliance: Reliance) {
+        if let Some(fix) = self.fix.as_mut().filter(|fix| fix.safety == Safety::Safe) {
+            fix.safety = Safety::Unsafe;
+            self.repair = format!("{}; but {}", self.repair, reliance.explanation());
+        }
     }
 
     pub(crate) fn only_if(self, condition: Condition) -> Self {

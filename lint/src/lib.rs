@@ -25,6 +25,7 @@
 //! | Assemble it, after the blocks whose macros it uses | `assemble`, `listing`, `scope` |
 //! | Follow control and values through it | `flow` |
 //! | Ask each rule, once for all equal blocks | `analysis`, `rules`, `draft`, `verdict` |
+//! | Grade each fix by what the asm relies on | `safety` |
 //! | Give the findings their places | `linter` |
 
 mod analysis;
@@ -39,6 +40,7 @@ mod linter;
 mod listing;
 mod operands;
 mod rules;
+mod safety;
 mod scope;
 mod verdict;
 

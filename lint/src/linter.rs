@@ -1,5 +1,6 @@
 //! Runs the rules over the blocks of a unit.
 
+use std::cell::LazyCell;
 use std::hash::{BuildHasher, Hash, Hasher};
 use std::io;
 use std::path::Path;
@@ -10,6 +11,7 @@ use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 use crate::assemble::{Environment, Loader, Provider};
 use crate::draft::{Condition, Draft, Site};
+use crate::safety::{Neighbours, Reliance};
 use crate::scope::{Needs, Scope};
 use crate::verdict::Verdict;
 use crate::{Finding, Label, Report, Severity};
@@ -76,6 +78,9 @@ impl Linter {
         let mut report = Report { skipped: unit.skipped.clone(), ..Report::default() };
         let last_to_restore = verdicts.iter().rposition(|(verdict, _)| verdict.restores_state);
         let mut is_state_foreign = false;
+        let neighbours = LazyCell::new(|| {
+            Neighbours::new(unit.blocks.iter().zip(verdicts.iter().map(|(verdict, _)| &**verdict)))
+        });
         for (index, (block, (verdict, needs))) in unit.blocks.iter().zip(&verdicts).enumerate() {
             let inherits_state = is_state_foreign;
             is_state_foreign = (is_state_foreign || verdict.leaks_state)
@@ -101,6 +106,7 @@ impl Linter {
                 Site::Item(name) => Some(block.origin.item(name)?.location),
             };
             for draft in &verdict.drafts {
+                let mut draft = draft.clone();
                 let severity = match &draft.condition {
                     Condition::Defined(name) if !defined.contains(name.as_str()) => continue,
                     Condition::Undefined(name) if defined.contains(name.as_str()) => continue,
@@ -111,7 +117,17 @@ impl Linter {
                     Condition::Emitted if block.origin.is_in_unused_function() => Severity::Note,
                     _ => draft.severity,
                 };
-                report.findings.extend(finding(draft, severity, index, locate));
+                let is_doubtful = severity < draft.severity;
+                draft = draft.note_if(is_doubtful);
+                if inherits_state && draft.condition == Condition::NotRestoredLater {
+                    draft.demote(Reliance::Neighbour);
+                }
+                if !draft.safe_edits().is_empty()
+                    && let Some(reliance) = neighbours.reliance(index, &draft)
+                {
+                    draft.demote(reliance);
+                }
+                report.findings.extend(finding(&draft, severity, index, locate));
             }
         }
         report

@@ -55,6 +55,8 @@ pub(crate) struct SectionEvent {
     pub change: SectionChange,
     pub section: SectionId,
     pub subsection: u32,
+    /// How many steps come before it.
+    pub steps_before: usize,
     pub span: Span,
 }
 
@@ -67,6 +69,12 @@ pub(crate) struct Listing {
     pub labels: FxHashMap<Symbol, usize>,
     /// The first mention of each symbol.
     pub references: Vec<(Symbol, Span)>,
+    /// Each later mention of a symbol.
+    pub repeated_references: Vec<(Symbol, Span)>,
+    /// Each label, directive and instruction.
+    pub statements: Vec<Span>,
+    /// The last instruction or item of data, in any section.
+    pub last_emission: Option<Span>,
     /// The symbols whose addresses are used other than to jump there, in order.
     pub address_taken: Vec<Symbol>,
     /// The symbols that it makes global or weak.

@@ -10,6 +10,7 @@ use crate::assemble::{Assembled, Environment, FaultKind, Provider, assemble};
 use crate::draft::Draft;
 use crate::listing::{Step, StepKind};
 use crate::operands::Home;
+use crate::safety::{self, Footprint};
 use crate::{flow, operands, rules};
 
 /// The most findings of one rule in one block. More would say nothing new.
@@ -32,6 +33,9 @@ pub(crate) struct Verdict {
     pub leaks_state: bool,
     /// Whether it seems to undo such a change of an earlier block.
     pub restores_state: bool,
+    /// Whether it names a section before it emits anything.
+    pub chooses_section: bool,
+    pub footprint: Footprint,
 }
 
 impl Verdict {
@@ -44,7 +48,7 @@ impl Verdict {
                     verdict.note_definitions(asm, &block);
                 }
                 verdict.is_refused |= !block.faults.is_empty();
-                judge(&block, &items)
+                judge(&block, &items, &mut verdict.footprint)
             });
             match judged {
                 Ok(drafts) => drafts.into_iter().for_each(|draft| verdict.add(draft)),
@@ -77,6 +81,7 @@ impl Verdict {
         self.symbols = labels.map(|symbol| context.name(symbol).to_string()).collect();
         self.symbols.extend(listing.assigned.iter().cloned());
         self.restores_state = rules::restores_state(block);
+        self.chooses_section = listing.sections.first().is_some_and(|it| it.steps_before == 1);
 
         let mut names: Vec<String> =
             listing.macros.iter().map(|(name, _)| name.to_lowercase()).collect();
@@ -119,7 +124,11 @@ fn is_idle(block: &Assembled<'_>) -> bool {
 }
 
 /// The findings in one reading of a block, or why it must be skipped.
-fn judge(block: &Assembled<'_>, items: &Items<'_>) -> Result<Vec<Draft>, String> {
+fn judge(
+    block: &Assembled<'_>,
+    items: &Items<'_>,
+    footprint: &mut Footprint,
+) -> Result<Vec<Draft>, String> {
     if let Some(fault) = block.faults.iter().find(|fault| fault.kind == FaultKind::Unknown) {
         return Err(fault.message.clone());
     }
@@ -140,7 +149,11 @@ fn judge(block: &Assembled<'_>, items: &Items<'_>) -> Result<Vec<Draft>, String>
     if block.asm.kind != Kind::FileScope && !is_idle(block) {
         let facts = flow::analyse(block)?;
         let mut found = Vec::new();
-        rules::check_flow(&Analysis::new(block, &facts, items), &mut found);
+        let analysis = Analysis::new(block, &facts, items);
+        rules::check_flow(&analysis, &mut found);
+        if block.is_inline() {
+            *footprint = safety::grade(&analysis, &mut found);
+        }
         let is_doubtful = block.text.guesses_condition(block.asm);
         drafts.extend(found.into_iter().map(|draft| draft.note_if(is_doubtful)));
     }

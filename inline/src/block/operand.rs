@@ -88,7 +88,7 @@ pub struct Value {
     pub points_to: Option<Address>,
     /// Whether it is a pointer to `volatile` memory, or the memory that such a pointer leads to.
     pub is_volatile: bool,
-    /// For an output, whether the program may read it afterwards: `Some(false)` for a local
+    /// For a variable, whether the program may read it afterwards: `Some(false)` for a local
     /// variable that is only scratch space, and for Rust's `MaybeUninit`, which may hold anything.
     pub read_later: Option<bool>,
 }

@@ -18,6 +18,11 @@ pub trait Origin: Debug + Send + Sync {
         None
     }
 
+    /// A number that the blocks of one function share, and no others in their unit.
+    fn function(&self) -> Option<usize> {
+        None
+    }
+
     /// Whether the block is in a `static inline` function that its unit never mentions, and so
     /// does not reach the assembler.
     fn is_in_unused_function(&self) -> bool {

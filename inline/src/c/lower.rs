@@ -116,17 +116,16 @@ impl<'a> Lowering<'a> {
         };
         let name = operand.name.map(|name| self.word(name));
         let mut value = self.value(&found);
-        if index < statement.output_count {
-            value.read_later = match (entry, found.lives_at.map(|place| place.root)) {
-                (Some(entry), Some(Root::Local(_))) => self.is_read_later(entry, statement),
-                (_, place) => place.map(|_| true),
-            };
-        }
+        let is_output = index < statement.output_count;
+        value.read_later = match (entry, found.lives_at.map(|place| place.root)) {
+            (Some(entry), Some(Root::Local(_))) => self.is_read_later(entry, statement, is_output),
+            (_, place) => place.map(|_| true),
+        };
         Operand { name, ..Operand::new(kind, value) }
     }
 
     /// Whether anything may read the local variable `entry` after `statement`.
-    fn is_read_later(&self, entry: &Entry, statement: &Statement) -> Option<bool> {
+    fn is_read_later(&self, entry: &Entry, statement: &Statement, is_output: bool) -> Option<bool> {
         /// How far to look, so that a huge function takes linear time.
         const MAX_DISTANCE: u32 = 32 << 10;
         let (name, end) = (entry.name.of(self.text), self.outline.names.end(entry.scope)?);
@@ -147,7 +146,7 @@ impl<'a> Lowering<'a> {
             ["for", "while", "do"].iter().any(|word| has_word(declared, start, word.as_bytes()))
                 || has_word(statement.close.end, end, b"goto");
         let is_sure = end.saturating_sub(declared) <= MAX_DISTANCE
-            && !(may_repeat && has_word(declared, start, name));
+            && !(may_repeat && (!is_output || has_word(declared, start, name)));
         is_sure.then_some(false)
     }
 

@@ -187,6 +187,12 @@ impl Origin for Written {
         super::rewrite::rewrite(self, edits)
     }
 
+    fn function(&self) -> Option<usize> {
+        let names = &self.translation.outline.names;
+        let blocks = names.outwards(self.scope).filter(|&it| names.kind(it) == ScopeKind::Block);
+        blocks.last().map(ScopeId::index)
+    }
+
     fn is_in_unused_function(&self) -> bool {
         let Translation { text, outline: Outline { names, .. }, .. } = &*self.translation;
         self.function.filter(|_| self.asm.function.is_inline).is_some_and(|id| {

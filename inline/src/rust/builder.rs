@@ -143,6 +143,7 @@ impl<'a, 's> Builder<'a, 's> {
             name: site.name.clone(),
             written: site.written.clone(),
             call: site.context.call.clone(),
+            function: site.context.function.first_site,
             runs: text.runs,
             last_template,
             operands: sources,

@@ -53,6 +53,7 @@ pub(super) struct RustOrigin {
     /// The arguments with their brackets.
     pub(super) written: Extent,
     pub(super) call: Option<Arc<Call>>,
+    pub(super) function: usize,
     pub(super) runs: Vec<Run>,
     pub(super) last_template: Option<ArgumentSource>,
     pub(super) operands: Vec<OperandSource>,
@@ -137,6 +138,10 @@ impl Origin for RustOrigin {
             _ => None,
         };
         Call::locate(self.call.as_deref(), extent.as_ref().unwrap_or(&self.name))
+    }
+
+    fn function(&self) -> Option<usize> {
+        Some(self.function)
     }
 
     fn item(&self, name: &str) -> Option<Item> {

@@ -41,6 +41,8 @@ pub(super) struct Context {
 /// The function around a piece of code.
 #[derive(Default)]
 pub(super) struct Enclosing {
+    /// How many sites come before it, which tells it from the other functions that have any.
+    pub(super) first_site: usize,
     pub(super) facts: Function,
     pub(super) is_naked: bool,
     /// What `#[instruction_set]` says.

@@ -76,6 +76,25 @@ impl Assembled<'_> {
         self.labels_at(self.step(step).span, message)
     }
 
+    /// Whether an instruction or data follows the statement at `span`.
+    pub(crate) fn emits_after(&self, span: Span) -> bool {
+        let outermost = |span| self.context().sources().outermost(span).start;
+        self.listing.last_emission.is_some_and(|last| outermost(last) >= outermost(span))
+    }
+
+    /// Whether a compiler may keep its frame pointer in `reg`.
+    pub(crate) fn is_frame_pointer(&self, reg: Reg) -> bool {
+        let settings = &self.asm.settings;
+        let in_mode = |thumb| (self.machine.registers().frame_pointer)(&settings.target, thumb);
+        // Unless the CPU has only Thumb, GCC and clang may start in different instruction sets.
+        let other = if self.is_rust() || settings.target.is_thumb() {
+            settings.thumb
+        } else {
+            !settings.thumb
+        };
+        reg.bank == Bank::General && [in_mode(settings.thumb), in_mode(other)].contains(&reg.number)
+    }
+
     /// A symbol's name, with `%=` and operands as they were typed.
     pub(crate) fn typed_name(&self, name: &str) -> String {
         let operands = (0..self.asm.operands.len()).rev();
@@ -112,11 +131,13 @@ impl Assembled<'_> {
 
     /// Whether the compiler lets a block give up `reg`. rustc keeps its frame and base pointers.
     pub(crate) fn can_be_clobbered(&self, reg: Reg) -> bool {
-        let base_pointer = self.machine.registers().base_pointer;
-        let is_ordinary =
-            self.machine.register_class("reg").is_some_and(|it| it.registers.contains(reg))
-                || Some(reg) == self.machine.link_register();
-        reg.bank != Bank::General || !self.is_rust() || is_ordinary && reg.number != base_pointer
+        let registers = self.machine.registers();
+        let is_ordinary = !self.is_rust()
+            || Some(reg) == self.machine.link_register()
+            || reg.number != registers.base_pointer
+                && self.machine.register_class("reg").is_some_and(|it| it.registers.contains(reg));
+        let is_reserved = (registers.reserved)(&self.asm.settings.target).contains(&reg.number);
+        reg.bank != Bank::General || is_ordinary && !is_reserved && !self.is_frame_pointer(reg)
     }
 
     /// Whether a feature such as `avx` is known to be on.

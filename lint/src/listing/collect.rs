@@ -226,6 +226,8 @@ impl Streamer for Collector<'_> {
         self.mentions.push(symbol);
         if self.seen.insert(symbol) {
             self.listing.references.push((symbol, span));
+        } else if !self.is_full() {
+            self.listing.repeated_references.push((symbol, span));
         }
     }
 
@@ -246,7 +248,14 @@ impl Streamer for Collector<'_> {
         self.tables.end_table();
         let subsection = context.current_subsection();
         self.current = (section, subsection);
-        self.listing.sections.push(SectionEvent { change, section, subsection, span });
+        let steps_before = self.listing.steps.len();
+        self.listing.sections.push(SectionEvent {
+            change,
+            section,
+            subsection,
+            steps_before,
+            span,
+        });
     }
 
     fn instruction(&mut self, context: &Context, instruction: &Instruction) {
@@ -254,6 +263,7 @@ impl Streamer for Collector<'_> {
             return;
         }
         self.decode();
+        self.listing.last_emission = Some(instruction.span);
         let effects = self.machine.effects(instruction, context).unwrap_or_else(|why| {
             self.refused.push((instruction.span, why));
             Effects::default()
@@ -276,6 +286,9 @@ impl Streamer for Collector<'_> {
         let is_in_code = self.is_in_code(context);
         if is_in_code {
             self.data_in_code(context, data, span);
+        }
+        if !matches!(data, Data::Align { .. }) {
+            self.listing.last_emission = Some(span);
         }
         if matches!(data, Data::Integer { .. }) {
             self.listing.address_taken.extend(self.mentions.first());
@@ -300,6 +313,7 @@ impl Streamer for Collector<'_> {
 
     fn statement(&mut self, _: &Context, text: &[u8], span: Span) {
         self.mentions.clear();
+        self.listing.statements.extend((!self.is_full()).then_some(span));
         let mut words = text.split(u8::is_ascii_whitespace).filter(|word| !word.is_empty());
         match (words.next(), words.next()) {
             (Some(b".altmacro"), _) => self.listing.alternate_macros = Some(span),

@@ -158,11 +158,7 @@ fn check_borrowed(block: &Analysis<'_>, drafts: &mut Vec<Draft>) {
     for &(reg, restored, culprit) in &facts.restorations {
         let is_free = declared.writable(reg) == 0 && declared.living_in(reg).next().is_none();
         let is_put_back = || block.resumptions().all(|exit| facts.changed(&exit.state, reg) == 0);
-        if !is_free
-            || seen.contains(&reg)
-            || !facts.leaves(restored)
-            || !block.can_be_clobbered(reg) && !block.is_rust()
-        {
+        if !is_free || seen.contains(&reg) || !facts.leaves(restored) {
             continue;
         }
         seen.push(reg);

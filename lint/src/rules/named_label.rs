@@ -1,13 +1,14 @@
 //! A label that collides once the block is inlined or duplicated.
 
+use std::cmp::Ordering;
 use std::ops::Range;
 
-use asmlens_inline::block::{Edit, Kind, PieceKind};
+use asmlens_inline::block::{Edit, Kind, PieceKind, Place};
 use asmlens_targets::mc::{Span, Symbol};
 
 use crate::analysis::Items;
 use crate::assemble::Assembled;
-use crate::draft::Draft;
+use crate::draft::{Draft, Site};
 use crate::operands::UNIQUE_NUMBER;
 use crate::{Documentation, Rule, Safety, Severity};
 
@@ -53,7 +54,8 @@ pub(super) fn check(block: &Assembled<'_>, items: &Items<'_>, drafts: &mut Vec<D
         if is_guarded(block, &name) {
             continue;
         }
-        let is_exported = block.listing.exported.contains(&symbol) || items.get(&name).is_some();
+        let is_exported = block.listing.exported.contains(&symbol)
+            || block.source_name(symbol).is_some_and(|name| items.get(&name).is_some());
         let is_computed =
             block.template_range(span).is_some_and(|it| block.operands_in(&it).next().is_some());
         let number = numbers.next().unwrap_or(2);
@@ -64,13 +66,13 @@ pub(super) fn check(block: &Assembled<'_>, items: &Items<'_>, drafts: &mut Vec<D
         // Nothing tells whether another block counts on a label that this one does not use.
         let is_used = block.listing.references.iter().any(|&(used, _)| used == symbol);
         let safety = if is_used { Safety::Safe } else { Safety::Unsafe };
-        let edits = if is_exported { None } else { rename(block, &name, span, number) };
+        let edits = if is_exported { None } else { rename(block, symbol, span, number) };
         let message = format!(
             "the label `{}` is defined again in each copy of the block",
             block.typed_name(&name)
         );
         drafts.push(
-            Draft::new(Rule::NamedLabel, message)
+            Draft { symbol: Some(name), ..Draft::new(Rule::NamedLabel, message) }
                 .labels(block.labels_at(span, "a name for the whole file"))
                 .consequence("The build fails once the block is inlined, unrolled or cloned.")
                 .repair(repair)
@@ -136,23 +138,60 @@ fn words<'a>(block: &'a Assembled<'_>, word: &'a str) -> impl Iterator<Item = Ra
     })
 }
 
-/// The edits that make the label `name`, defined at `span`, unique.
-fn rename(block: &Assembled<'_>, name: &str, span: Span, number: u32) -> Option<Vec<Edit>> {
-    let definition = block.template_range(span)?;
-    let uses: Vec<Range<usize>> = words(block, name).collect();
-    // A label such as `loop` may also be a mnemonic.
-    let is_mnemonic =
-        block.listing.instructions().any(|(_, step)| step.mnemonic.eq_ignore_ascii_case(name));
-    if is_mnemonic || !uses.iter().any(|range| range.start == definition.start) {
+/// The edits that make the label `symbol`, defined at `span`, unique; `None` unless each
+/// occurrence of its name is known to be a use of it, or known not to be.
+fn rename(block: &Assembled<'_>, symbol: Symbol, span: Span, number: u32) -> Option<Vec<Edit>> {
+    let (listing, text) = (&block.listing, &block.asm.template.text);
+    let name = block.context().name(symbol).to_string();
+    let typed_at = |span| match block.typed_at(span)? {
+        Site::Own(Place::Template(range)) => Some(range),
+        _ => None,
+    };
+    let spelling = |span| typed_at(span).filter(|range| text.get(range.clone()) == Some(&name));
+    let definition = spelling(span)?;
+    let references = listing.references.iter().chain(&listing.repeated_references);
+    let references = references.filter(|&&(used, _)| used == symbol);
+    let mut uses = references.map(|&(_, span)| spelling(span)).collect::<Option<Vec<_>>>()?;
+    uses.push(definition.clone());
+    uses.sort_by_key(|range| range.start);
+    uses.dedup();
+
+    // The assembler reports neither comments nor the arms of a conditional that it passes over.
+    let is_all_read = !text.contains(".if") && !text.contains(".macro");
+    let is_other_word = |word: &Range<usize>| {
+        let mut statements = listing.statements.iter().filter_map(|&span| typed_at(span));
+        statements.find(|statement| statement.contains(&word.start)).map_or(
+            is_all_read,
+            |statement| {
+                let before = &text[statement.start..word.start];
+                let is_quoted =
+                    (before.matches('"').count() - before.matches("\\\"").count()) % 2 == 1;
+                before.is_empty() || is_quoted
+            },
+        )
+    };
+    let is_use =
+        |word: &Range<usize>| uses.binary_search_by_key(&word.start, |it| it.start).is_ok();
+    let mut others = words(block, &name).filter(|word| !is_use(word)).enumerate();
+    if !others.all(|(count, word)| count < MAX_LABELS && is_other_word(&word)) {
         return None;
     }
-    let edit = |range: Range<usize>| match range.start.cmp(&definition.start) {
-        _ if block.asm.kind == Kind::Extended && !block.is_rust() => {
-            Edit::ReplaceTemplate { range: range.end..range.end, text: "%=".into() }
-        }
-        std::cmp::Ordering::Less => Edit::ReplaceTemplate { range, text: format!("{number}f") },
-        std::cmp::Ordering::Equal => Edit::ReplaceTemplate { range, text: number.to_string() },
-        std::cmp::Ordering::Greater => Edit::ReplaceTemplate { range, text: format!("{number}b") },
+
+    // Without the underscore, `a1%=` in one copy could be `a%=` in another.
+    let suffix = if name.ends_with(|c: char| c.is_ascii_digit()) { "_%=" } else { "%=" };
+    let has_macros = text.contains(".macro");
+    let edit = |range: Range<usize>| {
+        let (range, text) = match range.start.cmp(&definition.start) {
+            _ if block.asm.kind == Kind::Extended && !block.is_rust() => {
+                (range.end..range.end, suffix.into())
+            }
+            // In a macro, the order of the text is not the order in which it is read.
+            _ if has_macros => return None,
+            Ordering::Less => (range, format!("{number}f")),
+            Ordering::Equal => (range, number.to_string()),
+            Ordering::Greater => (range, format!("{number}b")),
+        };
+        Some(Edit::ReplaceTemplate { range, text })
     };
-    Some(uses.into_iter().map(edit).collect())
+    uses.iter().cloned().map(edit).collect()
 }

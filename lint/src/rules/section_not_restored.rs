@@ -6,6 +6,7 @@ use asmlens_targets::mc::{SectionChange, SectionFlags};
 use crate::assemble::Assembled;
 use crate::draft::{Condition, Draft};
 use crate::listing::SectionEvent;
+use crate::safety::Reliance;
 use crate::{Documentation, Rule, Safety, Severity};
 
 pub(super) const DOCUMENTATION: Documentation = Documentation {
@@ -51,7 +52,7 @@ pub(super) fn check(block: &Assembled<'_>, drafts: &mut Vec<Draft>) {
         }
     }
     let Some(event) = now.current else { return };
-    let section = block.context().section(event.section);
+    let (last, section) = (event, block.context().section(event.section));
     // rustc names the section of whatever follows; GCC does after a function, and needs only code.
     let is_harmless = match block.asm.kind {
         Kind::FileScope => block.is_rust() || section.flags.contains(SectionFlags::EXECUTABLE),
@@ -72,17 +73,20 @@ pub(super) fn check(block: &Assembled<'_>, drafts: &mut Vec<Draft>) {
     };
     let message =
         format!("the block ends in section `{}`, not in the one where it began", section.name());
-    drafts.push(
-        Draft::new(Rule::SectionNotRestored, message)
-            .labels(block.labels_at(event.span, "never undone"))
-            .consequence("The code that the compiler prints next is assembled into that section.")
-            .repair(repair)
-            .fix(
-                Safety::Safe,
-                line.into_iter().flatten().map(|line| Edit::AppendLine(line.into())).take(1),
-            )
-            .only_if(Condition::NotRestoredLater),
-    );
+    let mut draft = Draft::new(Rule::SectionNotRestored, message)
+        .labels(block.labels_at(event.span, "never undone"))
+        .consequence("The code that the compiler prints next is assembled into that section.")
+        .repair(repair)
+        .fix(
+            Safety::Safe,
+            line.into_iter().flatten().map(|line| Edit::AppendLine(line.into())).take(1),
+        )
+        .only_if(Condition::NotRestoredLater);
+    // A switch that the block emits nothing after is meant for what follows it.
+    if !block.emits_after(last.span) {
+        draft.demote(Reliance::Purpose);
+    }
+    drafts.push(draft);
 }
 
 /// Whether the block's first change of section is a return from an earlier block's.

@@ -5,6 +5,7 @@ use asmlens_targets::mc::{Mode, Span};
 
 use crate::assemble::Assembled;
 use crate::draft::{Condition, Draft};
+use crate::safety::Reliance;
 use crate::{Documentation, Rule, Safety, Severity};
 
 pub(super) const DOCUMENTATION: Documentation = Documentation {
@@ -60,14 +61,21 @@ pub(super) fn check(block: &Assembled<'_>, drafts: &mut Vec<Draft>) {
 }
 
 fn draft(block: &Assembled<'_>, span: Span, leaked: &str, undo: &str) -> Draft {
-    Draft::new(Rule::SyntaxNotRestored, format!("`{leaked}` is still in force when the block ends"))
-        .labels(block.labels_at(span, "never undone"))
-        .consequence(
-            "The code that the compiler prints next fails to assemble, or means something else.",
-        )
-        .repair(format!("end the block with `{undo}`"))
-        .fix(Safety::Safe, [Edit::AppendLine(undo.into())])
-        .only_if(Condition::NotRestoredLater)
+    let mut draft = Draft::new(
+        Rule::SyntaxNotRestored,
+        format!("`{leaked}` is still in force when the block ends"),
+    )
+    .labels(block.labels_at(span, "never undone"))
+    .consequence(
+        "The code that the compiler prints next fails to assemble, or means something else.",
+    )
+    .repair(format!("end the block with `{undo}`"))
+    .fix(Safety::Safe, [Edit::AppendLine(undo.into())])
+    .only_if(Condition::NotRestoredLater);
+    if !block.emits_after(span) {
+        draft.demote(Reliance::Purpose);
+    }
+    draft
 }
 
 /// Whether the block only sets the mode that it would be in anyway.

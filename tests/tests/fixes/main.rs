@@ -4,6 +4,7 @@ mod convergence;
 mod files;
 mod fixtures;
 mod formats;
+mod grades;
 mod inputs;
 
 /// Overwrites rdx without saying so.

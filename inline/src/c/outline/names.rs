@@ -15,6 +15,10 @@ pub(in crate::c) struct ScopeId(u32);
 
 impl ScopeId {
     pub(in crate::c) const FILE: Self = Self(0);
+
+    pub(in crate::c) fn index(self) -> usize {
+        self.0 as usize
+    }
     /// A block in which nothing is known.
     pub(in crate::c) const LOST: Self = Self(1);
 }

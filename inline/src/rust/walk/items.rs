@@ -137,7 +137,7 @@ impl Walker<'_, '_> {
             self.declare_symbol(&signature.ident, kind, Some(&attributes));
         }
         let Some(body) = body else { return };
-        self.context.function = Rc::new(function);
+        self.context.function = Rc::new(Enclosing { first_site: self.sites.len(), ..function });
         self.declare_generics(&signature.generics);
         for input in &signature.inputs {
             self.deeper(|walker| walker.parameter(input));
@@ -285,7 +285,7 @@ fn describe(attributes: &Attributes, signature: &syn::Signature, result: Shape) 
             .collect(),
     };
     let is_thumb = attributes.has("instruction_set").then(|| mentions("instruction_set", "t32"));
-    Enclosing { facts, is_naked: attributes.has("naked"), is_thumb, result }
+    Enclosing { first_site: 0, facts, is_naked: attributes.has("naked"), is_thumb, result }
 }
 
 /// The expressions whose value is the value of `block`.
