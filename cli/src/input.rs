@@ -9,7 +9,6 @@ use asmlens_lto::file::FileKind;
 use asmlens_targets::mc::{
     Contents, has_only_carriage_returns, wide_encoding, without_byte_order_mark,
 };
-use filebuffer::FileBuffer;
 use serde::de::DeserializeOwned;
 
 use crate::status::{At, Failure, Result};
@@ -59,7 +58,7 @@ impl Input {
             io::stdin().read_to_end(&mut bytes).at("<stdin>")?;
             ("<stdin>".into(), bytes.into())
         } else {
-            (path.display().to_string(), map_or_read(path).at(path)?)
+            (path.display().to_string(), fs::read(path).at(path)?.into())
         };
         Ok(Self { path: path.into(), name, bytes })
     }
@@ -97,20 +96,6 @@ impl Input {
             _ => Ok(Kind::from_extension(&self.path).unwrap_or(Kind::Assembly)),
         }
     }
-}
-
-/// A large file is mapped, as linkers map theirs, since copying it would take much of the run's
-/// time. Not on Windows, where a mapped file cannot be replaced by an output.
-pub(crate) fn map_or_read(path: &Path) -> io::Result<Contents> {
-    const WORTH_MAPPING: u64 = 256 << 10;
-    let is_large = size_of_regular_file(path).is_ok_and(|size| size >= WORTH_MAPPING);
-    if cfg!(unix)
-        && is_large
-        && let Ok(mapped) = FileBuffer::open(path)
-    {
-        return Ok(Contents::held_by(mapped));
-    }
-    fs::read(path).map(Contents::from)
 }
 
 /// Reads a file that some input names.

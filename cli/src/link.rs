@@ -2,7 +2,6 @@
 
 mod machine;
 mod report;
-mod session;
 
 pub(crate) use self::machine::Machine;
 pub(crate) use self::report::{json, print_repairs, print_warnings, write_hazards};

@@ -15,6 +15,7 @@ mod place;
 mod preprocess;
 mod render;
 mod rewrite;
+mod signals;
 mod status;
 mod table;
 mod terminal;

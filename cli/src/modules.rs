@@ -2,8 +2,9 @@
 
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::Command;
 
+use asmlens_driver::process::{self, Scratch};
 use asmlens_lto::{DumpRequest, Host, Module, Reader};
 use asmlens_targets::{Assembler, Triple};
 
@@ -29,16 +30,13 @@ impl Host for AssemblyOptions {
         programs.retain(|name| folders.iter().any(|folder| folder.join(file(name)).is_file()));
         programs.first()?;
         // It leaves a stray file in the folder that it runs in.
-        let folder = tempfile::tempdir().ok()?;
+        let folder = Scratch::new().ok()?;
         std::fs::File::create(folder.path().join("unit.o")).ok()?.write_all(request.object).ok()?;
         programs.into_iter().find_map(|program| {
             let mut command = Command::new(program);
-            command
-                .args(&request.arguments)
-                .arg("unit.o")
-                .current_dir(&folder)
-                .stdin(Stdio::null());
-            let output = command.output().ok().filter(|output| output.status.success())?;
+            command.args(&request.arguments).arg("unit.o").current_dir(folder.path());
+            let output =
+                process::output(&mut command, &[]).ok().filter(|output| output.status.success())?;
             Some([output.stdout, output.stderr].concat())
         })
     }

@@ -1,11 +1,14 @@
 //! Results: on standard output, or in a file that is replaced in one step.
 
+mod guard;
+
 use std::fs;
 use std::io::{self, BufWriter, ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
 use tempfile::TempPath;
 
+pub(crate) use self::guard::Product;
 use crate::status::{At, Result};
 
 /// As many symbolic links as Linux follows.

@@ -11,8 +11,9 @@ use asmlens_lto::{ModuleSet, Reader, RestrictError};
 
 use crate::assembly::AssemblyOptions;
 use crate::input::Input;
+use crate::output::{self, Product};
 use crate::status::{At, Failure, Result, Status};
-use crate::{output, render, terminal};
+use crate::{render, terminal};
 
 /// Files to rewrite, and where to.
 pub(crate) struct Job<'a> {
@@ -30,6 +31,12 @@ impl Job<'_> {
         change: impl FnOnce(&mut ModuleSet<'_>) -> Result<(), RestrictError>,
     ) -> Result<Status> {
         let outputs = self.outputs()?;
+        for (output, input) in outputs.iter().zip(self.inputs) {
+            // A file may be rewritten in place.
+            if !same_file::is_same_file(input, output).unwrap_or(false) {
+                Product::Bitcode.check_destination(output, self.inputs)?;
+            }
+        }
         let inputs = self.inputs.iter().map(|path| read(path)).collect::<Result<Vec<_>>>()?;
         let target = self.assembly.triple()?;
         let mut set = ModuleSet::new(Reader::new(self.assembly).with_target(target.as_ref()));

@@ -81,6 +81,12 @@ impl From<io::Error> for Failure {
     }
 }
 
+impl From<asmlens_driver::response::Error> for Failure {
+    fn from((path, cause): asmlens_driver::response::Error) -> Self {
+        Self::at(path, cause)
+    }
+}
+
 /// Turns any error into a [`Failure`] that names the file: `fs::read(path).at(path)?`.
 pub(crate) trait At<T> {
     fn at(self, path: impl AsRef<Path>) -> Result<T>;

@@ -30,6 +30,7 @@ mod name;
 mod native;
 mod preserve;
 mod restrict;
+mod runtime;
 mod symbol;
 mod template;
 

@@ -15,7 +15,6 @@ mod exports;
 mod hazards;
 mod host;
 mod inputs;
-mod nesting;
 mod plan;
 mod program;
 mod repair;

@@ -1,7 +1,7 @@
 //! `asmlens expand`: the assembly after macros, repeats and conditionals.
 
 use std::io::{self, IsTerminal, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use asmlens_targets::effects::Unmatched;
 use asmlens_targets::mc::{Context, Instruction, Printer, Span, Streamer, Symbol};
@@ -9,8 +9,9 @@ use asmlens_targets::{Assembler, x86};
 
 use crate::assembly::{AssemblyOptions, Text, limits_for_matching};
 use crate::input::Input;
+use crate::output::{self, Product};
 use crate::status::{Failure, Result, Status};
-use crate::{output, render, terminal};
+use crate::{render, terminal};
 
 #[derive(clap::Args)]
 pub(crate) struct Arguments {
@@ -33,6 +34,11 @@ pub(crate) struct Arguments {
 pub(crate) fn run(arguments: Arguments) -> Result<Status> {
     let Arguments { input, show_encoding, output, assembly } = arguments;
     let text = assembly.text(Input::read(&input)?)?;
+    if let Some(path) = &output {
+        let included = is_included(path, &text.bytes).then_some(path);
+        Product::Expansion
+            .check_destination(path, &Vec::from_iter([&input].into_iter().chain(included)))?;
+    }
     if show_encoding && !text.triple.cpu().assembly.has_encoder {
         let message = format!("`--show-encoding` is for x86, but the target is `{}`", text.triple);
         return Err(Failure::new(message));
@@ -58,6 +64,17 @@ pub(crate) fn run(arguments: Arguments) -> Result<Status> {
         None => {}
     }
     Ok(status)
+}
+
+/// Whether a line marker, an `.include` or an `.incbin` names a file of this name.
+fn is_included(path: &Path, text: &[u8]) -> bool {
+    let name = path.file_name().unwrap_or_default().display();
+    let has = |line: &[u8], part: &str| memchr::memmem::find(line, part.as_bytes()).is_some();
+    let spellings = [format!("\"{name}\""), format!("/{name}\"")];
+    let mut lines = text.split(|&byte| byte == b'\n');
+    lines.any(|line| {
+        (line.starts_with(b"# ") || has(line, ".inc")) && spellings.iter().any(|it| has(line, it))
+    })
 }
 
 fn print(

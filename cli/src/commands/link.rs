@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use asmlens_lto::link::{Command, Link};
 
 use crate::link::{self, Machine};
-use crate::output;
+use crate::output::{self, Product};
 use crate::status::{Failure, Result, Status};
 
 #[derive(clap::Args)]
@@ -44,6 +44,9 @@ impl Arguments {
 }
 
 pub(crate) fn run(arguments: Arguments) -> Result<Status> {
+    if let Some(path) = &arguments.report {
+        Product::LinkReport.check_destination(path, &arguments.command)?;
+    }
     let machine = Machine::default();
     let command = Command::parse(&arguments.command, &machine);
     if command.links() && command.reads_standard_input() {

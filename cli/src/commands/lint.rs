@@ -36,6 +36,9 @@ pub(crate) struct Arguments {
 
 pub(crate) fn run(mut arguments: Arguments) -> Result<Status> {
     arguments.options.take_paths_from_flags();
+    if let Some(path) = &arguments.write_baseline {
+        output::Product::Baseline.check_destination(path, &arguments.options.paths)?;
+    }
     let config = Config::for_run(&arguments.options)?;
     let uses_own = !arguments.no_baseline && arguments.write_baseline.is_none();
     let baseline = arguments.baseline.as_ref().or(config.baseline.as_ref().filter(|_| uses_own));

@@ -55,6 +55,10 @@ impl Command {
     }
 
     pub(crate) fn run(self) -> Result<Status> {
+        // Most runs of `link` only start the command, and would pay for a thread.
+        if !matches!(self, Self::Link(_)) {
+            crate::signals::watch();
+        }
         match self {
             Self::Lint(arguments) => lint::run(*arguments),
             Self::Symbols(arguments) => symbols::run(arguments),

@@ -5,15 +5,16 @@ use std::ffi::OsString;
 use std::fs::{self, File};
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
-use std::process::{Command, Output, Stdio};
+use std::process::{Command, Output};
 
+use asmlens_driver::process::{self, Scratch};
 use asmlens_lto::link::Host;
 use asmlens_targets::asmparser::{self, Loader, SearchPath};
 use asmlens_targets::{Assembler, Triple};
 use filebuffer::FileBuffer;
 use typed_arena::Arena;
 
-use super::session::{self, Session};
+use crate::signals;
 use crate::status::{Failure, Result, Status};
 
 /// A larger file is mapped, since most of an archive or a shared library is never looked at.
@@ -27,39 +28,39 @@ const NOT_EXECUTABLE: u8 = 126;
 pub(crate) struct Machine {
     copied: Arena<Vec<u8>>,
     mapped: Arena<FileBuffer>,
-    session: Session,
+    scratch: OnceCell<Scratch>,
     folders: Cell<usize>,
-    standard_input: OnceCell<PathBuf>,
+    standard_input: OnceCell<Vec<u8>>,
 }
 
 impl Machine {
-    /// Keeps standard input in a file, so that each helper and the command can all read it.
+    /// Keeps standard input, so that each helper and the command can all read it.
     pub(crate) fn save_standard_input(&self) -> io::Result<()> {
         let mut bytes = Vec::new();
         io::stdin().read_to_end(&mut bytes)?;
-        let path = self.temporary_folder()?.join("stdin");
-        self.write(&path, &bytes)?;
-        self.standard_input.get_or_init(|| path);
+        self.standard_input.get_or_init(|| bytes);
         Ok(())
     }
 
-    fn command(&self, words: &[OsString], input: Stdio) -> io::Result<Command> {
+    /// The user's command, with the user's standard input.
+    fn command(&self, words: &[OsString]) -> io::Result<Command> {
         let mut command = Command::new(words.first().ok_or(io::ErrorKind::InvalidInput)?);
-        let saved = self.standard_input.get().map(File::open).transpose()?;
-        command.args(&words[1..]).stdin(saved.map_or(input, Stdio::from));
+        if let Some(bytes) = self.standard_input.get() {
+            let path = self.temporary_folder()?.join("stdin");
+            fs::write(&path, bytes)?;
+            command.stdin(File::open(path)?);
+        }
+        command.args(&words[1..]);
         Ok(command)
     }
 
     /// Runs the link, and ends as it does. If it needs no temporary file, it takes this process's place.
     pub(crate) fn finish(&self, words: &[OsString], is_repaired: bool) -> Result<Status> {
-        let outcome = self.command(words, Stdio::inherit()).and_then(|mut command| {
+        let outcome = self.command(words).and_then(|mut command| {
             if !is_repaired || self.folders.get() == 0 {
-                self.session.clean_up();
-                return session::replace_process(&mut command);
+                return signals::replace_process(&mut command);
             }
-            let status = self.session.run(&mut command)?.status;
-            self.session.clean_up();
-            Ok(session::end_like(status))
+            Ok(signals::end_like(signals::run_in_foreground(&mut command)?.status))
         });
         Ok(Status::Child(outcome.unwrap_or_else(|error| {
             let code =
@@ -77,7 +78,10 @@ impl Host for Machine {
             _ if path == "/dev/null" => Ok(&[]),
             _ if !metadata.is_file() => Err(io::Error::other("not a regular file")),
             ..=MAX_COPIED_BYTES => Ok(self.copied.alloc(fs::read(path)?)),
-            _ => Ok(self.mapped.alloc(FileBuffer::open(path)?)),
+            _ => {
+                signals::fail_on_truncated_mapping();
+                Ok(self.mapped.alloc(FileBuffer::open(path)?))
+            }
         }
     }
 
@@ -101,15 +105,18 @@ impl Host for Machine {
     }
 
     fn temporary_folder(&self) -> io::Result<PathBuf> {
+        signals::watch();
+        let scratch = match self.scratch.get() {
+            Some(scratch) => scratch,
+            None => Scratch::new().map(|new| self.scratch.get_or_init(|| new))?,
+        };
         self.folders.set(self.folders.get() + 1);
-        self.session.with_folder(|root| {
-            let folder = root.join(self.folders.get().to_string());
-            fs::create_dir(&folder).map(|()| folder)
-        })
+        let folder = scratch.path().join(self.folders.get().to_string());
+        fs::create_dir(&folder).map(|()| folder)
     }
 
     fn write(&self, path: &Path, contents: &[u8]) -> io::Result<()> {
-        self.session.with_folder(|_| fs::write(path, contents))
+        fs::write(path, contents)
     }
 
     fn assembler(&self, triple: &Triple, folders: &[PathBuf]) -> Assembler {
@@ -119,11 +126,10 @@ impl Host for Machine {
     }
 
     fn run(&self, words: &[OsString], folder: Option<&Path>) -> io::Result<Output> {
-        let mut command = self.command(words, Stdio::null())?;
-        if let Some(folder) = folder {
-            command.current_dir(folder);
-        }
-        self.session.run(command.stdout(Stdio::piped()).stderr(Stdio::piped()))
+        signals::watch();
+        let mut command = Command::new(words.first().ok_or(io::ErrorKind::InvalidInput)?);
+        command.args(&words[1..]).current_dir(folder.unwrap_or(".".as_ref()));
+        process::output(&mut command, self.standard_input.get().map_or(&[], Vec::as_slice))
     }
 }
 

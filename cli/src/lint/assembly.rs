@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use asmlens_driver::flags;
 use asmlens_inline::c::settings;
 use asmlens_lint::{FileCheck, Rule};
 use asmlens_targets::asmparser::SearchPath;
@@ -12,7 +13,7 @@ use super::work::Task;
 use super::{Session, c, whole_file};
 use crate::assembly::limits_for_matching;
 use crate::input::{self, Input, Kind};
-use crate::preprocess::{Language, flags};
+use crate::preprocess::Language;
 use crate::status::{Failure, Result};
 
 pub(super) fn check(

@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use asmlens_driver::flags;
 use asmlens_inline::c;
 use asmlens_targets::Triple;
 
@@ -9,7 +10,7 @@ use super::Session;
 use super::results::Outcome;
 use super::work::Task;
 use crate::input::{self, Input};
-use crate::preprocess::{Language, flags};
+use crate::preprocess::Language;
 use crate::status::Result;
 
 /// What compilers call their standard input.

@@ -3,11 +3,12 @@
 use std::num::NonZero;
 use std::path::{Path, PathBuf};
 
+use asmlens_driver::{flags, response};
+
 use super::code::Code;
 use super::config;
 use super::work::kind_of_language;
 use crate::input::Kind;
-use crate::preprocess::{flags, response};
 use crate::status::{Failure, Result};
 
 #[derive(clap::Args, Default)]

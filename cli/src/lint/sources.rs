@@ -163,11 +163,7 @@ impl Source {
     }
 
     fn load(&self) -> io::Result<Contents> {
-        // Only a copy stays as it was while an editor, or `--fix`, changes the file.
-        match input::is_preprocessed(&self.path) {
-            true => checked_size(&self.path).and_then(|_| input::map_or_read(&self.path)),
-            false => read_file(&self.path).map(Contents::from),
-        }
+        read_file(&self.path).map(Contents::from)
     }
 }
 

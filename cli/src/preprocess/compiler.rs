@@ -3,9 +3,10 @@
 use std::collections::BTreeMap;
 use std::env;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::Command;
 use std::sync::{Mutex, OnceLock, PoisonError};
 
+use asmlens_driver::{Compilation, launcher, process};
 use asmlens_targets::{Arch, Os, Triple};
 
 use super::Language;
@@ -27,7 +28,7 @@ impl Compiler {
         type Command = (PathBuf, Vec<String>);
         static KNOWN: Mutex<BTreeMap<Command, Option<Compiler>>> = Mutex::new(BTreeMap::new());
 
-        let (program, arguments) = super::flags::without_launchers(words).split_first()?;
+        let (program, arguments) = launcher::skip(words).split_first()?;
         let mut program = PathBuf::from(program);
         if program.components().count() > 1 {
             program = std::path::absolute(folder.unwrap_or(Path::new(".")).join(program)).ok()?;
@@ -39,8 +40,8 @@ impl Compiler {
 
     fn ask(program: &Path, arguments: &[String]) -> Option<Self> {
         let mut command = Command::new(program);
-        command.args(arguments).arg("-v").env("LC_ALL", "C").stdin(Stdio::null());
-        let output = command.output().ok()?;
+        command.args(arguments).arg("-v").env("LC_ALL", "C");
+        let output = process::output(&mut command, &[]).ok()?;
         let text = String::from_utf8_lossy(&output.stderr);
         Some(Self {
             program: program.to_owned(),
@@ -86,16 +87,14 @@ impl Compiler {
         self.program.file_name().unwrap_or_default().to_string_lossy().into_owned()
     }
 
-    pub(super) fn command(&self, folder: Option<&Path>) -> Command {
-        let mut command = Command::new(&self.program);
-        command.args(&self.leading_arguments);
-        // Messages are read for their words, and these variables make GCC write files.
-        command.env("LC_ALL", "C").env_remove("DEPENDENCIES_OUTPUT");
-        command.env_remove("SUNPRO_DEPENDENCIES").env("CCACHE_DISABLE", "1");
-        if let Some(folder) = folder {
-            command.current_dir(folder);
+    /// A run with no flags, in the current folder.
+    pub(super) fn compilation(&self, language: Language) -> Compilation {
+        Compilation {
+            program: self.program.clone(),
+            subcommand: self.leading_arguments.clone(),
+            language: language.name().into(),
+            ..Compilation::default()
         }
-        command
     }
 }
 

@@ -1,10 +1,9 @@
 //! Headers that stand in for a cross target's missing C library.
 
 use std::path::Path;
-use std::process::Stdio;
 use std::{fmt, fs, io};
 
-use tempfile::TempDir;
+use asmlens_driver::process::Scratch;
 
 use super::Language;
 use super::compiler::Compiler;
@@ -28,7 +27,7 @@ pub(super) enum StandIn {
 /// Flags that select the headers, valid for as long as this lives.
 pub(super) struct Headers {
     pub(super) flags: Vec<String>,
-    _shims: Option<TempDir>,
+    _shims: Option<Scratch>,
 }
 
 impl StandIn {
@@ -39,7 +38,7 @@ impl StandIn {
         if let Self::Freestanding = self {
             return Ok(Headers { flags: vec!["-ffreestanding".into()], _shims: None });
         }
-        let shims = tempfile::tempdir()?;
+        let shims = Scratch::new()?;
         for (name, text) in SHIMS {
             let path = shims.path().join(name);
             fs::create_dir_all(path.parent().unwrap_or(Path::new("")))?;
@@ -62,10 +61,9 @@ impl fmt::Display for StandIn {
 
 /// Where the host's compiler looks for `<headers>`.
 fn host_folders(language: Language) -> Vec<String> {
-    let output = Compiler::default_for(language).ok().and_then(|compiler| {
-        let arguments = ["-E", "-v", "-x", language.name(), "-"];
-        compiler.command(None).args(arguments).stdin(Stdio::null()).output().ok()
-    });
+    let compiler = Compiler::default_for(language).ok();
+    let output =
+        compiler.and_then(|it| it.compilation(language).preprocess(&["-v"], Some(&[])).ok());
     let text = output.map(|output| String::from_utf8_lossy(&output.stderr).into_owned());
     let lines = text.iter().flat_map(|text| text.lines());
     let list = lines.skip_while(|line| !line.starts_with("#include <...>")).skip(1);

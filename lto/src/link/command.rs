@@ -3,17 +3,17 @@
 mod darwin;
 mod driver;
 mod gnu;
-pub(super) mod response;
 mod tool;
 
 use std::ffi::OsString;
 use std::ops::Range;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+
+use asmlens_driver::response::{self, Nesting};
 
 pub(super) use self::tool::{Family, Linker, Tool};
 use super::Warning;
 use super::host::{self, Host};
-use super::nesting::Nesting;
 use crate::Name;
 
 /// A command that may or may not link.
@@ -205,6 +205,23 @@ impl Command {
     pub fn reads_standard_input(&self) -> bool {
         let is_stdin = |path: &PathBuf| matches!(host::bytes(path), b"-" | b"/dev/stdin");
         self.inputs.iter().any(|input| matches!(&input.source, Source::Code(p, _) if is_stdin(p)))
+    }
+
+    /// Adds `argument` to `words`, or for `@FILE` the arguments in the file.
+    fn expand(
+        &mut self,
+        argument: Vec<u8>,
+        split: fn(&[u8]) -> Vec<Vec<u8>>,
+        host: &dyn Host,
+        words: &mut Vec<Vec<u8>>,
+    ) {
+        if self.lists.has_failed() && argument.starts_with(b"@") {
+            return;
+        }
+        let read = |path: &Path| Ok((host::identity(host, path), host.read(path)?.to_vec()));
+        if let Err((path, error)) = self.lists.expand(argument, split, &read, words) {
+            self.warnings.push(Warning::io(&path, &error));
+        }
     }
 
     pub(super) fn is_driver(&self) -> bool {

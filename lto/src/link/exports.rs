@@ -1,6 +1,8 @@
 //! Version scripts and lists of symbols: what the output exports.
 
-use super::command::{Command, ExportList, Linker, Output, response};
+use asmlens_driver::response;
+
+use super::command::{Command, ExportList, Linker, Output};
 use super::script::{Token, tokens};
 use super::{Host, Warning};
 

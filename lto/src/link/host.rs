@@ -7,6 +7,7 @@ use std::process::Output;
 
 use asmlens_targets::mc::wide_encoding;
 use asmlens_targets::{Assembler, Triple};
+use bstr::ByteSlice;
 
 /// Files and programs, as the link command will find them.
 ///
@@ -71,6 +72,11 @@ pub(super) fn refuse_wide_text(text: &[u8]) -> io::Result<()> {
     wide_encoding(text).map(refusal).map_or(Ok(()), Err)
 }
 
+/// One path for all the ways to name a file.
+pub(super) fn identity(host: &dyn Host, path: &Path) -> PathBuf {
+    host.canonical(path).unwrap_or_else(|| path.into())
+}
+
 /// Where `program` is, by the shell's rules. Symbolic links are not followed.
 pub(super) fn locate(host: &dyn Host, program: &OsStr) -> Option<PathBuf> {
     let program = Path::new(program);
@@ -110,10 +116,7 @@ pub(super) fn stash(host: &dyn Host, name: &Path, contents: &[u8]) -> io::Result
 
 /// Bytes from a file as a word of a command.
 pub(super) fn word(bytes: &[u8]) -> OsString {
-    #[cfg(unix)]
-    return <OsStr as std::os::unix::ffi::OsStrExt>::from_bytes(bytes).into();
-    #[cfg(not(unix))]
-    return String::from_utf8_lossy(bytes).into_owned().into();
+    bytes.to_os_str_lossy().into()
 }
 
 /// Bytes from a file as a path.

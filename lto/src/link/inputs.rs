@@ -4,11 +4,11 @@ use std::cell::{OnceCell, RefCell};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
+use asmlens_driver::response::Nesting;
 use rustc_hash::FxHashMap;
 
 use super::command::{Command, Family, Linker, Source, State, Tool};
 use super::host::{self, Host};
-use super::nesting::Nesting;
 use super::resolve::Claim;
 use super::script::Script;
 use super::search::Search;
@@ -256,13 +256,15 @@ impl<'a> Loader<'a> {
         let script = host::refuse_wide_text(text)
             .map_err(|error| Warning::io(path, &error))
             .and_then(|()| Script::parse(text).ok_or_else(|| Warning::new(path.display(), cause)));
-        let entered =
-            script.and_then(|it| self.scripts.enter(self.host, path, text.len()).map(|()| it));
+        let entered = script.and_then(|script| {
+            let entered = self.scripts.enter(host::identity(self.host, path), text.len());
+            entered.map(|()| script).map_err(|error| Warning::io(path, &error))
+        });
         let Ok(script) = entered.map_err(|warning| self.warn(warning)) else { return false };
         self.inputs.roots.extend(script.roots);
         script.library_folders.iter().for_each(|folder| self.search.add_folder(folder));
         for (name, grouped) in script.inputs {
-            if self.scripts.has_given_up() {
+            if self.scripts.has_failed() {
                 break;
             }
             let own_group =

@@ -6,8 +6,9 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use asmlens_bitcode::{BitcodeFile, Edits};
+use asmlens_driver::response;
 
-use super::command::{Command, Linker, Role, Source, Word, response};
+use super::command::{Command, Linker, Role, Source, Word};
 use super::inputs::{Entry, File, Inputs, ObjectId};
 use super::plan::{self, Change, Plan};
 use super::unit::Unit;
@@ -40,7 +41,11 @@ pub(super) fn apply(
         }
     };
     if written.iter().map(|word| word.len() + 1).sum::<usize>() > MAX_ARGUMENT_BYTES {
-        let file = host::stash(host, "arguments".as_ref(), &response::join(&written))?;
+        let file = host::stash(
+            host,
+            "arguments".as_ref(),
+            &response::join(written.iter().map(host::bytes)),
+        )?;
         arguments.push(host::word(&[b"@", host::bytes(&file)].concat()));
     } else {
         arguments.extend(written);

@@ -4,13 +4,15 @@ use std::ffi::OsString;
 use std::io;
 use std::path::{Path, PathBuf};
 
+use asmlens_driver::flags;
+
 use super::command::{Command, Family, Linker, Tool, Word};
 use super::plan::Native;
 use super::unit::{Engine, Unit};
 use super::{Host, host};
 
 fn starts_with_any(word: &[u8], starts: &str) -> bool {
-    starts.split(' ').any(|start| word.starts_with(start.as_bytes()))
+    flags::has_prefix(starts, word)
 }
 
 /// The driver with those of its options that `keep` accepts.
@@ -21,8 +23,9 @@ fn driver(command: &Command, keep: impl Fn(&[u8]) -> bool) -> Vec<OsString> {
 
 /// The driver, set to read one source and to write nothing beside its output.
 fn for_source(command: &Command, source: &Path, language: Option<&[u8]>) -> Vec<OsString> {
-    let side_effects = "-M -Wp,-M -save-temps --save-temps -dump -fdump- -ftime-trace -aux-info -serialize- --serialize-";
-    let mut words = driver(command, |option| !starts_with_any(option, side_effects));
+    let own: Vec<_> = command.own_options().flatten().map(|word| word.text.clone()).collect();
+    let mut words = command.program.clone();
+    words.extend(flags::without_outputs(&own).iter().map(|word| host::word(word)));
     words.push("-Wno-unused-command-line-argument".into());
     words.extend(language.into_iter().flat_map(|language| ["-x".into(), host::word(language)]));
     words.push(source.into());

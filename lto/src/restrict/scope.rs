@@ -1,23 +1,16 @@
 //! Deciding which definitions become internal.
 
 use asmlens_bitcode::{self as ir, DllStorage, Edits, GlobalId, GlobalKind, Linkage};
+use asmlens_driver::flags::has_prefix;
 use rustc_hash::FxHashSet;
 
 use super::index::{Index, Unit};
 use super::{RestrictError, in_file};
+use crate::runtime::is_runtime_symbol;
 use crate::{Name, Origin};
 
-/// What code generation refers to, after the optimiser has dropped whatever looked unused.
-const USED_BY_CODE_GENERATION: [&[u8]; 8] = [
-    b"__ssp_canary_word",
-    b"__stack_chk_fail",
-    b"__stack_chk_guard",
-    b"bcmp",
-    b"memcmp",
-    b"memcpy",
-    b"memmove",
-    b"memset",
-];
+/// Sections that a compiler names for data that only its own code refers to.
+const COMPILERS_OWN_SECTIONS: &str = ".debug .xdata .rdata";
 
 pub(super) fn restrict(
     index: &Index<'_, '_>,
@@ -30,6 +23,9 @@ pub(super) fn restrict(
         symbols.map(|symbol| unit.module.answers_to(&symbol.name)).chain(unit.external_asm_needs())
     });
     visible.extend(must_preserve.iter().map(|name| &**name));
+    // `--wrap` binds `__real_NAME` to `NAME`, and `NAME` to `__wrap_NAME`.
+    let names = index.units.iter().flat_map(|unit| &unit.module.symbols);
+    visible.extend(names.filter_map(|symbol| symbol.name.strip_prefix(b"__real_")));
     let mut cfi_names = FxHashSet::default();
     for unit in &index.units {
         cfi_names.extend(unit.ir.cfi_names().map_err(|cause| in_file(&unit.module.name, cause))?);
@@ -63,7 +59,10 @@ fn to_internalize(
         let name = unit.name(id);
         let is_needed = visible.contains(name) || visible.contains(unit.module.answers_to(name));
         !global.linkage.is_local()
-            && (is_needed || used.contains(&id) || versioned.contains(name) || must_stay(global))
+            && (is_needed
+                || used.contains(&id)
+                || versioned.contains(name)
+                || must_stay(unit.ir, global))
     };
 
     // The linker takes a comdat whole, so one visible member keeps all of them as they are.
@@ -82,12 +81,15 @@ fn to_internalize(
 }
 
 /// Whether something that no module shows depends on the global's linkage.
-fn must_stay(global: &ir::Global<'_>) -> bool {
+fn must_stay(module: &ir::Module<'_>, global: &ir::Global<'_>) -> bool {
+    let section = global.section.and_then(|index| module.sections.get(index as usize));
     global.is_undefined()
         || global.is_intrinsic()
         || global.linkage == Linkage::Appending
         || global.dll_storage == DllStorage::Export
         || global.variable().is_some_and(|variable| variable.externally_initialized)
         || matches!(global.kind, GlobalKind::IFunc(_))
-        || USED_BY_CODE_GENERATION.contains(&global.name)
+        || is_runtime_symbol(global.name)
+        // The linker may gather it for `__start_NAME`, a table of constructors or a script's `KEEP`.
+        || section.is_some_and(|name| !has_prefix(COMPILERS_OWN_SECTIONS, name))
 }

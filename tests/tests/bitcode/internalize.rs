@@ -118,3 +118,38 @@ fn keep_files_may_come_from_any_editor() {
     let outcome = bench.shell("$ASMLENS internalize in.bc --keep-file list -o out.bc");
     assert!(outcome.status == 2 && outcome.stderr.contains("UTF-16"), "{outcome:?}");
 }
+
+#[test]
+fn what_the_linker_gathers_or_code_generation_calls_stays() {
+    let Some(bench) = Bench::new() else { return };
+    bench.write(
+        "a.c",
+        r#"int entry __attribute__((section("table"))) = 1;
+           extern int __start_table[], __stop_table[];
+           volatile int divisions;
+           __int128 __divti3(__int128 a, __int128 b) { return ++divisions; }
+           volatile __int128 big = (__int128)1 << 100;
+           int main(void) { big /= big; return __stop_table - __start_table + divisions - 2; }"#,
+    );
+    bench.run("clang-22 -O2 -flto -c a.c && $ASMLENS internalize a.o --keep main -o a.o");
+    bench.run(&format!("{LINK} -O2 a.o && ./a.out"));
+}
+
+/// LLVM's table also has C functions that it only recognises, and never emits a call to.
+#[test]
+fn each_runtime_routine_of_llvm_stays() {
+    let Some(bench) = Bench::new() else { return };
+    let table = bench.run("cat $(llvm-config-22 --includedir)/llvm/IR/RuntimeLibcalls.inc");
+    let (_, names) = table.split_once("RuntimeLibcallImplNameTableStorage[] =").unwrap();
+    let names =
+        names.lines().skip(2).map_while(|it| it.trim().strip_prefix('"')?.strip_suffix("\\0\""));
+    let names: std::collections::BTreeSet<_> = names.collect();
+    assert!(names.len() > 2000);
+    bench.assemble(
+        "in",
+        &names.iter().map(|name| format!("@\"{name}\" = global i8 0\n")).collect::<String>(),
+    );
+    bench.run("$ASMLENS internalize in.bc -o out.bc");
+    let hidden = bench.run("llvm-nm-22 out.bc | sed -n 's/.* d //p'");
+    insta::assert_snapshot!(hidden.replace('\n', " "));
+}

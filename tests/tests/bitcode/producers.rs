@@ -53,9 +53,10 @@ impl Check<'_> {
     }
 
     fn internalize(&self) {
-        // LLVM's pass overlooks `llvm.used` for the members of comdats.
+        // LLVM's pass overlooks `llvm.used` for the members of comdats, and hides those of sections.
         let used = self.bench.members("in.bc", "@llvm.used").join(",");
-        let pass = &format!("-passes=internalize -internalize-public-api-list='main,{used}'");
+        let pass =
+            &format!("-passes=internalize -internalize-public-api-list='main,placed,{used}'");
         self.bench.same_as_opt("in.bc", "internalize --keep main --keep _main", pass);
         self.works("ours.bc");
         self.has_true_summary("ours.bc");

@@ -74,9 +74,12 @@ fn response_files_are_read_as_people_save_them() {
     assert_eq!(lint(&scratch, "a.c").findings(), ["a.c:1 warning red-zone"]);
     scratch.write("flags", b"\xef\xbb\xbf-mno-red-zone\r\n-DCAFE=caf\xe9");
     assert_eq!(lint(&scratch, "a.c -- @flags").findings(), [""; 0]);
-    scratch.write("flags", b"\xff\xfe-\0g\0");
-    lint(&scratch, "a.c -- @flags").says(2, "flags: the file is in UTF-16");
-    lint(&scratch, "a.c -- @self").says(2, "limit of 256 response files");
+    scratch.write(
+        "flags",
+        "-mno-red-zone".bytes().fold(vec![0xff, 0xfe], |text, byte| [text, vec![byte, 0]].concat()),
+    );
+    assert_eq!(lint(&scratch, "a.c -- @flags").findings(), [""; 0]);
+    lint(&scratch, "a.c -- @self").says(2, "self: it names itself");
 }
 
 #[test]

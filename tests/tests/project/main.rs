@@ -4,8 +4,10 @@ mod allow;
 mod baseline;
 mod config;
 mod database;
+mod driver;
 mod files;
 mod locations;
+mod outputs;
 mod preprocessor;
 mod walk;
 

@@ -5,6 +5,7 @@ use std::fs;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
+use asmlens_driver::flags;
 use asmlens_lint::Severity;
 use asmlens_targets::mc::LineIndex;
 use ignore::gitignore::GitignoreBuilder;
@@ -14,7 +15,6 @@ use toml::de::{DeString, DeTable, DeValue};
 use super::{Config, Layer, Level, Patterns, rule_named, target, unknown};
 use crate::input;
 use crate::lint::sources::real_path;
-use crate::preprocess::flags;
 use crate::status::{At, Failure, Result};
 
 const LAYER_KEYS: [&str; 4] = ["rules", "targets", "compiler", "flags"];

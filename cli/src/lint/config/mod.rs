@@ -5,13 +5,13 @@ mod target;
 
 use std::path::{Path, PathBuf};
 
+use asmlens_driver::flags;
 use asmlens_lint::Severity;
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 
 use super::Options;
 use super::code::Code;
 use super::sources::real_path;
-use crate::preprocess::flags;
 use crate::status::{At, Failure, Result};
 
 const FILE_NAME: &str = "asmlens.toml";

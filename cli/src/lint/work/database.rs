@@ -4,13 +4,13 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use asmlens_driver::{flags, launcher, response};
 use serde::Deserialize;
 
 use super::walk::DEPENDENCY_FOLDERS;
 use super::{is_header, kind_of_language};
 use crate::input::{self, Kind};
 use crate::lint::sources::real_path;
-use crate::preprocess::{flags, response};
 use crate::status::{At, Result};
 
 const FILE_NAME: &str = "compile_commands.json";
@@ -127,23 +127,20 @@ impl Entry {
         // Some generators record a whole shell line.
         let mut commands =
             words.split(|word| matches!(word.as_str(), "&&" | "||" | ";" | "|" | ">" | "2>"));
-        let names_file = |word: &String| Path::new(word).file_name() == file.file_name();
+        let names_file = |word: &str| Path::new(word).file_name() == file.file_name();
         let first = commands.clone().next().unwrap_or_default();
-        let command = commands.find(|command| command.iter().any(names_file)).unwrap_or(first);
-        let command = flags::without_launchers(command);
-        let is_subcommand = command.get(1).is_some_and(|word| word == "cc" || word == "c++");
-        let (compiler, rest) =
-            command.split_at((1 + usize::from(is_subcommand)).min(command.len()));
-        let is_option = |option: &&[String]| option[0].starts_with('-') && option[0] != "--";
-        let (options, inputs): (Vec<_>, Vec<_>) = flags::options(rest).partition(is_option);
+        let command =
+            commands.find(|command| command.iter().any(|word| names_file(word))).unwrap_or(first);
+        let (compiler, rest) = launcher::split(command);
         let path = real_path(&folder.join(&file));
+        let is_it = |word: &str| names_file(word) && real_path(&folder.join(word)) == path;
+        let (options, inputs) = flags::split_inputs(rest, is_it);
         // `__FILE__` and the search for headers follow the command's own spelling.
-        let is_it = |word: &&String| names_file(word) && real_path(&folder.join(word)) == path;
-        let file = inputs.into_iter().flatten().find(is_it).map_or(file.clone(), PathBuf::from);
+        let file = inputs.into_iter().find(|word| is_it(word)).map_or(file.clone(), PathBuf::from);
         let spell = |option: &[String]| {
             precompiled_headers(option, &folder).unwrap_or_else(|| option.into())
         };
-        let flags = options.into_iter().flat_map(spell).collect();
+        let flags = flags::options(&options).flat_map(spell).collect();
         Ok(Self { path, file, compiler: compiler.to_vec(), flags, folder })
     }
 

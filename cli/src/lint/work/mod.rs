@@ -10,6 +10,8 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 pub(crate) use self::crates::Crates;
+use asmlens_driver::flags;
+
 use self::database::{Database, Entry};
 use self::port::Port;
 use super::results::Outcome;
@@ -17,7 +19,7 @@ use super::sources::real_path;
 use super::{Config, Options};
 use crate::cargo;
 use crate::input::{Input, Kind, is_preprocessed};
-use crate::preprocess::{self, Language, flags};
+use crate::preprocess::{self, Language};
 use crate::status::{Failure, Result};
 
 /// One input, to be checked for one target.

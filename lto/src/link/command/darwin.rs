@@ -1,7 +1,9 @@
 //! The options of Apple's linker and of `ld64.lld`.
 
-use super::driver::listed;
-use super::{ExportList, Output, Reader, Source, State, Word, response};
+use asmlens_driver::flags::listed;
+use asmlens_driver::response;
+
+use super::{ExportList, Output, Reader, Source, State, Word};
 use crate::link::{Warning, host};
 
 /// Options that do not matter here, by how many values they take.
@@ -109,13 +111,15 @@ impl Reader<'_> {
         let value = self.value();
         let mut parts = value.splitn(2, |&byte| byte == b',').map(host::path);
         let (list, folder) = (parts.next().unwrap_or_default(), parts.next().unwrap_or_default());
-        if self.command.lists.has_given_up() {
+        if self.command.lists.has_failed() {
             return;
         }
         match host::read_text(self.host, &list) {
             Ok(text) => {
-                if let Err(warning) = self.command.lists.enter(self.host, &list, text.len()) {
-                    return self.command.warnings.push(warning);
+                if let Err(error) =
+                    self.command.lists.enter(host::identity(self.host, &list), text.len())
+                {
+                    return self.command.warnings.push(Warning::io(&list, &error));
                 }
                 self.command.lists.leave();
                 let role = self.command.words[self.start].role;

@@ -1,15 +1,10 @@
 //! The command line of gcc and clang.
 
-use super::{Linker, Output, Reader, Role, Source, Word, response};
-use crate::link::host;
+use asmlens_driver::flags::{self, listed};
+use asmlens_driver::response;
 
-/// Options whose value is the next word, apart from those that the linker's readers take.
-const WITH_VALUE: &str = "-A -B -D -G -I -MF -MJ -MQ -MT -U -Xanalyzer -Xassembler -Xclang \
-    -Xpreprocessor -arch -aux-info -cxx-isystem -dumpbase -dumpbase-ext -dumpdir -gcc-toolchain \
-    -idirafter -iframework -imacros -imultiarch -imultilib -include -include-pch -iprefix -iquote \
-    -isysroot -isystem -isystem-after -ivfsoverlay -iwithprefix -iwithprefixbefore -iwithsysroot \
-    -meabi -mllvm -mthread-model -resource-dir -serialize-diagnostics -specs -target -wrapper \
-    --config --include --param --serialize-diagnostics --specs --sysroot";
+use super::{Linker, Output, Reader, Role, Source, Word};
+use crate::link::host;
 
 /// Options that stop the driver before the link.
 const NO_LINK: &str = "-c -S -E -M -MM -### -fsyntax-only -emit-ast --analyze --assemble \
@@ -22,21 +17,11 @@ const FOR_THE_LINKER: &str = "-e -u -z -r -rpath -shared -pie -no-pie -all_load 
     -force_load -framework -init -install_name -sectcreate -umbrella -undefined \
     -unexported_symbols_list -weak_framework -weak_library";
 
-const SOURCE_EXTENSIONS: &str = "c i cc cp cxx cpp CPP c++ C ii cppm m mi mm M mii s S sx ll \
-    f for ftn F FOR f90 f95 f03 f08 F90 F95 F03 F08 d";
-
-/// Whether `word` is in a list that blanks separate.
-pub(super) fn listed(list: &str, word: &[u8]) -> bool {
-    let text = list.as_bytes();
-    let is_edge = |byte: Option<&u8>| byte.is_none_or(|&byte| byte == b' ');
-    !word.is_empty()
-        && memchr::memmem::find_iter(text, word)
-            .any(|at| is_edge(text[..at].last()) && is_edge(text.get(at + word.len())))
-}
-
-/// How many words after one of the driver's own options belong to it.
+/// How many words after an option belong to the driver. The rest are read with the linker's.
 pub(super) fn value_count(option: &[u8]) -> usize {
-    usize::from(listed(WITH_VALUE, option) || option.starts_with(b"-Xarch_"))
+    let is_for_linker =
+        listed(FOR_THE_LINKER, option) || listed("-l -L -T -F -o -x --output", option);
+    if is_for_linker { 0 } else { flags::value_count(option) }
 }
 
 impl Reader<'_> {
@@ -154,14 +139,14 @@ impl Reader<'_> {
         let extension = path.extension().map_or(&[][..], host::bytes);
         let is_header = match &language {
             Some(language) => language.ends_with(b"-header"),
-            None => listed("h hh hpp hxx H", extension),
+            None => flags::is_header(&path),
         };
         if is_header {
             return;
         }
         // Without `-flto`, clang compiles a `.bc` file by itself.
         let compiled_alone = extension == b"bc" && self.command.options.lto != Some(true);
-        if language.is_some() || listed(SOURCE_EXTENSIONS, extension) || compiled_alone {
+        if language.is_some() || flags::is_source(&path) || compiled_alone {
             self.input(Source::Code(path, language));
         } else {
             self.input(Source::File(path));

@@ -1,6 +1,7 @@
 //! The options of GNU ld, gold, lld and mold.
 
-use super::driver::listed;
+use asmlens_driver::flags::listed;
+
 use super::{ExportList, Output, Reader, Source};
 use crate::link::{host, script};
 

@@ -90,12 +90,3 @@ fn lists_are_opened() {
     check("cc -Wl,@args", "a b.o, c\"d.o, <z>");
     check("ld64.lld -filelist files,dir z.o", "dir/a.o, dir/b c.o, z.o");
 }
-
-#[test]
-fn a_response_file_reads_back() {
-    let words = ["a b", "", "c\"\\'$d\n"];
-    assert_eq!(
-        response::split(&response::join(&words.map(OsString::from))),
-        words.map(str::as_bytes)
-    );
-}

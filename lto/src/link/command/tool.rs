@@ -33,20 +33,6 @@ pub(in crate::link) enum Linker {
     Darwin,
 }
 
-/// Programs that run the rest of their command line.
-const LAUNCHERS: [&str; 10] = [
-    "buildcache",
-    "ccache",
-    "clippy-driver",
-    "distcc",
-    "env",
-    "icecc",
-    "nice",
-    "sccache",
-    "time",
-    "xcrun",
-];
-
 /// Programs that take objects and `-o`, or have a compiler's name in theirs, and do not link.
 const BYSTANDERS: [&str; 16] = [
     "ar", "as", "cmake", "cpp", "deps", "dsymutil", "libtool", "llc", "llvm", "nm", "objcopy",
@@ -56,9 +42,10 @@ const BYSTANDERS: [&str; 16] = [
 impl Tool {
     /// The tool, and how many words name it and its launchers.
     pub(super) fn find(words: &[OsString]) -> (usize, Self) {
-        let Some(position) = words.iter().position(|word| !is_launcher(word)) else {
-            return (words.len(), Self::Other);
-        };
+        let position = position_in(words);
+        if words.is_empty() {
+            return (0, Self::Other);
+        }
         let after = |offset: usize| words.get(position + offset).and_then(|word| word.to_str());
         let (extra, tool) = match (&*stem(&words[position]), after(1), after(2)) {
             ("zig", Some("cc" | "c++"), _) => (1, Self::Driver(Family::Clang)),
@@ -112,14 +99,12 @@ impl Linker {
 
 /// The first word that is not a launcher.
 pub(super) fn name_in(program: &[OsString]) -> &OsStr {
-    program.iter().find(|word| !is_launcher(word)).map_or(OsStr::new(""), |word| word)
+    program.get(position_in(program)).map_or(OsStr::new(""), |word| word)
 }
 
-fn is_launcher(word: &OsStr) -> bool {
-    let assignment = word.to_string_lossy().split_once('=').is_some_and(|(name, _)| {
-        !name.is_empty() && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_')
-    });
-    assignment || LAUNCHERS.contains(&&*stem(word))
+fn position_in(words: &[OsString]) -> usize {
+    let words: Vec<_> = words.iter().map(|word| word.as_encoded_bytes()).collect();
+    words.len() - asmlens_driver::launcher::skip(&words).len()
 }
 
 fn stem(word: &OsStr) -> String {

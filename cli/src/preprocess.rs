@@ -1,16 +1,15 @@
 //! Running the user's own C preprocessor.
 //!
-//! [`compiler`] picks a compiler for the target, [`flags`] keeps a build's command from writing
-//! anything, and [`headers`] stands in for a C library that the target lacks.
+//! [`compiler`] picks a compiler for the target, and [`headers`] stands in for a C library that the
+//! target lacks. `asmlens_driver` runs the compiler, and keeps it from writing anything.
 
 mod compiler;
-pub(crate) mod flags;
 mod headers;
-pub(crate) mod response;
 
-use std::io::Write;
-use std::path::{Path, PathBuf};
-use std::process::{Command, Output, Stdio};
+use std::path::Path;
+use std::process::Output;
+
+use asmlens_driver::{Compilation, flags};
 
 use self::compiler::Compiler;
 use crate::input::{Input, Kind};
@@ -84,6 +83,11 @@ pub(crate) struct Preprocessed {
     pub(crate) target: String,
     /// The fall-backs that were needed, for the user to know of.
     pub(crate) notes: Vec<String>,
+    /// The command that worked, with any stand-ins.
+    #[allow(dead_code)]
+    pub(crate) compilation: Compilation,
+    /// What `compilation` needs on disk.
+    _headers: Option<headers::Headers>,
 }
 
 impl<'a> Job<'a> {
@@ -102,7 +106,12 @@ impl<'a> Job<'a> {
 
     /// Preprocesses the input. A failure carries the compiler's message.
     pub(crate) fn run(&self) -> Result<Preprocessed> {
-        let mut flags = flags::without_outputs(self.flags);
+        if flags::is_cl_style(self.compiler, self.flags) {
+            let cause = "its command has the options of Microsoft's `cl`, which are not read";
+            return Err(Failure::at(&self.input.name, cause)
+                .with_help("describe the build with gcc or clang, or give the flags after `--`"));
+        }
+        let mut flags = self.flags.to_vec();
         let own_target = flags::target(&flags);
         let wanted = self.target.or(own_target.as_deref());
         let choice = compiler::choose(self.compiler, self.folder(), self.language, wanted)
@@ -116,16 +125,24 @@ impl<'a> Job<'a> {
         flags.extend(choice.flags);
         let mut notes = Vec::from_iter(choice.note);
 
-        let mut output = self.attempt(&choice.compiler, &flags, &[])?;
-        let is_cross = choice.is_cross || flags.iter().any(|flag| flags::changes_word_size(flag));
+        let (folder, source) = self.directory.unwrap_or((Path::new(""), &self.input.path));
+        let mut compilation = Compilation {
+            flags: flags.clone(),
+            folder: folder.into(),
+            source: source.into(),
+            ..choice.compiler.compilation(self.language)
+        };
+        let (mut output, mut headers) = (self.attempt(&choice.compiler, &compilation)?, None);
+        let changes_word_size = |flag| flags::listed("-m16 -m32 -mx32 -m64", flag);
+        let is_cross = choice.is_cross || flags.iter().any(changes_word_size);
         if is_cross && !flags.iter().any(|flag| flag == "-nostdinc") {
             for stand_in in headers::StandIn::IN_ORDER {
                 if !lacks_header(&output) {
                     break;
                 }
-                let headers =
-                    stand_in.prepare(self.language).at("cannot make temporary headers")?;
-                output = self.attempt(&choice.compiler, &flags, &headers.flags)?;
+                let made = stand_in.prepare(self.language).at("cannot make temporary headers")?;
+                compilation.flags = [&flags[..], &headers.insert(made).flags].concat();
+                output = self.attempt(&choice.compiler, &compilation)?;
                 if !lacks_header(&output) {
                     notes.push(format!("the target's C library was not found; using {stand_in}"));
                 }
@@ -134,32 +151,25 @@ impl<'a> Job<'a> {
         if !output.status.success() {
             return Err(self.failure(&choice.compiler, &output));
         }
-        Ok(Preprocessed { text: output.stdout, target: choice.target, notes })
+        let (text, target) = (output.stdout, choice.target);
+        Ok(Preprocessed { text, target, notes, compilation, _headers: headers })
     }
 
     fn folder(&self) -> Option<&Path> {
         self.directory.map(|(folder, _)| folder)
     }
 
-    fn attempt(&self, compiler: &Compiler, flags: &[String], more: &[String]) -> Result<Output> {
-        let mut command = compiler.command(self.folder());
-        command.args(flags).args(more).args(["-E", "-w"]);
-        if self.keep_definitions {
-            command.arg("-dD");
-            if !compiler.is_clang {
-                // Faster, and keeps each expansion on one line.
-                command.arg("-ftrack-macro-expansion=0");
-            }
-        }
-        command.args(["-x", self.language.name()]);
-        let path = self.directory.map_or(&*self.input.path, |(_, path)| path);
-        // A pipe has been drained by now.
-        let output = if self.input.path.is_file() && path != "-" {
-            command.arg(unlike_an_option(path)).stdin(Stdio::null()).output()
-        } else {
-            run_with_input(command.arg("-"), &self.input.bytes)
+    fn attempt(&self, compiler: &Compiler, compilation: &Compilation) -> Result<Output> {
+        let extra: &[_] = match (self.keep_definitions, compiler.is_clang) {
+            (false, _) => &[],
+            (true, true) => &["-dD"],
+            // Faster, and keeps each expansion on one line.
+            (true, false) => &["-dD", "-ftrack-macro-expansion=0"],
         };
-        output.at(format!("cannot run `{}`", compiler.name()))
+        // A pipe has been drained by now.
+        let is_file = self.input.path.is_file() && compilation.source != Path::new("-");
+        let text = (!is_file).then_some(&*self.input.bytes);
+        compilation.preprocess(extra, text).at(format!("cannot run `{}`", compiler.name()))
     }
 
     fn failure(&self, compiler: &Compiler, output: &Output) -> Failure {
@@ -198,23 +208,4 @@ fn lacks_header(output: &Output) -> bool {
     let message = String::from_utf8_lossy(&output.stderr);
     !output.status.success()
         && (message.contains("file not found") || message.contains("No such file or directory"))
-}
-
-/// Compilers have no `--`, and read `@name` as a file of arguments.
-fn unlike_an_option(path: &Path) -> PathBuf {
-    match path.as_os_str().as_encoded_bytes().first() {
-        Some(b'-' | b'@') => Path::new(".").join(path),
-        _ => path.to_owned(),
-    }
-}
-
-fn run_with_input(command: &mut Command, input: &[u8]) -> std::io::Result<Output> {
-    let mut child =
-        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
-    let stdin = child.stdin.take();
-    std::thread::scope(|scope| {
-        // A compiler that stops reading has failed, and its status will say so.
-        scope.spawn(|| stdin.map(|mut stdin| stdin.write_all(input)));
-        child.wait_with_output()
-    })
 }

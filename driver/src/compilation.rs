@@ -1,0 +1,152 @@
+//! Running one compile of a build, without touching the build.
+
+mod overlay;
+mod sandbox;
+
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Output};
+use std::{fs, io};
+
+use self::overlay::Overlay;
+use crate::flags::{self, table};
+use crate::process::Scratch;
+
+const DEPENDENCY_FILE: &str = "dependencies";
+
+/// How a build compiles one file.
+///
+/// Whatever the flags say, a run links nothing and writes only in a temporary folder. On Linux the
+/// kernel enforces that, so an unknown option that writes a file makes the run fail instead.
+#[derive(Clone, Debug, Default)]
+pub struct Compilation {
+    /// The compiler, without launchers.
+    pub program: PathBuf,
+    /// Words that must come first, such as the `cc` of `zig cc`.
+    pub subcommand: Vec<String>,
+    /// The build's flags, with response files expanded and without input files.
+    pub flags: Vec<String>,
+    /// Where the compiler runs. Empty for the current folder.
+    pub folder: PathBuf,
+    /// The file, as the command names it.
+    pub source: PathBuf,
+    /// The argument of `-x`.
+    pub language: String,
+}
+
+impl Compilation {
+    /// Runs `-E`, with `extra` after the build's flags. If `text` is given it is read, as standard
+    /// input, in place of the source file.
+    pub fn preprocess(&self, extra: &[&str], text: Option<&[u8]>) -> io::Result<Output> {
+        let source = if text.is_some() { Path::new("-") } else { &self.source };
+        let (scratch, extra) = (Scratch::new()?, [&["-w"], extra].concat());
+        let mut command = self.command("-E", &self.harmless_flags(), &extra, &scratch);
+        sandbox::run(command.arg(operand(source)), scratch.path(), text.unwrap_or_default())
+    }
+
+    /// Compiles to machine code, with `extra` after the build's flags and with other text for the
+    /// files in `texts`: the source, or any header. On success, `stdout` holds the object file.
+    ///
+    /// LTO is turned off, since it would leave the asm unassembled.
+    ///
+    /// # Errors
+    ///
+    /// If the compiler cannot be run, or reads one of the files by a path that cannot be redirected,
+    /// as with `#include "/absolute/path.h"`. A compile that fails is no error: see its status.
+    pub fn compile(&self, texts: &[(&Path, &[u8])], extra: &[&str]) -> io::Result<Output> {
+        let scratch = Scratch::new()?;
+        let real = |&(path, text): &(&Path, _)| Ok((path.canonicalize()?, text));
+        let texts = texts.iter().map(real).collect::<io::Result<Vec<_>>>()?;
+        let harmless = self.harmless_flags();
+        let options = flags::options(&harmless);
+        let kept = options.filter(|option| !flags::has_prefix(table::LTO_PREFIXES, &option[0]));
+        let (mut flags, mut source) = (kept.flatten().cloned().collect(), self.source.clone());
+        if !texts.is_empty() {
+            self.redirect(&mut flags, &mut source, &texts, extra, &scratch)?;
+        }
+
+        let object = scratch.path().join("output.o");
+        let mut command = self.command("-c", &flags, extra, &scratch);
+        command.arg(operand(&source)).arg("-o").arg(&object);
+        let mut output = sandbox::run(&mut command, scratch.path(), &[])?;
+        if output.status.success() {
+            let read = self.dependencies(&scratch)?.into_iter().flat_map(fs::canonicalize);
+            if let Some(old) = { read }.find(|file| texts.iter().any(|(path, _)| path == file)) {
+                let old = old.display();
+                return Err(io::Error::other(format!("{old} is included by an absolute path")));
+            }
+            output.stdout = fs::read(object)?;
+        }
+        Ok(output)
+    }
+
+    /// Points `flags` and `source` at an overlay that has `texts`.
+    fn redirect(
+        &self,
+        flags: &mut Vec<String>,
+        source: &mut PathBuf,
+        texts: &[(PathBuf, &[u8])],
+        extra: &[&str],
+        scratch: &Scratch,
+    ) -> io::Result<()> {
+        let mut command = self.command("-E", flags, extra, scratch);
+        sandbox::run(command.arg(operand(source)), scratch.path(), &[])?;
+        let folder = std::path::absolute(Path::new(".").join(&self.folder))?;
+        let mut files = self.dependencies(scratch)?;
+        files.push(folder.join(&source));
+        let overlay = Overlay::new(scratch.path().join("overlay"), files, texts)?;
+        let redirect = |path: &Path| overlay.redirect(&folder.join(path));
+        *source = redirect(source).map_or(source.clone(), PathBuf::from);
+        *flags = flags::replace_header_paths(flags, |path| redirect(path.as_ref()));
+        Ok(())
+    }
+
+    /// The files that the last run in `scratch` read. There is no list for preprocessed input.
+    fn dependencies(&self, scratch: &Scratch) -> io::Result<Vec<PathBuf>> {
+        let rule = fs::read(scratch.path().join(DEPENDENCY_FILE)).unwrap_or_default();
+        let folder = std::path::absolute(Path::new(".").join(&self.folder))?;
+        Ok(overlay::prerequisites(&rule).iter().map(|file| folder.join(file)).collect())
+    }
+
+    fn harmless_flags(&self) -> Vec<String> {
+        let mut flags = flags::without_outputs(&self.flags);
+        // CMake passes the same headers as text too, and its precompiled form may not be built yet.
+        let is_cmakes = |words: &[String]| {
+            words[..3] == ["-Xclang", "-include-pch", "-Xclang"] && words[3].contains("cmake_pch")
+        };
+        if let Some(at) = flags.windows(4).position(is_cmakes) {
+            flags.drain(at..at + 4);
+        }
+        flags
+    }
+
+    /// The command, up to its input. `action` comes first, where no unknown flag can take it for a
+    /// value.
+    fn command(
+        &self,
+        action: &str,
+        flags: &[String],
+        extra: &[&str],
+        scratch: &Scratch,
+    ) -> Command {
+        let mut command = Command::new(&self.program);
+        command.args(&self.subcommand).arg(action).args(flags).args(extra);
+        if !self.language.ends_with("cpp-output") && self.language != "assembler" {
+            // This also overrides a dependency file that a specs or configuration file asks for.
+            command.args(["-MD", "-MT", "x", "-MF"]).arg(scratch.path().join(DEPENDENCY_FILE));
+        }
+        command.args(["-x", &self.language]);
+        if self.folder != Path::new("") {
+            command.current_dir(&self.folder);
+        }
+        command
+    }
+}
+
+/// GCC has no `--`, and reads `@name` as a response file.
+fn operand(path: &Path) -> OsString {
+    match path.as_os_str().as_encoded_bytes() {
+        [b'-', _, ..] | [b'@', ..] => Path::new(".").join(path).into(),
+        _ => path.into(),
+    }
+}
