@@ -53,6 +53,7 @@ pub(crate) struct Arguments {
 /// What the Rust front end needs to know of a package. The default suits files that are in none.
 #[derive(Debug, Default)]
 pub(crate) struct Package {
+    pub(crate) name: String,
     pub(crate) manifest: PathBuf,
     /// The root file of each crate, the library's first.
     pub(crate) roots: Vec<PathBuf>,
@@ -135,6 +136,18 @@ impl Arguments {
         Ok(packages)
     }
 
+    /// Whether `--package` names `package`.
+    pub(crate) fn is_chosen(&self, package: &Package) -> bool {
+        self.packages.contains(&package.name)
+    }
+
+    /// The folder that holds all that was asked for, unless single packages were.
+    pub(crate) fn whole_folder(&self, folder: &Path) -> Option<PathBuf> {
+        let top =
+            || if self.workspace { workspace::root(&plain_path(folder)) } else { folder.into() };
+        self.packages.is_empty().then(top)
+    }
+
     /// The package in `folder`, whichever are chosen.
     pub(crate) fn package(&self, folder: &Path) -> Result<Package> {
         Ok(self.describe(&Manifest::read(folder)?, &workspace::root(folder)))
@@ -176,6 +189,7 @@ impl Arguments {
         let configured = workspace::build_target(&manifest.folder);
         let likely_target = configured.as_deref().or(manifest.documented_target());
         Package {
+            name: manifest.name().into(),
             manifest: manifest.folder.join(manifest::NAME),
             roots: manifest.crate_roots(),
             features,

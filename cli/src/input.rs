@@ -33,8 +33,9 @@ impl Kind {
         Some(match path.extension()?.to_str()? {
             "s" | "asm" | "ASM" => Self::Assembly,
             "S" | "sx" => Self::AssemblyWithCpp,
-            "c" | "h" | "i" | "cc" | "cp" | "cpp" | "cxx" | "c++" | "C" | "CPP" | "ii" => Self::C,
-            "hh" | "hpp" | "hxx" | "h++" | "H" | "HPP" => Self::C,
+            "c" | "i" | "cc" | "cp" | "cpp" | "cxx" | "c++" | "C" | "CPP" | "ii" => Self::C,
+            "m" | "mm" | "cppm" | "ccm" | "cxxm" | "c++m" | "ixx" => Self::C,
+            _ if is_header(path) => Self::C,
             "rs" | "RS" => Self::Rust,
             _ => return None,
         })
@@ -116,6 +117,13 @@ pub(crate) fn size_of_regular_file(path: &Path) -> io::Result<u64> {
         file if file.is_file() => Ok(file.len()),
         _ => Err(io::Error::other("not a regular file")),
     }
+}
+
+/// Whether the extension of `path` promises C or C++ that is meant to be included.
+pub(crate) fn is_header(path: &Path) -> bool {
+    const ENDS: [&str; 12] =
+        ["h", "hh", "hpp", "hxx", "h++", "H", "HPP", "inl", "ipp", "tcc", "tpp", "txx"];
+    path.extension().is_some_and(|end| ENDS.iter().any(|it| end == *it))
 }
 
 /// Whether the extension of `path` promises C or C++ that has been preprocessed.

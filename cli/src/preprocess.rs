@@ -31,8 +31,8 @@ impl Language {
     /// The language that a compiler would take `input` for. A `.h` file is told by its contents.
     pub(crate) fn of(input: &Input) -> Self {
         match (input.path.extension().and_then(|e| e.to_str()), Kind::from_extension(&input.path)) {
-            (Some("h"), _) if looks_like_cxx(&input.bytes) => Self::Cxx,
-            (Some("c" | "h" | "i"), _) => Self::C,
+            (Some("h" | "inl"), _) if looks_like_cxx(&input.bytes) => Self::Cxx,
+            (Some("c" | "h" | "i" | "inl" | "m"), _) => Self::C,
             (_, Some(Kind::C)) => Self::Cxx,
             _ => Self::Assembly,
         }

@@ -58,7 +58,7 @@ pub struct Skipped {
     pub reason: String,
     /// Its index in the unit, if it is a block that the linter gave up on.
     pub block: Option<usize>,
-    /// Whether its `cfg` rules out the target that the crate is most likely built for.
+    /// Whether it is skipped only in a port or configuration that is not the crate's usual one.
     pub is_for_other_port: bool,
 }
 

@@ -104,6 +104,7 @@ pub struct SourceFile {
 /// Extracts translation units. Share one between them: it remembers the headers that it reads.
 pub struct Extractor {
     files: Arc<Files>,
+    is_own_header: Box<dyn Fn(&Path) -> bool + Send + Sync>,
 }
 
 /// A translation unit's text.
@@ -125,7 +126,13 @@ impl Text {
 impl Extractor {
     /// `loader` reads a source file when a place in it is asked for.
     pub fn new(loader: impl Fn(&Path) -> io::Result<Vec<u8>> + Send + Sync + 'static) -> Self {
-        Self { files: Arc::new(Files::new(Box::new(loader))) }
+        Self { files: Arc::new(Files::new(Box::new(loader))), is_own_header: Box::new(|_| false) }
+    }
+
+    /// Takes the headers for which `is_own` holds for the project's, even under `-isystem`.
+    #[must_use]
+    pub fn with_own_headers(self, is_own: impl Fn(&Path) -> bool + Send + Sync + 'static) -> Self {
+        Self { is_own_header: Box::new(is_own), ..self }
     }
 
     /// The asm of `input`. In place of `settings`, a reason makes every statement a skipped one, as
@@ -136,7 +143,10 @@ impl Extractor {
             let skipped = vec![Skipped::new(Location::new(input.path, 0, 0), reason)];
             return Extraction { unit: Unit { skipped, ..Unit::default() }, files: Vec::new() };
         };
-        let markers = Markers::read(&file, &input.folder);
+        let mut markers = Markers::read(&file, &input.folder);
+        for file in &mut markers.files {
+            file.is_system = file.is_system && !(self.is_own_header)(&file.path);
+        }
         let files = markers.files.clone();
         let text = Text { file: file.clone(), is_cxx: input.is_cxx };
         let (outline, mut sites) = outline::scan(text.cursor(0));

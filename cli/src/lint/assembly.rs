@@ -1,14 +1,18 @@
 //! Checking a whole `.s` or `.S` file.
 
+use std::io;
 use std::path::Path;
+use std::sync::Arc;
 
 use asmlens_driver::flags;
 use asmlens_inline::c::settings;
 use asmlens_lint::{FileCheck, Rule};
-use asmlens_targets::asmparser::SearchPath;
+use asmlens_targets::asmparser::{File, Loader, SearchPath};
 use asmlens_targets::{Assembler, Triple};
 
+use super::coverage::Coverage;
 use super::results::Outcome;
+use super::sources::Sources;
 use super::work::Task;
 use super::{Session, c, whole_file};
 use crate::assembly::limits_for_matching;
@@ -28,6 +32,7 @@ pub(super) fn check(
         job.language = Language::Assembly;
         let output = job.run()?;
         outcome.notes.extend(output.notes);
+        session.coverage.reach_assembly(&session.sources, &output.text, task.folder());
         (output.text.into(), Some(output.target))
     } else {
         input.refuse_lone_carriage_returns()?;
@@ -42,7 +47,11 @@ pub(super) fn check(
 
     let mut assembler = Assembler::new(&settings.target);
     assembler.set_limits(limits_for_matching());
-    assembler.set_loader(SearchPath::new(&settings.include_folders));
+    assembler.set_loader(Includes {
+        search: SearchPath::new(&settings.include_folders),
+        sources: session.sources.clone(),
+        coverage: session.coverage.clone(),
+    });
     let folder = task.folder().to_owned();
     assembler.set_originals(move |name| input::read_original(&folder.join(name)));
     for (name, value) in &settings.defined_symbols {
@@ -67,6 +76,26 @@ pub(super) fn check(
     if task.flags.iter().any(|flag| flag.split(',').any(|part| part == "--noexecstack")) {
         report.findings.retain(|finding| finding.rule != Rule::ExecutableStack);
     }
-    session.add_report(report, outcome);
+    (outcome.has_assembly, outcome.target) = (true, Some(settings.target.as_str().into()));
+    session.take(task, report, &[], outcome);
     Ok(())
+}
+
+/// Reads the files of `.include`, and marks them as checked.
+struct Includes {
+    search: SearchPath,
+    sources: Arc<Sources>,
+    coverage: Arc<Coverage>,
+}
+
+impl Loader for Includes {
+    fn load(&mut self, path: &Path) -> io::Result<File> {
+        let file = self.search.load(path)?;
+        self.coverage.mark_read(&self.sources.get(file.name.as_ref()));
+        Ok(file)
+    }
+
+    fn size(&mut self, path: &Path) -> io::Result<u64> {
+        self.search.size(path)
+    }
 }

@@ -1,5 +1,6 @@
 //! The findings that a project has agreed to live with for now.
 
+use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -16,13 +17,14 @@ use crate::status::{At, Failure, Result};
 use crate::{input, output, terminal};
 
 /// The format that is written. Every earlier one must stay readable.
-const VERSION: u64 = 1;
+const VERSION: u64 = 2;
 
 /// A baseline file, read.
 pub(crate) struct Baseline {
     path: PathBuf,
     /// What the entries' files are relative to.
     folder: PathBuf,
+    version: u64,
     entries: Vec<Entry>,
 }
 
@@ -37,19 +39,47 @@ struct Version {
     version: u64,
 }
 
-/// A rule's findings in the statements of one file that have the same text.
-#[derive(Serialize, Deserialize)]
+/// Equal findings of one rule in one file.
+#[derive(Clone, Serialize, Deserialize, PartialEq, Eq, PartialOrd, Ord)]
 struct Entry {
     file: String,
     rule: String,
-    asm: String,
+    /// The expanded template; in format 1, the statement as it is written.
+    #[serde(alias = "asm")]
+    template: String,
+    #[serde(default)]
+    declares: Vec<String>,
+    #[serde(default)]
+    subject: Vec<String>,
+    /// Whether they are notes. Such an entry hides no warning.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    note: bool,
     count: usize,
+}
+
+impl Entry {
+    /// Whether `found`, which has the same file, rule and template, is no new fault. A block may
+    /// have come to declare more, and a finding to be about less.
+    fn covers(&self, found: &Self) -> bool {
+        let count = |names: &[String], name| names.iter().filter(|it| *it == name).count();
+        self.count > 0
+            && (found.note || !self.note)
+            && found.subject.iter().all(|name| self.subject.contains(name))
+            && self
+                .declares
+                .iter()
+                .all(|it| count(&self.declares, it) <= count(&found.declares, it))
+    }
+
+    fn key(&self) -> (String, String, String) {
+        (self.file.clone(), self.rule.clone(), Problem::dense(&self.template))
+    }
 }
 
 impl Baseline {
     fn empty(path: &Path) -> Self {
         let folder = real_path(&Path::new(".").join(path.parent().unwrap_or(path)));
-        Self { path: path.into(), folder, entries: Vec::new() }
+        Self { path: path.into(), folder, version: VERSION, entries: Vec::new() }
     }
 
     pub(crate) fn read(path: &Path) -> Result<Self> {
@@ -61,7 +91,7 @@ impl Baseline {
             return Err(Failure::at(path, cause).with_help("upgrade asmlens"));
         }
         let Contents { findings, .. } = input::parse_json(path, &bytes)?;
-        Ok(Self { entries: findings, ..Self::empty(path) })
+        Ok(Self { version, entries: findings, ..Self::empty(path) })
     }
 
     /// Writes the problems of `results` to `path`, unless some could not be looked for.
@@ -71,41 +101,46 @@ impl Baseline {
             return Ok(None);
         }
         let mut baseline = Self::empty(path);
-        let mut entries = BTreeMap::new();
-        for problem in results.problems.iter().filter(|problem| problem.code != Code::UnusedAllow) {
-            let key = baseline.key(problem);
-            let (file, rule, asm) = (key.0.clone(), key.1.clone(), problem.asm.clone());
-            entries.entry(key).or_insert(Entry { file, rule, asm, count: 0 }).count += 1;
+        let problems = results.problems.iter().filter(|problem| problem.code != Code::UnusedAllow);
+        let mut counts = BTreeMap::<_, usize>::new();
+        for entry in problems.clone().flat_map(|problem| baseline.entries_of(problem)) {
+            *counts.entry(entry).or_default() += 1;
         }
-        let contents = Contents { version: VERSION, findings: entries.into_values().collect() };
+        let findings = counts.into_iter().map(|(entry, count)| Entry { count, ..entry }).collect();
+        let contents = Contents { version: VERSION, findings };
         let mut text = Vec::new();
         output::write_json(&mut text, &contents)?;
         output::write_file(path, &text)?;
         baseline.entries = contents.findings;
-        let total = baseline.entries.iter().map(|entry| entry.count).sum();
+        let total = problems.count();
         terminal::note(format!("recorded {} in {}", counted(total, "finding"), path.display()));
         Ok(Some(baseline))
     }
 
     /// Takes the recorded problems out of `results`.
     pub(crate) fn apply(&self, results: &mut Results) {
-        let mut left = BTreeMap::<_, usize>::new();
-        for Entry { file, rule, asm, count } in &self.entries {
-            let total = left.entry((file.clone(), rule.clone(), Problem::dense(asm))).or_default();
-            *total = total.saturating_add(*count);
+        let mut left = BTreeMap::<_, Vec<Entry>>::new();
+        for entry in &self.entries {
+            left.entry(entry.key()).or_default().push(entry.clone());
         }
+        let mut use_up = |found: &Entry| {
+            let fitting = left.get_mut(&found.key()).into_iter().flatten();
+            let fitting = fitting.filter(|entry| entry.covers(found));
+            // The closest, so that a wider entry is left for the finding that needs it.
+            let slack = |it: &&mut Entry| (!it.note, it.subject.len(), Reverse(it.declares.len()));
+            fitting.min_by_key(slack).map(|entry| entry.count -= 1).is_some()
+        };
         let before = results.problems.len();
         // A note must not use up the entry of a warning.
         for are_notes in [false, true] {
             results.problems.retain(|problem| {
-                let is_turn = (problem.severity == Severity::Note) == are_notes;
-                let count = left.get_mut(&self.key(problem)).filter(|count| is_turn && **count > 0);
-                count.map(|count| *count -= 1).is_none()
+                (problem.severity == Severity::Note) != are_notes
+                    || !self.entries_of(problem).iter().all(&mut use_up)
             });
         }
         results.baselined = before - results.problems.len();
 
-        let unmatched = left.iter().filter(|(_, count)| **count > 0).map(|((file, ..), _)| file);
+        let unmatched = left.values().flatten().filter(|it| it.count > 0).map(|it| &it.file);
         let mut gone: Vec<_> = unmatched.filter(|file| !self.folder.join(file).exists()).collect();
         gone.dedup();
         let path = self.path.display();
@@ -113,9 +148,22 @@ impl Baseline {
         results.warnings.extend(gone.into_iter().map(warning));
     }
 
-    fn key(&self, problem: &Problem) -> (String, String, String) {
-        let file = relative(&problem.statement.file.path, &self.folder);
-        (file, problem.code.name().into(), Problem::dense(&problem.asm))
+    /// What this format records of `problem`: an entry for each way in which its macro expands.
+    fn entries_of(&self, problem: &Problem) -> Vec<Entry> {
+        let entry = |template: &str, declares: &[String], subject: &[String]| Entry {
+            file: relative(&problem.statement.file.path, &self.folder),
+            rule: problem.code.name().into(),
+            template: template.into(),
+            declares: declares.into(),
+            subject: subject.into(),
+            note: problem.is_doubtful,
+            count: 1,
+        };
+        if self.version < 2 {
+            return vec![entry(&problem.asm, &[], &[])];
+        }
+        let expansions = problem.expansions.iter();
+        expansions.map(|it| entry(&it.template, &it.declarations, &problem.subject)).collect()
     }
 }
 

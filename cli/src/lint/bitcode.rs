@@ -58,7 +58,7 @@ fn check_object(
         if let Err(unknown) = &target {
             unit.skip_all(&unknown.to_string());
         }
-        session.check_unit(&unit, outcome);
+        session.check_unit(task, &unit, outcome);
     }
     Ok(true)
 }

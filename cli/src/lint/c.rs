@@ -49,11 +49,13 @@ pub(super) fn check(
 
     let target = target.map_or_else(Triple::host, |target| target.parse());
     let settings = target.map(|target| c::settings(target, &task.flags, task.folder()));
+    outcome.target = settings.as_ref().ok().map(|it| it.target.as_str().into());
     let found = session.extractor.extract(text, settings.map_err(|error| error.to_string()));
     if !is_preprocessed {
         let own = found.files.iter().filter(|file| !file.is_system);
         outcome.headers.extend(own.map(|file| session.sources.get(&file.path)));
+        outcome.headers.iter().for_each(|header| session.coverage.mark_read(header));
     }
-    session.check_unit(&found.unit, outcome);
+    session.check_unit(task, &found.unit, outcome);
     Ok(())
 }

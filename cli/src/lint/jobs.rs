@@ -15,6 +15,7 @@ const CLEAR_LINE: &str = "\r\x1b[K";
 
 /// What `work` gives for each task, in the tasks' order; `None` where it panicked.
 pub(super) fn run<T: Sync, R: Send + Sync>(
+    activity: &str,
     tasks: &[T],
     jobs: Option<NonZero<usize>>,
     work: impl Fn(&T) -> R + Sync,
@@ -33,7 +34,7 @@ pub(super) fn run<T: Sync, R: Send + Sync>(
             }
             let done = done.fetch_add(1, Ordering::Relaxed) + 1;
             if shows_progress {
-                let line = format!("{CLEAR_LINE}checking: {done} of {} files", tasks.len());
+                let line = format!("{CLEAR_LINE}{activity}: {done} of {} files", tasks.len());
                 terminal::write_stderr(line.as_bytes());
             }
         }

@@ -1,12 +1,16 @@
 //! A finding as it is reported: tied to files, and free of the unit that it came from.
 
+use std::collections::BTreeSet;
 use std::ops::Range;
 use std::sync::Arc;
 
-use asmlens_inline::block::{Block, Edit, Location, Place, TextEdit};
-use asmlens_lint::{Finding, Safety, Severity};
+use asmlens_inline::block::{
+    Asm, Block, Edit, Location, OperandKind, Place, RegisterSpec, TextEdit,
+};
+use asmlens_lint::{Finding, Rule, Safety, Severity};
 
 use super::fix::JointFix;
+use super::results::Skip;
 use super::scan::Scanner;
 use super::sources::{Source, Sources};
 use super::{Code, Session};
@@ -108,6 +112,37 @@ impl Fix {
     }
 }
 
+/// An asm statement after its macros have been expanded.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Expansion {
+    /// With its blanks condensed.
+    pub(super) template: String,
+    /// The operands' constraints, then the clobbers.
+    pub(super) declarations: Vec<String>,
+}
+
+impl Expansion {
+    fn of_block(asm: &Asm) -> Self {
+        let operands = asm.operands.iter().filter_map(|operand| match &operand.kind {
+            OperandKind::Constrained { constraint, .. } => Some(constraint.clone()),
+            OperandKind::Register { direction, register, .. } => {
+                let (RegisterSpec::Class(name) | RegisterSpec::Explicit(name)) = register;
+                Some(format!("{}({name})", format!("{direction:?}").to_lowercase()))
+            }
+            _ => None,
+        });
+        let clobbers = asm.clobbers.iter().chain(&asm.clobber_abis).cloned();
+        let template = asm.template.text.split_whitespace().collect::<Vec<_>>().join(" ");
+        Self { template, declarations: operands.chain(clobbers).collect() }
+    }
+
+    /// Without a block, the text of the statement and of the macro calls around it must do.
+    fn of_text(statement: &Site) -> Self {
+        let texts: Vec<_> = statement.outwards().filter_map(written_text).collect();
+        Self { template: texts.join(" in "), declarations: Vec::new() }
+    }
+}
+
 /// One thing to report.
 #[derive(Clone)]
 pub(crate) struct Problem {
@@ -128,6 +163,12 @@ pub(crate) struct Problem {
     pub(crate) statement: Site,
     /// The statement as written, without comments and with its blanks condensed.
     pub(crate) asm: String,
+    /// What the statement expands to, in each of the uses that have this fault.
+    pub(super) expansions: BTreeSet<Expansion>,
+    /// The registers, operands or symbols at fault.
+    pub(super) subject: Vec<String>,
+    /// Whether the rule gave it as a note, whatever the configuration has made of that.
+    pub(super) is_doubtful: bool,
     /// Tells it from the run's other problems, and stays the same when lines move.
     pub(crate) fingerprint: String,
 }
@@ -139,15 +180,15 @@ impl Problem {
             site: Site::new(sources, &label.location),
             message: label.message,
         };
+        let subject = finding.subject();
         let primary = label(finding.primary);
         let statement = match block {
             Some(block) => Site::new(sources, &block.origin.locate(&Place::Statement)),
             None => primary.site.clone(),
         };
-        let template = || block.map(|block| block.asm.template.text.split_whitespace());
-        let asm = written_text(&statement)
-            .or_else(|| Some(template()?.collect::<Vec<_>>().join(" ")))
-            .unwrap_or_default();
+        let expansion =
+            block.map_or_else(|| Expansion::of_text(&statement), |it| Expansion::of_block(&it.asm));
+        let asm = written_text(&statement).unwrap_or_else(|| expansion.template.clone());
         let fix = finding.fix.zip(block).and_then(|(fix, block)| {
             let edits = Fix::spell(sources, block, &fix.edits)?;
             Some(Fix { safety: fix.safety, edits, request: fix.edits, joint: None })
@@ -164,25 +205,55 @@ impl Problem {
             context: block.and_then(|block| block.origin.context()),
             statement,
             asm,
+            expansions: [expansion].into(),
+            subject,
+            is_doubtful: finding.severity == Severity::Note,
+            fingerprint: String::new(),
+        }
+    }
+
+    /// A problem that no rule of the linter has found.
+    fn plain(code: Code, severity: Severity, site: Site, message: String) -> Self {
+        Self {
+            code,
+            severity,
+            message,
+            primary: Label { site: site.clone(), message: String::new() },
+            secondary: Vec::new(),
+            consequence: String::new(),
+            repair: String::new(),
+            fix: None,
+            context: None,
+            asm: written_text(&site).unwrap_or_default(),
+            expansions: [Expansion::of_text(&site)].into(),
+            subject: Vec::new(),
+            is_doubtful: severity == Severity::Note,
+            statement: site,
             fingerprint: String::new(),
         }
     }
 
     pub(super) fn unused_allow(site: Site, message: String, repair: &str) -> Self {
-        Self {
-            code: Code::UnusedAllow,
-            severity: Severity::Note,
-            asm: message.clone(),
-            message,
-            primary: Label { site: site.clone(), message: String::new() },
-            secondary: Vec::new(),
-            consequence: String::new(),
-            repair: repair.into(),
-            fix: None,
-            context: None,
-            statement: site,
-            fingerprint: String::new(),
+        let problem = Self::plain(Code::UnusedAllow, Severity::Note, site, message.clone());
+        Self { asm: message, repair: repair.into(), ..problem }
+    }
+
+    pub(super) fn unchecked(skip: &Skip, severity: Severity, block: Option<&Block>) -> Self {
+        let message = format!("this asm is not checked: {}", skip.reason);
+        let mut problem =
+            Self::plain(Code::Rule(Rule::UncheckedAsm), severity, skip.site.clone(), message);
+        if let Some(block) = block {
+            problem.expansions = [Expansion::of_block(&block.asm)].into();
+            problem.context = block.origin.context();
+        } else {
+            // One line stands for a whole assembly file, so the reason's names must tell the rest.
+            problem.subject = skip.reason.split('`').skip(1).step_by(2).map(String::from).collect();
         }
+        if severity > Severity::Note {
+            problem.consequence = "Any fault in it goes unreported.".into();
+            problem.repair = "review it, then allow `unchecked-asm` here or in the baseline".into();
+        }
+        problem
     }
 
     /// The message, and which block it is about if the place does not show that.

@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use asmlens_lint::Severity;
 
+use super::coverage::Omission;
 use super::problem::{Problem, Site};
 use super::sources::Source;
 use crate::status::{Failure, Status};
@@ -19,8 +20,11 @@ pub(crate) struct Outcome {
     pub(crate) headers: Vec<Arc<Source>>,
     /// What could not be done. The run will end with status 2.
     pub(crate) failures: Vec<Failure>,
-    /// The files that a walk found, but that are not meant to be built by themselves or here.
+    /// The files that were found and not checked, which is no failure.
     pub(super) left_out: Vec<Failure>,
+    pub(super) omissions: Vec<Omission>,
+    /// The target that the input was checked for.
+    pub(super) target: Option<String>,
     /// What is amiss, without failing the run.
     pub(crate) warnings: Vec<String>,
     /// The fall-backs that were needed.
@@ -30,8 +34,29 @@ pub(crate) struct Outcome {
     pub(super) allowed: Vec<Problem>,
     pub(super) analysed: usize,
     pub(super) skipped: Vec<Skip>,
+    /// The asm that no check has reached.
+    pub(super) unreached: Vec<Skip>,
     /// Whether there was an assembly file, which has no blocks to count.
     pub(super) has_assembly: bool,
+}
+
+impl Outcome {
+    /// Records that `file` was not checked. Its asm will get findings of this severity.
+    pub(super) fn leave_out(&mut self, file: &Arc<Source>, why: Failure, severity: Severity) {
+        self.omit(file, &why, severity);
+        self.left_out.push(why);
+    }
+
+    pub(super) fn omit(&mut self, file: &Arc<Source>, why: &Failure, severity: Severity) {
+        let message = why.to_string();
+        let cause = message.strip_prefix(&format!("{}: ", file.name)).unwrap_or(&message);
+        // A compiler's message follows the first line.
+        let mut lines = cause.lines();
+        let first = lines.next().unwrap_or_default();
+        let error = lines.find_map(|line| Some(line.split_once("error: ")?.1));
+        let reason = error.map_or(first.into(), |error| format!("it does not preprocess: {error}"));
+        self.omissions.push(Omission { file: file.clone(), reason, severity });
+    }
 }
 
 /// A block that was not analysed.
@@ -51,6 +76,8 @@ pub(crate) struct Results {
     /// How many blocks were analysed, counting each expansion of a macro.
     pub(crate) analysed: usize,
     pub(crate) skips: Vec<Skip>,
+    /// The asm that no check has reached: in an unused macro, say, or under a false `#if`.
+    pub(crate) unreached: Vec<Skip>,
     /// How many problems comments silenced.
     pub(crate) allowed: usize,
     /// How many problems the baseline hid.
@@ -72,6 +99,7 @@ impl Results {
             all.problems.extend(outcome.problems);
             all.failures.extend(outcome.failures);
             all.left_out.extend(outcome.left_out);
+            all.unreached.extend(outcome.unreached);
             all.warnings.extend(outcome.warnings);
             all.notes.extend(outcome.notes);
             all.analysed += outcome.analysed;
@@ -87,7 +115,9 @@ impl Results {
             }
         }
         all.skips = skips.into_values().collect();
-        keep_first(&mut all.files, Arc::as_ptr);
+        all.unreached.sort_by(|a, b| a.site.position().cmp(&b.site.position()));
+        keep_first(&mut all.files, |file| file.id);
+        keep_first(&mut all.left_out, Failure::to_string);
         keep_first(&mut all.failures, Failure::to_string);
         keep_first(&mut all.warnings, String::clone);
         keep_first(&mut all.notes, String::clone);
@@ -134,14 +164,20 @@ fn keep_first<T, K: Eq + std::hash::Hash>(items: &mut Vec<T>, key: impl Fn(&T) -
 /// Keeps one report of each fault, however often its macro is expanded: the first of the gravest.
 pub(super) fn drop_repeats(problems: &mut Vec<Problem>) {
     problems.sort_by_key(|problem| std::cmp::Reverse(problem.severity));
-    keep_first(problems, |problem| {
-        let place = |site: &Site| (Arc::as_ptr(&site.file), site.line, site.column);
+    let mut first = HashMap::new();
+    for problem in std::mem::take(problems) {
+        let place = |site: &Site| (site.file.id, site.line, site.column);
         // Of preprocessed text whose source is gone, only the text tells what one macro gave.
         let is_untraced =
             problem.statement.bytes.is_none() && problem.statement.expanded_at.is_some();
         let places = (!is_untraced).then(|| [&problem.primary.site, &problem.statement].map(place));
-        (problem.code, places, problem.message.clone(), problem.asm.clone())
-    });
+        let key = (problem.code, places, problem.message.clone(), problem.asm.clone());
+        let index = *first.entry(key).or_insert(problems.len());
+        match problems.get_mut(index) {
+            Some(first) => first.expansions.extend(problem.expansions),
+            None => problems.push(problem),
+        }
+    }
 }
 
 fn fingerprint(problems: &mut [Problem], root: &Path) {

@@ -13,7 +13,7 @@ use asmlens_targets::Triple;
 use super::Session;
 use super::problem::Site;
 use super::results::Outcome;
-use super::sources::Source;
+use super::sources::{FileId, Source};
 use super::work::{Crates, Task};
 use crate::status::Failure;
 use asmlens_targets::mc::has_only_carriage_returns;
@@ -23,6 +23,10 @@ pub(super) fn check(session: &Session<'_>, task: &Task, crates: &Crates, outcome
         // For rustc, a comment then runs to the end of the file.
         text if path.extension() == Some("rs".as_ref()) && has_only_carriage_returns(&text) => {
             Err(io::Error::other("its lines end in CR alone; save it with LF or CRLF line ends"))
+        }
+        text if path.extension() != Some("rs".as_ref()) => {
+            session.coverage.mark_read(&session.sources.get(path));
+            Ok(text)
         }
         text => Ok(text),
     };
@@ -42,9 +46,14 @@ pub(super) fn check(session: &Session<'_>, task: &Task, crates: &Crates, outcome
     options.environment = package.environment.clone();
     options.folder = package.build_folder.clone();
 
-    let identify = |path: &PathBuf| Arc::as_ptr(&session.sources.get(path));
+    let identify = |path: &PathBuf| session.sources.get(path).id;
     let scope = Scope {
         session,
+        task,
+        usual_target: match &task.target {
+            Some(_) => None,
+            None => package.likely_target.clone().or_else(|| Triple::host().ok()),
+        },
         only: crates.only.as_ref().map(|files| files.iter().map(identify).collect()),
     };
     let mut found: Vec<(_, Crate)> = Vec::new();
@@ -67,10 +76,14 @@ pub(super) fn check(session: &Session<'_>, task: &Task, crates: &Crates, outcome
 
     for (_, found) in found {
         let files = found.files.iter().map(|path| session.sources.get(path));
+        let is_whole = |file: &Arc<Source>| {
+            found.errors.iter().all(|it| session.sources.get(&it.location.path).id != file.id)
+        };
+        files.clone().filter(is_whole).for_each(|file| session.coverage.mark_read(&file));
         outcome.files.extend(files.filter(|file| scope.has_file(file)));
         for error in found.errors.iter().filter(|error| scope.has(&error.location)) {
             let site = Site::new(&session.sources, &error.location);
-            outcome.failures.push(Failure::at(site.to_string(), &error.message));
+            session.fail(task, &site.file, Failure::at(site.to_string(), &error.message), outcome);
         }
         for mut unit in found.units {
             if let Err(unknown) = &target {
@@ -84,12 +97,15 @@ pub(super) fn check(session: &Session<'_>, task: &Task, crates: &Crates, outcome
 /// The files to report on. The rest of a crate is read only for what they take from it.
 struct Scope<'a> {
     session: &'a Session<'a>,
-    only: Option<HashSet<*const Source>>,
+    task: &'a Task,
+    /// If every port is checked, the one that counts as the build that was asked for.
+    usual_target: Option<Triple>,
+    only: Option<HashSet<FileId>>,
 }
 
 impl Scope<'_> {
     fn has_file(&self, file: &Arc<Source>) -> bool {
-        self.only.as_ref().is_none_or(|only| only.contains(&Arc::as_ptr(file)))
+        self.only.as_ref().is_none_or(|only| only.contains(&file.id))
             && !self.session.config.excludes(&file.path)
     }
 
@@ -108,6 +124,11 @@ impl Scope<'_> {
         let found = is_wanted.iter().filter(|&&is_wanted| is_wanted).count()
             + unit.skipped.iter().filter(|skipped| self.has(&skipped.location)).count();
         report.analysed = found.saturating_sub(report.skipped.len());
-        self.session.take(report, &unit.blocks, outcome);
+        for skipped in &mut report.skipped {
+            let arch = skipped.block.map(|index| unit.blocks[index].asm.settings.target.arch());
+            let usual = self.usual_target.as_ref().map(Triple::arch);
+            skipped.is_for_other_port |= arch.zip(usual).is_some_and(|(arch, usual)| arch != usual);
+        }
+        self.session.take(self.task, report, &unit.blocks, outcome);
     }
 }

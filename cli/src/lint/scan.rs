@@ -35,6 +35,11 @@ impl<'a> Scanner<'a> {
         Self { text, at: 0, is_assembly }
     }
 
+    /// A scanner to which `#` and `;` start no comment, even in assembly.
+    pub(super) fn for_preprocessor(text: &'a [u8]) -> Self {
+        Self { text, at: 0, is_assembly: false }
+    }
+
     pub(super) fn starting_at(&self, at: usize) -> Self {
         Self { at: at.min(self.text.len()), ..self.clone() }
     }

@@ -1,18 +1,18 @@
 //! One run over the work: each task goes to its language's module, and comes back as problems.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::path::Path;
 use std::sync::Arc;
 
-use asmlens_inline::block::{Block, Unit};
+use asmlens_inline::block::{Block, Place, Skipped, Unit};
 use asmlens_inline::c::Extractor;
-use asmlens_lint::{Linter, Report};
+use asmlens_lint::{Finding, Linter, Report, Rule, Severity};
 
-use super::code::Code;
+use super::coverage::Coverage;
 use super::problem::{Problem, Site};
 use super::results::{self, Outcome, Results, Skip};
-use super::sources::{self, Sources, real_path};
-use super::work::{self, Recipe, Task};
+use super::sources::{self, Source, Sources, real_path};
+use super::work::{Finder, Recipe, Standing, Task};
 use super::{Config, Options, allow, assembly, bitcode, c, fix, jobs, rust};
 use crate::input::{Input, Kind};
 use crate::status::{Failure, Result};
@@ -26,6 +26,7 @@ pub(crate) struct Session<'a> {
     pub(crate) config: &'a Config,
     pub(crate) sources: Arc<Sources>,
     pub(crate) linter: Linter,
+    pub(super) coverage: Arc<Coverage>,
     pub(super) extractor: Extractor,
     pub(super) observer: Option<&'a Observer<'a>>,
 }
@@ -34,13 +35,22 @@ impl<'a> Session<'a> {
     pub(crate) fn new(options: &'a Options, config: &'a Config) -> Self {
         let sources = Arc::new(Sources::new());
         options.paths.iter().for_each(|path| sources.keep_spelling(path));
-        let (included, traced) = (sources.clone(), sources.clone());
-        let linter = Linter::new().with_loader(move |path| included.read(path));
+        let coverage = Arc::new(Coverage::default());
+        let linter = Linter::new().with_loader({
+            let (sources, coverage) = (sources.clone(), coverage.clone());
+            move |path| sources.read(path).inspect(|_| coverage.mark_read(&sources.get(path)))
+        });
+        let is_own = {
+            let (sources, coverage) = (sources.clone(), coverage.clone());
+            move |path: &Path| !coverage.is_idle() && coverage.is_own(&sources.get(path))
+        };
+        let traced = sources.clone();
         let extractor = Extractor::new(move |path| match path == c::STDIN {
             true => traced.read(path),
             false => sources::read_file(path),
         });
-        Self { options, config, sources, linter, extractor, observer: None }
+        let extractor = extractor.with_own_headers(is_own);
+        Self { options, config, sources, linter, coverage, extractor, observer: None }
     }
 
     pub(crate) fn observed_by(self, observer: &'a Observer<'a>) -> Self {
@@ -49,20 +59,19 @@ impl<'a> Session<'a> {
 
     /// Finds the work and does it.
     pub(crate) fn run(&self) -> Result<Results> {
-        let mut planning = Outcome::default();
-        let tasks = work::find(self.options, self.config, &mut planning)?;
-        let (headers, tasks): (Vec<_>, Vec<_>) =
-            tasks.into_iter().partition(|task| matches!(task.recipe, Recipe::LoneHeader));
-        let mut outcomes = vec![planning];
-        outcomes.extend(self.run_all(&tasks));
+        let mut finder = Finder::new(self);
+        let mut outcomes = self.run_all(&finder.built()?);
+        let targets: BTreeSet<_> = outcomes.iter().filter_map(|it| it.target.clone()).collect();
+        let targets = Vec::from_iter(targets);
+        // A fragment is best checked as the files that include it see it, so it comes last.
+        for are_fragments in [false, true] {
+            outcomes.extend(self.run_all(&finder.remaining(are_fragments, &targets)));
+        }
+        finder.list_passed_over();
+        finder.outcome.warnings.extend(self.config.warnings.iter().cloned());
+        outcomes.insert(0, finder.outcome);
 
-        // A header is best checked as its users see it.
-        let included: HashSet<_> =
-            outcomes.iter().flat_map(|o| &o.headers).map(Arc::as_ptr).collect();
-        let is_alone =
-            |task: &Task| !included.contains(&Arc::as_ptr(&self.sources.get(&task.path)));
-        outcomes.extend(self.run_all(&headers.into_iter().filter(is_alone).collect::<Vec<_>>()));
-
+        outcomes.push(self.unreached(&outcomes));
         outcomes.push(self.unused_allows(&outcomes));
         let mut results = Results::new(outcomes, &self.config.root);
         self.explain_emptiness(&mut results);
@@ -70,14 +79,10 @@ impl<'a> Session<'a> {
     }
 
     fn run_all(&self, tasks: &[Task]) -> Vec<Outcome> {
-        let outcomes = jobs::run(tasks, self.options.jobs, |task| {
+        let outcomes = jobs::run("checking", tasks, self.options.jobs, |task| {
             let mut outcome = Outcome::default();
-            match (self.check(task, &mut outcome), &task.recipe) {
-                (Ok(()), _) => {}
-                (Err(failure), Recipe::LoneHeader | Recipe::OtherPort) => {
-                    outcome.left_out.push(failure)
-                }
-                (Err(failure), _) => outcome.failures.push(failure),
+            if let Err(failure) = self.check(task, &mut outcome) {
+                self.fail(task, &self.sources.get(&task.path), failure, &mut outcome);
             }
             outcome
         });
@@ -91,6 +96,26 @@ impl<'a> Session<'a> {
             .zip(tasks)
             .map(|(done, task)| done.unwrap_or_else(|| crashed(task)))
             .collect()
+    }
+
+    /// Records that `file`, which `task` needs, cannot be checked.
+    pub(super) fn fail(
+        &self,
+        task: &Task,
+        file: &Arc<Source>,
+        why: Failure,
+        outcome: &mut Outcome,
+    ) {
+        match task.standing {
+            Standing::Built => {
+                outcome.omit(file, &why, Severity::Note);
+                outcome.failures.push(why);
+            }
+            Standing::Presumed if !task.may_not_fit => {
+                outcome.leave_out(file, why, Severity::Warning)
+            }
+            _ => outcome.leave_out(file, why, Severity::Note),
+        }
     }
 
     fn check(&self, task: &Task, outcome: &mut Outcome) -> Result<()> {
@@ -115,53 +140,95 @@ impl<'a> Session<'a> {
             Kind::Binary => bitcode::check(self, task, &input, outcome)?,
             kind => return Err(Failure::at(&input.name, format!("no reader for {kind:?} input"))),
         }
+        self.coverage.mark_read(&source);
         outcome.files.push(source);
         Ok(())
     }
 
     /// Lints the blocks that a front end found.
-    pub(crate) fn check_unit(&self, unit: &Unit, outcome: &mut Outcome) {
-        self.take(self.linter.check(unit), &unit.blocks, outcome);
+    pub(super) fn check_unit(&self, task: &Task, unit: &Unit, outcome: &mut Outcome) {
+        self.take(task, self.linter.check(unit), &unit.blocks, outcome);
     }
 
-    /// Takes in the report on a whole assembly file.
-    pub(crate) fn add_report(&self, report: Report, outcome: &mut Outcome) {
-        outcome.has_assembly = true;
-        self.take(report, &[], outcome);
-    }
-
-    pub(super) fn take(&self, report: Report, blocks: &[Block], outcome: &mut Outcome) {
+    pub(super) fn take(
+        &self,
+        task: &Task,
+        mut report: Report,
+        blocks: &[Block],
+        outcome: &mut Outcome,
+    ) {
         self.observer.iter().for_each(|observe| observe(self, blocks));
+        self.coverage.reach_blocks(&self.sources, blocks);
+        if task.may_not_fit {
+            skip_misfits(&mut report, blocks);
+        }
         outcome.analysed += report.analysed;
         for skipped in report.skipped {
+            self.coverage.reach(&self.sources, &skipped.location);
             let site = Site::new(&self.sources, &skipped.location);
-            // Nobody knows whether a comment on a skipped block is needed.
-            allow::claim(&site, None);
-            if !self.config.excludes(&site.file.path) {
-                outcome.skipped.push(Skip { site, reason: skipped.reason, count: 1 });
+            let skip = Skip { site, reason: skipped.reason, count: 1 };
+            let is_asked_for = task.standing != Standing::Outside && !skipped.is_for_other_port;
+            let severity = if is_asked_for { Severity::Warning } else { Severity::Note };
+            let block = skipped.block.and_then(|index| blocks.get(index));
+            self.report_unchecked(&skip, severity, block, outcome);
+            if !self.config.excludes(&skip.site.file.path) {
+                outcome.skipped.push(skip);
             }
         }
         let mut reported = Vec::new();
         for finding in report.findings {
             let (rule, block) = (finding.rule, finding.block.and_then(|index| blocks.get(index)));
-            let mut problem = Problem::new(self, finding, block);
-            let is_allowed = allow::claim(&problem.statement, Some(rule))
-                | allow::claim(&problem.primary.site, Some(rule));
-            let path = &problem.statement.file.path;
-            let Some(severity) = self.config.severity(Code::Rule(rule), problem.severity, path)
-            else {
-                continue;
-            };
-            problem.severity = severity;
-            match is_allowed {
-                true => outcome.allowed.push(problem),
-                false => reported.push((block, problem)),
-            }
+            let problem = self.admit(rule, Problem::new(self, finding, block), outcome);
+            reported.extend(problem.map(|problem| (block, problem)));
         }
         fix::join(self, &mut reported);
         outcome.problems.extend(reported.into_iter().map(|(_, problem)| problem));
         results::drop_repeats(&mut outcome.problems);
         results::drop_repeats(&mut outcome.allowed);
+    }
+
+    /// `problem` at its configured severity, unless the configuration or a comment silences it.
+    fn admit(&self, rule: Rule, mut problem: Problem, outcome: &mut Outcome) -> Option<Problem> {
+        let is_allowed = allow::claim(&problem.statement, Some(rule))
+            | allow::claim(&problem.primary.site, Some(rule));
+        let path = &problem.statement.file.path;
+        problem.severity = self.config.severity(problem.code, problem.severity, path)?;
+        if is_allowed {
+            outcome.allowed.push(problem);
+            return None;
+        }
+        Some(problem)
+    }
+
+    fn report_unchecked(
+        &self,
+        skip: &Skip,
+        severity: Severity,
+        block: Option<&Block>,
+        outcome: &mut Outcome,
+    ) {
+        // Nobody knows whether the comments on such asm are needed.
+        allow::claim(&skip.site, None);
+        let problem = Problem::unchecked(skip, severity, block);
+        let admitted = self.admit(Rule::UncheckedAsm, problem, outcome);
+        outcome.problems.extend(admitted);
+    }
+
+    /// The findings for the asm that no check has reached.
+    fn unreached(&self, outcomes: &[Outcome]) -> Outcome {
+        let mut files: BTreeMap<_, _> =
+            self.coverage.own_files().into_iter().map(|file| (file.id, (file, None))).collect();
+        for omission in outcomes.iter().flat_map(|outcome| &outcome.omissions) {
+            files.insert(omission.file.id, (omission.file.clone(), Some(omission)));
+        }
+        let mut outcome = Outcome::default();
+        for (file, omission) in files.values().filter(|it| !self.config.excludes(&it.0.path)) {
+            for (skip, severity) in self.coverage.unreached(file, *omission) {
+                self.report_unchecked(&skip, severity, None, &mut outcome);
+                outcome.unreached.push(skip);
+            }
+        }
+        outcome
     }
 
     fn unused_allows(&self, outcomes: &[Outcome]) -> Outcome {
@@ -174,7 +241,7 @@ impl<'a> Session<'a> {
         let mut seen = HashSet::new();
         for file in outcomes.iter().flat_map(|outcome| outcome.files.iter().chain(&outcome.headers))
         {
-            if seen.insert(Arc::as_ptr(file)) && !self.config.excludes(&file.path) {
+            if seen.insert(file.id) && !self.config.excludes(&file.path) {
                 let was_asked =
                     asked.is_empty() || asked.iter().any(|path| file.path.starts_with(path));
                 outcome.problems.extend(allow::unused(file, was_asked).filter_map(|problem| {
@@ -210,5 +277,25 @@ impl<'a> Session<'a> {
         } else {
             results.warnings.push(message);
         }
+    }
+}
+
+/// Turns the blocks that do not assemble, or the whole assembly file, into skipped ones.
+fn skip_misfits(report: &mut Report, blocks: &[Block]) {
+    let is_refusal = |it: &Finding| it.severity == Severity::Error;
+    while let Some(refusal) = report.findings.iter().find(|it| is_refusal(it)).cloned() {
+        report.findings.retain(|finding| finding.block != refusal.block);
+        let location = match refusal.block {
+            Some(index) => blocks[index].origin.locate(&Place::Statement),
+            None => refusal.primary.location,
+        };
+        if refusal.block.is_none() {
+            report.skipped.clear();
+        }
+        let reason =
+            format!("no build lists it, and here it does not assemble: {}", refusal.message);
+        let skipped = report.skipped.push_mut(Skipped::new(location, reason));
+        (skipped.block, skipped.is_for_other_port) = (refusal.block, true);
+        report.analysed = report.analysed.saturating_sub(1);
     }
 }

@@ -11,6 +11,7 @@ use asmlens_targets::mc::{Contents, LineIndex};
 use rustc_hash::FxHashMap;
 
 use super::allow::{self, Allow};
+use super::survey::Survey;
 use crate::input::{self, plain_path};
 
 /// A line marker or an `.include` may name any file at all.
@@ -25,8 +26,13 @@ pub(crate) struct Sources {
     folders: Mutex<FxHashMap<OsString, Option<PathBuf>>>,
 }
 
+/// Identifies a file, whichever path leads to it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) struct FileId(usize);
+
 /// A file, which need not exist.
 pub(crate) struct Source {
+    pub(crate) id: FileId,
     /// Absolute, and without links.
     pub(crate) path: PathBuf,
     /// As the user typed it, else relative to the current folder if it is in there.
@@ -34,6 +40,7 @@ pub(crate) struct Source {
     bytes: OnceLock<io::Result<Contents>>,
     lines: LineIndex,
     allows: OnceLock<Vec<Allow>>,
+    survey: OnceLock<Survey>,
 }
 
 impl Sources {
@@ -76,9 +83,10 @@ impl Sources {
         let absolute = self.current_folder.join(path);
         let real = self.in_real_folder(&absolute).unwrap_or_else(|| real_path(&absolute));
         let mut known = known();
+        let id = FileId(known.len());
         let source = known.entry(real.clone().into()).or_insert_with(|| {
-            let (bytes, lines, allows) = Default::default();
-            Arc::new(Source { name: name(&real), path: real, bytes, lines, allows })
+            let (bytes, lines, allows, survey) = Default::default();
+            Arc::new(Source { id, name: name(&real), path: real, bytes, lines, allows, survey })
         });
         let source = source.clone();
         known.insert(path.into(), source.clone());
@@ -145,6 +153,15 @@ impl Source {
         if !allow::may_occur_in(contents) {
             self.allows.get_or_init(Vec::new);
         }
+    }
+
+    /// Where its text has asm. The text itself is not kept, as most files have none.
+    pub(super) fn survey(&self) -> &Survey {
+        self.survey.get_or_init(|| {
+            let Ok(text) = self.load() else { return Survey::default() };
+            self.glance_at(&text);
+            Survey::of(&self.path, &text)
+        })
     }
 
     /// Its `asmlens: allow(..)` comments.

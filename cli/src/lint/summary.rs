@@ -2,35 +2,25 @@
 
 use asmlens_lint::Severity;
 
-use super::results::Results;
+use super::results::{Results, Skip};
 use crate::terminal;
-
-/// How many blocks that reached a limit are named without `--verbose`.
-const MAX_LIMITS: usize = 5;
 
 pub(crate) fn print(results: &Results, verbose: bool) {
     results.notes.iter().for_each(terminal::note);
-    // Reaching a limit is rare, and may be the only sign of a runaway macro.
-    let limits = results.skips.iter().filter(|skip| skip.reason.contains("the limit of"));
-    let shown: Vec<_> =
-        if verbose { results.skips.iter().collect() } else { limits.take(MAX_LIMITS).collect() };
-    for skip in shown {
-        let times = if skip.count > 1 { format!(" ({} times)", skip.count) } else { String::new() };
-        terminal::note(format!("{}: skipped{times}: {}", skip.site, skip.reason));
-    }
     if verbose {
+        for (what, skips) in [("skipped", &results.skips), ("not reached", &results.unreached)] {
+            for Skip { site, reason, count } in skips {
+                let times = if *count > 1 { format!(" ({count} times)") } else { String::new() };
+                terminal::note(format!("{site}: {what}{times}: {reason}"));
+            }
+        }
         results.left_out.iter().for_each(|why| terminal::note(format!("left out {why}")));
-    } else if !results.left_out.is_empty() {
-        terminal::warning(format!(
-            "left out {} for another CPU, or not to be compiled alone (--verbose says why)",
-            counted(results.left_out.len(), "file")
-        ));
     }
     results.warnings.iter().for_each(terminal::warning);
     for failure in &results.failures {
         failure.report();
     }
-    if results.has_asm() {
+    if results.has_asm() || !results.unreached.is_empty() || !results.left_out.is_empty() {
         terminal::write_stderr(line(results, verbose).as_bytes());
     }
 }
@@ -53,7 +43,13 @@ fn line(results: &Results, verbose: bool) -> String {
         line +=
             &format!("; {} analysed, {skipped} skipped", counted(results.analysed, "asm block"));
     }
-    if skipped > 0 && !verbose {
+    if !results.unreached.is_empty() {
+        line += &format!("; {} not reached", results.unreached.len());
+    }
+    if !results.left_out.is_empty() {
+        line += &format!("; left out {}", counted(results.left_out.len(), "file"));
+    }
+    if skipped + results.unreached.len() + results.left_out.len() > 0 && !verbose {
         line += " (--verbose says why)";
     }
     if !results.failures.is_empty() {

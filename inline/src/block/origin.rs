@@ -13,6 +13,12 @@ pub trait Origin: Debug + Send + Sync {
     /// can find, and last on the statement.
     fn locate(&self, place: &Place) -> Location;
 
+    /// The file and line that gave the statement, without tracing any macro. Unlike
+    /// [`locate`](Self::locate), it is cheap enough to ask of every block.
+    fn line(&self) -> Option<(Arc<Path>, u32)> {
+        None
+    }
+
     /// The function or static that `name` means in the source around the block.
     fn item(&self, _name: &str) -> Option<Item> {
         None

@@ -2,6 +2,7 @@
 
 use std::fmt;
 use std::ops::Range;
+use std::path::Path;
 use std::sync::{Arc, OnceLock};
 
 use rustc_hash::FxHashMap;
@@ -181,6 +182,10 @@ impl Origin for Written {
         };
         let holder = self.statements.iter().find(|statement| span.start < statement.close.end);
         self.translation.tracer.locate(holder.unwrap_or(first).span(), span)
+    }
+
+    fn line(&self) -> Option<(Arc<Path>, u32)> {
+        self.translation.tracer.line(self.statements[0].keyword)
     }
 
     fn rewrite(&self, edits: &[Edit]) -> Option<Vec<TextEdit>> {

@@ -19,8 +19,24 @@ use super::source::Call;
 use super::walk::Site;
 use crate::block::{Asm, Block, OperandKind, RegisterSpec, Skipped, Unit};
 
-/// The blocks of one site for one CPU, or why there are none.
-type Variants = Result<Vec<Arc<RustOrigin>>, String>;
+/// What one site gives.
+#[derive(Default)]
+struct Variants {
+    blocks: Vec<Arc<RustOrigin>>,
+    gaps: Vec<Gap>,
+}
+
+/// A configuration in which a site is compiled, and gives no block.
+struct Gap {
+    reason: String,
+    is_for_other_port: bool,
+}
+
+impl Variants {
+    fn none(reason: String, is_for_other_port: bool) -> Self {
+        Self { blocks: Vec::new(), gaps: vec![Gap { reason, is_for_other_port }] }
+    }
+}
 
 pub(super) struct Porter<'p, 'a> {
     pub(super) builder: Builder<'a, 'p>,
@@ -41,13 +57,15 @@ impl Porter<'_, '_> {
         let mut skipped = Vec::new();
         let mut reported = FxHashSet::default();
         for (site, ports) in all() {
-            match self.port(site, ports, &ranking) {
-                Ok(blocks) => origins.extend(blocks),
-                Err(reason) if reported.insert(site.name.key()) => {
+            let Variants { blocks, gaps } = self.port(site, ports, &ranking);
+            origins.extend(blocks);
+            if let Some(gap) = gaps.into_iter().min_by_key(|gap| gap.is_for_other_port) {
+                let is_for_other_port = gap.is_for_other_port;
+                if reported.insert((site.name.key(), is_for_other_port)) {
                     let location = Call::locate(site.context.call.as_deref(), &site.name);
-                    skipped.push(Skipped::new(location, reason));
+                    skipped
+                        .push(Skipped { is_for_other_port, ..Skipped::new(location, gap.reason) });
                 }
-                Err(_) => {}
             }
         }
         settle_agreements(&origins);
@@ -65,6 +83,15 @@ impl Porter<'_, '_> {
         units
     }
 
+    fn likely_target(&self) -> Option<Triple> {
+        let Options { target, likely_target, .. } = self.options;
+        target.clone().or(likely_target.clone()).or_else(|| Triple::host().ok())
+    }
+
+    fn is_other_port(&self, build: &Configuration) -> bool {
+        self.likely_target().is_none_or(|likely| likely.arch() != build.platform.triple.arch())
+    }
+
     /// The CPUs that these sites allow, the one that most of them assemble for first.
     fn rank_cpus(&mut self, sites: &[(&Site, &Ports)]) -> Vec<String> {
         let mut cpus: Vec<&Configuration> = Vec::new();
@@ -73,7 +100,7 @@ impl Porter<'_, '_> {
                 cpus.push(build);
             }
         }
-        let likely = self.options.likely_target.clone().or_else(|| Triple::host().ok());
+        let likely = self.likely_target();
         let family = |triple: &Triple| (triple.arch(), triple.is_thumb());
         cpus.sort_by_key(|build| {
             likely.as_ref().map(family) != Some(family(&build.platform.triple))
@@ -97,23 +124,27 @@ impl Porter<'_, '_> {
 
     fn port(&mut self, site: &Site, ports: &Ports, ranking: &[String]) -> Variants {
         if ports.is_given_up {
-            return Err(format!("its `cfg`s name more settings than the limit of {MAX_SETTINGS}"));
+            let reason = format!("its `cfg`s name more settings than the limit of {MAX_SETTINGS}");
+            return Variants::none(reason, false);
         }
         let foreign =
             || ports.foreign.as_ref().map(|cpu| format!("`{cpu}` is not a supported CPU"));
         if ports.by_arch.is_empty() {
-            return foreign().map_or(Ok(Vec::new()), Err);
+            return foreign().map(|reason| Variants::none(reason, true)).unwrap_or_default();
         }
         if !ports.are_stated {
             let mut builds: Vec<_> = ports.by_arch.iter().flatten().collect();
             builds.sort_by_key(|build| ranking.iter().position(|cpu| cpu == build.platform.cpu()));
-            if let Some(blocks) = builds.iter().find_map(|build| self.fitting(site, build)) {
-                return Ok(blocks);
+            if let Some(variants) = builds.iter().find_map(|build| self.fitting(site, build)) {
+                return variants;
             }
-            let blocks = self.variants(site, builds[0])?;
+            let variants = self.variants(site, builds[0]);
             let unknown = "no `cfg` names its CPU, and it assembles for none: give `--target`";
             let is_guesswork = builds[0].has_custom_setting() || site.context.is_for_other_crates;
-            return foreign().or(is_guesswork.then(|| unknown.to_owned())).map_or(Ok(blocks), Err);
+            return match foreign().or(is_guesswork.then(|| unknown.to_owned())) {
+                Some(reason) if !variants.blocks.is_empty() => Variants::none(reason, true),
+                _ => variants,
+            };
         }
         let mut outcomes = Vec::new();
         for builds in &ports.by_arch {
@@ -123,20 +154,24 @@ impl Porter<'_, '_> {
             let fitting =
                 builds.iter().filter(|_| is_in_doubt).find_map(|build| self.fitting(site, build));
             let is_misfit = is_in_doubt && fitting.is_none() && builds[0].has_custom_setting();
-            outcomes.push((is_misfit, fitting.map_or_else(|| self.variants(site, &builds[0]), Ok)));
+            outcomes.push((is_misfit, fitting.unwrap_or_else(|| self.variants(site, &builds[0]))));
         }
         // A build script's setting may rule out a CPU that the `cfg` seems to allow.
         if outcomes.iter().any(|(is_misfit, _)| !is_misfit) {
             outcomes.retain(|(is_misfit, _)| !is_misfit);
         }
-        let blocks: Vec<_> =
-            outcomes.iter().flat_map(|(_, outcome)| outcome.iter().flatten()).cloned().collect();
-        if blocks.is_empty() { outcomes.swap_remove(0).1 } else { Ok(blocks) }
+        let mut all = Variants::default();
+        for (_, Variants { blocks, gaps }) in outcomes {
+            all.blocks.extend(blocks);
+            all.gaps.extend(gaps);
+        }
+        all
     }
 
     /// The site's blocks, if its usual one assembles.
-    fn fitting(&mut self, site: &Site, build: &Configuration) -> Option<Vec<Arc<RustOrigin>>> {
-        self.variants(site, build).ok().filter(|blocks| self.fits(&blocks[0]))
+    fn fitting(&mut self, site: &Site, build: &Configuration) -> Option<Variants> {
+        let variants = self.variants(site, build);
+        variants.blocks.first().is_some_and(|usual| self.fits(usual)).then_some(variants)
     }
 
     fn fits(&self, origin: &Arc<RustOrigin>) -> bool {
@@ -151,19 +186,27 @@ impl Porter<'_, '_> {
     /// The distinct blocks that a site is for the CPU of `usual`, that of `usual` first.
     fn variants(&mut self, site: &Site, usual: &Configuration) -> Variants {
         let mut blocks: Vec<Arc<RustOrigin>> = Vec::new();
-        let mut failure = None;
+        let mut gaps = Vec::new();
         let mut seen = FxHashSet::<Condition>::default();
         let mut untried = VecDeque::new();
         let mut next = Some(usual.clone());
-        for _ in 0..MAX_VARIANTS {
+        for round in 0.. {
             let Some(build) = next else { break };
+            if round == MAX_VARIANTS {
+                let reason = format!("its `cfg`s give more variants than the limit of {round}");
+                gaps.push(Gap { reason, is_for_other_port: true });
+                break;
+            }
             let mut facts = Vec::new();
             match self.builder.build(site, &build, &mut facts).map(Arc::new) {
                 Ok(origin) if blocks.iter().any(|known| known.asm == origin.asm) => {}
                 Ok(origin)
                     if !blocks.is_empty() && build.has_custom_setting() && !self.fits(&origin) => {}
                 Ok(origin) => blocks.push(origin),
-                Err(reason) => drop(failure.get_or_insert(reason)),
+                Err(reason) => {
+                    let is_for_other_port = round > 0 || self.is_other_port(&build);
+                    gaps.push(Gap { reason, is_for_other_port });
+                }
             }
             for fact in facts {
                 untried.extend(seen.insert(fact.clone()).then(|| fact.not()));
@@ -174,7 +217,7 @@ impl Porter<'_, '_> {
                 self.solver.solve_like(&condition, &usual.platform)
             });
         }
-        failure.filter(|_| blocks.is_empty()).map_or(Ok(blocks), Err)
+        Variants { blocks, gaps }
     }
 }
 

@@ -115,3 +115,21 @@ fn sarif_validates_against_the_published_schema() {
     validate(&sarif).success();
     assert_ne!(validate(&sarif.replace("\"startLine\"", "\"line\"")).status, 0);
 }
+
+#[test]
+fn sarif_doubles_the_braces_of_every_message() {
+    let scratch = Scratch::default();
+    scratch.write("a.rs", r#"fn f(x: u64) { unsafe { asm!("inc {0}", in(reg) x); asm!(m!{}) } }"#);
+    let run = sarif_run(&scratch);
+    assert!(run["results"][0]["message"]["text"].as_str().unwrap().contains("`{{0}}`"));
+    let mut pending = vec![&run];
+    while let Some(value) = pending.pop() {
+        for text in ["text", "markdown"].iter().filter_map(|key| value.get(key)?.as_str()) {
+            assert!(!text.replace("{{", "").replace("}}", "").contains(['{', '}']), "{text}");
+        }
+        pending.extend(value.as_array().into_iter().flatten());
+        // A fix's text is no message.
+        let fields = value.as_object().into_iter().flatten();
+        pending.extend(fields.filter(|(key, _)| *key != "insertedContent").map(|(_, value)| value));
+    }
+}

@@ -73,7 +73,7 @@ fn a_header_s_comment_needs_one_user_in_the_whole_run() {
     assert_eq!(lint(&scratch, "").findings(), [""; 0]);
     assert_eq!(lint(&scratch, "").count("allowed"), 1);
     assert_eq!(lint(&scratch, "a.c").findings(), [""; 0]);
-    assert_eq!(lint(&scratch, "--exclude b.c").findings(), ["m.h:1 note unused-allow"]);
+    assert_eq!(lint(&scratch, "--exclude b.c").findings(), ["m.h:2 note unchecked-asm"]);
 }
 
 #[test]

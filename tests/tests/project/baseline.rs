@@ -1,6 +1,6 @@
 //! Baselines.
 
-use asmlens_tests::require;
+use asmlens_tests::{Scratch, repository, require};
 
 use crate::{CORRECT, FAULTY, lint, project};
 
@@ -23,7 +23,7 @@ fn a_baseline_survives_moved_lines_and_hides_nothing_new() {
     require!("cc");
     let scratch = project(&[("src/a.c", FAULTY), ("ci/keep", "")]);
     lint(&scratch, "--write-baseline ci/known.json").says(0, "recorded 1 finding");
-    assert_eq!(scratch.read("ci/known.json"), VERSION_1.as_bytes());
+    insta::assert_snapshot!(String::from_utf8(scratch.read("ci/known.json")).unwrap());
 
     let moved = format!("\n\n{}", FAULTY.replace("volatile(", "volatile ( /* why */\r\n"));
     scratch.write("src/a.c", &moved);
@@ -35,6 +35,50 @@ fn a_baseline_survives_moved_lines_and_hides_nothing_new() {
     scratch.write("src/a.c", moved + &FAULTY.replace("bad", "copy"));
     scratch.write("src/b.c", FAULTY);
     assert_eq!(lint(&scratch, "--baseline ci/known.json").places(), ["src/a.c:5", "src/b.c:1"]);
+}
+
+#[test]
+fn a_file_of_the_first_release_hides_what_it_did() {
+    require!("cc");
+    let scratch = Scratch::default();
+    let fixture = repository("tests/fixtures/baseline-1");
+    scratch.shell(&format!("cp -r '{}'/. .", fixture.display())).success();
+    let all = lint(&scratch, "").findings().len() as u64;
+    let run = lint(&scratch, "--baseline asmlens.json");
+    assert_eq!((run.findings(), run.count("baselined")), (vec![], all));
+    assert!(all >= 7, "{all}");
+
+    scratch.write("src/cpu.c", [&scratch.read("src/cpu.c"), FAULTY.as_bytes()].concat());
+    assert_eq!(lint(&scratch, "--baseline asmlens.json").places(), ["src/cpu.c:19"]);
+}
+
+#[test]
+fn a_new_fault_behind_the_same_text_is_not_hidden() {
+    require!("cc");
+    let text = r#"#define KNOWN "rcx"
+        #define REG "bx"
+        #define OP(text) __asm__ volatile(text ::: KNOWN)
+        #define SET(value) __asm__ volatile("movl $" #value ", %%esi" :)
+        #define BOTH "m"(*p)
+        void f(int *p, int *q) {
+            OP("movl $1, %%e" REG "; movl $1, %%ecx; movl $1, %%edx");
+            SET(1);
+            __asm__ volatile("cmpl $0, (%0); cmpl $0, (%1)" :: "r"(p), "r"(q), BOTH);
+        }"#;
+    let scratch = project(&[("a.c", text)]);
+    lint(&scratch, "--write-baseline known.json").says(0, "recorded 3 findings");
+    for (old, new, status) in [
+        ("\"bx\"", "\"di\"", 1),
+        ("\"rcx\"", "\"cc\"", 1),
+        ("SET(1);", "SET(1); SET(2);", 1),
+        ("\"m\"(*p)", "\"i\"(0)", 1),
+        ("\"rcx\"", "\"rcx\", \"rdx\"", 0),
+        ("SET(1);", "SET(1); SET(1);", 0),
+        ("q", "other", 0),
+    ] {
+        scratch.write("a.c", text.replace(old, new));
+        assert_eq!(lint(&scratch, "--baseline known.json").status, status, "{new}");
+    }
 }
 
 #[test]
@@ -76,7 +120,7 @@ fn a_malformed_baseline_is_refused() {
     for (text, message) in [
         (&*VERSION_1.replace("\"count\": 1", "\"count\": -1"), "known.json:8:"),
         ("{\n\"findings\": []\n}", "known.json:3:1: missing field `version`"),
-        ("{\"version\": 2, \"findings\": 0}", "has format 2"),
+        ("{\"version\": 3, \"findings\": 0}", "has format 3"),
     ] {
         lint(&project(&[("known.json", text)]), "--baseline known.json").says(2, message);
     }

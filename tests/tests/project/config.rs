@@ -102,7 +102,7 @@ fn another_cpu_is_skipped_and_a_misspelt_one_is_refused() {
     let scratch = project(&[("a.rs", "fn f() { unsafe { core::arch::asm!(\"nop\") } }\n")]);
     for cpu in ["powerpc64le", "s390x", "mips", "loongarch64"] {
         let run = lint(&scratch, &format!("a.rs --target {cpu}-linux-gnu"));
-        assert_eq!((run.status, run.count("skipped")), (0, 1));
+        assert_eq!((run.status, run.count("skipped")), (1, 1));
     }
     lint(&scratch, "a.rs --target aarch46-linux-gnu").says(2, "did you mean `aarch64`?");
     scratch.write("asmlens.toml", "targets = [\"misp-linux-gnu\"]\n");

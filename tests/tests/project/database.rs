@@ -35,7 +35,7 @@ fn each_entry_has_its_own_compiler_folder_flags_and_target() {
     let before = scratch.shell("find . | sort").success();
 
     let run = lint_as_built(&scratch, "");
-    assert_eq!(run.places(), ["inc/only.h:2", "src/c.c:2"]);
+    assert_eq!(run.places(), ["inc/only.h:2", "src/c.c:2", "src/unbuilt.c:1"]);
     run.says(1, "gone.c`, which is gone");
     assert_eq!(scratch.shell("find . | sort").success(), before);
 
@@ -43,7 +43,7 @@ fn each_entry_has_its_own_compiler_folder_flags_and_target() {
     assert_eq!(lint_as_built(&scratch, "inc/only.h").places(), ["inc/only.h:2"]);
     assert_eq!(lint_as_built(&scratch, "--dependencies").places()[0], "build/_deps/lib/d.c:1");
     scratch.shell("mv build/compile_commands.json elsewhere.json").success();
-    assert_eq!(lint_as_built(&scratch, "-p elsewhere.json src").count("files"), 2);
+    assert_eq!(lint_as_built(&scratch, "-p elsewhere.json src").count("files"), 3);
 }
 
 #[test]

@@ -140,10 +140,10 @@ fn lines_that_end_in_cr_alone_are_refused_unless_the_compiler_takes_them() {
 }
 
 #[test]
-fn a_limit_is_named_unasked_and_other_reasons_are_not() {
-    let text =
-        r#"void f(void) { __asm__(".rept 1000000000; nop; .endr"); __asm__("frobnicate"); }"#;
-    let stderr = lint(&project(&[("a.i", text)]), "a.i").stderr;
-    assert!(stderr.contains("a.i:1:16: skipped: this expands past the limit of"), "{stderr}");
-    assert!(stderr.contains("2 skipped") && !stderr.contains("frobnicate"), "{stderr}");
+fn a_limit_that_is_reached_is_a_warning_that_names_it() {
+    let text = r#"void f(void) { __asm__(".rept 1000000000; nop; .endr"); }"#;
+    let run = lint(&project(&[("a.i", text)]), "a.i");
+    assert_eq!(run.findings(), ["a.i:1 warning unchecked-asm"]);
+    let message = run.report["findings"][0]["message"].as_str().unwrap();
+    assert!(message.contains("past the limit of"), "{message}");
 }

@@ -9,6 +9,7 @@ mod files;
 mod locations;
 mod outputs;
 mod preprocessor;
+mod unchecked;
 mod walk;
 
 use asmlens_tests::{Outcome, Scratch};
@@ -60,10 +61,11 @@ impl Run {
         findings.iter().map(line).collect()
     }
 
-    /// Each finding as `FILE:LINE`.
+    /// Each finding as `FILE:LINE`, but for the notes on asm of other builds.
     #[track_caller]
     fn places(&self) -> Vec<String> {
-        self.findings().iter().map(|it| it.rsplitn(3, ' ').last().unwrap().into()).collect()
+        let faults = self.findings().into_iter().filter(|it| !it.ends_with("note unchecked-asm"));
+        faults.map(|it| it.rsplitn(3, ' ').last().unwrap().into()).collect()
     }
 
     #[track_caller]

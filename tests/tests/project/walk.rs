@@ -24,7 +24,7 @@ fn a_walk_respects_gitignore_and_reports_in_order() {
         run.places(),
         ["include/lib/unused.h:1", "include/lib/used.h:1", "lib/m.cpp:1", "z.c:1"]
     );
-    run.says(1, "left out 1 file");
+    run.says(1, "left out 4 files");
     assert_eq!(run.report, lint(&scratch, "--jobs 1").report);
 }
 

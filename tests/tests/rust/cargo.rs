@@ -70,6 +70,8 @@ fn the_crates_are_those_that_cargo_builds() {
     let top = format!("{}/", metadata["workspace_root"].as_str().unwrap());
     let mut expected: Vec<_> =
         targets.map(|target| target["src_path"].as_str().unwrap().replace(&top, "")).collect();
+    // Packages that are no members are in the folder all the same.
+    expected.extend(["crates/excluded/src/lib.rs".into(), "stranger/src/lib.rs".into()]);
     expected.sort();
 
     let linted = Linted::new(&scratch, &[]);

@@ -64,13 +64,13 @@ pub(super) fn write(out: &mut impl Write, results: &Results) -> io::Result<()> {
 }
 
 fn rule(code: Code) -> Value {
-    let (explanation, help) = (code.explanation(), code.help());
+    let (explanation, help) = (code.explanation(), without_placeholders(&code.help()));
     // GitHub takes no more than 1,024 characters here.
     let first_paragraph = explanation.split("\n\n").next().unwrap_or_default().replace('\n', " ");
     json!({
         "id": code.name(),
-        "shortDescription": { "text": code.summary() },
-        "fullDescription": { "text": first_paragraph },
+        "shortDescription": { "text": without_placeholders(code.summary()) },
+        "fullDescription": { "text": without_placeholders(&first_paragraph) },
         "help": { "text": help, "markdown": help },
         "defaultConfiguration": { "level": code.severity().name() },
         "properties": { "tags": ["correctness"] },
@@ -94,9 +94,12 @@ impl Log {
             notice["locations"] = json!([self.location(&skip.site, "")]);
             notice
         });
+        let left_out =
+            results.left_out.iter().map(|why| notice("note", &format!("left out {why}")));
+        let all = failures.chain(warnings).chain(skips).chain(left_out);
         json!({
             "executionSuccessful": results.failures.is_empty(),
-            "toolExecutionNotifications": Value::from_iter(failures.chain(warnings).chain(skips)),
+            "toolExecutionNotifications": Value::from_iter(all),
         })
     }
 
@@ -183,7 +186,12 @@ fn region(site: &Site) -> Value {
 
 /// In a message, `[text](target)` would be a link.
 fn message(text: &str) -> Value {
-    json!({ "text": text.replace("](", "\\](") })
+    json!({ "text": without_placeholders(&text.replace("](", "\\](")) })
+}
+
+/// In any of SARIF's message strings, `{0}` would stand for an argument.
+fn without_placeholders(text: &str) -> String {
+    text.replace('{', "{{").replace('}', "}}")
 }
 
 fn uri(path: &Path) -> String {

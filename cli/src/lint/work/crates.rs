@@ -5,9 +5,11 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::{Finder, Recipe, Task};
+use super::tree::Build;
+use super::{Finder, Recipe, Standing, Task};
 use crate::cargo::{self, Package};
 use crate::input::Kind;
+use crate::lint::Session;
 use crate::lint::sources::real_path;
 use crate::status::Result;
 
@@ -21,17 +23,28 @@ pub(crate) struct Crates {
 }
 
 impl Finder<'_> {
-    /// Adds the packages of the manifest in `folder`.
-    pub(super) fn workspace(&mut self, folder: &Path) -> Result<()> {
-        for package in self.options.cargo.packages(folder, self.config.dependencies)? {
+    /// Adds the packages of the manifest in `folder`, and the rest of their folders.
+    pub(super) fn workspace(&mut self, folder: &Path, build: Build) -> Result<()> {
+        let Session { options, config, .. } = self.session;
+        for package in options.cargo.packages(folder, config.dependencies)? {
             match package {
                 Ok(package) => {
                     let manifest = package.manifest.clone();
+                    if options.cargo.is_chosen(&package) {
+                        self.tree(manifest.parent().unwrap_or(folder), Build::CargoPackage);
+                    }
                     let crates = Crates { package, strays: Vec::new(), only: None };
-                    self.add(&manifest, Recipe::Crates(Arc::new(crates)));
+                    self.add(Task::new(
+                        &manifest,
+                        Recipe::Crates(Arc::new(crates)),
+                        Standing::Built,
+                    ));
                 }
                 Err(failure) => self.outcome.failures.push(failure),
             }
+        }
+        if let Some(top) = options.cargo.whole_folder(folder) {
+            self.tree(&top, build);
         }
         Ok(())
     }
@@ -48,19 +61,26 @@ impl Finder<'_> {
             groups.entry((folder, task.target.clone())).or_default().push(task);
         }
         for ((folder, _), mut tasks) in groups {
-            let arguments = &self.options.cargo;
+            let manifest = folder.as_ref().map(|folder| real_path(&folder.join("Cargo.toml")));
+            let is_built = tasks.iter().any(|task| task.standing == Standing::Built);
+            // These are the files that none of a checked package's crates has reached.
+            if !is_built && manifest.is_some_and(|it| self.planned.contains_key(&it)) {
+                continue;
+            }
+            let arguments = &self.session.options.cargo;
             let package = match folder.map(|folder| arguments.package(&folder)) {
                 Some(Ok(package)) => package,
                 Some(Err(failure)) => {
-                    self.outcome.failures.push(failure);
+                    self.outcome.failures.extend(is_built.then_some(failure));
                     arguments.no_package()
                 }
                 None => arguments.no_package(),
             };
             let files: Vec<_> = tasks.iter().map(|task| task.path.clone()).collect();
             // What Cargo does not build is often a template, or a test of an error message.
-            let is_wanted =
-                |path: &&PathBuf| package.roots.is_empty() || self.options.paths.contains(path);
+            let is_wanted = |path: &&PathBuf| {
+                package.roots.is_empty() || self.session.options.paths.contains(path)
+            };
             let mut strays: Vec<_> = files.iter().filter(is_wanted).cloned().collect();
             strays.sort_by_key(|path| {
                 let is_root =

@@ -8,7 +8,7 @@ use asmlens_driver::{flags, launcher, response};
 use serde::Deserialize;
 
 use super::walk::DEPENDENCY_FOLDERS;
-use super::{is_header, kind_of_language};
+use super::{is_foreign_assembly, kind_of_language};
 use crate::input::{self, Kind};
 use crate::lint::sources::real_path;
 use crate::status::{At, Result};
@@ -19,7 +19,7 @@ const FILE_NAME: &str = "compile_commands.json";
 pub(super) struct Database {
     pub(super) path: PathBuf,
     /// The folder of the project that it describes.
-    root: PathBuf,
+    pub(super) root: PathBuf,
     pub(super) entries: Vec<Arc<Entry>>,
 }
 
@@ -29,6 +29,8 @@ pub(crate) struct Entry {
     /// Absolute, and without links.
     pub(super) path: PathBuf,
     pub(super) folder: PathBuf,
+    /// If not, `folder` moves with the database.
+    pub(super) has_absolute_folder: bool,
     /// The file as the command names it.
     pub(super) file: PathBuf,
     /// The program, and leading arguments such as the `cc` of `zig cc`.
@@ -75,10 +77,9 @@ impl TryFrom<Written> for Command {
 }
 
 impl Database {
-    /// Where the database in `folder` or in its `build` is.
-    pub(super) fn place_in(folder: &Path) -> Option<PathBuf> {
-        let places = [folder.join(FILE_NAME), folder.join("build").join(FILE_NAME)];
-        places.into_iter().find(|path| path.is_file())
+    /// Where a project keeps it.
+    pub(super) fn usual_names() -> impl Iterator<Item = PathBuf> {
+        ["", "build"].into_iter().map(|folder| Path::new(folder).join(FILE_NAME))
     }
 
     /// Reads the file at `path`, or the one in that folder.
@@ -100,29 +101,51 @@ impl Database {
         })
     }
 
-    /// The entries for `path`. A header has none, and borrows that of the nearest source file.
+    /// The entries for `path`. A file of the project that has none borrows one.
     pub(super) fn entries_for(&self, path: &Path) -> Vec<Arc<Entry>> {
-        let own: Vec<_> = self.entries.iter().filter(|entry| entry.path == path).cloned().collect();
-        if !own.is_empty() || !is_header(path) || !path.starts_with(&self.root) {
-            return own;
+        let is_own = |entry: &&Arc<Entry>| entry.path == path && !entry.is_foreign_assembly();
+        let own: Vec<_> = self.entries.iter().filter(is_own).cloned().collect();
+        if own.is_empty() && input::is_header(path) && path.starts_with(&self.root) {
+            return Vec::from_iter(self.borrow_for(path));
         }
-        let is_c = |entry: &&Arc<Entry>| Kind::from_extension(&entry.path) == Some(Kind::C);
-        let nearest = self.entries.iter().filter(is_c).rev().max_by_key(|entry| {
-            let shared = entry.path.iter().zip(path).take_while(|(a, b)| a == b).count();
-            (entry.path.file_stem() == path.file_stem(), shared)
-        });
-        let borrow = |entry: &Arc<Entry>| Entry {
-            path: path.into(),
-            file: path.into(),
-            ..Entry::clone(entry)
+        own
+    }
+
+    /// An entry for `path`, with the command of the nearest file in its language.
+    pub(super) fn borrow_for(&self, path: &Path) -> Option<Arc<Entry>> {
+        let (is_header, kind) = (input::is_header(path), Kind::from_extension(path));
+        let is_fit = |entry: &&Arc<Entry>| {
+            let own = Kind::from_extension(&entry.path);
+            !entry.is_foreign_assembly() && (own == Some(Kind::C) || own == kind)
         };
-        nearest.map(borrow).map(Arc::new).into_iter().collect()
+        let nearest = self.entries.iter().filter(is_fit).rev().max_by_key(|entry| {
+            let shared = entry.path.iter().zip(path).take_while(|(a, b)| a == b).count();
+            match is_header {
+                true => (entry.path.file_stem() == path.file_stem(), shared),
+                false => (entry.path.extension() == path.extension(), shared),
+            }
+        })?;
+        let mut entry = Entry { path: path.into(), file: path.into(), ..Entry::clone(nearest) };
+        if !is_header && nearest.path.extension() != path.extension() {
+            let is_about_language =
+                |it: &&[String]| it[0].starts_with("-std=") || it[0].starts_with("-x");
+            let others = flags::options(&nearest.flags).filter(|it| !is_about_language(it));
+            entry.flags = others.flatten().cloned().collect();
+        }
+        Some(Arc::new(entry))
+    }
+
+    /// The innermost folder that holds the database and all its files.
+    pub(super) fn common_folder(&self) -> PathBuf {
+        let own = real_path(&self.path);
+        let holds_all = |top: &&Path| self.entries.iter().all(|it| it.path.starts_with(top));
+        own.ancestors().skip(1).find(holds_all).unwrap_or(&self.root).to_owned()
     }
 }
 
 impl Entry {
     fn new(Command { directory, file, words }: Command, home: &Path) -> Result<Self> {
-        let folder = home.join(directory);
+        let (has_absolute_folder, folder) = (directory.is_absolute(), home.join(directory));
         let words = response::expand(words, &folder)?;
         // Some generators record a whole shell line.
         let mut commands =
@@ -141,18 +164,19 @@ impl Entry {
             precompiled_headers(option, &folder).unwrap_or_else(|| option.into())
         };
         let flags = flags::options(&options).flat_map(spell).collect();
-        Ok(Self { path, file, compiler: compiler.to_vec(), flags, folder })
+        Ok(Self { path, file, compiler: compiler.to_vec(), flags, folder, has_absolute_folder })
     }
 
     fn is_readable(&self) -> bool {
         match flags::language(&self.flags) {
             _ if is_cmake_header_list(&self.path) => false,
             Some(language) => kind_of_language(language).is_some(),
-            None => {
-                Kind::from_extension(&self.path).is_some()
-                    && self.path.extension() != Some("asm".as_ref())
-            }
+            None => Kind::from_extension(&self.path).is_some() || is_foreign_assembly(&self.path),
         }
+    }
+
+    pub(super) fn is_foreign_assembly(&self) -> bool {
+        is_foreign_assembly(&self.path) && flags::language(&self.flags).is_none()
     }
 
     /// Whether the build fetched this file for the project in `root`.

@@ -7,12 +7,14 @@ use std::path::Path;
 
 use asmlens_targets::{Arch, Triple};
 
-use crate::input::Kind;
+use crate::input::{self, Kind};
 
 /// How a file that a walk found is to be checked.
 pub(super) enum Port {
-    /// For these targets, or for the default one if there are none.
-    AsConfigured(Vec<String>),
+    /// For whatever was asked for, as its path names no CPU.
+    Any,
+    /// For these of the targets that were asked for, or for the default one if none were.
+    Asked(Vec<String>),
     /// For a target that nobody asked for, and whose headers may be missing.
     Guessed(String),
     /// Not at all, as its path names this CPU.
@@ -22,24 +24,28 @@ pub(super) enum Port {
 /// What to do with `path`, which is under `root`, given the targets that were asked for.
 pub(super) fn of(root: &Path, path: &Path, configured: &[String]) -> Port {
     let Some((name, cpus)) = named_cpus(root, path) else {
-        return Port::AsConfigured(configured.into());
+        return Port::Any;
     };
     let fits = |triple: Option<Triple>| triple.is_some_and(|it| cpus.contains(&it.arch()));
     let fitting: Vec<_> = configured.iter().filter(|it| fits(it.parse().ok())).cloned().collect();
     match cpus.first() {
-        _ if !fitting.is_empty() => Port::AsConfigured(fitting),
+        _ if !fitting.is_empty() => Port::Asked(fitting),
         _ if !configured.is_empty() => Port::Other(name),
-        _ if fits(Triple::host().ok()) => Port::AsConfigured(Vec::new()),
+        _ if fits(Triple::host().ok()) => Port::Asked(Vec::new()),
         Some(arch) => Port::Guessed(arch.cpu().names.linux_triple.into()),
         None => Port::Other(name),
     }
+}
+
+pub(super) fn names_cpu(root: &Path, path: &Path) -> bool {
+    named_cpus(root, path).is_some()
 }
 
 /// The last word of the path that names a CPU, and the supported ones that it can mean.
 fn named_cpus(root: &Path, path: &Path) -> Option<(String, Vec<Arch>)> {
     let mut parts = path.strip_prefix(root).unwrap_or(path).with_extension("");
     // The likes of `cpu_arm.c` are built everywhere, and guard themselves.
-    if Kind::from_extension(path) == Some(Kind::C) && !super::is_header(path) {
+    if Kind::from_extension(path) == Some(Kind::C) && !input::is_header(path) {
         parts.pop();
     }
     let (mut folder, mut found) = (root.to_owned(), None::<(String, Vec<Arch>)>);

@@ -12,6 +12,7 @@ mod markers;
 mod trail;
 mod written;
 
+use std::path::Path;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use rustc_hash::FxHashMap;
@@ -84,6 +85,12 @@ impl Tracer {
                 None => in_text,
             }
         })
+    }
+
+    /// The file and line that the line markers give for `span`.
+    pub(super) fn line(&self, span: Span) -> Option<(Arc<Path>, u32)> {
+        let source = self.markers.source_line(&self.text, span.start)?;
+        Some((self.markers.files[source.file].path.clone(), source.line))
     }
 
     /// Where the name at `span` was written, or else the macro that gave it. This expands nothing.

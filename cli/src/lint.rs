@@ -16,6 +16,7 @@ mod bitcode;
 mod c;
 mod code;
 mod config;
+mod coverage;
 mod fix;
 pub(crate) mod format;
 mod jobs;
@@ -27,6 +28,8 @@ mod scan;
 mod session;
 mod sources;
 pub(crate) mod summary;
+mod survey;
+mod trust;
 mod whole_file;
 mod work;
 

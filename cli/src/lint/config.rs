@@ -9,9 +9,9 @@ use asmlens_driver::flags;
 use asmlens_lint::Severity;
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 
-use super::Options;
 use super::code::Code;
 use super::sources::real_path;
+use super::{Options, trust};
 use crate::status::{At, Failure, Result};
 
 const FILE_NAME: &str = "asmlens.toml";
@@ -25,6 +25,8 @@ pub(crate) struct Config {
     pub(crate) system_headers: bool,
     pub(crate) dependencies: bool,
     pub(super) database: Option<PathBuf>,
+    /// About the files that the search for it passed over.
+    pub(super) warnings: Vec<String>,
     excludes: Vec<Patterns>,
     /// Later ones win: the file's top level, its overrides, then the command line.
     layers: Vec<Layer>,
@@ -64,14 +66,16 @@ impl Config {
     pub(crate) fn for_run(options: &Options) -> Result<Self> {
         options.targets.iter().try_for_each(|it| target::check(it)).map_err(Failure::new)?;
         let here = real_path(Path::new("."));
+        let mut warnings = Vec::new();
         let path = match &options.config {
-            None if !options.no_config => nearest(&options.paths, &here),
+            None if !options.no_config => nearest(&options.paths, &here, &mut warnings),
             given => given.clone(),
         };
         let mut config = match path {
             Some(path) => file::read(path.strip_prefix(&here).unwrap_or(&path))?,
             None => Self { root: here.clone(), ..Self::default() },
         };
+        config.warnings = warnings;
         config.system_headers |= options.system_headers;
         config.dependencies |= options.dependencies;
         config.database = options.database.clone().or(config.database);
@@ -100,6 +104,12 @@ impl Config {
             ..Layer::default()
         });
         Ok(config)
+    }
+
+    /// Whether the link to a folder at `path` is excluded.
+    pub(super) fn excludes_link(&self, path: &Path) -> bool {
+        let link = real_path(&path.with_file_name(".")).join(path.file_name().unwrap_or_default());
+        self.excludes(&link.join("any"))
     }
 
     // All these take a path that is absolute and has no links.
@@ -143,12 +153,18 @@ impl Config {
 }
 
 /// The file above all of `paths`, else the one above the current folder.
-fn nearest(paths: &[PathBuf], here: &Path) -> Option<PathBuf> {
+fn nearest(paths: &[PathBuf], here: &Path, warnings: &mut Vec<String>) -> Option<PathBuf> {
     let shared = paths.iter().map(|path| real_path(path)).reduce(|a, b| {
         a.iter().zip(&b).take_while(|(a, b)| a == b).map(|(part, _)| part).collect()
     });
     let folders = shared.iter().flat_map(|path| path.ancestors()).chain(here.ancestors());
-    folders.map(|folder| folder.join(FILE_NAME)).find(|path| path.is_file())
+    let checked = if paths.is_empty() { &[here.to_owned()] } else { paths };
+    let is_trusted = |folder: &&Path| {
+        let verdict = trust::check(folder, FILE_NAME.as_ref(), checked);
+        verdict.map_err(|warning| warnings.push(warning)).is_ok()
+    };
+    let mut holders = folders.filter(|folder| folder.join(FILE_NAME).is_file());
+    holders.find(is_trusted).map(|folder| folder.join(FILE_NAME))
 }
 
 pub(crate) fn rule_named(name: &str) -> Result<Code, String> {
