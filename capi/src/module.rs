@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 use std::ffi::CString;
-use std::path::Path;
+use std::path::PathBuf;
 
 use asmlens_bitcode::{BitcodeFile, SummaryKind};
 use asmlens_lto::{Host, Reader, file};
@@ -25,9 +25,9 @@ pub(crate) struct Module {
 struct Files;
 
 impl Host for Files {
-    fn assembler(&self, triple: &Triple, name: &str) -> Assembler {
+    fn assembler(&self, triple: &Triple, folders: &[PathBuf]) -> Assembler {
         let mut assembler = Assembler::new(triple);
-        assembler.set_loader(SearchPath::new(Path::new(name).parent()));
+        assembler.set_loader(SearchPath::new(folders));
         assembler
     }
 }

@@ -59,9 +59,13 @@ impl AssemblyOptions {
 
     /// An assembler for the input called `name`, with the search path and the symbols set.
     pub(crate) fn assembler(&self, triple: &Triple, name: &str) -> Assembler {
+        self.assembler_with(triple, Path::new(name).parent().map(PathBuf::from).as_slice())
+    }
+
+    /// The same, with `folders` searched last.
+    pub(crate) fn assembler_with(&self, triple: &Triple, folders: &[PathBuf]) -> Assembler {
         let mut assembler = Assembler::new(triple);
-        let folders = self.include.iter().map(PathBuf::as_path).chain(Path::new(name).parent());
-        assembler.set_loader(SearchPath::new(folders));
+        assembler.set_loader(SearchPath::new(self.include.iter().chain(folders)));
         assembler.set_originals(|name| input::read_original(name.as_ref()));
         self.defsym.iter().for_each(|(name, value)| assembler.define(name, *value));
         match self.assembler {

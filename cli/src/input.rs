@@ -99,11 +99,6 @@ impl Input {
     }
 }
 
-/// Reads a file that some input names.
-pub(crate) fn read_regular_file(path: &Path) -> io::Result<Vec<u8>> {
-    size_of_regular_file(path).and_then(|_| fs::read(path))
-}
-
 /// Reads a file that a line marker names, which may be any file at all.
 pub(crate) fn read_original(path: &Path) -> Option<Vec<u8>> {
     const MAX_SIZE: u64 = 16 << 20;

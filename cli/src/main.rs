@@ -17,6 +17,7 @@ mod render;
 mod rewrite;
 mod signals;
 mod status;
+mod system;
 mod table;
 mod terminal;
 

@@ -1,46 +1,14 @@
 //! Reads the files on the command line into modules, and reports what is wrong with them.
 
-use std::io::{self, Write};
 use std::path::{Path, PathBuf};
-use std::process::Command;
 
-use asmlens_driver::process::{self, Scratch};
-use asmlens_lto::{DumpRequest, Host, Module, Reader};
-use asmlens_targets::{Assembler, Triple};
+use asmlens_lto::{Module, Reader};
 
 use crate::assembly::AssemblyOptions;
-use crate::input::{self, Input, Kind};
+use crate::input::{Input, Kind};
 use crate::status::{Failure, Result, Status};
+use crate::system::System;
 use crate::{render, terminal};
-
-/// Real files and programs: `Reader::new(&options)`.
-impl Host for AssemblyOptions {
-    fn assembler(&self, triple: &Triple, name: &str) -> Assembler {
-        Self::assembler(self, triple, name)
-    }
-
-    fn read(&self, path: &Path) -> io::Result<Vec<u8>> {
-        input::read_regular_file(path)
-    }
-
-    fn lto_dump(&self, request: &DumpRequest<'_>) -> Option<Vec<u8>> {
-        let folders: Vec<_> = std::env::split_paths(&std::env::var_os("PATH")?).collect();
-        let mut programs = request.programs();
-        let file = |name: &String| format!("{name}{}", std::env::consts::EXE_SUFFIX);
-        programs.retain(|name| folders.iter().any(|folder| folder.join(file(name)).is_file()));
-        programs.first()?;
-        // It leaves a stray file in the folder that it runs in.
-        let folder = Scratch::new().ok()?;
-        std::fs::File::create(folder.path().join("unit.o")).ok()?.write_all(request.object).ok()?;
-        programs.into_iter().find_map(|program| {
-            let mut command = Command::new(program);
-            command.args(&request.arguments).arg("unit.o").current_dir(folder.path());
-            let output =
-                process::output(&mut command, &[]).ok().filter(|output| output.status.success())?;
-            Some([output.stdout, output.stderr].concat())
-        })
-    }
-}
 
 /// Hands each module of each input to `visit`. An input that cannot be read costs only itself.
 pub(crate) fn for_each(
@@ -50,8 +18,9 @@ pub(crate) fn for_each(
     mut visit: impl FnMut(Module) -> Result<()>,
 ) -> Result<Status> {
     let target = options.triple()?;
+    let system = System::with(options);
     let reader =
-        Reader::new(options).with_target(target.as_ref()).prefer_machine_code(machine_code);
+        Reader::new(&system).with_target(target.as_ref()).prefer_machine_code(machine_code);
     let mut status = Status::Clean;
     let mut outcome = Ok(());
     for path in paths {

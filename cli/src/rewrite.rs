@@ -13,6 +13,7 @@ use crate::assembly::AssemblyOptions;
 use crate::input::Input;
 use crate::output::{self, Product};
 use crate::status::{At, Failure, Result, Status};
+use crate::system::System;
 use crate::{render, terminal};
 
 /// Files to rewrite, and where to.
@@ -39,7 +40,8 @@ impl Job<'_> {
         }
         let inputs = self.inputs.iter().map(|path| read(path)).collect::<Result<Vec<_>>>()?;
         let target = self.assembly.triple()?;
-        let mut set = ModuleSet::new(Reader::new(self.assembly).with_target(target.as_ref()));
+        let system = System::with(self.assembly);
+        let mut set = ModuleSet::new(Reader::new(&system).with_target(target.as_ref()));
         for input in &inputs {
             set.add(&input.name, &input.bytes).map_err(Failure::new)?;
         }

@@ -7,7 +7,6 @@
 mod constraint;
 mod gnu;
 mod rustc;
-mod template;
 
 use std::path::Path;
 use std::sync::Arc;
@@ -22,6 +21,7 @@ use crate::block::{
     Asm, Block, Constant, Item, ItemKind, Kind, Language, Linkage, Location, Origin, Piece, Place,
     Promise, Settings, Skipped, Template, Type, TypeKind, Unit, Value,
 };
+use crate::template::{self, Reference};
 use constraint::Constraints;
 
 /// The asm of `module`, which was read from `path`. `target` overrides the module's own.
@@ -131,8 +131,14 @@ impl Reader<'_, '_> {
             asm.promises.push(Promise::NoReturn);
         }
         let text = String::from_utf8_lossy(&call.asm.text).into_owned();
-        Ok(template::split(text, &asm.settings, &operand_indices).map(|template| {
-            asm.template = template;
+        let tokens =
+            template::llvm(text.as_bytes(), &asm.settings.target, asm.settings.intel_syntax);
+        let index = |reference: Reference<'_>| match reference {
+            Reference::Number(number) => operand_indices.get(number).copied(),
+            Reference::Name(_) => None,
+        };
+        Ok(template::pieces(&text, tokens, index).map(|pieces| {
+            asm.template = Template { text, pieces };
             if self.language == Language::Rust {
                 rustc::restore_modifiers(&mut asm);
             }

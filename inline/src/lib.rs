@@ -9,5 +9,6 @@ pub mod block;
 pub mod c;
 #[cfg(feature = "rust")]
 pub mod rust;
+pub mod template;
 
 pub use asmlens_targets as targets;

@@ -27,11 +27,7 @@ pub(crate) struct Member<'a> {
 impl Member<'_> {
     /// Where the contents are, if the archive at `archive` is thin.
     pub(crate) fn thin_path(&self, archive: &Path) -> PathBuf {
-        #[cfg(unix)]
-        let name = <std::ffi::OsStr as std::os::unix::ffi::OsStrExt>::from_bytes(self.name);
-        #[cfg(not(unix))]
-        let name = &*String::from_utf8_lossy(self.name);
-        archive.with_file_name(name)
+        archive.with_file_name(crate::host::path(self.name))
     }
 }
 

@@ -93,9 +93,10 @@ pub(crate) fn embedded_bitcode(object: &[u8]) -> Option<EmbeddedBitcode<'_>> {
 pub(crate) fn universal_slices(bytes: &[u8]) -> Result<Vec<(&'static str, &[u8])>, Error> {
     use object::read::macho::{FatArch, MachOFatFile};
 
-    fn slices<Arch: FatArch>(bytes: &[u8]) -> object::Result<Vec<(&'static str, &[u8])>> {
-        let file = MachOFatFile::<Arch>::parse(bytes)?;
-        let slice = |arch: &Arch| Ok((crate::native::cpu(arch.architecture()), arch.data(bytes)?));
+    fn slices<Header: FatArch>(bytes: &[u8]) -> object::Result<Vec<(&'static str, &[u8])>> {
+        let file = MachOFatFile::<Header>::parse(bytes)?;
+        let slice =
+            |arch: &Header| Ok((crate::native::cpu(arch.architecture()), arch.data(bytes)?));
         file.arches().iter().map(slice).collect()
     }
     let slices = match object::FileKind::parse(bytes) {

@@ -24,6 +24,7 @@ mod budget;
 mod error;
 pub mod file;
 pub mod gcc;
+mod host;
 pub mod link;
 mod module;
 mod name;
@@ -35,7 +36,8 @@ mod symbol;
 mod template;
 
 pub use error::Error;
-pub use module::{AsmPiece, DumpRequest, Host, Mention, Module, ModuleKind, ReadError, Reader};
+pub use host::Host;
+pub use module::{AsmPiece, DumpRequest, Mention, Module, ModuleKind, ReadError, Reader};
 pub use name::Name;
 pub use preserve::{AsmUse, Preserved, Reason, preserve_list};
 pub use restrict::{ModuleSet, RestrictError};

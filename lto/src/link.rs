@@ -13,7 +13,6 @@
 mod command;
 mod exports;
 mod hazards;
-mod host;
 mod inputs;
 mod plan;
 mod program;
@@ -31,10 +30,11 @@ use std::io;
 
 pub use self::command::Command;
 use self::command::Tool;
-pub use self::host::Host;
 use self::inputs::{Inputs, Loader};
 use self::plan::Plan;
 pub use self::report::{Hazard, HazardKind, Repair, RepairKind, Warning};
+pub use crate::Host;
+use crate::host;
 
 /// A link that has been looked at.
 pub struct Link<'a> {

@@ -15,7 +15,7 @@ use rustc_hash::FxHashSet;
 
 pub(crate) use self::bitcode::{definition as ir_definition, scope as ir_scope};
 pub use self::gcc::DumpRequest;
-pub use self::reader::{Host, ReadError, Reader};
+pub use self::reader::{ReadError, Reader};
 use crate::{Name, Symbol, name};
 
 /// What a [`Module`] was read from.

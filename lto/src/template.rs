@@ -3,14 +3,12 @@
 //! Before code generation nobody knows which register an operand gets. Symbols seldom depend on
 //! that, so each operand is filled with a stand-in of the right kind.
 
-mod stand_in;
-
 use std::ops::Range;
 
-use asmlens_targets::mc::ObjectFormat;
-use asmlens_targets::{Arch, Triple};
+use asmlens_inline::template::{self, Reference, Token};
+use asmlens_targets::Triple;
+use asmlens_targets::cpu::{OperandClass, StandIn};
 
-use self::stand_in::{Kind, StandIn};
 use crate::Name;
 
 /// The text of an asm statement, with placeholders for its operands.
@@ -88,161 +86,77 @@ impl<'a> Template<'a> {
 
     /// Fills in the operands. `unique` is what `%=` and `${:uid}` become.
     pub(crate) fn fill(&self, triple: &Triple, unique: usize) -> Filled {
-        let mut filler = Filler {
-            template: self,
-            triple,
-            unique,
-            rest: self.text,
-            alternative: None,
-            kinds: Vec::new(),
-            filled: Filled::default(),
-        };
-        match self.language {
+        let (tokens, classes) = match self.language {
             Language::Llvm { constraints } => {
-                filler.kinds = Kind::of_constraints(constraints, triple.arch());
-                filler.llvm();
+                (template::llvm(self.text, triple, self.intel), classes(constraints, triple))
             }
-            Language::Gcc { extended: true } => filler.gcc(),
-            Language::Gcc { extended: false } => filler.write(self.text),
-        }
-        filler.filled
-    }
-}
-
-struct Filler<'a> {
-    template: &'a Template<'a>,
-    triple: &'a Triple,
-    unique: usize,
-    rest: &'a [u8],
-    /// Inside `{att|intel}`, which alternative is being read.
-    alternative: Option<usize>,
-    kinds: Vec<Kind<'a>>,
-    filled: Filled,
-}
-
-impl Filler<'_> {
-    fn llvm(&mut self) {
-        while let Some(&byte) = self.rest.split_off_first() {
-            if byte != b'$' {
-                self.write(&[byte]);
-            } else if let Some(number) = self.number() {
-                self.operand(number, None);
-            } else {
-                match self.rest.split_off_first() {
-                    Some(b'$') if self.template.intel => {}
-                    Some(b'(') => self.alternative_mark(b'{'),
-                    Some(b'|') => self.alternative_mark(b'|'),
-                    Some(b')') => self.alternative_mark(b'}'),
-                    Some(b'{') => self.llvm_braced(),
-                    Some(b'$') | None => self.write(b"$"),
-                    Some(&other) => self.write(&[b'$', other]),
-                }
+            Language::Gcc { extended: true } => {
+                (template::gcc(self.text, triple, self.intel), vec![])
             }
-        }
-    }
-
-    /// `${0}`, `${0:modifier}` or `${:special}`, after the brace.
-    fn llvm_braced(&mut self) {
-        let number = self.number();
-        let end = memchr::memchr(b'}', self.rest).unwrap_or(self.rest.len());
-        let modifier = self.rest[..end].strip_prefix(b":").unwrap_or_default();
-        self.rest = self.rest.get(end + 1..).unwrap_or_default();
-        let (arch, macho) = (self.triple.arch(), self.triple.format() == ObjectFormat::MachO);
-        match (number, modifier) {
-            (Some(number), _) => self.operand(number, modifier.first().copied()),
-            (None, b"uid") => self.unique_number(),
-            (None, b"private") => {
-                let coff32 = arch == Arch::X86 && self.triple.format() == ObjectFormat::Coff;
-                self.write(if macho || coff32 { b"L" } else { b".L" });
-            }
-            (None, b"comment") => self.write(match arch {
-                Arch::Arm => b"@",
-                Arch::AArch64 if macho => b";",
-                Arch::AArch64 => b"//",
-                _ => b"#",
-            }),
-            (None, _) => {}
-        }
-    }
-
-    fn gcc(&mut self) {
-        let has_dialects = matches!(self.triple.arch(), Arch::X86 | Arch::X86_64);
-        while let Some(&byte) = self.rest.split_off_first() {
-            match byte {
-                b'%' => self.gcc_escape(),
-                b'{' | b'|' | b'}' if has_dialects => self.alternative_mark(byte),
-                _ => self.write(&[byte]),
-            }
-        }
-    }
-
-    fn gcc_escape(&mut self) {
-        if let Some(number) = self.number() {
-            return self.operand(number, None);
-        }
-        match self.rest.split_off_first().copied() {
-            Some(b'=') => self.unique_number(),
-            Some(b'|') if self.triple.arch() == Arch::Arm => {}
-            Some(byte @ (b'%' | b'{' | b'|' | b'}' | b'@')) => self.write(&[byte]),
-            Some(letter) if letter.is_ascii_alphabetic() => match self.number() {
-                Some(number) => self.operand(number, Some(letter)),
-                // `%v` is the prefix of an AVX mnemonic, or nothing.
-                None if letter == b'v' => {}
-                None => self.write(&[b'%', letter]),
-            },
-            // Other punctuation prints a prefix or a condition, or nothing.
-            _ => {}
-        }
-    }
-
-    fn alternative_mark(&mut self, mark: u8) {
-        match (mark, self.alternative) {
-            (b'{', _) => self.alternative = Some(0),
-            (b'|', Some(current)) => self.alternative = Some(current + 1),
-            (b'}', Some(_)) => self.alternative = None,
-            _ => self.write(&[mark]),
-        }
-    }
-
-    fn number(&mut self) -> Option<usize> {
-        let count = self.rest.iter().take_while(|byte| byte.is_ascii_digit()).count();
-        let number = str::from_utf8(&self.rest[..count]).ok()?.parse().ok()?;
-        self.rest = &self.rest[count..];
-        Some(number)
-    }
-
-    fn write(&mut self, text: &[u8]) {
-        if self.alternative.is_none_or(|current| current == usize::from(self.template.intel)) {
-            self.filled.text.extend_from_slice(text);
-        }
-    }
-
-    fn unique_number(&mut self) {
-        let start = self.filled.text.len();
-        self.write(self.unique.to_string().as_bytes());
-        if self.filled.text.len() > start {
-            self.filled.unique.push(start..self.filled.text.len());
-        }
-    }
-
-    fn operand(&mut self, number: usize, modifier: Option<u8>) {
-        let start = self.filled.text.len();
-        let stand_in = StandIn {
-            arch: self.triple.arch(),
-            intel: self.template.intel,
-            number,
-            modifier,
-            value: self.template.values.get(number).and_then(Option::as_ref),
-            before: &self.filled.text,
-            after: self.rest,
+            Language::Gcc { extended: false } => (vec![(0..self.text.len(), Token::Text)], vec![]),
         };
-        let kind = self.kinds.get(number).copied().unwrap_or_else(|| stand_in.kind_by_context());
-        let is_number = kind == Kind::Immediate || matches!(modifier, Some(b'c' | b'n' | b'P'));
-        let exact = is_number && matches!(stand_in.value, Some(Value::Integer(_)));
-        let text = stand_in.text(kind);
-        self.write(text.as_bytes());
-        if !exact && self.filled.text.len() > start {
-            self.filled.stand_ins.push((start..self.filled.text.len(), number));
+        let mut filled = Filled::default();
+        for (range, token) in tokens {
+            let (start, written) = (filled.text.len(), &self.text[range.clone()]);
+            match (token, written) {
+                (Token::Replaced(text), _) => filled.text.extend(text.bytes()),
+                (Token::UniqueNumber, _) => {
+                    filled.text.extend(unique.to_string().bytes());
+                    filled.unique.push(start..filled.text.len());
+                }
+                (Token::Operand(Reference::Number(number), modifier), _) => {
+                    let value = self.values.get(number).and_then(Option::as_ref);
+                    let constant = value.map(Value::to_string);
+                    let stand_in = StandIn {
+                        target: triple,
+                        intel_syntax: self.intel,
+                        number,
+                        modifier,
+                        constant: constant.as_deref(),
+                        before: &filled.text,
+                        after: &self.text[range.end..],
+                    };
+                    let class = classes.get(number).copied();
+                    let class = class.unwrap_or_else(|| stand_in.class_by_context());
+                    let is_bare = matches!(modifier, Some(b'c' | b'n' | b'P'));
+                    let is_exact = (class == OperandClass::Immediate || is_bare)
+                        && matches!(value, Some(Value::Integer(_)));
+                    filled.text.extend(stand_in.text(class).bytes());
+                    if !is_exact && filled.text.len() > start {
+                        filled.stand_ins.push((start..filled.text.len(), number));
+                    }
+                }
+                // These print an AVX prefix, another prefix or a condition, or else nothing.
+                (Token::Unknown, [b'%', mark]) if *mark == b'v' || mark.is_ascii_punctuation() => {}
+                _ => filled.text.extend_from_slice(written),
+            }
+        }
+        filled
+    }
+}
+
+/// The class of each operand in an LLVM constraint string.
+fn classes<'a>(constraints: &'a [u8], triple: &Triple) -> Vec<OperandClass<'a>> {
+    let mut classes = Vec::new();
+    let constraints = str::from_utf8(constraints).unwrap_or_default().split(',');
+    for constraint in constraints.filter(|text| !text.is_empty() && !text.starts_with('~')) {
+        let first = constraint.split('|').next().unwrap_or_default();
+        let code = first.trim_start_matches(['=', '&', '*', '%']);
+        let tied = code.parse().ok().and_then(|output: usize| classes.get(output).copied());
+        classes.push(tied.unwrap_or(OperandClass::of_code(code, first.contains('*'), triple)));
+    }
+    classes
+}
+
+/// As the assembler spells it.
+impl std::fmt::Display for Value {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let is_plain = |byte: &u8| byte.is_ascii_alphanumeric() || b"_.".contains(byte);
+        match self {
+            Self::Integer(value) => write!(f, "{value}"),
+            Self::Symbol(name) if name.is_empty() => f.write_str("."),
+            Self::Symbol(name) if name.iter().all(is_plain) => write!(f, "{name}"),
+            Self::Symbol(name) => write!(f, "\"{name}\""),
         }
     }
 }

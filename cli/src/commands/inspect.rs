@@ -118,7 +118,8 @@ fn inspect_binary(
     out: &mut impl Write,
 ) -> Result<Status> {
     let (mut modules, mut status) = (Vec::new(), Status::Clean);
-    let reader = Reader::new(&arguments.assembly);
+    let system = crate::system::System::with(&arguments.assembly);
+    let reader = Reader::new(&system);
     reader.each_object(input.shown_path(), &input.bytes, &mut |name, bytes| match bytes
         .and_then(|bytes| intermediate::describe(&reader, name, bytes, selection))
     {

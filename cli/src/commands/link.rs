@@ -6,9 +6,10 @@ use std::path::{Path, PathBuf};
 
 use asmlens_lto::link::{Command, Link};
 
-use crate::link::{self, Machine};
+use crate::link;
 use crate::output::{self, Product};
 use crate::status::{Failure, Result, Status};
+use crate::system::System;
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
@@ -47,12 +48,12 @@ pub(crate) fn run(arguments: Arguments) -> Result<Status> {
     if let Some(path) = &arguments.report {
         Product::LinkReport.check_destination(path, &arguments.command)?;
     }
-    let machine = Machine::default();
-    let command = Command::parse(&arguments.command, &machine);
+    let system = System::default();
+    let command = Command::parse(&arguments.command, &system);
     if command.links() && command.reads_standard_input() {
-        machine.save_standard_input().map_err(|error| Failure::at("<stdin>", error))?;
+        system.save_standard_input().map_err(|error| Failure::at("<stdin>", error))?;
     }
-    let link = Link::analyse(&command, &machine);
+    let link = Link::analyse(&command, &system);
     // A build's compiles go through here too, and must not wipe out the report of its link.
     if let Some(path) = arguments.report.filter(|path| command.links() || !path.exists()) {
         output::write_file(&path, &link::json(&link)?)?;
@@ -71,5 +72,5 @@ pub(crate) fn run(arguments: Arguments) -> Result<Status> {
     link::print_repairs(&link);
     let words =
         link.prepare().map_err(|cause| Failure::new(format!("cannot repair the link: {cause}")))?;
-    machine.finish(&words, !link.repairs().is_empty())
+    system.finish(&words, !link.repairs().is_empty())
 }

@@ -9,7 +9,6 @@ use asmlens_targets::Triple;
 use super::Session;
 use super::results::Outcome;
 use super::work::Task;
-use crate::assembly::AssemblyOptions;
 use crate::input::Input;
 use crate::status::{At, Failure, Result};
 
@@ -20,7 +19,7 @@ pub(super) fn check(
     outcome: &mut Outcome,
 ) -> Result<()> {
     let mut has_bitcode = false;
-    Reader::new(&AssemblyOptions::default()).each_object(
+    Reader::new(&crate::system::System::default()).each_object(
         &input.path,
         &input.bytes,
         &mut |name, bytes| match bytes

@@ -1,9 +1,10 @@
 //! Runs the parser over a module's asm, piece by piece, as its compiler would hand it over.
 
+use std::path::Path;
+
 use asmlens_targets::asmparser::Limits;
 use asmlens_targets::mc::{
     Cause, Contents, Diagnostic, Flavor, Mode, Recorder, SectionId, Severity, SourceMap, Span,
-    Streamer,
 };
 use asmlens_targets::{Assembler, Triple};
 use rustc_hash::FxHashMap;
@@ -44,7 +45,7 @@ pub(super) struct Assembled {
 impl Reader<'_> {
     /// Reads a file of assembly. Errors in it become the module's diagnostics.
     pub fn assembly(&self, name: &str, text: impl Into<Contents>, triple: &Triple) -> Module {
-        let mut assembler = self.host.assembler(triple, name);
+        let mut assembler = self.assembler(triple, name);
         let mut recorder = Recorder::default();
         let span = assembler.feed(name, text, &mut recorder);
         assembler.finish();
@@ -70,6 +71,11 @@ impl Reader<'_> {
         module.sorted()
     }
 
+    fn assembler(&self, triple: &Triple, name: &str) -> Assembler {
+        let beside = || Path::new(name).parent().map(Into::into).into_iter().collect();
+        self.host.assembler(triple, &self.folders.clone().unwrap_or_else(beside))
+    }
+
     /// Parses the asm of a compiler's module. `None` if it has none.
     pub(super) fn assemble(
         &self,
@@ -86,7 +92,7 @@ impl Reader<'_> {
             None if module.triple.is_empty() => Triple::host()?,
             None => module.triple.parse()?,
         };
-        let mut assembler = self.host.assembler(&triple, &module.name);
+        let mut assembler = self.assembler(&triple, &module.name);
         assembler.set_flavor(flavor);
         if self.budget.has_seen_runaway_asm() {
             let mut limits = Limits::default();
@@ -166,16 +172,13 @@ impl Run {
 
     /// Undoes what earlier pieces left behind, as the code that the compiler puts between them does.
     fn enter(&mut self, is_in_function: bool, intel: bool) {
-        struct Unheard;
-        impl Streamer for Unheard {}
-
         let mut mode = self.mode;
         mode.intel_syntax |= intel;
         mode.bare_registers |= intel;
         self.assembler.set_mode(mode);
         self.assembler.set_in_function(is_in_function);
         if is_in_function && self.assembler.context().current_section() != SectionId::TEXT {
-            self.assembler.feed("<compiler>", ".text", &mut Unheard);
+            self.assembler.feed("<compiler>", ".text", &mut ());
         }
     }
 

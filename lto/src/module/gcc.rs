@@ -23,6 +23,8 @@ pub struct DumpRequest<'a> {
     pub version: u16,
     /// The arguments, less the file's name.
     pub arguments: Vec<String>,
+    /// The GCC that the link runs, if any.
+    pub(crate) compiler: Option<String>,
 }
 
 impl DumpRequest<'_> {
@@ -35,7 +37,11 @@ impl DumpRequest<'_> {
             _ => "linux-gnu",
         };
         let names = [format!("{cpu}-{system}-lto-dump"), "lto-dump".into()];
-        names.into_iter().flat_map(|name| [format!("{name}-{}", self.version), name]).collect()
+        let compiler = self.compiler.as_deref().unwrap_or_default();
+        let sibling = compiler.rsplit_once("gcc").or(compiler.rsplit_once("g++"));
+        let sibling = sibling.map(|(before, after)| format!("{before}lto-dump{after}"));
+        let versioned = |name| [format!("{name}-{}", self.version), name];
+        sibling.into_iter().chain(names.into_iter().flat_map(versioned)).collect()
     }
 }
 
@@ -229,7 +235,13 @@ impl UnitReader<'_> {
         // Some code models refuse the position-independent code that it assumes.
         let arguments = vec![question.into(), "-fno-pie".into()];
         let (object, triple, version) = (self.bytes, &*self.object.triple, self.unit.version());
-        self.reader.host.lto_dump(&DumpRequest { object, triple, version, arguments })
+        self.reader.host.lto_dump(&DumpRequest {
+            object,
+            triple,
+            version,
+            arguments,
+            compiler: None,
+        })
     }
 }
 

@@ -1,41 +1,19 @@
 //! From the bytes of any input to its modules.
 
-use std::io;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use asmlens_bitcode::BitcodeFile;
-use asmlens_targets::{Assembler, Triple};
+use asmlens_targets::Triple;
 
-use super::{DumpRequest, Module, ModuleKind};
-use crate::Error;
+use super::{Module, ModuleKind};
 use crate::archive::Archive;
 use crate::budget::Budget;
 use crate::file::{self, FileKind};
 use crate::native::NativeObject;
+use crate::{Error, Host};
 
 /// How deep archives may lie in one another.
 const MAX_ARCHIVE_DEPTH: usize = 8;
-
-/// What a [`Reader`] needs from outside. `()` has no files and runs nothing.
-#[allow(unused_variables)]
-pub trait Host {
-    /// A new assembler for the module called `name`: the place to set a loader, symbols and limits.
-    fn assembler(&self, triple: &Triple, name: &str) -> Assembler {
-        Assembler::new(triple)
-    }
-
-    /// The contents of a thin archive's member.
-    fn read(&self, path: &Path) -> io::Result<Vec<u8>> {
-        Err(io::ErrorKind::Unsupported.into())
-    }
-
-    /// What `lto-dump` prints on both its streams, if it is installed and succeeds.
-    fn lto_dump(&self, request: &DumpRequest<'_>) -> Option<Vec<u8>> {
-        None
-    }
-}
-
-impl Host for () {}
 
 /// An input, or a member of one, that could not be read.
 #[derive(Debug, thiserror::Error)]
@@ -59,6 +37,8 @@ pub struct Reader<'a> {
     /// Whether to ask `lto-dump` only about asm that may define a global symbol.
     pub(crate) confirms_little: bool,
     pub(crate) budget: Budget,
+    /// Where `.include` looks, if not beside the module.
+    pub(crate) folders: Option<Vec<PathBuf>>,
 }
 
 impl Default for Reader<'_> {
@@ -76,6 +56,7 @@ impl<'a> Reader<'a> {
             machine_code: false,
             confirms_little: false,
             budget: Budget::default(),
+            folders: None,
         }
     }
 
@@ -183,7 +164,7 @@ impl<V: FnMut(&str, Result<&[u8], Error>)> Walk<'_, V> {
             }
             let path = member.thin_path(path);
             match self.host.read(&path) {
-                Ok(bytes) => self.file(&name, &path, &bytes),
+                Ok(bytes) => self.file(&name, &path, bytes),
                 Err(cause) => (self.visit)(&name, Err(cause.into())),
             }
         }

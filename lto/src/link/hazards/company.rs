@@ -1,6 +1,5 @@
 //! How a piece of asm comes out in other files' company, compared with how it does at home.
 
-use asmlens_targets::Arch;
 use asmlens_targets::mc::{Cause, Span};
 use rustc_hash::FxHashSet;
 
@@ -167,8 +166,7 @@ impl<'p> Merge<'p> {
                 "this leaves `{}` as the section, and other files' functions land in it",
                 state.section
             )
-        } else if state.mode != start.mode && matches!(asm.triple.arch(), Arch::X86 | Arch::X86_64)
-        {
+        } else if state.mode != start.mode && !asm.triple.cpu().assembly.gcc_restates_mode {
             "this leaves its syntax in force for the compiler's own output".into()
         } else {
             return;

@@ -2,8 +2,6 @@
 //!
 //! No list of causes is needed: the merged file is assembled, and compared with the separate ones.
 
-use asmlens_targets::Arch;
-use asmlens_targets::mc::ObjectFormat;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::company::{Merge, Victim};
@@ -56,10 +54,10 @@ impl<'p> Search<'_, 'p, '_> {
         let folders: Vec<_> = units.iter().flat_map(|(_, asm)| asm.folders.all()).collect();
         let mut merge = Merge::new(first.replay(program.host, &folders));
         for &(id, asm) in &units {
-            // LLVM starts each module's asm afresh on Arm, and has the linker remove the losers.
-            if engine == Engine::Full && asm.triple.arch() == Arch::Arm {
+            if engine == Engine::Full && asm.triple.cpu().assembly.llvm_resets_between_modules {
                 merge.replay.reset();
             }
+            // The linker has LLVM discard the weak definitions that do not prevail.
             let discarded = |name: &Name| {
                 engine == Engine::Full
                     && !program.is_rustc()
@@ -143,7 +141,7 @@ impl<'p> Search<'_, 'p, '_> {
 /// right in any order, and in a file of its own.
 fn macro_guards(asm: &Asm, piece: &Piece, macros: &FxHashSet<&Name>) -> (String, String) {
     let (mut before, mut after) = (String::new(), String::new());
-    let prefix = if asm.triple.format() == ObjectFormat::MachO { "L" } else { ".L" };
+    let prefix = asm.triple.private_prefix();
     for name in
         piece.notes(NoteKind::MacroDefined).map(|it| &it.name).filter(|it| macros.contains(it))
     {

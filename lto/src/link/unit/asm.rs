@@ -64,16 +64,14 @@ fn is_definition(note: &Note) -> bool {
     matches!(note.kind, NoteKind::Label | NoteKind::Assignment)
 }
 
-/// Lends a unit's folders and `lto-dump` to a [`Reader`].
-struct ReaderHost<'u, 'a>(&'u Unit<'a>, Vec<PathBuf>);
-
-impl crate::Host for ReaderHost<'_, '_> {
-    fn assembler(&self, triple: &Triple, _: &str) -> Assembler {
-        self.0.host.assembler(triple, &self.1)
+/// A unit remembers what `lto-dump` has said of it.
+impl Host for Unit<'_> {
+    fn assembler(&self, triple: &Triple, folders: &[PathBuf]) -> Assembler {
+        self.host.assembler(triple, folders)
     }
 
     fn lto_dump(&self, request: &DumpRequest<'_>) -> Option<Vec<u8>> {
-        self.0.lto_dump(request)
+        self.cached_dump(request)
     }
 }
 
@@ -261,8 +259,8 @@ impl Asm {
 }
 
 fn read_module(unit: &Unit<'_>, folders: &Folders) -> Result<Module, Error> {
-    let host = ReaderHost(unit, folders.all());
-    let mut reader = Reader::new(&host);
+    let mut reader = Reader::new(unit);
+    reader.folders = Some(folders.all());
     // The rest is confirmed if a hazard turns out to hang on it.
     reader.confirms_little = true;
     reader.budget = unit.budget.clone();

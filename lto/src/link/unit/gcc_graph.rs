@@ -2,14 +2,10 @@
 //!
 //! It is asked for only when a hazard hangs on the answer, since starting the program takes a while.
 
-use std::cell::LazyCell;
-use std::ffi::OsString;
-
 use rustc_hash::FxHashMap;
 
 use super::{Code, Unit};
 use crate::gcc::{self, Node};
-use crate::link::host;
 use crate::{DumpRequest, Name};
 
 /// What `lto-dump` said, by its arguments.
@@ -42,31 +38,17 @@ impl Unit<'_> {
             triple: &object.triple,
             version: object.units[*index].version(),
             arguments: vec![question.into(), "-fno-pie".into()],
+            compiler: None,
         };
-        Some(String::from_utf8_lossy(&self.lto_dump(&request)?).into_owned())
+        Some(String::from_utf8_lossy(&self.cached_dump(&request)?).into_owned())
     }
 
-    pub(super) fn lto_dump(&self, request: &DumpRequest<'_>) -> Option<Vec<u8>> {
+    pub(super) fn cached_dump(&self, request: &DumpRequest<'_>) -> Option<Vec<u8>> {
+        let compiler = Some(self.command.tool_word().to_string_lossy().into_owned());
         let mut answers = self.answers.borrow_mut();
         answers
             .entry(request.arguments.clone())
-            .or_insert_with(|| self.run_lto_dump(request))
+            .or_insert_with(|| self.host.lto_dump(&DumpRequest { compiler, ..request.clone() }))
             .clone()
-    }
-
-    fn run_lto_dump(&self, request: &DumpRequest<'_>) -> Option<Vec<u8>> {
-        // It leaves a file beside its input.
-        let copy = LazyCell::new(|| host::stash(self.host, "unit.o".as_ref(), request.object).ok());
-        let driver = self.command.tool_word().to_string_lossy();
-        let sibling = driver.rsplit_once("gcc").or(driver.rsplit_once("g++"));
-        let sibling = sibling.map(|(before, after)| format!("{before}lto-dump{after}"));
-        sibling.into_iter().chain(request.programs()).find_map(|program| {
-            let mut words: Vec<OsString> = vec![host::locate(self.host, program.as_ref())?.into()];
-            words.extend(request.arguments.iter().map(OsString::from));
-            let copy = copy.as_ref()?;
-            words.push(copy.clone().into());
-            let output = host::run(self.host, &words, copy.parent()).ok()?;
-            Some([output.stdout, output.stderr].concat())
-        })
     }
 }

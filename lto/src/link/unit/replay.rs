@@ -7,11 +7,12 @@ use std::hash::{Hash, Hasher};
 use std::ops::Range;
 use std::path::PathBuf;
 
+use asmlens_targets::cpu::Cpu;
 use asmlens_targets::mc::{
     self, Attribute, Cause, Common, Context, Data, Expr, Flavor, Instruction, Mode, SectionFlags,
     SourceMap, Span, Streamer, Symbol, Version,
 };
-use asmlens_targets::{Arch, Assembler, Triple};
+use asmlens_targets::{Assembler, Triple};
 use rustc_hash::{FxHashSet, FxHasher};
 
 use crate::Name;
@@ -124,7 +125,7 @@ impl State {
 /// One assembly file in the making.
 pub(in crate::link) struct Replay {
     assembler: Assembler,
-    arch: Arch,
+    cpu: &'static Cpu,
     unique: usize,
     /// The state in which a file starts.
     pub(in crate::link) start: State,
@@ -140,7 +141,7 @@ impl Replay {
         let mut assembler = host.assembler(triple, folders);
         assembler.set_flavor(flavor);
         let start = State::of(assembler.context(), &State::default());
-        Self { assembler, arch: triple.arch(), unique: FIRST_UNIQUE, start }
+        Self { assembler, cpu: triple.cpu(), unique: FIRST_UNIQUE, start }
     }
 
     pub(in crate::link) fn sources(&self) -> &SourceMap {
@@ -153,28 +154,8 @@ impl Replay {
 
     /// The directives that lead from `state` back to the start.
     pub(in crate::link) fn reset_from(&self, state: &State) -> String {
-        let (start, now) = (self.start.mode, state.mode);
-        let mut text = String::new();
-        if state.section != self.start.section {
-            text += ".text\n";
-        }
-        match self.arch {
-            Arch::X86 | Arch::X86_64 => {
-                if (now.intel_syntax, now.bare_registers)
-                    != (start.intel_syntax, start.bare_registers)
-                {
-                    text += ".att_syntax\n";
-                }
-                if (now.bits, now.wide_stack) != (start.bits, start.wide_stack) {
-                    text += &format!(".code{}\n", start.bits);
-                }
-            }
-            Arch::Arm if now.thumb != start.thumb => {
-                text += if start.thumb { ".thumb\n" } else { ".arm\n" };
-            }
-            _ => {}
-        }
-        text
+        let section = if state.section == self.start.section { "" } else { ".text\n" };
+        section.to_owned() + &(self.cpu.assembly.mode_directives)(state.mode, self.start.mode)
     }
 
     /// Goes back to the first section and syntax, as a compiler does for its own code.

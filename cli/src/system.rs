@@ -1,4 +1,4 @@
-//! The real files and programs, for the analysis of a link.
+//! The real files and programs, for `asmlens_lto`.
 
 use std::cell::{Cell, OnceCell};
 use std::ffi::OsString;
@@ -8,12 +8,13 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
 
 use asmlens_driver::process::{self, Scratch};
-use asmlens_lto::link::Host;
+use asmlens_lto::Host;
 use asmlens_targets::asmparser::{self, Loader, SearchPath};
 use asmlens_targets::{Assembler, Triple};
 use filebuffer::FileBuffer;
 use typed_arena::Arena;
 
+use crate::assembly::AssemblyOptions;
 use crate::signals;
 use crate::status::{Failure, Result, Status};
 
@@ -25,7 +26,9 @@ const NOT_FOUND: u8 = 127;
 const NOT_EXECUTABLE: u8 = 126;
 
 #[derive(Default)]
-pub(crate) struct Machine {
+pub(crate) struct System {
+    /// `link` has none: it takes them from its command.
+    options: Option<AssemblyOptions>,
     copied: Arena<Vec<u8>>,
     mapped: Arena<FileBuffer>,
     scratch: OnceCell<Scratch>,
@@ -33,7 +36,11 @@ pub(crate) struct Machine {
     standard_input: OnceCell<Vec<u8>>,
 }
 
-impl Machine {
+impl System {
+    pub(crate) fn with(options: &AssemblyOptions) -> Self {
+        Self { options: Some(options.clone()), ..Self::default() }
+    }
+
     /// Keeps standard input, so that each helper and the command can all read it.
     pub(crate) fn save_standard_input(&self) -> io::Result<()> {
         let mut bytes = Vec::new();
@@ -71,7 +78,7 @@ impl Machine {
     }
 }
 
-impl Host for Machine {
+impl Host for System {
     fn read(&self, path: &Path) -> io::Result<&[u8]> {
         let metadata = fs::metadata(path)?;
         match metadata.len() {
@@ -120,6 +127,9 @@ impl Host for Machine {
     }
 
     fn assembler(&self, triple: &Triple, folders: &[PathBuf]) -> Assembler {
+        if let Some(options) = &self.options {
+            return options.assembler_with(triple, folders);
+        }
         let mut assembler = Assembler::new(triple);
         assembler.set_loader(FoldersFirst(folders.to_vec()));
         assembler

@@ -1,5 +1,6 @@
-//! What the analysis asks of the machine. The library itself opens no file and starts no program.
+//! Access to files and programs. The library itself opens no file and starts no program.
 
+use std::cell::LazyCell;
 use std::ffi::{OsStr, OsString};
 use std::io;
 use std::path::{Path, PathBuf};
@@ -9,13 +10,18 @@ use asmlens_targets::mc::wide_encoding;
 use asmlens_targets::{Assembler, Triple};
 use bstr::ByteSlice;
 
-/// Files and programs, as the link command will find them.
+use crate::DumpRequest;
+
+/// Files and programs, for a [`Reader`](crate::Reader) or a [`Link`](crate::link::Link).
 ///
-/// By default a host can only read, which is enough to find most hazards but not to repair them.
+/// `()` has no files and runs nothing. A host that only reads is enough to find most of a link's
+/// hazards, but not to repair them.
 #[allow(unused_variables)]
 pub trait Host {
     /// The contents of a regular file. A pipe must be refused, or the linker would find it empty.
-    fn read(&self, path: &Path) -> io::Result<&[u8]>;
+    fn read(&self, path: &Path) -> io::Result<&[u8]> {
+        Err(io::ErrorKind::Unsupported.into())
+    }
 
     /// Whether there is a file at `path`.
     fn is_file(&self, path: &Path) -> bool {
@@ -47,8 +53,8 @@ pub trait Host {
         Err(io::ErrorKind::Unsupported.into())
     }
 
-    /// A new assembler that seeks the files of `.include` and `.incbin` in `folders`, in order, and
-    /// then in the current folder.
+    /// A new assembler that seeks the files of `.include` and `.incbin` in `folders` too. It is the
+    /// place to set symbols and limits.
     fn assembler(&self, triple: &Triple, folders: &[PathBuf]) -> Assembler {
         Assembler::new(triple)
     }
@@ -57,40 +63,58 @@ pub trait Host {
     fn run(&self, words: &[OsString], folder: Option<&Path>) -> io::Result<Output> {
         Err(io::ErrorKind::Unsupported.into())
     }
+
+    /// What `lto-dump` prints on both its streams, if it is installed and succeeds.
+    fn lto_dump(&self, request: &DumpRequest<'_>) -> Option<Vec<u8>> {
+        // It leaves a file beside its input.
+        let copy = LazyCell::new(|| stash(self, "unit.o".as_ref(), request.object).ok());
+        request.programs().into_iter().find_map(|program| {
+            let mut words: Vec<OsString> = vec![locate(self, program.as_ref())?.into()];
+            words.extend(request.arguments.iter().map(OsString::from));
+            words.push(copy.as_ref()?.into());
+            let output = run(self, &words, copy.as_ref()?.parent()).ok()?;
+            Some([output.stdout, output.stderr].concat())
+        })
+    }
 }
 
+impl Host for () {}
+
 /// The contents of a list or a script.
-pub(super) fn read_text<'a>(host: &'a dyn Host, path: &Path) -> io::Result<&'a [u8]> {
+pub(crate) fn read_text<'a>(host: &'a dyn Host, path: &Path) -> io::Result<&'a [u8]> {
     let text = host.read(path)?;
     refuse_wide_text(text).map(|()| text)
 }
 
 /// An error that names the encoding, if it is UTF-16 or UTF-32.
-pub(super) fn refuse_wide_text(text: &[u8]) -> io::Result<()> {
+pub(crate) fn refuse_wide_text(text: &[u8]) -> io::Result<()> {
     let refusal =
         |encoding| io::Error::other(format!("the file is in {encoding}, and is not read"));
     wide_encoding(text).map(refusal).map_or(Ok(()), Err)
 }
 
 /// One path for all the ways to name a file.
-pub(super) fn identity(host: &dyn Host, path: &Path) -> PathBuf {
+pub(crate) fn identity(host: &dyn Host, path: &Path) -> PathBuf {
     host.canonical(path).unwrap_or_else(|| path.into())
 }
 
 /// Where `program` is, by the shell's rules. Symbolic links are not followed.
-pub(super) fn locate(host: &dyn Host, program: &OsStr) -> Option<PathBuf> {
+pub(crate) fn locate(host: &(impl Host + ?Sized), program: &OsStr) -> Option<PathBuf> {
     let program = Path::new(program);
     if program.components().count() > 1 {
         let folder = host.canonical(program.parent()?)?;
         return Some(folder.join(program.file_name()?)).filter(|path| host.is_file(path));
     }
     let folders = host.variable("PATH")?;
-    std::env::split_paths(&folders).map(|folder| folder.join(program)).find(|p| host.is_file(p))
+    let files = [program.to_owned(), program.with_added_extension(std::env::consts::EXE_EXTENSION)];
+    let places =
+        std::env::split_paths(&folders).flat_map(|it| files.clone().map(|file| it.join(file)));
+    { places }.find(|path| host.is_file(path))
 }
 
 /// Runs a helper. If it fails, the error holds the first line that says why.
-pub(super) fn run(
-    host: &dyn Host,
+pub(crate) fn run(
+    host: &(impl Host + ?Sized),
     words: &[OsString],
     folder: Option<&Path>,
 ) -> io::Result<Output> {
@@ -108,23 +132,27 @@ pub(super) fn run(
 }
 
 /// Writes `contents` to a temporary file whose name is the last part of `name`.
-pub(super) fn stash(host: &dyn Host, name: &Path, contents: &[u8]) -> io::Result<PathBuf> {
+pub(crate) fn stash(
+    host: &(impl Host + ?Sized),
+    name: &Path,
+    contents: &[u8],
+) -> io::Result<PathBuf> {
     let path = host.temporary_folder()?.join(name.file_name().unwrap_or("input.o".as_ref()));
     host.write(&path, contents)?;
     Ok(path)
 }
 
 /// Bytes from a file as a word of a command.
-pub(super) fn word(bytes: &[u8]) -> OsString {
+pub(crate) fn word(bytes: &[u8]) -> OsString {
     bytes.to_os_str_lossy().into()
 }
 
 /// Bytes from a file as a path.
-pub(super) fn path(bytes: &[u8]) -> PathBuf {
+pub(crate) fn path(bytes: &[u8]) -> PathBuf {
     word(bytes).into()
 }
 
 /// The bytes of a word or a path.
-pub(super) fn bytes(word: &(impl AsRef<OsStr> + ?Sized)) -> &[u8] {
+pub(crate) fn bytes(word: &(impl AsRef<OsStr> + ?Sized)) -> &[u8] {
     word.as_ref().as_encoded_bytes()
 }
