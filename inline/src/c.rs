@@ -206,6 +206,7 @@ fn unit(
                 statements: vec![statement],
                 scope,
                 function: around.and_then(|around| around.entry),
+                function_head: around.map(|around| around.head),
                 template: OnceLock::new(),
             }),
             (Err(reason), _) => {

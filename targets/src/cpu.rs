@@ -138,10 +138,8 @@ pub struct CFacts {
     pub has_short_enums: fn(&Triple) -> bool,
     /// What GCC prints for `%` and a punctuation mark, given whether the syntax is Intel's.
     pub punctuation: fn(char, bool) -> Option<&'static str>,
-    /// The constraint letters that each name one register, or one pair.
-    pub fixed_register_constraints: &'static str,
-    /// The constraint letters for constants, beyond `i`, `n`, `s`, `E`, `F` and `I` to `P`.
-    pub constant_constraints: &'static str,
+    /// Whether both compilers print a template's `{` as it is. Clang otherwise reads a dialect there.
+    pub has_plain_braces: bool,
 }
 
 /// A CPU in Rust.

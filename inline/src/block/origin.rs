@@ -35,6 +35,12 @@ pub trait Origin: Debug + Send + Sync {
         false
     }
 
+    /// A change, for trial compiles only, that has the compiler generate code for the function
+    /// around the block even if nothing calls it; `None` if it always does.
+    fn force_code_generation(&self) -> Option<TextEdit> {
+        None
+    }
+
     /// Words that identify the block where [`locate`](Self::locate) cannot point at its text.
     fn context(&self) -> Option<String> {
         None

@@ -189,6 +189,14 @@ impl Span {
         &text[self.range()]
     }
 
+    pub(super) fn first_byte(self) -> Self {
+        Self { end: self.start + 1, ..self }
+    }
+
+    pub(super) fn last_byte(self) -> Self {
+        Self { start: self.end.saturating_sub(1), ..self }
+    }
+
     /// From the start of this to the end of `last`.
     pub(super) fn to(self, last: Self) -> Self {
         Self { start: self.start, end: last.end.max(self.start) }

@@ -35,6 +35,8 @@ pub(super) struct Written {
     pub(super) scope: ScopeId,
     /// The function around it, if that has a plain name.
     pub(super) function: Option<EntryId>,
+    /// All that precedes that function's body.
+    pub(super) function_head: Option<Span>,
     /// For each byte of the template, the bytes of preprocessed text that spell it.
     pub(super) template: OnceLock<Vec<Span>>,
 }
@@ -196,6 +198,24 @@ impl Origin for Written {
         let names = &self.translation.outline.names;
         let blocks = names.outwards(self.scope).filter(|&it| names.kind(it) == ScopeKind::Block);
         blocks.last().map(ScopeId::index)
+    }
+
+    fn force_code_generation(&self) -> Option<TextEdit> {
+        let Translation { text, outline: Outline { names, .. }, tracer, .. } = &*self.translation;
+        let is_static = |id| names.redeclarations(id).any(|id| names.entry(id).traits.is_static);
+        let may_be_dropped = self.asm.function.is_inline
+            || self.function.is_some_and(is_static)
+            || text.is_cxx
+                && self.function.is_some_and(|id| names.entry(id).scope != ScopeId::FILE);
+        let head = self.function_head.filter(|_| may_be_dropped)?;
+        // `[[attributes]]` must stay first.
+        let mut cursor = text.cursor(head.start);
+        while cursor.at_standard_attribute() {
+            cursor.skip_tree()?;
+        }
+        let Location { path, bytes, .. } = tracer.locate(head, cursor.span.to(head));
+        let at = bytes?.start;
+        Some(TextEdit { path, bytes: at..at, text: "__attribute__((__used__)) ".into() })
     }
 
     fn is_in_unused_function(&self) -> bool {

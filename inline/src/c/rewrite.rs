@@ -1,18 +1,24 @@
 //! Spelling a block's [`Edit`]s as changes to the user's C.
 //!
-//! [`draft`] carries a change from the preprocessed text to the source, or refuses it. The other
-//! modules work out the changes to each part of a statement.
+//! [`patch`] carries a change from the preprocessed text to the source, or refuses it.
+//! [`conditionals`] knows what `#if` hides within the statement, and [`layout`] where its comments
+//! and line breaks are. The other modules work out the changes to each part of a statement.
 
-mod draft;
+mod clobbers;
+mod conditionals;
+mod constraint;
+mod layout;
 mod operands;
+mod patch;
+mod scratch;
 mod template;
 mod variables;
 
-use self::draft::Draft;
-use super::lexer::Span;
+use self::conditionals::Conditionals;
+use self::patch::Patch;
 use super::origin::Written;
 use super::statement::Statement;
-use crate::block::{Asm, Edit, Promise, TextEdit};
+use crate::block::{Asm, Edit, Kind, Promise, TextEdit};
 
 /// The rewriting of one statement.
 struct Rewriter<'a> {
@@ -20,7 +26,10 @@ struct Rewriter<'a> {
     asm: &'a Asm,
     statement: &'a Statement,
     text: &'a [u8],
-    draft: Draft<'a>,
+    patch: Patch<'a>,
+    conditionals: Conditionals,
+    /// The scratch variables to declare: the type and the name of each.
+    scratch: Vec<(String, String)>,
 }
 
 /// What has to be done for all the edits together.
@@ -41,8 +50,10 @@ pub(super) fn rewrite(written: &Written, edits: &[Edit]) -> Option<Vec<TextEdit>
     let [statement] = &written.statements[..] else { return None };
     let text = written.translation.text.bytes();
     let trace = written.translation.tracer.trace(statement.span());
-    let draft = Draft::new(&trace, text, statement)?;
-    let mut rewriter = Rewriter { written, asm: &written.asm, statement, text, draft };
+    let patch = Patch::new(&trace, text, statement)?;
+    let conditionals = Conditionals::within(&patch, statement);
+    let (asm, scratch) = (&written.asm, Vec::new());
+    let mut rewriter = Rewriter { written, asm, statement, text, patch, conditionals, scratch };
     let mut plan = Plan::default();
     for (index, edit) in edits.iter().enumerate() {
         if !edits[..index].contains(edit) {
@@ -50,7 +61,7 @@ pub(super) fn rewrite(written: &Written, edits: &[Edit]) -> Option<Vec<TextEdit>
         }
     }
     rewriter.carry_out(plan)?;
-    rewriter.draft.finish()
+    rewriter.patch.finish()
 }
 
 impl Rewriter<'_> {
@@ -66,7 +77,7 @@ impl Rewriter<'_> {
             Edit::MakeInputReadWrite(index) => plan.changed_inputs.push((*index, true)),
             Edit::AddPromise(Promise::Volatile) => plan.needs_volatile = true,
             Edit::ReplaceTemplate { range, text } => {
-                self.replace_template(range, text)?;
+                self.replace_word(range, text)?;
                 plan.needs_operand_syntax |= text.contains("%=");
             }
             Edit::AppendLine(line) => plan.lines.push(line.clone()),
@@ -80,7 +91,8 @@ impl Rewriter<'_> {
         let becomes_extended =
             statement.is_basic() && (plan.needs_operand_syntax || !plan.clobbers.is_empty());
         if becomes_extended {
-            self.escape_template()?;
+            // Only basic asm is supported at file scope and in a naked function.
+            (self.asm.kind == Kind::Basic).then(|| self.escape_template())??;
             // GCC takes basic asm to touch memory.
             plan.clobbers.retain(|name| name != "memory");
             plan.clobbers.push("memory".into());
@@ -91,7 +103,7 @@ impl Rewriter<'_> {
         // Asm without outputs is volatile, and must stay so when it gains one.
         plan.needs_volatile |= statement.output_count == 0 && !plan.changed_inputs.is_empty();
         if plan.needs_volatile && statement.volatile.is_none() {
-            self.draft.insert_after(statement.keyword, " volatile")?;
+            self.patch.insert_after(statement.keyword, " volatile")?;
         }
         plan.changed_inputs.sort_unstable();
         plan.changed_inputs.dedup_by_key(|&mut (index, _)| index);
@@ -99,35 +111,9 @@ impl Rewriter<'_> {
         if !plan.clobbers.is_empty() {
             self.add_clobbers(&plan.clobbers)?;
         }
+        if !self.scratch.is_empty() {
+            self.declare_scratch()?;
+        }
         Some(())
-    }
-
-    fn add_clobbers(&mut self, names: &[String]) -> Option<()> {
-        let Statement { colons, clobbers, operands, template, .. } = self.statement;
-        // Another use of the macro might ask for the same register as an operand.
-        self.draft.holds_in_every_use(operands.iter().map(|it| it.constraint.span()))?;
-        self.draft.takes_commas()?;
-        let has_percent = self.asm.clobbers.iter().any(|name| name.starts_with('%'));
-        let spell = |name: &String| match name.as_str() {
-            "memory" | "cc" => format!("\"{name}\""),
-            _ => format!("\"{}{name}\"", if has_percent { "%" } else { "" }),
-        };
-        let list = names.iter().map(spell).collect::<Vec<_>>().join(", ");
-        if let Some(last) = clobbers.last() {
-            return self.draft.insert_after(last.span(), &format!(", {list}"));
-        }
-        if let Some(&colon) = colons.get(2) {
-            return self.insert_in_empty_section(colon, &list);
-        }
-        let ends = operands.last().map(|it| it.whole).into_iter().chain(colons.last().copied());
-        let last = ends.max_by_key(|span| span.end).unwrap_or(template.span());
-        let gap = colons.last().and_then(|&colon| self.draft.line_break_before(colon));
-        let new_colons = format!("{}:", gap.as_deref().unwrap_or(" ")).repeat(3 - colons.len());
-        self.draft.insert_after(last, &format!("{new_colons} {list}"))
-    }
-
-    fn insert_in_empty_section(&mut self, colon: Span, list: &str) -> Option<()> {
-        let pad = if self.text[colon.end as usize] == b':' { " " } else { "" };
-        self.draft.insert_after(colon, &format!(" {list}{pad}"))
     }
 }

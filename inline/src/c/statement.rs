@@ -5,6 +5,10 @@ use super::lexer::{Cursor, Kind, Span};
 /// Where the parts of an asm statement are in the preprocessed text.
 #[derive(Clone, Debug, Default)]
 pub(super) struct Statement {
+    /// Where the token before it ends.
+    pub(super) previous_end: u32,
+    /// The `{` of its block, if only declarations come between them.
+    pub(super) opens_block: Option<u32>,
     pub(super) keyword: Span,
     pub(super) volatile: Option<Span>,
     pub(super) goto: Option<Span>,
@@ -55,7 +59,8 @@ impl Statement {
     ///
     /// An error is a phrase that says why the statement is skipped.
     pub(super) fn parse(cursor: &mut Cursor<'_>) -> Result<Self, &'static str> {
-        let mut statement = Self { keyword: cursor.bump(), ..Self::default() };
+        let (previous_end, keyword) = (cursor.previous_end, cursor.bump());
+        let mut statement = Self { previous_end, keyword, ..Self::default() };
         while cursor.kind == Kind::Qualifier
             || cursor.kind == Kind::Const
             || cursor.text() == b"goto"

@@ -73,8 +73,9 @@ impl<'a, 's> Builder<'a, 's> {
             holds
         };
         let arguments = site.arguments.as_ref().map_err(String::clone)?;
-        let arguments: Vec<_> =
-            arguments.iter().filter(|argument| holds(&argument.condition)).collect();
+        let (arguments, hidden): (Vec<_>, Vec<_>) =
+            arguments.iter().partition(|argument| holds(&argument.condition));
+        let is_template = |it: &&arguments::Argument| matches!(it.kind, ArgumentKind::Template(_));
         let text = self.template(site, &arguments, &mut holds)?;
 
         let extent = |span| self.survey.sources.extent(span);
@@ -144,6 +145,13 @@ impl<'a, 's> Builder<'a, 's> {
             written: site.written.clone(),
             call: site.context.call.clone(),
             function: site.context.function.first_site,
+            is_in_exported_macro: self
+                .survey
+                .exported
+                .iter()
+                .any(|body| body.contains(&site.written)),
+            has_hidden_template: hidden.iter().any(is_template),
+            has_hidden_operand: !hidden.iter().all(is_template),
             runs: text.runs,
             last_template,
             operands: sources,

@@ -54,6 +54,12 @@ pub(super) struct RustOrigin {
     pub(super) written: Extent,
     pub(super) call: Option<Arc<Call>>,
     pub(super) function: usize,
+    /// Whether other crates can expand it, with arguments that we never see.
+    pub(super) is_in_exported_macro: bool,
+    /// Whether a `cfg` leaves out one of its template strings.
+    pub(super) has_hidden_template: bool,
+    /// Whether a `cfg` leaves out one of its other arguments.
+    pub(super) has_hidden_operand: bool,
     pub(super) runs: Vec<Run>,
     pub(super) last_template: Option<ArgumentSource>,
     pub(super) operands: Vec<OperandSource>,

@@ -5,12 +5,13 @@
 
 use std::ops::Range;
 
+use asmlens_targets::effects;
 use proc_macro2::{TokenStream, TokenTree};
 
-use super::origin::{Agreement, RustOrigin};
+use super::origin::{Agreement, OperandSource, RustOrigin};
 use super::source::Extent;
 use super::text::Spelling;
-use crate::block::{Direction, Edit, OperandKind, Promise, RegisterSpec, TextEdit};
+use crate::block::{Direction, Edit, Kind, OperandKind, Promise, RegisterSpec, TextEdit};
 
 pub(super) fn rewrite(origin: &RustOrigin, edits: &[Edit]) -> Option<Vec<TextEdit>> {
     let Agreement { same_operands, same_template } = *origin.agreement.get()?;
@@ -22,19 +23,23 @@ pub(super) fn rewrite(origin: &RustOrigin, edits: &[Edit]) -> Option<Vec<TextEdi
     edits.sort_by_key(|edit| {
         (matches!(edit, Edit::AddClobberAbi(_)), matches!(edit, Edit::AddClobber(_)))
     });
+    let adds_abi = edits.iter().any(|edit| matches!(edit, Edit::AddClobberAbi(_)));
     for edit in edits {
         match edit {
             Edit::RemovePromise(promise) => removed.push(*promise),
             _ if !same_operands => return None,
-            Edit::AddClobber(name) => editor.add_operand(&format!("out(\"{name}\") _"))?,
-            Edit::AddClobberAbi(name) if !editor.has_class_output() => {
+            Edit::AddClobber(name) if editor.takes_outputs() => {
+                editor.add_operand(&format!("out(\"{name}\") _"))?;
+            }
+            Edit::AddClobberAbi(name) if editor.takes_outputs() && !editor.has_class_output() => {
                 editor.add_operand(&format!("clobber_abi(\"{name}\")"))?;
             }
             Edit::MakeEarlyClobber(index) => editor.make_early(*index)?,
             Edit::MakeReadWrite(index) => editor.make_read_write(*index)?,
-            Edit::MakeInputScratch(index) => editor.make_scratch(*index)?,
+            Edit::MakeInputScratch(index) => editor.make_scratch(*index, adds_abi)?,
             _ if !same_template => return None,
             Edit::AddPromise(promise) => added.push(*promise),
+            _ if origin.has_hidden_template => return None,
             Edit::ReplaceTemplate { range, text } => editor.replace_text(range, text)?,
             Edit::AppendLine(line) => editor.append_line(line)?,
             _ => return None,
@@ -178,8 +183,25 @@ impl Editor<'_> {
         let is_trailer = |entry: &Range<usize>| {
             entry.len() >= 2 && matches!(self.call.text(entry.end - 2), "clobber_abi" | "options")
         };
-        let last = self.call.entries().into_iter().rfind(|entry| !is_trailer(entry))?;
-        self.insert_after(&last, operand)
+        let entries = self.call.entries();
+        let last = entries.iter().rposition(|entry| !is_trailer(entry))?;
+        // `$($operand,)* options(..)` hides operands, which must come before an explicit register.
+        let is_plain = |entry: &Range<usize>| self.call.text(entry.start) != "$";
+        entries[last + 1..].iter().all(is_plain).then_some(())?;
+        self.insert_after(&entries[last], operand)
+    }
+
+    /// Whether rustc accepts one more output here, in every use of an enclosing macro.
+    fn takes_outputs(&self) -> bool {
+        let RustOrigin { asm, operands, has_hidden_operand, .. } = self.origin;
+        let is_spelled_out = |operand: &OperandSource| {
+            let keyword = self.call.index(&operand.keyword);
+            keyword.is_some_and(|keyword| !self.call.text(keyword + 1).starts_with("($"))
+        };
+        asm.kind == Kind::Extended
+            && !asm.promises(Promise::NoReturn)
+            && !has_hidden_operand
+            && (!self.origin.is_in_exported_macro || operands.iter().all(is_spelled_out))
     }
 
     fn register(&self, index: usize) -> Option<(Direction, &RegisterSpec)> {
@@ -206,24 +228,38 @@ impl Editor<'_> {
 
     fn make_early(&mut self, index: usize) -> Option<()> {
         match self.register(index)?.0 {
+            // An early output cannot be in the register of an input.
+            _ if self.is_register_of_other_input(index) => None,
             Direction::LateOut => self.replace_keyword(index, "out"),
             Direction::InLateOut => self.replace_keyword(index, "inout"),
             _ => None,
         }
     }
 
+    fn is_register_of_other_input(&self, index: usize) -> bool {
+        let machine = effects::machine(&self.origin.asm.settings.target);
+        let explicit = |index| match self.register(index)? {
+            (_, RegisterSpec::Explicit(name)) => Some(machine.as_ref()?.register(name)?.reg),
+            _ => None,
+        };
+        let mut others = (0..self.origin.operands.len()).filter(|&other| other != index);
+        explicit(index).is_some() && others.any(|other| explicit(other) == explicit(index))
+    }
+
     fn make_read_write(&mut self, index: usize) -> Option<()> {
-        let is_output = matches!(self.register(index)?.0, Direction::Out | Direction::LateOut);
+        let is_output = matches!(self.register(index)?.0, Direction::Out | Direction::LateOut)
+            && !self.is_register_of_other_input(index);
         (is_output && self.origin.operands[index].can_be_updated)
             .then(|| self.replace_keyword(index, "inout"))?
     }
 
-    fn make_scratch(&mut self, index: usize) -> Option<()> {
+    fn make_scratch(&mut self, index: usize, adds_abi: bool) -> Option<()> {
         let asm = &self.origin.asm;
         let (Direction::In, register) = self.register(index)? else { return None };
-        let forbids_outputs = asm.promises(Promise::NoReturn)
+        let forbids_outputs = !self.takes_outputs()
             || asm.operands.iter().any(|operand| operand.kind == OperandKind::Label)
-            || (!asm.clobber_abis.is_empty() && matches!(register, RegisterSpec::Class(_)));
+            || ((adds_abi || !asm.clobber_abis.is_empty())
+                && matches!(register, RegisterSpec::Class(_)));
         let end = self
             .call
             .index(&self.origin.operands[index].argument.end)

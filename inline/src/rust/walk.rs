@@ -71,6 +71,8 @@ pub(super) struct Survey<'a> {
     pub(super) macros: MacroTable,
     pub(super) items: Items,
     pub(super) symbols: Symbols,
+    /// The bodies of the `#[macro_export]` macros that hold asm.
+    pub(super) exported: Vec<Extent>,
     pub(super) errors: Vec<Error>,
 }
 
@@ -104,6 +106,7 @@ impl<'a, 's> Walker<'a, 's> {
             macros: MacroTable::default(),
             items: Items::default(),
             symbols: Symbols::default(),
+            exported: Vec::new(),
             errors: Vec::new(),
         };
         let context = Context {

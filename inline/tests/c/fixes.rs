@@ -45,6 +45,11 @@ fn basic_asm_keeps_its_meaning_when_it_becomes_extended() {
         &[clobber("xmm1")],
         r#"asm("vmovaps %%zmm0, %%zmm1%{%%k1%}" : : : "xmm1", "memory");"#,
     );
+    check(
+        r#"asm("mov $(1|2), %cl");"#,
+        &[clobber("rcx")],
+        r#"asm("mov $(1|2), %%cl" : : : "rcx", "memory");"#,
+    );
     let unique = Edit::ReplaceTemplate { range: 1..1, text: "%=".into() };
     check(r#"asm("a: inc %eax");"#, &[unique], r#"asm("a%=: inc %%eax" : : : "memory");"#);
 }
@@ -53,7 +58,7 @@ fn basic_asm_keeps_its_meaning_when_it_becomes_extended() {
 fn constraints_gain_their_modifiers() {
     let both =
         [Edit::MakeEarlyClobber(0), Edit::MakeReadWrite(0), Edit::AddPromise(Promise::Volatile)];
-    check(r#"asm("" : "=r,&q,m"(n));"#, &both, r#"asm volatile("" : "+&r,&q,&m"(n));"#);
+    check(r#"asm("" : "=r,&q,m"(n));"#, &both, r#"asm volatile("" : "+&r,&q,m"(n));"#);
     check(
         r#"asm goto("jz %l1" : "=r"(n) ::: l);"#,
         &both[1..2],
@@ -66,12 +71,15 @@ fn operands_are_renumbered_for_new_outputs() {
     check(
         r#"asm("rep stosb" : : "D"(p), "a"(0), "c"(n) : "memory");"#,
         &[Edit::MakeInputScratch(2), Edit::MakeInputScratch(0)],
-        r#"asm volatile("rep stosb" : "=D"((void *){0}), "=c"((__typeof__(+n)){0}) : "0"(p), "a"(0), "1"(n) : "memory");"#,
+        r#"void *p_scratch;
+  __typeof__(n) n_scratch;
+  asm volatile("rep stosb" : "=D"(p_scratch), "=c"(n_scratch) : "0"(p), "a"(0), "1"(n) : "memory");"#,
     );
     check(
-        r#"asm("{dec %2|dec %k2}; add %1,%0 %%1" : "+r"(*q) : "r"(k), [n] "ir"(n));"#,
+        r#"asm("{dec %2|dec %k2}; add %1,%0 %%1" : "+r,m"(*q) : "r,r"(k), [left] "%ir,m"(k + 1));"#,
         &[Edit::MakeInputScratch(2)],
-        r#"asm("{dec %3|dec %k3}; add %2,%0 %%1" : "+r"(*q), "=&r"((__typeof__(+n)){0}) : "r"(k), [n] "1"(n));"#,
+        r#"__typeof__((void)0, (k + 1)) left_scratch;
+  asm("{dec %3|dec %k3}; add %2,%0 %%1" : "+r,m"(*q), "=&r,&r"(left_scratch) : "r,r"(k), [left] "%1,1"(k + 1));"#,
     );
     check(
         r#"asm("incl %0" :: "m"(*q));"#,
@@ -81,21 +89,51 @@ fn operands_are_renumbered_for_new_outputs() {
 }
 
 #[test]
-fn an_input_is_tied_to_scratch_space() {
-    let (statement, edits) = (r#"asm volatile("inc %0" : : "r"(p));"#, [Edit::MakeInputScratch(0)]);
-    assert_eq!(
-        fixed_in(false, statement, "*p = 0;", &edits).unwrap(),
-        r#"asm volatile("inc %1" : "=r"((void *){0}) : "0"(p));"#
-    );
-    assert_eq!(
-        fixed_in(true, statement, "*p = 0;", &edits).unwrap(),
-        "void *scratch_2_0;\n  asm volatile(\"inc %1\" : \"=r\"(scratch_2_0) : \"0\"(p));"
+fn comments_stay_beside_their_operands() {
+    let statement = r#"asm volatile("inc %1; incl %2; add %3, %0"  // %1 counts
+      : "+r"(n)   // %0
+      : "r"(p),   // %1
+        // The total.
+        "m"(*q),  // %2
+        "r"(k)    // %3
+  );"#;
+    check(
+        statement,
+        &[Edit::MakeInputScratch(1), Edit::MakeInputReadWrite(2), clobber("cc")],
+        r#"void *p_scratch;
+  asm volatile("inc %3; incl %2; add %4, %0"  // %3 counts
+      : "+r"(n),  // %0
+        "=&r"(p_scratch), // %1
+        // The total.
+        "+m"(*q)  // %2
+      : "1"(p),   // %3
+        "r"(k)    // %4
+      : "cc"
+  );"#,
     );
     check(
-        r#"for (;;) asm volatile("" : : "c"(n));"#,
-        &edits,
-        r#"for (;;) asm volatile("" : "=c"((__typeof__(+n)){0}) : "0"(n));"#,
+        "asm volatile(\"incl %1\" :\n    : \"r\"(k), /* %0 */\n      \"m\"(*q) /* %1 */\n    : \"cc\");",
+        &[Edit::MakeInputReadWrite(1)],
+        "asm volatile(\"incl %0\" : \"+m\"(*q) /* %0 */\n    : \"r\"(k)  /* %1 */\n    : \"cc\");",
     );
+}
+
+#[test]
+fn a_scratch_variable_is_declared_where_c89_allows_it() {
+    let (old, new) =
+        (r#"asm volatile("" : : "c"(p));"#, r#"asm volatile("" : "=c"(p_scratch) : "0"(p));"#);
+    for (before, after) in [
+        ("int i;\n  ASM", "int i;\n  void *p_scratch;\n  ASM"),
+        ("n++;\n  ASM // why", "n++;\n  {\n    void *p_scratch;\n    ASM // why\n  }"),
+        ("if (n) ASM else n++;", "if (n) { void *p_scratch; ASM } else n++;"),
+        ("while (n)\n    ASM", "while (n) {\n    void *p_scratch;\n    ASM\n  }"),
+        ("again: ASM", "again: { void *p_scratch; ASM }"),
+    ] {
+        let (before, after) = (before.replace("ASM", old), after.replace("ASM", new));
+        check(&before, &[Edit::MakeInputScratch(0)], &after);
+    }
+    let fixed = fixed_in(false, old, "int p_scratch;", &[Edit::MakeInputScratch(0)]).unwrap();
+    assert!(fixed.starts_with("void *p_scratch2;"), "{fixed}");
 }
 
 #[test]
@@ -114,7 +152,12 @@ fn a_line_is_appended_in_the_template_s_style() {
 fn what_would_not_compile_is_refused() {
     for (statement, edit) in [
         (r#"asm("incq %0" :: "m"(k));"#, Edit::MakeInputReadWrite(0)),
-        (r#"asm("" : "=r"(n) : "%r"(*q), "r"(p));"#, Edit::MakeInputScratch(1)),
+        (r#"asm("" : "=r"(n) : "0"(k));"#, Edit::MakeReadWrite(0)),
+        (r#"asm("" : "=@ccz"(n));"#, Edit::MakeReadWrite(0)),
+        (
+            &format!(r#"asm("" : "=r"(n) : {}"i"(0));"#, r#""i"(0), "#.repeat(28)),
+            Edit::MakeReadWrite(0),
+        ),
         (r#"asm("" : "=r"(n));"#, Edit::AddClobberAbi("C".into())),
     ] {
         assert_eq!(fixed_in(false, statement, "", &[edit]), None, "{statement}");

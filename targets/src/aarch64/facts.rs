@@ -73,8 +73,7 @@ pub(crate) const AARCH64: Cpu = Cpu {
         char_is_signed: is_apple_or_windows,
         has_short_enums: |_| false,
         punctuation: |_, _| None,
-        fixed_register_constraints: "",
-        constant_constraints: "",
+        has_plain_braces: true,
     },
     rust: RustFacts {
         arch: |target| if target.cpu_name() == "arm64ec" { "arm64ec" } else { "aarch64" },

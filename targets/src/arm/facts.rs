@@ -78,8 +78,7 @@ pub(crate) const ARM: Cpu = Cpu {
             '@' => Some("@"),
             _ => None,
         },
-        fixed_register_constraints: "",
-        constant_constraints: "",
+        has_plain_braces: true,
     },
     rust: RustFacts {
         arch: |_| "arm",

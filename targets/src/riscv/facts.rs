@@ -67,8 +67,7 @@ pub(crate) const RISCV64: Cpu = Cpu {
         char_is_signed: |_| false,
         has_short_enums: |_| false,
         punctuation: |mark, _| (mark == '~').then_some("w"),
-        fixed_register_constraints: "",
-        constant_constraints: "",
+        has_plain_braces: false,
     },
     rust: RustFacts {
         arch: |_| "riscv64",

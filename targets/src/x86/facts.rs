@@ -61,8 +61,7 @@ pub(crate) const X86_64: Cpu = Cpu {
             '~' => Some("f"),
             _ => None,
         },
-        fixed_register_constraints: "abcdSDA",
-        constant_constraints: "eZ",
+        has_plain_braces: false,
     },
     rust: RustFacts {
         arch: |_| "x86_64",

@@ -6,6 +6,7 @@ mod fixtures;
 mod formats;
 mod grades;
 mod inputs;
+mod language;
 
 /// Overwrites rdx without saying so.
 const FAULTY: &str = r#"long product(long a, long b) {

@@ -130,11 +130,20 @@ impl Walker<'_> {
     /// Reads statements or declarations up to a `}`. Returns where the last one starts.
     fn items(&mut self) -> u32 {
         let mut last = self.cursor.span.start;
+        // The block's `{`, for as long as only declarations follow it.
+        let mut open = self.cursor.previous_end.checked_sub(1);
         while !matches!(self.cursor.kind, Kind::CloseBrace | Kind::End) {
             let start = self.cursor.span.start;
             if !self.cursor.eat(Kind::Semicolon) {
                 last = start;
-                self.item();
+                let sites = self.sites.len();
+                let is_declaration = self.item();
+                if let Some(Site { statement: Ok(statement), .. }) = self.sites.get_mut(sites)
+                    && statement.keyword.start == start
+                {
+                    statement.opens_block = open;
+                }
+                open = open.filter(|_| is_declaration);
             }
             if self.cursor.span.start == start {
                 self.cursor.bump();
@@ -143,7 +152,9 @@ impl Walker<'_> {
         last
     }
 
-    fn item(&mut self) {
+    /// Reads a statement or a declaration, and returns whether it is a declaration.
+    fn item(&mut self) -> bool {
+        let mut is_declaration = false;
         let (outer, branches) = (self.scope, self.branches.count());
         // Prefixes are read in a loop, so that a long `else if` chain needs no stack.
         while self.prefix() {}
@@ -160,11 +171,13 @@ impl Walker<'_> {
             Kind::Jump => self.expression(Until::Semicolon),
             _ if self.function.is_none() || self.at_declaration(Context::Statement) => {
                 self.declaration(Context::Statement);
+                is_declaration = true;
             }
             _ => self.expression(Until::Semicolon),
         }
         self.leave_statement(branches, first);
         self.scope = outer;
+        is_declaration
     }
 
     /// Reads a label, a loop's header or the like, if one is next.

@@ -4,18 +4,17 @@ use super::Rewriter;
 use crate::block::Base;
 use crate::c::lexer::{Cursor, Kind, Span, is_name_byte, raw_tokens};
 use crate::c::outline::{Entry, Meaning, Space};
-use crate::c::types::{Evaluator, Position};
+use crate::c::types::{Evaluator, OperandFacts, Position};
 
 /// How much of a function is searched for other uses of a variable.
 const MAX_SEARCHED: u32 = 32 << 10;
 
 impl<'a> Rewriter<'a> {
-    /// Whether an operand is known to be an lvalue that is not `const`.
-    pub(super) fn is_writable(&self, index: usize) -> bool {
+    pub(super) fn operand_facts(&self, index: usize) -> OperandFacts {
         let (unit, scope) = (&self.written.translation, self.written.scope);
         let offset = self.statement.operands[index].expression.start;
         Evaluator::new(self.text, &unit.outline, unit.text.is_cxx, &self.asm.settings.target)
-            .is_writable(Position { offset, scope })
+            .operand_facts(Position { offset, scope })
     }
 
     /// Whether an input is a local variable that is read once, and only here.
@@ -49,13 +48,13 @@ impl<'a> Rewriter<'a> {
             }
             self.is_unmentioned_in_source(name, depth)
         };
-        !self.draft.is_in_macro() && check() == Some(true)
+        !self.patch.is_in_macro() && check() == Some(true)
     }
 
     /// Whether the source is free of `name` and of directives, from the statement until `depth`
     /// blocks have ended. Another configuration may see uses that this one does not.
     fn is_unmentioned_in_source(&self, name: &[u8], mut depth: i32) -> Option<bool> {
-        let rest = &self.draft.source()[self.draft.find(self.statement.close)?.end..];
+        let rest = &self.patch.source()[self.patch.find(self.statement.close)?.end..];
         let rest = &rest[..rest.len().min(MAX_SEARCHED as usize)];
         let (_, last) =
             raw_tokens(rest, 0).take_while(|(kind, _)| *kind != Kind::Hash).find(|(kind, _)| {

@@ -215,14 +215,22 @@ impl Trace {
         self.trails.range([end(first, span.start), end(last, span.end.saturating_sub(1))])
     }
 
+    /// The token that holds `span`.
+    fn token(&self, span: Span) -> Option<&(Span, Token)> {
+        let index = self.tokens.partition_point(|(token, _)| token.end <= span.start);
+        self.tokens.get(index).filter(|(at, _)| at.start <= span.start && span.end <= at.end)
+    }
+
+    /// Where the token that holds `span` was written, then the first (`side` 0) or last (1) token
+    /// of each macro use that it came through.
+    pub(super) fn stand_ins(&self, span: Span, side: usize) -> impl Iterator<Item = Spot<'_>> {
+        let all = self.token(span).map(|(_, it)| self.trails.stand_ins((it.trail, None), side));
+        all.into_iter().flatten().map(|(_, spot)| spot)
+    }
+
     /// Where `span` was written, if it lies in one token that was written just as it reads.
     pub(super) fn verbatim(&self, span: Span) -> Option<Spot<'_>> {
-        let index = self.tokens.partition_point(|(token, _)| token.end <= span.start);
-        let (at, token) = self
-            .tokens
-            .get(index)
-            .filter(|(at, _)| at.start <= span.start && span.end <= at.end)?;
-        let token = Some(token).filter(|token| token.spelling == Spelling::Verbatim)?;
+        let (at, token) = self.token(span).filter(|(_, it)| it.spelling == Spelling::Verbatim)?;
         let byte = |offset: u32| self.trails.byte(token, offset - at.start).1;
         let first = byte(span.start)?;
         let end = if span.end > span.start { byte(span.end - 1)?.end } else { first.start };

@@ -234,7 +234,11 @@ impl Trails {
 
     /// Every place that stands for a token: its own, each parameter that it was put in for, and
     /// the uses of the macros around it. `side` picks their first or last token.
-    fn stand_ins(&self, (trail, byte): (Trail, Option<Span>), side: usize) -> Vec<(u32, Spot<'_>)> {
+    pub(super) fn stand_ins(
+        &self,
+        (trail, byte): (Trail, Option<Span>),
+        side: usize,
+    ) -> Vec<(u32, Spot<'_>)> {
         let outer =
             |trail: &Trail| Some(self.frame(self.nodes[trail.node as usize].frame)?.ends[side]);
         let nodes = std::iter::successors(Some(trail), outer).flat_map(|trail| {

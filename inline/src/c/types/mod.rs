@@ -166,6 +166,18 @@ pub(super) struct Evaluator<'a> {
     packing: Option<Vec<(u32, Option<u64>)>>,
 }
 
+/// What is certain of an operand's expression.
+pub(super) struct OperandFacts {
+    /// It is accepted as an output.
+    pub(super) is_writable: bool,
+    /// It is a pointer, an array or a function.
+    pub(super) is_address: bool,
+    /// It is a local number or vector, neither `const` nor `volatile`.
+    pub(super) is_unqualified: bool,
+    /// It is an integer at no known offset.
+    pub(super) may_be_bit_field: bool,
+}
+
 /// What the declaration of a name says.
 #[derive(Clone, Default)]
 struct Declaration {
@@ -200,11 +212,20 @@ impl<'a> Evaluator<'a> {
         self.read_at(position, Self::parenthesised).unwrap_or_default()
     }
 
-    /// Whether the parenthesised expression at `position` is sure to be accepted as an output.
-    pub(super) fn is_writable(&mut self, position: Position) -> bool {
-        let value = self.operand(position);
-        value.lives_at.is_some_and(|place| !matches!(place.root, Root::Literal(_)))
-            && self.has_no_const(&value.ty, &mut Vec::new())
+    /// What a fix needs to know of the parenthesised expression at `position`.
+    pub(super) fn operand_facts(&mut self, position: Position) -> OperandFacts {
+        let Value { ty, lives_at, entry, .. } = self.operand(position);
+        let is_object = lives_at.is_some_and(|place| !matches!(place.root, Root::Literal(_)));
+        let is_local = lives_at.is_some_and(|place| matches!(place.root, Root::Local(_)));
+        let variable = entry.filter(|_| is_local).map(|id| self.declaration(id));
+        let is_number = matches!(ty, Ty::Bool | Ty::Integer(_) | Ty::Float(_) | Ty::Vector(..));
+        OperandFacts {
+            is_writable: is_object && self.has_no_const(&ty, &mut Vec::new()),
+            is_address: matches!(ty.decayed(), Ty::Pointer(_)),
+            is_unqualified: is_number && variable.is_some_and(|it| !it.is_volatile),
+            may_be_bit_field: matches!(ty.plain(), Ty::Integer(_))
+                && lives_at.is_some_and(|place| place.offset.is_none()),
+        }
     }
 
     /// `seen` holds the records that need no second look.

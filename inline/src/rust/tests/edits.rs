@@ -53,7 +53,24 @@ fn edits_keep_the_layout() {
 fn edits_that_would_not_compile_are_refused() {
     assert_eq!(edited(r#""a", out("al") y"#, &[Edit::MakeReadWrite(0)]), None);
     assert_eq!(edited(r#""{}", out(reg) y"#, &[Edit::AddClobberAbi("C".into())]), None);
+    let (clobber, abi) = (Edit::AddClobber("rcx".into()), Edit::AddClobberAbi("C".into()));
+    assert_eq!(edited(r#""{}", in(reg) x"#, &[Edit::MakeInputScratch(0), abi]), None);
+    assert_eq!(edited(r#""a", options(noreturn)"#, std::slice::from_ref(&clobber)), None);
+    assert_eq!(edited(r#""a", #[cfg(false)] in("rcx") x"#, &[clobber]), None);
+    assert_eq!(edited(r#""a", in("eax") x, lateout("rax") y"#, &[Edit::MakeEarlyClobber(1)]), None);
+    assert_eq!(edited(r#""a", #[cfg(false)] "b""#, &[Edit::AppendLine("cld".into())]), None);
     assert_eq!(edited(r#""{}", in(reg) x, clobber_abi("C")"#, &[Edit::MakeInputScratch(0)]), None);
+}
+
+#[test]
+fn no_clobber_is_added_where_a_macro_s_caller_chooses_the_operands() {
+    for source in [
+        r#"#[macro_export] macro_rules! m { ($r:tt) => { asm!("a", in($r) 1) } } fn f() { m!("rax"); }"#,
+        r#"macro_rules! m { ($($x:expr)*) => { asm!("{}", $(in(reg) $x,)* options(nomem)) } } fn f() { m!(1); }"#,
+    ] {
+        let found = read_files(&[("lib.rs", source)], |_| {});
+        assert_eq!(blocks(&found)[0].origin.rewrite(&[Edit::AddClobber("rcx".into())]), None);
+    }
 }
 
 #[test]

@@ -106,6 +106,7 @@ impl Walker<'_, '_> {
         if attributes.has("macro_export") {
             self.survey.macros.export(&name, Scopes::ROOT, definition.clone());
             if glance.has_asm() {
+                self.survey.exported.push(definition.extent.clone());
                 self.exported.push((definition, self.context.clone()));
             }
         }

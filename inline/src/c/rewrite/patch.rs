@@ -7,19 +7,19 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use crate::block::TextEdit;
-use crate::c::lexer::{Cursor, Kind, Span, raw_tokens};
+use crate::c::lexer::{Cursor, Span};
 use crate::c::statement::Statement;
 use crate::c::trace::{FrameId, Spot, Trace};
 
-pub(super) struct Draft<'a> {
+pub(super) struct Patch<'a> {
     trace: &'a Trace,
     text: &'a [u8],
     statement: &'a Statement,
     home: Spot<'a>,
-    changes: Vec<(Range<usize>, String)>,
+    pub(super) changes: Vec<(Range<usize>, String)>,
 }
 
-impl<'a> Draft<'a> {
+impl<'a> Patch<'a> {
     pub(super) fn new(trace: &'a Trace, text: &'a [u8], statement: &'a Statement) -> Option<Self> {
         let colon = statement.colons.last().and_then(|&colon| trace.verbatim(colon));
         let close = trace.verbatim(statement.close);
@@ -37,35 +37,42 @@ impl<'a> Draft<'a> {
         &self.home.file.bytes
     }
 
-    pub(super) fn line_of(&self, offset: usize) -> u32 {
-        self.home.file.line_of(offset as u32)
+    pub(super) fn excerpt(&self, bytes: Range<usize>) -> Option<&'a str> {
+        str::from_utf8(self.source().get(bytes)?).ok()
+    }
+
+    fn is_home(&self, spot: &Spot<'_>) -> bool {
+        spot.frame == self.home.frame && Arc::ptr_eq(spot.file, self.home.file)
     }
 
     /// Where `span`, which is within one token, was typed, if that is at home.
     pub(super) fn find(&self, span: Span) -> Option<Range<usize>> {
-        let is_home = |spot: &Spot<'_>| {
-            spot.frame == self.home.frame && Arc::ptr_eq(spot.file, self.home.file)
-        };
-        self.trace.verbatim(span).filter(is_home).map(|spot| spot.span.range())
+        self.trace.verbatim(span).filter(|spot| self.is_home(spot)).map(|spot| spot.span.range())
     }
 
     /// Where the tokens of `span` were typed, if the first and the last are at home.
     pub(super) fn find_all(&self, span: Span) -> Option<Range<usize>> {
-        let first = self.find(Span { end: span.start + 1, ..span })?;
-        let last = self.find(Span { start: span.end - 1, ..span })?;
+        let (first, last) = (self.find(span.first_byte())?, self.find(span.last_byte())?);
         (first.start < last.end).then_some(first.start..last.end)
+    }
+
+    /// The text at home that gave `span`, with the whole of any macro use at either end.
+    pub(super) fn extent(&self, span: Span) -> Option<Range<usize>> {
+        let end = |byte, side| self.trace.stand_ins(byte, side).find(|spot| self.is_home(spot));
+        let (first, last) = (end(span.first_byte(), 0)?.span, end(span.last_byte(), 1)?.span);
+        Some(first.to(last).range())
+    }
+
+    /// The tokens of `span` in the preprocessed text.
+    pub(super) fn tokens(&self, span: Span) -> impl Iterator<Item = Span> + use<'a> {
+        let mut cursor = Cursor::new(self.text, span.start, false);
+        std::iter::from_fn(move || (cursor.span.start < span.end).then(|| cursor.bump()))
     }
 
     /// Fails if the home is a macro whose other uses may have other text in any of `spans`.
     pub(super) fn holds_in_every_use(&self, spans: impl IntoIterator<Item = Span>) -> Option<()> {
-        for span in spans.into_iter().filter(|_| self.is_in_macro()) {
-            let mut cursor = Cursor::new(self.text, span.start, false);
-            while cursor.span.start < span.end {
-                let token = cursor.bump();
-                self.find(token)?;
-            }
-        }
-        Some(())
+        let mut tokens = spans.into_iter().flat_map(|span| self.tokens(span));
+        (!self.is_in_macro() || tokens.all(|token| self.find(token).is_some())).then_some(())
     }
 
     /// Fails if the statement is the argument of a macro that may take just one.
@@ -76,48 +83,23 @@ impl<'a> Draft<'a> {
         (has_comma || self.find(*close).is_some()).then_some(())
     }
 
-    /// Fails if `#if` may hide a part of the statement.
-    pub(super) fn is_all_in_view(&self) -> Option<()> {
-        let whole = self.trace.range(self.statement.open.to(self.statement.close))?;
-        let tokens = raw_tokens(whole.span.of(&whole.file.bytes), 0).map(|(kind, _)| kind);
-        let mut previous = Kind::End;
-        let is_directive =
-            |kind| std::mem::replace(&mut previous, kind) == Kind::Newline && kind == Kind::Hash;
-        (!{ tokens }.any(is_directive)).then_some(())
-    }
-
     /// Where the text that gave `span` ends: at its last token, or else just before the next one.
     pub(super) fn end_of(&self, span: Span) -> Option<usize> {
-        if let Some(last) = self.find(Span { start: span.end - 1, ..span }) {
+        if let Some(last) = self.find(span.last_byte()) {
             return Some(last.end);
         }
-        let next = Cursor::new(self.text, span.end, false).span;
-        let start = self.find(Span { end: next.start + 1, ..next })?.start;
+        let start = self.find(Cursor::new(self.text, span.end, false).span.first_byte())?.start;
         let gap = self.blanks_before(start);
         // The line before may end in a comment or be a directive.
         Some(if self.source()[gap.clone()].contains(&b'\n') { start } else { gap.start })
     }
 
-    /// The blanks and line continuations that end at `end`.
-    pub(super) fn blanks_before(&self, end: usize) -> Range<usize> {
-        let before = self.source()[..end].iter().rev();
-        end - before.take_while(|&&byte| byte.is_ascii_whitespace() || byte == b'\\').count()..end
-    }
-
-    /// If the token at the start of `span` starts a line: the line end and indentation before it.
-    pub(super) fn line_break_before(&self, span: Span) -> Option<String> {
-        let gap = &self.source()
-            [self.blanks_before(self.find(Span { end: span.start + 1, ..span })?.start)];
-        let newline = memchr::memrchr(b'\n', gap)?;
-        let line_end = if gap[..newline].ends_with(b"\r") { "\r\n" } else { "\n" };
-        let continuation = if self.is_in_macro() { " \\" } else { "" };
-        Some([continuation, line_end, str::from_utf8(&gap[newline + 1..]).ok()?].concat())
+    pub(super) fn insert(&mut self, at: usize, text: &str) {
+        self.change(at..at, text);
     }
 
     pub(super) fn insert_after(&mut self, span: Span, text: &str) -> Option<()> {
-        let end = self.end_of(span)?;
-        self.change(end..end, text);
-        Some(())
+        self.end_of(span).map(|end| self.insert(end, text))
     }
 
     /// Replaces bytes of one token.
@@ -133,6 +115,11 @@ impl<'a> Draft<'a> {
     /// Insertions at one place come out in the order in which they were made.
     pub(super) fn change(&mut self, bytes: Range<usize>, text: &str) {
         self.changes.push((bytes, text.into()));
+    }
+
+    /// Whether the byte at `offset` is replaced or removed.
+    pub(super) fn is_changed(&self, offset: usize) -> bool {
+        self.changes.iter().any(|(bytes, _)| bytes.contains(&offset))
     }
 
     /// The changes in order, with those that touch joined; `None` if any overlap.
