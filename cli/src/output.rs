@@ -60,7 +60,7 @@ pub(crate) fn text(bytes: &[u8]) -> String {
 
 /// Replaces the file at `path` in one step, so that a failure leaves the old contents whole.
 ///
-/// Permissions are kept, a symbolic link is written through, and `-` is standard output.
+/// Owner and permissions are kept, a symbolic link is written through, and `-` is standard output.
 pub(crate) fn write_file(path: &Path, contents: &[u8]) -> Result<()> {
     if path == "-" {
         return Ok(Pipe { closed: false }.write_all(contents)?);
@@ -92,6 +92,16 @@ fn stage(path: &Path, contents: &[u8]) -> io::Result<Option<(TempPath, PathBuf)>
     let create = |path: &Path| fs::File::create_new(path);
     let mut file = tempfile::Builder::new().prefix(".asmlens").make_in(folder, create)?;
     if let Some(old) = old {
+        #[cfg(unix)]
+        {
+            use std::os::unix::fs::{MetadataExt, fchown};
+            let new = file.as_file().metadata()?;
+            let differs = (new.uid(), new.gid()) != (old.uid(), old.gid());
+            if differs && fchown(file.as_file(), Some(old.uid()), Some(old.gid())).is_err() {
+                // Only root can give a file away, so another's is overwritten in place.
+                return fs::write(path, contents).map(|()| None);
+            }
+        }
         file.as_file().set_permissions(old.permissions())?;
     }
     file.as_file_mut().write_all(contents)?;

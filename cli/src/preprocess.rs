@@ -84,7 +84,6 @@ pub(crate) struct Preprocessed {
     /// The fall-backs that were needed, for the user to know of.
     pub(crate) notes: Vec<String>,
     /// The command that worked, with any stand-ins.
-    #[allow(dead_code)]
     pub(crate) compilation: Compilation,
     /// What `compilation` needs on disk.
     _headers: Option<headers::Headers>,

@@ -101,6 +101,14 @@ impl Compilation {
         Ok(())
     }
 
+    /// The canonical path of each file that the preprocessor reads. A `#line` adds none.
+    pub fn files(&self) -> io::Result<Vec<PathBuf>> {
+        let scratch = Scratch::new()?;
+        let mut command = self.command("-E", &self.harmless_flags(), &[], &scratch);
+        sandbox::run(command.arg(operand(&self.source)), scratch.path(), &[])?;
+        Ok(self.dependencies(&scratch)?.into_iter().flat_map(fs::canonicalize).collect())
+    }
+
     /// The files that the last run in `scratch` read. There is no list for preprocessed input.
     fn dependencies(&self, scratch: &Scratch) -> io::Result<Vec<PathBuf>> {
         let rule = fs::read(scratch.path().join(DEPENDENCY_FILE)).unwrap_or_default();

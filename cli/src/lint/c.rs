@@ -7,6 +7,7 @@ use asmlens_inline::c;
 use asmlens_targets::Triple;
 
 use super::Session;
+use super::fix::Build;
 use super::results::Outcome;
 use super::work::Task;
 use crate::input::{self, Input};
@@ -29,6 +30,7 @@ pub(super) fn check(
         Some(language) => language.ends_with("cpp-output"),
         None => input::is_preprocessed(&input.path),
     };
+    let mut preprocessed = None;
     let (mut text, target) = if is_preprocessed {
         let path = if input.name == STDIN { Path::new(STDIN) } else { &input.path };
         (
@@ -36,11 +38,12 @@ pub(super) fn check(
             task.target.clone().or(flags::target(&task.flags)),
         )
     } else {
-        let output = job.run()?;
-        outcome.notes.extend(output.notes);
+        let output = preprocessed.insert(job.run()?);
+        outcome.notes.append(&mut output.notes);
+        let text = std::mem::take(&mut output.text);
         (
-            c::Preprocessed::new(format!("{} (preprocessed)", input.name), output.text),
-            Some(output.target),
+            c::Preprocessed::new(format!("{} (preprocessed)", input.name), text),
+            Some(output.target.clone()),
         )
     };
     text.is_cxx = is_cxx;
@@ -56,6 +59,7 @@ pub(super) fn check(
         outcome.headers.extend(own.map(|file| session.sources.get(&file.path)));
         outcome.headers.iter().for_each(|header| session.coverage.mark_read(header));
     }
+    outcome.build = preprocessed.map(|it| Build::new(session, &input.name, it, &found.files));
     session.check_unit(task, &found.unit, outcome);
     Ok(())
 }

@@ -189,9 +189,10 @@ impl Problem {
         let expansion =
             block.map_or_else(|| Expansion::of_text(&statement), |it| Expansion::of_block(&it.asm));
         let asm = written_text(&statement).unwrap_or_else(|| expansion.template.clone());
-        let fix = finding.fix.zip(block).and_then(|(fix, block)| {
-            let edits = Fix::spell(sources, block, &fix.edits)?;
-            Some(Fix { safety: fix.safety, edits, request: fix.edits, joint: None })
+        let fix = finding.fix.zip(block).map(|(fix, block)| {
+            // `fix::join` drops one without edits.
+            let edits = Fix::spell(sources, block, &fix.edits).unwrap_or_default();
+            Fix { safety: fix.safety, edits, request: fix.edits, joint: None }
         });
         Self {
             code: Code::Rule(finding.rule),

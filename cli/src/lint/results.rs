@@ -4,9 +4,10 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use std::path::Path;
 use std::sync::Arc;
 
-use asmlens_lint::Severity;
+use asmlens_lint::{Safety, Severity};
 
 use super::coverage::Omission;
+use super::fix::Build;
 use super::problem::{Problem, Site};
 use super::sources::Source;
 use crate::status::{Failure, Status};
@@ -38,6 +39,8 @@ pub(crate) struct Outcome {
     pub(super) unreached: Vec<Skip>,
     /// Whether there was an assembly file, which has no blocks to count.
     pub(super) has_assembly: bool,
+    /// How the C or C++ file is compiled.
+    pub(super) build: Option<Arc<Build>>,
 }
 
 impl Outcome {
@@ -87,6 +90,7 @@ pub(crate) struct Results {
     pub(crate) warnings: Vec<String>,
     pub(crate) notes: Vec<String>,
     pub(super) has_assembly: bool,
+    pub(super) builds: Vec<Arc<Build>>,
 }
 
 impl Results {
@@ -102,6 +106,7 @@ impl Results {
             all.unreached.extend(outcome.unreached);
             all.warnings.extend(outcome.warnings);
             all.notes.extend(outcome.notes);
+            all.builds.extend(outcome.build);
             all.analysed += outcome.analysed;
             all.has_assembly |= outcome.has_assembly;
             allowed.extend(outcome.allowed);
@@ -163,7 +168,9 @@ fn keep_first<T, K: Eq + std::hash::Hash>(items: &mut Vec<T>, key: impl Fn(&T) -
 
 /// Keeps one report of each fault, however often its macro is expanded: the first of the gravest.
 pub(super) fn drop_repeats(problems: &mut Vec<Problem>) {
-    problems.sort_by_key(|problem| std::cmp::Reverse(problem.severity));
+    // A macro's fix is safe only if it is so in every expansion.
+    let is_unsafe = |it: &Problem| it.fix.as_ref().is_some_and(|fix| fix.safety != Safety::Safe);
+    problems.sort_by_key(|problem| std::cmp::Reverse((problem.severity, is_unsafe(problem))));
     let mut first = HashMap::new();
     for problem in std::mem::take(problems) {
         let place = |site: &Site| (site.file.id, site.line, site.column);

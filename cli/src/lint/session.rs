@@ -181,7 +181,7 @@ impl<'a> Session<'a> {
             let problem = self.admit(rule, Problem::new(self, finding, block), outcome);
             reported.extend(problem.map(|problem| (block, problem)));
         }
-        fix::join(self, &mut reported);
+        fix::join(self, outcome.build.as_ref(), &mut reported);
         outcome.problems.extend(reported.into_iter().map(|(_, problem)| problem));
         results::drop_repeats(&mut outcome.problems);
         results::drop_repeats(&mut outcome.allowed);

@@ -20,6 +20,7 @@ use self::database::{Database, Entry};
 pub(super) use self::task::kind_of_language;
 pub(crate) use self::task::{Recipe, Standing, Task};
 use self::tree::{Build, Tree};
+pub(super) use self::walk::is_dependency;
 use super::coverage::is_assembly;
 use super::results::Outcome;
 use super::sources::real_path;

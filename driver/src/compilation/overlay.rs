@@ -75,7 +75,8 @@ fn link(original: &Path, link: &Path) -> io::Result<()> {
 /// The prerequisites of a make rule for the target `x`, as `-M` writes them.
 pub(super) fn prerequisites(rule: &[u8]) -> Vec<PathBuf> {
     let rule = rule.strip_prefix(b"x:").unwrap_or(rule).replace("\r\n", "\n").replace("\\\n", " ");
-    let rule = rule.replace("\\ ", "\0").replace("\\#", "#").replace("$$", "$");
+    let rule =
+        rule.replace("\\ ", "\0").replace("\\\t", "\t").replace("\\#", "#").replace("$$", "$");
     let names = rule.lines().next().unwrap_or_default().split_str(" ").filter(|it| !it.is_empty());
     names.map(|name| name.replace("\0", " ").to_path_lossy().into_owned()).collect()
 }

@@ -1,6 +1,6 @@
 //! What `--fix` and `--diff` do to the user's files.
 
-use std::os::unix::fs::PermissionsExt;
+use std::os::unix::fs::{MetadataExt, PermissionsExt};
 
 use asmlens_tests::{Scratch, require};
 
@@ -57,7 +57,7 @@ fn a_file_that_changes_during_the_run_is_left_alone() {
     scratch.write("a.c", FAULTY);
     // A compiler that saves the file, as an editor might, once it has read it.
     let compiler =
-        "#!/bin/sh\ncc \"$@\" || exit\ncase \"$*\" in *a.c*) echo '/* new */' >> a.c; esac";
+        "#!/bin/sh\ncc \"$@\" || exit\ncase \"$*\" in *-dD*) echo '/* new */' >> a.c; esac";
     scratch.write("slow-cc", compiler);
     let outcome = scratch.shell("chmod +x slow-cc && CC=$PWD/slow-cc $ASMLENS lint --fix a.c");
     assert_eq!(text(&scratch, "a.c"), format!("{FAULTY}/* new */\n"));
@@ -102,4 +102,63 @@ fn what_is_silenced_is_not_fixed() {
     scratch.shell(&format!("{LINT} --write-baseline known.json"));
     scratch.shell(&format!("{LINT} --baseline known.json --fix")).success();
     assert_eq!((text(&scratch, "allowed.c"), text(&scratch, "old.c")), (allowed, FAULTY.into()));
+}
+
+#[test]
+fn a_read_only_or_hard_linked_file_is_left_alone() {
+    require!("cc");
+    for (prepare, why) in [("chmod a-w a.c", "read-only"), ("ln a.c twin", "hard links")] {
+        let scratch = Scratch::default();
+        scratch.write("a.c", FAULTY);
+        assert_eq!(scratch.shell(&format!("{prepare} && {LINT} --diff a.c")).stdout, "");
+        let outcome = scratch.shell(&format!("{LINT} --fix a.c"));
+        assert!(outcome.status == 1 && outcome.stderr.contains(why), "{outcome:?}");
+        assert!(!outcome.stdout.contains("--fix does this"), "{outcome:?}");
+        assert_eq!(text(&scratch, "a.c"), FAULTY);
+    }
+}
+
+#[test]
+fn a_fixed_file_keeps_its_owner() {
+    require!("cc");
+    let scratch = Scratch::default();
+    let file = scratch.write("a.c", FAULTY);
+    // Only root can give it away; for anyone else, this checks their own.
+    let _ = std::os::unix::fs::chown(&file, Some(12345), Some(23456));
+    let owner = || file.metadata().map(|it| (it.uid(), it.gid())).unwrap();
+    let before = owner();
+    scratch.shell(&format!("{LINT} --fix a.c")).success();
+    assert_eq!((text(&scratch, "a.c"), owner()), (FIXED.into(), before));
+}
+
+#[test]
+fn a_header_outside_the_project_is_fixed_only_if_its_folder_is_named() {
+    require!("cc");
+    for (folder, why) in [("../other", "outside the project"), ("vendor", "a dependency")] {
+        let (scratch, header) = (Scratch::default(), format!("own/{folder}/product.h"));
+        scratch.write("own/a.c", "#include <product.h>\n");
+        scratch.write("own/vendor/.git", "");
+        scratch.write(&header, FAULTY);
+        let fix = format!("cd own && {LINT} --fix --unsafe-fixes -I {folder} a.c");
+        let outcome = scratch.shell(&fix);
+        assert!(outcome.status == 1 && outcome.stderr.contains(why), "{outcome:?}");
+        assert_eq!(text(&scratch, &header), FAULTY);
+        scratch.shell(&format!("{fix} {folder}")).success();
+        assert_eq!(text(&scratch, &header), FIXED);
+    }
+}
+
+#[test]
+fn no_file_is_changed_through_a_line_marker() {
+    require!("cc");
+    for (name, make) in [
+        ("a.i", "cc -E a.c -o a.i"),
+        ("out.c", "cc -E a.c -o out.c"),
+        ("parser.c", r#"(echo '#line 1 "a.c"'; cat a.c) > parser.c"#),
+    ] {
+        let scratch = Scratch::default();
+        scratch.write("a.c", FAULTY);
+        let outcome = scratch.shell(&format!("{make} && {LINT} --fix --unsafe-fixes {name}"));
+        assert_eq!((outcome.status, text(&scratch, "a.c")), (1, FAULTY.into()), "{outcome:?}");
+    }
 }

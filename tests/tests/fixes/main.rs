@@ -7,6 +7,7 @@ mod formats;
 mod grades;
 mod inputs;
 mod language;
+mod verification;
 
 /// Overwrites rdx without saying so.
 const FAULTY: &str = r#"long product(long a, long b) {

@@ -6,14 +6,14 @@ use std::path::Path;
 
 use codespan_reporting::term::termcolor::{Buffer, Color, ColorSpec, WriteColor};
 
-use super::{Patch, edited};
+use super::patch::{Patch, Replacement, edited};
 use crate::lint::sources::real_path;
 use crate::terminal;
 
 const CONTEXT_LINES: usize = 3;
 
 /// Whole lines that are replaced.
-struct Change {
+struct ChangedLines {
     /// Counted from 0.
     old: Range<usize>,
     new: Vec<Vec<u8>>,
@@ -43,7 +43,7 @@ pub(super) fn write(out: &mut Buffer, patch: &Patch) -> io::Result<()> {
         let ranges = format!("-{},{} +{},{length} @@\n", start + 1, end - start, new_start + 1);
         line(out, &color(Color::Cyan), "@@ ", ranges.as_bytes())?;
         let mut at = start;
-        for Change { old, new } in hunk {
+        for ChangedLines { old, new } in hunk {
             lines[at..old.start].iter().try_for_each(|text| line(out, &plain, " ", text))?;
             lines[old.clone()]
                 .iter()
@@ -60,18 +60,17 @@ fn split_lines(text: &[u8]) -> impl Iterator<Item = &[u8]> {
     text.split_inclusive(|&byte| byte == b'\n')
 }
 
-fn changes(text: &[u8], lines: &[&[u8]], patch: &Patch) -> Vec<Change> {
+fn changes(text: &[u8], lines: &[&[u8]], patch: &Patch) -> Vec<ChangedLines> {
     let mut starts = vec![0];
     lines.iter().for_each(|line| starts.push(starts[starts.len() - 1] + line.len()));
     let line_of =
         |at| starts[..lines.len()].partition_point(|&start| start <= at).saturating_sub(1);
-    let edits: Vec<_> = patch.edits().collect();
     let neighbours =
-        edits.chunk_by(|(one, _), (next, _)| line_of(next.start) <= line_of(one.end) + 1);
-    let change = |edits: &[(Range<usize>, &str)]| {
+        patch.edits.chunk_by(|(one, _), (next, _)| line_of(next.start) <= line_of(one.end) + 1);
+    let change = |edits: &[Replacement]| {
         let mut old =
             line_of(edits[0].0.start)..lines.len().min(line_of(edits[edits.len() - 1].0.end) + 1);
-        let new = edited(text, starts[old.start]..starts[old.end], edits.iter().cloned());
+        let new = edited(text, starts[old.start]..starts[old.end], edits);
         let mut new: Vec<_> = split_lines(&new).map(<[u8]>::to_vec).collect();
         // A line that is added or dropped whole leaves its neighbours as they were.
         let same = lines[old.clone()].iter().zip(&new).take_while(|(old, new)| old == new).count();
@@ -81,7 +80,7 @@ fn changes(text: &[u8], lines: &[&[u8]], patch: &Patch) -> Vec<Change> {
             old.end -= 1;
             new.pop();
         }
-        Change { old, new }
+        ChangedLines { old, new }
     };
     neighbours.map(change).collect()
 }

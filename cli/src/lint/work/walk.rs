@@ -85,7 +85,7 @@ fn is_bookkeeping(entry: &DirEntry) -> bool {
             || entry.path().join("CACHEDIR.TAG").exists())
 }
 
-fn is_dependency(path: &Path) -> bool {
+pub(crate) fn is_dependency(path: &Path) -> bool {
     // `cargo vendor` leaves the checksums.
     DEPENDENCY_FOLDERS.iter().any(|name| path.ends_with(name))
         || !is_source(path) && path.join(".cargo-checksum.json").exists()
