@@ -72,11 +72,3 @@ impl Loader for SearchPath {
         Ok(self.find(path)?.1)
     }
 }
-
-/// The path that the bytes of a string name.
-pub(crate) fn path_of(bytes: &[u8]) -> PathBuf {
-    #[cfg(unix)]
-    return <std::ffi::OsStr as std::os::unix::ffi::OsStrExt>::from_bytes(bytes).into();
-    #[cfg(not(unix))]
-    return String::from_utf8_lossy(bytes).into_owned().into();
-}

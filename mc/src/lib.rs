@@ -38,6 +38,7 @@ mod line_index;
 mod line_table;
 pub mod module_info;
 mod name;
+mod path;
 mod printer;
 mod recorder;
 mod section;
@@ -61,6 +62,8 @@ pub use instruction::{
 pub use line_index::LineIndex;
 pub use line_table::{FileEntry, LineEntry};
 pub use name::{Name, Word};
+#[doc(hidden)]
+pub use path::normalize_path;
 pub use printer::Printer;
 pub use recorder::{RecordedSymbol, Recorder, SymbolState};
 pub use section::{Section, SectionChange, SectionFlags, SectionId, SectionKind};

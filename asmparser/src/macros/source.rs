@@ -3,6 +3,7 @@
 use asmlens_mc::{
     Cause, Diagnostic, Flavor, Span, Text, has_only_carriage_returns, without_byte_order_mark,
 };
+use bstr::ByteSlice;
 
 use super::repeat::Rounds;
 use crate::cursor::Quoted;
@@ -138,7 +139,7 @@ impl State {
         ask: impl FnOnce(&mut dyn loader::Loader, &std::path::Path) -> std::io::Result<T>,
     ) -> Result<T> {
         let answer = match &mut self.loader {
-            Some(it) => ask(it.as_mut(), &loader::path_of(path)).map_err(|error| error.to_string()),
+            Some(it) => ask(it.as_mut(), &path.to_path_lossy()).map_err(|error| error.to_string()),
             None => Err("no loader is set".to_owned()),
         };
         answer.map_err(|reason| {

@@ -1,7 +1,7 @@
 //! Source files, and the way from a token back to its bytes.
 
 use std::ops::Range;
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use asmlens_targets::mc::{LineIndex, wide_encoding};
@@ -116,7 +116,7 @@ impl<'a> Sources<'a> {
 
     /// Reads a file, once.
     pub(super) fn load(&mut self, path: &Path) -> std::io::Result<Arc<File>> {
-        let path = normalize(path);
+        let path = asmlens_targets::mc::normalize_path(path);
         if let Some(file) = self.by_path.get(&path) {
             return Ok(file.clone());
         }
@@ -190,17 +190,4 @@ impl<'a> Sources<'a> {
         paths.sort();
         paths
     }
-}
-
-/// Removes `.` and `folder/..`, so that one file has one name.
-fn normalize(path: &Path) -> PathBuf {
-    let mut normal = PathBuf::new();
-    for part in path.components() {
-        match part {
-            Component::CurDir => {}
-            Component::ParentDir if normal.file_name().is_some() => drop(normal.pop()),
-            other => normal.push(other),
-        }
-    }
-    normal
 }

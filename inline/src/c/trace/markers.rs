@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use bstr::ByteVec;
 use memchr::memmem;
 use rustc_hash::FxHashMap;
 
@@ -115,9 +116,5 @@ fn path(quoted: &[u8]) -> PathBuf {
     if let Some((Kind::String, span)) = raw_tokens(quoted, 0).next() {
         literal::decode(span.of(quoted), |byte, _| bytes.push(byte));
     }
-    #[cfg(unix)]
-    let name: std::ffi::OsString = std::os::unix::ffi::OsStringExt::from_vec(bytes);
-    #[cfg(not(unix))]
-    let name = String::from_utf8_lossy(&bytes).into_owned();
-    name.into()
+    bytes.into_path_buf_lossy()
 }
