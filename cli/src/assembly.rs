@@ -1,13 +1,14 @@
 //! The options that say how to read assembly, and the assembler that they set up.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
+use asmlens_project::Preprocessor;
+use asmlens_project::input::{self, Input, Kind};
 use asmlens_targets::asmparser::{Limits, SearchPath};
 use asmlens_targets::mc::{Contents, Flavor};
 use asmlens_targets::{Assembler, Triple};
 
-use crate::input::{self, Input, Kind};
-use crate::preprocess::Job;
 use crate::status::{Failure, Result};
 use crate::terminal;
 
@@ -34,6 +35,9 @@ pub(crate) struct AssemblyOptions {
     /// Whom to follow where assemblers differ [default: `gnu`, but `llvm` for Mach-O and bitcode]
     #[arg(long, value_name = "WHICH")]
     assembler: Option<Which>,
+
+    #[arg(skip)]
+    preprocessor: Arc<Preprocessor>,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -66,7 +70,7 @@ impl AssemblyOptions {
     pub(crate) fn assembler_with(&self, triple: &Triple, folders: &[PathBuf]) -> Assembler {
         let mut assembler = Assembler::new(triple);
         assembler.set_loader(SearchPath::new(self.include.iter().chain(folders)));
-        assembler.set_originals(|name| input::read_original(name.as_ref()));
+        assembler.set_originals(|name| input::read_file(name.as_ref()).ok());
         self.defsym.iter().for_each(|(name, value)| assembler.define(name, *value));
         match self.assembler {
             Some(Which::Gnu) => assembler.set_flavor(Flavor::Gnu),
@@ -85,7 +89,8 @@ impl AssemblyOptions {
                 (input.bytes, asked.map_or_else(Triple::host, Ok))
             }
             Kind::AssemblyWithCpp => {
-                let output = Job::new(&input, self.target.as_deref(), &self.cpp_flags()).run()?;
+                let output =
+                    self.preprocessor.run(&input, self.target.as_deref(), &self.cpp_flags())?;
                 output.notes.iter().for_each(terminal::note);
                 (output.text.into(), asked.map_or_else(|| output.target.parse(), Ok))
             }

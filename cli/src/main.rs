@@ -1,18 +1,15 @@
 //! The `asmlens` command.
 //!
-//! Each command is a module of [`commands`]. They share [`input`] and [`output`] for files,
+//! Each command is a module of [`commands`]. They share [`output`] for files,
 //! [`terminal`] for messages, and [`status`] for how a run ends.
 
 mod assembly;
-mod cargo;
 mod commands;
-mod input;
 mod link;
 mod lint;
 mod modules;
 mod output;
 mod place;
-mod preprocess;
 mod render;
 mod rewrite;
 mod signals;
@@ -47,7 +44,7 @@ fn main() -> ExitCode {
         None => Arguments::parse(),
     };
     terminal::set_color_mode(arguments.color);
-    arguments.command.run().unwrap_or_else(|failure| failure.report()).into()
+    arguments.command.run().unwrap_or_else(|failure| status::report(&failure)).into()
 }
 
 #[cfg(test)]

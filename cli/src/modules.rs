@@ -3,9 +3,9 @@
 use std::path::{Path, PathBuf};
 
 use asmlens_lto::{Module, Reader};
+use asmlens_project::input::{Input, Kind};
 
 use crate::assembly::AssemblyOptions;
-use crate::input::{Input, Kind};
 use crate::status::{Failure, Result, Status};
 use crate::system::System;
 use crate::{render, terminal};
@@ -30,7 +30,7 @@ pub(crate) fn for_each(
                 outcome = visit(module);
             }
             Ok(_) => {}
-            Err(failure) => status = status.max(failure.report()),
+            Err(failure) => status = status.max(crate::status::report(&failure)),
         });
         std::mem::replace(&mut outcome, Ok(()))?;
     }

@@ -8,9 +8,9 @@ use std::path::{Path, PathBuf, is_separator};
 use asmlens_bitcode::is_bitcode;
 use asmlens_lto::file::FileKind;
 use asmlens_lto::{ModuleSet, Reader, RestrictError};
+use asmlens_project::input::Input;
 
 use crate::assembly::AssemblyOptions;
-use crate::input::Input;
 use crate::output::{self, Product};
 use crate::status::{At, Failure, Result, Status};
 use crate::system::System;
@@ -76,7 +76,7 @@ impl Job<'_> {
                 fs::create_dir_all(self.output).at(self.output)?;
             }
             let paths = outputs.iter().map(PathBuf::as_path);
-            output::write_files(paths.zip(contents.iter().map(Vec::as_slice)))?;
+            asmlens_project::replace_files(paths.zip(contents.iter().map(Vec::as_slice)))?;
         }
         Ok(Status::Clean)
     }

@@ -72,7 +72,10 @@ impl System {
         Ok(Status::Child(outcome.unwrap_or_else(|error| {
             let code =
                 if error.kind() == io::ErrorKind::NotFound { NOT_FOUND } else { NOT_EXECUTABLE };
-            Failure::at(format!("cannot run `{}`", words[0].display()), error).report();
+            crate::status::report(&Failure::at(
+                format!("cannot run `{}`", words[0].display()),
+                error,
+            ));
             code
         })))
     }

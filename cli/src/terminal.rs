@@ -40,6 +40,14 @@ pub(crate) fn write_stderr(bytes: &[u8]) {
     let _ = io::stderr().write_all(bytes);
 }
 
+/// Shows a line of progress on a terminal, and clears it after the last step.
+pub(crate) fn progress(activity: &str, done: usize, total: usize) {
+    if io::stderr().is_terminal() && std::env::var_os("TERM").is_none_or(|name| name != "dumb") {
+        let line = if done < total { format!("{activity}: {done} of {total}") } else { "".into() };
+        write_stderr(format!("\r\x1b[K{line}").as_bytes());
+    }
+}
+
 pub(crate) fn error(text: impl Display) {
     message("error", Color::Red, text);
 }

@@ -44,6 +44,20 @@ impl Compilation {
         sandbox::run(command.arg(operand(source)), scratch.path(), text.unwrap_or_default())
     }
 
+    /// Runs `-E` with other text for the files in `texts`. Line markers name the real files.
+    pub fn preprocess_with(&self, texts: &[(&Path, &[u8])], extra: &[&str]) -> io::Result<Output> {
+        let (scratch, extra) = (Scratch::new()?, [&["-w"], extra].concat());
+        let (mut flags, mut source) = (self.harmless_flags(), self.source.clone());
+        self.redirect(&mut flags, &mut source, &canonical(texts)?, &extra, &scratch)?;
+        let mut command = self.command("-E", &flags, &extra, &scratch);
+        let mut output = sandbox::run(command.arg(operand(&source)), scratch.path(), &[])?;
+        let mirror = scratch.path().join("overlay").into_os_string().into_encoded_bytes();
+        for text in [&mut output.stdout, &mut output.stderr] {
+            *text = bstr::ByteSlice::replace(&text[..], &mirror, "");
+        }
+        Ok(output)
+    }
+
     /// Compiles to machine code, with `extra` after the build's flags and with other text for the
     /// files in `texts`: the source, or any header. On success, `stdout` holds the object file.
     ///
@@ -55,8 +69,7 @@ impl Compilation {
     /// as with `#include "/absolute/path.h"`. A compile that fails is no error: see its status.
     pub fn compile(&self, texts: &[(&Path, &[u8])], extra: &[&str]) -> io::Result<Output> {
         let scratch = Scratch::new()?;
-        let real = |&(path, text): &(&Path, _)| Ok((path.canonicalize()?, text));
-        let texts = texts.iter().map(real).collect::<io::Result<Vec<_>>>()?;
+        let texts = canonical(texts)?;
         let harmless = self.harmless_flags();
         let options = flags::options(&harmless);
         let kept = options.filter(|option| !flags::has_prefix(table::LTO_PREFIXES, &option[0]));
@@ -149,6 +162,10 @@ impl Compilation {
         }
         command
     }
+}
+
+fn canonical<'a>(texts: &[(&Path, &'a [u8])]) -> io::Result<Vec<(PathBuf, &'a [u8])>> {
+    texts.iter().map(|&(path, text)| Ok((path.canonicalize()?, text))).collect()
 }
 
 /// GCC has no `--`, and reads `@name` as a response file.

@@ -3,12 +3,12 @@
 use std::io::{self, IsTerminal, Write};
 use std::path::{Path, PathBuf};
 
+use asmlens_project::input::Input;
 use asmlens_targets::effects::Unmatched;
 use asmlens_targets::mc::{Context, Instruction, Printer, Span, Streamer, Symbol};
 use asmlens_targets::{Assembler, x86};
 
 use crate::assembly::{AssemblyOptions, Text, limits_for_matching};
-use crate::input::Input;
 use crate::output::{self, Product};
 use crate::status::{Failure, Result, Status};
 use crate::{render, terminal};

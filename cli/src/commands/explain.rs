@@ -2,7 +2,8 @@
 
 use std::io::{self, Write};
 
-use crate::lint::{Code, rule_named};
+use asmlens_project::{Code, rule_named};
+
 use crate::output;
 use crate::status::{Result, Status};
 use crate::table::Table;

@@ -14,11 +14,11 @@ use std::io::{self, Write};
 use std::path::PathBuf;
 
 use asmlens_lto::Reader;
+use asmlens_project::input::{Input, Kind};
 use asmlens_targets::mc::module_info::ModuleInfo;
 use serde::Serialize;
 
 use crate::assembly::AssemblyOptions;
-use crate::input::{Input, Kind};
 use crate::status::{Failure, Result, Status};
 use crate::table::Table;
 use crate::{output, render, terminal};
@@ -124,7 +124,7 @@ fn inspect_binary(
         .and_then(|bytes| intermediate::describe(&reader, name, bytes, selection))
     {
         Ok(found) => modules.extend(found),
-        Err(cause) => status = Failure::at(name, cause).report(),
+        Err(cause) => status = crate::status::report(&Failure::at(name, cause)),
     });
     let complete = status == Status::Clean;
     if complete && modules.is_empty() {

@@ -3,11 +3,11 @@
 use std::path::{Path, PathBuf};
 
 use asmlens_lto::{Module, Name};
+use asmlens_project::input::{self, Input};
 use asmlens_targets::mc::without_byte_order_mark;
 use rustc_hash::FxHashSet;
 
 use crate::assembly::AssemblyOptions;
-use crate::input::{self, Input};
 use crate::rewrite::Job;
 use crate::status::{Failure, Result, Status};
 use crate::terminal;

@@ -1,17 +1,21 @@
 //! `asmlens lint`: check the asm of some files, or of a whole project.
 
-use std::io::Write;
-use std::path::PathBuf;
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use asmlens_lint::Severity;
+use asmlens_project::{Baseline, Project, Results, counted};
 
 use crate::lint::format::{self, Format};
-use crate::lint::{self, Baseline, Config, Fixer, Session, summary};
-use crate::output;
+use crate::lint::options::Selection;
+use crate::lint::{diff, summary};
 use crate::status::{Result, Status};
+use crate::{output, terminal};
 
 #[derive(clap::Args)]
 pub(crate) struct Arguments {
     #[command(flatten)]
-    options: lint::Options,
+    selection: Selection,
 
     /// How to print the findings
     #[arg(long, value_enum, default_value = "human", help_heading = "Output")]
@@ -34,37 +38,57 @@ pub(crate) struct Arguments {
     write_baseline: Option<PathBuf>,
 }
 
-pub(crate) fn run(mut arguments: Arguments) -> Result<Status> {
-    arguments.options.take_paths_from_flags();
+pub(crate) fn run(arguments: Arguments) -> Result<Status> {
+    let (fixes, shows_diff) = (arguments.selection.fixes.fix, arguments.selection.fixes.diff);
+    let options = arguments.selection.into_options();
     if let Some(path) = &arguments.write_baseline {
-        output::Product::Baseline.check_destination(path, &arguments.options.paths)?;
+        output::Product::Baseline.check_destination(path, &options.paths)?;
     }
-    let config = Config::for_run(&arguments.options)?;
+    let mut project = Project::open(options)?;
+    project.on_progress(terminal::progress);
     let uses_own = !arguments.no_baseline && arguments.write_baseline.is_none();
-    let baseline = arguments.baseline.as_ref().or(config.baseline.as_ref().filter(|_| uses_own));
-    let baseline = baseline.map(|path| Baseline::read(path)).transpose()?;
-    let options = &arguments.options;
-    let lint = || {
-        let mut results = Session::new(options, &config).run()?;
-        let recorded =
-            arguments.write_baseline.as_ref().map(|path| Baseline::record(path, &results));
-        if let Some(baseline) = recorded.transpose()?.flatten().as_ref().or(baseline.as_ref()) {
-            baseline.apply(&mut results);
-        }
-        Ok(results)
-    };
+    let own = project.configured_baseline().filter(|_| uses_own);
+    let baseline = arguments.baseline.as_deref().or(own).map(Baseline::read).transpose()?;
 
-    let fixer = Fixer { options, config: &config };
-    let mut results =
-        if options.fixes.fix && !options.fixes.diff { fixer.fix(lint)? } else { lint()? };
+    let mut results = match fixes && !shows_diff {
+        true => project.fix(baseline.as_ref())?,
+        false => project.check(baseline.as_ref())?,
+    };
+    if let Some(path) = &arguments.write_baseline {
+        record(path, &mut results)?;
+    }
+    let mut has_findings = results.problems.iter().any(|it| it.severity > Severity::Note);
     let mut out = output::stdout();
-    let mut status = results.status();
-    if options.fixes.diff {
-        status = status.max(fixer.diff(&mut out, &mut results)?);
+    if shows_diff {
+        for patch in project.preview_fixes(&mut results)? {
+            let mut buffer = terminal::buffer_for(&io::stdout());
+            diff::write(&mut buffer, &patch)?;
+            out.write_all(buffer.as_slice())?;
+            has_findings = true;
+        }
     } else {
         format::write(&mut out, arguments.format, &results)?;
     }
     out.flush()?;
     summary::print(&results, arguments.verbose);
-    Ok(status)
+    Ok(match has_findings {
+        _ if !results.failures.is_empty() => Status::Failed,
+        true => Status::Findings,
+        false => Status::Clean,
+    })
+}
+
+/// Writes the problems to `path` and hides them, unless some could not be looked for.
+fn record(path: &Path, results: &mut Results) -> Result<()> {
+    if !results.failures.is_empty() {
+        terminal::warning(format!("{}: not written, as the run is incomplete", path.display()));
+        return Ok(());
+    }
+    let (baseline, mut text) = (Baseline::record(path, results), Vec::new());
+    output::write_json(&mut text, &baseline.contents())?;
+    output::write_file(path, &text)?;
+    baseline.apply(results);
+    let findings = counted(results.baselined, "finding");
+    terminal::note(format!("recorded {findings} in {}", path.display()));
+    Ok(())
 }

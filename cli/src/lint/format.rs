@@ -8,7 +8,7 @@ mod sarif;
 
 use std::io::{self, Write};
 
-use super::results::Results;
+use asmlens_project::Results;
 
 #[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
 pub(crate) enum Format {

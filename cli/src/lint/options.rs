@@ -3,94 +3,146 @@
 use std::num::NonZero;
 use std::path::{Path, PathBuf};
 
-use asmlens_driver::{flags, response};
+use asmlens_driver::flags;
+use asmlens_lint::{Safety, Severity};
+use asmlens_project::input::Kind;
+use asmlens_project::{CargoOptions, Code, Level, Options, rule_named};
 
-use super::code::Code;
-use super::config;
-use super::work::kind_of_language;
-use crate::input::Kind;
-use crate::status::{Failure, Result};
-
-#[derive(clap::Args, Default)]
-pub(crate) struct Options {
+#[derive(clap::Args)]
+pub(crate) struct Selection {
     /// C, C++, Rust, assembly or bitcode files, or folders [default: the current project]
     #[arg(value_name = "PATH")]
-    pub(crate) paths: Vec<PathBuf>,
+    paths: Vec<PathBuf>,
 
     /// A compile_commands.json, or its folder [default: the nearest, also in a build/]
     #[arg(short = 'p', long = "compile-commands", value_name = "DB")]
-    pub(crate) database: Option<PathBuf>,
+    database: Option<PathBuf>,
 
     /// The target to check for; may be repeated [default: the input's own, else this machine's]
     #[arg(long = "target", value_name = "TRIPLE")]
-    pub(crate) targets: Vec<String>,
+    targets: Vec<String>,
 
     /// Look for headers and `.include` files in FOLDER
     #[arg(short = 'I', value_name = "FOLDER")]
-    pub(crate) include_folders: Vec<String>,
+    include_folders: Vec<String>,
 
     /// Define a preprocessor macro
     #[arg(short = 'D', value_name = "NAME[=VALUE]")]
-    pub(crate) macros: Vec<String>,
+    macros: Vec<String>,
 
     /// Define an assembler symbol
     #[arg(long = "defsym", value_name = "NAME=NUMBER")]
-    pub(crate) symbols: Vec<String>,
+    symbols: Vec<String>,
 
     /// Leave out the files that match a .gitignore-style pattern
     #[arg(long, value_name = "PATTERN")]
-    pub(crate) exclude: Vec<String>,
+    exclude: Vec<String>,
 
     /// Also check the asm in system headers
     #[arg(long)]
-    pub(crate) system_headers: bool,
+    system_headers: bool,
 
     /// Also check the project's dependencies
     #[arg(long)]
-    pub(crate) dependencies: bool,
+    dependencies: bool,
 
     /// How many files to check at once [default: one for each core]
     #[arg(short, long, value_name = "N")]
-    pub(crate) jobs: Option<NonZero<usize>>,
+    jobs: Option<NonZero<usize>>,
 
     /// The configuration to use [default: the nearest asmlens.toml]
     #[arg(long, value_name = "FILE", help_heading = "Rules")]
-    pub(crate) config: Option<PathBuf>,
+    config: Option<PathBuf>,
 
     /// Use no asmlens.toml
     #[arg(long, conflicts_with = "config", help_heading = "Rules")]
-    pub(crate) no_config: bool,
+    no_config: bool,
 
     /// Run only these rules
-    #[arg(long, value_name = "RULES", value_delimiter = ',', value_parser = config::rule_named, help_heading = "Rules")]
-    pub(crate) select: Vec<Code>,
+    #[arg(long, value_name = "RULES", value_delimiter = ',', value_parser = rule_named, help_heading = "Rules")]
+    select: Vec<Code>,
 
     /// Turn these rules off
-    #[arg(long, visible_alias = "ignore", value_name = "RULES", value_delimiter = ',', value_parser = config::rule_named, help_heading = "Rules")]
-    pub(crate) allow: Vec<Code>,
+    #[arg(long, visible_alias = "ignore", value_name = "RULES", value_delimiter = ',', value_parser = rule_named, help_heading = "Rules")]
+    allow: Vec<Code>,
 
     /// Report these rules as warnings
-    #[arg(long, value_name = "RULES", value_delimiter = ',', value_parser = config::rule_named, help_heading = "Rules")]
-    pub(crate) warn: Vec<Code>,
+    #[arg(long, value_name = "RULES", value_delimiter = ',', value_parser = rule_named, help_heading = "Rules")]
+    warn: Vec<Code>,
 
     /// Report these rules as errors
-    #[arg(long, value_name = "RULES", value_delimiter = ',', value_parser = config::rule_named, help_heading = "Rules")]
-    pub(crate) deny: Vec<Code>,
+    #[arg(long, value_name = "RULES", value_delimiter = ',', value_parser = rule_named, help_heading = "Rules")]
+    deny: Vec<Code>,
 
     /// Flags for the C compiler, such as -mno-red-zone
     #[arg(last = true, value_name = "COMPILER FLAGS")]
-    pub(crate) flags: Vec<String>,
+    flags: Vec<String>,
 
     #[command(flatten)]
-    pub(crate) cargo: crate::cargo::Arguments,
+    cargo: CargoArguments,
 
     #[command(flatten)]
-    pub(crate) fixes: super::fix::Arguments,
+    pub(crate) fixes: FixArguments,
 }
 
-impl Options {
+#[derive(clap::Args)]
+#[command(next_help_heading = "Rust")]
+#[group(id = "rust")]
+struct CargoArguments {
+    /// Lint the Cargo package or workspace around the current folder, as `cargo asmlens` does
+    #[arg(long)]
+    cargo: bool,
+
+    /// Lint the package or workspace of this Cargo.toml
+    #[arg(long, value_name = "FILE")]
+    manifest_path: Option<PathBuf>,
+
+    /// Lint every member of the workspace, also from inside one of them
+    #[arg(long)]
+    workspace: bool,
+
+    /// Lint only this member of the workspace
+    #[arg(long = "package", value_name = "NAME")]
+    packages: Vec<String>,
+
+    /// Check only the build with these features and the default ones [default: every feature, on
+    /// and off]
+    #[arg(short = 'F', long, value_name = "LIST")]
+    features: Vec<String>,
+
+    /// Check only the build with all features
+    #[arg(long)]
+    all_features: bool,
+
+    /// Check only the build without the default features
+    #[arg(long)]
+    no_default_features: bool,
+
+    /// Take a setting to be on, as rustc does [default: settings may be on or off]
+    #[arg(long, value_name = "NAME[=VALUE]")]
+    cfg: Vec<String>,
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Fixes")]
+#[group(id = "fixes")]
+pub(crate) struct FixArguments {
+    /// Mend what can be mended safely, then report the rest
+    #[arg(long, conflicts_with = "write_baseline")]
+    pub(crate) fix: bool,
+
+    /// Print what --fix would change, as a patch, and change nothing
+    #[arg(long, conflicts_with = "format")]
+    pub(crate) diff: bool,
+
+    /// Include the fixes that guess at what was meant, or that no compile can verify
+    #[arg(long)]
+    unsafe_fixes: bool,
+}
+
+impl Selection {
     /// Moves the files after `--` to the paths. Left as flags, they would mean the whole project.
-    pub(crate) fn take_paths_from_flags(&mut self) {
+    fn take_paths_from_flags(&mut self) {
         let words = std::mem::take(&mut self.flags);
         let is_flag = |word: &String| word.starts_with(['-', '@']) && !Path::new(word).is_file();
         // After a flag, a word may be the value of one that we do not know.
@@ -106,19 +158,48 @@ impl Options {
         }
     }
 
-    /// `-I`, `-D`, `--defsym` and what follows `--`, as a compiler takes them.
-    pub(super) fn compiler_flags(&self) -> Result<Vec<String>> {
-        let given = response::expand(self.flags.clone(), Path::new(""))?;
-        let is_unknown = |name: &&str| *name != "none" && kind_of_language(name).is_none();
-        if let Some(name) = flags::language(&given).filter(is_unknown) {
-            return Err(Failure::new(format!("`-x {name}` is no language that can be named"))
-                .with_help(
-                    "it takes c, c++, assembler or assembler-with-cpp; Rust is read from files",
-                ));
-        }
+    pub(crate) fn into_options(mut self) -> Options {
+        self.take_paths_from_flags();
         let folders = self.include_folders.iter().map(|folder| format!("-I{folder}"));
         let macros = self.macros.iter().map(|definition| format!("-D{definition}"));
         let symbols = self.symbols.iter().map(|definition| format!("-Wa,--defsym,{definition}"));
-        Ok(folders.chain(macros).chain(symbols).chain(given).collect())
+        let levels = [
+            (Code::all().filter(|_| !self.select.is_empty()).collect(), Level::Off),
+            (self.select, Level::On),
+            (self.warn, Level::At(Severity::Warning)),
+            (self.deny, Level::At(Severity::Error)),
+            (self.allow, Level::Off),
+        ];
+        let rules = levels.iter().flat_map(|(rules, level)| rules.iter().map(|it| (*it, *level)));
+        let FixArguments { fix, diff, unsafe_fixes } = self.fixes;
+        Options {
+            paths: self.paths,
+            database: self.database,
+            targets: self.targets,
+            flags: folders.chain(macros).chain(symbols).chain(self.flags).collect(),
+            exclude: self.exclude,
+            system_headers: self.system_headers,
+            dependencies: self.dependencies,
+            jobs: self.jobs,
+            config: self.config,
+            no_config: self.no_config,
+            rules: rules.collect(),
+            cargo: CargoOptions {
+                enclosing: self.cargo.cargo,
+                manifest_path: self.cargo.manifest_path,
+                workspace: self.cargo.workspace,
+                packages: self.cargo.packages,
+                features: self.cargo.features,
+                all_features: self.cargo.all_features,
+                no_default_features: self.cargo.no_default_features,
+                cfg: self.cargo.cfg,
+            },
+            fixes: (fix || diff).then_some(if unsafe_fixes {
+                Safety::Unsafe
+            } else {
+                Safety::Safe
+            }),
+            ..Options::default()
+        }
     }
 }

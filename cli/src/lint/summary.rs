@@ -1,15 +1,15 @@
 //! The last words of a run, on standard error.
 
 use asmlens_lint::Severity;
+use asmlens_project::{Results, Unchecked, counted};
 
-use super::results::{Results, Skip};
 use crate::terminal;
 
 pub(crate) fn print(results: &Results, verbose: bool) {
     results.notes.iter().for_each(terminal::note);
     if verbose {
         for (what, skips) in [("skipped", &results.skips), ("not reached", &results.unreached)] {
-            for Skip { site, reason, count } in skips {
+            for Unchecked { site, reason, count } in skips {
                 let times = if *count > 1 { format!(" ({count} times)") } else { String::new() };
                 terminal::note(format!("{site}: {what}{times}: {reason}"));
             }
@@ -18,7 +18,7 @@ pub(crate) fn print(results: &Results, verbose: bool) {
     }
     results.warnings.iter().for_each(terminal::warning);
     for failure in &results.failures {
-        failure.report();
+        crate::status::report(failure);
     }
     if results.has_asm() || !results.unreached.is_empty() || !results.left_out.is_empty() {
         terminal::write_stderr(line(results, verbose).as_bytes());
@@ -56,9 +56,4 @@ fn line(results: &Results, verbose: bool) -> String {
         line += &format!("; {} could not be checked", counted(results.failures.len(), "input"));
     }
     line + "\n"
-}
-
-/// `1 file`, `2 files`.
-pub(crate) fn counted(count: usize, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }

@@ -7,8 +7,8 @@ use std::path::Path;
 
 use asmlens_driver::flags;
 use asmlens_lto::file::FileKind;
+use asmlens_project::input::Kind;
 
-use crate::input::Kind;
 use crate::status::{At, Failure, Result};
 
 /// What an option writes.

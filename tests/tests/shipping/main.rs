@@ -1,5 +1,6 @@
 //! The recipes of `docs/integrations.md`, the completions and the manual pages.
 
+mod layers;
 mod readme;
 
 use asmlens_tests::{Outcome, Scratch, asmlens_path, repository, require};

@@ -2,8 +2,8 @@
 
 use std::io::{self, Write};
 
-use crate::lint::problem::Site;
-use crate::lint::results::Results;
+use asmlens_project::{Results, SourceRange};
+
 use crate::terminal;
 
 pub(super) fn write(out: &mut impl Write, results: &Results) -> io::Result<()> {
@@ -18,6 +18,6 @@ pub(super) fn write(out: &mut impl Write, results: &Results) -> io::Result<()> {
     Ok(())
 }
 
-fn line(out: &mut impl Write, site: &Site, text: &str) -> io::Result<()> {
+fn line(out: &mut impl Write, site: &SourceRange, text: &str) -> io::Result<()> {
     writeln!(out, "{}", terminal::printable(format!("{site}: {text}").as_bytes()))
 }

@@ -4,10 +4,9 @@ use std::io::{self, Write};
 use std::path::PathBuf;
 
 use asmlens_lint::Severity;
+use asmlens_project::input::real_path;
+use asmlens_project::{Problem, Results};
 
-use crate::lint::problem::Problem;
-use crate::lint::results::Results;
-use crate::lint::sources::real_path;
 use crate::terminal;
 
 pub(super) fn write(out: &mut impl Write, results: &Results) -> io::Result<()> {

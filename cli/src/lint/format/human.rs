@@ -3,9 +3,8 @@
 use std::io::{self, Write};
 
 use asmlens_lint::{Safety, Severity};
+use asmlens_project::{Problem, Results, SourceRange};
 
-use crate::lint::problem::{Problem, Site};
-use crate::lint::results::Results;
 use crate::render::{self, Report, Snippet};
 use crate::terminal;
 
@@ -66,7 +65,7 @@ fn report(problem: &Problem) -> Report<'_> {
 }
 
 /// The text of `site`; where its file is gone, the preprocessed text that came from it.
-fn snippet(site: &Site) -> Option<Snippet<'_>> {
+fn snippet(site: &SourceRange) -> Option<Snippet<'_>> {
     let site = site.outwards().find(|site| site.offset().is_some())?;
     let text = site.file.bytes()?;
     let range = match &site.bytes {

@@ -3,10 +3,9 @@
 use std::io::{self, Write};
 
 use asmlens_lint::{Safety, Severity};
+use asmlens_project::{Problem, Results, SourceRange};
 use serde::Serialize;
 
-use crate::lint::problem::{self, Problem, Site};
-use crate::lint::results::Results;
 use crate::output;
 
 #[derive(Serialize)]
@@ -24,20 +23,20 @@ struct Finding<'a> {
     rule: &'static str,
     severity: &'static str,
     #[serde(flatten)]
-    place: Place<'a>,
+    range: Range<'a>,
     message: &'a str,
     label: &'a str,
     consequence: &'a str,
     help: &'a str,
     context: Option<&'a str>,
     related: Vec<Related<'a>>,
-    expanded_at: Vec<Place<'a>>,
+    expanded_at: Vec<Range<'a>>,
     fix: Option<Fix<'a>>,
     fingerprint: &'a str,
 }
 
 #[derive(Serialize)]
-struct Place<'a> {
+struct Range<'a> {
     file: &'a str,
     line: u32,
     column: u32,
@@ -48,7 +47,7 @@ struct Place<'a> {
 #[derive(Serialize)]
 struct Related<'a> {
     #[serde(flatten)]
-    place: Place<'a>,
+    range: Range<'a>,
     message: &'a str,
 }
 
@@ -61,7 +60,7 @@ struct Fix<'a> {
 #[derive(Serialize)]
 struct Edit<'a> {
     #[serde(flatten)]
-    place: Place<'a>,
+    range: Range<'a>,
     bytes: Option<[usize; 2]>,
     text: &'a str,
 }
@@ -69,7 +68,7 @@ struct Edit<'a> {
 #[derive(Serialize)]
 struct Skipped<'a> {
     #[serde(flatten)]
-    place: Place<'a>,
+    range: Range<'a>,
     reason: &'a str,
     count: usize,
 }
@@ -89,7 +88,7 @@ struct Summary {
 
 pub(super) fn write(out: &mut impl Write, results: &Results) -> io::Result<()> {
     let skipped = results.skips.iter().map(|skip| Skipped {
-        place: place(&skip.site),
+        range: range(&skip.site),
         reason: &skip.reason,
         count: skip.count,
     });
@@ -119,14 +118,14 @@ fn finding(problem: &Problem) -> Finding<'_> {
     Finding {
         rule: problem.code.name(),
         severity: problem.severity.name(),
-        place: place(&problem.primary.site),
+        range: range(&problem.primary.site),
         message: &problem.message,
         label: &problem.primary.message,
         consequence: &problem.consequence,
         help: &problem.repair,
         context: problem.context.as_deref(),
         related: related
-            .map(|it| Related { place: place(&it.site), message: &it.message })
+            .map(|it| Related { range: range(&it.site), message: &it.message })
             .collect(),
         expanded_at: problem
             .primary
@@ -134,17 +133,17 @@ fn finding(problem: &Problem) -> Finding<'_> {
             .outwards()
             .skip(1)
             .filter(|site| site.offset().is_some())
-            .map(place)
+            .map(range)
             .collect(),
         fix: problem.fix.as_ref().map(fix),
         fingerprint: &problem.fingerprint,
     }
 }
 
-fn fix(fix: &problem::Fix) -> Fix<'_> {
+fn fix(fix: &asmlens_project::Fix) -> Fix<'_> {
     let edits = fix.edits.iter().map(|(site, text)| {
         let bytes = site.bytes.as_ref().map(|bytes| [bytes.start, bytes.end]);
-        Edit { place: place(site), bytes, text }
+        Edit { range: range(site), bytes, text }
     });
     Fix {
         safety: if fix.safety == Safety::Safe { "safe" } else { "unsafe" },
@@ -152,7 +151,7 @@ fn fix(fix: &problem::Fix) -> Fix<'_> {
     }
 }
 
-fn place(site: &Site) -> Place<'_> {
+fn range(site: &SourceRange) -> Range<'_> {
     let (end_line, end_column) = site.end().unwrap_or((site.line, site.column));
-    Place { file: &site.file.name, line: site.line, column: site.column, end_line, end_column }
+    Range { file: &site.file.name, line: site.line, column: site.column, end_line, end_column }
 }

@@ -5,13 +5,11 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use asmlens_lint::Safety;
+use asmlens_project::input::real_path;
+use asmlens_project::{Code, Fix, Problem, Results, SourceRange};
 use serde::{Serialize, Serializer};
 use serde_json::{Value, json};
 
-use crate::lint::code::Code;
-use crate::lint::problem::{Fix, Problem, Site};
-use crate::lint::results::Results;
-use crate::lint::sources::real_path;
 use crate::output;
 
 const SCHEMA: &str =
@@ -151,7 +149,7 @@ impl Log {
         })
     }
 
-    fn location(&self, site: &Site, text: &str) -> Value {
+    fn location(&self, site: &SourceRange, text: &str) -> Value {
         let mut location =
             json!({ "physicalLocation": { "artifactLocation": self.artifact(&site.file.path) } });
         if site.line > 0 {
@@ -171,7 +169,7 @@ impl Log {
     }
 }
 
-fn region(site: &Site) -> Value {
+fn region(site: &SourceRange) -> Value {
     let exact = || {
         let (bytes, (end_line, _)) = (site.bytes.as_ref()?, site.end()?);
         Some(json!({

@@ -1,0 +1,73 @@
+//! Checking LLVM bitcode: by itself, embedded in an object, or in an archive.
+
+use std::io;
+use std::path::Path;
+
+use asmlens_bitcode::BitcodeFile;
+use asmlens_lto::{Host, Reader, file};
+use asmlens_targets::Triple;
+
+use crate::discovery::Task;
+use crate::input::{Input, read_file};
+use crate::results::Outcome;
+use crate::{At, Failure, Result, Session};
+
+/// Reads the members of thin archives.
+#[derive(Default)]
+struct ThinArchives(typed_arena::Arena<Vec<u8>>);
+
+impl Host for ThinArchives {
+    fn read(&self, path: &Path) -> io::Result<&[u8]> {
+        Ok(self.0.alloc(read_file(path)?))
+    }
+}
+
+pub(crate) fn check(
+    session: &Session<'_>,
+    task: &Task,
+    input: &Input,
+    outcome: &mut Outcome,
+) -> Result<()> {
+    let mut has_bitcode = false;
+    Reader::new(&ThinArchives::default()).each_object(
+        &input.path,
+        &input.bytes,
+        &mut |name, bytes| match bytes
+            .at(name)
+            .and_then(|bytes| check_object(session, task, name, bytes, outcome))
+        {
+            Ok(found) => has_bitcode |= found,
+            Err(failure) => outcome.failures.push(failure),
+        },
+    );
+    if !has_bitcode && outcome.failures.is_empty() {
+        let help = "lint its source, or compile it with `clang -flto` or `rustc --emit=llvm-bc`";
+        return Err(Failure::at(&input.name, "it holds no LLVM bitcode").with_help(help));
+    }
+    Ok(())
+}
+
+/// Checks the bitcode in `bytes`, and tells whether there is any.
+fn check_object(
+    session: &Session<'_>,
+    task: &Task,
+    name: &str,
+    bytes: &[u8],
+    outcome: &mut Outcome,
+) -> Result<bool> {
+    let bytes = match file::bitcode(bytes) {
+        Some(bitcode) => bitcode,
+        None if asmlens_bitcode::is_bitcode(bytes) => bytes,
+        None => return Ok(false),
+    };
+    let target = task.target.as_ref().map(|target| target.parse::<Triple>()).transpose();
+    for module in &BitcodeFile::parse(bytes).at(name)?.modules {
+        let known = target.as_ref().ok().and_then(Option::as_ref);
+        let mut unit = asmlens_inline::bitcode::read(module, Path::new(name), known).at(name)?;
+        if let Err(unknown) = &target {
+            unit.skip_all(&unknown.to_string());
+        }
+        session.check_unit(task, &unit, outcome);
+    }
+    Ok(true)
+}

@@ -1,0 +1,64 @@
+//! Checking a C or C++ file.
+
+use std::path::Path;
+
+use asmlens_driver::flags;
+use asmlens_inline::c;
+use asmlens_targets::Triple;
+
+use crate::discovery::Task;
+use crate::fix::Build;
+use crate::input::{self, Input};
+use crate::preprocess::Language;
+use crate::results::Outcome;
+use crate::{Result, Session};
+
+/// What compilers call their standard input.
+pub(crate) const STDIN: &str = "<stdin>";
+
+pub(crate) fn check(
+    session: &Session<'_>,
+    task: &Task,
+    input: Input,
+    outcome: &mut Outcome,
+) -> Result<()> {
+    let mut job = task.preprocessing(session, &input);
+    job.keep_definitions = true;
+    let is_cxx = job.language == Language::Cxx;
+    let is_preprocessed = match flags::language(&task.flags) {
+        Some(language) => language.ends_with("cpp-output"),
+        None => input::is_preprocessed(&input.path),
+    };
+    let mut preprocessed = None;
+    let (mut text, target) = if is_preprocessed {
+        let path = if input.name == STDIN { Path::new(STDIN) } else { &input.path };
+        (
+            c::Preprocessed::new(path, input.bytes),
+            task.target.clone().or(flags::target(&task.flags)),
+        )
+    } else {
+        let output = preprocessed.insert(job.run(session.preprocessor)?);
+        outcome.notes.append(&mut output.notes);
+        let text = std::mem::take(&mut output.text);
+        (
+            c::Preprocessed::new(format!("{} (preprocessed)", input.name), text),
+            Some(output.target.clone()),
+        )
+    };
+    text.is_cxx = is_cxx;
+    text.folder = task.folder().into();
+    text.with_system_headers = session.config.system_headers;
+
+    let target = target.map_or_else(Triple::host, |target| target.parse());
+    let settings = target.map(|target| c::settings(target, &task.flags, task.folder()));
+    outcome.target = settings.as_ref().ok().map(|it| it.target.as_str().into());
+    let found = session.extractor.extract(text, settings.map_err(|error| error.to_string()));
+    if !is_preprocessed {
+        let own = found.files.iter().filter(|file| !file.is_system);
+        outcome.headers.extend(own.map(|file| session.sources.get(&file.path)));
+        outcome.headers.iter().for_each(|header| session.coverage.mark_read(header));
+    }
+    outcome.build = preprocessed.map(|it| Build::new(session, &input.name, it, &found.files));
+    session.check_unit(task, &found.unit, outcome);
+    Ok(())
+}

@@ -1,0 +1,133 @@
+//! Checking Rust crates.
+
+use std::collections::HashSet;
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use asmlens_inline::block::{Block, Location, Place, Unit};
+use asmlens_inline::rust::{self, Crate};
+use asmlens_lint::Rule;
+use asmlens_targets::Triple;
+use asmlens_targets::mc::has_only_carriage_returns;
+
+use crate::discovery::{Crates, Task};
+use crate::problem::SourceRange;
+use crate::results::Outcome;
+use crate::sources::{FileId, Source};
+use crate::{Failure, Session};
+
+pub(crate) fn check(session: &Session<'_>, task: &Task, crates: &Crates, outcome: &mut Outcome) {
+    let read = |path: &Path| match session.sources.read(path)? {
+        // For rustc, a comment then runs to the end of the file.
+        text if path.extension() == Some("rs".as_ref()) && has_only_carriage_returns(&text) => {
+            Err(io::Error::other("its lines end in CR alone; save it with LF or CRLF line ends"))
+        }
+        text if path.extension() != Some("rs".as_ref()) => {
+            session.coverage.mark_read(&session.sources.get(path));
+            Ok(text)
+        }
+        text => Ok(text),
+    };
+    let assembles = |block: &Block| {
+        let report = session.linter.check(&Unit::new(vec![block.clone()]));
+        report.skipped.is_empty() && report.findings.iter().all(|it| it.rule != Rule::InvalidAsm)
+    };
+    let target = task.target.as_ref().map(|target| target.parse::<Triple>()).transpose();
+    let package = &crates.package;
+    let mut options = rust::Options::new(&read);
+    options.target = target.clone().ok().flatten();
+    options.likely_target = package.likely_target.clone();
+    options.assembles = Some(&assembles);
+    options.cfg = session.options.cargo.settings();
+    options.features = package.features.clone();
+    options.enabled_features = package.enabled_features.clone();
+    options.environment = package.environment.clone();
+    options.folder = package.build_folder.clone();
+
+    let identify = |path: &PathBuf| session.sources.get(path).id;
+    let scope = Scope {
+        session,
+        task,
+        usual_target: match &task.target {
+            Some(_) => None,
+            None => package.likely_target.clone().or_else(|| Triple::host().ok()),
+        },
+        only: crates.only.as_ref().map(|files| files.iter().map(identify).collect()),
+    };
+    let mut found: Vec<(_, Crate)> = Vec::new();
+    let mut covered = HashSet::new();
+    for (index, root) in package.roots.iter().chain(&crates.strays).enumerate() {
+        let is_stray = index >= package.roots.len();
+        if scope.only.as_ref().is_some_and(|only| only.is_subset(&covered)) {
+            break;
+        }
+        if is_stray && covered.contains(&identify(root)) {
+            continue;
+        }
+        let new = rust::read(root, &options);
+        let files: HashSet<_> = new.files.iter().map(identify).collect();
+        // An earlier stray file may turn out to be a module of this one.
+        found.retain(|(stray, _)| !Option::is_some_and(*stray, |stray| files.contains(&stray)));
+        covered.extend(files);
+        found.push((is_stray.then(|| identify(root)), new));
+    }
+
+    for (_, found) in found {
+        let files = found.files.iter().map(|path| session.sources.get(path));
+        let is_whole = |file: &Arc<Source>| {
+            found.errors.iter().all(|it| session.sources.get(&it.location.path).id != file.id)
+        };
+        files.clone().filter(is_whole).for_each(|file| session.coverage.mark_read(&file));
+        outcome.files.extend(files.filter(|file| scope.has_file(file)));
+        for error in found.errors.iter().filter(|error| scope.has(&error.location)) {
+            let site = SourceRange::new(&session.sources, &error.location);
+            session.fail(task, &site.file, Failure::at(site.to_string(), &error.message), outcome);
+        }
+        for mut unit in found.units {
+            if let Err(unknown) = &target {
+                unit.skip_all(&unknown.to_string());
+            }
+            scope.check(&unit, outcome);
+        }
+    }
+}
+
+/// The files to report on. The rest of a crate is read only for what they take from it.
+struct Scope<'a> {
+    session: &'a Session<'a>,
+    task: &'a Task,
+    /// If every port is checked, the one that counts as the build that was asked for.
+    usual_target: Option<Triple>,
+    only: Option<HashSet<FileId>>,
+}
+
+impl Scope<'_> {
+    fn has_file(&self, file: &Arc<Source>) -> bool {
+        self.only.as_ref().is_none_or(|only| only.contains(&file.id))
+            && !self.session.config.excludes(&file.path)
+    }
+
+    /// Whether `location` is in one of the files, or in a macro that one of them calls.
+    fn has(&self, location: &Location) -> bool {
+        let mut outwards = std::iter::successors(Some(location), |at| at.expanded_at.as_deref());
+        outwards.any(|at| self.has_file(&self.session.sources.get(&at.path)))
+    }
+
+    fn check(&self, unit: &Unit, outcome: &mut Outcome) {
+        let has_block = |block: &Block| self.has(&block.origin.locate(&Place::Statement));
+        let is_wanted: Vec<_> = unit.blocks.iter().map(has_block).collect();
+        let mut report = self.session.linter.check(unit);
+        report.findings.retain(|finding| finding.block.is_none_or(|index| is_wanted[index]));
+        report.skipped.retain(|skipped| self.has(&skipped.location));
+        let found = is_wanted.iter().filter(|&&is_wanted| is_wanted).count()
+            + unit.skipped.iter().filter(|skipped| self.has(&skipped.location)).count();
+        report.analysed = found.saturating_sub(report.skipped.len());
+        for skipped in &mut report.skipped {
+            let arch = skipped.block.map(|index| unit.blocks[index].asm.settings.target.arch());
+            let usual = self.usual_target.as_ref().map(Triple::arch);
+            skipped.is_for_other_port |= arch.zip(usual).is_some_and(|(arch, usual)| arch != usual);
+        }
+        self.session.take(self.task, report, &unit.blocks, outcome);
+    }
+}

@@ -1,0 +1,183 @@
+//! The settings of a run: those of `asmlens.toml`, under those of the command line.
+
+mod file;
+mod target;
+
+use std::path::{Path, PathBuf};
+
+use asmlens_driver::{flags, response};
+use asmlens_lint::Severity;
+use ignore::gitignore::{Gitignore, GitignoreBuilder};
+
+use crate::code::Code;
+use crate::discovery::kind_of_language;
+use crate::input::real_path;
+use crate::{At, Failure, Options, Result, trust};
+
+const FILE_NAME: &str = "asmlens.toml";
+
+/// The settings of a run.
+#[derive(Default)]
+pub(crate) struct Config {
+    /// The folder of `asmlens.toml`, else the current one.
+    pub(crate) root: PathBuf,
+    pub(crate) baseline: Option<PathBuf>,
+    pub(crate) system_headers: bool,
+    pub(crate) dependencies: bool,
+    pub(crate) database: Option<PathBuf>,
+    /// About the files that the search for it passed over.
+    pub(crate) warnings: Vec<String>,
+    excludes: Vec<Patterns>,
+    /// Later ones win: the file's top level, its overrides, then the command line.
+    layers: Vec<Layer>,
+}
+
+/// The settings that may differ from path to path.
+#[derive(Default)]
+struct Layer {
+    /// Without patterns, it holds everywhere.
+    paths: Option<Patterns>,
+    rules: Vec<(Code, Level)>,
+    targets: Vec<String>,
+    compiler: Vec<String>,
+    flags: Vec<String>,
+}
+
+/// What is done with a rule's findings.
+#[derive(Clone, Copy, Debug)]
+pub enum Level {
+    /// They are dropped.
+    Off,
+    /// At their own severity.
+    On,
+    /// At this severity.
+    At(Severity),
+}
+
+/// Patterns as in `.gitignore`, relative to one folder.
+struct Patterns(Gitignore);
+
+impl Patterns {
+    fn matches(&self, path: &Path) -> bool {
+        let relative = path.strip_prefix(self.0.path());
+        relative.is_ok_and(|path| self.0.matched_path_or_any_parents(path, false).is_ignore())
+    }
+}
+
+impl Config {
+    pub(crate) fn for_run(options: &Options) -> Result<Self> {
+        options.targets.iter().try_for_each(|it| target::check(it)).map_err(Failure::new)?;
+        let here = real_path(Path::new("."));
+        let mut warnings = Vec::new();
+        let path = match &options.config {
+            None if !options.no_config => nearest(&options.paths, &here, &mut warnings),
+            given => given.clone(),
+        };
+        let mut config = match path {
+            Some(path) => file::read(path.strip_prefix(&here).unwrap_or(&path))?,
+            None => Self { root: here.clone(), ..Self::default() },
+        };
+        config.warnings = warnings;
+        config.system_headers |= options.system_headers;
+        config.dependencies |= options.dependencies;
+        config.database = options.database.clone().or(config.database);
+
+        let mut excludes = GitignoreBuilder::new(&here);
+        for pattern in &options.exclude {
+            excludes.add_line(None, pattern.trim_start_matches("./")).at("--exclude")?;
+        }
+        config.excludes.push(Patterns(excludes.build().at("--exclude")?));
+
+        let flags = response::expand(options.flags.clone(), Path::new(""))
+            .map_err(|(path, why)| Failure::at(path, why))?;
+        let is_unknown = |name: &&str| *name != "none" && kind_of_language(name).is_none();
+        if let Some(name) = flags::language(&flags).filter(is_unknown) {
+            let help = "it takes c, c++, assembler or assembler-with-cpp; Rust is read from files";
+            let message = format!("`-x {name}` is no language that can be named");
+            return Err(Failure::new(message).with_help(help));
+        }
+        config.layers.push(Layer {
+            rules: options.rules.clone(),
+            targets: options.targets.clone(),
+            flags: flags::with_paths_from(&here, &flags),
+            ..Layer::default()
+        });
+        Ok(config)
+    }
+
+    /// Whether the link to a folder at `path` is excluded.
+    pub(crate) fn excludes_link(&self, path: &Path) -> bool {
+        let link = real_path(&path.with_file_name(".")).join(path.file_name().unwrap_or_default());
+        self.excludes(&link.join("any"))
+    }
+
+    // All these take a path that is absolute and has no links.
+
+    pub(crate) fn excludes(&self, path: &Path) -> bool {
+        self.excludes.iter().any(|patterns| patterns.matches(path))
+    }
+
+    /// The severity to report for a finding in `path`, unless it is not to be reported.
+    pub(crate) fn severity(&self, rule: Code, found: Severity, path: &Path) -> Option<Severity> {
+        let levels = self.layers_for(path).flat_map(|layer| &layer.rules);
+        match levels.filter(|(own, _)| *own == rule).last().map_or(Level::On, |&(_, level)| level) {
+            _ if self.excludes(path) => None,
+            Level::Off => None,
+            Level::On => Some(found),
+            // A rule's doubts stay doubts, whatever is made of its certainties.
+            Level::At(_) if found == Severity::Note && rule.severity() > found => Some(found),
+            Level::At(severity) => Some(severity),
+        }
+    }
+
+    pub(crate) fn targets(&self, path: &Path) -> &[String] {
+        self.last_list(path, |layer| &layer.targets)
+    }
+
+    pub(crate) fn compiler(&self, path: &Path) -> &[String] {
+        self.last_list(path, |layer| &layer.compiler)
+    }
+
+    pub(crate) fn flags(&self, path: &Path) -> impl Iterator<Item = &String> {
+        self.layers_for(path).flat_map(|layer| &layer.flags)
+    }
+
+    fn last_list(&self, path: &Path, list: fn(&Layer) -> &[String]) -> &[String] {
+        self.layers_for(path).map(list).filter(|list| !list.is_empty()).last().unwrap_or_default()
+    }
+
+    fn layers_for<'a>(&'a self, path: &Path) -> impl Iterator<Item = &'a Layer> {
+        self.layers.iter().filter(|layer| layer.paths.as_ref().is_none_or(|it| it.matches(path)))
+    }
+}
+
+/// The file above all of `paths`, else the one above the current folder.
+fn nearest(paths: &[PathBuf], here: &Path, warnings: &mut Vec<String>) -> Option<PathBuf> {
+    let shared = paths.iter().map(|path| real_path(path)).reduce(|a, b| {
+        a.iter().zip(&b).take_while(|(a, b)| a == b).map(|(part, _)| part).collect()
+    });
+    let folders = shared.iter().flat_map(|path| path.ancestors()).chain(here.ancestors());
+    let checked = if paths.is_empty() { &[here.to_owned()] } else { paths };
+    let is_trusted = |folder: &&Path| {
+        let verdict = trust::check(folder, FILE_NAME.as_ref(), checked);
+        verdict.map_err(|warning| warnings.push(warning)).is_ok()
+    };
+    let mut holders = folders.filter(|folder| folder.join(FILE_NAME).is_file());
+    holders.find(is_trusted).map(|folder| folder.join(FILE_NAME))
+}
+
+/// The rule called `name`, or a message that suggests one.
+pub fn rule_named(name: &str) -> Result<Code, String> {
+    let found = Code::all().find(|code| code.name() == name);
+    found.ok_or_else(|| unknown("rule", name, Code::all().map(Code::name)))
+}
+
+/// Says that `name` is none of the `known` ones, and which of them is nearest.
+fn unknown<'a>(what: &str, name: &str, known: impl Iterator<Item = &'a str>) -> String {
+    let plain = name.to_lowercase().replace('_', "-");
+    let nearness = |known: &str| {
+        strsim::normalized_damerau_levenshtein(known, &plain) + strsim::jaro_winkler(known, &plain)
+    };
+    let nearest = known.max_by(|a, b| nearness(a).total_cmp(&nearness(b))).unwrap_or_default();
+    format!("unknown {what} `{name}`; did you mean `{nearest}`?")
+}

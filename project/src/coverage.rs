@@ -1,0 +1,183 @@
+//! Which of the asm in the user's files a run has reached, and the findings for the rest.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::hash::BuildHasher;
+use std::path::Path;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use asmlens_inline::block::{Block, Location, Place};
+use asmlens_lint::Severity;
+use rustc_hash::{FxBuildHasher, FxHashSet};
+
+use crate::input::Kind;
+use crate::problem::SourceRange;
+use crate::results::Unchecked;
+use crate::sources::{FileId, Source, Sources};
+use crate::survey::Occurrence;
+
+/// What the checks of a run have come across.
+#[derive(Default)]
+pub(crate) struct Coverage(Mutex<State>);
+
+#[derive(Default)]
+struct State {
+    /// The files whose asm must be accounted for.
+    own: BTreeMap<FileId, Arc<Source>>,
+    /// The files that were checked, alone or as a part of another.
+    read: FxHashSet<FileId>,
+    /// The lines that gave asm.
+    reached: BTreeSet<(FileId, u32)>,
+    /// Hashes of the blocks that have been traced, each with its line. A header's are seen often.
+    traced: FxHashSet<u64>,
+}
+
+/// Why a file was not checked at all.
+pub(crate) struct Omission {
+    pub(crate) file: Arc<Source>,
+    pub(crate) reason: String,
+    pub(crate) severity: Severity,
+}
+
+impl Coverage {
+    fn state(&self) -> MutexGuard<'_, State> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub(crate) fn account_for(&self, files: impl IntoIterator<Item = Arc<Source>>) {
+        self.state().own.extend(files.into_iter().map(|file| (file.id, file)));
+    }
+
+    pub(crate) fn own_files(&self) -> Vec<Arc<Source>> {
+        self.state().own.values().cloned().collect()
+    }
+
+    pub(crate) fn is_idle(&self) -> bool {
+        self.state().own.is_empty()
+    }
+
+    pub(crate) fn is_own(&self, file: &Source) -> bool {
+        self.state().own.contains_key(&file.id)
+    }
+
+    pub(crate) fn mark_read(&self, file: &Source) {
+        self.state().read.insert(file.id);
+    }
+
+    pub(crate) fn has_read(&self, file: &Source) -> bool {
+        self.state().read.contains(&file.id)
+    }
+
+    pub(crate) fn has_reached(&self, file: &Source, occurrence: &Occurrence) -> bool {
+        let (first, last) = (*occurrence.lines.start(), *occurrence.lines.end());
+        self.state().reached.range((file.id, first)..=(file.id, last)).next().is_some()
+    }
+
+    /// Marks the line of `location`, and those of the macro calls around it.
+    pub(crate) fn reach(&self, sources: &Sources, location: &Location) {
+        for at in std::iter::successors(Some(location), |at| at.expanded_at.as_deref()) {
+            let file = sources.get(&at.path).id;
+            self.state().reached.insert((file, at.line));
+        }
+    }
+
+    pub(crate) fn reach_blocks(&self, sources: &Sources, blocks: &[Block]) {
+        for block in blocks.iter().take_while(|_| !self.is_idle()) {
+            let is_worth_tracing = block.origin.line().is_none_or(|(path, line)| {
+                let key = FxBuildHasher.hash_one((&path, line, &block.asm));
+                let is_new = self.state().traced.insert(key);
+                is_new && self.is_own(&sources.get(&path))
+            });
+            if is_worth_tracing {
+                self.reach(sources, &block.origin.locate(&Place::Statement));
+            }
+        }
+    }
+
+    /// Marks the files and lines that gave preprocessed assembly. `folder` is the preprocessor's.
+    pub(crate) fn reach_assembly(&self, sources: &Sources, text: &[u8], folder: &Path) {
+        if self.is_idle() {
+            return;
+        }
+        let (mut file, mut number, mut reached) = (None, 0u32, Vec::new());
+        for line in text.split(|&byte| byte == b'\n') {
+            if let Some((first, name)) = line_marker(line) {
+                let source = sources.get(&folder.join(name));
+                self.mark_read(&source);
+                let is_assembly =
+                    Kind::from_extension(name.as_ref()) == Some(Kind::AssemblyWithCpp);
+                (file, number) = (is_assembly.then_some(source.id), first);
+                continue;
+            }
+            reached.extend(file.filter(|_| !line.trim_ascii().is_empty()).map(|it| (it, number)));
+            number = number.saturating_add(1);
+        }
+        self.state().reached.extend(reached);
+    }
+
+    /// The asm in `file` that was not reached, with the severity that each piece earns.
+    pub(crate) fn unreached(
+        &self,
+        file: &Arc<Source>,
+        omission: Option<&Omission>,
+    ) -> Vec<(Unchecked, Severity)> {
+        let omission = omission.filter(|_| !self.has_read(file));
+        if let Some(Omission { reason, severity, .. }) =
+            omission.filter(|_| is_assembly(&file.path))
+        {
+            let site = SourceRange {
+                file: file.clone(),
+                line: 1,
+                column: 1,
+                bytes: None,
+                expanded_at: None,
+            };
+            return vec![(Unchecked { site, reason: reason.clone(), count: 1 }, *severity)];
+        }
+        // A macro may hold one statement for each operand size, and its users need not need all.
+        let mut by_statement = BTreeMap::new();
+        for (index, it) in file.survey().occurrences.iter().enumerate() {
+            let name = it.definition.as_ref().map(|it| &it.name).ok_or(index);
+            let (_, is_reached) = by_statement.entry((name, &it.conditions)).or_insert((it, false));
+            *is_reached |= self.has_reached(file, it);
+        }
+        let unreached = by_statement.into_values().filter(|(_, is_reached)| !is_reached);
+        let skip = |(occurrence, _): (&Occurrence, _)| {
+            let (reason, severity) = match omission {
+                Some(omission) => (omission.reason.clone(), omission.severity),
+                None => (self.reason(file, occurrence)?, Severity::Note),
+            };
+            let site = SourceRange::of_bytes(file.clone(), occurrence.bytes.clone());
+            Some((Unchecked { site, reason, count: 1 }, severity))
+        };
+        unreached.filter_map(skip).collect()
+    }
+
+    /// `None` for a statement that the compiler reads and that a constant condition rules out.
+    fn reason(&self, file: &Source, occurrence: &Occurrence) -> Option<String> {
+        let is_rust = Kind::from_extension(&file.path) == Some(Kind::Rust);
+        let conditions: Vec<_> = occurrence.conditions.iter().map(|it| format!("`{it}`")).collect();
+        Some(match (&occurrence.definition, conditions.join(" and ")) {
+            _ if !self.has_read(file) && is_rust => {
+                "its file is in no crate that was checked".into()
+            }
+            _ if !self.has_read(file) => "no file that was checked includes its file".into(),
+            _ if is_rust => "its `cfg` is off, or it is in a macro that was not expanded".into(),
+            (Some(it), none) if none.is_empty() => format!("the macro `{}` is never used", it.name),
+            (Some(it), all) => format!("the macro `{}` is never used where {all}", it.name),
+            (None, none) if none.is_empty() => return None,
+            (None, all) => format!("it is compiled only if {all}"),
+        })
+    }
+}
+
+/// Whether the whole file is assembly, in any assembler's syntax.
+pub(crate) fn is_assembly(path: &Path) -> bool {
+    matches!(Kind::from_extension(path), Some(Kind::Assembly | Kind::AssemblyWithCpp))
+        || crate::discovery::is_foreign_assembly(path)
+}
+
+/// The line number and the file name of `# 12 "file.S" 1`.
+fn line_marker(line: &[u8]) -> Option<(u32, &str)> {
+    let (number, rest) = str::from_utf8(line.strip_prefix(b"# ")?).ok()?.split_once(" \"")?;
+    Some((number.parse().ok()?, rest.rsplit_once('"')?.0))
+}

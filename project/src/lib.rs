@@ -1,0 +1,103 @@
+//! Checks the asm of a whole project, as `asmlens lint` does.
+//!
+//! ```
+//! use asmlens_project::{Options, Project};
+//!
+//! let mut options = Options::default();
+//! let path = std::env::temp_dir().join("unsaved.rs");
+//! options.paths.push(path.clone());
+//! options.targets.push("x86_64-linux-gnu".into());
+//! options.no_config = true;
+//! let text = r#"fn f() { unsafe { core::arch::asm!("xor ecx, ecx") } }"#;
+//! options.overlays.insert(path, text.into());
+//!
+//! let results = Project::open(options)?.check(None)?;
+//! assert_eq!(results.problems[0].message, "`rcx` is overwritten but not declared");
+//! # Ok::<(), asmlens_project::Failure>(())
+//! ```
+//!
+//! | Step | Modules |
+//! | --- | --- |
+//! | Read `asmlens.toml` | `config`, `trust` |
+//! | List the files to check, and how each is compiled | `discovery`, `cargo` |
+//! | Check them side by side, each by its language's module | `session`, `jobs`, `check`, `preprocess` |
+//! | Account for the asm that no check has reached | `survey`, `coverage` |
+//! | Drop what is allowed, repeated or known already | `allow`, `results`, `baseline` |
+//! | Mend, if asked to | `fix`, `replace` |
+
+mod allow;
+mod baseline;
+mod cargo;
+mod check;
+mod code;
+mod config;
+mod coverage;
+mod describe;
+mod discovery;
+mod failure;
+mod fix;
+pub mod input;
+mod jobs;
+mod options;
+mod preprocess;
+mod problem;
+mod replace;
+mod results;
+mod scan;
+mod session;
+mod sources;
+mod survey;
+mod trust;
+
+use std::path::Path;
+
+pub use self::baseline::Baseline;
+pub use self::cargo::CargoOptions;
+pub use self::code::Code;
+use self::config::Config;
+pub use self::config::{Level, rule_named};
+pub use self::describe::DescribedBlock;
+pub use self::failure::{At, Failure, Result};
+pub use self::fix::Patch;
+use self::jobs::Workers;
+pub use self::options::Options;
+pub use self::preprocess::{Preprocessed, Preprocessor};
+pub use self::problem::{Fix, Label, Problem, SourceRange};
+pub use self::replace::replace_files;
+pub use self::results::{Results, Unchecked, counted};
+use self::session::Session;
+pub use self::sources::{FileId, Source};
+
+/// Files to check, with their configuration.
+pub struct Project {
+    options: Options,
+    config: Config,
+    workers: Workers,
+    preprocessor: Preprocessor,
+}
+
+impl Project {
+    /// Reads the configuration. Each check reads the source files anew.
+    pub fn open(options: Options) -> Result<Self> {
+        let (config, workers) = (Config::for_run(&options)?, Workers::new(options.jobs));
+        Ok(Self { options, config, workers, preprocessor: Preprocessor::default() })
+    }
+
+    /// Has `report` called after each step, with the activity, the steps done and their total.
+    pub fn on_progress(&mut self, report: impl Fn(&str, usize, usize) + Send + Sync + 'static) {
+        self.workers.progress = Box::new(report);
+    }
+
+    /// The baseline that `asmlens.toml` names.
+    pub fn configured_baseline(&self) -> Option<&Path> {
+        self.config.baseline.as_deref()
+    }
+
+    /// Checks the files, and hides what `baseline` records. An input that cannot be checked is one
+    /// of the results' failures, and does not stop the others.
+    pub fn check(&self, baseline: Option<&Baseline>) -> Result<Results> {
+        let mut results = Session::new(self).run()?;
+        baseline.inspect(|baseline| baseline.apply(&mut results));
+        Ok(results)
+    }
+}

@@ -1,0 +1,48 @@
+//! What to check, and against which rules.
+
+use std::collections::BTreeMap;
+use std::num::NonZero;
+use std::path::PathBuf;
+
+use asmlens_lint::Safety;
+
+use crate::{CargoOptions, Code, Level};
+
+/// What to check. These settings come after those of `asmlens.toml`, and win.
+#[derive(Clone, Debug, Default)]
+pub struct Options {
+    /// Files and folders; if there are none, the project in the current folder.
+    pub paths: Vec<PathBuf>,
+    /// Text to read in place of what these files hold, such as an editor's unsaved buffers.
+    pub overlays: BTreeMap<PathBuf, Vec<u8>>,
+    /// A `compile_commands.json` or its folder, in place of the nearest.
+    pub database: Option<PathBuf>,
+    /// The triples to check for, in place of each input's own.
+    pub targets: Vec<String>,
+    /// Flags for the C compiler.
+    pub flags: Vec<String>,
+    /// Patterns of files to leave out, as in `.gitignore`.
+    pub exclude: Vec<String>,
+    /// Whether to check the asm in system headers.
+    pub system_headers: bool,
+    /// Whether to check the project's dependencies.
+    pub dependencies: bool,
+    /// How many files to check at once; by default, one for each core.
+    pub jobs: Option<NonZero<usize>>,
+    /// The configuration to use, in place of the nearest `asmlens.toml`.
+    pub config: Option<PathBuf>,
+    /// Whether to use no `asmlens.toml`.
+    pub no_config: bool,
+    /// The levels of rules. A later entry wins.
+    pub rules: Vec<(Code, Level)>,
+    /// Which Cargo packages and features are meant.
+    pub cargo: CargoOptions,
+    /// The least safe grade of fix to make. Without one, fixes are only described.
+    pub fixes: Option<Safety>,
+}
+
+impl Options {
+    pub(crate) fn allows_fix(&self, safety: Safety) -> bool {
+        Some(safety) <= self.fixes
+    }
+}

@@ -1,0 +1,207 @@
+//! What each task gives, and what the run makes of them all.
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::path::Path;
+use std::sync::Arc;
+
+use asmlens_lint::{Safety, Severity};
+
+use crate::Failure;
+use crate::coverage::Omission;
+use crate::fix::Build;
+use crate::problem::{Problem, SourceRange};
+use crate::sources::Source;
+
+/// What one task gives.
+#[derive(Default)]
+pub(crate) struct Outcome {
+    /// The files that were checked.
+    pub(crate) files: Vec<Arc<Source>>,
+    /// The project's headers that they include.
+    pub(crate) headers: Vec<Arc<Source>>,
+    /// What could not be done. The run will end with status 2.
+    pub(crate) failures: Vec<Failure>,
+    /// The files that were found and not checked, which is no failure.
+    pub(crate) left_out: Vec<Failure>,
+    pub(crate) omissions: Vec<Omission>,
+    /// The target that the input was checked for.
+    pub(crate) target: Option<String>,
+    /// What is amiss, without failing the run.
+    pub(crate) warnings: Vec<String>,
+    /// The fall-backs that were needed.
+    pub(crate) notes: Vec<String>,
+    pub(crate) problems: Vec<Problem>,
+    /// The problems that a comment silenced.
+    pub(crate) allowed: Vec<Problem>,
+    pub(crate) analysed: usize,
+    pub(crate) skipped: Vec<Unchecked>,
+    /// The asm that no check has reached.
+    pub(crate) unreached: Vec<Unchecked>,
+    /// Whether there was an assembly file, which has no blocks to count.
+    pub(crate) has_assembly: bool,
+    /// How the C or C++ file is compiled.
+    pub(crate) build: Option<Arc<Build>>,
+}
+
+impl Outcome {
+    /// Records that `file` was not checked. Its asm will get findings of this severity.
+    pub(crate) fn leave_out(&mut self, file: &Arc<Source>, why: Failure, severity: Severity) {
+        self.omit(file, &why, severity);
+        self.left_out.push(why);
+    }
+
+    pub(crate) fn omit(&mut self, file: &Arc<Source>, why: &Failure, severity: Severity) {
+        let message = why.to_string();
+        let cause = message.strip_prefix(&format!("{}: ", file.name)).unwrap_or(&message);
+        // A compiler's message follows the first line.
+        let mut lines = cause.lines();
+        let first = lines.next().unwrap_or_default();
+        let error = lines.find_map(|line| Some(line.split_once("error: ")?.1));
+        let reason = error.map_or(first.into(), |error| format!("it does not preprocess: {error}"));
+        self.omissions.push(Omission { file: file.clone(), reason, severity });
+    }
+}
+
+/// Asm that was not analysed.
+pub struct Unchecked {
+    /// Where it is.
+    pub site: SourceRange,
+    /// Why, as a phrase.
+    pub reason: String,
+    /// How many expansions of it there are.
+    pub count: usize,
+}
+
+/// What a run gives, in an order that depends on nothing but its inputs.
+#[derive(Default)]
+pub struct Results {
+    /// By file, line and column.
+    pub problems: Vec<Problem>,
+    /// The files that were checked.
+    pub files: Vec<Arc<Source>>,
+    /// How many blocks were analysed, counting each expansion of a macro.
+    pub analysed: usize,
+    /// The blocks that were found and not analysed.
+    pub skips: Vec<Unchecked>,
+    /// The asm that no check has reached: in an unused macro, say, or under a false `#if`.
+    pub unreached: Vec<Unchecked>,
+    /// How many problems comments silenced.
+    pub allowed: usize,
+    /// How many problems the baseline hid.
+    pub baselined: usize,
+    /// The inputs that could not be checked.
+    pub failures: Vec<Failure>,
+    /// The files that were found and not checked, which is no failure.
+    pub left_out: Vec<Failure>,
+    /// What is amiss with the run itself.
+    pub warnings: Vec<String>,
+    /// What the run did that the user should know of.
+    pub notes: Vec<String>,
+    pub(crate) has_assembly: bool,
+    pub(crate) builds: Vec<Arc<Build>>,
+}
+
+impl Results {
+    /// Merges the outcomes. Fingerprints name files relative to `root`.
+    pub(crate) fn new(outcomes: Vec<Outcome>, root: &Path) -> Self {
+        let mut all = Self::default();
+        let (mut allowed, mut skips) = (Vec::new(), BTreeMap::new());
+        for outcome in outcomes {
+            all.files.extend(outcome.files);
+            all.problems.extend(outcome.problems);
+            all.failures.extend(outcome.failures);
+            all.left_out.extend(outcome.left_out);
+            all.unreached.extend(outcome.unreached);
+            all.warnings.extend(outcome.warnings);
+            all.notes.extend(outcome.notes);
+            all.builds.extend(outcome.build);
+            all.analysed += outcome.analysed;
+            all.has_assembly |= outcome.has_assembly;
+            allowed.extend(outcome.allowed);
+            for skip in outcome.skipped {
+                let SourceRange { file, line, column, .. } = &skip.site;
+                let key = (file.name.clone(), *line, *column, skip.reason.clone());
+                skips
+                    .entry(key)
+                    .and_modify(|first: &mut Unchecked| first.count += skip.count)
+                    .or_insert(skip);
+            }
+        }
+        all.skips = skips.into_values().collect();
+        all.unreached.sort_by(|a, b| a.site.position().cmp(&b.site.position()));
+        keep_first(&mut all.files, |file| file.id);
+        keep_first(&mut all.left_out, Failure::to_string);
+        keep_first(&mut all.failures, Failure::to_string);
+        keep_first(&mut all.warnings, String::clone);
+        keep_first(&mut all.notes, String::clone);
+        drop_repeats(&mut allowed);
+        all.allowed = allowed.len();
+        drop_repeats(&mut all.problems);
+        all.problems.sort_by(|a, b| {
+            (a.primary.site.position(), a.code).cmp(&(b.primary.site.position(), b.code))
+        });
+        fingerprint(&mut all.problems, root);
+        all
+    }
+
+    /// How many blocks were skipped, counting each expansion of a macro.
+    pub fn skipped(&self) -> usize {
+        self.skips.iter().map(|skip| skip.count).sum()
+    }
+
+    /// How many problems have this severity.
+    pub fn count(&self, severity: Severity) -> usize {
+        self.problems.iter().filter(|problem| problem.severity == severity).count()
+    }
+
+    /// Whether any asm was found, understood or not.
+    pub fn has_asm(&self) -> bool {
+        self.analysed > 0 || !self.skips.is_empty() || self.has_assembly
+    }
+}
+
+fn keep_first<T, K: Eq + std::hash::Hash>(items: &mut Vec<T>, key: impl Fn(&T) -> K) {
+    let mut seen = HashSet::new();
+    items.retain(|item| seen.insert(key(item)));
+}
+
+/// Keeps one report of each fault, however often its macro is expanded: the first of the gravest.
+pub(crate) fn drop_repeats(problems: &mut Vec<Problem>) {
+    // A macro's fix is safe only if it is so in every expansion.
+    let is_unsafe = |it: &Problem| it.fix.as_ref().is_some_and(|fix| fix.safety != Safety::Safe);
+    problems.sort_by_key(|problem| std::cmp::Reverse((problem.severity, is_unsafe(problem))));
+    let mut first = HashMap::new();
+    for problem in std::mem::take(problems) {
+        let place = |site: &SourceRange| (site.file.id, site.line, site.column);
+        // Of preprocessed text whose source is gone, only the text tells what one macro gave.
+        let is_untraced =
+            problem.statement.bytes.is_none() && problem.statement.expanded_at.is_some();
+        let places = (!is_untraced).then(|| [&problem.primary.site, &problem.statement].map(place));
+        let key = (problem.code, places, problem.message.clone(), problem.asm.clone());
+        let index = *first.entry(key).or_insert(problems.len());
+        match problems.get_mut(index) {
+            Some(first) => first.expansions.extend(problem.expansions),
+            None => problems.push(problem),
+        }
+    }
+}
+
+fn fingerprint(problems: &mut [Problem], root: &Path) {
+    let mut earlier = HashMap::new();
+    for problem in problems {
+        let path = &problem.statement.file.path;
+        let file = path.strip_prefix(root).unwrap_or(path).to_string_lossy();
+        let key = [problem.code.name(), &file, &Problem::dense(&problem.asm)].join("\0");
+        // FNV-1a, which no release of anything will change.
+        let step = |hash: u64, byte| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3);
+        let hash = key.bytes().fold(0xcbf2_9ce4_8422_2325, step);
+        let count = earlier.entry(hash).or_insert(0);
+        *count += 1;
+        problem.fingerprint = format!("{hash:016x}:{count}");
+    }
+}
+
+/// `1 file`, `2 files`.
+pub fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
