@@ -23,7 +23,7 @@ use self::tree::{BuildSystem, Tree};
 pub(crate) use self::walk::is_dependency;
 use crate::coverage::is_assembly;
 use crate::input::{Kind, is_preprocessed, real_path};
-use crate::results::Outcome;
+use crate::results::Results;
 use crate::{Failure, Result, Session, cargo, trust};
 
 /// Whether the extension of `path` promises the syntax of NASM or MASM.
@@ -47,7 +47,7 @@ type Invocation = (Option<String>, Vec<String>);
 pub(crate) struct Planner<'a> {
     session: &'a Session<'a>,
     /// What is amiss without stopping the run.
-    pub(crate) outcome: Outcome,
+    pub(crate) results: Results,
     /// Those of the current round.
     tasks: Vec<Task>,
     trees: Vec<Tree>,
@@ -58,8 +58,8 @@ pub(crate) struct Planner<'a> {
 
 impl<'a> Planner<'a> {
     pub(crate) fn new(session: &'a Session<'a>) -> Self {
-        let (outcome, tasks, trees, databases, planned) = Default::default();
-        Self { session, outcome, tasks, trees, databases, planned }
+        let (results, tasks, trees, databases, planned) = Default::default();
+        Self { session, results, tasks, trees, databases, planned }
     }
 
     /// The first round: what is named, what a build lists, and the files of folders without one.
@@ -109,7 +109,7 @@ impl<'a> Planner<'a> {
         let mut names = Database::usual_names().filter(|name| folder.join(name).is_file());
         let is_trusted = |name: &PathBuf| {
             let verdict = trust::check(folder, name, &[checked.into()]);
-            verdict.map_err(|warning| self.outcome.warnings.push(warning)).is_ok()
+            verdict.map_err(|warning| self.results.warnings.push(warning)).is_ok()
         };
         names.find(is_trusted).map(|name| folder.join(name))
     }
@@ -197,14 +197,14 @@ impl<'a> Planner<'a> {
         } else {
             let (database, file) = (database.path.display(), path.display());
             let warning = format!("{database}: has an entry for `{file}`, which is gone");
-            self.outcome.warnings.push(warning);
+            self.results.warnings.push(warning);
         }
     }
 
     fn omit(&mut self, path: &Path, cause: &str, severity: Severity) {
         let file = self.session.sources.get(path);
         self.planned.entry(file.path.clone()).or_default();
-        self.outcome.leave_out(&file, Failure::at(&file.name, cause), severity);
+        self.results.leave_out(&file, Failure::at(&file.name, cause), severity);
     }
 
     /// Adds `task` once for each target of its file.

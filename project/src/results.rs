@@ -1,6 +1,6 @@
-//! What each task gives, and what the run makes of them all.
+//! What a run gives, and each of its tasks.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::path::Path;
 use std::sync::Arc;
 
@@ -11,56 +11,6 @@ use crate::coverage::Omission;
 use crate::fix::Build;
 use crate::problem::{Problem, SourceRange};
 use crate::sources::Source;
-
-/// What one task gives.
-#[derive(Default)]
-pub(crate) struct Outcome {
-    /// The files that were checked.
-    pub(crate) files: Vec<Arc<Source>>,
-    /// The project's headers that they include.
-    pub(crate) headers: Vec<Arc<Source>>,
-    /// What could not be done. The run will end with status 2.
-    pub(crate) failures: Vec<Failure>,
-    /// The files that were found and not checked, which is no failure.
-    pub(crate) left_out: Vec<Failure>,
-    pub(crate) omissions: Vec<Omission>,
-    /// The target that the input was checked for.
-    pub(crate) target: Option<String>,
-    /// What is amiss, without failing the run.
-    pub(crate) warnings: Vec<String>,
-    /// The fall-backs that were needed.
-    pub(crate) notes: Vec<String>,
-    pub(crate) problems: Vec<Problem>,
-    /// The problems that a comment silenced.
-    pub(crate) allowed: Vec<Problem>,
-    pub(crate) analysed: usize,
-    pub(crate) skipped: Vec<Unchecked>,
-    /// The asm that no check has reached.
-    pub(crate) unreached: Vec<Unchecked>,
-    /// Whether there was an assembly file, which has no blocks to count.
-    pub(crate) has_assembly: bool,
-    /// How the C or C++ file is compiled.
-    pub(crate) build: Option<Arc<Build>>,
-}
-
-impl Outcome {
-    /// Records that `file` was not checked. Its asm will get findings of this severity.
-    pub(crate) fn leave_out(&mut self, file: &Arc<Source>, why: Failure, severity: Severity) {
-        self.omit(file, &why, severity);
-        self.left_out.push(why);
-    }
-
-    pub(crate) fn omit(&mut self, file: &Arc<Source>, why: &Failure, severity: Severity) {
-        let message = why.to_string();
-        let cause = message.strip_prefix(&format!("{}: ", file.name)).unwrap_or(&message);
-        // A compiler's message follows the first line.
-        let mut lines = cause.lines();
-        let first = lines.next().unwrap_or_default();
-        let error = lines.find_map(|line| Some(line.split_once("error: ")?.1));
-        let reason = error.map_or(first.into(), |error| format!("it does not preprocess: {error}"));
-        self.omissions.push(Omission { file: file.clone(), reason, severity });
-    }
-}
 
 /// Asm that was not analysed.
 pub struct Unchecked {
@@ -85,8 +35,8 @@ pub struct Results {
     pub skips: Vec<Unchecked>,
     /// The asm that no check has reached: in an unused macro, say, or under a false `#if`.
     pub unreached: Vec<Unchecked>,
-    /// How many problems comments silenced.
-    pub allowed: usize,
+    /// The problems that comments silenced.
+    pub allowed: Vec<Problem>,
     /// How many problems the baseline hid.
     pub baselined: usize,
     /// The inputs that could not be checked.
@@ -97,51 +47,76 @@ pub struct Results {
     pub warnings: Vec<String>,
     /// What the run did that the user should know of.
     pub notes: Vec<String>,
+    /// Whether there was an assembly file, whose blocks may all have been refused.
     pub(crate) has_assembly: bool,
+    /// The project's headers that the files include.
+    pub(crate) headers: Vec<Arc<Source>>,
+    pub(crate) omissions: Vec<Omission>,
+    /// The triples that C and assembly were checked for.
+    pub(crate) targets: BTreeSet<String>,
+    /// How each C or C++ file is compiled.
     pub(crate) builds: Vec<Arc<Build>>,
 }
 
 impl Results {
-    /// Merges the outcomes. Fingerprints name files relative to `root`.
-    pub(crate) fn new(outcomes: Vec<Outcome>, root: &Path) -> Self {
-        let mut all = Self::default();
-        let (mut allowed, mut skips) = (Vec::new(), BTreeMap::new());
-        for outcome in outcomes {
-            all.files.extend(outcome.files);
-            all.problems.extend(outcome.problems);
-            all.failures.extend(outcome.failures);
-            all.left_out.extend(outcome.left_out);
-            all.unreached.extend(outcome.unreached);
-            all.warnings.extend(outcome.warnings);
-            all.notes.extend(outcome.notes);
-            all.builds.extend(outcome.build);
-            all.analysed += outcome.analysed;
-            all.has_assembly |= outcome.has_assembly;
-            allowed.extend(outcome.allowed);
-            for skip in outcome.skipped {
-                let SourceRange { file, line, column, .. } = &skip.site;
-                let key = (file.name.clone(), *line, *column, skip.reason.clone());
-                skips
-                    .entry(key)
-                    .and_modify(|first: &mut Unchecked| first.count += skip.count)
-                    .or_insert(skip);
-            }
+    pub(crate) fn append(&mut self, other: Self) {
+        self.problems.extend(other.problems);
+        self.files.extend(other.files);
+        self.analysed += other.analysed;
+        self.skips.extend(other.skips);
+        self.allowed.extend(other.allowed);
+        self.failures.extend(other.failures);
+        self.left_out.extend(other.left_out);
+        self.warnings.extend(other.warnings);
+        self.notes.extend(other.notes);
+        self.has_assembly |= other.has_assembly;
+        self.headers.extend(other.headers);
+        self.omissions.extend(other.omissions);
+        self.targets.extend(other.targets);
+        self.builds.extend(other.builds);
+    }
+
+    /// Sorts, and drops repeats. Fingerprints name files relative to `root`.
+    pub(crate) fn settle(&mut self, root: &Path) {
+        for list in [&mut self.skips, &mut self.unreached] {
+            list.sort_by(|a, b| {
+                (a.site.position(), &a.reason).cmp(&(b.site.position(), &b.reason))
+            });
+            list.dedup_by(|next, first| {
+                let is_same =
+                    next.site.position() == first.site.position() && next.reason == first.reason;
+                first.count += if is_same { next.count } else { 0 };
+                is_same
+            });
         }
-        all.skips = skips.into_values().collect();
-        all.unreached.sort_by(|a, b| a.site.position().cmp(&b.site.position()));
-        keep_first(&mut all.files, |file| file.id);
-        keep_first(&mut all.left_out, Failure::to_string);
-        keep_first(&mut all.failures, Failure::to_string);
-        keep_first(&mut all.warnings, String::clone);
-        keep_first(&mut all.notes, String::clone);
-        drop_repeats(&mut allowed);
-        all.allowed = allowed.len();
-        drop_repeats(&mut all.problems);
-        all.problems.sort_by(|a, b| {
+        keep_first(&mut self.files, |file| file.id);
+        keep_first(&mut self.left_out, Failure::to_string);
+        keep_first(&mut self.failures, Failure::to_string);
+        keep_first(&mut self.warnings, String::clone);
+        keep_first(&mut self.notes, String::clone);
+        drop_repeats(&mut self.allowed);
+        drop_repeats(&mut self.problems);
+        self.problems.sort_by(|a, b| {
             (a.primary.site.position(), a.code).cmp(&(b.primary.site.position(), b.code))
         });
-        fingerprint(&mut all.problems, root);
-        all
+        fingerprint(&mut self.problems, root);
+    }
+
+    /// Records that `file` was not checked. Its asm will get findings of this severity.
+    pub(crate) fn leave_out(&mut self, file: &Arc<Source>, why: Failure, severity: Severity) {
+        self.omit(file, &why, severity);
+        self.left_out.push(why);
+    }
+
+    pub(crate) fn omit(&mut self, file: &Arc<Source>, why: &Failure, severity: Severity) {
+        let message = why.to_string();
+        let cause = message.strip_prefix(&format!("{}: ", file.name)).unwrap_or(&message);
+        // A compiler's message follows the first line.
+        let mut lines = cause.lines();
+        let first = lines.next().unwrap_or_default();
+        let error = lines.find_map(|line| Some(line.split_once("error: ")?.1));
+        let reason = error.map_or(first.into(), |error| format!("it does not preprocess: {error}"));
+        self.omissions.push(Omission { file: file.clone(), reason, severity });
     }
 
     /// How many blocks were skipped, counting each expansion of a macro.

@@ -1,6 +1,6 @@
 //! One run over the work: each task goes to its language's module, and comes back as problems.
 
-use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::collections::{BTreeMap, HashSet};
 use std::path::Path;
 use std::sync::Arc;
 
@@ -13,7 +13,7 @@ use crate::coverage::Coverage;
 use crate::discovery::{Planner, Recipe, Standing, Task};
 use crate::input::{Input, Kind, real_path};
 use crate::problem::{Problem, SourceRange};
-use crate::results::{self, Outcome, Results, Unchecked};
+use crate::results::{Results, Unchecked, drop_repeats};
 use crate::sources::{Source, Sources};
 use crate::{Config, Failure, Options, Preprocessor, Project, Result, Workers, allow, fix};
 
@@ -65,42 +65,42 @@ impl<'a> Session<'a> {
     /// Finds the work and does it.
     pub(crate) fn run(&self) -> Result<Results> {
         let mut planner = Planner::new(self);
-        let mut outcomes = self.run_all(&planner.built()?);
-        let targets: BTreeSet<_> = outcomes.iter().filter_map(|it| it.target.clone()).collect();
-        let targets = Vec::from_iter(targets);
+        let mut all = Results { warnings: self.config.warnings.clone(), ..Results::default() };
+        let tasks = planner.built()?;
+        all.append(std::mem::take(&mut planner.results));
+        self.run_all(&tasks, &mut all);
+        let targets = Vec::from_iter(all.targets.iter().cloned());
         // A fragment is best checked as the files that include it see it, so it comes last.
         for are_fragments in [false, true] {
-            outcomes.extend(self.run_all(&planner.remaining(are_fragments, &targets)));
+            self.run_all(&planner.remaining(are_fragments, &targets), &mut all);
         }
         planner.list_passed_over();
-        planner.outcome.warnings.extend(self.config.warnings.iter().cloned());
-        outcomes.insert(0, planner.outcome);
-
-        outcomes.push(self.unreached(&outcomes));
-        outcomes.push(self.unused_allows(&outcomes));
-        let mut results = Results::new(outcomes, &self.config.root);
-        self.explain_emptiness(&mut results);
-        Ok(results)
+        all.append(planner.results);
+        self.report_unreached(&mut all);
+        self.report_unused_allows(&mut all);
+        all.settle(&self.config.root);
+        self.explain_emptiness(&mut all);
+        Ok(all)
     }
 
-    fn run_all(&self, tasks: &[Task]) -> Vec<Outcome> {
+    fn run_all(&self, tasks: &[Task], all: &mut Results) {
         let outcomes = self.workers.run("checking", tasks, |task| {
-            let mut outcome = Outcome::default();
-            if let Err(failure) = self.check(task, &mut outcome) {
-                self.fail(task, &self.sources.get(&task.path), failure, &mut outcome);
+            let mut results = Results::default();
+            if let Err(failure) = self.check(task, &mut results) {
+                self.fail(task, &self.sources.get(&task.path), failure, &mut results);
             }
-            outcome
+            results
         });
-        let crashed = |task: &Task| {
-            let failure = Failure::at(&task.path, "asmlens crashed on this file")
-                .with_help("that is a bug in asmlens: please report it");
-            Outcome { failures: vec![failure], ..Outcome::default() }
-        };
-        outcomes
-            .into_iter()
-            .zip(tasks)
-            .map(|(done, task)| done.unwrap_or_else(|| crashed(task)))
-            .collect()
+        for (task, outcome) in tasks.iter().zip(outcomes) {
+            let crash = || {
+                Failure::at(&task.path, "asmlens crashed on this file")
+                    .with_help("that is a bug in asmlens: please report it")
+            };
+            all.append(
+                outcome
+                    .unwrap_or_else(|| Results { failures: vec![crash()], ..Results::default() }),
+            );
+        }
     }
 
     /// Records that `file`, which `task` needs, cannot be checked.
@@ -109,23 +109,23 @@ impl<'a> Session<'a> {
         task: &Task,
         file: &Arc<Source>,
         why: Failure,
-        outcome: &mut Outcome,
+        results: &mut Results,
     ) {
         match task.standing {
             Standing::Built => {
-                outcome.omit(file, &why, Severity::Note);
-                outcome.failures.push(why);
+                results.omit(file, &why, Severity::Note);
+                results.failures.push(why);
             }
             Standing::Presumed if !task.may_not_fit => {
-                outcome.leave_out(file, why, Severity::Warning)
+                results.leave_out(file, why, Severity::Warning)
             }
-            _ => outcome.leave_out(file, why, Severity::Note),
+            _ => results.leave_out(file, why, Severity::Note),
         }
     }
 
-    fn check(&self, task: &Task, outcome: &mut Outcome) -> Result<()> {
+    fn check(&self, task: &Task, results: &mut Results) -> Result<()> {
         if let Recipe::Crates(crates) = &task.recipe {
-            rust::check(self, task, crates, outcome);
+            rust::check(self, task, crates, results);
             return Ok(());
         }
         let overlay = self.sources.overlay(&task.path);
@@ -143,21 +143,21 @@ impl<'a> Session<'a> {
         input.name.clone_from(&source.name);
         source.glance_at(&input.bytes);
         match task.kind(input.kind()?) {
-            Kind::C => c::check(self, task, input, outcome)?,
+            Kind::C => c::check(self, task, input, results)?,
             kind @ (Kind::Assembly | Kind::AssemblyWithCpp) => {
-                assembly::check(self, task, kind, input, outcome)?
+                assembly::check(self, task, kind, input, results)?
             }
-            Kind::Binary => bitcode::check(self, task, &input, outcome)?,
+            Kind::Binary => bitcode::check(self, task, &input, results)?,
             kind => return Err(Failure::at(&input.name, format!("no reader for {kind:?} input"))),
         }
         self.coverage.mark_read(&source);
-        outcome.files.push(source);
+        results.files.push(source);
         Ok(())
     }
 
     /// Lints the blocks that a front end found.
-    pub(crate) fn check_unit(&self, task: &Task, unit: &Unit, outcome: &mut Outcome) {
-        self.take(task, self.linter.check(unit), &unit.blocks, outcome);
+    pub(crate) fn check_unit(&self, task: &Task, unit: &Unit, results: &mut Results) {
+        self.take(task, self.linter.check(unit), &unit.blocks, results);
     }
 
     pub(crate) fn take(
@@ -165,14 +165,14 @@ impl<'a> Session<'a> {
         task: &Task,
         mut report: Report,
         blocks: &[Block],
-        outcome: &mut Outcome,
+        results: &mut Results,
     ) {
         self.observer.iter().for_each(|observe| observe(self, blocks));
         self.coverage.reach_blocks(&self.sources, blocks);
         if task.may_not_fit {
             skip_misfits(&mut report, blocks);
         }
-        outcome.analysed += report.analysed;
+        results.analysed += report.analysed;
         for skipped in report.skipped {
             self.coverage.reach(&self.sources, &skipped.location);
             let site = SourceRange::new(&self.sources, &skipped.location);
@@ -180,31 +180,31 @@ impl<'a> Session<'a> {
             let is_asked_for = task.standing != Standing::Outside && !skipped.is_for_other_port;
             let severity = if is_asked_for { Severity::Warning } else { Severity::Note };
             let block = skipped.block.and_then(|index| blocks.get(index));
-            self.report_unchecked(&skip, severity, block, outcome);
+            self.report_unchecked(&skip, severity, block, results);
             if !self.config.excludes(&skip.site.file.path) {
-                outcome.skipped.push(skip);
+                results.skips.push(skip);
             }
         }
         let mut reported = Vec::new();
         for finding in report.findings {
             let (rule, block) = (finding.rule, finding.block.and_then(|index| blocks.get(index)));
-            let problem = self.admit(rule, Problem::new(self, finding, block), outcome);
+            let problem = self.admit(rule, Problem::new(self, finding, block), results);
             reported.extend(problem.map(|problem| (block, problem)));
         }
-        fix::join(self, outcome.build.as_ref(), &mut reported);
-        outcome.problems.extend(reported.into_iter().map(|(_, problem)| problem));
-        results::drop_repeats(&mut outcome.problems);
-        results::drop_repeats(&mut outcome.allowed);
+        fix::join(self, results.builds.last(), &mut reported);
+        results.problems.extend(reported.into_iter().map(|(_, problem)| problem));
+        drop_repeats(&mut results.problems);
+        drop_repeats(&mut results.allowed);
     }
 
     /// `problem` at its configured severity, unless the configuration or a comment silences it.
-    fn admit(&self, rule: Rule, mut problem: Problem, outcome: &mut Outcome) -> Option<Problem> {
+    fn admit(&self, rule: Rule, mut problem: Problem, results: &mut Results) -> Option<Problem> {
         let is_allowed = allow::claim(&problem.statement, Some(rule))
             | allow::claim(&problem.primary.site, Some(rule));
         let path = &problem.statement.file.path;
         problem.severity = self.config.severity(problem.code, problem.severity, path)?;
         if is_allowed {
-            outcome.allowed.push(problem);
+            results.allowed.push(problem);
             return None;
         }
         Some(problem)
@@ -215,53 +215,42 @@ impl<'a> Session<'a> {
         skip: &Unchecked,
         severity: Severity,
         block: Option<&Block>,
-        outcome: &mut Outcome,
+        results: &mut Results,
     ) {
         // Nobody knows whether the comments on such asm are needed.
         allow::claim(&skip.site, None);
         let problem = Problem::unchecked(skip, severity, block);
-        let admitted = self.admit(Rule::UncheckedAsm, problem, outcome);
-        outcome.problems.extend(admitted);
+        let admitted = self.admit(Rule::UncheckedAsm, problem, results);
+        results.problems.extend(admitted);
     }
 
-    /// The findings for the asm that no check has reached.
-    fn unreached(&self, outcomes: &[Outcome]) -> Outcome {
+    /// Adds the findings for the asm that no check has reached.
+    fn report_unreached(&self, all: &mut Results) {
         let mut files: BTreeMap<_, _> =
             self.coverage.own_files().into_iter().map(|file| (file.id, (file, None))).collect();
-        for omission in outcomes.iter().flat_map(|outcome| &outcome.omissions) {
+        for omission in std::mem::take(&mut all.omissions) {
             files.insert(omission.file.id, (omission.file.clone(), Some(omission)));
         }
-        let mut outcome = Outcome::default();
         for (file, omission) in files.values().filter(|it| !self.config.excludes(&it.0.path)) {
-            for (skip, severity) in self.coverage.unreached(file, *omission) {
-                self.report_unchecked(&skip, severity, None, &mut outcome);
-                outcome.unreached.push(skip);
+            for (unchecked, severity) in self.coverage.unreached(file, omission.as_ref()) {
+                self.report_unchecked(&unchecked, severity, None, all);
+                all.unreached.push(unchecked);
             }
         }
-        outcome
     }
 
-    fn unused_allows(&self, outcomes: &[Outcome]) -> Outcome {
-        let mut outcome = Outcome::default();
-        // The file that failed may be the one that needs a comment.
-        if outcomes.iter().any(|outcome| !outcome.failures.is_empty()) {
-            return outcome;
-        }
+    fn report_unused_allows(&self, all: &mut Results) {
         let asked: Vec<_> = self.options.paths.iter().map(|path| real_path(path)).collect();
         let mut seen = HashSet::new();
-        for file in outcomes.iter().flat_map(|outcome| outcome.files.iter().chain(&outcome.headers))
-        {
-            if seen.insert(file.id) && !self.config.excludes(&file.path) {
-                let was_asked =
-                    asked.is_empty() || asked.iter().any(|path| file.path.starts_with(path));
-                outcome.problems.extend(allow::unused(file, was_asked).filter_map(|problem| {
-                    let severity =
-                        self.config.severity(problem.code, problem.severity, &file.path)?;
-                    Some(Problem { severity, ..problem })
-                }));
-            }
+        // The file that failed may be the one that needs a comment.
+        let files = all.files.iter().chain(&all.headers).filter(|_| all.failures.is_empty());
+        for file in files.filter(|file| seen.insert(file.id)) {
+            let was_asked = asked.is_empty() || asked.iter().any(|it| file.path.starts_with(it));
+            all.problems.extend(allow::unused(file, was_asked).filter_map(|problem| {
+                let severity = self.config.severity(problem.code, problem.severity, &file.path)?;
+                Some(Problem { severity, ..problem })
+            }));
         }
-        outcome
     }
 
     /// A project without asm is more likely a mistake than a pass. Files that are named, as by a

@@ -33,7 +33,8 @@ fn line(results: &Results, verbose: bool) -> String {
     if found.is_empty() {
         found.push(if results.baselined > 0 { "no new findings" } else { "no findings" }.into());
     }
-    let hidden = [(results.allowed, "allowed by comments"), (results.baselined, "in the baseline")];
+    let hidden =
+        [(results.allowed.len(), "allowed by comments"), (results.baselined, "in the baseline")];
     found
         .extend(hidden.iter().filter(|(count, _)| *count > 0).map(|(n, why)| format!("{n} {why}")));
 

@@ -15,7 +15,7 @@ use crate::coverage::Coverage;
 use crate::discovery::Task;
 use crate::input::{Input, Kind};
 use crate::preprocess::Language;
-use crate::results::Outcome;
+use crate::results::Results;
 use crate::sources::Sources;
 use crate::{Failure, Result, Session};
 
@@ -24,13 +24,13 @@ pub(crate) fn check(
     task: &Task,
     kind: Kind,
     input: Input,
-    outcome: &mut Outcome,
+    results: &mut Results,
 ) -> Result<()> {
     let (text, target) = if kind == Kind::AssemblyWithCpp {
         let mut job = task.preprocessing(session, &input);
         job.language = Language::Assembly;
         let output = job.run(session.preprocessor)?;
-        outcome.notes.extend(output.notes);
+        results.notes.extend(output.notes);
         session.coverage.reach_assembly(&session.sources, &output.text, task.folder());
         (output.text.into(), Some(output.target))
     } else {
@@ -78,8 +78,9 @@ pub(crate) fn check(
     if task.flags.iter().any(|flag| flag.split(',').any(|part| part == "--noexecstack")) {
         report.findings.retain(|finding| finding.rule != Rule::ExecutableStack);
     }
-    (outcome.has_assembly, outcome.target) = (true, Some(settings.target.as_str().into()));
-    session.take(task, report, &[], outcome);
+    results.has_assembly = true;
+    results.targets.insert(settings.target.as_str().into());
+    session.take(task, report, &[], results);
     Ok(())
 }
 

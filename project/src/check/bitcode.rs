@@ -9,7 +9,7 @@ use asmlens_targets::Triple;
 
 use crate::discovery::Task;
 use crate::input::{Input, read_file};
-use crate::results::Outcome;
+use crate::results::Results;
 use crate::{At, Failure, Result, Session};
 
 /// Reads the members of thin archives.
@@ -26,7 +26,7 @@ pub(crate) fn check(
     session: &Session<'_>,
     task: &Task,
     input: &Input,
-    outcome: &mut Outcome,
+    results: &mut Results,
 ) -> Result<()> {
     let mut has_bitcode = false;
     Reader::new(&ThinArchives::default()).each_object(
@@ -34,13 +34,13 @@ pub(crate) fn check(
         &input.bytes,
         &mut |name, bytes| match bytes
             .at(name)
-            .and_then(|bytes| check_object(session, task, name, bytes, outcome))
+            .and_then(|bytes| check_object(session, task, name, bytes, results))
         {
             Ok(found) => has_bitcode |= found,
-            Err(failure) => outcome.failures.push(failure),
+            Err(failure) => results.failures.push(failure),
         },
     );
-    if !has_bitcode && outcome.failures.is_empty() {
+    if !has_bitcode && results.failures.is_empty() {
         let help = "lint its source, or compile it with `clang -flto` or `rustc --emit=llvm-bc`";
         return Err(Failure::at(&input.name, "it holds no LLVM bitcode").with_help(help));
     }
@@ -53,7 +53,7 @@ fn check_object(
     task: &Task,
     name: &str,
     bytes: &[u8],
-    outcome: &mut Outcome,
+    results: &mut Results,
 ) -> Result<bool> {
     let bytes = match file::bitcode(bytes) {
         Some(bitcode) => bitcode,
@@ -67,7 +67,7 @@ fn check_object(
         if let Err(unknown) = &target {
             unit.skip_all(&unknown.to_string());
         }
-        session.check_unit(task, &unit, outcome);
+        session.check_unit(task, &unit, results);
     }
     Ok(true)
 }

@@ -10,7 +10,7 @@ use crate::discovery::Task;
 use crate::fix::Build;
 use crate::input::{self, Input};
 use crate::preprocess::Language;
-use crate::results::Outcome;
+use crate::results::Results;
 use crate::{Result, Session};
 
 /// What compilers call their standard input.
@@ -20,7 +20,7 @@ pub(crate) fn check(
     session: &Session<'_>,
     task: &Task,
     input: Input,
-    outcome: &mut Outcome,
+    results: &mut Results,
 ) -> Result<()> {
     let mut job = task.preprocessing(session, &input);
     job.keep_definitions = true;
@@ -38,7 +38,7 @@ pub(crate) fn check(
         )
     } else {
         let output = preprocessed.insert(job.run(session.preprocessor)?);
-        outcome.notes.append(&mut output.notes);
+        results.notes.append(&mut output.notes);
         let text = std::mem::take(&mut output.text);
         (
             c::Preprocessed::new(format!("{} (preprocessed)", input.name), text),
@@ -51,14 +51,16 @@ pub(crate) fn check(
 
     let target = target.map_or_else(Triple::host, |target| target.parse());
     let settings = target.map(|target| c::settings(target, &task.flags, task.folder()));
-    outcome.target = settings.as_ref().ok().map(|it| it.target.as_str().into());
+    results.targets.extend(settings.iter().map(|it| it.target.as_str().into()));
     let found = session.extractor.extract(text, settings.map_err(|error| error.to_string()));
     if !is_preprocessed {
         let own = found.files.iter().filter(|file| !file.is_system);
-        outcome.headers.extend(own.map(|file| session.sources.get(&file.path)));
-        outcome.headers.iter().for_each(|header| session.coverage.mark_read(header));
+        results.headers.extend(own.map(|file| session.sources.get(&file.path)));
+        results.headers.iter().for_each(|header| session.coverage.mark_read(header));
     }
-    outcome.build = preprocessed.map(|it| Build::new(session, &input.name, it, &found.files));
-    session.check_unit(task, &found.unit, outcome);
+    results
+        .builds
+        .extend(preprocessed.map(|it| Build::new(session, &input.name, it, &found.files)));
+    session.check_unit(task, &found.unit, results);
     Ok(())
 }

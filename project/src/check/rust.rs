@@ -13,11 +13,11 @@ use asmlens_targets::mc::has_only_carriage_returns;
 
 use crate::discovery::{Crates, Task};
 use crate::problem::SourceRange;
-use crate::results::Outcome;
+use crate::results::Results;
 use crate::sources::{FileId, Source};
 use crate::{Failure, Session};
 
-pub(crate) fn check(session: &Session<'_>, task: &Task, crates: &Crates, outcome: &mut Outcome) {
+pub(crate) fn check(session: &Session<'_>, task: &Task, crates: &Crates, results: &mut Results) {
     let read = |path: &Path| match session.sources.read(path)? {
         // For rustc, a comment then runs to the end of the file.
         text if path.extension() == Some("rs".as_ref()) && has_only_carriage_returns(&text) => {
@@ -79,16 +79,16 @@ pub(crate) fn check(session: &Session<'_>, task: &Task, crates: &Crates, outcome
             found.errors.iter().all(|it| session.sources.get(&it.location.path).id != file.id)
         };
         files.clone().filter(is_whole).for_each(|file| session.coverage.mark_read(&file));
-        outcome.files.extend(files.filter(|file| scope.has_file(file)));
+        results.files.extend(files.filter(|file| scope.has_file(file)));
         for error in found.errors.iter().filter(|error| scope.has(&error.location)) {
             let site = SourceRange::new(&session.sources, &error.location);
-            session.fail(task, &site.file, Failure::at(site.to_string(), &error.message), outcome);
+            session.fail(task, &site.file, Failure::at(site.to_string(), &error.message), results);
         }
         for mut unit in found.units {
             if let Err(unknown) = &target {
                 unit.skip_all(&unknown.to_string());
             }
-            scope.check(&unit, outcome);
+            scope.check(&unit, results);
         }
     }
 }
@@ -114,7 +114,7 @@ impl Scope<'_> {
         outwards.any(|at| self.has_file(&self.session.sources.get(&at.path)))
     }
 
-    fn check(&self, unit: &Unit, outcome: &mut Outcome) {
+    fn check(&self, unit: &Unit, results: &mut Results) {
         let has_block = |block: &Block| self.has(&block.origin.locate(&Place::Statement));
         let is_wanted: Vec<_> = unit.blocks.iter().map(has_block).collect();
         let mut report = self.session.linter.check(unit);
@@ -128,6 +128,6 @@ impl Scope<'_> {
             let usual = self.usual_target.as_ref().map(Triple::arch);
             skipped.is_for_other_port |= arch.zip(usual).is_some_and(|(arch, usual)| arch != usual);
         }
-        self.session.take(self.task, report, &unit.blocks, outcome);
+        self.session.take(self.task, report, &unit.blocks, results);
     }
 }

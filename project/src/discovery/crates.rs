@@ -38,7 +38,7 @@ impl Planner<'_> {
                         Standing::Built,
                     ));
                 }
-                Err(failure) => self.outcome.failures.push(failure),
+                Err(failure) => self.results.failures.push(failure),
             }
         }
         if let Some(top) = options.cargo.whole_folder(folder) {
@@ -69,7 +69,7 @@ impl Planner<'_> {
             let package = match folder.map(|folder| arguments.package(&folder)) {
                 Some(Ok(package)) => package,
                 Some(Err(failure)) => {
-                    self.outcome.failures.extend(is_built.then_some(failure));
+                    self.results.failures.extend(is_built.then_some(failure));
                     arguments.no_package()
                 }
                 None => arguments.no_package(),

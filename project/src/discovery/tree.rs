@@ -48,7 +48,7 @@ impl Planner<'_> {
     pub(super) fn tree(&mut self, root: &Path, build: BuildSystem) {
         let session = self.session;
         let root = if root == "" { Path::new(".") } else { root };
-        let mut paths = walk::files(root, session.config, &mut self.outcome);
+        let mut paths = walk::files(root, session.config, &mut self.results);
         if let BuildSystem::CargoPackage = build {
             let own = cargo::folder_around(root);
             paths.retain(|path| path.parent().and_then(cargo::folder_around) == own);
@@ -107,7 +107,7 @@ impl Planner<'_> {
         };
         for tree in self.trees.iter().filter(|it| !matches!(it.build, BuildSystem::CargoPackage)) {
             let own = tree.files.iter().map(|file| &*file.path).collect();
-            self.outcome.left_out.extend(walk::passed_over(&tree.root, &own, is_unaccounted));
+            self.results.left_out.extend(walk::passed_over(&tree.root, &own, is_unaccounted));
         }
     }
 

@@ -8,7 +8,7 @@ use ignore::{DirEntry, WalkBuilder};
 use super::is_foreign_assembly;
 use crate::coverage::is_assembly;
 use crate::input::{self, Kind, read_file, real_path};
-use crate::results::Outcome;
+use crate::results::Results;
 use crate::survey::Survey;
 use crate::{Config, Failure};
 
@@ -17,7 +17,7 @@ pub(super) const DEPENDENCY_FOLDERS: [&str; 4] =
     ["_deps", "subprojects", "vcpkg_installed", "node_modules"];
 
 /// The project's source files under `folder`, in order.
-pub(super) fn files(folder: &Path, config: &Config, outcome: &mut Outcome) -> Vec<PathBuf> {
+pub(super) fn files(folder: &Path, config: &Config, results: &mut Results) -> Vec<PathBuf> {
     let with_dependencies = config.dependencies;
     let mut own = WalkBuilder::new(folder);
     own.require_git(false).sort_by_file_name(Ord::cmp).filter_entry(move |entry| {
@@ -30,11 +30,11 @@ pub(super) fn files(folder: &Path, config: &Config, outcome: &mut Outcome) -> Ve
             Ok(path) if is_wanted(path) && path.is_file() => files.push(path.to_owned()),
             Ok(path) if is_link_out_of(folder, path) && !config.excludes_link(path) => {
                 let cause = "it is a link to a folder elsewhere; name it to have it checked";
-                outcome.left_out.push(Failure::at(path, cause));
+                results.left_out.push(Failure::at(path, cause));
             }
             Ok(_) => {}
-            Err(error) if error.is_io() => outcome.failures.push(Failure::new(error)),
-            Err(error) => outcome.warnings.push(error.to_string()),
+            Err(error) if error.is_io() => results.failures.push(Failure::new(error)),
+            Err(error) => results.warnings.push(error.to_string()),
         }
     }
     files

@@ -106,7 +106,7 @@ pub(super) fn write(out: &mut impl Write, results: &Results) -> io::Result<()> {
             errors: results.count(Severity::Error),
             warnings: results.count(Severity::Warning),
             notes: results.count(Severity::Note),
-            allowed: results.allowed,
+            allowed: results.allowed.len(),
             baselined: results.baselined,
         },
     };
