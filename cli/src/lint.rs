@@ -3,4 +3,5 @@
 pub(crate) mod diff;
 pub(crate) mod format;
 pub(crate) mod options;
+pub(crate) mod statistics;
 pub(crate) mod summary;

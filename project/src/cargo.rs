@@ -178,7 +178,7 @@ impl CargoOptions {
             roots: manifest.crate_roots(),
             features,
             enabled_features,
-            environment: manifest.environment(),
+            environment: manifest.environment(workspace_root),
             likely_target: likely_target.and_then(|name| name.parse().ok()),
             build_folder: Some(workspace_root.into()),
         }

@@ -5,3 +5,20 @@ pub(crate) mod bitcode;
 pub(crate) mod c;
 pub(crate) mod rust;
 mod whole_file;
+
+use std::collections::BTreeSet;
+
+use asmlens_inline::block::Block;
+use asmlens_lint::Report;
+
+use crate::FileId;
+
+/// What the linter made of a C or assembly file.
+#[derive(Default)]
+pub(crate) struct Checked {
+    pub(crate) report: Report,
+    /// In C.
+    pub(crate) blocks: Vec<Block>,
+    /// In assembly, the lines of the project's files that survive the preprocessor.
+    pub(crate) lines: BTreeSet<(FileId, u32)>,
+}

@@ -9,6 +9,7 @@ use asmlens_driver::{flags, response};
 use asmlens_lint::Severity;
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 
+pub(crate) use self::target::is_unsupported_cpu;
 use crate::code::Code;
 use crate::discovery::kind_of_language;
 use crate::input::real_path;

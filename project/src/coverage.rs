@@ -27,6 +27,8 @@ struct State {
     read: FxHashSet<FileId>,
     /// The lines that gave asm.
     reached: BTreeSet<(FileId, u32)>,
+    /// Why a search for a configuration did not reach a line.
+    reasons: BTreeMap<(FileId, u32), String>,
     /// Hashes of the blocks that have been traced, each with its line. A header's are seen often.
     traced: FxHashSet<u64>,
 }
@@ -72,6 +74,10 @@ impl Coverage {
         self.state().reached.range((file.id, first)..=(file.id, last)).next().is_some()
     }
 
+    fn has_reached_any(&self, file: &Source) -> bool {
+        self.state().reached.range((file.id, 0)..=(file.id, u32::MAX)).next().is_some()
+    }
+
     /// Marks the line of `location`, and those of the macro calls around it.
     pub(crate) fn reach(&self, sources: &Sources, location: &Location) {
         for at in std::iter::successors(Some(location), |at| at.expanded_at.as_deref()) {
@@ -93,25 +99,19 @@ impl Coverage {
         }
     }
 
-    /// Marks the files and lines that gave preprocessed assembly. `folder` is the preprocessor's.
-    pub(crate) fn reach_assembly(&self, sources: &Sources, text: &[u8], folder: &Path) {
-        if self.is_idle() {
-            return;
-        }
-        let (mut file, mut number, mut reached) = (None, 0u32, Vec::new());
-        for line in text.split(|&byte| byte == b'\n') {
-            if let Some((first, name)) = line_marker(line) {
-                let source = sources.get(&folder.join(name));
-                self.mark_read(&source);
-                let is_assembly =
-                    Kind::from_extension(name.as_ref()) == Some(Kind::AssemblyWithCpp);
-                (file, number) = (is_assembly.then_some(source.id), first);
-                continue;
-            }
-            reached.extend(file.filter(|_| !line.trim_ascii().is_empty()).map(|it| (it, number)));
-            number = number.saturating_add(1);
-        }
-        self.state().reached.extend(reached);
+    pub(crate) fn reach_lines(&self, lines: impl IntoIterator<Item = (FileId, u32)>) {
+        self.state().reached.extend(lines);
+    }
+
+    /// The first line of each occurrence in `file` that has not been reached.
+    pub(crate) fn unreached_lines(&self, file: &Source) -> BTreeSet<u32> {
+        let unreached = file.survey().occurrences.iter().filter(|it| !self.has_reached(file, it));
+        unreached.map(|it| *it.lines.start()).collect()
+    }
+
+    /// Records why no configuration reaches the occurrence that starts on `line`.
+    pub(crate) fn explain(&self, file: &Source, line: u32, reason: String) {
+        self.state().reasons.insert((file.id, line), reason);
     }
 
     /// The asm in `file` that was not reached, with the severity that each piece earns.
@@ -122,7 +122,7 @@ impl Coverage {
     ) -> Vec<(Unchecked, Severity)> {
         let omission = omission.filter(|_| !self.has_read(file));
         if let Some(Omission { reason, severity, .. }) =
-            omission.filter(|_| is_assembly(&file.path))
+            omission.filter(|_| is_assembly(&file.path) && !self.has_reached_any(file))
         {
             let site = SourceRange {
                 file: file.clone(),
@@ -154,6 +154,9 @@ impl Coverage {
 
     /// `None` for a statement that the compiler reads and that a constant condition rules out.
     fn reason(&self, file: &Source, occurrence: &Occurrence) -> Option<String> {
+        if let Some(reason) = self.state().reasons.remove(&(file.id, *occurrence.lines.start())) {
+            return Some(reason);
+        }
         let is_rust = Kind::from_extension(&file.path) == Some(Kind::Rust);
         let conditions: Vec<_> = occurrence.conditions.iter().map(|it| format!("`{it}`")).collect();
         Some(match (&occurrence.definition, conditions.join(" and ")) {
@@ -174,10 +177,4 @@ impl Coverage {
 pub(crate) fn is_assembly(path: &Path) -> bool {
     matches!(Kind::from_extension(path), Some(Kind::Assembly | Kind::AssemblyWithCpp))
         || crate::discovery::is_foreign_assembly(path)
-}
-
-/// The line number and the file name of `# 12 "file.S" 1`.
-fn line_marker(line: &[u8]) -> Option<(u32, &str)> {
-    let (number, rest) = str::from_utf8(line.strip_prefix(b"# ")?).ok()?.split_once(" \"")?;
-    Some((number.parse().ok()?, rest.rsplit_once('"')?.0))
 }

@@ -17,6 +17,7 @@ use asmlens_lint::Severity;
 
 pub(crate) use self::crates::Crates;
 use self::database::{Database, Entry};
+pub(crate) use self::port::cpus_in_name;
 pub(crate) use self::task::kind_of_language;
 pub(crate) use self::task::{Recipe, Standing, Task};
 use self::tree::{BuildSystem, Tree};

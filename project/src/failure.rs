@@ -29,6 +29,16 @@ impl Failure {
         Self::new(format!("{}: {cause}", path.as_ref().display()))
     }
 
+    /// Its cause in one line, without the `name` of its file.
+    pub(crate) fn in_brief(&self, name: &str) -> String {
+        let cause = self.message.strip_prefix(&format!("{name}: ")).unwrap_or(&self.message);
+        // A compiler's message follows the first line.
+        let mut lines = cause.lines();
+        let first = lines.next().unwrap_or_default();
+        let error = lines.find_map(|line| Some(line.split_once("error: ")?.1));
+        error.map_or(first.into(), |error| format!("it does not preprocess: {error}"))
+    }
+
     /// Adds a line that says what to do about it.
     pub fn with_help(self, help: impl Display) -> Self {
         Self { help: Some(help.to_string()), ..self }

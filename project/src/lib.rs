@@ -21,8 +21,8 @@
 //! | Read `asmlens.toml` | `config`, `trust` |
 //! | List the files to check, and how each is compiled | `discovery`, `cargo` |
 //! | Check them side by side, each by its language's module | `session`, `jobs`, `check`, `preprocess` |
-//! | Account for the asm that no check has reached | `survey`, `coverage` |
-//! | Drop what is allowed, repeated or known already | `allow`, `results`, `baseline` |
+//! | Find the asm that no check has reached, and try to reach it | `survey`, `coverage`, `configurations` |
+//! | Drop what is allowed, repeated or known already | `intake`, `allow`, `results`, `baseline` |
 //! | Mend, if asked to | `fix`, `replace` |
 
 mod allow;
@@ -31,12 +31,14 @@ mod cargo;
 mod check;
 mod code;
 mod config;
+mod configurations;
 mod coverage;
 mod describe;
 mod discovery;
 mod failure;
 mod fix;
 pub mod input;
+mod intake;
 mod jobs;
 mod options;
 mod preprocess;
@@ -56,6 +58,7 @@ pub use self::cargo::CargoOptions;
 pub use self::code::Code;
 use self::config::Config;
 pub use self::config::{Level, rule_named};
+pub use self::configurations::Configuration;
 pub use self::describe::DescribedBlock;
 pub use self::failure::{At, Failure, Result};
 pub use self::fix::Patch;

@@ -19,6 +19,8 @@ pub struct Options {
     pub database: Option<PathBuf>,
     /// The triples to check for, in place of each input's own.
     pub targets: Vec<String>,
+    /// Whether to look for configurations that reach all C asm even beside a database or `targets`.
+    pub all_configurations: bool,
     /// Flags for the C compiler.
     pub flags: Vec<String>,
     /// Patterns of files to leave out, as in `.gitignore`.

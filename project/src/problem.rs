@@ -13,7 +13,7 @@ use crate::fix::JointFix;
 use crate::results::Unchecked;
 use crate::scan::Scanner;
 use crate::sources::{Source, Sources};
-use crate::{Code, Session};
+use crate::{Code, FileId, Session};
 
 /// A stretch of a file.
 #[derive(Clone)]
@@ -65,6 +65,19 @@ impl SourceRange {
     pub fn end(&self) -> Option<(u32, u32)> {
         let bytes = self.bytes.clone()?;
         self.file.bytes()?.get(bytes.clone()).map(|_| self.file.position(bytes.end))
+    }
+
+    pub(crate) fn key(&self) -> (FileId, u32, u32) {
+        (self.file.id, self.line, self.column)
+    }
+
+    /// The outermost macro call that led here.
+    fn macro_use(&self) -> Option<Self> {
+        match self.outwards().skip(1).last()? {
+            // With its source gone, what follows is the place in the preprocessed text.
+            _ if self.bytes.is_none() => None,
+            call => Some(call.clone()),
+        }
     }
 
     /// What sites are sorted and compared by.
@@ -169,6 +182,10 @@ pub struct Problem {
     pub fix: Option<Fix>,
     /// Words that identify the block, where its text cannot be pointed at.
     pub context: Option<String>,
+    /// If the fault is in a macro, each use of it that has the fault.
+    pub uses: Vec<SourceRange>,
+    /// The options under which its asm was reached, if not the file's usual ones.
+    pub configuration: Option<String>,
     /// The `asm` keyword; in an assembly file, the place of the fault.
     pub(crate) statement: SourceRange,
     /// The statement as written, without comments and with its blanks condensed.
@@ -214,6 +231,8 @@ impl Problem {
             repair: finding.repair,
             fix,
             context: block.and_then(|block| block.origin.context()),
+            uses: Vec::from_iter(statement.macro_use()),
+            configuration: None,
             statement,
             asm,
             expansions: [expansion].into(),
@@ -239,6 +258,8 @@ impl Problem {
             expansions: [Expansion::of_text(&site)].into(),
             subject: Vec::new(),
             is_doubtful: severity == Severity::Note,
+            uses: Vec::from_iter(site.macro_use()),
+            configuration: None,
             statement: site,
             fingerprint: String::new(),
         }
@@ -267,12 +288,13 @@ impl Problem {
         problem
     }
 
-    /// The message, and which block it is about if the place does not show that.
+    /// The message, with what its place does not show: the block, the count and the configuration.
     pub fn headline(&self) -> String {
-        match &self.context {
-            Some(context) => format!("{}, {context}", self.message),
-            None => self.message.clone(),
-        }
+        let uses =
+            (self.uses.len() > 1).then(|| format!("in {} uses of the macro", self.uses.len()));
+        let options = self.configuration.as_ref().map(|options| format!("with `{options}`"));
+        let parts = [Some(self.message.clone()), self.context.clone(), uses, options];
+        parts.into_iter().flatten().collect::<Vec<_>>().join(", ")
     }
 
     /// The asm's text as a baseline and a fingerprint compare it: reformatting changes nothing.

@@ -7,6 +7,7 @@ use std::sync::Arc;
 use asmlens_lint::{Safety, Severity};
 
 use crate::Failure;
+use crate::configurations::{Configuration, Unit};
 use crate::coverage::Omission;
 use crate::fix::Build;
 use crate::problem::{Problem, SourceRange};
@@ -47,6 +48,10 @@ pub struct Results {
     pub warnings: Vec<String>,
     /// What the run did that the user should know of.
     pub notes: Vec<String>,
+    /// The other configurations that were checked.
+    pub configurations: Vec<Configuration>,
+    /// The files that may be checked in other configurations.
+    pub(crate) units: Vec<Unit>,
     /// Whether there was an assembly file, whose blocks may all have been refused.
     pub(crate) has_assembly: bool,
     /// The project's headers that the files include.
@@ -74,6 +79,15 @@ impl Results {
         self.omissions.extend(other.omissions);
         self.targets.extend(other.targets);
         self.builds.extend(other.builds);
+        self.configurations.extend(other.configurations);
+        self.units.extend(other.units);
+    }
+
+    /// What a task gives if it panics.
+    pub(crate) fn of_crash(path: &Path) -> Self {
+        let failure = Failure::at(path, "asmlens crashed on this file");
+        let failures = vec![failure.with_help("that is a bug in asmlens: please report it")];
+        Self { failures, ..Self::default() }
     }
 
     /// Sorts, and drops repeats. Fingerprints name files relative to `root`.
@@ -90,6 +104,7 @@ impl Results {
             });
         }
         keep_first(&mut self.files, |file| file.id);
+        keep_first(&mut self.configurations, |it| (it.file.id, it.options.clone()));
         keep_first(&mut self.left_out, Failure::to_string);
         keep_first(&mut self.failures, Failure::to_string);
         keep_first(&mut self.warnings, String::clone);
@@ -99,6 +114,10 @@ impl Results {
         self.problems.sort_by(|a, b| {
             (a.primary.site.position(), a.code).cmp(&(b.primary.site.position(), b.code))
         });
+        for Problem { uses, .. } in &mut self.problems {
+            keep_first(uses, SourceRange::key);
+            uses.sort_by(|a, b| a.position().cmp(&b.position()));
+        }
         fingerprint(&mut self.problems, root);
     }
 
@@ -109,13 +128,7 @@ impl Results {
     }
 
     pub(crate) fn omit(&mut self, file: &Arc<Source>, why: &Failure, severity: Severity) {
-        let message = why.to_string();
-        let cause = message.strip_prefix(&format!("{}: ", file.name)).unwrap_or(&message);
-        // A compiler's message follows the first line.
-        let mut lines = cause.lines();
-        let first = lines.next().unwrap_or_default();
-        let error = lines.find_map(|line| Some(line.split_once("error: ")?.1));
-        let reason = error.map_or(first.into(), |error| format!("it does not preprocess: {error}"));
+        let reason = why.in_brief(&file.name);
         self.omissions.push(Omission { file: file.clone(), reason, severity });
     }
 
@@ -147,15 +160,22 @@ pub(crate) fn drop_repeats(problems: &mut Vec<Problem>) {
     problems.sort_by_key(|problem| std::cmp::Reverse((problem.severity, is_unsafe(problem))));
     let mut first = HashMap::new();
     for problem in std::mem::take(problems) {
-        let place = |site: &SourceRange| (site.file.id, site.line, site.column);
+        let (statement, place) = (&problem.statement, SourceRange::key);
         // Of preprocessed text whose source is gone, only the text tells what one macro gave.
-        let is_untraced =
-            problem.statement.bytes.is_none() && problem.statement.expanded_at.is_some();
-        let places = (!is_untraced).then(|| [&problem.primary.site, &problem.statement].map(place));
+        let is_untraced = statement.bytes.is_none() && statement.expanded_at.is_some();
+        // If a macro's users supply the instruction, the cause is still the declaration at fault.
+        let cause = match problem.secondary.last() {
+            Some(declaration) if statement.expanded_at.is_some() => &declaration.site,
+            _ => &problem.primary.site,
+        };
+        let places = (!is_untraced).then(|| [cause, statement].map(place));
         let key = (problem.code, places, problem.message.clone(), problem.asm.clone());
         let index = *first.entry(key).or_insert(problems.len());
         match problems.get_mut(index) {
-            Some(first) => first.expansions.extend(problem.expansions),
+            Some(first) => {
+                first.expansions.extend(problem.expansions);
+                first.uses.extend(problem.uses);
+            }
             None => problems.push(problem),
         }
     }

@@ -1,21 +1,20 @@
 //! One run over the work: each task goes to its language's module, and comes back as problems.
 
-use std::collections::{BTreeMap, HashSet};
 use std::path::Path;
 use std::sync::Arc;
 
-use asmlens_inline::block::{Block, Place, Skipped, Unit};
+use asmlens_inline::block::Block;
 use asmlens_inline::c::Extractor;
-use asmlens_lint::{Finding, Linter, Report, Rule, Severity};
+use asmlens_lint::{Linter, Severity};
+use asmlens_targets::Triple;
 
-use crate::check::{assembly, bitcode, c, rust};
+use crate::check::{Checked, assembly, bitcode, c, rust};
+use crate::configurations::{self, PredefinedMacros, Unit};
 use crate::coverage::Coverage;
 use crate::discovery::{Planner, Recipe, Standing, Task};
-use crate::input::{Input, Kind, real_path};
-use crate::problem::{Problem, SourceRange};
-use crate::results::{Results, Unchecked, drop_repeats};
+use crate::input::{Input, Kind};
 use crate::sources::{Source, Sources};
-use crate::{Config, Failure, Options, Preprocessor, Project, Result, Workers, allow, fix};
+use crate::{Config, Failure, Options, Preprocessor, Project, Result, Results, Workers};
 
 /// Is shown the blocks of each unit.
 pub(crate) type Observer<'a> = dyn Fn(&Session<'_>, &[Block]) + Sync + 'a;
@@ -29,6 +28,7 @@ pub(crate) struct Session<'a> {
     pub(crate) sources: Arc<Sources>,
     pub(crate) linter: Linter,
     pub(crate) coverage: Arc<Coverage>,
+    pub(crate) predefined: PredefinedMacros,
     pub(crate) extractor: Extractor,
     pub(crate) observer: Option<&'a Observer<'a>>,
 }
@@ -48,7 +48,7 @@ impl<'a> Session<'a> {
         let traced = sources.clone();
         let extractor =
             Extractor::new(move |path| traced.get(path).peek()).with_own_headers(is_own);
-        let observer = None;
+        let (predefined, observer) = Default::default();
         Self {
             options,
             config,
@@ -57,6 +57,7 @@ impl<'a> Session<'a> {
             sources,
             linter,
             coverage,
+            predefined,
             extractor,
             observer,
         }
@@ -74,6 +75,9 @@ impl<'a> Session<'a> {
         for are_fragments in [false, true] {
             self.run_all(&planner.remaining(are_fragments, &targets), &mut all);
         }
+        if self.observer.is_none() {
+            configurations::check_the_rest(self, &mut all);
+        }
         planner.list_passed_over();
         all.append(planner.results);
         self.report_unreached(&mut all);
@@ -89,17 +93,13 @@ impl<'a> Session<'a> {
             if let Err(failure) = self.check(task, &mut results) {
                 self.fail(task, &self.sources.get(&task.path), failure, &mut results);
             }
+            if results.failures.is_empty() {
+                results.units.extend(self.unit(task, &results));
+            }
             results
         });
         for (task, outcome) in tasks.iter().zip(outcomes) {
-            let crash = || {
-                Failure::at(&task.path, "asmlens crashed on this file")
-                    .with_help("that is a bug in asmlens: please report it")
-            };
-            all.append(
-                outcome
-                    .unwrap_or_else(|| Results { failures: vec![crash()], ..Results::default() }),
-            );
+            all.append(outcome.unwrap_or_else(|| Results::of_crash(&task.path)));
         }
     }
 
@@ -128,6 +128,39 @@ impl<'a> Session<'a> {
             rust::check(self, task, crates, results);
             return Ok(());
         }
+        let (source, Checked { report, blocks, lines }) = self.analyse(task, results)?;
+        results.headers.iter().chain([&source]).for_each(|file| self.coverage.mark_read(file));
+        self.coverage.reach_blocks(&self.sources, &blocks);
+        self.coverage.reach_lines(lines);
+        self.take(task, report, &blocks, results);
+        results.files.push(source);
+        Ok(())
+    }
+
+    /// The task as a start for other configurations, if those are wanted.
+    fn unit(&self, task: &Task, results: &Results) -> Option<Unit> {
+        let file = self.sources.get(&task.path);
+        let is_open =
+            matches!(task.recipe, Recipe::File) && self.config.targets(&file.path).is_empty();
+        if !(is_open || self.options.all_configurations) || matches!(task.recipe, Recipe::Crates(_))
+        {
+            return None;
+        }
+        let target = results.targets.first().or(task.target.as_ref());
+        let target = target.map_or_else(Triple::host, |it| it.parse()).ok();
+        let has_asm =
+            |it: &&Arc<Source>| self.coverage.is_own(it) && !it.survey().occurrences.is_empty();
+        let headers = results.headers.iter().filter(|it| it.id != file.id).filter(has_asm);
+        let files = [&file].into_iter().chain(headers).cloned().collect();
+        Some(Unit { task: task.clone(), target, files })
+    }
+
+    /// Reads, preprocesses and lints one file.
+    pub(crate) fn analyse(
+        &self,
+        task: &Task,
+        results: &mut Results,
+    ) -> Result<(Arc<Source>, Checked)> {
         let overlay = self.sources.overlay(&task.path);
         let mut input = match overlay {
             Some(text) => {
@@ -142,115 +175,19 @@ impl<'a> Session<'a> {
         };
         input.name.clone_from(&source.name);
         source.glance_at(&input.bytes);
-        match task.kind(input.kind()?) {
+        let checked = match task.kind(input.kind()?) {
             Kind::C => c::check(self, task, input, results)?,
             kind @ (Kind::Assembly | Kind::AssemblyWithCpp) => {
                 assembly::check(self, task, kind, input, results)?
             }
-            Kind::Binary => bitcode::check(self, task, &input, results)?,
-            kind => return Err(Failure::at(&input.name, format!("no reader for {kind:?} input"))),
-        }
-        self.coverage.mark_read(&source);
-        results.files.push(source);
-        Ok(())
-    }
-
-    /// Lints the blocks that a front end found.
-    pub(crate) fn check_unit(&self, task: &Task, unit: &Unit, results: &mut Results) {
-        self.take(task, self.linter.check(unit), &unit.blocks, results);
-    }
-
-    pub(crate) fn take(
-        &self,
-        task: &Task,
-        mut report: Report,
-        blocks: &[Block],
-        results: &mut Results,
-    ) {
-        self.observer.iter().for_each(|observe| observe(self, blocks));
-        self.coverage.reach_blocks(&self.sources, blocks);
-        if task.may_not_fit {
-            skip_misfits(&mut report, blocks);
-        }
-        results.analysed += report.analysed;
-        for skipped in report.skipped {
-            self.coverage.reach(&self.sources, &skipped.location);
-            let site = SourceRange::new(&self.sources, &skipped.location);
-            let skip = Unchecked { site, reason: skipped.reason, count: 1 };
-            let is_asked_for = task.standing != Standing::Outside && !skipped.is_for_other_port;
-            let severity = if is_asked_for { Severity::Warning } else { Severity::Note };
-            let block = skipped.block.and_then(|index| blocks.get(index));
-            self.report_unchecked(&skip, severity, block, results);
-            if !self.config.excludes(&skip.site.file.path) {
-                results.skips.push(skip);
+            Kind::Binary => {
+                bitcode::check(self, task, &input, results).map(|()| Checked::default())?
             }
-        }
-        let mut reported = Vec::new();
-        for finding in report.findings {
-            let (rule, block) = (finding.rule, finding.block.and_then(|index| blocks.get(index)));
-            let problem = self.admit(rule, Problem::new(self, finding, block), results);
-            reported.extend(problem.map(|problem| (block, problem)));
-        }
-        fix::join(self, results.builds.last(), &mut reported);
-        results.problems.extend(reported.into_iter().map(|(_, problem)| problem));
-        drop_repeats(&mut results.problems);
-        drop_repeats(&mut results.allowed);
-    }
-
-    /// `problem` at its configured severity, unless the configuration or a comment silences it.
-    fn admit(&self, rule: Rule, mut problem: Problem, results: &mut Results) -> Option<Problem> {
-        let is_allowed = allow::claim(&problem.statement, Some(rule))
-            | allow::claim(&problem.primary.site, Some(rule));
-        let path = &problem.statement.file.path;
-        problem.severity = self.config.severity(problem.code, problem.severity, path)?;
-        if is_allowed {
-            results.allowed.push(problem);
-            return None;
-        }
-        Some(problem)
-    }
-
-    fn report_unchecked(
-        &self,
-        skip: &Unchecked,
-        severity: Severity,
-        block: Option<&Block>,
-        results: &mut Results,
-    ) {
-        // Nobody knows whether the comments on such asm are needed.
-        allow::claim(&skip.site, None);
-        let problem = Problem::unchecked(skip, severity, block);
-        let admitted = self.admit(Rule::UncheckedAsm, problem, results);
-        results.problems.extend(admitted);
-    }
-
-    /// Adds the findings for the asm that no check has reached.
-    fn report_unreached(&self, all: &mut Results) {
-        let mut files: BTreeMap<_, _> =
-            self.coverage.own_files().into_iter().map(|file| (file.id, (file, None))).collect();
-        for omission in std::mem::take(&mut all.omissions) {
-            files.insert(omission.file.id, (omission.file.clone(), Some(omission)));
-        }
-        for (file, omission) in files.values().filter(|it| !self.config.excludes(&it.0.path)) {
-            for (unchecked, severity) in self.coverage.unreached(file, omission.as_ref()) {
-                self.report_unchecked(&unchecked, severity, None, all);
-                all.unreached.push(unchecked);
+            Kind::Rust => {
+                return Err(Failure::at(&input.name, "Rust is read as a part of a crate"));
             }
-        }
-    }
-
-    fn report_unused_allows(&self, all: &mut Results) {
-        let asked: Vec<_> = self.options.paths.iter().map(|path| real_path(path)).collect();
-        let mut seen = HashSet::new();
-        // The file that failed may be the one that needs a comment.
-        let files = all.files.iter().chain(&all.headers).filter(|_| all.failures.is_empty());
-        for file in files.filter(|file| seen.insert(file.id)) {
-            let was_asked = asked.is_empty() || asked.iter().any(|it| file.path.starts_with(it));
-            all.problems.extend(allow::unused(file, was_asked).filter_map(|problem| {
-                let severity = self.config.severity(problem.code, problem.severity, &file.path)?;
-                Some(Problem { severity, ..problem })
-            }));
-        }
+        };
+        Ok((source, checked))
     }
 
     /// A project without asm is more likely a mistake than a pass. Files that are named, as by a
@@ -276,25 +213,5 @@ impl<'a> Session<'a> {
         } else {
             results.warnings.push(message);
         }
-    }
-}
-
-/// Turns the blocks that do not assemble, or the whole assembly file, into skipped ones.
-fn skip_misfits(report: &mut Report, blocks: &[Block]) {
-    let is_refusal = |it: &Finding| it.severity == Severity::Error;
-    while let Some(refusal) = report.findings.iter().find(|it| is_refusal(it)).cloned() {
-        report.findings.retain(|finding| finding.block != refusal.block);
-        let location = match refusal.block {
-            Some(index) => blocks[index].origin.locate(&Place::Statement),
-            None => refusal.primary.location,
-        };
-        if refusal.block.is_none() {
-            report.skipped.clear();
-        }
-        let reason =
-            format!("no build lists it, and here it does not assemble: {}", refusal.message);
-        let skipped = report.skipped.push_mut(Skipped::new(location, reason));
-        (skipped.block, skipped.is_for_other_port) = (refusal.block, true);
-        report.analysed = report.analysed.saturating_sub(1);
     }
 }

@@ -1,16 +1,16 @@
 //! Where a file has asm, told from its text alone. What no check has reached of it is then known.
 
+mod tokens;
+
+use std::collections::BTreeSet;
 use std::ops::{Range, RangeInclusive};
 use std::path::Path;
 
 use asmlens_targets::mc::{LineIndex, has_only_carriage_returns};
 use memchr::memmem;
 
+use self::tokens::{Token, bracketed, logical_lines, statement_at};
 use crate::input::{self, Kind};
-use crate::scan::{Lexeme, Scanner};
-
-/// How many tokens are searched for a bracket's partner.
-const MAX_BRACKETED: usize = 4096;
 
 /// What the text of one file shows.
 #[derive(Default)]
@@ -39,13 +39,6 @@ pub(crate) struct Definition {
     pub(crate) takes_template: bool,
 }
 
-/// A word, a literal or a punctuator.
-#[derive(Clone, Copy)]
-struct Token<'a> {
-    text: &'a [u8],
-    start: usize,
-}
-
 impl Survey {
     pub(crate) fn of(path: &Path, text: &[u8]) -> Self {
         let has = |word: &str| memmem::find(text, word.as_bytes()).is_some();
@@ -62,15 +55,25 @@ impl Survey {
         };
         if may_have_asm && !has_only_carriage_returns(text) {
             let lines = logical_lines(text);
-            let mut reader = Reader { text, lines: LineIndex::default(), found: Vec::new() };
+            let mut reader = Reader::new(text, None);
             match kind {
                 Some(Kind::Rust) => reader.rust(&lines.concat()),
                 _ => reader.preprocessor_lines(&lines, kind == Some(Kind::AssemblyWithCpp)),
             }
             survey.occurrences = reader.found;
+            survey.occurrences.sort_by_key(|it| it.bytes.start);
         }
         survey
     }
+}
+
+/// The places where C `text` uses the macros called `names`. Each has that macro as its definition.
+pub(crate) fn mentions(text: &[u8], names: &BTreeSet<&[u8]>) -> Vec<Occurrence> {
+    let mut reader = Reader::new(text, Some(names));
+    if names.iter().any(|name| memmem::find(text, name).is_some()) {
+        reader.preprocessor_lines(&logical_lines(text), false);
+    }
+    reader.found
 }
 
 /// The names in `#include "a.c"`, `.include "a.s"` and `include_str!("a.s")`.
@@ -87,58 +90,6 @@ fn included_sources(text: &[u8]) -> Vec<String> {
     memmem::find_iter(text, "include").filter_map(name).collect()
 }
 
-/// The tokens of each line, after continued lines are joined.
-fn logical_lines<'a>(text: &'a [u8]) -> Vec<Vec<Token<'a>>> {
-    let is_in_word = |byte: u8| byte.is_ascii_alphanumeric() || byte == b'_';
-    let (mut lines, mut line) = (Vec::new(), Vec::<Token<'a>>::new());
-    for (lexeme, range) in Scanner::for_preprocessor(text) {
-        match (lexeme, line.last_mut()) {
-            (Lexeme::Byte(b'\n'), Some(last)) if last.text == b"\\" => drop(line.pop()),
-            (Lexeme::Byte(b'\n'), Some(_)) => lines.push(std::mem::take(&mut line)),
-            (Lexeme::Byte(byte), Some(last))
-                if is_in_word(byte) && last.is_word() && last.bytes().end == range.start =>
-            {
-                last.text = &text[last.start..range.end];
-            }
-            (Lexeme::Byte(byte), _) if !byte.is_ascii_graphic() => {}
-            (Lexeme::Comment, _) => {}
-            _ => line.push(Token { start: range.start, text: &text[range] }),
-        }
-    }
-    lines.extend((!line.is_empty()).then_some(line));
-    lines
-}
-
-impl Token<'_> {
-    fn bytes(&self) -> Range<usize> {
-        self.start..self.start + self.text.len()
-    }
-
-    fn is_word(&self) -> bool {
-        let is_in_word = |byte: &u8| byte.is_ascii_alphanumeric() || *byte == b'_';
-        self.text.first().is_some_and(is_in_word) && self.text.last().is_some_and(is_in_word)
-    }
-
-    fn is_any(&self, texts: &[&str]) -> bool {
-        texts.iter().any(|text| text.as_bytes() == self.text)
-    }
-
-    /// Whether it is `asm` in any spelling, or a macro with such a name as `ASM_VOLATILE`.
-    fn is_asm_keyword(&self) -> bool {
-        let mut words = self.text.split(|&byte| byte == b'_').filter(|word| !word.is_empty());
-        words.next().is_some_and(|word| word.eq_ignore_ascii_case(b"asm"))
-            && words.all(is_qualifier)
-    }
-
-    fn string(&self) -> String {
-        String::from_utf8_lossy(self.text).into_owned()
-    }
-}
-
-fn is_qualifier(word: &[u8]) -> bool {
-    ["volatile", "goto", "inline"].iter().any(|it| word.eq_ignore_ascii_case(it.as_bytes()))
-}
-
 /// One `#if` whose `#endif` has not come yet.
 struct Conditional {
     /// The negations of the earlier branches' conditions, then this branch's own.
@@ -150,10 +101,19 @@ struct Conditional {
 struct Reader<'a> {
     text: &'a [u8],
     lines: LineIndex,
+    /// The macros whose uses are sought, in place of asm statements.
+    sought: Option<&'a BTreeSet<&'a [u8]>>,
+    /// The macros so far whose users supply a part of the template.
+    templates: BTreeSet<String>,
     found: Vec<Occurrence>,
 }
 
-impl Reader<'_> {
+impl<'a> Reader<'a> {
+    fn new(text: &'a [u8], sought: Option<&'a BTreeSet<&'a [u8]>>) -> Self {
+        let (lines, templates, found) = Default::default();
+        Self { text, lines, sought, templates, found }
+    }
+
     fn add(&mut self, word: Token<'_>, definition: Option<Definition>, conditions: Vec<String>) {
         let line = self.lines.line_of(self.text, word.start);
         let (bytes, lines) = (word.bytes(), line..=line);
@@ -179,9 +139,24 @@ impl Reader<'_> {
         // The tokens outside directives, and the `asm`s among them with their conditions.
         let (mut code, mut keywords) = (Vec::new(), Vec::new());
         for (index, line) in lines.iter().enumerate() {
+            if let Some(sought) = self.sought {
+                let body = match &line[..] {
+                    [hash, define, _, body @ ..]
+                        if hash.text == b"#" && define.text == b"define" =>
+                    {
+                        body
+                    }
+                    [hash, ..] if hash.text == b"#" => &[],
+                    code => code,
+                };
+                for word in body.iter().filter(|word| sought.contains(word.text)) {
+                    let definition = Definition { name: word.string(), takes_template: false };
+                    self.add(*word, Some(definition), conditions(&open));
+                }
+            }
             match &line[..] {
                 [hash, name, rest @ ..] if hash.text == b"#" => {
-                    if name.text == b"define" && !is_assembly {
+                    if name.text == b"define" && !is_assembly && self.sought.is_none() {
                         self.definition(rest, || conditions(&open));
                     } else if !is_include_guard(line, lines.get(index + 1)) {
                         self.conditional(&mut open, *name, rest);
@@ -189,6 +164,7 @@ impl Reader<'_> {
                         open.push(Conditional { conditions: Vec::new(), occurrence: None });
                     }
                 }
+                _ if self.sought.is_some() => {}
                 _ if is_assembly => {
                     let mnemonic =
                         line.split(|it| it.text == b":").next_back().and_then(<[_]>::first);
@@ -207,6 +183,9 @@ impl Reader<'_> {
                         keywords.extend(
                             token.is_asm_keyword().then(|| (code.len(), conditions(&open))),
                         );
+                        if str::from_utf8(token.text).is_ok_and(|it| self.templates.contains(it)) {
+                            self.add(*token, None, conditions(&open));
+                        }
                         code.push(*token);
                     }
                 }
@@ -272,6 +251,7 @@ impl Reader<'_> {
                 && takes_template
                 && !statement.iter().any(|it| it.text == b":" || it.text.contains(&b' '));
             if !is_label {
+                self.templates.extend(takes_template.then(|| name.string()));
                 let definition = Definition { name: name.string(), takes_template };
                 self.add(body[at], Some(definition), conditions());
             }
@@ -283,44 +263,6 @@ fn is_include_guard(line: &[Token<'_>], next: Option<&Vec<Token<'_>>>) -> bool {
     matches!((line, next.map(Vec::as_slice)), ([_, test, name], Some([_, define, defined, value @ ..]))
         if test.text == b"ifndef" && define.text == b"define" && name.text == defined.text
             && value.iter().all(|it| it.text == b"1"))
-}
-
-/// From the opening bracket that `tokens` start with to its partner.
-fn bracketed<'a, 't>(tokens: &'a [Token<'t>]) -> &'a [Token<'t>] {
-    let mut depth = 0;
-    let end = tokens.iter().take(MAX_BRACKETED).position(|token| {
-        depth += i32::from(token.text == b"(") - i32::from(token.text == b")");
-        depth == 0
-    });
-    &tokens[..end.map_or(tokens.len().min(MAX_BRACKETED), |end| end + 1)]
-}
-
-/// The brackets of the statement whose keyword is at `at`. There are none if the keyword gives a
-/// declaration its symbol or register instead, or is an ordinary name.
-fn statement_at<'a, 't>(tokens: &'a [Token<'t>], at: usize) -> Option<&'a [Token<'t>]> {
-    let (before, after) = (&tokens[..at], &tokens[at + 1..]);
-    let is_qualifier = |it: &&Token<'_>| it.text.split(|&byte| byte == b'_').any(is_qualifier);
-    let qualifiers = after.iter().take_while(is_qualifier).count();
-    let open = after.get(qualifiers)?;
-    if open.text != b"(" {
-        let is_microsoft = tokens[at].text.starts_with(b"_") && open.text == b"{";
-        return is_microsoft.then_some(&[]);
-    }
-    let statement = bracketed(&after[qualifiers..]);
-    let starts_statement = match before {
-        [] => true,
-        [.., last] if last.text == b")" => {
-            let mut depth = 0;
-            let mut outside = before.iter().rev().take(MAX_BRACKETED).skip_while(|token| {
-                depth += i32::from(token.text == b")") - i32::from(token.text == b"(");
-                depth > 0
-            });
-            outside.nth(1).is_some_and(|word| word.is_any(&["if", "while", "for"]))
-        }
-        [.., last] => last.is_any(&[";", "{", "}", ":", "else", "do", "__extension__"]),
-    };
-    let is_extended = qualifiers > 0 || statement.iter().any(|token| token.text == b":");
-    (starts_statement || is_extended).then_some(statement)
 }
 
 #[cfg(test)]

@@ -8,7 +8,7 @@ use asmlens_project::{Baseline, Project, Results, counted};
 
 use crate::lint::format::{self, Format};
 use crate::lint::options::Selection;
-use crate::lint::{diff, summary};
+use crate::lint::{diff, statistics, summary};
 use crate::status::{Result, Status};
 use crate::{output, terminal};
 
@@ -21,7 +21,15 @@ pub(crate) struct Arguments {
     #[arg(long, value_enum, default_value = "human", help_heading = "Output")]
     format: Format,
 
-    /// Say why each skipped block was skipped
+    /// Print the notes too, which the `human` format only counts
+    #[arg(long, help_heading = "Output")]
+    notes: bool,
+
+    /// Count the findings by rule and by file; in the `human` format, in place of them
+    #[arg(long, help_heading = "Output")]
+    statistics: bool,
+
+    /// List the asm that was not checked, and the configurations that were
     #[arg(short, long, help_heading = "Output")]
     verbose: bool,
 
@@ -58,7 +66,7 @@ pub(crate) fn run(arguments: Arguments) -> Result<Status> {
         record(path, &mut results)?;
     }
     let mut has_findings = results.problems.iter().any(|it| it.severity > Severity::Note);
-    let mut out = output::stdout();
+    let (mut out, is_human) = (output::stdout(), arguments.format == Format::Human);
     if shows_diff {
         for patch in project.preview_fixes(&mut results)? {
             let mut buffer = terminal::buffer_for(&io::stdout());
@@ -66,11 +74,17 @@ pub(crate) fn run(arguments: Arguments) -> Result<Status> {
             out.write_all(buffer.as_slice())?;
             has_findings = true;
         }
-    } else {
-        format::write(&mut out, arguments.format, &results)?;
+    } else if !(is_human && arguments.statistics) {
+        format::write(&mut out, arguments.format, &results, arguments.notes)?;
+    }
+    match arguments.statistics {
+        true if is_human && !shows_diff => statistics::write(&mut out, &results)?,
+        true => statistics::write(&mut io::stderr(), &results)?,
+        false => {}
     }
     out.flush()?;
-    summary::print(&results, arguments.verbose);
+    let hides_notes = is_human && !(arguments.notes || arguments.statistics || shows_diff);
+    summary::print(&results, arguments.verbose, hides_notes);
     Ok(match has_findings {
         _ if !results.failures.is_empty() => Status::Failed,
         true => Status::Findings,

@@ -24,9 +24,15 @@ pub(crate) enum Format {
     Github,
 }
 
-pub(crate) fn write(out: &mut impl Write, format: Format, results: &Results) -> io::Result<()> {
+/// The formats for programs have the notes whatever `with_notes` says.
+pub(crate) fn write(
+    out: &mut impl Write,
+    format: Format,
+    results: &Results,
+    with_notes: bool,
+) -> io::Result<()> {
     match format {
-        Format::Human => human::write(out, results),
+        Format::Human => human::write(out, results, with_notes),
         Format::Gcc => gcc::write(out, results),
         Format::Json => json::write(out, results),
         Format::Sarif => sarif::write(out, results),

@@ -22,6 +22,10 @@ pub(crate) struct Selection {
     #[arg(long = "target", value_name = "TRIPLE")]
     targets: Vec<String>,
 
+    /// Also check the C asm that `#if` hides from the database's build, or from --target
+    #[arg(long)]
+    all_configurations: bool,
+
     /// Look for headers and `.include` files in FOLDER
     #[arg(short = 'I', value_name = "FOLDER")]
     include_folders: Vec<String>,
@@ -176,6 +180,7 @@ impl Selection {
             paths: self.paths,
             database: self.database,
             targets: self.targets,
+            all_configurations: self.all_configurations,
             flags: folders.chain(macros).chain(symbols).chain(self.flags).collect(),
             exclude: self.exclude,
             system_headers: self.system_headers,

@@ -21,6 +21,8 @@ pub(super) struct Manifest {
     /// The folder that holds it.
     #[serde(skip)]
     pub(super) folder: PathBuf,
+    /// Before the 2024 edition, `[project]` means the same.
+    #[serde(alias = "project")]
     pub(super) package: Option<PackageTable>,
     pub(super) workspace: Option<WorkspaceTable>,
     #[serde(default)]
@@ -63,6 +65,8 @@ pub(super) struct WorkspaceTable {
     pub(super) exclude: Vec<PathBuf>,
     #[serde(default)]
     pub(super) dependencies: BTreeMap<String, Value>,
+    /// What members may inherit.
+    package: Option<Value>,
 }
 
 #[derive(Deserialize)]
@@ -107,10 +111,17 @@ impl Manifest {
         (name == "default" || self.features().contains_key(name)).then_some(name)
     }
 
-    /// The variables that Cargo sets for `env!`.
-    pub(super) fn environment(&self) -> BTreeMap<String, String> {
+    /// The variables that Cargo sets for `env!`. `root` is the workspace's folder.
+    pub(super) fn environment(&self, root: &Path) -> BTreeMap<String, String> {
         let folder = std::path::absolute(self.folder.join(".")).ok();
-        let version = self.package.as_ref().and_then(|package| package.version.as_ref()?.as_str());
+        let version = match self.package.as_ref().and_then(|package| package.version.clone()) {
+            Some(Value::Table(_)) => {
+                let shared = Self::read(root).ok().and_then(|root| root.workspace?.package);
+                shared.and_then(|shared| shared.get("version").cloned())
+            }
+            own => own.or(Some("0.0.0".into())),
+        };
+        let version = version.as_ref().and_then(Value::as_str);
         let mut numbers = version.into_iter().flat_map(|version| version.split(['.', '-', '+']));
         let variables = [
             ("CARGO_MANIFEST_DIR", folder.as_ref().and_then(|folder| folder.to_str())),

@@ -1,5 +1,6 @@
 //! Checking a whole `.s` or `.S` file.
 
+use std::collections::BTreeSet;
 use std::io;
 use std::path::Path;
 use std::sync::Arc;
@@ -10,14 +11,14 @@ use asmlens_lint::{FileCheck, Rule};
 use asmlens_targets::asmparser::{File, Limits, Loader, SearchPath};
 use asmlens_targets::{Assembler, Triple};
 
-use super::{c, whole_file};
-use crate::coverage::Coverage;
+use super::{Checked, c, whole_file};
+use crate::coverage::{Coverage, is_assembly};
 use crate::discovery::Task;
 use crate::input::{Input, Kind};
 use crate::preprocess::Language;
 use crate::results::Results;
 use crate::sources::Sources;
-use crate::{Failure, Result, Session};
+use crate::{Failure, FileId, Result, Session};
 
 pub(crate) fn check(
     session: &Session<'_>,
@@ -25,13 +26,16 @@ pub(crate) fn check(
     kind: Kind,
     input: Input,
     results: &mut Results,
-) -> Result<()> {
+) -> Result<Checked> {
+    let mut lines = BTreeSet::new();
     let (text, target) = if kind == Kind::AssemblyWithCpp {
         let mut job = task.preprocessing(session, &input);
         job.language = Language::Assembly;
         let output = job.run(session.preprocessor)?;
         results.notes.extend(output.notes);
-        session.coverage.reach_assembly(&session.sources, &output.text, task.folder());
+        if !session.coverage.is_idle() {
+            lines = surviving_lines(session, &output.text, task.folder(), results);
+        }
         (output.text.into(), Some(output.target))
     } else {
         input.refuse_lone_carriage_returns()?;
@@ -67,7 +71,7 @@ pub(crate) fn check(
     let path = if input.name == c::STDIN { Path::new(c::STDIN) } else { &input.path };
     if let Some(observe) = session.observer {
         observe(session, whole_file::block(path, task.folder(), &text, &settings).as_slice());
-        return Ok(());
+        return Ok(Checked::default());
     }
     let mut check = FileCheck::new(&settings.target, path).preprocessed_in(task.folder());
     assembler.feed(&path.to_string_lossy(), text, &mut check);
@@ -80,8 +84,38 @@ pub(crate) fn check(
     }
     results.has_assembly = true;
     results.targets.insert(settings.target.as_str().into());
-    session.take(task, report, &[], results);
-    Ok(())
+    Ok(Checked { report, lines, ..Checked::default() })
+}
+
+/// The lines of `.S` files that gave preprocessed `text`. The files that it came from are added to
+/// the headers of `results`. `folder` is the preprocessor's.
+fn surviving_lines(
+    session: &Session<'_>,
+    text: &[u8],
+    folder: &Path,
+    results: &mut Results,
+) -> BTreeSet<(FileId, u32)> {
+    let (mut file, mut number, mut lines) = (None, 0u32, Vec::new());
+    for line in text.split(|&byte| byte == b'\n') {
+        if let Some((first, name)) = line_marker(line) {
+            let source = session.sources.get(&folder.join(name));
+            let is_own = session.coverage.is_own(&source);
+            let has_branches =
+                is_own && is_assembly(&source.path) && !source.survey().occurrences.is_empty();
+            (file, number) = (has_branches.then_some(source.id), first);
+            results.headers.extend(is_own.then_some(source));
+            continue;
+        }
+        lines.extend(file.filter(|_| !line.trim_ascii().is_empty()).map(|it| (it, number)));
+        number = number.saturating_add(1);
+    }
+    lines.into_iter().collect()
+}
+
+/// The line number and the file name of `# 12 "file.S" 1`.
+fn line_marker(line: &[u8]) -> Option<(u32, &str)> {
+    let (number, rest) = str::from_utf8(line.strip_prefix(b"# ")?).ok()?.split_once(" \"")?;
+    Some((number.parse().ok()?, rest.rsplit_once('"')?.0))
 }
 
 /// Reads the files of `.include`, and marks them as checked.

@@ -67,7 +67,7 @@ fn check_object(
         if let Err(unknown) = &target {
             unit.skip_all(&unknown.to_string());
         }
-        session.check_unit(task, &unit, results);
+        session.take(task, session.linter.check(&unit), &unit.blocks, results);
     }
     Ok(true)
 }

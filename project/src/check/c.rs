@@ -6,6 +6,7 @@ use asmlens_driver::flags;
 use asmlens_inline::c;
 use asmlens_targets::Triple;
 
+use super::Checked;
 use crate::discovery::Task;
 use crate::fix::Build;
 use crate::input::{self, Input};
@@ -21,7 +22,7 @@ pub(crate) fn check(
     task: &Task,
     input: Input,
     results: &mut Results,
-) -> Result<()> {
+) -> Result<Checked> {
     let mut job = task.preprocessing(session, &input);
     job.keep_definitions = true;
     let is_cxx = job.language == Language::Cxx;
@@ -56,11 +57,10 @@ pub(crate) fn check(
     if !is_preprocessed {
         let own = found.files.iter().filter(|file| !file.is_system);
         results.headers.extend(own.map(|file| session.sources.get(&file.path)));
-        results.headers.iter().for_each(|header| session.coverage.mark_read(header));
     }
     results
         .builds
         .extend(preprocessed.map(|it| Build::new(session, &input.name, it, &found.files)));
-    session.check_unit(task, &found.unit, results);
-    Ok(())
+    let report = session.linter.check(&found.unit);
+    Ok(Checked { report, blocks: found.unit.blocks, ..Checked::default() })
 }

@@ -128,6 +128,7 @@ impl Scope<'_> {
             let usual = self.usual_target.as_ref().map(Triple::arch);
             skipped.is_for_other_port |= arch.zip(usual).is_some_and(|(arch, usual)| arch != usual);
         }
+        self.session.coverage.reach_blocks(&self.session.sources, &unit.blocks);
         self.session.take(self.task, report, &unit.blocks, results);
     }
 }

@@ -18,10 +18,14 @@ const OTHER_CPUS: &str = "aarch64v8r alpha alphaev5 alphaev56 alphaev6 alphaev67
 
 const USUAL_CPUS: [&str; 7] = ["x86_64", "i686", "aarch64", "arm", "thumb", "riscv32", "riscv64"];
 
+pub(crate) fn is_unsupported_cpu(name: &str) -> bool {
+    OTHER_CPUS.split_whitespace().any(|cpu| cpu == name)
+}
+
 /// Fails if the first part of `triple` is no CPU at all.
 pub(super) fn check(triple: &str) -> Result<(), String> {
     match triple.parse::<Triple>() {
-        Err(error) if !OTHER_CPUS.split(' ').any(|cpu| cpu == error.cpu) => {
+        Err(error) if !is_unsupported_cpu(&error.cpu) => {
             let known = OTHER_CPUS.split(' ').chain(USUAL_CPUS);
             Err(format!("target `{triple}`: {}", super::unknown("CPU", &error.cpu, known)))
         }

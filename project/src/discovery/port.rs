@@ -37,6 +37,11 @@ pub(super) fn of(root: &Path, path: &Path, configured: &[String]) -> Port {
     }
 }
 
+/// The supported CPUs that a macro's name can mean, if it names a CPU at all.
+pub(crate) fn cpus_in_name(name: &str) -> Option<Vec<Arch>> {
+    named_cpus(Path::new(""), Path::new(name)).map(|(_, cpus)| cpus)
+}
+
 pub(super) fn names_cpu(root: &Path, path: &Path) -> bool {
     named_cpus(root, path).is_some()
 }

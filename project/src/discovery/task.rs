@@ -24,8 +24,10 @@ pub(crate) struct Task {
     pub(crate) target: Option<String>,
     /// For the C compiler: the build's, then the configuration's, then the command line's.
     pub(crate) flags: Vec<String>,
+    /// The options that set it apart, if a search for a configuration has made it.
+    pub(crate) configuration: Option<String>,
     /// If empty, the default one.
-    pub(super) compiler: Vec<String>,
+    pub(crate) compiler: Vec<String>,
 }
 
 /// What is known of how an input is built.
@@ -54,8 +56,17 @@ pub(crate) enum Standing {
 
 impl Task {
     pub(super) fn new(path: &Path, recipe: Recipe, standing: Standing) -> Self {
-        let (target, flags, compiler) = Default::default();
-        Self { path: path.into(), recipe, standing, may_not_fit: false, target, flags, compiler }
+        let (may_not_fit, target, flags, configuration, compiler) = Default::default();
+        Self {
+            path: path.into(),
+            recipe,
+            standing,
+            may_not_fit,
+            target,
+            flags,
+            configuration,
+            compiler,
+        }
     }
 
     /// Where its compiler runs.

@@ -154,7 +154,11 @@ impl Planner<'_> {
             }
             _ => task.flags.clone_from(&tree.flags),
         }
-        let port = port::of(&tree.root, path, targets);
+        let mut port = port::of(&tree.root, path, targets);
+        if matches!(port, Port::Other(_)) && self.session.options.all_configurations {
+            (task.recipe, task.flags) = (Recipe::File, tree.flags.clone());
+            port = port::of(&tree.root, path, self.session.config.targets(&source.path));
+        }
         task.may_not_fit = match port {
             _ if is_assembly(path) && *is_fragment => true,
             _ if standing == Standing::Outside => true,

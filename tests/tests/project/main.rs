@@ -3,12 +3,14 @@
 mod allow;
 mod baseline;
 mod config;
+mod configurations;
 mod database;
 mod driver;
 mod files;
 mod locations;
 mod outputs;
 mod preprocessor;
+mod report;
 mod unchecked;
 mod walk;
 

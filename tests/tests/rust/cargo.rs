@@ -186,3 +186,18 @@ fn a_broken_manifest_is_named_with_its_line_and_hides_no_other() {
     assert!(stderr.contains("crates/a/Cargo.toml:3: "), "{stderr}");
     assert!(stdout.contains("crates/b/code.rs"), "{stdout}");
 }
+
+#[test]
+fn a_manifest_is_read_by_cargo_s_rules() {
+    let source = r#"fn f() { asm!(concat!("mov e", env!("CARGO_PKG_NAME"), ", ", env!("CARGO_PKG_VERSION_MINOR"))) }"#;
+    for manifest in [
+        "[project]\nname = \"cx\"\nversion = \"0.1.0\"",
+        "[package]\nname = \"cx\"",
+        "[workspace.package]\nversion = \"1.2.3\"\n[package]\nname = \"cx\"\nversion.workspace = true",
+    ] {
+        let scratch = Scratch::default();
+        scratch.write("Cargo.toml", manifest);
+        scratch.write("src/lib.rs", source);
+        assert_eq!(Linted::new(&scratch, &[]).each("rule"), ["missing-clobber"], "{manifest}");
+    }
+}

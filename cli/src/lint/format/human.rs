@@ -8,9 +8,12 @@ use asmlens_project::{Problem, Results, SourceRange};
 use crate::render::{self, Report, Snippet};
 use crate::terminal;
 
-pub(super) fn write(out: &mut impl Write, results: &Results) -> io::Result<()> {
+/// How many uses of a faulty macro are named.
+const MAX_USES: usize = 3;
+
+pub(super) fn write(out: &mut impl Write, results: &Results, with_notes: bool) -> io::Result<()> {
     let mut buffer = terminal::buffer_for(&io::stdout());
-    for problem in &results.problems {
+    for problem in results.problems.iter().filter(|it| with_notes || it.severity > Severity::Note) {
         buffer.clear();
         report(problem).draw(&mut buffer);
         out.write_all(buffer.as_slice())?;
@@ -49,6 +52,14 @@ fn report(problem: &Problem) -> Report<'_> {
         None => &mut report,
     };
 
+    if let uses @ [_, _, ..] = &problem.uses[..] {
+        let first: Vec<_> = uses.iter().take(MAX_USES).map(ToString::to_string).collect();
+        let more = if uses.len() > MAX_USES { ", ..." } else { "" };
+        report.note(&format!("in {} uses of the macro: {}{more}", uses.len(), first.join(", ")));
+    }
+    if let Some(options) = &problem.configuration {
+        report.note(&format!("checked with `{options}`"));
+    }
     for note in problem.context.iter().chain([&problem.consequence]).filter(|note| !note.is_empty())
     {
         report.note(note);

@@ -15,6 +15,7 @@ struct Document<'a> {
     skipped: Vec<Skipped<'a>>,
     failures: Vec<String>,
     left_out: Vec<String>,
+    configurations: Vec<serde_json::Value>,
     summary: Summary,
 }
 
@@ -31,6 +32,8 @@ struct Finding<'a> {
     context: Option<&'a str>,
     related: Vec<Related<'a>>,
     expanded_at: Vec<Range<'a>>,
+    uses: Vec<Range<'a>>,
+    configuration: Option<&'a str>,
     fix: Option<Fix<'a>>,
     fingerprint: &'a str,
 }
@@ -92,12 +95,16 @@ pub(super) fn write(out: &mut impl Write, results: &Results) -> io::Result<()> {
         reason: &skip.reason,
         count: skip.count,
     });
+    let configurations = results.configurations.iter();
+    let configurations =
+        configurations.map(|it| serde_json::json!({ "file": it.file.name, "options": it.options }));
     let document = Document {
         version: 1,
         findings: results.problems.iter().map(finding).collect(),
         skipped: skipped.collect(),
         failures: results.failures.iter().map(ToString::to_string).collect(),
         left_out: results.left_out.iter().map(ToString::to_string).collect(),
+        configurations: configurations.collect(),
         summary: Summary {
             files: results.files.len(),
             analysed: results.analysed,
@@ -135,6 +142,8 @@ fn finding(problem: &Problem) -> Finding<'_> {
             .filter(|site| site.offset().is_some())
             .map(range)
             .collect(),
+        uses: problem.uses.iter().map(range).collect(),
+        configuration: problem.configuration.as_deref(),
         fix: problem.fix.as_ref().map(fix),
         fingerprint: &problem.fingerprint,
     }
