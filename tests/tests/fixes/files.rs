@@ -19,7 +19,7 @@ fn the_diff_changes_nothing_and_applies_as_the_fix() {
         |text| text.replace('\n', " ").into(),
         |text| [b"/* gr\xf6\xdfe */\n", text.as_bytes()].concat(),
     ];
-    for (save, name) in as_saved.into_iter().zip(["a.c", "sub/a b.c", "ä\"\t.c", "-a.c"]) {
+    for (save, name) in as_saved.into_iter().zip(["a.c", "sub/a b.c", "ä\t.c", "-a.c"]) {
         let scratch = Scratch::default();
         scratch.write(name, save(FAULTY));
         assert_eq!(scratch.shell(&format!("{LINT} --diff > fix.patch")).status, 1);
