@@ -18,7 +18,7 @@ use asmlens_targets::Triple;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::block::{
-    Asm, Block, Constant, Item, ItemKind, Kind, Language, Linkage, Location, Origin, Piece, Place,
+    Asm, Block, Constant, Item, ItemKind, Kind, Language, Linkage, Location, Origin, Place,
     Promise, Settings, Skipped, Template, Type, TypeKind, Unit, Value,
 };
 use crate::template::{self, Reference};
@@ -70,7 +70,7 @@ pub fn read(module: &Module<'_>, path: &Path, target: Option<&Triple>) -> llvm::
         let mut statements: Vec<(Asm, Location)> = Vec::new();
         for call in in_function {
             match (reader.call(call)?, statements.last_mut()) {
-                (Ok(asm), Some((body, _))) if asm.kind == Kind::Naked => append(body, asm),
+                (Ok(asm), Some((body, _))) if asm.kind == Kind::Naked => body.append(asm),
                 (Ok(asm), _) => statements.push((asm, locate(call, &path))),
                 (Err(reason), _) => unit.skipped.push(Skipped::new(locate(call, &path), reason)),
             }
@@ -90,23 +90,6 @@ fn locate(call: &AsmCall, input: &Arc<Path>) -> Location {
         Some(source) => Location::new(source.file.path(), source.line, source.column),
         None => Location::new(input.clone(), 0, 0),
     }
-}
-
-/// Adds the next statement of a naked function to its body.
-fn append(body: &mut Asm, next: Asm) {
-    use crate::block::PieceKind;
-    let Template { text, pieces } = &mut body.template;
-    pieces.push(Piece { range: text.len()..text.len() + 1, kind: PieceKind::Text });
-    text.push('\n');
-    for mut piece in next.template.pieces {
-        piece.range = piece.range.start + text.len()..piece.range.end + text.len();
-        if let PieceKind::Operand { index, .. } = &mut piece.kind {
-            *index += body.operands.len();
-        }
-        pieces.push(piece);
-    }
-    text.push_str(&next.template.text);
-    body.operands.extend(next.operands);
 }
 
 struct Reader<'m, 'a> {

@@ -131,6 +131,22 @@ impl Asm {
         }
     }
 
+    /// Adds the next statement of a naked function, on a line of its own.
+    pub(crate) fn append(&mut self, next: Self) {
+        let Template { text, pieces } = &mut self.template;
+        pieces.push(Piece { range: text.len()..text.len() + 1, kind: PieceKind::Text });
+        text.push('\n');
+        for Piece { range, mut kind } in next.template.pieces {
+            if let PieceKind::Operand { index, .. } = &mut kind {
+                *index += self.operands.len();
+            }
+            pieces.push(Piece { range: text.len() + range.start..text.len() + range.end, kind });
+        }
+        *text += &next.template.text;
+        self.operands.extend(next.operands);
+        self.clobbers.extend(next.clobbers);
+    }
+
     /// Whether the statement carries this qualifier or option.
     pub fn promises(&self, promise: Promise) -> bool {
         self.promises.contains(&promise)

@@ -51,8 +51,8 @@ use asmlens_targets::mc::Contents;
 use self::function::Attributes;
 use self::lexer::Cursor;
 use self::lower::Lowering;
-use self::origin::{Translation, Written};
-use self::outline::Site;
+use self::origin::{COrigin, TranslationUnit};
+use self::outline::AsmSite;
 pub use self::settings::settings;
 use self::trace::{File, Files, Markers, Tracer};
 use crate::block::{Block, Kind, Location, Settings, Skipped, Unit};
@@ -157,23 +157,22 @@ impl Extractor {
             });
         }
         let tracer = Tracer::new(file, markers, self.files.clone());
-        let translation =
-            Arc::new(Translation { text, outline, tracer, mentions: OnceLock::new() });
-        Extraction { unit: unit(&translation, sites, settings), files }
+        let unit = Arc::new(TranslationUnit { text, outline, tracer, mentions: OnceLock::new() });
+        Extraction { unit: lower_all(&unit, sites, settings), files }
     }
 }
 
-fn unit(
-    translation: &Arc<Translation>,
-    sites: Vec<Site>,
+fn lower_all(
+    unit: &Arc<TranslationUnit>,
+    sites: Vec<AsmSite>,
     settings: Result<Settings, String>,
 ) -> Unit {
-    let Translation { text, outline, .. } = &**translation;
+    let TranslationUnit { text, outline, .. } = &**unit;
     let mut lowering = settings.map(|settings| Lowering::new(text, outline, settings));
-    let mut blocks: Vec<Written> = Vec::new();
+    let mut blocks: Vec<COrigin> = Vec::new();
     let mut skipped = Vec::new();
     let (mut function, mut attributes) = (None, None);
-    for Site { keyword, statement, scope, function: around, guards } in sites {
+    for AsmSite { keyword, statement, scope, function: around, guards } in sites {
         let is_reached = lowering.as_mut().map_or(Some(true), |it| it.is_reached(&guards));
         if is_reached == Some(false) {
             continue;
@@ -197,11 +196,11 @@ fn unit(
             (Ok((asm, statement)), Some(block))
                 if in_same_function && asm.kind == Kind::Naked && block.asm.kind == Kind::Naked =>
             {
-                lower::append(Arc::make_mut(&mut block.asm), asm);
+                Arc::make_mut(&mut block.asm).append(asm);
                 block.statements.push(statement);
             }
-            (Ok((asm, statement)), _) => blocks.push(Written {
-                translation: translation.clone(),
+            (Ok((asm, statement)), _) => blocks.push(COrigin {
+                unit: unit.clone(),
                 asm: Arc::new(asm),
                 statements: vec![statement],
                 scope,
@@ -210,10 +209,10 @@ fn unit(
                 template: OnceLock::new(),
             }),
             (Err(reason), _) => {
-                skipped.push(Skipped::new(translation.locate_keyword(whole, head), reason));
+                skipped.push(Skipped::new(unit.locate_keyword(whole, head), reason));
             }
         }
     }
-    let block = |origin: Written| Block::new(origin.asm.clone(), origin);
+    let block = |origin: COrigin| Block::new(origin.asm.clone(), origin);
     Unit { blocks: blocks.into_iter().map(block).collect(), skipped }
 }

@@ -3,7 +3,7 @@
 //! | Step | Modules |
 //! | --- | --- |
 //! | Parse with syn; follow modules, expand the macros that lead to asm, note each `cfg` | `walk`, `macros`, `scope` |
-//! | Choose the targets and configurations in which each call is checked | `ports`, `cfg` |
+//! | Choose the targets and configurations in which each call is checked | `variants`, `cfg` |
 //! | Evaluate its template and its operands' types in each | `builder`, `template`, `types` |
 //! | Point at the source, and edit it | `origin`, `rewrite` |
 //!
@@ -29,7 +29,6 @@ mod format;
 mod limits;
 mod macros;
 mod origin;
-mod ports;
 mod respell;
 mod rewrite;
 mod scope;
@@ -40,6 +39,7 @@ mod tests;
 mod text;
 mod tokens;
 mod types;
+mod variants;
 mod walk;
 
 use std::collections::BTreeMap;
@@ -133,10 +133,13 @@ pub fn read(root: &Path, options: &Options<'_>) -> Crate {
 
 fn read_here<'a>(root: &Path, options: &'a Options<'a>) -> Crate {
     let solver = cfg::Solver::new(options);
-    let (survey, sites) = walk::Walker::run(options, &solver, root);
-    let mut porter =
-        ports::Porter { builder: builder::Builder::new(survey, &solver), solver: &solver, options };
-    let units = porter.units(&sites);
-    let survey = porter.builder.survey;
-    Crate { units, files: survey.sources.paths(), errors: survey.errors }
+    let (krate, sites) = walk::Walker::run(options, &solver, root);
+    let mut selector = variants::VariantSelector {
+        builder: builder::Builder::new(krate, &solver),
+        solver: &solver,
+        options,
+    };
+    let units = selector.units(&sites);
+    let krate = selector.builder.krate;
+    Crate { units, files: krate.sources.paths(), errors: krate.errors }
 }

@@ -32,7 +32,7 @@ pub enum OperandKind {
         /// The register of a `register ... asm("r10")` variable, or of LLVM's `{r10}`.
         register: Option<String>,
     },
-    /// By Rust's `in`, `out` and their kin.
+    /// By Rust's `in`, `out` and the like.
     Register {
         /// The keyword.
         direction: Direction,

@@ -2,7 +2,7 @@
 
 use super::Text;
 use super::lexer::{Cursor, Kind};
-use super::outline::{self, EntryId, Meaning, Names};
+use super::outline::{self, EntryId, EntryKind, SymbolTable};
 use super::statement::Strings;
 use super::types::attribute_name;
 use crate::block::Function;
@@ -14,11 +14,15 @@ pub(super) struct Attributes {
     pub(super) is_naked: bool,
     pub(super) is_used: bool,
     /// Whether it is a `constructor` or a `destructor`.
-    pub(super) runs_unasked: bool,
+    pub(super) is_constructor: bool,
 }
 
 impl Attributes {
-    pub(super) fn of_function(text: &Text, names: &Names, function: outline::Function) -> Self {
+    pub(super) fn of_function(
+        text: &Text,
+        names: &SymbolTable,
+        function: outline::FunctionDefinition,
+    ) -> Self {
         let Some(id) = function.entry else {
             let mut attributes = Self::default();
             attributes.read(text.cursor(function.head.start));
@@ -29,13 +33,13 @@ impl Attributes {
         attributes
     }
 
-    pub(super) fn of_entry(text: &Text, names: &Names, id: EntryId) -> Self {
+    pub(super) fn of_entry(text: &Text, names: &SymbolTable, id: EntryId) -> Self {
         let mut attributes = Self::default();
         // In C++, the others may be overloads.
         let count =
-            if text.is_cxx && !names.entry(id).traits.has_c_linkage { 1 } else { usize::MAX };
+            if text.is_cxx && !names.entry(id).flags.has_c_linkage { 1 } else { usize::MAX };
         for id in names.redeclarations(id).take(count) {
-            if let Meaning::Declared { specifiers, declarator } = names.entry(id).meaning {
+            if let EntryKind::Declared { specifiers, declarator } = names.entry(id).kind {
                 attributes.read(text.cursor(specifiers));
                 declarator.into_iter().for_each(|offset| attributes.read(text.cursor(offset)));
             }
@@ -71,7 +75,7 @@ impl Attributes {
         match attribute_name(cursor.bump().of(text)) {
             b"naked" => self.is_naked = true,
             b"used" => self.is_used = true,
-            b"constructor" | b"destructor" => self.runs_unasked = true,
+            b"constructor" | b"destructor" => self.is_constructor = true,
             b"noreturn" => self.summary.never_returns = true,
             b"noinline" | b"noipa" => self.summary.never_inlined = true,
             b"ms_abi" => self.summary.abi = Some("win64".into()),

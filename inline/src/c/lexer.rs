@@ -4,15 +4,15 @@ mod cursor;
 mod keyword;
 mod skip;
 
-use std::hash::Hasher;
+use std::hash::BuildHasher;
 use std::ops::Range;
 
 use logos::{Lexer, Logos};
 use memchr::memmem;
-use rustc_hash::FxHasher;
+use rustc_hash::FxBuildHasher;
 
 pub(super) use self::cursor::Cursor;
-pub(super) use self::skip::{end_of_braces, end_of_plain_group, last_idle_group};
+pub(super) use self::skip::{end_of_braces, end_of_plain_group, last_pure_group};
 
 /// The standard's limit on the delimiter of a raw string.
 const MAX_RAW_DELIMITER: usize = 16;
@@ -70,9 +70,9 @@ pub(super) enum Kind {
     #[token(b"=")]
     Assign,
     #[regex(br"([-+*/%&|^]|<<|>>)=")]
-    Update,
+    CompoundAssign,
     #[regex(br"\+\+|--")]
-    Step,
+    Increment,
     #[token(b"*")]
     Star,
     #[token(b"&")]
@@ -205,8 +205,8 @@ impl Span {
 
 /// The first token from `offset` on, which may be a comment or a line end.
 ///
-/// Nine tokens in ten are plain names and brackets, for which starting a [`Lexer`] would cost more
-/// than reading them.
+/// This is a fast path: a table look-up on the first byte settles names and brackets, which are nine
+/// tokens in ten. Starting a [`Lexer`] would cost more than reading them.
 #[inline(always)]
 fn next_token(text: &[u8], offset: usize) -> (Kind, Span) {
     let mut start = offset;
@@ -281,9 +281,7 @@ pub(super) fn raw_tokens(text: &[u8], mut offset: usize) -> impl Iterator<Item =
 }
 
 pub(super) fn name_hash(name: &[u8]) -> u64 {
-    let mut hasher = FxHasher::default();
-    hasher.write(name);
-    hasher.finish()
+    FxBuildHasher.hash_one(name)
 }
 
 #[inline]
@@ -291,7 +289,7 @@ pub(super) fn is_name_byte(byte: u8) -> bool {
     name_bytes(byte.into()) != 0
 }
 
-/// The top bit of each byte that may be in a name.
+/// SWAR (SIMD within a register): sets the top bit of each byte that may be in a name.
 #[inline(always)]
 fn name_bytes(bytes: u64) -> u64 {
     const ONES: u64 = u64::MAX / 0xff;
@@ -302,7 +300,7 @@ fn name_bytes(bytes: u64) -> u64 {
     (bytes | letters | within(bytes, b'0', b'9') | signs) & (ONES * 0x80)
 }
 
-/// Where the name bytes from `at` on end. Reading eight at once spares a misjudged branch.
+/// Where the name bytes from `at` on end. Testing eight at once avoids a mispredicted branch.
 #[inline(always)]
 pub(super) fn end_of_name(text: &[u8], mut at: usize) -> usize {
     while let Some(&bytes) = text[at..].first_chunk() {

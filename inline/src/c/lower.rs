@@ -6,14 +6,14 @@ use memchr::memmem;
 
 use super::function::Attributes;
 use super::lexer::{Cursor, Span, is_name_byte};
-use super::outline::{Entry, Guard, Outline, ScopeId, Wanted};
+use super::outline::{Branch, Entry, Guard, Outline, ScopeId};
 use super::pragma::TargetPragmas;
 use super::statement::{Statement, Strings};
-use super::types::{self, Evaluator, Position, Root};
+use super::types::{self, AddressBase, Evaluator, Position};
 use super::{Text, template};
 use crate::block::{
-    Address, Asm, Base, Constant, Kind, Language, Operand, OperandKind, Piece, PieceKind, Promise,
-    Settings, Template, TypeKind, Value,
+    Address, Asm, Base, Constant, Kind, Language, Operand, OperandKind, Promise, Settings,
+    Template, TypeKind, Value,
 };
 
 /// Turns the statements of one translation unit into [`Asm`].
@@ -52,8 +52,8 @@ impl<'a> Lowering<'a> {
     fn passes(&mut self, &Guard { condition, scope, ref wants }: &Guard) -> Option<bool> {
         let value = self.evaluator.operand(Position { offset: condition, scope }).number?;
         let (labels, live) = match wants {
-            Wanted::Truth(wanted) => return Some((value != 0) == *wanted),
-            Wanted::Case(switch, live) => (&self.outline.switches[*switch], live),
+            Branch::Truth(wanted) => return Some((value != 0) == *wanted),
+            Branch::Case(switch, live) => (&self.outline.switches[*switch], live),
         };
         for (index, offset) in
             labels.iter().enumerate().filter_map(|(index, it)| Some((index, (*it)?)))
@@ -109,7 +109,7 @@ impl<'a> Lowering<'a> {
         let operand = &statement.operands[index];
         let found = self.evaluator.operand(Position { offset: operand.expression.start, scope });
         let entry = found.entry.map(|id| self.outline.names.entry(id));
-        let label = entry.filter(|entry| entry.traits.is_register).and_then(|entry| entry.label);
+        let label = entry.filter(|entry| entry.flags.is_register).and_then(|entry| entry.label);
         let kind = OperandKind::Constrained {
             constraint: operand.constraint.value(self.text),
             register: label.map(|at| register(self.text, at)),
@@ -118,7 +118,9 @@ impl<'a> Lowering<'a> {
         let mut value = self.value(&found);
         let is_output = index < statement.output_count;
         value.read_later = match (entry, found.lives_at.map(|place| place.root)) {
-            (Some(entry), Some(Root::Local(_))) => self.is_read_later(entry, statement, is_output),
+            (Some(entry), Some(AddressBase::Local(_))) => {
+                self.is_read_later(entry, statement, is_output)
+            }
             (_, place) => place.map(|_| true),
         };
         Operand { name, ..Operand::new(kind, value) }
@@ -150,11 +152,11 @@ impl<'a> Lowering<'a> {
         is_sure.then_some(false)
     }
 
-    fn value(&mut self, found: &types::Value) -> Value {
+    fn value(&mut self, found: &types::Expr) -> Value {
         let ty = self.evaluator.summary(&found.ty);
         let symbol = found.points_to.and_then(|address| match address.root {
-            Root::Static(name) if address.offset == Some(0) => Some(self.word(name)),
-            Root::Literal(_) => Some("string_literal".into()),
+            AddressBase::Static(name) if address.offset == Some(0) => Some(self.word(name)),
+            AddressBase::Literal(_) => Some("string_literal".into()),
             _ => None,
         });
         let is_address = match ty.kind {
@@ -175,14 +177,14 @@ impl<'a> Lowering<'a> {
         }
     }
 
-    fn address(&self, address: types::Address) -> Address {
+    fn address(&self, address: types::SymbolicAddress) -> Address {
         let base = match address.root {
-            Root::Local(name) => Base::Local(self.word(name)),
-            Root::Static(name) => Base::Static(self.word(name)),
-            Root::Literal(literal) => Base::Static(self.spelling(literal)),
-            Root::Referent(name) => Base::Pointer(format!("&{}", self.word(name))),
-            Root::This => Base::Pointer("this".into()),
-            Root::Pointer { expression, .. } => Base::Pointer(self.spelling(expression)),
+            AddressBase::Local(name) => Base::Local(self.word(name)),
+            AddressBase::Static(name) => Base::Static(self.word(name)),
+            AddressBase::Literal(literal) => Base::Static(self.spelling(literal)),
+            AddressBase::Referent(name) => Base::Pointer(format!("&{}", self.word(name))),
+            AddressBase::This => Base::Pointer("this".into()),
+            AddressBase::Pointer { expression, .. } => Base::Pointer(self.spelling(expression)),
         };
         Address { base, offset: address.offset }
     }
@@ -214,20 +216,4 @@ pub(super) fn string_at(text: &[u8], offset: u32) -> String {
 /// The register that the label at `offset` names.
 fn register(text: &[u8], offset: u32) -> String {
     string_at(text, offset).trim().trim_start_matches(['%', '#']).into()
-}
-
-/// Adds the next statement of a naked function to its block, on a line of its own.
-pub(super) fn append(block: &mut Asm, next: Asm) {
-    let Template { text, pieces } = &mut block.template;
-    pieces.push(Piece { range: text.len()..text.len() + 1, kind: PieceKind::Text });
-    text.push('\n');
-    for Piece { range, mut kind } in next.template.pieces {
-        if let PieceKind::Operand { index, .. } = &mut kind {
-            *index += block.operands.len();
-        }
-        pieces.push(Piece { range: text.len() + range.start..text.len() + range.end, kind });
-    }
-    *text += &next.template.text;
-    block.operands.extend(next.operands);
-    block.clobbers.extend(next.clobbers);
 }

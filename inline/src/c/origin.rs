@@ -9,7 +9,7 @@ use rustc_hash::FxHashMap;
 
 use super::function::Attributes;
 use super::lexer::{Kind, Span, is_name_byte, name_hash};
-use super::outline::{Entry, EntryId, Meaning, Outline, ScopeId, ScopeKind, Space};
+use super::outline::{Entry, EntryId, EntryKind, NameSpace, Outline, ScopeId, ScopeKind};
 use super::statement::{Statement, Strings};
 use super::trace::Tracer;
 use super::{Text, literal, lower};
@@ -18,7 +18,7 @@ use crate::block::{
 };
 
 /// What the blocks of one translation unit share.
-pub(super) struct Translation {
+pub(super) struct TranslationUnit {
     pub(super) text: Text,
     pub(super) outline: Outline,
     pub(super) tracer: Tracer,
@@ -27,8 +27,8 @@ pub(super) struct Translation {
 }
 
 /// The origin of one block.
-pub(super) struct Written {
-    pub(super) translation: Arc<Translation>,
+pub(super) struct COrigin {
+    pub(super) unit: Arc<TranslationUnit>,
     pub(super) asm: Arc<Asm>,
     /// At least one; more only in a naked function.
     pub(super) statements: Vec<Statement>,
@@ -41,7 +41,7 @@ pub(super) struct Written {
     pub(super) template: OnceLock<Vec<Span>>,
 }
 
-impl Translation {
+impl TranslationUnit {
     /// The `asm` of the statement that `head` starts, or the macro that stands for it there.
     pub(super) fn locate_keyword(&self, whole: Span, head: Span) -> Location {
         let mut location = self.tracer.locate(whole, head);
@@ -58,14 +58,14 @@ impl Translation {
         let entry = names.entry(id);
         let all = || names.redeclarations(id).map(|id| names.entry(id));
         let name = entry.name.of(text);
-        let is_static = all().any(|entry| entry.traits.is_static);
+        let is_static = all().any(|entry| entry.flags.is_static);
         let keeps_name = match all().find_map(|entry| entry.label) {
             Some(label) => lower::string_at(text, label).as_bytes() == name,
             None if is_static && names.kind(entry.scope) == ScopeKind::Block => false,
             None => {
                 let is_global =
-                    !entry.traits.is_function && !is_static && entry.scope == ScopeId::FILE;
-                is_global || all().any(|entry| entry.traits.has_c_linkage)
+                    !entry.flags.is_function && !is_static && entry.scope == ScopeId::FILE;
+                is_global || all().any(|entry| entry.flags.has_c_linkage)
             }
         };
         if !keeps_name {
@@ -112,30 +112,27 @@ impl Translation {
 
     /// Whether `entry` is a function or variable that has a symbol.
     fn has_symbol(&self, entry: &Entry) -> bool {
-        let (names, traits) = (&self.outline.names, entry.traits);
-        let is_automatic = names.kind(names.home(entry.scope)) != ScopeKind::Namespace
-            && !(traits.is_static || traits.is_extern || traits.is_function);
-        matches!(entry.meaning, Meaning::Declared { .. })
-            && !(traits.is_typedef || traits.is_register || is_automatic)
+        let (names, flags) = (&self.outline.names, entry.flags);
+        let is_automatic = names.kind(names.declaring_scope(entry.scope)) != ScopeKind::Namespace
+            && !(flags.is_static || flags.is_extern || flags.is_function);
+        matches!(entry.kind, EntryKind::Declared { .. })
+            && !(flags.is_typedef || flags.is_register || is_automatic)
     }
 }
 
-impl Written {
+impl COrigin {
     /// The preprocessed text that spells these bytes of the template.
     pub(super) fn template_span(&self, range: &Range<usize>) -> Option<Span> {
         let bytes = self.template.get_or_init(|| {
             let mut bytes = Vec::new();
             for statement in &self.statements {
                 for &Span { start, end } in &statement.template.0 {
-                    literal::decode(
-                        Span { start, end }.of(self.translation.text.bytes()),
-                        |_, at| {
-                            bytes.push(Span {
-                                start: start + at.start as u32,
-                                end: start + at.end as u32,
-                            });
-                        },
-                    );
+                    literal::decode(Span { start, end }.of(self.unit.text.bytes()), |_, at| {
+                        bytes.push(Span {
+                            start: start + at.start as u32,
+                            end: start + at.end as u32,
+                        });
+                    });
                 }
                 // The closing quote stands for the line end between statements, and for the end.
                 let end = statement.template.span().end;
@@ -176,18 +173,18 @@ impl Written {
     }
 }
 
-impl Origin for Written {
+impl Origin for COrigin {
     fn locate(&self, place: &Place) -> Location {
         let first = &self.statements[0];
         let Some(span) = self.span(place) else {
-            return self.translation.locate_keyword(first.span(), first.keyword.to(first.open));
+            return self.unit.locate_keyword(first.span(), first.keyword.to(first.open));
         };
         let holder = self.statements.iter().find(|statement| span.start < statement.close.end);
-        self.translation.tracer.locate(holder.unwrap_or(first).span(), span)
+        self.unit.tracer.locate(holder.unwrap_or(first).span(), span)
     }
 
     fn line(&self) -> Option<(Arc<Path>, u32)> {
-        self.translation.tracer.line(self.statements[0].keyword)
+        self.unit.tracer.line(self.statements[0].keyword)
     }
 
     fn rewrite(&self, edits: &[Edit]) -> Option<Vec<TextEdit>> {
@@ -195,14 +192,14 @@ impl Origin for Written {
     }
 
     fn function(&self) -> Option<usize> {
-        let names = &self.translation.outline.names;
+        let names = &self.unit.outline.names;
         let blocks = names.outwards(self.scope).filter(|&it| names.kind(it) == ScopeKind::Block);
         blocks.last().map(ScopeId::index)
     }
 
     fn force_code_generation(&self) -> Option<TextEdit> {
-        let Translation { text, outline: Outline { names, .. }, tracer, .. } = &*self.translation;
-        let is_static = |id| names.redeclarations(id).any(|id| names.entry(id).traits.is_static);
+        let TranslationUnit { text, outline: Outline { names, .. }, tracer, .. } = &*self.unit;
+        let is_static = |id| names.redeclarations(id).any(|id| names.entry(id).flags.is_static);
         let may_be_dropped = self.asm.function.is_inline
             || self.function.is_some_and(is_static)
             || text.is_cxx
@@ -219,52 +216,47 @@ impl Origin for Written {
     }
 
     fn is_in_unused_function(&self) -> bool {
-        let Translation { text, outline: Outline { names, .. }, .. } = &*self.translation;
+        let TranslationUnit { text, outline: Outline { names, .. }, .. } = &*self.unit;
         self.function.filter(|_| self.asm.function.is_inline).is_some_and(|id| {
             let entry = names.entry(id);
             let all = || names.redeclarations(id).map(|id| names.entry(id));
             // Members and operators are used in ways that the count of mentions leaves out.
-            let is_plain = names.kind(names.home(entry.scope)) == ScopeKind::Namespace
+            let is_plain = names.kind(names.declaring_scope(entry.scope)) == ScopeKind::Namespace
                 && entry.name != Span::default();
             // In C++, the others may be overloads.
             let is_static =
-                entry.traits.is_static || !text.is_cxx && all().any(|entry| entry.traits.is_static);
+                entry.flags.is_static || !text.is_cxx && all().any(|entry| entry.flags.is_static);
             let attributes = Attributes::of_entry(text, names, id);
             is_plain
                 && is_static
-                && !(attributes.is_used || attributes.runs_unasked)
-                && !self
-                    .translation
-                    .is_referenced(all().last().unwrap_or(entry).name, all().count())
+                && !(attributes.is_used || attributes.is_constructor)
+                && !self.unit.is_referenced(all().last().unwrap_or(entry).name, all().count())
         })
     }
 
     fn item(&self, name: &str) -> Option<Item> {
-        let Translation { text, outline: Outline { names, .. }, tracer, .. } = &*self.translation;
-        let in_scope = |scope| names.member(text.bytes(), name.as_bytes(), Space::Ordinary, scope);
+        let TranslationUnit { text, outline: Outline { names, .. }, tracer, .. } = &*self.unit;
+        let in_scope =
+            |scope| names.member(text.bytes(), name.as_bytes(), NameSpace::Ordinary, scope);
         let mut visible = names.outwards(self.scope).filter_map(in_scope);
-        let id = visible.find(|&id| self.translation.has_symbol(names.entry(id)))?;
+        let id = visible.find(|&id| self.unit.has_symbol(names.entry(id)))?;
         let all = || names.redeclarations(id).map(|id| names.entry(id));
-        let definition = all().find(|entry| entry.traits.has_body);
+        let definition = all().find(|entry| entry.flags.has_body);
         let attributes = Attributes::of_entry(text, names, id);
         let kind = match definition {
             Some(_) if !attributes.is_naked => ItemKind::Function,
-            _ if names.entry(id).traits.is_function => ItemKind::ForeignFunction,
-            _ if names.entry(id).traits.is_const => ItemKind::Constant,
+            _ if names.entry(id).flags.is_function => ItemKind::ForeignFunction,
+            _ if names.entry(id).flags.is_const => ItemKind::Constant,
             _ => ItemKind::Variable,
         };
         let span = definition.unwrap_or(names.entry(id)).name;
-        let linkage = self.translation.linkage(id, &attributes);
+        let linkage = self.unit.linkage(id, &attributes);
         Some(Item { kind, linkage, location: tracer.locate_name(span) })
     }
 }
 
-impl fmt::Debug for Written {
+impl fmt::Debug for COrigin {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(
-            f,
-            "C at byte {} of {:?}",
-            self.statements[0].keyword.start, self.translation.text.file
-        )
+        write!(f, "C at byte {} of {:?}", self.statements[0].keyword.start, self.unit.text.file)
     }
 }

@@ -16,13 +16,13 @@ mod variables;
 
 use self::conditionals::Conditionals;
 use self::patch::Patch;
-use super::origin::Written;
+use super::origin::COrigin;
 use super::statement::Statement;
 use crate::block::{Asm, Edit, Kind, Promise, TextEdit};
 
 /// The rewriting of one statement.
 struct Rewriter<'a> {
-    written: &'a Written,
+    origin: &'a COrigin,
     asm: &'a Asm,
     statement: &'a Statement,
     text: &'a [u8],
@@ -46,14 +46,14 @@ struct Plan {
 }
 
 /// The changes that make `edits`; `None` if any cannot be made safely.
-pub(super) fn rewrite(written: &Written, edits: &[Edit]) -> Option<Vec<TextEdit>> {
-    let [statement] = &written.statements[..] else { return None };
-    let text = written.translation.text.bytes();
-    let trace = written.translation.tracer.trace(statement.span());
+pub(super) fn rewrite(origin: &COrigin, edits: &[Edit]) -> Option<Vec<TextEdit>> {
+    let [statement] = &origin.statements[..] else { return None };
+    let text = origin.unit.text.bytes();
+    let trace = origin.unit.tracer.trace(statement.span());
     let patch = Patch::new(&trace, text, statement)?;
     let conditionals = Conditionals::within(&patch, statement);
-    let (asm, scratch) = (&written.asm, Vec::new());
-    let mut rewriter = Rewriter { written, asm, statement, text, patch, conditionals, scratch };
+    let (asm, scratch) = (&origin.asm, Vec::new());
+    let mut rewriter = Rewriter { origin, asm, statement, text, patch, conditionals, scratch };
     let mut plan = Plan::default();
     for (index, edit) in edits.iter().enumerate() {
         if !edits[..index].contains(edit) {

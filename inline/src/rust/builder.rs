@@ -1,4 +1,4 @@
-//! Makes the block that a site is in one configuration.
+//! Builds the block of one asm call, in one configuration.
 
 use std::sync::{Arc, OnceLock};
 
@@ -13,10 +13,10 @@ use super::limits::{
 };
 use super::macros::Fuel;
 use super::origin::{ArgumentSource, OperandSource, RustOrigin, Symbols};
-use super::template::Evaluator;
+use super::template::TemplateExpander;
 use super::text::Text;
 use super::types::{Environment, Resolver, bare};
-use super::walk::{Site, Survey};
+use super::walk::{AsmCall, CrateIndex};
 use crate::block::{
     Asm, Constant, Direction, Kind, Language, Operand, OperandKind, Promise, Settings, Template,
     Value,
@@ -33,21 +33,21 @@ const OPTIONS: [Promise; 6] = [
 
 /// Makes the blocks of one crate.
 pub(super) struct Builder<'a, 's> {
-    pub(super) survey: Survey<'a>,
+    pub(super) krate: CrateIndex<'a>,
     solver: &'s Solver<'a>,
     symbols: Arc<Symbols>,
     settings: FxHashSet<Arc<Settings>>,
     /// What the crate's templates have expanded to, beyond what is free.
     tokens_spent: usize,
     /// The sites that have been charged for. One that ran into the limit has the reason.
-    charged: FxHashMap<*const Site, Option<String>>,
+    charged: FxHashMap<*const AsmCall, Option<String>>,
 }
 
 impl<'a, 's> Builder<'a, 's> {
-    pub(super) fn new(mut survey: Survey<'a>, solver: &'s Solver<'a>) -> Self {
-        let symbols = Arc::new(std::mem::take(&mut survey.symbols));
+    pub(super) fn new(mut krate: CrateIndex<'a>, solver: &'s Solver<'a>) -> Self {
+        let symbols = Arc::new(std::mem::take(&mut krate.symbols));
         Self {
-            survey,
+            krate,
             solver,
             symbols,
             settings: FxHashSet::default(),
@@ -59,16 +59,16 @@ impl<'a, 's> Builder<'a, 's> {
     /// The block, or why there is none. `facts` gets each condition that shaped it, as it turned out.
     pub(super) fn build(
         &mut self,
-        site: &Site,
+        site: &AsmCall,
         build: &Configuration,
         facts: &mut Vec<Condition>,
     ) -> Result<RustOrigin, String> {
         let solver = self.solver;
         let mut holds = |condition: &Condition| {
-            let news = condition.given(&site.context.condition);
-            let holds = solver.holds(&news, build);
-            if news != Condition::ALWAYS {
-                facts.push(if holds { news } else { news.not() });
+            let extra = condition.given(&site.context.condition);
+            let holds = solver.holds(&extra, build);
+            if extra != Condition::ALWAYS {
+                facts.push(if holds { extra } else { extra.not() });
             }
             holds
         };
@@ -78,7 +78,7 @@ impl<'a, 's> Builder<'a, 's> {
         let is_template = |it: &&arguments::Argument| matches!(it.kind, ArgumentKind::Template(_));
         let text = self.template(site, &arguments, &mut holds)?;
 
-        let extent = |span| self.survey.sources.extent(span);
+        let extent = |span| self.krate.sources.extent(span);
         let close = site
             .written
             .with_bytes(site.written.bytes.end.saturating_sub(1)..site.written.bytes.end);
@@ -146,31 +146,31 @@ impl<'a, 's> Builder<'a, 's> {
             call: site.context.call.clone(),
             function: site.context.function.first_site,
             is_in_exported_macro: self
-                .survey
+                .krate
                 .exported
                 .iter()
                 .any(|body| body.contains(&site.written)),
             has_hidden_template: hidden.iter().any(is_template),
             has_hidden_operand: !hidden.iter().all(is_template),
-            runs: text.runs,
+            segments: text.segments,
             last_template,
             operands: sources,
             clobber_abis,
             promises,
             symbols: self.symbols.clone(),
-            agreement: OnceLock::new(),
+            shared: OnceLock::new(),
         })
     }
 
     /// The template strings, joined by newlines.
     fn template(
         &mut self,
-        site: &Site,
+        site: &AsmCall,
         arguments: &[&arguments::Argument],
         holds: &mut dyn FnMut(&Condition) -> bool,
     ) -> Result<Text, String> {
         // A site is built for many configurations, and charged for the first.
-        let share = MAX_CRATE_TOKENS + self.survey.sources.bytes() * TOKENS_PER_SOURCE_BYTE;
+        let share = MAX_CRATE_TOKENS + self.krate.sources.bytes() * TOKENS_PER_SOURCE_BYTE;
         let allowed = match self.charged.get(&std::ptr::from_ref(site)) {
             Some(Some(why)) => return Err(why.clone()),
             Some(None) => MAX_EXPANSION_TOKENS,
@@ -179,8 +179,8 @@ impl<'a, 's> Builder<'a, 's> {
                 .clamp(FREE_TEMPLATE_TOKENS, MAX_EXPANSION_TOKENS),
         };
         let mut fuel = Fuel(allowed);
-        let mut evaluator = Evaluator {
-            survey: &mut self.survey,
+        let mut expander = TemplateExpander {
+            krate: &mut self.krate,
             site,
             holds,
             fuel: &mut fuel,
@@ -193,9 +193,9 @@ impl<'a, 's> Builder<'a, 's> {
         });
         let outcome = templates.enumerate().try_for_each(|(index, template)| {
             text.value.extend((index > 0).then_some('\n'));
-            evaluator.append(template, &mut text)
+            expander.append(template, &mut text)
         });
-        let is_too_deep = evaluator.is_too_deep;
+        let is_too_deep = expander.is_too_deep;
         let spent = allowed - fuel.0;
         let runaway = outcome.clone().err().filter(|_| fuel.0 == 0 || is_too_deep);
         if runaway.is_some() || !self.charged.contains_key(&std::ptr::from_ref(site)) {
@@ -212,9 +212,8 @@ impl<'a, 's> Builder<'a, 's> {
         build: &Configuration,
     ) -> Operand {
         let holds = |condition: &Condition| self.solver.holds(condition, build);
-        let resolver = || {
-            Resolver::new(&self.survey.items, &self.survey.scopes, &holds, &build.platform.triple)
-        };
+        let resolver =
+            || Resolver::new(&self.krate.items, &self.krate.scopes, &holds, &build.platform.triple);
         let ty = |expression| resolver().ty(&names.of_value(expression));
         let value = |expression| {
             let fits = |value: &i128| (i64::MIN.into()..=u64::MAX.into()).contains(value);
@@ -260,7 +259,7 @@ impl<'a, 's> Builder<'a, 's> {
 
     fn settings(
         &mut self,
-        site: &Site,
+        site: &AsmCall,
         build: &Configuration,
         is_att_syntax: bool,
     ) -> Arc<Settings> {
@@ -270,7 +269,7 @@ impl<'a, 's> Builder<'a, 's> {
         settings.thumb =
             assembly.has_thumb && site.context.function.is_thumb.unwrap_or(settings.thumb);
         settings.features = build.features().map(str::to_owned).collect();
-        settings.include_folders = self.survey.options.folder.iter().cloned().collect();
+        settings.include_folders = self.krate.options.folder.iter().cloned().collect();
         let shared = self.settings.get(&settings).cloned().unwrap_or_else(|| Arc::new(settings));
         self.settings.insert(shared.clone());
         shared

@@ -13,15 +13,15 @@ use super::tokens::{is_punct, is_word};
 use matcher::{Binding, Bindings};
 pub(super) use paste::join_names;
 pub(super) use select::branches;
-pub(super) use table::{Definition, Glance, MacroTable, Moment};
+pub(super) use table::{Definition, Generation, MacroTable, Mentions};
 
 const PLACEHOLDER: &str = "__macro_argument_";
 
 /// A piece of a rule's pattern or body.
 #[derive(Debug)]
-enum Piece {
+enum TokenPattern {
     Token(TokenTree),
-    Group(Group, Vec<Piece>),
+    Group(Group, Vec<TokenPattern>),
     /// `$name`, or in a pattern `$name:kind`.
     Variable {
         dollar: TokenTree,
@@ -30,7 +30,7 @@ enum Piece {
     },
     /// `$( pieces ) separator operator`
     Repeat {
-        pieces: Vec<Piece>,
+        pieces: Vec<TokenPattern>,
         separator: Vec<TokenTree>,
         operator: char,
     },
@@ -38,8 +38,8 @@ enum Piece {
 
 #[derive(Debug)]
 struct Rule {
-    pattern: Vec<Piece>,
-    body: Vec<Piece>,
+    pattern: Vec<TokenPattern>,
+    body: Vec<TokenPattern>,
 }
 
 /// The rules of one macro.
@@ -66,8 +66,8 @@ impl Rules {
         let tokens: Vec<_> = tokens.into_iter().collect();
         let rules = tokens.split(|token| is_punct(token, ';')).filter_map(|rule| match rule {
             [TokenTree::Group(pattern), _, _, TokenTree::Group(body)] => Some(Rule {
-                pattern: parse_pieces(pattern.stream(), true),
-                body: parse_pieces(body.stream(), false),
+                pattern: parse_patterns(pattern.stream(), true),
+                body: parse_patterns(body.stream(), false),
             }),
             _ => None,
         });
@@ -93,9 +93,9 @@ impl Rules {
         };
         let chosen = choose.parse2(arguments.clone()).ok().flatten();
         let (rule, bindings) = chosen.ok_or("none of its rules matches the call")?;
-        let mut writer = Writer { bindings: &bindings, indices: Vec::new(), fuel };
-        writer.fuel.spend(1)?;
-        let expansion = writer.write(&rule.body)?;
+        let mut transcriber = Transcriber { bindings: &bindings, indices: Vec::new(), fuel };
+        transcriber.fuel.spend(1)?;
+        let expansion = transcriber.write(&rule.body)?;
         check_nesting(&expansion).map_err(|error| error.to_string())?;
         Ok(expansion)
     }
@@ -106,17 +106,17 @@ impl Rules {
     }
 }
 
-fn parse_pieces(tokens: TokenStream, is_pattern: bool) -> Vec<Piece> {
+fn parse_patterns(tokens: TokenStream, is_pattern: bool) -> Vec<TokenPattern> {
     let tokens: Vec<_> = tokens.into_iter().collect();
     let mut pieces = Vec::new();
     let mut rest = tokens.as_slice();
     while let [first, after @ ..] = rest {
         let (piece, length) = match (first, after) {
             (TokenTree::Group(group), _) => {
-                (Piece::Group(group.clone(), parse_pieces(group.stream(), is_pattern)), 1)
+                (TokenPattern::Group(group.clone(), parse_patterns(group.stream(), is_pattern)), 1)
             }
-            _ if !is_punct(first, '$') => (Piece::Token(first.clone()), 1),
-            (_, [name, ..]) if is_word(name, "crate") => (Piece::Token(name.clone()), 2),
+            _ if !is_punct(first, '$') => (TokenPattern::Token(first.clone()), 1),
+            (_, [name, ..]) if is_word(name, "crate") => (TokenPattern::Token(name.clone()), 2),
             (_, [TokenTree::Ident(name), more @ ..]) => {
                 let kind = match more {
                     [colon, TokenTree::Ident(kind), ..] if is_pattern && is_punct(colon, ':') => {
@@ -125,19 +125,19 @@ fn parse_pieces(tokens: TokenStream, is_pattern: bool) -> Vec<Piece> {
                     _ => None,
                 };
                 let length = if kind.is_some() { 4 } else { 2 };
-                (Piece::Variable { dollar: first.clone(), name: name.clone(), kind }, length)
+                (TokenPattern::Variable { dollar: first.clone(), name: name.clone(), kind }, length)
             }
             (_, [TokenTree::Group(group), more @ ..])
                 if group.delimiter() == Delimiter::Parenthesis
                     && let Some((separator, operator)) = repetition_suffix(more) =>
             {
-                let pieces = parse_pieces(group.stream(), is_pattern);
+                let pieces = parse_patterns(group.stream(), is_pattern);
                 (
-                    Piece::Repeat { pieces, separator: separator.to_vec(), operator },
+                    TokenPattern::Repeat { pieces, separator: separator.to_vec(), operator },
                     3 + separator.len(),
                 )
             }
-            _ => (Piece::Token(first.clone()), 1),
+            _ => (TokenPattern::Token(first.clone()), 1),
         };
         pieces.push(piece);
         rest = &rest[length..];
@@ -187,39 +187,43 @@ pub(super) fn is_placeholder(token: &TokenTree) -> bool {
     matches!(token, TokenTree::Ident(name) if name.to_string().starts_with(PLACEHOLDER))
 }
 
-fn with_placeholders(pieces: &[Piece]) -> TokenStream {
+fn with_placeholders(pieces: &[TokenPattern]) -> TokenStream {
     let mut tokens = TokenStream::new();
     for piece in pieces {
         match piece {
-            Piece::Token(token) => tokens.extend([token.clone()]),
-            Piece::Group(group, inner) => tokens.extend([regroup(group, with_placeholders(inner))]),
-            Piece::Variable { name, .. } => {
+            TokenPattern::Token(token) => tokens.extend([token.clone()]),
+            TokenPattern::Group(group, inner) => {
+                tokens.extend([regroup(group, with_placeholders(inner))])
+            }
+            TokenPattern::Variable { name, .. } => {
                 let placeholder = format!("{PLACEHOLDER}{}", syn::ext::IdentExt::unraw(name));
                 tokens.extend([TokenTree::from(Ident::new(&placeholder, name.span()))]);
             }
-            Piece::Repeat { pieces, .. } => tokens.extend(with_placeholders(pieces)),
+            TokenPattern::Repeat { pieces, .. } => tokens.extend(with_placeholders(pieces)),
         }
     }
     tokens
 }
 
 /// Writes a rule's body.
-struct Writer<'a> {
+struct Transcriber<'a> {
     bindings: &'a Bindings,
     /// The round that each repetition around the current piece is in.
     indices: Vec<usize>,
     fuel: &'a mut Fuel,
 }
 
-impl<'a> Writer<'a> {
-    fn write(&mut self, pieces: &[Piece]) -> Result<TokenStream, String> {
+impl<'a> Transcriber<'a> {
+    fn write(&mut self, pieces: &[TokenPattern]) -> Result<TokenStream, String> {
         let mut tokens = TokenStream::new();
         for piece in pieces {
             self.fuel.spend(1)?;
             match piece {
-                Piece::Token(token) => tokens.extend([token.clone()]),
-                Piece::Group(group, inner) => tokens.extend([regroup(group, self.write(inner)?)]),
-                Piece::Variable { dollar, name, .. } => match self.binding(name) {
+                TokenPattern::Token(token) => tokens.extend([token.clone()]),
+                TokenPattern::Group(group, inner) => {
+                    tokens.extend([regroup(group, self.write(inner)?)])
+                }
+                TokenPattern::Variable { dollar, name, .. } => match self.binding(name) {
                     Some(Binding::Fragment { tokens: fragment, size }) => {
                         self.fuel.spend(*size)?;
                         tokens.extend(fragment.iter().cloned());
@@ -230,7 +234,7 @@ impl<'a> Writer<'a> {
                     // It belongs to a macro that this one defines.
                     None => tokens.extend([dollar.clone(), name.clone().into()]),
                 },
-                Piece::Repeat { pieces, separator, .. } => {
+                TokenPattern::Repeat { pieces, separator, .. } => {
                     for round in 0..self.rounds(pieces).ok_or("a repetition has no variable")? {
                         tokens.extend(separator.iter().filter(|_| round > 0).cloned());
                         self.indices.push(round);
@@ -252,11 +256,13 @@ impl<'a> Writer<'a> {
         Some(binding)
     }
 
-    fn rounds(&self, pieces: &[Piece]) -> Option<usize> {
+    fn rounds(&self, pieces: &[TokenPattern]) -> Option<usize> {
         pieces.iter().find_map(|piece| match piece {
-            Piece::Token(_) => None,
-            Piece::Group(_, pieces) | Piece::Repeat { pieces, .. } => self.rounds(pieces),
-            Piece::Variable { name, .. } => match self.binding(name)? {
+            TokenPattern::Token(_) => None,
+            TokenPattern::Group(_, pieces) | TokenPattern::Repeat { pieces, .. } => {
+                self.rounds(pieces)
+            }
+            TokenPattern::Variable { name, .. } => match self.binding(name)? {
                 Binding::Rounds(rounds) => Some(rounds.len()),
                 Binding::Fragment { .. } => None,
             },

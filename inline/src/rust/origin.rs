@@ -5,8 +5,8 @@ use std::sync::{Arc, OnceLock};
 
 use rustc_hash::FxHashMap;
 
-use super::source::{Call, Extent};
-use super::text::{Run, Spelling};
+use super::source::{Expansion, Extent};
+use super::text::{Segment, Spelling};
 use crate::block::{
     Asm, Edit, Item, ItemKind, Linkage, Location, Origin, Place, Promise, TextEdit,
 };
@@ -41,7 +41,7 @@ pub(super) struct OperandSource {
 
 /// What all the blocks made from one piece of source have in common.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Agreement {
+pub(super) struct SharedParts {
     pub(super) same_operands: bool,
     pub(super) same_template: bool,
 }
@@ -52,7 +52,7 @@ pub(super) struct RustOrigin {
     pub(super) name: Extent,
     /// The arguments with their brackets.
     pub(super) written: Extent,
-    pub(super) call: Option<Arc<Call>>,
+    pub(super) call: Option<Arc<Expansion>>,
     pub(super) function: usize,
     /// Whether other crates can expand it, with arguments that we never see.
     pub(super) is_in_exported_macro: bool,
@@ -60,31 +60,34 @@ pub(super) struct RustOrigin {
     pub(super) has_hidden_template: bool,
     /// Whether a `cfg` leaves out one of its other arguments.
     pub(super) has_hidden_operand: bool,
-    pub(super) runs: Vec<Run>,
+    pub(super) segments: Vec<Segment>,
     pub(super) last_template: Option<ArgumentSource>,
     pub(super) operands: Vec<OperandSource>,
     pub(super) clobber_abis: Vec<Extent>,
     pub(super) promises: Vec<(Promise, Extent)>,
     pub(super) symbols: Arc<Symbols>,
     /// Set once all the crate's blocks are known.
-    pub(super) agreement: OnceLock<Agreement>,
+    pub(super) shared: OnceLock<SharedParts>,
 }
 
 impl RustOrigin {
     /// The first and last runs that hold these bytes of the template.
-    pub(super) fn runs_of(&self, bytes: &Range<usize>) -> Option<(&Run, &Run)> {
-        let first = self.runs.partition_point(|run| run.bytes.end <= bytes.start);
-        let last = self.runs.partition_point(|run| run.bytes.start < bytes.end).max(first + 1) - 1;
+    pub(super) fn segments_of(&self, bytes: &Range<usize>) -> Option<(&Segment, &Segment)> {
+        let first = self.segments.partition_point(|segment| segment.bytes.end <= bytes.start);
+        let last =
+            self.segments.partition_point(|segment| segment.bytes.start < bytes.end).max(first + 1)
+                - 1;
         Some((
-            self.runs.get(first).or(self.runs.last())?,
-            self.runs.get(last).or(self.runs.last())?,
+            self.segments.get(first).or(self.segments.last())?,
+            self.segments.get(last).or(self.segments.last())?,
         ))
     }
 
     fn locate_text(&self, bytes: &Range<usize>) -> Option<Location> {
-        let (first, last) = self.runs_of(bytes)?;
-        let offset = |run: &Run, at: usize| {
-            run.source.bytes.start + at.clamp(run.bytes.start, run.bytes.end) - run.bytes.start
+        let (first, last) = self.segments_of(bytes)?;
+        let offset = |segment: &Segment, at: usize| {
+            segment.source.bytes.start + at.clamp(segment.bytes.start, segment.bytes.end)
+                - segment.bytes.start
         };
         let start = match first.spelling {
             Spelling::Other => first.source.bytes.start,
@@ -92,18 +95,21 @@ impl RustOrigin {
         };
         // Text that a macro assembles from far apart is shown where it starts.
         let holder = first.call.as_ref().map_or(&self.written, |call| &call.definition);
-        let is_together = |run: &&Run| {
-            first.whole.contains(&run.whole)
+        let is_together = |segment: &&Segment| {
+            first.whole.contains(&segment.whole)
                 || (holder.contains(&first.source)
-                    && holder.contains(&run.source)
-                    && start <= run.source.bytes.start)
+                    && holder.contains(&segment.source)
+                    && start <= segment.source.bytes.start)
         };
         let last = Some(last).filter(is_together).unwrap_or(first);
         let end = match last.spelling {
             Spelling::Other => last.source.bytes.end,
             _ => offset(last, bytes.end),
         };
-        Some(Call::locate(first.call.as_deref(), &first.source.with_bytes(start..end.max(start))))
+        Some(Expansion::locate(
+            first.call.as_deref(),
+            &first.source.with_bytes(start..end.max(start)),
+        ))
     }
 
     /// From the first token of `first` to the last of `last`, if all that is in the call.
@@ -143,7 +149,7 @@ impl Origin for RustOrigin {
                 .map(|(_, extent)| extent.clone()),
             _ => None,
         };
-        Call::locate(self.call.as_deref(), extent.as_ref().unwrap_or(&self.name))
+        Expansion::locate(self.call.as_deref(), extent.as_ref().unwrap_or(&self.name))
     }
 
     fn function(&self) -> Option<usize> {

@@ -8,13 +8,13 @@ use std::ops::Range;
 use asmlens_targets::effects;
 use proc_macro2::{TokenStream, TokenTree};
 
-use super::origin::{Agreement, OperandSource, RustOrigin};
+use super::origin::{OperandSource, RustOrigin, SharedParts};
 use super::source::Extent;
 use super::text::Spelling;
 use crate::block::{Direction, Edit, Kind, OperandKind, Promise, RegisterSpec, TextEdit};
 
 pub(super) fn rewrite(origin: &RustOrigin, edits: &[Edit]) -> Option<Vec<TextEdit>> {
-    let Agreement { same_operands, same_template } = *origin.agreement.get()?;
+    let SharedParts { same_operands, same_template } = *origin.shared.get()?;
     let mut editor =
         Editor { origin, call: List::new(origin.written.clone())?, changes: Vec::new() };
     let (mut added, mut removed) = (Vec::new(), Vec::new());
@@ -277,15 +277,15 @@ impl Editor<'_> {
     }
 
     fn replace_text(&mut self, range: &Range<usize>, text: &str) -> Option<()> {
-        let (run, _) = self.origin.runs_of(range)?;
-        let is_inside = run.bytes.start <= range.start && range.end <= run.bytes.end;
-        let text = match run.spelling {
-            _ if !is_inside || !self.call.extent.contains(&run.source) => return None,
+        let (segment, _) = self.origin.segments_of(range)?;
+        let is_inside = segment.bytes.start <= range.start && range.end <= segment.bytes.end;
+        let text = match segment.spelling {
+            _ if !is_inside || !self.call.extent.contains(&segment.source) => return None,
             Spelling::Quoted => text.escape_debug().to_string().replace("\\'", "'"),
             Spelling::Raw if !text.contains(['"', '\n']) => text.to_owned(),
             _ => return None,
         };
-        let start = run.source.bytes.start + range.start - run.bytes.start;
+        let start = segment.source.bytes.start + range.start - segment.bytes.start;
         self.replace(start..start + range.len(), text);
         Some(())
     }

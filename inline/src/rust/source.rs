@@ -59,15 +59,15 @@ impl Extent {
 
 /// A macro call that is being expanded.
 #[derive(Debug)]
-pub(super) struct Call {
+pub(super) struct Expansion {
     pub(super) name: Extent,
     pub(super) definition: Extent,
-    pub(super) outer: Option<Arc<Call>>,
+    pub(super) outer: Option<Arc<Expansion>>,
     /// How many calls lead here, this one included.
     pub(super) depth: usize,
 }
 
-impl Call {
+impl Expansion {
     pub(super) fn new(name: Extent, definition: Extent, outer: Option<Arc<Self>>) -> Arc<Self> {
         let depth = outer.as_ref().map_or(0, |outer| outer.depth) + 1;
         Arc::new(Self { name, definition, outer, depth })

@@ -11,23 +11,23 @@ use syn::{Expr, Lit};
 use super::cfg::Condition;
 use super::limits::{BYTES_PER_TOKEN, MAX_MACRO_DEPTH, check_nesting};
 use super::macros::{self, Fuel};
-use super::source::{Call, Extent};
+use super::source::{Expansion, Extent};
 use super::text::{Spelling, Text};
 use super::tokens::{flatten, is_punct};
 use super::types::bare;
-use super::walk::{Site, Survey};
+use super::walk::{AsmCall, CrateIndex};
 
 /// Writes the text of one site's templates.
-pub(super) struct Evaluator<'e, 'a> {
-    pub(super) survey: &'e mut Survey<'a>,
-    pub(super) site: &'e Site,
+pub(super) struct TemplateExpander<'e, 'a> {
+    pub(super) krate: &'e mut CrateIndex<'a>,
+    pub(super) site: &'e AsmCall,
     pub(super) holds: &'e mut dyn FnMut(&Condition) -> bool,
     pub(super) fuel: &'e mut Fuel,
     /// Set when macros nest past the limit.
     pub(super) is_too_deep: bool,
 }
 
-impl Evaluator<'_, '_> {
+impl TemplateExpander<'_, '_> {
     pub(super) fn append(&mut self, template: &Expr, text: &mut Text) -> Result<(), String> {
         self.expression(template, &self.site.context.call, 0, text)
     }
@@ -35,7 +35,7 @@ impl Evaluator<'_, '_> {
     fn expression(
         &mut self,
         expression: &Expr,
-        call: &Option<Arc<Call>>,
+        call: &Option<Arc<Expansion>>,
         depth: usize,
         text: &mut Text,
     ) -> Result<(), String> {
@@ -44,7 +44,7 @@ impl Evaluator<'_, '_> {
             Expr::Unary(syn::ExprUnary { op: syn::UnOp::Neg(minus), expr, .. })
                 if let Expr::Lit(number) = bare(expr) =>
             {
-                text.push("-", &self.survey.sources.extent(minus.span), Spelling::Other, call);
+                text.push("-", &self.krate.sources.extent(minus.span), Spelling::Other, call);
                 self.literal(&number.lit, call, text)?;
             }
             Expr::Macro(inner) => self.call(&inner.mac, call, depth + 1, text)?,
@@ -59,10 +59,10 @@ impl Evaluator<'_, '_> {
     fn literal(
         &mut self,
         literal: &Lit,
-        call: &Option<Arc<Call>>,
+        call: &Option<Arc<Expansion>>,
         text: &mut Text,
     ) -> Result<(), String> {
-        let extent = self.survey.sources.extent(literal.span());
+        let extent = self.krate.sources.extent(literal.span());
         self.fuel.spend(extent.bytes.len() / BYTES_PER_TOKEN)?;
         let value = match literal {
             Lit::Str(_) => {
@@ -82,7 +82,7 @@ impl Evaluator<'_, '_> {
     fn call(
         &mut self,
         inner: &syn::Macro,
-        call: &Option<Arc<Call>>,
+        call: &Option<Arc<Expansion>>,
         depth: usize,
         text: &mut Text,
     ) -> Result<(), String> {
@@ -92,18 +92,18 @@ impl Evaluator<'_, '_> {
             self.is_too_deep = true;
             return Err(fail(&format!("macros nest deeper than the limit of {MAX_MACRO_DEPTH}")));
         }
-        let Survey { macros, scopes, sources, .. } = &*self.survey;
+        let CrateIndex { macros, scopes, sources, .. } = &*self.krate;
         let span =
             inner.path.segments.last().map_or(inner.bang_token.span, |last| last.ident.span());
         let extent = sources.extent(span);
-        let candidates = macros.candidates(&name, self.site.moment, scopes);
+        let candidates = macros.candidates(&name, self.site.generation, scopes);
         if let Some(definition) =
             candidates.iter().find(|definition| (self.holds)(&definition.condition))
         {
             definition.is_used.set(true);
             let tokens =
                 definition.rules.expand(&inner.tokens, self.fuel).map_err(|why| fail(&why))?;
-            let call = Some(Call::new(extent, definition.extent.clone(), call.clone()));
+            let call = Some(Expansion::new(extent, definition.extent.clone(), call.clone()));
             return self.list(tokens, &call, depth, text);
         }
         let builtin = macros.original(&name, scopes).last;
@@ -118,7 +118,7 @@ impl Evaluator<'_, '_> {
                     .and_then(|call| call.chain().last())
                     .map_or(&extent, |call| &call.name);
                 let path = from.file.path.parent().unwrap_or(Path::new("")).join(path.value);
-                let file = self.survey.sources.load(&path);
+                let file = self.krate.sources.load(&path);
                 let file = file.map_err(|error| fail(&format!("{}: {error}", path.display())))?;
                 self.fuel.spend(file.text.len() / BYTES_PER_TOKEN).map_err(|why| fail(&why))?;
                 let whole = Extent { bytes: 0..file.text.len(), file };
@@ -137,7 +137,7 @@ impl Evaluator<'_, '_> {
                 let variable =
                     syn::parse2::<syn::LitStr>(inner.tokens.clone()).map(|name| name.value());
                 let value =
-                    variable.ok().and_then(|name| self.survey.options.environment.get(&name));
+                    variable.ok().and_then(|name| self.krate.options.environment.get(&name));
                 let value =
                     value.ok_or_else(|| fail("the variable is only known during the build"))?;
                 text.push(value, &extent, Spelling::Other, call);
@@ -163,7 +163,7 @@ impl Evaluator<'_, '_> {
     fn list(
         &mut self,
         tokens: TokenStream,
-        call: &Option<Arc<Call>>,
+        call: &Option<Arc<Expansion>>,
         depth: usize,
         text: &mut Text,
     ) -> Result<(), String> {
@@ -180,13 +180,13 @@ impl Evaluator<'_, '_> {
     fn stringify(
         &mut self,
         tokens: TokenStream,
-        call: &Option<Arc<Call>>,
+        call: &Option<Arc<Expansion>>,
         text: &mut Text,
     ) -> Result<(), String> {
         let mut previous: Option<Extent> = None;
         for token in flatten(tokens) {
             self.fuel.spend(1)?;
-            let extent = self.survey.sources.extent(token.span());
+            let extent = self.krate.sources.extent(token.span());
             let is_apart =
                 previous.is_some_and(|previous| previous.bytes.end != extent.bytes.start);
             if is_apart && ![',', '.', ';'].into_iter().any(|tight| is_punct(&token, tight)) {
@@ -200,14 +200,14 @@ impl Evaluator<'_, '_> {
                 };
                 text.push(
                     open,
-                    &self.survey.sources.extent(group.span_open()),
+                    &self.krate.sources.extent(group.span_open()),
                     Spelling::Other,
                     call,
                 );
                 self.stringify(group.stream(), call, text)?;
                 text.push(
                     close,
-                    &self.survey.sources.extent(group.span_close()),
+                    &self.krate.sources.extent(group.span_close()),
                     Spelling::Other,
                     call,
                 );

@@ -3,21 +3,21 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::source::{Call, Extent};
+use super::source::{Expansion, Extent};
 
 /// A stretch of text with one origin.
 #[derive(Clone, Debug)]
-pub(super) struct Run {
+pub(super) struct Segment {
     /// Its bytes in the text.
     pub(super) bytes: Range<usize>,
     pub(super) source: Extent,
     pub(super) spelling: Spelling,
     /// The string literal, token or file that it is part of.
     pub(super) whole: Extent,
-    pub(super) call: Option<Arc<Call>>,
+    pub(super) call: Option<Arc<Expansion>>,
 }
 
-/// How a [`Run`] is written.
+/// How a [`Segment`] is written.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Spelling {
     /// Byte for byte, in a string with escapes.
@@ -32,7 +32,7 @@ pub(super) enum Spelling {
 #[derive(Debug, Default)]
 pub(super) struct Text {
     pub(super) value: String,
-    pub(super) runs: Vec<Run>,
+    pub(super) segments: Vec<Segment>,
 }
 
 impl Text {
@@ -42,7 +42,7 @@ impl Text {
         text: &str,
         source: &Extent,
         spelling: Spelling,
-        call: &Option<Arc<Call>>,
+        call: &Option<Arc<Expansion>>,
     ) {
         self.push_part(text, source, 0..source.bytes.len(), spelling, call);
     }
@@ -53,19 +53,25 @@ impl Text {
         whole: &Extent,
         part: Range<usize>,
         spelling: Spelling,
-        call: &Option<Arc<Call>>,
+        call: &Option<Arc<Expansion>>,
     ) {
         if text.is_empty() {
             return;
         }
         let bytes = self.value.len()..self.value.len() + text.len();
         let source = whole.with_bytes(whole.bytes.start + part.start..whole.bytes.start + part.end);
-        self.runs.push(Run { bytes, source, spelling, whole: whole.clone(), call: call.clone() });
+        self.segments.push(Segment {
+            bytes,
+            source,
+            spelling,
+            whole: whole.clone(),
+            call: call.clone(),
+        });
         self.value.push_str(text);
     }
 
     /// Adds the value of the string literal at `literal`, which the lexer has found well formed.
-    pub(super) fn push_string(&mut self, literal: &Extent, call: &Option<Arc<Call>>) {
+    pub(super) fn push_string(&mut self, literal: &Extent, call: &Option<Arc<Expansion>>) {
         let written = literal.text();
         let (Some(open), Some(end)) = (written.find('"'), written.rfind('"')) else { return };
         let spelling = if open == 0 { Spelling::Quoted } else { Spelling::Raw };

@@ -1,6 +1,6 @@
 //! The types and values of operands, as far as the source shows them.
 //!
-//! While the crate is read, each type and expression is boiled down to a [`Shape`]. Its names are
+//! While the crate is read, each type and expression is reduced to a [`TypeExpr`]. Its names are
 //! looked up later, by a [`Resolver`], when every item and the configuration are known.
 
 mod constant;
@@ -19,47 +19,47 @@ pub(super) use resolve::Resolver;
 /// Variables that are looked through for a name. One declared further back has an unknown type.
 const MAX_LOCALS: usize = 512;
 
-/// A recipe for a type.
+/// A type whose names are not resolved yet.
 #[derive(Clone, Debug, Default)]
-pub(super) enum Shape {
+pub(super) enum TypeExpr {
     #[default]
     Unknown,
     /// The type with this name.
     Named(Name),
-    Pointer(Rc<Shape>),
+    Pointer(Rc<TypeExpr>),
     Function,
-    MaybeUninit(Rc<Shape>),
+    MaybeUninit(Rc<TypeExpr>),
     /// An array or slice.
-    Sequence(Rc<Shape>),
-    Tuple(Rc<[Shape]>),
+    Sequence(Rc<TypeExpr>),
+    Tuple(Rc<[TypeExpr]>),
     /// The type of the constant, static or function with this name.
     Item(Name),
     /// What the function with this name returns.
     Returned(Name),
     Variable(Rc<Local>),
-    Field(Rc<Shape>, Rc<str>),
+    Field(Rc<TypeExpr>, Rc<str>),
     /// What a method returns.
-    Method(Rc<Shape>, Rc<str>),
+    Method(Rc<TypeExpr>, Rc<str>),
     /// What is pointed to.
-    Pointee(Rc<Shape>),
-    Element(Rc<Shape>),
+    Pointee(Rc<TypeExpr>),
+    Element(Rc<TypeExpr>),
     /// The result of arithmetic: the type of whichever operand shows one.
-    Arithmetic(Rc<[Shape; 2]>),
+    Arithmetic(Rc<[TypeExpr; 2]>),
 }
 
 /// What an item in the namespace of types is.
 #[derive(Debug)]
 pub(super) enum TypeItem {
-    Alias(Shape),
-    Record(Vec<(String, Shape)>),
+    Alias(TypeExpr),
+    Record(Vec<(String, TypeExpr)>),
 }
 
 /// What an item in the namespace of values is.
 pub(super) enum ValueItem {
-    Constant(Shape, Box<Expr>),
-    Static(Shape),
+    Constant(TypeExpr, Box<Expr>),
+    Static(TypeExpr),
     /// With its result.
-    Function(Shape),
+    Function(TypeExpr),
 }
 
 /// The items of a crate.
@@ -74,9 +74,9 @@ pub(super) struct Items {
 pub(super) struct Local {
     name: String,
     condition: Condition,
-    declared: Shape,
+    declared: TypeExpr,
     /// What a later use asks it to be.
-    expected: RefCell<Shape>,
+    expected: RefCell<TypeExpr>,
     /// Whether it is mutable and starts with a value.
     pub(super) can_be_updated: bool,
     previous: Option<Rc<Local>>,
@@ -107,7 +107,7 @@ impl Environment {
     pub(super) fn declare(
         &mut self,
         name: String,
-        declared: Shape,
+        declared: TypeExpr,
         condition: &Condition,
         can_be_updated: bool,
     ) {
@@ -122,7 +122,7 @@ impl Environment {
     pub(super) fn bind<'p>(
         &mut self,
         pattern: &'p Pat,
-        shape: Shape,
+        shape: TypeExpr,
         condition: &Condition,
         has_value: bool,
     ) -> Vec<&'p Pat> {
@@ -137,7 +137,7 @@ impl Environment {
             }
             Pat::Tuple(tuple) if !tuple.elems.iter().any(|part| matches!(part, Pat::Rest(_))) => {
                 let whole = Rc::new(shape);
-                let field = |index: usize| Shape::Field(whole.clone(), index.to_string().into());
+                let field = |index: usize| TypeExpr::Field(whole.clone(), index.to_string().into());
                 let parts = tuple.elems.iter().enumerate();
                 parts
                     .flat_map(|(index, part)| self.bind(part, field(index), condition, has_value))
@@ -154,16 +154,16 @@ impl Environment {
     }
 
     /// Notes that `expression` is used where the written type `shape` is wanted.
-    pub(super) fn expect(&self, expression: &Expr, shape: &Shape) {
+    pub(super) fn expect(&self, expression: &Expr, shape: &TypeExpr) {
         match (bare(expression), shape) {
-            (Expr::Tuple(tuple), Shape::Tuple(shapes)) => {
+            (Expr::Tuple(tuple), TypeExpr::Tuple(shapes)) => {
                 tuple
                     .elems
                     .iter()
                     .zip(shapes.iter())
                     .for_each(|(part, shape)| self.expect(part, shape));
             }
-            (_, Shape::Unknown) => {}
+            (_, TypeExpr::Unknown) => {}
             _ => drop(self.variable(expression).map(|local| local.expected.replace(shape.clone()))),
         }
     }
@@ -172,59 +172,59 @@ impl Environment {
         Name::new(path, self.scope)
     }
 
-    pub(super) fn named(&self, name: &str) -> Shape {
-        Shape::Named(Name { last: name.into(), qualifier: None, scope: self.scope })
+    pub(super) fn named(&self, name: &str) -> TypeExpr {
+        TypeExpr::Named(Name { last: name.into(), qualifier: None, scope: self.scope })
     }
 
-    pub(super) fn of_type(&self, ty: &Type) -> Shape {
+    pub(super) fn of_type(&self, ty: &Type) -> TypeExpr {
         let of = |ty| Rc::new(self.of_type(ty));
         match ty {
-            Type::Array(array) => Shape::Sequence(of(&array.elem)),
-            Type::Slice(slice) => Shape::Sequence(of(&slice.elem)),
-            Type::FnPtr(_) => Shape::Function,
+            Type::Array(array) => TypeExpr::Sequence(of(&array.elem)),
+            Type::Slice(slice) => TypeExpr::Sequence(of(&slice.elem)),
+            Type::FnPtr(_) => TypeExpr::Function,
             Type::Group(inner) => self.of_type(&inner.elem),
             Type::Paren(inner) => self.of_type(&inner.elem),
-            Type::Ptr(pointer) => Shape::Pointer(of(&pointer.elem)),
-            Type::Reference(reference) => Shape::Pointer(of(&reference.elem)),
+            Type::Ptr(pointer) => TypeExpr::Pointer(of(&pointer.elem)),
+            Type::Reference(reference) => TypeExpr::Pointer(of(&reference.elem)),
             Type::Tuple(tuple) => {
-                Shape::Tuple(tuple.elems.iter().map(|ty| self.of_type(ty)).collect())
+                TypeExpr::Tuple(tuple.elems.iter().map(|ty| self.of_type(ty)).collect())
             }
             Type::Path(path) if path.qself.is_none() => {
                 let name = self.name(&path.path);
                 match (&*name.last, first_type_argument(&path.path)) {
-                    ("MaybeUninit", Some(inner)) => Shape::MaybeUninit(of(inner)),
-                    _ => Shape::Named(name),
+                    ("MaybeUninit", Some(inner)) => TypeExpr::MaybeUninit(of(inner)),
+                    _ => TypeExpr::Named(name),
                 }
             }
-            _ => Shape::Unknown,
+            _ => TypeExpr::Unknown,
         }
     }
 
-    pub(super) fn of_result(&self, result: &syn::ReturnType) -> Shape {
+    pub(super) fn of_result(&self, result: &syn::ReturnType) -> TypeExpr {
         match result {
             syn::ReturnType::Type(_, ty) => self.of_type(ty),
-            syn::ReturnType::Default => Shape::Unknown,
+            syn::ReturnType::Default => TypeExpr::Unknown,
         }
     }
 
-    pub(super) fn of_value(&self, expression: &Expr) -> Shape {
+    pub(super) fn of_value(&self, expression: &Expr) -> TypeExpr {
         let of = |expression| Rc::new(self.of_value(expression));
         match bare(expression) {
             Expr::Path(path) if path.qself.is_none() => match self.variable(expression) {
-                Some(local) => Shape::Variable(local),
-                None => Shape::Item(self.name(&path.path)),
+                Some(local) => TypeExpr::Variable(local),
+                None => TypeExpr::Item(self.name(&path.path)),
             },
             Expr::Lit(literal) => match &literal.lit {
                 Lit::Int(number) if !number.suffix().is_empty() => self.named(number.suffix()),
                 Lit::Float(number) if !number.suffix().is_empty() => self.named(number.suffix()),
                 Lit::Byte(_) => self.named("u8"),
-                _ => Shape::Unknown,
+                _ => TypeExpr::Unknown,
             },
             Expr::Cast(cast) => self.of_type(&cast.ty),
-            Expr::Reference(reference) => Shape::Pointer(of(&reference.expr)),
-            Expr::RawAddr(address) => Shape::Pointer(of(&address.expr)),
+            Expr::Reference(reference) => TypeExpr::Pointer(of(&reference.expr)),
+            Expr::RawAddr(address) => TypeExpr::Pointer(of(&address.expr)),
             Expr::Unary(unary) if matches!(unary.op, UnOp::Deref(_)) => {
-                Shape::Pointee(of(&unary.expr))
+                TypeExpr::Pointee(of(&unary.expr))
             }
             Expr::Unary(unary) => self.of_value(&unary.expr),
             Expr::Binary(binary) => match binary.op {
@@ -236,35 +236,37 @@ impl Environment {
                 | BinOp::Rem(_)
                 | BinOp::BitAnd(_)
                 | BinOp::BitOr(_)
-                | BinOp::BitXor(_) => Shape::Arithmetic(Rc::new([
+                | BinOp::BitXor(_) => TypeExpr::Arithmetic(Rc::new([
                     self.of_value(&binary.left),
                     self.of_value(&binary.right),
                 ])),
-                _ => Shape::Unknown,
+                _ => TypeExpr::Unknown,
             },
-            Expr::Field(field) => Shape::Field(of(&field.base), member_name(&field.member).into()),
+            Expr::Field(field) => {
+                TypeExpr::Field(of(&field.base), member_name(&field.member).into())
+            }
             Expr::Index(index) if !matches!(bare(&index.index), Expr::Range(_)) => {
-                Shape::Element(of(&index.expr))
+                TypeExpr::Element(of(&index.expr))
             }
             Expr::MethodCall(call) => {
-                Shape::Method(of(&call.receiver), call.method.to_string().into())
+                TypeExpr::Method(of(&call.receiver), call.method.to_string().into())
             }
             Expr::Call(call) => match bare(&call.func) {
                 Expr::Path(path) if path.qself.is_none() && self.variable(&call.func).is_none() => {
-                    Shape::Returned(self.name(&path.path))
+                    TypeExpr::Returned(self.name(&path.path))
                 }
-                _ => Shape::Unknown,
+                _ => TypeExpr::Unknown,
             },
             Expr::Tuple(tuple) => {
-                Shape::Tuple(tuple.elems.iter().map(|part| self.of_value(part)).collect())
+                TypeExpr::Tuple(tuple.elems.iter().map(|part| self.of_value(part)).collect())
             }
-            Expr::Repeat(array) => Shape::Sequence(of(&array.expr)),
-            Expr::Struct(record) => Shape::Named(self.name(&record.path)),
+            Expr::Repeat(array) => TypeExpr::Sequence(of(&array.expr)),
+            Expr::Struct(record) => TypeExpr::Named(self.name(&record.path)),
             Expr::Unsafe(inner) => match inner.block.stmts.as_slice() {
                 [syn::Stmt::Expr(only, None)] => self.of_value(only),
-                _ => Shape::Unknown,
+                _ => TypeExpr::Unknown,
             },
-            _ => Shape::Unknown,
+            _ => TypeExpr::Unknown,
         }
     }
 }

@@ -15,14 +15,14 @@ use syn::{Expr, Stmt};
 use super::arguments::{Argument, AsmMacro};
 use super::cfg::{Attributes, Condition, Solver};
 use super::limits::MAX_SYNTAX_DEPTH;
-use super::macros::{Definition, MacroTable, Moment};
+use super::macros::{Definition, Generation, MacroTable};
 use super::origin::Symbols;
 use super::scope::{ScopeKind, Scopes};
-use super::source::{Call, Extent, File, Sources};
-use super::types::{Environment, Items, Shape};
+use super::source::{Expansion, Extent, File, Sources};
+use super::types::{Environment, Items, TypeExpr};
 use super::{Error, Options};
 use crate::block::Function;
-use calls::{Budget, Forks, Waiting};
+use calls::{Budget, CfgBranches, DeferredCall};
 use modules::Folders;
 
 /// What surrounds a piece of code.
@@ -30,9 +30,9 @@ use modules::Folders;
 pub(super) struct Context {
     pub(super) condition: Condition,
     pub(super) names: Environment,
-    pub(super) function: Rc<Enclosing>,
+    pub(super) function: Rc<EnclosingFunction>,
     /// The macro call that wrote it.
-    pub(super) call: Option<Arc<Call>>,
+    pub(super) call: Option<Arc<Expansion>>,
     /// Whether it is the body of an exported macro, whose arguments only other crates know.
     pub(super) is_for_other_crates: bool,
     folders: Rc<Folders>,
@@ -40,18 +40,18 @@ pub(super) struct Context {
 
 /// The function around a piece of code.
 #[derive(Default)]
-pub(super) struct Enclosing {
+pub(super) struct EnclosingFunction {
     /// How many sites come before it, which tells it from the other functions that have any.
     pub(super) first_site: usize,
     pub(super) facts: Function,
     pub(super) is_naked: bool,
     /// What `#[instruction_set]` says.
     pub(super) is_thumb: Option<bool>,
-    result: Shape,
+    result: TypeExpr,
 }
 
 /// One call of an asm macro, after the macros around it are expanded.
-pub(super) struct Site {
+pub(super) struct AsmCall {
     pub(super) kind: AsmMacro,
     /// The arguments, or why there are none to be had.
     pub(super) arguments: Result<Vec<Argument>, String>,
@@ -60,11 +60,11 @@ pub(super) struct Site {
     /// The arguments in the source, with their brackets.
     pub(super) written: Extent,
     pub(super) context: Context,
-    pub(super) moment: Moment,
+    pub(super) generation: Generation,
 }
 
 /// What a walk learns of a crate.
-pub(super) struct Survey<'a> {
+pub(super) struct CrateIndex<'a> {
     pub(super) options: &'a Options<'a>,
     pub(super) sources: Sources<'a>,
     pub(super) scopes: Scopes,
@@ -77,15 +77,15 @@ pub(super) struct Survey<'a> {
 }
 
 pub(super) struct Walker<'a, 's> {
-    survey: Survey<'a>,
-    sites: Vec<Site>,
+    krate: CrateIndex<'a>,
+    sites: Vec<AsmCall>,
     solver: &'s Solver<'a>,
     context: Context,
-    waiting: Vec<Waiting>,
+    deferred: Vec<DeferredCall>,
     /// The `#[macro_export]` macros, and where they are defined.
     exported: Vec<(Rc<Definition>, Context)>,
     budget: Budget,
-    forks: Forks,
+    cfg_branches: CfgBranches,
     file_uses: FxHashMap<*const File, usize>,
     /// The expressions whose value the current function returns.
     results: Vec<*const Expr>,
@@ -98,8 +98,8 @@ impl<'a, 's> Walker<'a, 's> {
         options: &'a Options<'a>,
         solver: &'s Solver<'a>,
         root: &std::path::Path,
-    ) -> (Survey<'a>, Vec<Site>) {
-        let survey = Survey {
+    ) -> (CrateIndex<'a>, Vec<AsmCall>) {
+        let krate = CrateIndex {
             options,
             sources: Sources::new(options.read, root),
             scopes: Scopes::new(),
@@ -118,21 +118,21 @@ impl<'a, 's> Walker<'a, 's> {
             folders: Rc::default(),
         };
         let mut walker = Self {
-            survey,
+            krate,
             sites: Vec::new(),
             solver,
             context,
-            waiting: Vec::new(),
+            deferred: Vec::new(),
             exported: Vec::new(),
             budget: Budget::default(),
-            forks: Forks::default(),
+            cfg_branches: CfgBranches::default(),
             file_uses: FxHashMap::default(),
             results: Vec::new(),
             depth: 0,
         };
         walker.root(root);
         walker.finish_calls();
-        (walker.survey, walker.sites)
+        (walker.krate, walker.sites)
     }
 
     /// Runs `walk`, and undoes what it does to the context.
@@ -167,10 +167,10 @@ impl<'a, 's> Walker<'a, 's> {
     }
 
     fn enter(&mut self, kind: ScopeKind) {
-        self.context.names.scope = self.survey.scopes.add(self.context.names.scope, kind);
+        self.context.names.scope = self.krate.scopes.add(self.context.names.scope, kind);
     }
 
-    fn bind(&mut self, pattern: &syn::Pat, shape: Shape, has_value: bool) {
+    fn bind(&mut self, pattern: &syn::Pat, shape: TypeExpr, has_value: bool) {
         let Context { names, condition, .. } = &mut self.context;
         for other in names.bind(pattern, shape, condition, has_value) {
             self.visit_pat(other);
@@ -218,7 +218,9 @@ impl Visit<'_> for Walker<'_, '_> {
 
     fn visit_local(&mut self, local: &syn::Local) {
         self.attributes(&local.attrs);
-        let Some(init) = &local.init else { return self.bind(&local.pat, Shape::Unknown, false) };
+        let Some(init) = &local.init else {
+            return self.bind(&local.pat, TypeExpr::Unknown, false);
+        };
         self.visit_local_init(init);
         let names = &self.context.names;
         if let syn::Pat::Type(typed) = &local.pat {
@@ -229,7 +231,7 @@ impl Visit<'_> for Walker<'_, '_> {
 
     fn visit_pat_ident(&mut self, variable: &syn::PatIdent) {
         let Context { names, condition, .. } = &mut self.context;
-        names.declare(variable.ident.unraw().to_string(), Shape::Unknown, condition, false);
+        names.declare(variable.ident.unraw().to_string(), TypeExpr::Unknown, condition, false);
         visit::visit_pat_ident(self, variable);
     }
 
@@ -245,7 +247,7 @@ impl Visit<'_> for Walker<'_, '_> {
             Expr::Closure(closure) => self.nested(|walker| {
                 walker.attributes(&closure.attrs);
                 walker.context.function = Rc::default();
-                closure.inputs.iter().for_each(|input| walker.bind(input, Shape::Unknown, true));
+                closure.inputs.iter().for_each(|input| walker.bind(input, TypeExpr::Unknown, true));
                 walker.visit_expr(&closure.body);
             }),
             Expr::ForLoop(_) | Expr::If(_) | Expr::While(_) => {

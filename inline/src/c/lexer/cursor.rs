@@ -51,7 +51,7 @@ impl<'a> Cursor<'a> {
     pub(in crate::c) fn bump(&mut self) -> Span {
         let passed = self.span;
         self.previous_end = passed.end;
-        // Every other token is a bracket or a comma, and needs no call.
+        // Fast path: half of all tokens are brackets or commas.
         match self.source.get(passed.end as usize).and_then(|&byte| punctuation(byte)) {
             Some(kind) => {
                 (self.kind, self.span) = (kind, Span { start: passed.end, end: passed.end + 1 })

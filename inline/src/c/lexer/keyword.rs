@@ -45,12 +45,12 @@ const CXX_ONLY: List = &[
     (Kind::OperatorName, "operator"),
 ];
 
-/// Enough that few names meet a keyword's slot.
+/// Large enough that few names collide with a keyword.
 const SLOTS: usize = 1024;
 
-/// The keywords of one language, as a hash table. A `match` would branch on each name's length.
+/// The keywords of one language, as a hash table with linear probing. A `match` is slower.
 pub(super) struct Keywords {
-    /// Indices into `words`, from 1. A keyword whose slot is taken goes in the next.
+    /// Indices into `words`, from 1. 0 is an empty slot.
     slots: [u8; SLOTS],
     words: Vec<(&'static [u8], Kind)>,
 }

@@ -19,8 +19,8 @@ fn find(text: &[u8], from: usize, limit: u32, set: &[bool; 256]) -> Option<usize
     let is_wanted = |&byte: &u8| set[usize::from(byte)];
     let rest = text.get(from..limit as usize)?;
     // One branch for eight bytes.
-    let is_dull = |bytes: &&[u8; 8]| !bytes.iter().fold(false, |any, byte| any | is_wanted(byte));
-    let passed = 8 * rest.as_chunks().0.iter().take_while(is_dull).count();
+    let has_none = |bytes: &&[u8; 8]| !bytes.iter().fold(false, |any, byte| any | is_wanted(byte));
+    let passed = 8 * rest.as_chunks().0.iter().take_while(has_none).count();
     Some(from + passed + rest[passed..].iter().position(is_wanted)?)
 }
 
@@ -62,10 +62,10 @@ pub(in crate::c) fn end_of_plain_group(text: &[u8], open: u32, limit: u32) -> Op
     Some(at as u32)
 }
 
-/// The last `(` before anything happens in the C expression that goes on at the `(` at `open`:
-/// before `limit`, a block, a change to a variable, or the end of the outermost brackets. `depth`
-/// counts the brackets around the one, and then those around the other.
-pub(in crate::c) fn last_idle_group(text: &[u8], open: u32, limit: u32, depth: &mut u32) -> u32 {
+/// Skips the part of an expression that has no side effect, from the `(` at `open`. Returns the last
+/// `(` before `limit`, a block, an assignment, a `&`, or the end of the outermost brackets. `depth`
+/// is the nesting at `open` on entry, and at the result on return.
+pub(in crate::c) fn last_pure_group(text: &[u8], open: u32, limit: u32, depth: &mut u32) -> u32 {
     let (mut last, mut at, mut open_now) = (open, open as usize + 1, *depth + 1);
     while open_now > 0
         && let Some(next) = find(text, at, limit, &const { byte_set(b"()[]{};\"'/#=&+-") })
@@ -97,10 +97,10 @@ mod tests {
     }
 
     #[test]
-    fn idle_groups_are_passed_up_to_a_change() {
+    fn pure_groups_are_passed_up_to_a_change() {
         let rest = |text: &'static str| {
             let mut depth = 0;
-            let last = last_idle_group(text.as_bytes(), 0, text.len() as u32, &mut depth);
+            let last = last_pure_group(text.as_bytes(), 0, text.len() as u32, &mut depth);
             (&text[last as usize..], depth)
         };
         assert_eq!(rest("((a->b) == c[(1)] && ((d) = (e)))"), ("(d) = (e)))", 2));

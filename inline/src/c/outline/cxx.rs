@@ -1,9 +1,9 @@
 //! The declarations that only C++ has.
 
-use super::{Entry, Meaning, ScopeId, ScopeKind, Space, Until, Walker};
+use super::{Entry, EntryKind, NameSpace, Scanner, ScopeId, ScopeKind, Terminator};
 use crate::c::lexer::{Kind, Span};
 
-impl Walker<'_> {
+impl Scanner<'_> {
     /// `namespace a::b { ... }`, `namespace a = b;`
     pub(super) fn namespace(&mut self) {
         self.cursor.bump();
@@ -14,7 +14,7 @@ impl Walker<'_> {
                 Kind::Name => self.enter_namespace(self.cursor.span),
                 Kind::Scope | Kind::Qualifier | Kind::Attribute => {}
                 Kind::OpenParen | Kind::OpenBracket => {
-                    self.expression(Until::GroupEnd);
+                    self.expression(Terminator::GroupEnd);
                     continue;
                 }
                 _ => break,
@@ -45,22 +45,22 @@ impl Walker<'_> {
 
     fn enter_namespace(&mut self, name: Span) {
         let (text, names) = (self.cursor.source(), &self.outline.names);
-        let known = names.member(text, name.of(text), Space::Scopes, self.scope);
-        match known.map(|id| names.entry(id).meaning) {
-            Some(Meaning::Scope(scope)) => self.scope = scope,
+        let known = names.member(text, name.of(text), NameSpace::Scopes, self.scope);
+        match known.map(|id| names.entry(id).kind) {
+            Some(EntryKind::Scope(scope)) => self.scope = scope,
             _ => self.enter_named(ScopeKind::Namespace, name),
         }
     }
 
     fn enter_named(&mut self, kind: ScopeKind, name: Span) {
-        let home = self.outline.names.home(self.scope);
+        let declaring_scope = self.outline.names.declaring_scope(self.scope);
         self.enter(kind);
-        let entry = Entry::new(name, Meaning::Scope(self.scope), home);
-        self.outline.names.declare(self.cursor.source(), home, entry);
+        let entry = Entry::new(name, EntryKind::Scope(self.scope), declaring_scope);
+        self.outline.names.declare(self.cursor.source(), declaring_scope, entry);
     }
 
     pub(super) fn enter_class(&mut self, name: Option<Span>, bases: &[ScopeId]) {
-        let outer = self.outline.names.home(self.scope);
+        let outer = self.outline.names.declaring_scope(self.scope);
         match name {
             Some(name) => self.enter_named(ScopeKind::Class, name),
             None => self.enter(ScopeKind::Class),
@@ -75,7 +75,7 @@ impl Walker<'_> {
         let name = self.cursor.bump();
         self.cursor.bump();
         if let Some(scope) = self.scope_path() {
-            self.declare(Entry::new(name, Meaning::Scope(scope), self.scope));
+            self.declare(Entry::new(name, EntryKind::Scope(scope), self.scope));
         }
     }
 
@@ -96,14 +96,14 @@ impl Walker<'_> {
         let start = self.cursor.span.start;
         let name = self.path().name;
         let is_alias = self.cursor.eat(Kind::Assign);
-        let meaning = match is_alias {
-            true => Meaning::Alias { ty: self.cursor.span.start },
-            false => Meaning::Import { path: start },
+        let kind = match is_alias {
+            true => EntryKind::Alias { ty: self.cursor.span.start },
+            false => EntryKind::Import { path: start },
         };
-        let mut entry = Entry::new(name, meaning, self.scope);
-        entry.traits.is_typedef = is_alias;
+        let mut entry = Entry::new(name, kind, self.scope);
+        entry.flags.is_typedef = is_alias;
         self.declare(entry);
-        self.expression(Until::Semicolon);
+        self.expression(Terminator::Semicolon);
     }
 
     /// `extern "C" { ... }`, `extern "C" declaration`
@@ -136,7 +136,7 @@ impl Walker<'_> {
             }
             let ends_parameter = matches!(inside.kind, Kind::Comma | Kind::Assign | Kind::Greater);
             if kind == Kind::Name && ends_parameter && !in_default {
-                let entry = Entry::new(name, Meaning::Opaque, self.scope);
+                let entry = Entry::new(name, EntryKind::Opaque, self.scope);
                 self.outline.names.declare(inside.source(), self.scope, entry);
             }
         }
@@ -152,7 +152,7 @@ impl Walker<'_> {
             loop {
                 match self.cursor.kind {
                     Kind::Name | Kind::Scope => bases.extend(self.scope_path()),
-                    Kind::OpenParen => self.expression(Until::GroupEnd),
+                    Kind::OpenParen => self.expression(Terminator::GroupEnd),
                     Kind::Comma if !is_enum => _ = self.cursor.bump(),
                     Kind::Primitive | Kind::Qualifier | Kind::Typeof | Kind::Ellipsis => {
                         self.cursor.bump();
@@ -196,14 +196,14 @@ impl Walker<'_> {
     /// The `[a, b]` of a structured binding.
     pub(super) fn bindings(&mut self) {
         if self.cursor.at_standard_attribute() {
-            return self.expression(Until::GroupEnd);
+            return self.expression(Terminator::GroupEnd);
         }
         self.cursor.bump();
         while let Some(name) = self.cursor.expect(Kind::Name) {
-            self.declare(Entry::new(name, Meaning::Opaque, self.scope));
+            self.declare(Entry::new(name, EntryKind::Opaque, self.scope));
             self.cursor.eat(Kind::Comma);
         }
-        self.expression(Until::Semicolon);
+        self.expression(Terminator::Semicolon);
         self.cursor.eat(Kind::CloseBracket);
     }
 
@@ -212,7 +212,7 @@ impl Walker<'_> {
         while self.cursor.eat(Kind::Colon) || self.cursor.eat(Kind::Comma) {
             self.path();
             match self.cursor.kind {
-                Kind::OpenParen => self.expression(Until::GroupEnd),
+                Kind::OpenParen => self.expression(Terminator::GroupEnd),
                 Kind::OpenBrace => self.body(None, None),
                 _ => {}
             }

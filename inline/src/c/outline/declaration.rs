@@ -1,8 +1,9 @@
 //! Finding the names that a declaration introduces.
 
-use super::names::Traits;
+use super::names::Flags;
 use super::{
-    Compound, Entry, EntryId, Function, Meaning, Path, ScopeId, ScopeKind, Space, Until, Walker,
+    Compound, Entry, EntryId, EntryKind, FunctionDefinition, NameSpace, Path, Scanner, ScopeId,
+    ScopeKind, Terminator,
 };
 use crate::c::lexer::{Kind, Span, end_of_braces};
 use crate::c::statement::Statement;
@@ -33,7 +34,7 @@ struct Declarator {
     label: Option<u32>,
 }
 
-impl Walker<'_> {
+impl Scanner<'_> {
     /// Whether a declaration starts here, in a function.
     pub(super) fn at_declaration(&self, context: Context) -> bool {
         match self.cursor.kind {
@@ -67,39 +68,39 @@ impl Walker<'_> {
     /// Whether `path` is a type, if that is known.
     fn names_type(&self, path: &Path) -> Option<bool> {
         let names = &self.outline.names;
-        let entry = names.entry(path.find(names, self.cursor.source(), Space::Ordinary)?);
-        match entry.meaning {
-            Meaning::Opaque | Meaning::Import { .. } => None,
-            _ => Some(entry.traits.is_typedef),
+        let entry = names.entry(path.find(names, self.cursor.source(), NameSpace::Ordinary)?);
+        match entry.kind {
+            EntryKind::Opaque | EntryKind::Import { .. } => None,
+            _ => Some(entry.flags.is_typedef),
         }
     }
 
     /// Reads up to the `;`, or to the end of a function's body.
     pub(super) fn declaration(&mut self, context: Context) {
         let start = self.cursor.span.start;
-        let mut traits = Traits {
+        let mut flags = Flags {
             is_parameter: context == Context::Parameter,
             has_c_linkage: self.has_c_linkage,
-            ..Traits::default()
+            ..Flags::default()
         };
         let (mut has_type, mut declarator) = (false, Declarator::default());
         loop {
-            self.declarator(&mut traits, &mut has_type, &mut declarator);
+            self.declarator(&mut flags, &mut has_type, &mut declarator);
             let has_body = declarator.parameters.is_some()
                 && context != Context::Parameter
                 && (self.function.is_none() || !self.cursor.is_cxx)
                 && self.at_function_body();
             let entry = (context != Context::Member)
-                .then(|| self.introduce(start, Traits { has_body, ..traits }, &declarator))
+                .then(|| self.introduce(start, Flags { has_body, ..flags }, &declarator))
                 .flatten();
             if has_body {
-                let function = Function { head: self.cursor.since(start), entry };
+                let function = FunctionDefinition { head: self.cursor.since(start), entry };
                 return self.function_body(function, &declarator);
             }
             match self.cursor.kind {
                 Kind::Asm => return self.asm(),
                 Kind::Comma => {}
-                _ => self.expression(Until::Comma),
+                _ => self.expression(Terminator::Comma),
             }
             if context == Context::Parameter || !self.cursor.eat(Kind::Comma) {
                 return;
@@ -109,19 +110,19 @@ impl Walker<'_> {
     }
 
     /// Reads specifiers and one declarator, up to its initialiser or end.
-    fn declarator(&mut self, traits: &mut Traits, has_type: &mut bool, found: &mut Declarator) {
+    fn declarator(&mut self, flags: &mut Flags, has_type: &mut bool, found: &mut Declarator) {
         let mut parens = 0u32;
         loop {
             match self.cursor.kind {
-                Kind::Typedef => traits.is_typedef = true,
-                Kind::Static => traits.is_static = true,
-                Kind::Extern => traits.is_extern = true,
-                Kind::Register => traits.is_register = true,
+                Kind::Typedef => flags.is_typedef = true,
+                Kind::Static => flags.is_static = true,
+                Kind::Extern => flags.is_extern = true,
+                Kind::Register => flags.is_register = true,
                 Kind::Primitive | Kind::Auto => *has_type = true,
-                Kind::Const => traits.is_const = true,
+                Kind::Const => flags.is_const = true,
                 Kind::Star | Kind::Ampersand | Kind::And => {
                     found.has_star |= parens > 0;
-                    traits.is_const = false;
+                    flags.is_const = false;
                 }
                 Kind::Qualifier | Kind::Prefix | Kind::Arrow | Kind::Ellipsis => {}
                 Kind::Operator if self.cursor.text() == b"~" => {}
@@ -205,15 +206,15 @@ impl Walker<'_> {
         found.label.is_some()
     }
 
-    fn introduce(&mut self, start: u32, traits: Traits, found: &Declarator) -> Option<EntryId> {
+    fn introduce(&mut self, start: u32, flags: Flags, found: &Declarator) -> Option<EntryId> {
         let name = found.name.filter(|_| found.owner.is_none())?;
-        let meaning = Meaning::Declared { specifiers: start, declarator: found.start };
-        let mut entry = Entry::new(name, meaning, self.scope);
+        let kind = EntryKind::Declared { specifiers: start, declarator: found.start };
+        let mut entry = Entry::new(name, kind, self.scope);
         // In a C++ function, `T x(y)` is a variable.
-        let may_be_function = !self.cursor.is_cxx || self.function.is_none() || traits.is_extern;
-        entry.traits = Traits { is_function: found.is_function && may_be_function, ..traits };
+        let may_be_function = !self.cursor.is_cxx || self.function.is_none() || flags.is_extern;
+        entry.flags = Flags { is_function: found.is_function && may_be_function, ..flags };
         entry.label = found.label;
-        if traits.is_register && self.function.is_none() {
+        if flags.is_register && self.function.is_none() {
             self.outline.global_registers.extend(found.label);
         }
         Some(self.declare(entry))
@@ -226,7 +227,7 @@ impl Walker<'_> {
         self.cursor.kind == Kind::OpenBrace
     }
 
-    fn function_body(&mut self, function: Function, declarator: &Declarator) {
+    fn function_body(&mut self, function: FunctionDefinition, declarator: &Declarator) {
         let outer = self.scope;
         if let Some(owner) = declarator.owner {
             self.enter(ScopeKind::Template);
@@ -269,7 +270,7 @@ impl Walker<'_> {
         }
         let name = path.filter(|path| path.owner.is_none()).map(|path| path.name);
         if let Some(name) = name {
-            self.declare(Entry::new(name, Meaning::Tag { keyword }, self.scope));
+            self.declare(Entry::new(name, EntryKind::Tag { keyword }, self.scope));
         }
         let outer = self.scope;
         if self.cursor.is_cxx && (!is_enum || is_scoped) {
@@ -279,7 +280,7 @@ impl Walker<'_> {
             self.outline.blocks.insert(open, Compound { scope, last_statement: open, end: open });
         }
         if is_enum {
-            self.braces(|walker| walker.enumerators(keyword));
+            self.braces(|scanner| scanner.enumerators(keyword));
         } else if self.cursor.is_cxx {
             let function = self.function.take();
             self.braces(Self::items);
@@ -309,8 +310,8 @@ impl Walker<'_> {
 
     fn enumerators(&mut self, keyword: u32) {
         while let Some(name) = self.cursor.expect(Kind::Name) {
-            self.declare(Entry::new(name, Meaning::Enumerator { keyword }, self.scope));
-            self.expression(Until::Comma);
+            self.declare(Entry::new(name, EntryKind::Enumerator { keyword }, self.scope));
+            self.expression(Terminator::Comma);
             self.cursor.eat(Kind::Comma);
         }
         self.items();

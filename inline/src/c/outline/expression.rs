@@ -1,12 +1,12 @@
 //! Passing over expressions, while noting the asm in them and the variables that they may change.
 
-use super::{Seal, Site, Space, Walker};
-use crate::c::lexer::{Cursor, Kind, Span, end_of_plain_group, last_idle_group};
+use super::{AsmSite, ConstContext, NameSpace, Scanner};
+use crate::c::lexer::{Cursor, Kind, Span, end_of_plain_group, last_pure_group};
 use crate::c::statement::Statement;
 
 /// Where an expression ends, besides `;` and a bracket that it did not open.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Until {
+pub(super) enum Terminator {
     Semicolon,
     Comma,
     Colon,
@@ -14,22 +14,22 @@ pub(super) enum Until {
     GroupEnd,
 }
 
-impl Walker<'_> {
+impl Scanner<'_> {
     /// Passes the parentheses or brackets that open here, and reads the blocks and asm in them.
     pub(super) fn group(&mut self) {
-        // Only in a function can they change a variable.
-        let may_be_dull = self.function.is_none()
+        // Outside a function they cannot change a variable, so only asm in them matters.
+        let may_be_skipped = self.function.is_none()
             && matches!(self.cursor.kind, Kind::OpenParen | Kind::OpenBracket);
-        if !(may_be_dull && self.skip_without_asm(end_of_plain_group)) {
-            self.expression(Until::GroupEnd);
+        if !(may_be_skipped && self.skip_without_asm(end_of_plain_group)) {
+            self.expression(Terminator::GroupEnd);
         }
     }
 
     /// Passes an expression, and reads the blocks and asm in it.
-    pub(super) fn expression(&mut self, until: Until) {
+    pub(super) fn expression(&mut self, until: Terminator) {
         let mut depth = 0u32;
         let mut previous = Kind::End;
-        // The name just passed, and whether `&` or `++` is, but for parentheses.
+        // The name just passed, and whether `&` or `++` was just passed. Parentheses do not count.
         let (mut last_name, mut changes_next) = (None, false);
         let mut lambda_parameters = None;
         // Otherwise, braces are the body of a function whose head was not understood.
@@ -38,15 +38,15 @@ impl Walker<'_> {
             // Macros leave long runs of casts and `sizeof`. In C++ they might hide a lambda's head.
             if self.cursor.kind == Kind::OpenParen && !changes_next && !self.cursor.is_cxx {
                 self.skip_without_asm(|text, open, limit| {
-                    Some(last_idle_group(text, open, limit, &mut depth)).filter(|&last| last > open)
+                    Some(last_pure_group(text, open, limit, &mut depth)).filter(|&last| last > open)
                 });
             }
             let Cursor { kind, span, .. } = self.cursor;
             match kind {
                 Kind::Semicolon | Kind::CloseBrace | Kind::End => return,
                 Kind::CloseParen | Kind::CloseBracket if depth == 0 => return,
-                Kind::Comma if depth == 0 && until == Until::Comma => return,
-                Kind::Colon if depth == 0 && until == Until::Colon => return,
+                Kind::Comma if depth == 0 && until == Terminator::Comma => return,
+                Kind::Colon if depth == 0 && until == Terminator::Colon => return,
                 Kind::CloseParen | Kind::CloseBracket => depth -= 1,
                 Kind::OpenParen | Kind::OpenBracket => {
                     if self.cursor.is_cxx && previous == Kind::CloseBracket {
@@ -60,7 +60,7 @@ impl Walker<'_> {
                         && previous != Kind::OpenParen
                         && let Some(block) = self.outline.blocks.get(&span.start)
                     {
-                        self.outline.names.seal(block.scope, Seal::Lambda);
+                        self.outline.names.set_const_context(block.scope, ConstContext::Lambda);
                     }
                     if depth == 0 && !goes_on_after_braces {
                         return;
@@ -69,7 +69,7 @@ impl Walker<'_> {
                 }
                 Kind::Asm => self.note_asm(),
                 Kind::Name if changes_next => self.note_change(span),
-                Kind::Assign | Kind::Update | Kind::Step => {
+                Kind::Assign | Kind::CompoundAssign | Kind::Increment => {
                     last_name.into_iter().for_each(|name| self.note_change(name));
                 }
                 _ => {}
@@ -78,11 +78,11 @@ impl Walker<'_> {
                 last_name = (kind == Kind::Name).then_some(span);
             }
             if kind != Kind::OpenParen {
-                changes_next = matches!(kind, Kind::Ampersand | Kind::Step);
+                changes_next = matches!(kind, Kind::Ampersand | Kind::Increment);
             }
             previous = kind;
             self.cursor.bump();
-            if depth == 0 && until == Until::GroupEnd {
+            if depth == 0 && until == Terminator::GroupEnd {
                 return;
             }
         }
@@ -92,9 +92,9 @@ impl Walker<'_> {
         let (text, names) = (self.cursor.source(), &mut self.outline.names);
         if self.function.is_some()
             && let Some(id) =
-                names.find(text, name.of(text), Space::Ordinary, (self.scope, name.end))
+                names.find(text, name.of(text), NameSpace::Ordinary, (self.scope, name.end))
         {
-            names.traits_mut(id).may_change = true;
+            names.flags_mut(id).may_change = true;
         }
     }
 
@@ -103,10 +103,10 @@ impl Walker<'_> {
         let before = self.sites.len();
         self.note_asm();
         self.cursor.bump();
-        if let Some(Site { statement: Ok(statement), .. }) = self.sites.get(before) {
+        if let Some(AsmSite { statement: Ok(statement), .. }) = self.sites.get(before) {
             let rest = statement.colons.first().unwrap_or(&statement.close).start;
             self.cursor.seek(rest);
-            self.expression(Until::Semicolon);
+            self.expression(Terminator::Semicolon);
             self.cursor.eat(Kind::CloseParen);
         }
     }
@@ -127,6 +127,6 @@ impl Walker<'_> {
         }
         let Self { scope, function, .. } = *self;
         let guards = self.branches.guards();
-        self.sites.push(Site { keyword: self.cursor.span, statement, scope, function, guards });
+        self.sites.push(AsmSite { keyword: self.cursor.span, statement, scope, function, guards });
     }
 }

@@ -1,4 +1,4 @@
-//! The tests of `sizeof` that a statement stands under.
+//! The `if`s and `switch`es on `sizeof` that enclose a statement.
 //!
 //! Type-generic macros hold one asm statement for each size, and count on the compiler to drop all
 //! but one. The others need not even assemble.
@@ -7,7 +7,7 @@ use std::ops::Range;
 
 use memchr::memmem;
 
-use super::{ScopeId, Walker};
+use super::{Scanner, ScopeId};
 use crate::c::lexer::{Kind, Span};
 
 /// The most tests that are kept for one statement.
@@ -18,11 +18,11 @@ const MAX_GUARDS: usize = 64;
 pub(in crate::c) struct Guard {
     pub(in crate::c) condition: u32,
     pub(in crate::c) scope: ScopeId,
-    pub(in crate::c) wants: Wanted,
+    pub(in crate::c) wants: Branch,
 }
 
 #[derive(Clone, Debug)]
-pub(in crate::c) enum Wanted {
+pub(in crate::c) enum Branch {
     Truth(bool),
     /// One of these labels of the switch with this index.
     Case(usize, Range<usize>),
@@ -33,7 +33,7 @@ pub(in crate::c) type Labels = Vec<Option<u32>>;
 
 /// An `if` or `switch` around the statement that is being read.
 #[derive(Clone, Debug)]
-struct Branch {
+struct OpenBranch {
     guard: Guard,
     tests_size: bool,
     depth: u32,
@@ -41,9 +41,9 @@ struct Branch {
 
 #[derive(Debug, Default)]
 pub(super) struct Branches {
-    open: Vec<Branch>,
+    open: Vec<OpenBranch>,
     /// Those of the statement before, which an `else` continues.
-    closed: Vec<Branch>,
+    closed: Vec<OpenBranch>,
     /// Whether that statement ends in `break`, `return` or the like.
     ends_in_jump: bool,
 }
@@ -59,22 +59,22 @@ impl Branches {
 
     fn switch(&mut self) -> Option<(u32, usize, &mut Range<usize>)> {
         self.open.iter_mut().rev().find_map(|branch| match &mut branch.guard.wants {
-            Wanted::Case(index, labels) => Some((branch.depth, *index, labels)),
-            Wanted::Truth(_) => None,
+            Branch::Case(index, labels) => Some((branch.depth, *index, labels)),
+            Branch::Truth(_) => None,
         })
     }
 }
 
-impl Walker<'_> {
+impl Scanner<'_> {
     /// Notes the `if` or `switch` whose condition has just been read, from `open` on.
     pub(super) fn enter_branch(&mut self, keyword: Span, open: u32) {
         let text = self.cursor.source();
         let wants = match keyword.of(text) {
             _ if self.branches.count() >= MAX_GUARDS => return,
-            b"if" => Wanted::Truth(true),
+            b"if" => Branch::Truth(true),
             b"switch" => {
                 self.outline.switches.push(Labels::new());
-                Wanted::Case(self.outline.switches.len() - 1, 0..0)
+                Branch::Case(self.outline.switches.len() - 1, 0..0)
             }
             _ => return,
         };
@@ -82,16 +82,16 @@ impl Walker<'_> {
         // One that holds statements is no constant.
         let tests_size = memmem::find(condition, b"sizeof").is_some() && !condition.contains(&b'{');
         let guard = Guard { condition: open, scope: self.scope, wants };
-        self.branches.open.push(Branch { guard, tests_size, depth: self.depth });
+        self.branches.open.push(OpenBranch { guard, tests_size, depth: self.depth });
     }
 
     pub(super) fn enter_else(&mut self) {
         let Branches { open, closed, .. } = &mut self.branches;
-        let last = closed.iter().rposition(|it| matches!(it.guard.wants, Wanted::Truth(true)));
+        let last = closed.iter().rposition(|it| matches!(it.guard.wants, Branch::Truth(true)));
         let Some(last) = last else { return };
-        closed[last].guard.wants = Wanted::Truth(false);
+        closed[last].guard.wants = Branch::Truth(false);
         let is_spent =
-            |it: &Branch| !it.tests_size && matches!(it.guard.wants, Wanted::Truth(false));
+            |it: &OpenBranch| !it.tests_size && matches!(it.guard.wants, Branch::Truth(false));
         open.extend(closed.drain(..).take(last + 1).filter(|it| !is_spent(it)));
     }
 

@@ -26,27 +26,28 @@ impl ScopeId {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(in crate::c) struct EntryId(u32);
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(in crate::c) enum ScopeKind {
     /// The file, or a namespace.
     Namespace,
     Class,
     /// The parameters of a template.
     Template,
+    #[default]
     Block,
 }
 
 /// A C++ body in which some names from outside are `const`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(in crate::c) enum Seal {
+pub(in crate::c) enum ConstContext {
     ConstMethod,
     /// Its captures are not read, so any of them may be a copy.
     Lambda,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Default)]
 struct Scope {
-    seal: Option<Seal>,
+    const_context: Option<ConstContext>,
     kind: ScopeKind,
     parent: Option<ScopeId>,
     /// Base classes and `using namespace`.
@@ -55,12 +56,12 @@ struct Scope {
     class: Option<(u32, ScopeId)>,
     /// For a block in braces, the offset after them.
     end: Option<u32>,
-    is_empty: bool,
+    has_entries: bool,
 }
 
 /// What a name stands for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(in crate::c) enum Meaning {
+pub(in crate::c) enum EntryKind {
     /// A variable, function or typedef. Its declarator follows its specifiers, unless it is given.
     Declared { specifiers: u32, declarator: Option<u32> },
     /// A struct, union, class or enumeration, by its keyword.
@@ -77,9 +78,9 @@ pub(in crate::c) enum Meaning {
     Opaque,
 }
 
-/// The separate sets of names in one scope.
+/// The standard's name spaces: the separate sets of names in one scope.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(in crate::c) enum Space {
+pub(in crate::c) enum NameSpace {
     Ordinary,
     Tags,
     Scopes,
@@ -87,7 +88,7 @@ pub(in crate::c) enum Space {
 
 /// What the outline sees of a declaration without working out its type.
 #[derive(Clone, Copy, Debug, Default)]
-pub(in crate::c) struct Traits {
+pub(in crate::c) struct Flags {
     pub(in crate::c) is_typedef: bool,
     pub(in crate::c) is_static: bool,
     pub(in crate::c) is_extern: bool,
@@ -106,60 +107,52 @@ pub(in crate::c) struct Traits {
 #[derive(Clone, Copy, Debug)]
 pub(in crate::c) struct Entry {
     pub(in crate::c) name: Span,
-    pub(in crate::c) meaning: Meaning,
+    pub(in crate::c) kind: EntryKind,
     /// Where the names in its declaration are looked up.
     pub(in crate::c) scope: ScopeId,
-    pub(in crate::c) traits: Traits,
+    pub(in crate::c) flags: Flags,
     /// The string of its `asm("label")`.
     pub(in crate::c) label: Option<u32>,
     /// The scope that holds it.
-    home: ScopeId,
+    declaring_scope: ScopeId,
     /// The entry before it with the same name, space and home.
     earlier: Option<EntryId>,
 }
 
 impl Entry {
-    pub(super) fn new(name: Span, meaning: Meaning, scope: ScopeId) -> Self {
-        let traits = Traits::default();
-        Self { name, meaning, scope, traits, label: None, home: scope, earlier: None }
+    pub(super) fn new(name: Span, kind: EntryKind, scope: ScopeId) -> Self {
+        let flags = Flags::default();
+        Self { name, kind, scope, flags, label: None, declaring_scope: scope, earlier: None }
     }
 
     fn key<'a>(&self, text: &'a [u8]) -> Key<'a> {
-        let space = match self.meaning {
-            Meaning::Tag { .. } => Space::Tags,
-            Meaning::Scope(_) => Space::Scopes,
-            _ => Space::Ordinary,
+        let space = match self.kind {
+            EntryKind::Tag { .. } => NameSpace::Tags,
+            EntryKind::Scope(_) => NameSpace::Scopes,
+            _ => NameSpace::Ordinary,
         };
-        (self.home, space, self.name.of(text))
+        (self.declaring_scope, space, self.name.of(text))
     }
 }
 
 /// The symbol table. It holds positions in the text, which its methods are given.
 #[derive(Debug)]
-pub(in crate::c) struct Names {
+pub(in crate::c) struct SymbolTable {
     scopes: Vec<Scope>,
     entries: Vec<Entry>,
     /// The last entry with each key.
     latest: HashTable<EntryId>,
 }
 
-type Key<'a> = (ScopeId, Space, &'a [u8]);
+type Key<'a> = (ScopeId, NameSpace, &'a [u8]);
 
-fn hash(name_hash: u64, space: Space, home: ScopeId) -> u64 {
-    FxBuildHasher.hash_one((name_hash, u64::from(home.0) << 2 | space as u64))
+fn hash(name_hash: u64, space: NameSpace, declaring_scope: ScopeId) -> u64 {
+    FxBuildHasher.hash_one((name_hash, u64::from(declaring_scope.0) << 2 | space as u64))
 }
 
-impl Names {
+impl SymbolTable {
     pub(super) fn new(expected: usize) -> Self {
-        let root = |kind| Scope {
-            kind,
-            parent: None,
-            imports: Vec::new(),
-            class: None,
-            seal: None,
-            end: None,
-            is_empty: true,
-        };
+        let root = |kind| Scope { kind, ..Scope::default() };
         Self {
             scopes: vec![root(ScopeKind::Namespace), root(ScopeKind::Block)],
             entries: Vec::with_capacity(expected),
@@ -168,15 +161,7 @@ impl Names {
     }
 
     pub(super) fn open(&mut self, kind: ScopeKind, parent: ScopeId) -> ScopeId {
-        self.scopes.push(Scope {
-            kind,
-            parent: Some(parent),
-            imports: Vec::new(),
-            class: None,
-            seal: None,
-            end: None,
-            is_empty: true,
-        });
+        self.scopes.push(Scope { kind, parent: Some(parent), ..Scope::default() });
         ScopeId(self.scopes.len() as u32 - 1)
     }
 
@@ -196,14 +181,18 @@ impl Names {
         self.outwards(scope).find_map(|scope| self.scopes[scope.0 as usize].class)
     }
 
-    pub(super) fn seal(&mut self, scope: ScopeId, seal: Seal) {
-        self.scopes[scope.0 as usize].seal = Some(seal);
+    pub(super) fn set_const_context(&mut self, scope: ScopeId, const_context: ConstContext) {
+        self.scopes[scope.0 as usize].const_context = Some(const_context);
     }
 
-    /// The seals between `inner` and `outer`.
-    pub(in crate::c) fn seals(&self, inner: ScopeId, outer: ScopeId) -> impl Iterator<Item = Seal> {
+    /// The const contexts between `inner` and `outer`.
+    pub(in crate::c) fn const_contexts(
+        &self,
+        inner: ScopeId,
+        outer: ScopeId,
+    ) -> impl Iterator<Item = ConstContext> {
         let between = self.outwards(inner).take_while(move |&scope| scope != outer);
-        between.filter_map(|scope| self.scopes[scope.0 as usize].seal)
+        between.filter_map(|scope| self.scopes[scope.0 as usize].const_context)
     }
 
     pub(super) fn close(&mut self, scope: ScopeId, end: u32) {
@@ -225,15 +214,21 @@ impl Names {
     }
 
     /// The scope that holds what is declared in `scope`: a template's parameters hold nothing else.
-    pub(in crate::c) fn home(&self, scope: ScopeId) -> ScopeId {
+    pub(in crate::c) fn declaring_scope(&self, scope: ScopeId) -> ScopeId {
         self.outwards(scope).find(|&scope| self.kind(scope) != ScopeKind::Template).unwrap_or(scope)
     }
 
-    pub(super) fn declare(&mut self, text: &[u8], home: ScopeId, mut entry: Entry) -> EntryId {
-        entry.home = home;
+    pub(super) fn declare(
+        &mut self,
+        text: &[u8],
+        declaring_scope: ScopeId,
+        mut entry: Entry,
+    ) -> EntryId {
+        entry.declaring_scope = declaring_scope;
         let (id, key) = (EntryId(self.entries.len() as u32), entry.key(text));
         let key_of = |id: &EntryId| self.entries[id.0 as usize].key(text);
-        let hash_of = |(home, space, name): Key<'_>| hash(name_hash(name), space, home);
+        let hash_of =
+            |(declaring_scope, space, name): Key<'_>| hash(name_hash(name), space, declaring_scope);
         match self.latest.entry(hash_of(key), |id| key_of(id) == key, |id| hash_of(key_of(id))) {
             hash_table::Entry::Occupied(mut latest) => {
                 entry.earlier = Some(std::mem::replace(latest.get_mut(), id));
@@ -241,7 +236,7 @@ impl Names {
             hash_table::Entry::Vacant(place) => _ = place.insert(id),
         }
         self.entries.push(entry);
-        self.scopes[home.0 as usize].is_empty = false;
+        self.scopes[declaring_scope.0 as usize].has_entries = true;
         id
     }
 
@@ -249,8 +244,8 @@ impl Names {
         &self.entries[id.0 as usize]
     }
 
-    pub(super) fn traits_mut(&mut self, id: EntryId) -> &mut Traits {
-        &mut self.entries[id.0 as usize].traits
+    pub(super) fn flags_mut(&mut self, id: EntryId) -> &mut Flags {
+        &mut self.entries[id.0 as usize].flags
     }
 
     /// `id`, and the declarations of the same name before it in its scope.
@@ -263,7 +258,7 @@ impl Names {
         &self,
         text: &[u8],
         name: &[u8],
-        space: Space,
+        space: NameSpace,
         (scope, at): (ScopeId, u32),
     ) -> Option<EntryId> {
         let query = Query { text, name, name_hash: name_hash(name), space, at };
@@ -275,7 +270,7 @@ impl Names {
         &self,
         text: &[u8],
         name: &[u8],
-        space: Space,
+        space: NameSpace,
         scope: ScopeId,
     ) -> Option<EntryId> {
         let query = Query { text, name, name_hash: name_hash(name), space, at: u32::MAX };
@@ -285,7 +280,7 @@ impl Names {
     fn search(&self, query: &Query<'_>, id: ScopeId, depth: u32) -> Option<EntryId> {
         let scope = &self.scopes[id.0 as usize];
         let is_it = |it: &EntryId| self.entry(*it).key(query.text) == (id, query.space, query.name);
-        if !scope.is_empty
+        if scope.has_entries
             && let Some(&latest) = self.latest.find(hash(query.name_hash, query.space, id), is_it)
         {
             // A class's functions see its later members.
@@ -336,7 +331,7 @@ struct Query<'a> {
     text: &'a [u8],
     name: &'a [u8],
     name_hash: u64,
-    space: Space,
+    space: NameSpace,
     at: u32,
 }
 
@@ -350,7 +345,12 @@ pub(in crate::c) struct Path {
 }
 
 impl Path {
-    pub(in crate::c) fn find(&self, names: &Names, text: &[u8], space: Space) -> Option<EntryId> {
+    pub(in crate::c) fn find(
+        &self,
+        names: &SymbolTable,
+        text: &[u8],
+        space: NameSpace,
+    ) -> Option<EntryId> {
         let name = self.name.of(text);
         match self.owner {
             Some(owner) => names.member(text, name, space, owner),
@@ -358,9 +358,9 @@ impl Path {
         }
     }
 
-    pub(super) fn as_scope(&self, names: &Names, text: &[u8]) -> Option<ScopeId> {
-        match names.entry(self.find(names, text, Space::Scopes)?).meaning {
-            Meaning::Scope(scope) => Some(scope),
+    pub(super) fn as_scope(&self, names: &SymbolTable, text: &[u8]) -> Option<ScopeId> {
+        match names.entry(self.find(names, text, NameSpace::Scopes)?).kind {
+            EntryKind::Scope(scope) => Some(scope),
             _ => None,
         }
     }

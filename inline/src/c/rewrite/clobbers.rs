@@ -2,7 +2,7 @@
 
 use super::Rewriter;
 use super::conditionals::{CLOBBERS, INPUTS, OUTPUTS};
-use super::layout::Entry;
+use super::layout::ListItem;
 use crate::c::lexer::{Kind, Span};
 use crate::c::statement::{Statement, Strings};
 
@@ -36,7 +36,7 @@ impl Rewriter<'_> {
         }
         match colons.get(CLOBBERS - 1) {
             Some(&colon) => {
-                self.patch.start_list(colon, &[Entry { code: list, ..Entry::default() }])
+                self.patch.start_list(colon, &[ListItem { code: list, ..ListItem::default() }])
             }
             None => self.add_clobber_section(&list),
         }

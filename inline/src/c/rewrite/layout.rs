@@ -20,7 +20,7 @@ pub(super) struct Trailer {
 
 /// An entry to add to a list.
 #[derive(Default)]
-pub(super) struct Entry {
+pub(super) struct ListItem {
     /// The comments that go before it.
     pub(super) heading: Vec<String>,
     pub(super) code: String,
@@ -106,7 +106,7 @@ impl<'a> Patch<'a> {
     }
 
     /// Adds entries to a list whose last entry is `last`.
-    pub(super) fn extend_list(&mut self, last: Span, entries: &[Entry]) -> Option<()> {
+    pub(super) fn extend_list(&mut self, last: Span, entries: &[ListItem]) -> Option<()> {
         let end = self.end_of(last)?;
         let start = self.extent(last).map_or(end, |extent| extent.start);
         let trailer = self.trailer(end);
@@ -114,7 +114,7 @@ impl<'a> Patch<'a> {
             .iter()
             .all(|byte| byte.is_ascii_whitespace() || *byte == b':');
         let line_break = (trailer.ends_line && (leads_line || trailer.comment.is_some())
-            || entries.iter().any(Entry::has_line_comment))
+            || entries.iter().any(ListItem::has_line_comment))
         .then(|| self.line_break_to(start));
         if line_break.is_some() {
             // Taking the place of a blank, the comma leaves a comment in its column.
@@ -132,7 +132,7 @@ impl<'a> Patch<'a> {
     }
 
     /// Adds entries to the empty list that `colon` starts.
-    pub(super) fn start_list(&mut self, colon: Span, entries: &[Entry]) -> Option<()> {
+    pub(super) fn start_list(&mut self, colon: Span, entries: &[ListItem]) -> Option<()> {
         let at = self.end_of(colon)?;
         let has_comments = entries.iter().any(|it| it.comment.is_some() || it.has_line_comment());
         let gap = if has_comments { self.line_break_to(at) + " " } else { " ".into() };
@@ -161,7 +161,7 @@ impl<'a> Patch<'a> {
     }
 }
 
-impl Entry {
+impl ListItem {
     fn has_line_comment(&self) -> bool {
         let mut comments = self.heading.iter().chain(self.comment.iter().map(|(text, _)| text));
         comments.any(|comment| comment.contains("//"))
@@ -170,9 +170,9 @@ impl Entry {
 
 /// Entries with commas between them. `gaps` go before the first and before the others, and lead to
 /// `column`. Unless the line ends next, a last `//` comment is followed by a gap too.
-fn spell(entries: &[Entry], gaps: [&str; 2], column: usize, ends_line: bool) -> String {
+fn spell(entries: &[ListItem], gaps: [&str; 2], column: usize, ends_line: bool) -> String {
     let mut list = String::new();
-    for (index, Entry { heading, code, comment }) in entries.iter().enumerate() {
+    for (index, ListItem { heading, code, comment }) in entries.iter().enumerate() {
         let comma = if index + 1 < entries.len() { "," } else { "" };
         list += gaps[index.min(1)];
         list.extend(heading.iter().flat_map(|comment| [comment, gaps[1]]));

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::conditionals::{INPUTS, OUTPUTS};
-use super::layout::{Entry, Trailer};
+use super::layout::{ListItem, Trailer};
 use super::template::{operand_numbers, renumbered};
 use super::{Plan, Rewriter};
 use crate::block::OperandKind;
@@ -88,7 +88,12 @@ impl Rewriter<'_> {
     }
 
     /// An input with its comments, and with `+` in its constraint.
-    fn as_output(&self, index: usize, is_memory: bool, numbering: Numbering<'_>) -> Option<Entry> {
+    fn as_output(
+        &self,
+        index: usize,
+        is_memory: bool,
+        numbering: Numbering<'_>,
+    ) -> Option<ListItem> {
         let own = self.constraint(index).filter(|own| !own.contains('%'))?;
         self.operand_facts(index).is_writable.then_some(())?;
         let constraint = if is_memory { own.into() } else { self.output_constraint(index)? };
@@ -102,11 +107,11 @@ impl Rewriter<'_> {
         let heading = comments(start..code.start).map(carried).collect::<Option<_>>()?;
         let after = comments(code.end..trailer.end).map(carried).collect::<Option<Vec<_>>>()?;
         let comment = trailer.comment.map(|at| (after.join(" "), self.patch.column(at.start)));
-        Some(Entry { heading, code: format!("{name}\"+{constraint}\"{expression}"), comment })
+        Some(ListItem { heading, code: format!("{name}\"+{constraint}\"{expression}"), comment })
     }
 
     /// Ties an input to the output `number`, and gives that output.
-    fn tie_to_scratch(&mut self, index: usize, number: usize) -> Option<Entry> {
+    fn tie_to_scratch(&mut self, index: usize, number: usize) -> Option<ListItem> {
         let (operand, old) = (&self.statement.operands[index], self.constraint(index)?);
         let constraint = self.patch.find_all(operand.constraint.span())?;
         let expression = self.patch.find_all(operand.expression)?;
@@ -128,7 +133,7 @@ impl Rewriter<'_> {
             is_number.then(|| (renumbered(text, &|_| Some(number)), column))
         });
         let code = format!("\"={letters}\"{}({variable})", gap.unwrap_or_default());
-        Some(Entry { code, comment, ..Entry::default() })
+        Some(ListItem { code, comment, ..ListItem::default() })
     }
 
     fn input(&self, index: usize) -> Option<Input> {

@@ -9,13 +9,13 @@ use std::sync::Arc;
 use crate::block::TextEdit;
 use crate::c::lexer::{Cursor, Span};
 use crate::c::statement::Statement;
-use crate::c::trace::{FrameId, Spot, Trace};
+use crate::c::trace::{ExpansionId, SourceSpan, Trace};
 
 pub(super) struct Patch<'a> {
     trace: &'a Trace,
     text: &'a [u8],
     statement: &'a Statement,
-    home: Spot<'a>,
+    home: SourceSpan<'a>,
     pub(super) changes: Vec<(Range<usize>, String)>,
 }
 
@@ -24,13 +24,14 @@ impl<'a> Patch<'a> {
         let colon = statement.colons.last().and_then(|&colon| trace.verbatim(colon));
         let close = trace.verbatim(statement.close);
         // Whoever uses a macro for a part of the statement means that part to stay as it is.
-        let at_top = [close, colon].into_iter().flatten().find(|spot| spot.frame == FrameId::TOP);
+        let at_top =
+            [close, colon].into_iter().flatten().find(|spot| spot.expansion == ExpansionId::TOP);
         let home = at_top.or(close)?;
         Some(Self { trace, text, statement, home, changes: Vec::new() })
     }
 
     pub(super) fn is_in_macro(&self) -> bool {
-        self.home.frame != FrameId::TOP
+        self.home.expansion != ExpansionId::TOP
     }
 
     pub(super) fn source(&self) -> &'a [u8] {
@@ -41,8 +42,8 @@ impl<'a> Patch<'a> {
         str::from_utf8(self.source().get(bytes)?).ok()
     }
 
-    fn is_home(&self, spot: &Spot<'_>) -> bool {
-        spot.frame == self.home.frame && Arc::ptr_eq(spot.file, self.home.file)
+    fn is_home(&self, spot: &SourceSpan<'_>) -> bool {
+        spot.expansion == self.home.expansion && Arc::ptr_eq(spot.file, self.home.file)
     }
 
     /// Where `span`, which is within one token, was typed, if that is at home.
@@ -58,7 +59,7 @@ impl<'a> Patch<'a> {
 
     /// The text at home that gave `span`, with the whole of any macro use at either end.
     pub(super) fn extent(&self, span: Span) -> Option<Range<usize>> {
-        let end = |byte, side| self.trace.stand_ins(byte, side).find(|spot| self.is_home(spot));
+        let end = |byte, side| self.trace.backtrace(byte, side).find(|spot| self.is_home(spot));
         let (first, last) = (end(span.first_byte(), 0)?.span, end(span.last_byte(), 1)?.span);
         Some(first.to(last).range())
     }

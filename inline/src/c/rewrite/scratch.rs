@@ -7,7 +7,7 @@ use memchr::memmem;
 use super::Rewriter;
 use crate::block::TypeKind;
 use crate::c::lexer::{Cursor, Kind, Span, is_name_byte};
-use crate::c::outline::Space;
+use crate::c::outline::NameSpace;
 
 impl Rewriter<'_> {
     /// Asks for a variable that can be tied to an input, and gives its name.
@@ -28,14 +28,13 @@ impl Rewriter<'_> {
 
     /// The variable or member that an expression is about: `length` in `(long)s->length / 4`.
     fn subject<'e>(&self, expression: &'e str) -> Option<&'e str> {
-        let names = &self.written.translation.outline.names;
-        let at = (self.written.scope, self.statement.keyword.start);
-        let mut cursor =
-            Cursor::new(expression.as_bytes(), 0, self.written.translation.text.is_cxx);
+        let names = &self.origin.unit.outline.names;
+        let at = (self.origin.scope, self.statement.keyword.start);
+        let mut cursor = Cursor::new(expression.as_bytes(), 0, self.origin.unit.text.is_cxx);
         while cursor.kind != Kind::End {
             let (kind, word) = (cursor.kind, &expression[cursor.bump().range()]);
-            let entry = names.find(self.text, word.as_bytes(), Space::Ordinary, at);
-            let is_type = entry.is_some_and(|id| names.entry(id).traits.is_typedef);
+            let entry = names.find(self.text, word.as_bytes(), NameSpace::Ordinary, at);
+            let is_type = entry.is_some_and(|id| names.entry(id).flags.is_typedef);
             let goes_on =
                 matches!(cursor.kind, Kind::Dot | Kind::Arrow | Kind::Scope | Kind::OpenParen);
             if kind == Kind::Name && !is_type && !goes_on && !word.ends_with("_cast") {
@@ -47,12 +46,11 @@ impl Rewriter<'_> {
 
     /// Whether a new variable by this name would hide another, or clash with a later one.
     fn is_taken(&self, name: &str) -> bool {
-        let (names, start) =
-            (&self.written.translation.outline.names, self.statement.keyword.start);
-        let end = names.end(self.written.scope).unwrap_or(self.statement.close.end);
-        let at = (self.written.scope, start);
+        let (names, start) = (&self.origin.unit.outline.names, self.statement.keyword.start);
+        let end = names.end(self.origin.scope).unwrap_or(self.statement.close.end);
+        let at = (self.origin.scope, start);
         self.scratch.iter().any(|(_, other)| other == name)
-            || names.find(self.text, name.as_bytes(), Space::Ordinary, at).is_some()
+            || names.find(self.text, name.as_bytes(), NameSpace::Ordinary, at).is_some()
             || memmem::find(Span { start, end }.of(self.text), name.as_bytes()).is_some()
     }
 
@@ -68,7 +66,7 @@ impl Rewriter<'_> {
             _ if is_fixed && facts.is_address => "void *".into(),
             _ if is_fixed && facts.is_unqualified => format!("__typeof__{expression} "),
             // The comma drops qualifiers, and takes a bit-field.
-            _ if !self.written.translation.text.is_cxx => {
+            _ if !self.origin.unit.text.is_cxx => {
                 format!("__typeof__((void)0, {grouped}) ")
             }
             (TypeKind::Integer, Some(1)) if is_fixed => "char ".into(),
@@ -137,7 +135,7 @@ impl Rewriter<'_> {
     fn follows_declarations(&self, extent: &Range<usize>) -> bool {
         let check = || {
             let open = self.statement.opens_block?;
-            let end = self.written.translation.outline.blocks.get(&open)?.end;
+            let end = self.origin.unit.outline.blocks.get(&open)?.end;
             let rest = Span { start: self.statement.close.end, end }.of(self.text);
             let brace = Span { start: open, end: open + 1 };
             // In a macro, the block must be its own. An `#if` may hide other statements.

@@ -17,10 +17,10 @@ impl Rewriter<'_> {
         // What is inserted goes with the byte before it, which may be the last of its literal.
         let span = match range.start.checked_sub(1).filter(|_| range.is_empty()) {
             Some(before) => {
-                let end = self.written.template_span(&(before..range.start))?.end;
+                let end = self.origin.template_span(&(before..range.start))?.end;
                 Span { start: end, end }
             }
-            None => self.written.template_span(range)?,
+            None => self.origin.template_span(range)?,
         };
         let literal = self.statement.template.0.iter().find(|literal| span.end < literal.end)?;
         let is_raw = literal::raw_contents(literal.of(self.text)).is_some();

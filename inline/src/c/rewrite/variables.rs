@@ -3,7 +3,7 @@
 use super::Rewriter;
 use crate::block::Base;
 use crate::c::lexer::{Cursor, Kind, Span, is_name_byte, raw_tokens};
-use crate::c::outline::{Entry, Meaning, Space};
+use crate::c::outline::{Entry, EntryKind, NameSpace};
 use crate::c::types::{Evaluator, OperandFacts, Position};
 
 /// How much of a function is searched for other uses of a variable.
@@ -11,7 +11,7 @@ const MAX_SEARCHED: u32 = 32 << 10;
 
 impl<'a> Rewriter<'a> {
     pub(super) fn operand_facts(&self, index: usize) -> OperandFacts {
-        let (unit, scope) = (&self.written.translation, self.written.scope);
+        let (unit, scope) = (&self.origin.unit, self.origin.scope);
         let offset = self.statement.operands[index].expression.start;
         Evaluator::new(self.text, &unit.outline, unit.text.is_cxx, &self.asm.settings.target)
             .operand_facts(Position { offset, scope })
@@ -21,9 +21,9 @@ impl<'a> Rewriter<'a> {
     pub(super) fn is_only_use(&self, index: usize) -> bool {
         let check = || {
             let variable = self.variable(index)?;
-            let Meaning::Declared { specifiers, .. } = variable.meaning else { return None };
+            let EntryKind::Declared { specifiers, .. } = variable.kind else { return None };
             let place = self.asm.operands[index].value.lives_at.as_ref()?;
-            let end = self.written.translation.outline.names.end(variable.scope)?;
+            let end = self.origin.unit.outline.names.end(variable.scope)?;
             let is_near = end.checked_sub(specifiers)? <= MAX_SEARCHED;
             (is_near && matches!(place.base, Base::Local(_))).then_some(())?;
 
@@ -71,8 +71,8 @@ impl<'a> Rewriter<'a> {
             Cursor::new(self.text, self.statement.operands[index].expression.start, false);
         cursor.bump();
         let name = cursor.expect(Kind::Name).filter(|_| cursor.kind == Kind::CloseParen)?;
-        let names = &self.written.translation.outline.names;
-        let at = (self.written.scope, name.start);
-        names.find(self.text, name.of(self.text), Space::Ordinary, at).map(|id| names.entry(id))
+        let names = &self.origin.unit.outline.names;
+        let at = (self.origin.scope, name.start);
+        names.find(self.text, name.of(self.text), NameSpace::Ordinary, at).map(|id| names.entry(id))
     }
 }

@@ -107,7 +107,7 @@ impl<'a> Definitions<'a> {
         }
         let is_gone = !self.words.contains(name);
         let candidates =
-            self.tracer.written().candidates(name, self.output.end, is_gone).into_iter();
+            self.tracer.macro_index().candidates(name, self.output.end, is_gone).into_iter();
         let parsed = candidates.filter_map(|(file, at)| Definition::parse(file, at, name, true));
         let scored = parsed.map(|definition| (self.score(&definition), definition));
         let (score, best) = scored.max_by_key(|&(score, _)| score)?;
@@ -127,7 +127,7 @@ impl<'a> Definitions<'a> {
             // It may yet be pasted to a name.
             () if kind == Kind::Number => 0,
             () if kind != Kind::Name => -4,
-            () if self.tracer.written().is_ever_defined(word) => 1,
+            () if self.tracer.macro_index().is_ever_defined(word) => 1,
             () => -4,
         };
         let tokens = definition.body.iter().enumerate().filter(|&(index, _)| !is_pasted(index));

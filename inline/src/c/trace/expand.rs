@@ -10,7 +10,7 @@ use smallvec::{SmallVec, smallvec};
 
 use super::definitions::{Definition, Definitions};
 use super::file::File;
-use super::trail::{FrameId, Part, Spelling, Token, Trails};
+use super::provenance::{ExpansionId, ExpansionLog, Part, Spelling, Token};
 use crate::c::lexer::{Kind, Span, raw_tokens};
 
 /// Limits on the work for one statement. Past them, a finding points at the statement's line.
@@ -22,7 +22,7 @@ const MAX_ARGUMENT_DEPTH: u32 = 100;
 type Replacement = SmallVec<[Token; 1]>;
 
 pub(super) struct Expander<'a> {
-    trails: &'a mut Trails,
+    log: &'a mut ExpansionLog,
     definitions: Definitions<'a>,
     /// The macros being expanded, which do not expand again.
     active: Vec<Rc<Definition>>,
@@ -34,11 +34,11 @@ pub(super) struct Expander<'a> {
 struct Input<'a> {
     /// In reverse; `None` ends a macro's expansion.
     pending: Vec<Option<Token>>,
-    source: Option<Source<'a>>,
+    source: Option<SourceLines<'a>>,
 }
 
 /// Lines of a source file.
-pub(super) struct Source<'a> {
+pub(super) struct SourceLines<'a> {
     file: &'a Arc<File>,
     rest: &'a [(Kind, Span)],
     /// The lines that gave output, in order.
@@ -51,12 +51,12 @@ pub(super) struct Source<'a> {
 /// The use of a macro.
 struct Call<'a> {
     definition: &'a Definition,
-    frame: FrameId,
+    expansion: ExpansionId,
     arguments: Vec<Vec<Token>>,
     expanded: Vec<Option<Vec<Token>>>,
 }
 
-impl<'a> Source<'a> {
+impl<'a> SourceLines<'a> {
     pub(super) fn new(file: &'a Arc<File>, live_lines: &'a [u32]) -> Option<Self> {
         let position = file.line(*live_lines.first()?)?.start;
         let rest = &file.code()[file.code().partition_point(|(_, span)| span.start < position)..];
@@ -86,12 +86,12 @@ impl<'a> Source<'a> {
 }
 
 impl<'a> Expander<'a> {
-    pub(super) fn new(trails: &'a mut Trails, definitions: Definitions<'a>) -> Self {
-        Self { trails, definitions, active: Vec::new(), depth: 0, tokens_made: 0 }
+    pub(super) fn new(log: &'a mut ExpansionLog, definitions: Definitions<'a>) -> Self {
+        Self { log, definitions, active: Vec::new(), depth: 0, tokens_made: 0 }
     }
 
     /// What `source` expands to; `None` past a limit.
-    pub(super) fn lines(mut self, source: Source<'_>) -> Option<Vec<Token>> {
+    pub(super) fn lines(mut self, source: SourceLines<'_>) -> Option<Vec<Token>> {
         self.expand(Input { pending: Vec::new(), source: Some(source) })
     }
 
@@ -106,7 +106,7 @@ impl<'a> Expander<'a> {
         let has_space = span.start > before;
         Some(Token {
             has_space,
-            ..self.trails.written(source.file, true, kind, span, FrameId::TOP)
+            ..self.log.written(source.file, true, kind, span, ExpansionId::TOP)
         })
     }
 
@@ -127,8 +127,7 @@ impl<'a> Expander<'a> {
         let mut output = Vec::with_capacity(input.pending.len());
         while let Some(mut name) = self.next(&mut input, false) {
             let is_candidate = name.kind == Kind::Name && !name.is_painted;
-            let found =
-                is_candidate.then(|| self.definitions.get(self.trails.text(&name))).flatten();
+            let found = is_candidate.then(|| self.definitions.get(self.log.text(&name))).flatten();
             name.is_painted |= found.iter().any(|a| self.active.iter().any(|b| Rc::ptr_eq(a, b)));
             let is_used = |definition: &Rc<Definition>| {
                 !name.is_painted
@@ -139,9 +138,9 @@ impl<'a> Expander<'a> {
                 continue;
             };
             let (arguments, last) = self.arguments(&mut input, &definition, name)?;
-            let frame = self.trails.enter(name.trail, last.trail);
+            let expansion = self.log.enter(name.provenance, last.provenance);
             let expanded = vec![None; arguments.len()];
-            let mut call = Call { definition: &definition, frame, arguments, expanded };
+            let mut call = Call { definition: &definition, expansion, arguments, expanded };
             let mut body = self.substitute(&mut call, &definition.body)?;
             if let Some(first) = body.first_mut() {
                 first.has_space = name.has_space;
@@ -187,7 +186,7 @@ impl<'a> Expander<'a> {
 
     fn spend(&mut self, tokens: usize) -> Option<()> {
         self.tokens_made += tokens + 1;
-        (self.tokens_made <= MAX_TOKENS && self.trails.text_size() <= MAX_TEXT).then_some(())
+        (self.tokens_made <= MAX_TOKENS && self.log.text_size() <= MAX_TEXT).then_some(())
     }
 
     /// `body`, with the arguments put in, and `#` and `##` carried out.
@@ -238,7 +237,7 @@ impl<'a> Expander<'a> {
         if let Some((_, name)) = next.filter(|_| kind == Kind::Hash)
             && let Some(index) = parameter(name)
         {
-            let own = self.trails.written(file, *is_in_source, kind, span.to(name), call.frame);
+            let own = self.log.written(file, *is_in_source, kind, span.to(name), call.expansion);
             return Some((smallvec![self.stringify(own, &call.arguments[index])], 2));
         }
         if span.of(&file.bytes) == b"__VA_OPT__" {
@@ -250,7 +249,7 @@ impl<'a> Expander<'a> {
             let inside = if call.arguments.last()?.is_empty() { &[] } else { body.get(2..close)? };
             return Some((self.deeper(|this| this.substitute(call, inside))?.into(), close + 1));
         }
-        let own = self.trails.written(file, *is_in_source, kind, span, call.frame);
+        let own = self.log.written(file, *is_in_source, kind, span, call.expansion);
         let Some(index) = parameter(span) else { return Some((smallvec![own], 1)) };
         let mut tokens: Replacement =
             if is_pasted || next.is_some_and(|(kind, _)| kind == Kind::Paste) {
@@ -262,7 +261,9 @@ impl<'a> Expander<'a> {
                 let expanded = self.deeper(|this| this.expand(Input { pending, source: None }))?;
                 SmallVec::from_slice(call.expanded[index].insert(expanded))
             };
-        tokens.iter_mut().for_each(|token| self.trails.pass_through(&mut token.trail, own.trail));
+        tokens
+            .iter_mut()
+            .for_each(|token| self.log.pass_through(&mut token.provenance, own.provenance));
         Some((tokens, 1))
     }
 
@@ -280,23 +281,23 @@ impl<'a> Expander<'a> {
             text.extend((token.has_space && !parts.is_empty()).then_some(b' '));
             let start = text.len();
             let is_literal = matches!(token.kind, Kind::String | Kind::Character);
-            for &byte in self.trails.text(&token) {
+            for &byte in self.log.text(&token) {
                 text.extend((is_literal && b"\"\\".contains(&byte)).then_some(b'\\'));
                 text.push(byte);
             }
-            self.trails.pass_through(&mut token.trail, own.trail);
+            self.log.pass_through(&mut token.provenance, own.provenance);
             parts.push(Part { bytes: Span::new(start..text.len()), token });
         }
         text.push(b'"');
         self.tokens_made += parts.len();
-        let spelling = Spelling::Stringified(self.trails.add_parts(parts));
-        Token { kind: Kind::String, text: self.trails.add_text(&text), spelling, ..own }
+        let spelling = Spelling::Stringified(self.log.add_parts(parts));
+        Token { kind: Kind::String, text: self.log.add_text(&text), spelling, ..own }
     }
 
     fn paste(&mut self, left: Token, right: &Token) -> Token {
-        let text = [self.trails.text(&left), self.trails.text(right)].concat();
+        let text = [self.log.text(&left), self.log.text(right)].concat();
         let kind = raw_tokens(&text, 0).next().map_or(Kind::Stray, |(kind, _)| kind);
-        let text = self.trails.add_text(&text);
+        let text = self.log.add_text(&text);
         Token { kind, text, spelling: Spelling::Derived, is_painted: false, ..left }
     }
 }

@@ -128,7 +128,7 @@ impl File {
         })
     }
 
-    /// Where the names of its `#if`, `#else`, `#endif` and their kin are.
+    /// Where the names of its `#if`, `#else`, `#endif` and the like are.
     pub(super) fn conditionals(&self) -> &[u32] {
         self.conditionals.get_or_init(|| {
             let text: &[u8] = &self.bytes;

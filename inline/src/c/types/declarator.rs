@@ -2,17 +2,17 @@
 
 use std::rc::Rc;
 
-use super::specifiers::{Attributes, Specifiers};
+use super::specifiers::{Specifiers, TypeAttributes};
 use super::{Declaration, Evaluator, Ty};
 use crate::c::lexer::{Kind, Span};
 use crate::c::outline::Entry;
 
 /// Far more than any real declarator has. It bounds the depth of a type.
-const MAX_STEPS: usize = 32;
+const MAX_DERIVATIONS: usize = 32;
 
 /// One step from a type to the type that a declarator derives.
 #[derive(Clone, Copy, PartialEq)]
-enum Step {
+enum Derivation {
     Pointer {
         is_const: bool,
     },
@@ -31,7 +31,7 @@ pub(super) struct Declarator {
     pub(super) is_reference: bool,
     pub(super) is_flexible: bool,
     pub(super) is_const: bool,
-    pub(super) attributes: Attributes,
+    pub(super) attributes: TypeAttributes,
 }
 
 impl Evaluator<'_> {
@@ -54,13 +54,13 @@ impl Evaluator<'_> {
         }
         let Declarator { mut ty, is_reference, is_const, attributes, .. } =
             self.declarator(&specifiers).filter(|found| found.name == Some(entry.name))?;
-        if entry.traits.is_parameter && !is_reference {
+        if entry.flags.is_parameter && !is_reference {
             ty = ty.decayed().const_if(ty.is_const() && !matches!(ty.plain(), Ty::Array(..)));
         }
-        if let Some(alignment) = attributes.alignment.filter(|_| entry.traits.is_typedef) {
+        if let Some(alignment) = attributes.alignment.filter(|_| entry.flags.is_typedef) {
             ty = Ty::Aligned(Rc::new(ty.plain().clone().const_if(ty.is_const())), alignment);
         }
-        let has_initialiser = !entry.traits.is_parameter
+        let has_initialiser = !entry.flags.is_parameter
             && (self.cursor.eat(Kind::Assign)
                 || matches!(self.cursor.kind, Kind::OpenBrace | Kind::OpenParen));
         let initialiser = has_initialiser.then_some(self.cursor.span.start);
@@ -76,7 +76,7 @@ impl Evaluator<'_> {
                 }
             }
             // `T x(value)`
-            Ty::Function(result) if !entry.traits.is_function && !entry.traits.is_typedef => {
+            Ty::Function(result) if !entry.flags.is_function && !entry.flags.is_typedef => {
                 ty = Ty::clone(result);
             }
             _ => {}
@@ -87,46 +87,47 @@ impl Evaluator<'_> {
     }
 
     pub(super) fn declarator(&mut self, specifiers: &Specifiers) -> Option<Declarator> {
-        let (mut steps, mut attributes) = (Vec::new(), specifiers.attributes);
-        let name = self.steps(&mut steps, &mut attributes)?;
+        let (mut derivations, mut attributes) = (Vec::new(), specifiers.attributes);
+        let name = self.derivations(&mut derivations, &mut attributes)?;
         let mut ty = self.resized(specifiers.ty.clone(), &attributes);
         ty = ty.const_if(specifiers.is_const || specifiers.ty.is_const());
-        if specifiers.is_volatile && matches!(steps.last(), Some(Step::Pointer { .. })) {
+        if specifiers.is_volatile && matches!(derivations.last(), Some(Derivation::Pointer { .. }))
+        {
             ty = Ty::Volatile(Rc::new(ty));
         }
         let mut is_const = specifiers.is_const;
-        for &step in steps.iter().rev() {
-            ty = match step {
-                Step::Pointer { is_const: is_const_pointer } => {
+        for &derivation in derivations.iter().rev() {
+            ty = match derivation {
+                Derivation::Pointer { is_const: is_const_pointer } => {
                     is_const = is_const_pointer;
                     ty.pointer().const_if(is_const)
                 }
-                Step::Reference => ty,
-                Step::Array(length) => Ty::Array(Rc::new(ty), length),
-                Step::OpenArray => Ty::Array(Rc::new(ty), None),
-                Step::Function => Ty::Function(Rc::new(ty)),
+                Derivation::Reference => ty,
+                Derivation::Array(length) => Ty::Array(Rc::new(ty), length),
+                Derivation::OpenArray => Ty::Array(Rc::new(ty), None),
+                Derivation::Function => Ty::Function(Rc::new(ty)),
             };
         }
         if self.cursor.is_cxx && self.cursor.eat(Kind::Arrow) {
             ty = Ty::Function(Rc::new(self.nested(Self::type_name).unwrap_or_default()));
         }
-        let is_reference = steps.first() == Some(&Step::Reference);
-        let is_flexible = steps.first() == Some(&Step::OpenArray);
+        let is_reference = derivations.first() == Some(&Derivation::Reference);
+        let is_flexible = derivations.first() == Some(&Derivation::OpenArray);
         Some(Declarator { name, ty, is_reference, is_flexible, is_const, attributes })
     }
 
     /// Collects the steps from the name outwards, and returns the name.
-    fn steps(
+    fn derivations(
         &mut self,
-        steps: &mut Vec<Step>,
-        attributes: &mut Attributes,
+        derivations: &mut Vec<Derivation>,
+        attributes: &mut TypeAttributes,
     ) -> Option<Option<Span>> {
         let mut prefixes = Vec::new();
         loop {
             match (self.cursor.kind, prefixes.last_mut()) {
-                (Kind::Star, _) => prefixes.push(Step::Pointer { is_const: false }),
-                (Kind::Ampersand | Kind::And, _) => prefixes.push(Step::Reference),
-                (Kind::Const, Some(Step::Pointer { is_const })) => *is_const = true,
+                (Kind::Star, _) => prefixes.push(Derivation::Pointer { is_const: false }),
+                (Kind::Ampersand | Kind::And, _) => prefixes.push(Derivation::Reference),
+                (Kind::Const, Some(Derivation::Pointer { is_const })) => *is_const = true,
                 (Kind::Const | Kind::Qualifier | Kind::Atomic, _) => {}
                 _ if self.attribute(attributes)? => continue,
                 _ => break,
@@ -135,15 +136,15 @@ impl Evaluator<'_> {
         }
         let name = if self.cursor.kind == Kind::OpenParen && self.at_inner_declarator() {
             self.cursor.bump();
-            let name = self.nested(|this| this.steps(steps, attributes))?;
+            let name = self.nested(|this| this.derivations(derivations, attributes))?;
             self.cursor.expect(Kind::CloseParen)?;
             name
         } else {
             self.cursor.expect(Kind::Name)
         };
-        self.suffixes(steps, attributes)?;
-        steps.extend(prefixes.into_iter().rev());
-        (steps.len() <= MAX_STEPS).then_some(name)
+        self.suffixes(derivations, attributes)?;
+        derivations.extend(prefixes.into_iter().rev());
+        (derivations.len() <= MAX_DERIVATIONS).then_some(name)
     }
 
     /// Whether the `(` here groups a declarator, and does not start parameters.
@@ -156,12 +157,16 @@ impl Evaluator<'_> {
         }
     }
 
-    fn suffixes(&mut self, steps: &mut Vec<Step>, attributes: &mut Attributes) -> Option<()> {
+    fn suffixes(
+        &mut self,
+        derivations: &mut Vec<Derivation>,
+        attributes: &mut TypeAttributes,
+    ) -> Option<()> {
         loop {
             if self.attribute(attributes)? {
                 continue;
             }
-            let is_function = steps.last() == Some(&Step::Function);
+            let is_function = derivations.last() == Some(&Derivation::Function);
             match self.cursor.kind {
                 Kind::OpenBracket => {
                     let mut after = self.cursor.clone();
@@ -169,12 +174,16 @@ impl Evaluator<'_> {
                     self.cursor.bump();
                     let is_open = self.cursor.kind == Kind::CloseBracket;
                     let length = self.size().filter(|_| self.cursor.kind == Kind::CloseBracket);
-                    steps.push(if is_open { Step::OpenArray } else { Step::Array(length) });
+                    derivations.push(if is_open {
+                        Derivation::OpenArray
+                    } else {
+                        Derivation::Array(length)
+                    });
                     self.cursor = after;
                 }
                 Kind::OpenParen => {
                     self.cursor.skip_tree()?;
-                    steps.extend((!is_function).then_some(Step::Function));
+                    derivations.extend((!is_function).then_some(Derivation::Function));
                 }
                 Kind::Asm => {
                     self.cursor.bump();

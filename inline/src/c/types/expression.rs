@@ -1,6 +1,6 @@
 //! The grammar of expressions, down to their postfix operators.
 
-use super::value::{Address, Value};
+use super::value::{Expr, SymbolicAddress};
 use super::{Evaluator, Ty};
 use crate::c::lexer::{Kind, Span};
 
@@ -22,7 +22,7 @@ fn precedence(operator: &[u8]) -> Option<u8> {
 
 impl Evaluator<'_> {
     /// With the comma operator.
-    pub(super) fn expression(&mut self) -> Option<Value> {
+    pub(super) fn expression(&mut self) -> Option<Expr> {
         let mut value = self.assignment()?;
         while self.cursor.eat(Kind::Comma) {
             value = self.assignment()?.loaded();
@@ -36,7 +36,7 @@ impl Evaluator<'_> {
     }
 
     /// One item of a list, which is passed even if it is not understood.
-    pub(super) fn list_item(&mut self) -> Value {
+    pub(super) fn list_item(&mut self) -> Expr {
         let start = self.cursor.clone();
         let value = self.assignment();
         use Kind::{CloseBrace, CloseParen, Comma, Semicolon};
@@ -44,27 +44,27 @@ impl Evaluator<'_> {
         value.filter(|_| is_whole).unwrap_or_else(|| {
             self.cursor = start;
             self.cursor.skip_item();
-            Value::default()
+            Expr::default()
         })
     }
 
     /// `value`, or C++'s `{value}`.
-    pub(super) fn initialiser(&mut self) -> Option<Value> {
+    pub(super) fn initialiser(&mut self) -> Option<Expr> {
         let is_braced = self.cursor.eat(Kind::OpenBrace);
         let value = self.list_item();
         (!is_braced || self.cursor.kind == Kind::CloseBrace).then_some(value)
     }
 
-    fn assignment(&mut self) -> Option<Value> {
+    fn assignment(&mut self) -> Option<Expr> {
         let left = self.conditional()?;
-        if self.cursor.eat(Kind::Assign) || self.cursor.eat(Kind::Update) {
+        if self.cursor.eat(Kind::Assign) || self.cursor.eat(Kind::CompoundAssign) {
             self.nested(Self::assignment)?;
-            return Some(Value::of(left.ty));
+            return Some(Expr::of(left.ty));
         }
         Some(left)
     }
 
-    fn conditional(&mut self) -> Option<Value> {
+    fn conditional(&mut self) -> Option<Expr> {
         let start = self.cursor.span.start;
         let mut value = self.binary(0)?;
         if self.cursor.eat(Kind::Question) {
@@ -77,15 +77,15 @@ impl Evaluator<'_> {
         Some(self.spelled(value, start))
     }
 
-    /// A value that is known by nothing else is known by its spelling.
-    fn spelled(&self, mut value: Value, start: u32) -> Value {
+    /// Identifies a pointer of unknown origin by the text of its expression.
+    fn spelled(&self, mut value: Expr, start: u32) -> Expr {
         if value.points_to.is_none() {
-            value.points_to = Address::held_by(self.cursor.since(start));
+            value.points_to = SymbolicAddress::held_by(self.cursor.since(start));
         }
         value
     }
 
-    fn binary(&mut self, above: u8) -> Option<Value> {
+    fn binary(&mut self, above: u8) -> Option<Expr> {
         let mut left = self.unary()?;
         while let Some(level) = precedence(self.cursor.text()).filter(|&level| level > above) {
             let operator = self.cursor.bump().of(self.text);
@@ -95,7 +95,7 @@ impl Evaluator<'_> {
         Some(left)
     }
 
-    fn unary(&mut self) -> Option<Value> {
+    fn unary(&mut self) -> Option<Expr> {
         let (kind, word, start) = (self.cursor.kind, self.cursor.text(), self.cursor.span.start);
         let value = match kind {
             Kind::OpenParen if self.starts_type(&self.cursor.peek()) => self.cast_expression()?,
@@ -109,7 +109,7 @@ impl Evaluator<'_> {
             Kind::Star
             | Kind::Ampersand
             | Kind::And
-            | Kind::Step
+            | Kind::Increment
             | Kind::Prefix
             | Kind::Operator => {
                 self.cursor.bump();
@@ -117,10 +117,10 @@ impl Evaluator<'_> {
                 match kind {
                     Kind::Star => dereference(operand, self.cursor.since(start)),
                     Kind::Ampersand => {
-                        Value { points_to: operand.lives_at, ..Value::of(operand.ty.pointer()) }
+                        Expr { points_to: operand.lives_at, ..Expr::of(operand.ty.pointer()) }
                     }
-                    Kind::And => Value::of(Ty::Void.pointer()),
-                    Kind::Step => Value::of(operand.ty),
+                    Kind::And => Expr::of(Ty::Void.pointer()),
+                    Kind::Increment => Expr::of(operand.ty),
                     Kind::Prefix => operand,
                     _ => self.apply_unary(word, &operand)?,
                 }
@@ -134,7 +134,7 @@ impl Evaluator<'_> {
     }
 
     /// `(type) value`, or the compound literal `(type) { ... }`.
-    fn cast_expression(&mut self) -> Option<Value> {
+    fn cast_expression(&mut self) -> Option<Expr> {
         let (start, inside) = (self.cursor.clone(), self.in_parentheses(Self::type_name)?);
         let Some(ty) = inside else {
             // C++'s `(T(value))` starts as a cast does.
@@ -144,24 +144,24 @@ impl Evaluator<'_> {
         };
         if self.cursor.kind == Kind::OpenBrace {
             self.cursor.skip_tree()?;
-            return self.postfix(Value::of(ty), start.span.start);
+            return self.postfix(Expr::of(ty), start.span.start);
         }
         let value = self.nested(Self::unary)?;
         Some(self.cast(ty, value))
     }
 
     /// `sizeof` and `alignof`
-    fn measure(&mut self, how: fn(&mut Self, &Ty) -> Option<u64>) -> Option<Value> {
+    fn measure(&mut self, how: fn(&mut Self, &Ty) -> Option<u64>) -> Option<Expr> {
         self.cursor.bump();
         let ty = if self.cursor.kind == Kind::OpenParen && self.starts_type(&self.cursor.peek()) {
             self.in_parentheses(Self::type_name)?.unwrap_or_default()
         } else {
             self.nested(Self::unary)?.ty
         };
-        Some(Value::constant(self.word(false), how(self, &ty).map(i128::from)))
+        Some(Expr::constant(self.word(false), how(self, &ty).map(i128::from)))
     }
 
-    pub(super) fn postfix(&mut self, mut value: Value, start: u32) -> Option<Value> {
+    pub(super) fn postfix(&mut self, mut value: Expr, start: u32) -> Option<Expr> {
         loop {
             value = self.spelled(value, start);
             value = match self.cursor.kind {
@@ -174,8 +174,8 @@ impl Evaluator<'_> {
                 Kind::OpenParen => {
                     self.cursor.skip_tree()?;
                     match dereference(value, Span::default()).ty.plain() {
-                        Ty::Function(result) => Value::of(Ty::clone(result)),
-                        _ => Value::default(),
+                        Ty::Function(result) => Expr::of(Ty::clone(result)),
+                        _ => Expr::default(),
                     }
                 }
                 kind @ (Kind::Dot | Kind::Arrow) => {
@@ -186,31 +186,31 @@ impl Evaluator<'_> {
                         if kind == Kind::Arrow { dereference(value, whole) } else { value };
                     self.field(&record, name, whole)
                 }
-                Kind::Step => {
+                Kind::Increment => {
                     self.cursor.bump();
-                    Value::of(value.ty)
+                    Expr::of(value.ty)
                 }
                 _ => return Some(value),
             };
         }
     }
 
-    fn element(&mut self, array: Value, index: Value, whole: Span) -> Value {
+    fn element(&mut self, array: Expr, index: Expr, whole: Span) -> Expr {
         match array.ty.plain() {
-            Ty::Vector(element, _) => Value::object(
+            Ty::Vector(element, _) => Expr::object(
                 Ty::clone(element).const_if(array.ty.is_const()),
                 array.lives_at.map(|at| at.plus(None)),
                 whole,
             ),
             Ty::Unknown if !matches!(index.ty.decayed(), Ty::Pointer(_)) => {
                 let bytes = index.number.filter(|&index| index == 0);
-                Value::object(Ty::Unknown, array.points_to.map(|at| at.plus(bytes)), whole)
+                Expr::object(Ty::Unknown, array.points_to.map(|at| at.plus(bytes)), whole)
             }
             _ => dereference(self.apply(b"+", array, index), whole),
         }
     }
 
-    pub(super) fn field(&mut self, record: &Value, name: Span, whole: Span) -> Value {
+    pub(super) fn field(&mut self, record: &Expr, name: Span, whole: Span) -> Expr {
         let layout = match record.ty.plain() {
             Ty::Record(keyword) => self.layout(*keyword),
             _ => None,
@@ -218,14 +218,14 @@ impl Evaluator<'_> {
         let field = layout.and_then(|layout| layout.fields.get(name.of(self.text)).cloned());
         let (ty, offset) = field.map_or((Ty::Unknown, None), |field| (field.ty, field.offset));
         let place = record.lives_at.map(|at| at.plus(offset.map(i128::from)));
-        Value::object(ty.const_if(record.ty.is_const()), place, whole)
+        Expr::object(ty.const_if(record.ty.is_const()), place, whole)
     }
 }
 
-fn dereference(pointer: Value, whole: Span) -> Value {
+fn dereference(pointer: Expr, whole: Span) -> Expr {
     let ty = match pointer.ty.decayed() {
         Ty::Pointer(to) => Ty::clone(&to),
         _ => Ty::Unknown,
     };
-    Value::object(ty, pointer.points_to, whole)
+    Expr::object(ty, pointer.points_to, whole)
 }

@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
 
-use super::specifiers::Attributes;
+use super::specifiers::TypeAttributes;
 use super::{Evaluator, Position, Ty};
 use crate::c::lexer::{Cursor, Kind};
 
@@ -32,7 +32,7 @@ struct Member<'a> {
     is_flexible: bool,
     /// For a bit-field, its width.
     width: Option<Option<u64>>,
-    attributes: Attributes,
+    attributes: TypeAttributes,
 }
 
 #[derive(Default)]
@@ -89,7 +89,7 @@ impl<'a> Evaluator<'a> {
 
     fn record(&mut self) -> Option<Layout<'a>> {
         let is_union = self.cursor.text() == b"union";
-        let mut attributes = Attributes::default();
+        let mut attributes = TypeAttributes::default();
         self.tag_head(&mut attributes)?;
         // Base classes, virtual functions and what cannot be parsed take room that is not known.
         let mut is_exact = self.cursor.kind != Kind::Colon;
@@ -104,16 +104,16 @@ impl<'a> Evaluator<'a> {
         }
         while self.attribute(&mut attributes)? {}
         let packing = self.packing_at(open);
-        let mut placer = Placer { is_union, packing, end: is_exact.then_some(0), alignment: 1 };
+        let mut state = LayoutState { is_union, packing, end: is_exact.then_some(0), alignment: 1 };
         let mut layout = Layout::default();
         for member in members {
-            let offset = self.place(&mut placer, &member, attributes.is_packed);
-            placer.end = placer.end.filter(|_| offset.is_some());
+            let offset = self.place(&mut state, &member, attributes.is_packed);
+            state.end = state.end.filter(|_| offset.is_some());
             self.add_field(&mut layout, member, offset);
         }
         let asked = attributes.alignment.unwrap_or(Some(1));
-        layout.alignment = placer.end.and(asked).map(|asked| asked.max(placer.alignment));
-        layout.size = placer.end.zip(layout.alignment).and_then(|(bits, alignment)| {
+        layout.alignment = state.end.and(asked).map(|asked| asked.max(state.alignment));
+        layout.size = state.end.zip(layout.alignment).and_then(|(bits, alignment)| {
             bits.div_ceil(8).max(self.cursor.is_cxx.into()).checked_next_multiple_of(alignment)
         });
         Some(layout)
@@ -193,8 +193,13 @@ impl<'a> Evaluator<'a> {
     }
 
     /// Gives `member` the next free place, and returns its offset in bytes.
-    fn place(&mut self, placer: &mut Placer, member: &Member<'_>, is_packed: bool) -> Option<u64> {
-        let end = placer.end?;
+    fn place(
+        &mut self,
+        state: &mut LayoutState,
+        member: &Member<'_>,
+        is_packed: bool,
+    ) -> Option<u64> {
+        let end = state.end?;
         let ty = if member.is_reference { &Ty::Void.pointer() } else { &member.ty };
         let size = match ty {
             Ty::Array(_, None) if member.is_flexible => 0,
@@ -204,8 +209,8 @@ impl<'a> Evaluator<'a> {
         let is_packed = is_packed || member.attributes.is_packed;
         let asked = member.attributes.alignment.unwrap_or(Some(1))?;
         let alignment = asked.max(if is_packed { 1 } else { natural });
-        let alignment = alignment.min(placer.packing.unwrap_or(u64::MAX));
-        let free = if placer.is_union { 0 } else { end };
+        let alignment = alignment.min(state.packing.unwrap_or(u64::MAX));
+        let free = if state.is_union { 0 } else { end };
         let round_up = |bytes: u64| free.checked_next_multiple_of(bytes.checked_mul(8)?);
         let (start, bits) = match member.width {
             None => (round_up(alignment)?, size),
@@ -214,15 +219,15 @@ impl<'a> Evaluator<'a> {
             Some(_) if member.name.is_none() && !self.model.char_is_signed => return None,
             Some(width) => {
                 let width = width?;
-                let may_straddle = is_packed || placer.packing.is_some();
+                let may_straddle = is_packed || state.packing.is_some();
                 let fits = (free % natural.checked_mul(8)?).checked_add(width)? <= size;
                 (if width > 0 && (fits || may_straddle) { free } else { round_up(natural)? }, width)
             }
         };
         if member.name.is_some() || member.width.is_none() {
-            placer.alignment = placer.alignment.max(alignment);
+            state.alignment = state.alignment.max(alignment);
         }
-        placer.end = Some(end.max(start.checked_add(bits)?));
+        state.end = Some(end.max(start.checked_add(bits)?));
         Some(start / 8)
     }
 
@@ -244,14 +249,14 @@ impl<'a> Evaluator<'a> {
 
     /// Records each value as soon as it is known, since the next may use it. Returns the type.
     fn enumerators(&mut self, keyword: u32) -> Option<Ty> {
-        let mut attributes = Attributes::default();
+        let mut attributes = TypeAttributes::default();
         self.tag_head(&mut attributes)?;
         let underlying = self.cursor.eat(Kind::Colon).then(|| self.specifiers());
         let open = self.cursor.expect(Kind::OpenBrace)?.start;
         self.scope = self.outline.blocks.get(&open).map_or(self.scope, |block| block.scope);
         let (mut next, mut range) = (Some(0), Some((0, 0)));
         while let Some(name) = self.cursor.expect(Kind::Name) {
-            while self.attribute(&mut Attributes::default())? {}
+            while self.attribute(&mut TypeAttributes::default())? {}
             if self.cursor.eat(Kind::Assign) {
                 next = self.list_item().number;
             }
@@ -280,7 +285,7 @@ impl<'a> Evaluator<'a> {
 }
 
 /// How far a record is filled.
-struct Placer {
+struct LayoutState {
     is_union: bool,
     packing: Option<u64>,
     /// In bits; `None` once a member's size is not known.

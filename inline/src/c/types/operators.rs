@@ -1,16 +1,16 @@
 //! What casts and operators make of values.
 
-use super::value::Value;
+use super::value::Expr;
 use super::{Evaluator, Integer, Ty};
 
 impl Evaluator<'_> {
-    pub(super) fn cast(&mut self, ty: Ty, value: Value) -> Value {
+    pub(super) fn cast(&mut self, ty: Ty, value: Expr) -> Expr {
         let holds_address = match ty.plain() {
             Ty::Integer(integer) => integer.size >= self.model.pointer,
             other => matches!(other, Ty::Pointer(_) | Ty::Unknown),
         };
         let points_to = value.points_to.filter(|_| holds_address);
-        Value { points_to, ..Value::constant(ty, value.number) }
+        Expr { points_to, ..Expr::constant(ty, value.number) }
     }
 
     /// `size_t`, or `ptrdiff_t`.
@@ -18,12 +18,12 @@ impl Evaluator<'_> {
         Ty::integer(self.model.pointer, is_signed)
     }
 
-    pub(super) fn truth(&self, value: Option<bool>) -> Value {
-        Value::constant(if self.cursor.is_cxx { Ty::Bool } else { Ty::INT }, value.map(i128::from))
+    pub(super) fn truth(&self, value: Option<bool>) -> Expr {
+        Expr::constant(if self.cursor.is_cxx { Ty::Bool } else { Ty::INT }, value.map(i128::from))
     }
 
     /// `-`, `+`, `~` and `!`
-    pub(super) fn apply_unary(&self, operator: &[u8], value: &Value) -> Option<Value> {
+    pub(super) fn apply_unary(&self, operator: &[u8], value: &Expr) -> Option<Expr> {
         let number = match operator {
             b"!" => return Some(self.truth(value.number.map(|number| number == 0))),
             b"-" => value.number.map(i128::wrapping_neg),
@@ -31,10 +31,10 @@ impl Evaluator<'_> {
             b"+" => value.number,
             _ => return None,
         };
-        Some(Value::constant(common_type(&value.ty, &value.ty), number))
+        Some(Expr::constant(common_type(&value.ty, &value.ty), number))
     }
 
-    pub(super) fn apply(&mut self, operator: &[u8], left: Value, right: Value) -> Value {
+    pub(super) fn apply(&mut self, operator: &[u8], left: Expr, right: Expr) -> Expr {
         let (left, right) = (left.loaded(), right.loaded());
         match (operator, &left.ty, &right.ty) {
             (b"&&" | b"||", ..) => {
@@ -43,8 +43,8 @@ impl Evaluator<'_> {
                 let both = sides[0].and(sides[1]);
                 self.truth(if sides.contains(&Some(decisive)) { Some(decisive) } else { both })
             }
-            (b"-", Ty::Pointer(_), Ty::Pointer(_)) => Value::of(self.word(true)),
-            (b"-", Ty::Pointer(_), Ty::Unknown) => Value::default(),
+            (b"-", Ty::Pointer(_), Ty::Pointer(_)) => Expr::of(self.word(true)),
+            (b"-", Ty::Pointer(_), Ty::Unknown) => Expr::default(),
             (b"+" | b"-", Ty::Pointer(_), _) => self.advance(left, operator, right.number),
             (b"+", _, Ty::Pointer(_)) => self.advance(right, operator, left.number),
             _ => self.arithmetic(operator, &left, &right),
@@ -52,7 +52,7 @@ impl Evaluator<'_> {
     }
 
     /// Pointer arithmetic.
-    fn advance(&mut self, pointer: Value, operator: &[u8], count: Option<i128>) -> Value {
+    fn advance(&mut self, pointer: Expr, operator: &[u8], count: Option<i128>) -> Expr {
         let stride = match &pointer.ty {
             _ if count == Some(0) => Some(0),
             Ty::Pointer(to) if *to.plain() == Ty::Void => Some(1),
@@ -61,20 +61,20 @@ impl Evaluator<'_> {
         };
         let sign = if operator == b"-" { -1 } else { 1 };
         let bytes = count.zip(stride).and_then(|(n, size)| n.checked_mul(sign * i128::from(size)));
-        Value {
+        Expr {
             number: pointer.number.zip(bytes).map(|(base, bytes)| base.wrapping_add(bytes)),
             points_to: pointer.points_to.map(|address| address.plus(bytes)),
             ..pointer
         }
     }
 
-    fn arithmetic(&self, operator: &[u8], left: &Value, right: &Value) -> Value {
+    fn arithmetic(&self, operator: &[u8], left: &Expr, right: &Expr) -> Expr {
         let is_shift = matches!(operator, b"<<" | b">>");
         let ty = common_type(&left.ty, if is_shift { &left.ty } else { &right.ty });
-        let converted = |value: &Value| Value::constant(ty.clone(), value.number).number;
+        let converted = |value: &Expr| Expr::constant(ty.clone(), value.number).number;
         let numbers = converted(left).zip(converted(right));
         let compare = |test: fn(&i128, &i128) -> bool| match ty {
-            Ty::Vector(..) => Value::of(ty.clone()),
+            Ty::Vector(..) => Expr::of(ty.clone()),
             _ => self.truth(numbers.map(|(a, b)| test(&a, &b))),
         };
         let compute: fn(i128, i128) -> Option<i128> = match operator {
@@ -94,7 +94,7 @@ impl Evaluator<'_> {
             b"^" => |a, b| Some(a ^ b),
             b"<<" => |a, b| a.checked_shl(b.try_into().ok()?),
             b">>" => |a, b| a.checked_shr(b.try_into().ok()?),
-            _ => return Value::default(),
+            _ => return Expr::default(),
         };
         // An address kept in an integer.
         let points_to = match (operator, right.number) {
@@ -103,11 +103,11 @@ impl Evaluator<'_> {
             _ => None,
         };
         let points_to = points_to.filter(|_| matches!(ty, Ty::Integer(_)));
-        Value { points_to, ..Value::constant(ty, numbers.and_then(|(a, b)| compute(a, b))) }
+        Expr { points_to, ..Expr::constant(ty, numbers.and_then(|(a, b)| compute(a, b))) }
     }
 
     /// `condition ? yes : no`
-    pub(super) fn choose(&mut self, condition: Option<i128>, yes: Value, no: Value) -> Value {
+    pub(super) fn choose(&mut self, condition: Option<i128>, yes: Expr, no: Expr) -> Expr {
         let (yes, no) = (yes.loaded(), no.loaded());
         let ty = match (&yes.ty, &no.ty) {
             (a, b) if a == b && (self.cursor.is_cxx || !matches!(a, Ty::Bool | Ty::Integer(_))) => {
@@ -124,7 +124,7 @@ impl Evaluator<'_> {
         match condition {
             Some(0) => self.cast(ty, no),
             Some(_) => self.cast(ty, yes),
-            None => Value::of(ty),
+            None => Expr::of(ty),
         }
     }
 }

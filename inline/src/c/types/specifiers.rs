@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use super::{Evaluator, Position, Ty};
 use crate::c::lexer::{Cursor, Kind};
-use crate::c::outline::{Meaning, Path, Space};
+use crate::c::outline::{EntryKind, NameSpace, Path};
 
 /// What comes before a declarator.
 #[derive(Default)]
@@ -14,16 +14,16 @@ pub(super) struct Specifiers {
     pub(super) is_auto: bool,
     pub(super) is_const: bool,
     pub(super) is_volatile: bool,
-    /// `static` or `typedef`: in a class, such a member takes no room.
+    /// `static` or `typedef`: in a class, such a member takes no storage.
     pub(super) is_shared: bool,
     /// Whether they define a struct or union that has no tag.
     pub(super) is_anonymous: bool,
-    pub(super) attributes: Attributes,
+    pub(super) attributes: TypeAttributes,
 }
 
 /// The attributes that change a size or a layout. `Some(None)` is a value that is not known.
 #[derive(Clone, Copy, Default)]
-pub(super) struct Attributes {
+pub(super) struct TypeAttributes {
     pub(super) is_packed: bool,
     pub(super) alignment: Option<Option<u64>>,
     vector: Option<(VectorUnit, Option<u64>)>,
@@ -59,10 +59,10 @@ impl<'a> Evaluator<'a> {
         }
         let (names, mut ahead) = (&self.outline.names, cursor.clone());
         let path = names.path(&mut ahead, self.scope, true);
-        match self.resolve(&path, Space::Ordinary).map(|id| names.entry(id)) {
-            Some(entry) if entry.meaning != Meaning::Opaque => entry.traits.is_typedef,
+        match self.resolve(&path, NameSpace::Ordinary).map(|id| names.entry(id)) {
+            Some(entry) if entry.kind != EntryKind::Opaque => entry.flags.is_typedef,
             _ if self.built_in(path.name.of(self.text)).is_some() => true,
-            _ if ahead.is_cxx && self.resolve(&path, Space::Tags).is_some() => true,
+            _ if ahead.is_cxx && self.resolve(&path, NameSpace::Tags).is_some() => true,
             // Whatever `T` is, `T *)` is a type.
             _ => ahead.eat(Kind::Star) && matches!(ahead.kind, Kind::CloseParen | Kind::Greater),
         }
@@ -159,8 +159,8 @@ impl<'a> Evaluator<'a> {
     }
 
     fn named_type(&mut self, path: &Path, specifiers: &mut Specifiers) -> Ty {
-        match self.resolve(path, Space::Ordinary) {
-            Some(id) if self.outline.names.entry(id).traits.is_typedef => {
+        match self.resolve(path, NameSpace::Ordinary) {
+            Some(id) if self.outline.names.entry(id).flags.is_typedef => {
                 let declaration = self.declaration(id);
                 specifiers.is_volatile |= declaration.is_volatile;
                 declaration.ty
@@ -174,8 +174,8 @@ impl<'a> Evaluator<'a> {
     }
 
     fn tag(&mut self, path: &Path) -> Option<Ty> {
-        let entry = self.outline.names.entry(self.resolve(path, Space::Tags)?);
-        let Meaning::Tag { keyword } = entry.meaning else { return None };
+        let entry = self.outline.names.entry(self.resolve(path, NameSpace::Tags)?);
+        let EntryKind::Tag { keyword } = entry.kind else { return None };
         Some(self.defined_type(Position { offset: keyword, scope: entry.scope }))
     }
 
@@ -190,7 +190,7 @@ impl<'a> Evaluator<'a> {
     fn tagged(&mut self, specifiers: &mut Specifiers) -> Option<Ty> {
         let keyword = self.here();
         let is_record = self.cursor.kind == Kind::Record;
-        let path = self.tag_head(&mut Attributes::default())?;
+        let path = self.tag_head(&mut TypeAttributes::default())?;
         let mut ahead = self.cursor.clone();
         if ahead.kind == Kind::Colon {
             while !matches!(ahead.kind, Kind::OpenBrace) && ahead.skip_tree().is_some() {}
@@ -203,13 +203,13 @@ impl<'a> Evaluator<'a> {
             crate::c::lexer::end_of_braces(self.text, ahead.span.start, self.text.len() as u32);
         self.cursor.seek(end?);
         // These belong to the definition, and are read with it.
-        while self.attribute(&mut Attributes::default())? {}
+        while self.attribute(&mut TypeAttributes::default())? {}
         specifiers.is_anonymous = is_record && path.is_none();
         Some(self.defined_type(keyword))
     }
 
     /// From the keyword to after the tag, which it returns.
-    pub(super) fn tag_head(&mut self, attributes: &mut Attributes) -> Option<Option<Path>> {
+    pub(super) fn tag_head(&mut self, attributes: &mut TypeAttributes) -> Option<Option<Path>> {
         self.cursor.bump();
         self.cursor.eat(Kind::Record);
         while self.attribute(attributes)? {}
@@ -222,7 +222,7 @@ impl<'a> Evaluator<'a> {
     }
 
     /// Reads one attribute specifier, if one is next.
-    pub(super) fn attribute(&mut self, found: &mut Attributes) -> Option<bool> {
+    pub(super) fn attribute(&mut self, found: &mut TypeAttributes) -> Option<bool> {
         let is_standard = self.cursor.at_standard_attribute();
         if !is_standard && self.cursor.kind != Kind::Attribute {
             return Some(false);
@@ -277,7 +277,7 @@ impl<'a> Evaluator<'a> {
     }
 
     /// `ty`, as `mode` and the vector attributes change it.
-    pub(super) fn resized(&mut self, ty: Ty, attributes: &Attributes) -> Ty {
+    pub(super) fn resized(&mut self, ty: Ty, attributes: &TypeAttributes) -> Ty {
         let ty = match (attributes.mode, ty.plain()) {
             (None, _) => ty,
             (Some(Some(size)), Ty::Integer(integer)) => Ty::integer(size, integer.is_signed),
@@ -294,7 +294,7 @@ impl<'a> Evaluator<'a> {
     }
 }
 
-impl Attributes {
+impl TypeAttributes {
     fn align_to(&mut self, alignment: Option<u64>) {
         let alignment = alignment.filter(|alignment| alignment.is_power_of_two());
         let before = self.alignment.unwrap_or(Some(1));

@@ -6,26 +6,26 @@ use crate::c::outline::EntryId;
 
 /// An expression's type and value. The default knows nothing.
 #[derive(Clone, Debug, Default)]
-pub(in crate::c) struct Value {
+pub(in crate::c) struct Expr {
     pub(in crate::c) ty: Ty,
     pub(in crate::c) number: Option<i128>,
     /// Where it is, if it is an lvalue.
-    pub(in crate::c) lives_at: Option<Address>,
+    pub(in crate::c) lives_at: Option<SymbolicAddress>,
     /// The address that it holds, or would hold if it were cast to a pointer.
-    pub(in crate::c) points_to: Option<Address>,
+    pub(in crate::c) points_to: Option<SymbolicAddress>,
     /// The variable or function, if the expression only names one.
     pub(in crate::c) entry: Option<EntryId>,
 }
 
 #[derive(Clone, Copy, Debug)]
-pub(in crate::c) struct Address {
-    pub(in crate::c) root: Root,
+pub(in crate::c) struct SymbolicAddress {
+    pub(in crate::c) root: AddressBase,
     pub(in crate::c) offset: Option<i64>,
 }
 
 /// What an address is measured from.
 #[derive(Clone, Copy, Debug)]
-pub(in crate::c) enum Root {
+pub(in crate::c) enum AddressBase {
     /// A variable on the stack, by its name.
     Local(Span),
     /// A function or a variable with static storage, by its name.
@@ -40,14 +40,14 @@ pub(in crate::c) enum Root {
     Pointer { expression: Span, is_stable: bool },
 }
 
-impl Address {
-    pub(super) fn of(root: Root) -> Option<Self> {
+impl SymbolicAddress {
+    pub(super) fn of(root: AddressBase) -> Option<Self> {
         Some(Self { root, offset: Some(0) })
     }
 
     /// Where the value of `expression` points.
     pub(super) fn held_by(expression: Span) -> Option<Self> {
-        Self::of(Root::Pointer { expression, is_stable: false })
+        Self::of(AddressBase::Pointer { expression, is_stable: false })
     }
 
     pub(super) fn plus(self, bytes: Option<i128>) -> Self {
@@ -56,11 +56,11 @@ impl Address {
     }
 
     pub(super) fn is_stable(&self) -> bool {
-        !matches!(self.root, Root::Pointer { is_stable: false, .. })
+        !matches!(self.root, AddressBase::Pointer { is_stable: false, .. })
     }
 }
 
-impl Value {
+impl Expr {
     pub(super) fn of(ty: Ty) -> Self {
         Self { ty, ..Self::default() }
     }
@@ -84,10 +84,10 @@ impl Value {
     }
 
     /// The object of type `ty` at `place`, which `expression` spells.
-    pub(super) fn object(ty: Ty, place: Option<Address>, expression: Span) -> Self {
+    pub(super) fn object(ty: Ty, place: Option<SymbolicAddress>, expression: Span) -> Self {
         let points_to = match ty.plain() {
             Ty::Array(..) | Ty::Function(_) => place,
-            _ => Address::held_by(expression),
+            _ => SymbolicAddress::held_by(expression),
         };
         Self { lives_at: place, points_to, ..Self::of(ty) }
     }

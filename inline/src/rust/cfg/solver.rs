@@ -13,7 +13,7 @@ use crate::rust::Options;
 /// Settings tried for one platform before a condition is given up. Real ones need a few dozen.
 const MAX_STEPS: u32 = 1_000;
 
-/// Settings of tools that generate no code, under which crates show every port at once.
+/// Settings of tools that generate no code, under which crates enable the code for every CPU.
 const NEVER_SET: &[&str] = &["clippy", "doc", "docsrs", "doctest", "miri", "rust_analyzer"];
 
 type Choices = BTreeMap<Setting, bool>;

@@ -5,7 +5,7 @@ use syn::ext::IdentExt;
 use syn::parse::discouraged::Speculative;
 use syn::parse::{ParseStream, Parser};
 
-use super::{Piece, token_length};
+use super::{TokenPattern, token_length};
 use crate::rust::tokens::{for_each_level, is_punct};
 
 /// What a variable matched.
@@ -21,34 +21,34 @@ pub(super) enum Binding {
 pub(super) type Bindings = Vec<(Ident, Binding)>;
 
 /// Whether matching `pattern` takes the recursive parser.
-pub(super) fn runs_parser(pattern: &[Piece]) -> bool {
+pub(super) fn runs_parser(pattern: &[TokenPattern]) -> bool {
     pattern.iter().any(|piece| match piece {
-        Piece::Token(_) => false,
-        Piece::Group(_, pieces) | Piece::Repeat { pieces, .. } => runs_parser(pieces),
-        Piece::Variable { kind, .. } => {
+        TokenPattern::Token(_) => false,
+        TokenPattern::Group(_, pieces) | TokenPattern::Repeat { pieces, .. } => runs_parser(pieces),
+        TokenPattern::Variable { kind, .. } => {
             !matches!(kind.as_deref(), Some("tt" | "ident" | "literal" | "lifetime"))
         }
     })
 }
 
 /// Matches the whole of `input`.
-pub(super) fn match_all(pattern: &[Piece], input: ParseStream<'_>) -> Option<Bindings> {
+pub(super) fn match_all(pattern: &[TokenPattern], input: ParseStream<'_>) -> Option<Bindings> {
     match_start(pattern, input).filter(|_| input.is_empty())
 }
 
-fn match_start(pattern: &[Piece], input: ParseStream<'_>) -> Option<Bindings> {
+fn match_start(pattern: &[TokenPattern], input: ParseStream<'_>) -> Option<Bindings> {
     let mut bindings = Bindings::new();
     for (index, piece) in pattern.iter().enumerate() {
         match piece {
-            Piece::Token(token) => match_token(token, input)?,
-            Piece::Group(like, pieces) => bindings.extend(match_group(like, pieces, input)?),
-            Piece::Variable { name, kind, .. } => {
+            TokenPattern::Token(token) => match_token(token, input)?,
+            TokenPattern::Group(like, pieces) => bindings.extend(match_group(like, pieces, input)?),
+            TokenPattern::Variable { name, kind, .. } => {
                 bindings.push((name.clone(), match_fragment(kind.as_deref()?, input)?));
             }
-            Piece::Repeat { pieces, separator, operator } => {
+            TokenPattern::Repeat { pieces, separator, operator } => {
                 // In `$(,)?,` the last comma is not the repetition's.
                 let needed = match (pieces.as_slice(), pattern.get(index + 1)) {
-                    ([Piece::Token(own)], Some(Piece::Token(next)))
+                    ([TokenPattern::Token(own)], Some(TokenPattern::Token(next)))
                         if own.to_string() == next.to_string() =>
                     {
                         Some(next)
@@ -74,7 +74,7 @@ fn match_token(wanted: &TokenTree, input: ParseStream<'_>) -> Option<()> {
     is_same.then(|| input.parse::<TokenTree>().ok().map(drop))?
 }
 
-fn match_group(like: &Group, pattern: &[Piece], input: ParseStream<'_>) -> Option<Bindings> {
+fn match_group(like: &Group, pattern: &[TokenPattern], input: ParseStream<'_>) -> Option<Bindings> {
     let TokenTree::Group(group) = input.parse().ok()? else { return None };
     let contents = |input: ParseStream<'_>| {
         let bindings = match_all(pattern, &input.fork());
@@ -83,10 +83,10 @@ fn match_group(like: &Group, pattern: &[Piece], input: ParseStream<'_>) -> Optio
     (group.delimiter() == like.delimiter()).then(|| contents.parse2(group.stream()).ok()?)?
 }
 
-/// rustc refuses a pattern in which it is ambiguous where a repetition ends, so greed is right,
+/// rustc refuses a pattern in which it is ambiguous where a repetition ends, so matching is greedy,
 /// except that a `needed` token is left over.
 fn match_repeat(
-    pattern: &[Piece],
+    pattern: &[TokenPattern],
     separator: &[TokenTree],
     operator: char,
     needed: Option<&TokenTree>,
@@ -114,14 +114,14 @@ fn match_repeat(
     (count > 0 || operator != '+').then(|| bindings.collect())
 }
 
-fn collect_variables(pattern: &[Piece], found: &mut impl FnMut(&Ident)) {
+fn collect_variables(pattern: &[TokenPattern], found: &mut impl FnMut(&Ident)) {
     for piece in pattern {
         match piece {
-            Piece::Token(_) => {}
-            Piece::Group(_, pieces) | Piece::Repeat { pieces, .. } => {
+            TokenPattern::Token(_) => {}
+            TokenPattern::Group(_, pieces) | TokenPattern::Repeat { pieces, .. } => {
                 collect_variables(pieces, found)
             }
-            Piece::Variable { name, .. } => found(name),
+            TokenPattern::Variable { name, .. } => found(name),
         }
     }
 }

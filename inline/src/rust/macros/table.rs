@@ -23,9 +23,9 @@ pub(in crate::rust) struct Definition {
     pub(in crate::rust) is_used: Cell<bool>,
 }
 
-/// A moment in the reading of the crate. Code sees the macros defined before its own.
+/// How many macros had been defined at some point. Code sees only those before it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(in crate::rust) struct Moment(usize);
+pub(in crate::rust) struct Generation(usize);
 
 /// The definitions of one name, in order, each with a fact about it.
 type Definitions<T> = Vec<(T, Rc<Definition>)>;
@@ -33,26 +33,26 @@ type Definitions<T> = Vec<(T, Rc<Definition>)>;
 /// The macros of a crate.
 #[derive(Debug, Default)]
 pub(in crate::rust) struct MacroTable {
-    textual: FxHashMap<(ScopeId, Rc<str>), Definitions<Moment>>,
+    textual: FxHashMap<(ScopeId, Rc<str>), Definitions<Generation>>,
     /// Those that `#[macro_export]` or `use` has made items, with the module that they are in.
     by_path: FxHashMap<Rc<str>, Definitions<ScopeId>>,
     /// `use original as alias`, for modules that get the alias by a glob or a path.
     aliases: FxHashMap<Rc<str>, Rc<str>>,
     count: usize,
-    writes_asm: Spread,
-    matters: Spread,
-    /// The macros defined in blocks. Their names are common words, so they spread nothing.
+    writes_asm: Propagation,
+    matters: Propagation,
+    /// The macros defined in blocks. Their names are common words, so nothing propagates from them.
     local: FxHashSet<String>,
 }
 
 /// A property that passes from a macro to each macro that mentions it.
 #[derive(Debug, Default)]
-struct Spread {
+struct Propagation {
     have_it: FxHashSet<String>,
     mentioned_by: FxHashMap<String, Vec<String>>,
 }
 
-impl Spread {
+impl Propagation {
     fn define(&mut self, name: &str, has_it: bool, mentions: &FxHashSet<String>) {
         if !has_it && mentions.is_disjoint(&self.have_it) {
             for word in mentions {
@@ -68,9 +68,9 @@ impl Spread {
     }
 }
 
-/// What some tokens show before they are expanded.
+/// The macros and items that some tokens mention, before they are expanded.
 #[derive(Debug, Default)]
-pub(in crate::rust) struct Glance {
+pub(in crate::rust) struct Mentions {
     has_asm: bool,
     /// `mod name;`, `macro_rules!` or `include!`.
     has_structure: bool,
@@ -82,25 +82,25 @@ pub(in crate::rust) struct Glance {
     mentions: FxHashSet<String>,
 }
 
-impl Glance {
+impl Mentions {
     pub(in crate::rust) fn has_asm(&self) -> bool {
         self.has_asm
     }
 
-    pub(in crate::rust) fn at(name: Option<&str>, tokens: TokenStream) -> Self {
+    pub(in crate::rust) fn of(name: Option<&str>, tokens: TokenStream) -> Self {
         let is_list_of_names = tokens
             .clone()
             .into_iter()
             .all(|token| matches!(token, TokenTree::Ident(_)) || is_punct(&token, ','));
-        let mut glance = Self { is_list_of_names, ..Self::default() };
-        glance.calls.extend(name.map(str::to_owned));
+        let mut seen = Self { is_list_of_names, ..Self::default() };
+        seen.calls.extend(name.map(str::to_owned));
         for_each_level(tokens, |level| {
             for (index, token) in level.iter().enumerate() {
                 let TokenTree::Ident(word) = token else { continue };
                 let (word, rest) = (word.to_string(), &level[index + 1..]);
                 let is_followed_by =
                     |wanted| rest.first().is_some_and(|next| is_punct(next, wanted));
-                glance.has_structure |= match word.as_str() {
+                seen.has_structure |= match word.as_str() {
                     "mod" => rest.iter().take(3).any(|token| is_punct(token, ';')),
                     "include" | "macro_rules" => is_followed_by('!'),
                     _ => false,
@@ -110,21 +110,21 @@ impl Glance {
                     || is_followed_by(',')
                     || is_followed_by(';');
                 if is_followed_by('!') || is_handed_on {
-                    glance.has_asm |= AsmMacro::named(&word).is_some();
+                    seen.has_asm |= AsmMacro::named(&word).is_some();
                     let names =
-                        if is_followed_by('!') { &mut glance.calls } else { &mut glance.mentions };
+                        if is_followed_by('!') { &mut seen.calls } else { &mut seen.mentions };
                     names.insert(word);
                 }
             }
         });
-        glance.mentions.extend(glance.calls.iter().cloned());
-        glance
+        seen.mentions.extend(seen.calls.iter().cloned());
+        seen
     }
 }
 
 impl MacroTable {
-    pub(in crate::rust) fn now(&self) -> Moment {
-        Moment(self.count)
+    pub(in crate::rust) fn now(&self) -> Generation {
+        Generation(self.count)
     }
 
     pub(in crate::rust) fn define(
@@ -132,17 +132,17 @@ impl MacroTable {
         name: &str,
         home: ScopeId,
         definition: Rc<Definition>,
-        glance: &Glance,
+        seen: &Mentions,
         scopes: &Scopes,
     ) {
         let now = self.now();
         self.textual.entry((home, name.into())).or_default().push((now, definition));
         self.count += 1;
-        self.writes_asm.define(name, glance.has_asm, &glance.calls);
+        self.writes_asm.define(name, seen.has_asm, &seen.calls);
         if matches!(scopes.kind(home), ScopeKind::Block) {
             self.local.insert(name.to_owned());
         } else {
-            self.matters.define(name, glance.has_asm || glance.has_structure, &glance.mentions);
+            self.matters.define(name, seen.has_asm || seen.has_structure, &seen.mentions);
         }
     }
 
@@ -173,12 +173,12 @@ impl MacroTable {
     }
 
     /// Whether a call may expand to asm.
-    pub(in crate::rust) fn may_write_asm(&self, call: &Glance) -> bool {
+    pub(in crate::rust) fn may_write_asm(&self, call: &Mentions) -> bool {
         call.has_asm || !call.calls.is_disjoint(&self.writes_asm.have_it)
     }
 
     /// Whether all that a call is given is macros that write asm, for it to call.
-    pub(in crate::rust) fn is_handed_asm(&self, call: &Glance) -> bool {
+    pub(in crate::rust) fn is_handed_asm(&self, call: &Mentions) -> bool {
         let writes_asm =
             |name: &String| self.writes_asm.have_it.contains(name) && !self.local.contains(name);
         let mut handed = call.mentions.difference(&call.calls).peekable();
@@ -186,7 +186,12 @@ impl MacroTable {
     }
 
     /// Whether a call may expand to asm, or to modules or macros that lead to some.
-    pub(in crate::rust) fn matters(&self, call: &Glance, scope: ScopeId, scopes: &Scopes) -> bool {
+    pub(in crate::rust) fn matters(
+        &self,
+        call: &Mentions,
+        scope: ScopeId,
+        scopes: &Scopes,
+    ) -> bool {
         let is_in_scope = |word: &String| {
             let name = Name { last: word.as_str().into(), qualifier: None, scope };
             !self.textual(&name, self.now(), scopes).is_empty()
@@ -215,7 +220,7 @@ impl MacroTable {
     pub(in crate::rust) fn candidates(
         &self,
         name: &Name,
-        at: Moment,
+        at: Generation,
         scopes: &Scopes,
     ) -> Vec<Rc<Definition>> {
         let textual = |at| match name.qualifier {
@@ -233,7 +238,7 @@ impl MacroTable {
         found
     }
 
-    fn textual(&self, name: &Name, at: Moment, scopes: &Scopes) -> Vec<Rc<Definition>> {
+    fn textual(&self, name: &Name, at: Generation, scopes: &Scopes) -> Vec<Rc<Definition>> {
         let homes = scopes.outwards(name.scope).filter(|&scope| scopes.macro_home(scope) == scope);
         let mut found = Vec::new();
         for all in homes.filter_map(|home| self.textual.get(&(home, name.last.clone()))) {

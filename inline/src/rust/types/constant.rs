@@ -2,8 +2,8 @@
 
 use syn::{BinOp, Expr, Lit, UnOp};
 
-use super::resolve::Known;
-use super::{Environment, Resolver, Shape, ValueItem, bare, first_type_argument};
+use super::resolve::Resolved;
+use super::{Environment, Resolver, TypeExpr, ValueItem, bare, first_type_argument};
 
 impl Resolver<'_> {
     /// The value of `expression`, if it is made of literals, constants and arithmetic.
@@ -50,7 +50,7 @@ impl Resolver<'_> {
             let names = Environment { scope: declared.scope, locals: None };
             return Some(self.wrap(self.integer(value, &names)?, shape));
         }
-        let Known::Integer { size: size @ ..=8, is_signed } =
+        let Resolved::Integer { size: size @ ..=8, is_signed } =
             self.primitive(name.qualifier.as_ref()?)?
         else {
             return None;
@@ -65,8 +65,8 @@ impl Resolver<'_> {
     }
 
     /// `value` as a number of this type.
-    fn wrap(&self, value: i128, shape: &Shape) -> i128 {
-        let Some(Known::Integer { size, is_signed }) = self.resolve(shape) else { return value };
+    fn wrap(&self, value: i128, shape: &TypeExpr) -> i128 {
+        let Some(Resolved::Integer { size, is_signed }) = self.resolve(shape) else { return value };
         let unused = 128 - size * 8;
         if is_signed {
             value << unused >> unused

@@ -13,15 +13,15 @@ use syn::parse::Parser;
 use syn::punctuated::Punctuated;
 use syn::visit::Visit;
 
-use super::{Context, Site, Walker};
+use super::{AsmCall, Context, Walker};
 use crate::rust::arguments::{self, ArgumentKind, AsmMacro, Operand};
 use crate::rust::cfg::Condition;
 use crate::rust::limits::{
     MAX_CRATE_TOKENS, MAX_EXPANSION_TOKENS, MAX_MACRO_DEPTH, TOKENS_PER_SOURCE_BYTE, check_nesting,
 };
-use crate::rust::macros::{self, Definition, Fuel, Glance, Rules};
+use crate::rust::macros::{self, Definition, Fuel, Mentions, Rules};
 use crate::rust::scope::{Name, Scopes};
-use crate::rust::source::Call;
+use crate::rust::source::Expansion;
 use crate::rust::tokens::{is_name, is_punct};
 
 /// A macro call.
@@ -33,10 +33,10 @@ struct Invocation {
     written: Span,
 }
 
-/// A call that is put off.
-pub(super) struct Waiting {
+/// A call that waits until the rest of the crate has been read.
+pub(super) struct DeferredCall {
     call: Invocation,
-    glance: Glance,
+    seen: Mentions,
     context: Context,
 }
 
@@ -70,7 +70,7 @@ impl Budget {
 /// A macro that calls itself under `cfg(a)` and again under `cfg(not(a))`, for each line of a
 /// template, has exponentially many expansions. It is enough to go down each side of each once.
 #[derive(Default)]
-pub(super) struct Forks {
+pub(super) struct CfgBranches {
     /// The condition of the call that is being expanded.
     entered_under: Condition,
     /// What the call before this one, in the same expansion, added to that.
@@ -78,11 +78,11 @@ pub(super) struct Forks {
     taken: FxHashSet<Condition>,
 }
 
-impl Forks {
+impl CfgBranches {
     /// Recursion this deep is a loop over the arguments, not a choice between a few rules.
     const LOOP_DEPTH: usize = 4;
 
-    fn is_covered(&mut self, fork: &Condition, call: &Call) -> bool {
+    fn is_covered(&mut self, fork: &Condition, call: &Expansion) -> bool {
         let recursion =
             call.chain().filter(|outer| outer.definition.key() == call.definition.key());
         !self.taken.insert(fork.clone())
@@ -97,16 +97,16 @@ impl Walker<'_, '_> {
         let definition = Rc::new(Definition {
             rules: Rules::parse(item.mac.tokens.clone()),
             condition: self.context.condition.clone(),
-            extent: self.survey.sources.extent(item.mac.delimiter.span().join()),
+            extent: self.krate.sources.extent(item.mac.delimiter.span().join()),
             is_used: Cell::new(false),
         });
-        let (name, glance) = (name.unraw().to_string(), Glance::at(None, item.mac.tokens.clone()));
-        let home = self.survey.scopes.macro_home(self.context.names.scope);
-        self.survey.macros.define(&name, home, definition.clone(), &glance, &self.survey.scopes);
+        let (name, seen) = (name.unraw().to_string(), Mentions::of(None, item.mac.tokens.clone()));
+        let home = self.krate.scopes.macro_home(self.context.names.scope);
+        self.krate.macros.define(&name, home, definition.clone(), &seen, &self.krate.scopes);
         if attributes.has("macro_export") {
-            self.survey.macros.export(&name, Scopes::ROOT, definition.clone());
-            if glance.has_asm() {
-                self.survey.exported.push(definition.extent.clone());
+            self.krate.macros.export(&name, Scopes::ROOT, definition.clone());
+            if seen.has_asm() {
+                self.krate.exported.push(definition.extent.clone());
                 self.exported.push((definition, self.context.clone()));
             }
         }
@@ -131,28 +131,28 @@ impl Walker<'_, '_> {
                 });
             }
         } else if &*call.name.last == "include" {
-            let from = self.survey.sources.extent(call.name_span).file;
+            let from = self.krate.sources.extent(call.name_span).file;
             if let Ok(path) = syn::parse2::<syn::LitStr>(call.arguments) {
                 self.include(&path.value(), &from);
             }
         } else if !self.expand_builtin(&call) {
-            let glance = Glance::at(Some(&call.name.last), call.arguments.clone());
-            if !self.try_to_expand(&call, &glance) {
-                self.waiting.push(Waiting { call, glance, context: self.context.clone() });
+            let seen = Mentions::of(Some(&call.name.last), call.arguments.clone());
+            if !self.try_to_expand(&call, &seen) {
+                self.deferred.push(DeferredCall { call, seen, context: self.context.clone() });
             }
         }
     }
 
     fn asm_macro(&self, name: &Name) -> Option<AsmMacro> {
-        AsmMacro::named(&self.survey.macros.original(name, &self.survey.scopes).last)
+        AsmMacro::named(&self.krate.macros.original(name, &self.krate.scopes).last)
     }
 
-    fn matters(&self, call: &Glance) -> bool {
-        self.survey.macros.matters(call, self.context.names.scope, &self.survey.scopes)
+    fn matters(&self, call: &Mentions) -> bool {
+        self.krate.macros.matters(call, self.context.names.scope, &self.krate.scopes)
     }
 
     fn candidates(&self, name: &Name) -> Vec<Rc<Definition>> {
-        self.survey.macros.candidates(name, self.survey.macros.now(), &self.survey.scopes)
+        self.krate.macros.candidates(name, self.krate.macros.now(), &self.krate.scopes)
     }
 
     /// Handles a call that can only be the compiler's own asm macro.
@@ -162,21 +162,21 @@ impl Walker<'_, '_> {
     }
 
     /// Expands a call of the crate's own macro by each definition that can apply, if it matters.
-    fn try_to_expand(&mut self, call: &Invocation, glance: &Glance) -> bool {
+    fn try_to_expand(&mut self, call: &Invocation, seen: &Mentions) -> bool {
         let builtin = self.asm_macro(&call.name);
-        if builtin.is_none() && !self.matters(glance) {
+        if builtin.is_none() && !self.matters(seen) {
             return false;
         }
         let candidates = self.candidates(&call.name);
         let mut untaken = self.context.condition.clone();
         for definition in &candidates {
-            // Inside its own module, a macro's condition is no news.
+            // Inside its own module, a macro's condition holds already.
             let condition = definition.condition.given(&untaken);
             let taken = untaken.and(&condition);
             if condition == Condition::ALWAYS || self.solver.is_possible(&taken) {
                 self.deeper(|walker| {
                     walker.context.condition = taken;
-                    walker.expand(definition, call, glance);
+                    walker.expand(definition, call, seen);
                 });
             }
             untaken = untaken.and(&condition.not());
@@ -190,21 +190,22 @@ impl Walker<'_, '_> {
         builtin.is_some() || !candidates.is_empty()
     }
 
-    fn expand(&mut self, definition: &Definition, call: &Invocation, glance: &Glance) {
+    fn expand(&mut self, definition: &Definition, call: &Invocation, seen: &Mentions) {
         if self.budget.is_in_call {
-            return self.expand_within_budget(definition, call, glance);
+            return self.expand_within_budget(definition, call, seen);
         }
-        let (sites, waiting) = (self.sites.len(), self.waiting.len());
+        let (sites, deferred) = (self.sites.len(), self.deferred.len());
         let allowed = MAX_EXPANSION_TOKENS.min(self.budget.for_crate);
         self.budget =
             Budget { for_call: Fuel(allowed), exceeded: None, is_in_call: true, ..self.budget };
-        self.forks = Forks { entered_under: self.context.condition.clone(), ..Forks::default() };
-        self.expand_within_budget(definition, call, glance);
+        self.cfg_branches =
+            CfgBranches { entered_under: self.context.condition.clone(), ..CfgBranches::default() };
+        self.expand_within_budget(definition, call, seen);
         self.budget.for_crate -= allowed - self.budget.for_call.0;
         self.budget.is_in_call = false;
         if let Some(why) = self.budget.exceeded.take() {
             self.sites.truncate(sites);
-            self.waiting.truncate(waiting);
+            self.deferred.truncate(deferred);
             self.add_failure(call, &why);
         }
     }
@@ -213,11 +214,11 @@ impl Walker<'_, '_> {
         &mut self,
         definition: &Definition,
         call: &Invocation,
-        glance: &Glance,
+        seen: &Mentions,
     ) {
-        let name = self.survey.sources.extent(call.name_span);
+        let name = self.krate.sources.extent(call.name_span);
         let outer = self.context.call.clone();
-        let inner = Call::new(name, definition.extent.clone(), outer.clone());
+        let inner = Expansion::new(name, definition.extent.clone(), outer.clone());
         if inner.depth > MAX_MACRO_DEPTH {
             self.budget.stop(format!("macros nest deeper than the limit of {MAX_MACRO_DEPTH}"));
         }
@@ -225,16 +226,16 @@ impl Walker<'_, '_> {
             return;
         }
         definition.is_used.set(true);
-        let fork = self.context.condition.given(&self.forks.entered_under);
+        let fork = self.context.condition.given(&self.cfg_branches.entered_under);
         if fork != Condition::ALWAYS
-            && (self.forks.is_covered(&fork, &inner)
+            && (self.cfg_branches.is_covered(&fork, &inner)
                 || !self.solver.is_possible(&self.context.condition))
         {
             return;
         }
         let entered_under =
-            std::mem::replace(&mut self.forks.entered_under, self.context.condition.clone());
-        self.forks.previous = None;
+            std::mem::replace(&mut self.cfg_branches.entered_under, self.context.condition.clone());
+        self.cfg_branches.previous = None;
         match definition.rules.expand(&call.arguments, &mut self.budget.for_call) {
             Ok(tokens) => {
                 self.context.call = Some(inner);
@@ -242,11 +243,11 @@ impl Walker<'_, '_> {
                 self.context.call = outer;
             }
             Err(why) if self.budget.for_call.0 == 0 => self.budget.stop(why),
-            Err(why) if self.survey.macros.may_write_asm(glance) => self.add_failure(call, &why),
+            Err(why) if self.krate.macros.may_write_asm(seen) => self.add_failure(call, &why),
             Err(_) => {}
         }
-        self.forks.entered_under = entered_under;
-        self.forks.previous = Some(fork);
+        self.cfg_branches.entered_under = entered_under;
+        self.cfg_branches.previous = Some(fork);
     }
 
     /// Walks tokens that should be items, statements or expressions.
@@ -308,15 +309,15 @@ impl Walker<'_, '_> {
         let mut may_guess = false;
         for _ in 0..MAX_MACRO_DEPTH {
             let mut has_progressed = false;
-            for waiting in std::mem::take(&mut self.waiting) {
-                self.context = waiting.context.clone();
-                if self.try_to_expand(&waiting.call, &waiting.glance) {
+            for deferred in std::mem::take(&mut self.deferred) {
+                self.context = deferred.context.clone();
+                if self.try_to_expand(&deferred.call, &deferred.seen) {
                     has_progressed = true;
-                } else if may_guess && self.matters(&waiting.glance) {
-                    self.foreign_macro(&waiting.call, &waiting.glance);
+                } else if may_guess && self.matters(&deferred.seen) {
+                    self.foreign_macro(&deferred.call, &deferred.seen);
                     has_progressed = true;
                 } else {
-                    self.waiting.push(waiting);
+                    self.deferred.push(deferred);
                 }
             }
             if may_guess && !has_progressed {
@@ -326,14 +327,14 @@ impl Walker<'_, '_> {
         }
     }
 
-    fn foreign_macro(&mut self, call: &Invocation, glance: &Glance) {
+    fn foreign_macro(&mut self, call: &Invocation, seen: &Mentions) {
         // These make data of their arguments.
         const QUOTING: [&str; 5] =
             ["parse_quote", "parse_quote_spanned", "quote", "quote_spanned", "stringify"];
         if &*call.name.last == "paste" {
             self.statements(macros::join_names(call.arguments.clone()));
         } else if !QUOTING.contains(&&*call.name.last) {
-            if self.survey.macros.is_handed_asm(glance) {
+            if self.krate.macros.is_handed_asm(seen) {
                 self.add_failure(call, "it is not a `macro_rules!` of this crate");
             }
             self.statements(call.arguments.clone());
@@ -379,13 +380,13 @@ impl Walker<'_, '_> {
         call: &Invocation,
         arguments: Result<Vec<arguments::Argument>, String>,
     ) {
-        self.sites.push(Site {
+        self.sites.push(AsmCall {
             kind,
             arguments,
-            name: self.survey.sources.extent(call.name_span),
-            written: self.survey.sources.extent(call.written),
+            name: self.krate.sources.extent(call.name_span),
+            written: self.krate.sources.extent(call.written),
             context: self.context.clone(),
-            moment: self.survey.macros.now(),
+            generation: self.krate.macros.now(),
         });
     }
 }

@@ -7,12 +7,12 @@ use syn::ext::IdentExt;
 use syn::visit::{self, Visit};
 use syn::{Expr, FnArg, Item, Stmt, UseTree};
 
-use super::{Enclosing, Walker};
+use super::{EnclosingFunction, Walker};
 use crate::block::{self, ItemKind, Linkage};
 use crate::rust::cfg::Attributes;
 use crate::rust::scope::{Declared, Name, ScopeKind};
 use crate::rust::tokens::{is_word, string_value};
-use crate::rust::types::{Shape, TypeItem, ValueItem};
+use crate::rust::types::{TypeExpr, TypeItem, ValueItem};
 
 /// Attributes that leave an item's symbol alone. Any other may be a macro that exports it.
 const INERT: &[&str] = &[
@@ -67,7 +67,7 @@ impl Walker<'_, '_> {
             Item::Impl(item) => {
                 self.attributes(&item.attrs);
                 let name = match self.context.names.of_type(&item.self_ty) {
-                    Shape::Named(name) => name.last.to_string(),
+                    TypeExpr::Named(name) => name.last.to_string(),
                     _ => String::new(),
                 };
                 self.enter(ScopeKind::Type(name));
@@ -129,7 +129,7 @@ impl Walker<'_, '_> {
             describe(&attributes, signature, self.context.names.of_result(&signature.output));
         self.declare_value(&signature.ident, ValueItem::Function(function.result.clone()));
         let is_method =
-            matches!(self.survey.scopes.kind(self.context.names.scope), ScopeKind::Type(_));
+            matches!(self.krate.scopes.kind(self.context.names.scope), ScopeKind::Type(_));
         if !is_method {
             self.context.names.locals = None;
             let kind =
@@ -137,7 +137,8 @@ impl Walker<'_, '_> {
             self.declare_symbol(&signature.ident, kind, Some(&attributes));
         }
         let Some(body) = body else { return };
-        self.context.function = Rc::new(Enclosing { first_site: self.sites.len(), ..function });
+        self.context.function =
+            Rc::new(EnclosingFunction { first_site: self.sites.len(), ..function });
         self.declare_generics(&signature.generics);
         for input in &signature.inputs {
             self.deeper(|walker| walker.parameter(input));
@@ -160,8 +161,10 @@ impl Walker<'_, '_> {
             FnArg::Receiver(receiver) => {
                 let shape = match &receiver.kind {
                     syn::ReceiverKind::Value => names.named("Self"),
-                    syn::ReceiverKind::Reference(..) => Shape::Pointer(names.named("Self").into()),
-                    _ => Shape::Unknown,
+                    syn::ReceiverKind::Reference(..) => {
+                        TypeExpr::Pointer(names.named("Self").into())
+                    }
+                    _ => TypeExpr::Unknown,
                 };
                 names.declare("self".into(), shape, &self.context.condition, false);
             }
@@ -188,7 +191,7 @@ impl Walker<'_, '_> {
         let shape = self.context.names.of_type(ty);
         // Tables are large, and never an operand's value.
         let item = match shape {
-            Shape::Named(_) => ValueItem::Constant(shape, Box::new(value.clone())),
+            TypeExpr::Named(_) => ValueItem::Constant(shape, Box::new(value.clone())),
             _ => ValueItem::Static(shape),
         };
         self.declare_value(name, item);
@@ -225,8 +228,8 @@ impl Walker<'_, '_> {
             qualifier: qualifier.map(text),
             scope: self.context.names.scope,
         };
-        self.survey.macros.import(&text(alias), &original, &self.survey.scopes);
-        self.survey.scopes.import(&text(alias), original, self.context.condition.clone());
+        self.krate.macros.import(&text(alias), &original, &self.krate.scopes);
+        self.krate.scopes.import(&text(alias), original, self.context.condition.clone());
     }
 
     fn declared<T>(&self, value: T) -> Declared<T> {
@@ -239,12 +242,12 @@ impl Walker<'_, '_> {
 
     fn declare_type(&mut self, name: &Ident, item: TypeItem) {
         let declared = self.declared(item);
-        self.survey.items.types.declare(&name.unraw().to_string(), declared);
+        self.krate.items.types.declare(&name.unraw().to_string(), declared);
     }
 
     fn declare_value(&mut self, name: &Ident, item: ValueItem) {
         let declared = self.declared(item);
-        self.survey.items.values.declare(&name.unraw().to_string(), declared);
+        self.krate.items.values.declare(&name.unraw().to_string(), declared);
     }
 
     /// Records what the linker will call an item. One without `attributes` is foreign.
@@ -257,18 +260,22 @@ impl Walker<'_, '_> {
             .collect();
         let is_mangled = attributes
             .is_some_and(|all| text != "main" && (!exported.is_empty() || all.are_among(INERT)));
-        let extent = self.survey.sources.extent(name.span());
+        let extent = self.krate.sources.extent(name.span());
         let item = |linkage| block::Item { kind, linkage, location: extent.location() };
         for name in exported {
-            self.survey.symbols.add(name, item(Linkage::Stable));
+            self.krate.symbols.add(name, item(Linkage::Stable));
         }
-        self.survey
+        self.krate
             .symbols
             .add(text, item(if is_mangled { Linkage::Mangled } else { Linkage::Stable }));
     }
 }
 
-fn describe(attributes: &Attributes, signature: &syn::Signature, result: Shape) -> Enclosing {
+fn describe(
+    attributes: &Attributes,
+    signature: &syn::Signature,
+    result: TypeExpr,
+) -> EnclosingFunction {
     let mentions = |name, word| attributes.arguments(name).any(|token| is_word(&token, word));
     let abi = match &signature.abi {
         Some(abi) => abi.name.as_ref().map(|name| name.value().replace("-unwind", "")),
@@ -285,7 +292,7 @@ fn describe(attributes: &Attributes, signature: &syn::Signature, result: Shape) 
             .collect(),
     };
     let is_thumb = attributes.has("instruction_set").then(|| mentions("instruction_set", "t32"));
-    Enclosing { first_site: 0, facts, is_naked: attributes.has("naked"), is_thumb, result }
+    EnclosingFunction { first_site: 0, facts, is_naked: attributes.has("naked"), is_thumb, result }
 }
 
 /// The expressions whose value is the value of `block`.

@@ -30,11 +30,11 @@ pub(super) struct Folders {
 
 impl Walker<'_, '_> {
     pub(super) fn root(&mut self, path: &Path) {
-        match self.survey.sources.load(path) {
+        match self.krate.sources.load(path) {
             Ok(file) => self.file(&file, None),
             Err(error) => {
                 let location = Location::new(path, 0, 0);
-                self.survey.errors.push(Error { location, message: error.to_string() });
+                self.krate.errors.push(Error { location, message: error.to_string() });
             }
         }
     }
@@ -73,7 +73,7 @@ impl Walker<'_, '_> {
     fn enter_module(&mut self, name: &str, attributes: &Attributes) {
         self.enter(ScopeKind::Module(name.to_owned()));
         if attributes.has("macro_use") {
-            self.survey.scopes.leak_macros(self.context.names.scope);
+            self.krate.scopes.leak_macros(self.context.names.scope);
         }
     }
 
@@ -97,7 +97,7 @@ impl Walker<'_, '_> {
             ],
         };
         for (path, children) in &candidates {
-            match self.survey.sources.load(path) {
+            match self.krate.sources.load(path) {
                 Ok(file) => return self.file(&file, children.clone()),
                 Err(error)
                     if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => {}
@@ -111,7 +111,7 @@ impl Walker<'_, '_> {
         if let Some(span) = declaration
             && self.solver.holds_by_default(&self.context.condition)
         {
-            let location = self.survey.sources.extent(span).location();
+            let location = self.krate.sources.extent(span).location();
             let message =
                 format!("module `{name}` has no file: `{}` is missing", candidates[0].0.display());
             self.report(Error { location, message });
@@ -121,10 +121,10 @@ impl Walker<'_, '_> {
     /// `include!("path")`, written in `from`.
     pub(super) fn include(&mut self, path: &str, from: &File) {
         let path = from.path.parent().unwrap_or(Path::new("")).join(path);
-        let Ok(file) = self.survey.sources.load(&path) else { return };
+        let Ok(file) = self.krate.sources.load(&path) else { return };
         let outer = self.context.folders.clone();
         if self.open(&file, None) {
-            match self.survey.sources.lex(&file) {
+            match self.krate.sources.lex(&file) {
                 Ok(tokens) => self.statements(tokens),
                 Err(error) => self.report(error),
             }
@@ -136,7 +136,7 @@ impl Walker<'_, '_> {
         if !self.open(file, children) {
             return;
         }
-        let sources = &mut self.survey.sources;
+        let sources = &mut self.krate.sources;
         let parsed = sources.lex(file).and_then(|tokens| {
             syn::parse2::<syn::File>(tokens).map_err(|error| sources.error(file, &error))
         });
@@ -147,7 +147,7 @@ impl Walker<'_, '_> {
         match parsed {
             Ok(parsed) => {
                 if self.attributes(&parsed.attrs).has("macro_use") {
-                    self.survey.scopes.leak_macros(self.context.names.scope);
+                    self.krate.scopes.leak_macros(self.context.names.scope);
                 }
                 parsed.items.iter().for_each(|item| self.visit_item(item));
             }
@@ -206,7 +206,7 @@ impl Walker<'_, '_> {
 
     /// Reports a file's first error, unless the file is never compiled.
     fn report(&mut self, error: Error) {
-        let errors = &mut self.survey.errors;
+        let errors = &mut self.krate.errors;
         if !errors.iter().any(|known| known.location.path == error.location.path)
             && self.solver.is_possible(&self.context.condition)
         {

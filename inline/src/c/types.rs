@@ -18,9 +18,9 @@ use rustc_hash::FxHashMap;
 
 use self::layout::{Enumeration, Layout};
 pub(super) use self::specifiers::attribute_name;
-pub(super) use self::value::{Address, Root, Value};
+pub(super) use self::value::{AddressBase, Expr, SymbolicAddress};
 use super::lexer::{Cursor, Kind};
-use super::outline::{EntryId, Meaning, Outline, Path, ScopeId, Space};
+use super::outline::{EntryId, EntryKind, NameSpace, Outline, Path, ScopeId};
 use crate::block::{Type, TypeKind};
 
 /// Bounds the stack that nested expressions and chains of declarations take.
@@ -188,7 +188,7 @@ struct Declaration {
     /// Where its initialiser starts.
     initialiser: Option<u32>,
     /// The initialiser's value, once asked for.
-    initial: Rc<Value>,
+    initial: Rc<Expr>,
 }
 
 impl<'a> Evaluator<'a> {
@@ -208,15 +208,16 @@ impl<'a> Evaluator<'a> {
     }
 
     /// The parenthesised expression at `position`.
-    pub(super) fn operand(&mut self, position: Position) -> Value {
+    pub(super) fn operand(&mut self, position: Position) -> Expr {
         self.read_at(position, Self::parenthesised).unwrap_or_default()
     }
 
     /// What a fix needs to know of the parenthesised expression at `position`.
     pub(super) fn operand_facts(&mut self, position: Position) -> OperandFacts {
-        let Value { ty, lives_at, entry, .. } = self.operand(position);
-        let is_object = lives_at.is_some_and(|place| !matches!(place.root, Root::Literal(_)));
-        let is_local = lives_at.is_some_and(|place| matches!(place.root, Root::Local(_)));
+        let Expr { ty, lives_at, entry, .. } = self.operand(position);
+        let is_object =
+            lives_at.is_some_and(|place| !matches!(place.root, AddressBase::Literal(_)));
+        let is_local = lives_at.is_some_and(|place| matches!(place.root, AddressBase::Local(_)));
         let variable = entry.filter(|_| is_local).map(|id| self.declaration(id));
         let is_number = matches!(ty, Ty::Bool | Ty::Integer(_) | Ty::Float(_) | Ty::Vector(..));
         OperandFacts {
@@ -291,13 +292,13 @@ impl<'a> Evaluator<'a> {
     }
 
     /// The entry that `path` names, through C++'s `using`.
-    fn resolve(&self, path: &Path, space: Space) -> Option<EntryId> {
+    fn resolve(&self, path: &Path, space: NameSpace) -> Option<EntryId> {
         const MAX_IMPORTS: usize = 4;
         let names = &self.outline.names;
         let mut id = path.find(names, self.text, space)?;
         for _ in 0..MAX_IMPORTS {
             let entry = names.entry(id);
-            let Meaning::Import { path } = entry.meaning else { return Some(id) };
+            let EntryKind::Import { path } = entry.kind else { return Some(id) };
             let mut cursor = Cursor::new(self.text, path, true);
             id = names.path(&mut cursor, entry.scope, true).find(names, self.text, space)?;
         }
@@ -312,11 +313,11 @@ impl<'a> Evaluator<'a> {
         self.declarations.insert(id, Declaration::default());
         let entry = self.outline.names.entry(id);
         let at = |offset| Position { offset, scope: entry.scope };
-        let declaration = match entry.meaning {
-            Meaning::Declared { specifiers, declarator } => {
+        let declaration = match entry.kind {
+            EntryKind::Declared { specifiers, declarator } => {
                 self.read_at(at(specifiers), |this| this.declared(entry, declarator))
             }
-            Meaning::Alias { ty } => self
+            EntryKind::Alias { ty } => self
                 .read_at(at(ty), Self::type_name)
                 .map(|ty| Declaration { ty, ..Default::default() }),
             _ => None,

@@ -8,9 +8,10 @@ use std::path::Path;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use std::vec;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxBuildHasher, FxHashMap};
+use smallvec::SmallVec;
 
-use super::file::{File, Files};
+use super::file::{File, Files, MacroLine};
 use super::markers::Markers;
 use crate::c::lexer::{Kind, name_hash, raw_tokens};
 
@@ -19,55 +20,42 @@ const MAX_DEPTH: u32 = 8;
 
 /// A place in one of the included files.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-struct Point {
+struct FileOffset {
     file: u32,
     offset: u32,
-}
-
-struct Defined {
-    hash: u64,
-    point: Point,
-    /// The index of the next in its bucket, or one beyond them all.
-    next: u32,
 }
 
 /// An included file, and its text once that has been needed.
 type Included = (Arc<Path>, OnceLock<Option<Arc<File>>>);
 
-pub(super) struct WrittenMacros {
+pub(super) struct MacroIndex {
     loader: Arc<Files>,
     /// As [`Markers::files`] has them.
     files: Vec<Included>,
     /// For each file, the lines at which the preprocessor took it up, and their place in its output.
     visits: Vec<Vec<(u32, u32)>>,
-    /// A hash table in two lists, as it is filled with thousands and asked for few.
-    definitions: Vec<Defined>,
-    /// By some bits of a name's hash, the index of the first definition that has them.
-    buckets: Vec<u32>,
-    is_live: Mutex<FxHashMap<Point, Option<bool>>>,
+    /// By the hash of each name.
+    definitions: FxHashMap<u64, SmallVec<[FileOffset; 2]>>,
+    is_live: Mutex<FxHashMap<FileOffset, Option<bool>>>,
 }
 
-impl WrittenMacros {
+impl MacroIndex {
     pub(super) fn new(markers: &Markers, loader: Arc<Files>) -> Self {
         let paths = || markers.files.iter().map(|file| &file.path);
         let by_file: Vec<_> = paths().map(|path| loader.definitions(path)).collect();
         let count = by_file.iter().map(|lines| lines.len()).sum();
-        let mut definitions = Vec::with_capacity(count);
-        let mut buckets = vec![u32::MAX; usize::next_power_of_two(count)];
-        for (file, lines) in by_file.iter().enumerate().rev() {
-            for line in lines.iter().rev() {
-                let bucket = line.hash as usize & (buckets.len() - 1);
-                let next = std::mem::replace(&mut buckets[bucket], definitions.len() as u32);
-                let point = Point { file: file as u32, offset: line.offset };
-                definitions.push(Defined { hash: line.hash, point, next });
+        let mut definitions = FxHashMap::with_capacity_and_hasher(count, FxBuildHasher);
+        for (file, lines) in (0..).zip(&by_file) {
+            for &MacroLine { hash, offset, .. } in lines.iter() {
+                SmallVec::push(definitions.entry(hash).or_default(), FileOffset { file, offset });
             }
         }
         let files = paths().map(|path| (path.clone(), OnceLock::new())).collect();
         let visits = markers.visits();
-        Self { loader, files, visits, definitions, buckets, is_live: Mutex::default() }
+        Self { loader, files, visits, definitions, is_live: Mutex::default() }
     }
 
-    fn file(&self, point: Point) -> Option<&Arc<File>> {
+    fn file(&self, point: FileOffset) -> Option<&Arc<File>> {
         let (path, file) = &self.files[point.file as usize];
         file.get_or_init(|| self.loader.get(path)).as_ref()
     }
@@ -89,19 +77,16 @@ impl WrittenMacros {
         let (live, dead): (Vec<_>, _) =
             earlier.partition(|&point| self.is_live(point, 0) != Some(false));
         let chosen = if live.is_empty() && must_be_macro { dead } else { live };
-        let place = |point: Point| Some((self.file(point)?, point.offset));
+        let place = |point: FileOffset| Some((self.file(point)?, point.offset));
         chosen.into_iter().filter_map(place).collect()
     }
 
-    fn points(&self, name: &[u8]) -> impl Iterator<Item = Point> {
-        let (hash, at) = (name_hash(name), |index: u32| self.definitions.get(index as usize));
-        let first = at(self.buckets[hash as usize & (self.buckets.len() - 1)]);
-        let bucket = std::iter::successors(first, move |defined| at(defined.next));
-        bucket.filter(move |defined| defined.hash == hash).map(|defined| defined.point)
+    fn points(&self, name: &[u8]) -> impl Iterator<Item = FileOffset> {
+        self.definitions.get(&name_hash(name)).into_iter().flatten().copied()
     }
 
     /// When the preprocessor first came to `point`, as something to compare.
-    fn order(&self, point: Point) -> (u32, u32) {
+    fn order(&self, point: FileOffset) -> (u32, u32) {
         let line = self.file(point).map_or(0, |file| file.line_of(point.offset));
         let visit =
             self.visits[point.file as usize].iter().take_while(|&&(first, _)| first <= line).last();
@@ -109,7 +94,7 @@ impl WrittenMacros {
     }
 
     /// Whether the `#if`s around `point` let it through, if that can be told.
-    fn is_live(&self, point: Point, depth: u32) -> Option<bool> {
+    fn is_live(&self, point: FileOffset, depth: u32) -> Option<bool> {
         let known = || self.is_live.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some(&answer) = known().get(&point) {
             return answer;
@@ -127,7 +112,7 @@ impl WrittenMacros {
             } else if closed > 0 {
                 closed -= u32::from(opens);
             } else {
-                let holds = self.condition(file, Point { offset, ..point }, depth);
+                let holds = self.condition(file, FileOffset { offset, ..point }, depth);
                 answer = both(answer, holds.map(|holds| holds != is_rival));
                 is_rival = !opens;
             }
@@ -136,7 +121,7 @@ impl WrittenMacros {
         answer
     }
 
-    fn condition(&self, file: &File, point: Point, depth: u32) -> Option<bool> {
+    fn condition(&self, file: &File, point: FileOffset, depth: u32) -> Option<bool> {
         let line = raw_tokens(&file.bytes, point.offset as usize)
             .take_while(|(kind, _)| *kind != Kind::Newline);
         let words =
@@ -151,7 +136,7 @@ impl WrittenMacros {
         }
     }
 
-    fn is_defined(&self, name: &[u8], at: Point, depth: u32) -> Option<bool> {
+    fn is_defined(&self, name: &[u8], at: FileOffset, depth: u32) -> Option<bool> {
         let may_be_predefined = name.starts_with(b"_") && !name.starts_with(b"__ASSEMBL");
         if may_be_predefined && !self.is_ever_defined(name) {
             return None;

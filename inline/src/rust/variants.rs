@@ -14,39 +14,39 @@ use super::Options;
 use super::builder::Builder;
 use super::cfg::{Condition, Configuration, Ports, Solver};
 use super::limits::{MAX_SETTINGS, MAX_VARIANTS};
-use super::origin::{Agreement, RustOrigin};
-use super::source::Call;
-use super::walk::Site;
+use super::origin::{RustOrigin, SharedParts};
+use super::source::Expansion;
+use super::walk::AsmCall;
 use crate::block::{Asm, Block, OperandKind, RegisterSpec, Skipped, Unit};
 
 /// What one site gives.
 #[derive(Default)]
 struct Variants {
     blocks: Vec<Arc<RustOrigin>>,
-    gaps: Vec<Gap>,
+    gaps: Vec<Unbuilt>,
 }
 
 /// A configuration in which a site is compiled, and gives no block.
-struct Gap {
+struct Unbuilt {
     reason: String,
     is_for_other_port: bool,
 }
 
 impl Variants {
     fn none(reason: String, is_for_other_port: bool) -> Self {
-        Self { blocks: Vec::new(), gaps: vec![Gap { reason, is_for_other_port }] }
+        Self { blocks: Vec::new(), gaps: vec![Unbuilt { reason, is_for_other_port }] }
     }
 }
 
-pub(super) struct Porter<'p, 'a> {
+pub(super) struct VariantSelector<'p, 'a> {
     pub(super) builder: Builder<'a, 'p>,
     pub(super) solver: &'p Solver<'a>,
     pub(super) options: &'a Options<'a>,
 }
 
-impl Porter<'_, '_> {
+impl VariantSelector<'_, '_> {
     /// One unit for each CPU, since blocks for different ones share no macros or labels.
-    pub(super) fn units(&mut self, sites: &[Site]) -> Vec<Unit> {
+    pub(super) fn units(&mut self, sites: &[AsmCall]) -> Vec<Unit> {
         let ports: Vec<_> =
             sites.iter().map(|site| self.solver.ports(&site.context.condition)).collect();
         let all = || sites.iter().zip(ports.iter().map(|ports| &**ports));
@@ -62,13 +62,13 @@ impl Porter<'_, '_> {
             if let Some(gap) = gaps.into_iter().min_by_key(|gap| gap.is_for_other_port) {
                 let is_for_other_port = gap.is_for_other_port;
                 if reported.insert((site.name.key(), is_for_other_port)) {
-                    let location = Call::locate(site.context.call.as_deref(), &site.name);
+                    let location = Expansion::locate(site.context.call.as_deref(), &site.name);
                     skipped
                         .push(Skipped { is_for_other_port, ..Skipped::new(location, gap.reason) });
                 }
             }
         }
-        settle_agreements(&origins);
+        note_shared_parts(&origins);
         let mut units = vec![Unit { blocks: Vec::new(), skipped }];
         for origin in origins {
             let arch = |asm: &Asm| asm.settings.target.arch();
@@ -93,7 +93,7 @@ impl Porter<'_, '_> {
     }
 
     /// The CPUs that these sites allow, the one that most of them assemble for first.
-    fn rank_cpus(&mut self, sites: &[(&Site, &Ports)]) -> Vec<String> {
+    fn rank_cpus(&mut self, sites: &[(&AsmCall, &Ports)]) -> Vec<String> {
         let mut cpus: Vec<&Configuration> = Vec::new();
         for build in sites.iter().flat_map(|(_, ports)| ports.by_arch.iter().flatten()) {
             if !cpus.iter().any(|known| known.platform.cpu() == build.platform.cpu()) {
@@ -122,7 +122,7 @@ impl Porter<'_, '_> {
         ranked.into_iter().map(|(build, _)| build.platform.cpu().to_owned()).collect()
     }
 
-    fn port(&mut self, site: &Site, ports: &Ports, ranking: &[String]) -> Variants {
+    fn port(&mut self, site: &AsmCall, ports: &Ports, ranking: &[String]) -> Variants {
         if ports.is_given_up {
             let reason = format!("its `cfg`s name more settings than the limit of {MAX_SETTINGS}");
             return Variants::none(reason, false);
@@ -169,7 +169,7 @@ impl Porter<'_, '_> {
     }
 
     /// The site's blocks, if its usual one assembles.
-    fn fitting(&mut self, site: &Site, build: &Configuration) -> Option<Variants> {
+    fn fitting(&mut self, site: &AsmCall, build: &Configuration) -> Option<Variants> {
         let variants = self.variants(site, build);
         variants.blocks.first().is_some_and(|usual| self.fits(usual)).then_some(variants)
     }
@@ -184,7 +184,7 @@ impl Porter<'_, '_> {
     }
 
     /// The distinct blocks that a site is for the CPU of `usual`, that of `usual` first.
-    fn variants(&mut self, site: &Site, usual: &Configuration) -> Variants {
+    fn variants(&mut self, site: &AsmCall, usual: &Configuration) -> Variants {
         let mut blocks: Vec<Arc<RustOrigin>> = Vec::new();
         let mut gaps = Vec::new();
         let mut seen = FxHashSet::<Condition>::default();
@@ -194,7 +194,7 @@ impl Porter<'_, '_> {
             let Some(build) = next else { break };
             if round == MAX_VARIANTS {
                 let reason = format!("its `cfg`s give more variants than the limit of {round}");
-                gaps.push(Gap { reason, is_for_other_port: true });
+                gaps.push(Unbuilt { reason, is_for_other_port: true });
                 break;
             }
             let mut facts = Vec::new();
@@ -205,7 +205,7 @@ impl Porter<'_, '_> {
                 Ok(origin) => blocks.push(origin),
                 Err(reason) => {
                     let is_for_other_port = round > 0 || self.is_other_port(&build);
-                    gaps.push(Gap { reason, is_for_other_port });
+                    gaps.push(Unbuilt { reason, is_for_other_port });
                 }
             }
             for fact in facts {
@@ -226,22 +226,22 @@ fn block(origin: &Arc<RustOrigin>) -> Block {
 }
 
 /// Tells each block what it has in common with the others that its source text makes.
-fn settle_agreements(origins: &[Arc<RustOrigin>]) {
-    let mut by_source = FxHashMap::<_, (&Asm, Agreement)>::default();
+fn note_shared_parts(origins: &[Arc<RustOrigin>]) {
+    let mut by_source = FxHashMap::<_, (&Asm, SharedParts)>::default();
     for origin in origins {
         let asm = &*origin.asm;
-        let whole = Agreement { same_operands: true, same_template: true };
-        let (first, agreement) = by_source.entry(origin.written.key()).or_insert((asm, whole));
-        agreement.same_operands &= first.settings.target.arch() == asm.settings.target.arch()
+        let whole = SharedParts { same_operands: true, same_template: true };
+        let (first, shared) = by_source.entry(origin.written.key()).or_insert((asm, whole));
+        shared.same_operands &= first.settings.target.arch() == asm.settings.target.arch()
             && first.clobber_abis == asm.clobber_abis
             && first
                 .operands
                 .iter()
                 .map(|operand| &operand.kind)
                 .eq(asm.operands.iter().map(|operand| &operand.kind));
-        agreement.same_template &= first.template == asm.template;
+        shared.same_template &= first.template == asm.template;
     }
     for origin in origins {
-        origin.agreement.get_or_init(|| by_source[&origin.written.key()].1);
+        origin.shared.get_or_init(|| by_source[&origin.written.key()].1);
     }
 }

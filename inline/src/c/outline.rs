@@ -14,11 +14,11 @@ use memchr::memmem;
 use rustc_hash::FxHashMap;
 
 use self::declaration::Context;
-use self::expression::Until;
+use self::expression::Terminator;
+pub(super) use self::guard::{Branch, Guard};
 use self::guard::{Branches, Labels};
-pub(super) use self::guard::{Guard, Wanted};
 pub(super) use self::names::{
-    Entry, EntryId, Meaning, Names, Path, ScopeId, ScopeKind, Seal, Space,
+    ConstContext, Entry, EntryId, EntryKind, NameSpace, Path, ScopeId, ScopeKind, SymbolTable,
 };
 use super::lexer::{Cursor, Kind, Span, end_of_braces, is_name_byte};
 use super::statement::Statement;
@@ -29,7 +29,7 @@ const MAX_DEPTH: u32 = 128;
 /// What the pass finds.
 #[derive(Debug)]
 pub(super) struct Outline {
-    pub(super) names: Names,
+    pub(super) names: SymbolTable,
     /// The blocks of functions with asm, and the bodies of classes, by the offset of their `{`.
     pub(super) blocks: FxHashMap<u32, Compound>,
     /// The labels of register variables at file scope.
@@ -50,34 +50,34 @@ pub(super) struct Compound {
 
 /// An asm statement, and what is around it.
 #[derive(Debug)]
-pub(super) struct Site {
+pub(super) struct AsmSite {
     pub(super) keyword: Span,
     pub(super) statement: Result<Statement, &'static str>,
     pub(super) scope: ScopeId,
-    pub(super) function: Option<Function>,
+    pub(super) function: Option<FunctionDefinition>,
     pub(super) guards: Vec<Guard>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) struct Function {
+pub(super) struct FunctionDefinition {
     /// All that comes before its body.
     pub(super) head: Span,
     pub(super) entry: Option<EntryId>,
 }
 
 /// The outline of the text from `cursor` on, and its asm in source order.
-pub(super) fn scan(cursor: Cursor<'_>) -> (Outline, Vec<Site>) {
+pub(super) fn scan(cursor: Cursor<'_>) -> (Outline, Vec<AsmSite>) {
     /// About how much text there is for each name, in the headers of large projects.
     const BYTES_PER_NAME: usize = 128;
     let (text, is_cxx) = (cursor.source(), cursor.is_cxx);
     let candidates = asm_words(text);
     let expected = if candidates.is_empty() { 0 } else { text.len() / BYTES_PER_NAME };
-    let mut walker = Walker {
+    let mut scanner = Scanner {
         cursor,
         candidates,
         next_candidate: 0,
         outline: Outline {
-            names: Names::new(expected),
+            names: SymbolTable::new(expected),
             blocks: FxHashMap::default(),
             global_registers: Vec::new(),
             switches: Vec::new(),
@@ -90,11 +90,11 @@ pub(super) fn scan(cursor: Cursor<'_>) -> (Outline, Vec<Site>) {
         has_c_linkage: !is_cxx,
         depth: 0,
     };
-    while !walker.candidates.is_empty() && walker.cursor.kind != Kind::End {
-        walker.items();
-        walker.cursor.eat(Kind::CloseBrace);
+    while !scanner.candidates.is_empty() && scanner.cursor.kind != Kind::End {
+        scanner.items();
+        scanner.cursor.eat(Kind::CloseBrace);
     }
-    (walker.outline, walker.sites)
+    (scanner.outline, scanner.sites)
 }
 
 /// Where the text has a word that may be the keyword. Those in strings do no harm.
@@ -111,22 +111,22 @@ fn asm_words(text: &[u8]) -> Vec<u32> {
     memmem::find_iter(text, b"asm").filter(is_keyword).map(|at| at as u32).collect()
 }
 
-struct Walker<'a> {
+struct Scanner<'a> {
     cursor: Cursor<'a>,
     /// Where `asm` may be.
     candidates: Vec<u32>,
     /// The first of them that was last seen to lie ahead.
     next_candidate: usize,
     outline: Outline,
-    sites: Vec<Site>,
+    sites: Vec<AsmSite>,
     branches: Branches,
     scope: ScopeId,
-    function: Option<Function>,
+    function: Option<FunctionDefinition>,
     has_c_linkage: bool,
     depth: u32,
 }
 
-impl Walker<'_> {
+impl Scanner<'_> {
     /// Reads statements or declarations up to a `}`. Returns where the last one starts.
     fn items(&mut self) -> u32 {
         let mut last = self.cursor.span.start;
@@ -138,7 +138,7 @@ impl Walker<'_> {
                 last = start;
                 let sites = self.sites.len();
                 let is_declaration = self.item();
-                if let Some(Site { statement: Ok(statement), .. }) = self.sites.get_mut(sites)
+                if let Some(AsmSite { statement: Ok(statement), .. }) = self.sites.get_mut(sites)
                     && statement.keyword.start == start
                 {
                     statement.opens_block = open;
@@ -168,12 +168,12 @@ impl Walker<'_> {
             }
             Kind::Using => self.using(),
             Kind::Extern if self.cursor.peek().kind == Kind::String => self.linkage(),
-            Kind::Jump => self.expression(Until::Semicolon),
+            Kind::Jump => self.expression(Terminator::Semicolon),
             _ if self.function.is_none() || self.at_declaration(Context::Statement) => {
                 self.declaration(Context::Statement);
                 is_declaration = true;
             }
-            _ => self.expression(Until::Semicolon),
+            _ => self.expression(Terminator::Semicolon),
         }
         self.leave_statement(branches, first);
         self.scope = outer;
@@ -194,7 +194,7 @@ impl Walker<'_> {
             Kind::Case => {
                 self.cursor.bump();
                 self.note_case(Some(self.cursor.span.start));
-                self.expression(Until::Colon);
+                self.expression(Terminator::Colon);
                 self.cursor.eat(Kind::Colon);
             }
             Kind::Name if self.may_have_labels() && self.cursor.peek().kind == Kind::Colon => {
@@ -226,7 +226,7 @@ impl Walker<'_> {
             self.declaration(Context::Condition);
         }
         for _clause in 0..3 {
-            self.expression(Until::Semicolon);
+            self.expression(Terminator::Semicolon);
             if !self.cursor.eat(Kind::Semicolon) {
                 break;
             }
@@ -255,15 +255,16 @@ impl Walker<'_> {
     }
 
     /// A block, an initialiser list, or the body of `function`.
-    fn body(&mut self, function: Option<Function>, parameters: Option<u32>) {
+    fn body(&mut self, function: Option<FunctionDefinition>, parameters: Option<u32>) {
         if self.function.is_none() && self.skip_without_asm(end_of_braces) {
             return;
         }
         let (open, outer) = (self.cursor.span, (self.scope, self.function));
-        self.function = function.or(self.function).or(Some(Function { head: open, entry: None }));
+        self.function =
+            function.or(self.function).or(Some(FunctionDefinition { head: open, entry: None }));
         self.enter(ScopeKind::Block);
         if function.is_some_and(|function| self.is_const_method(function.head)) {
-            self.outline.names.seal(self.scope, Seal::ConstMethod);
+            self.outline.names.set_const_context(self.scope, ConstContext::ConstMethod);
         }
         if let Some(parameters) = parameters {
             self.parameters(parameters);
@@ -312,8 +313,8 @@ impl Walker<'_> {
     }
 
     fn declare(&mut self, entry: Entry) -> EntryId {
-        let home = self.outline.names.home(self.scope);
-        self.outline.names.declare(self.cursor.source(), home, entry)
+        let declaring_scope = self.outline.names.declaring_scope(self.scope);
+        self.outline.names.declare(self.cursor.source(), declaring_scope, entry)
     }
 
     fn path(&mut self) -> Path {

@@ -11,17 +11,17 @@ const MAX_EXPANSIONS_SHOWN: usize = 64;
 
 /// One use of a macro.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(in crate::c) struct FrameId(u32);
+pub(in crate::c) struct ExpansionId(u32);
 
-impl FrameId {
+impl ExpansionId {
     /// Text outside any macro's definition.
     pub(in crate::c) const TOP: Self = Self(0);
 }
 
 #[derive(Clone, Copy)]
-struct Frame {
+struct Expansion {
     /// The macro's name, and the `)` after its arguments.
-    ends: [Trail; 2],
+    ends: [Provenance; 2],
     depth: u32,
 }
 
@@ -30,13 +30,13 @@ struct Node {
     /// An index into the files; `None` in a macro from the command line.
     file: Option<u32>,
     span: Span,
-    frame: FrameId,
+    expansion: ExpansionId,
     is_parameter: bool,
 }
 
-/// Where a token was written, and the parameters that it has been put in for.
+/// Where a token was written, and the macro parameters that it has replaced.
 #[derive(Clone, Copy)]
-pub(super) struct Trail {
+pub(super) struct Provenance {
     node: u32,
     parameters: Option<u32>,
 }
@@ -45,14 +45,14 @@ pub(super) struct Trail {
 pub(super) struct Token {
     pub(super) kind: Kind,
     pub(super) text: Span,
-    pub(super) trail: Trail,
+    pub(super) provenance: Provenance,
     pub(super) spelling: Spelling,
     pub(super) has_space: bool,
-    /// Whether it names a macro that must not expand again.
+    /// Whether it is "painted blue": it names a macro that must not expand again.
     pub(super) is_painted: bool,
 }
 
-/// How a token's text answers to the source.
+/// How a token's text corresponds to the source.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Spelling {
     /// Byte for byte, but for continued lines.
@@ -71,18 +71,18 @@ pub(super) struct Part {
 
 /// A stretch of a file, in one use of the macro that holds it.
 #[derive(Clone, Copy)]
-pub(in crate::c) struct Spot<'a> {
+pub(in crate::c) struct SourceSpan<'a> {
     pub(in crate::c) file: &'a Arc<File>,
     pub(in crate::c) span: Span,
-    pub(in crate::c) frame: FrameId,
+    pub(in crate::c) expansion: ExpansionId,
 }
 
 #[derive(Default)]
-pub(super) struct Trails {
+pub(super) struct ExpansionLog {
     text: Vec<u8>,
     files: Vec<Arc<File>>,
     nodes: Vec<Node>,
-    frames: Vec<Frame>,
+    expansions: Vec<Expansion>,
     /// A parameter's node, and the parameter before it.
     parameters: Vec<(u32, Option<u32>)>,
     parts: Vec<Part>,
@@ -106,7 +106,7 @@ fn logical_bytes(text: &[u8]) -> impl Iterator<Item = usize> {
     })
 }
 
-impl Trails {
+impl ExpansionLog {
     pub(super) fn text(&self, token: &Token) -> &[u8] {
         token.text.of(&self.text)
     }
@@ -119,7 +119,7 @@ impl Trails {
     pub(super) fn size(&self) -> usize {
         self.text.len()
             + size_of_val(&self.nodes[..])
-            + size_of_val(&self.frames[..])
+            + size_of_val(&self.expansions[..])
             + size_of_val(&self.parameters[..])
             + size_of_val(&self.parts[..])
     }
@@ -142,7 +142,7 @@ impl Trails {
         is_in_source: bool,
         kind: Kind,
         span: Span,
-        frame: FrameId,
+        expansion: ExpansionId,
     ) -> Token {
         let (source, start) = (span.of(&file.bytes), self.text.len());
         if source.contains(&b'\n') {
@@ -156,13 +156,13 @@ impl Trails {
         self.nodes.push(Node {
             file: is_in_source.then_some(self.files.len() as u32 - 1),
             span,
-            frame,
+            expansion,
             is_parameter: false,
         });
         Token {
             kind,
             text: Span::new(start..self.text.len()),
-            trail: Trail { node: self.nodes.len() as u32 - 1, parameters: None },
+            provenance: Provenance { node: self.nodes.len() as u32 - 1, parameters: None },
             spelling: Spelling::Verbatim,
             has_space: false,
             is_painted: false,
@@ -170,50 +170,55 @@ impl Trails {
     }
 
     /// Starts the use of a macro that runs from `name` to `last`.
-    pub(super) fn enter(&mut self, name: Trail, last: Trail) -> FrameId {
+    pub(super) fn enter(&mut self, name: Provenance, last: Provenance) -> ExpansionId {
         let innermost = name.parameters.map_or(name.node, |at| self.parameters[at as usize].0);
-        let depth = self.depth(self.nodes[innermost as usize].frame);
-        let depth = depth.max(self.depth(self.nodes[name.node as usize].frame)) + 1;
-        self.frames.push(Frame { ends: [name, last], depth });
-        FrameId(self.frames.len() as u32)
+        let depth = self.depth(self.nodes[innermost as usize].expansion);
+        let depth = depth.max(self.depth(self.nodes[name.node as usize].expansion)) + 1;
+        self.expansions.push(Expansion { ends: [name, last], depth });
+        ExpansionId(self.expansions.len() as u32)
     }
 
-    pub(super) fn pass_through(&mut self, trail: &mut Trail, parameter: Trail) {
+    pub(super) fn pass_through(&mut self, provenance: &mut Provenance, parameter: Provenance) {
         self.nodes[parameter.node as usize].is_parameter = true;
-        self.parameters.push((parameter.node, trail.parameters));
-        trail.parameters = Some(self.parameters.len() as u32 - 1);
+        self.parameters.push((parameter.node, provenance.parameters));
+        provenance.parameters = Some(self.parameters.len() as u32 - 1);
     }
 
-    fn frame(&self, id: FrameId) -> Option<&Frame> {
-        self.frames.get(id.0.checked_sub(1)? as usize)
+    fn expansion(&self, id: ExpansionId) -> Option<&Expansion> {
+        self.expansions.get(id.0.checked_sub(1)? as usize)
     }
 
-    fn depth(&self, id: FrameId) -> u32 {
-        self.frame(id).map_or(0, |frame| frame.depth)
+    fn depth(&self, id: ExpansionId) -> u32 {
+        self.expansion(id).map_or(0, |expansion| expansion.depth)
     }
 
-    /// Where `trail` starts.
-    pub(super) fn spot(&self, trail: Trail) -> Option<Spot<'_>> {
-        self.node_spot(trail.node)
+    /// Where `provenance` starts.
+    pub(super) fn spot(&self, provenance: Provenance) -> Option<SourceSpan<'_>> {
+        self.node_spot(provenance.node)
     }
 
-    fn node_spot(&self, node: u32) -> Option<Spot<'_>> {
-        let Node { file, span, frame, .. } = &self.nodes[node as usize];
-        Some(Spot { file: &self.files[(*file)? as usize], span: *span, frame: *frame })
+    fn node_spot(&self, node: u32) -> Option<SourceSpan<'_>> {
+        let Node { file, span, expansion, .. } = &self.nodes[node as usize];
+        Some(SourceSpan {
+            file: &self.files[(*file)? as usize],
+            span: *span,
+            expansion: *expansion,
+        })
     }
 
     /// Where the byte at `offset` of `token` was written, as closely as can be said.
-    pub(super) fn byte(&self, token: &Token, offset: u32) -> (Trail, Option<Span>) {
+    pub(super) fn byte(&self, token: &Token, offset: u32) -> (Provenance, Option<Span>) {
         match token.spelling {
             Spelling::Verbatim => {
-                let byte = self.spot(token.trail).and_then(|Spot { file, span, .. }| {
-                    let is_plain = span.range().len() == token.text.range().len();
-                    let mut bytes = logical_bytes(span.of(&file.bytes)).map(|at| at as u32);
-                    let start =
-                        span.start + if is_plain { offset } else { bytes.nth(offset as usize)? };
-                    Some(Span { start, end: start + 1 })
-                });
-                (token.trail, byte)
+                let byte =
+                    self.spot(token.provenance).and_then(|SourceSpan { file, span, .. }| {
+                        let is_plain = span.range().len() == token.text.range().len();
+                        let mut bytes = logical_bytes(span.of(&file.bytes)).map(|at| at as u32);
+                        let start = span.start
+                            + if is_plain { offset } else { bytes.nth(offset as usize)? };
+                        Some(Span { start, end: start + 1 })
+                    });
+                (token.provenance, byte)
             }
             Spelling::Stringified(parts) => {
                 let parts = &self.parts[parts.range()];
@@ -225,45 +230,50 @@ impl Trails {
                     {
                         self.byte(token, offset - bytes.start)
                     }
-                    part => (part.map_or(token.trail, |part| part.token.trail), None),
+                    part => (part.map_or(token.provenance, |part| part.token.provenance), None),
                 }
             }
-            Spelling::Derived => (token.trail, None),
+            Spelling::Derived => (token.provenance, None),
         }
     }
 
-    /// Every place that stands for a token: its own, each parameter that it was put in for, and
+    /// A token's macro backtrace: where it was written, each parameter that it replaced, and
     /// the uses of the macros around it. `side` picks their first or last token.
-    pub(super) fn stand_ins(
+    pub(super) fn backtrace(
         &self,
-        (trail, byte): (Trail, Option<Span>),
+        (provenance, byte): (Provenance, Option<Span>),
         side: usize,
-    ) -> Vec<(u32, Spot<'_>)> {
-        let outer =
-            |trail: &Trail| Some(self.frame(self.nodes[trail.node as usize].frame)?.ends[side]);
-        let nodes = std::iter::successors(Some(trail), outer).flat_map(|trail| {
+    ) -> Vec<(u32, SourceSpan<'_>)> {
+        let outer = |provenance: &Provenance| {
+            Some(self.expansion(self.nodes[provenance.node as usize].expansion)?.ends[side])
+        };
+        let nodes = std::iter::successors(Some(provenance), outer).flat_map(|provenance| {
             let link = |at: Option<u32>| at.map(|at| self.parameters[at as usize]);
-            let links = std::iter::successors(link(trail.parameters), move |&(_, next)| link(next));
-            std::iter::once(trail.node).chain(links.map(|(node, _)| node))
+            let links =
+                std::iter::successors(link(provenance.parameters), move |&(_, next)| link(next));
+            std::iter::once(provenance.node).chain(links.map(|(node, _)| node))
         });
         let narrowed = |node| {
             let spot = self.node_spot(node)?;
             Some((
                 node,
-                Spot { span: byte.filter(|_| node == trail.node).unwrap_or(spot.span), ..spot },
+                SourceSpan {
+                    span: byte.filter(|_| node == provenance.node).unwrap_or(spot.span),
+                    ..spot
+                },
             ))
         };
         nodes.take(4 * MAX_EXPANSIONS_SHOWN).filter_map(narrowed).collect()
     }
 
     /// The innermost stretch of source that holds both ends.
-    pub(super) fn range(&self, ends: [(Trail, Option<Span>); 2]) -> Option<Spot<'_>> {
-        let (starts, finishes) = (self.stand_ins(ends[0], 0), self.stand_ins(ends[1], 1));
-        let mut best: Option<Spot<'_>> = None;
+    pub(super) fn range(&self, ends: [(Provenance, Option<Span>); 2]) -> Option<SourceSpan<'_>> {
+        let (starts, finishes) = (self.backtrace(ends[0], 0), self.backtrace(ends[1], 1));
+        let mut best: Option<SourceSpan<'_>> = None;
         let mut best_rank = None;
         for (i, &(start_node, start)) in starts.iter().enumerate() {
             for (j, &(finish_node, finish)) in finishes.iter().enumerate() {
-                if start.frame != finish.frame
+                if start.expansion != finish.expansion
                     || !Arc::ptr_eq(start.file, finish.file)
                     || start.span.start >= finish.span.end
                 {
@@ -273,9 +283,9 @@ impl Trails {
                 let is_own = (start_node, finish_node) == (ends[0].0.node, ends[1].0.node);
                 let is_parameter =
                     start_node == finish_node && self.nodes[start_node as usize].is_parameter;
-                let rank = (is_own, !is_parameter, self.depth(start.frame), usize::MAX - i - j);
+                let rank = (is_own, !is_parameter, self.depth(start.expansion), usize::MAX - i - j);
                 if Some(rank) > best_rank {
-                    best = Some(Spot { span: start.span.to(finish.span), ..start });
+                    best = Some(SourceSpan { span: start.span.to(finish.span), ..start });
                     best_rank = Some(rank);
                 }
             }
@@ -284,12 +294,13 @@ impl Trails {
     }
 
     /// `spot`, with the uses of the macros that hold it.
-    pub(super) fn location(&self, spot: Spot<'_>) -> Location {
-        let outer =
-            |spot: &Spot<'_>| self.range(self.frame(spot.frame)?.ends.map(|end| (end, None)));
+    pub(super) fn location(&self, spot: SourceSpan<'_>) -> Location {
+        let outer = |spot: &SourceSpan<'_>| {
+            self.range(self.expansion(spot.expansion)?.ends.map(|end| (end, None)))
+        };
         let uses: Vec<_> =
             std::iter::successors(outer(&spot), outer).take(MAX_EXPANSIONS_SHOWN).collect();
-        let link = |outer: Option<Box<Location>>, spot: &Spot<'_>| Location {
+        let link = |outer: Option<Box<Location>>, spot: &SourceSpan<'_>| Location {
             expanded_at: outer,
             ..spot.file.location(spot.span)
         };

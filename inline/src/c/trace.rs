@@ -8,9 +8,9 @@ mod align;
 mod definitions;
 mod expand;
 mod file;
+mod macro_index;
 mod markers;
-mod trail;
-mod written;
+mod provenance;
 
 use std::path::Path;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
@@ -18,12 +18,12 @@ use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use rustc_hash::FxHashMap;
 
 use self::definitions::Definitions;
-use self::expand::{Expander, Source};
+use self::expand::{Expander, SourceLines};
 pub(super) use self::file::{File, Files};
+use self::macro_index::MacroIndex;
 pub(super) use self::markers::Markers;
-pub(super) use self::trail::{FrameId, Spot};
-use self::trail::{Spelling, Token, Trail, Trails};
-use self::written::WrittenMacros;
+pub(super) use self::provenance::{ExpansionId, SourceSpan};
+use self::provenance::{ExpansionLog, Provenance, Spelling, Token};
 use super::lexer::{Cursor, Kind, Span, raw_tokens};
 use crate::block::Location;
 
@@ -35,7 +35,7 @@ pub(super) struct Tracer {
     text: Arc<File>,
     pub(super) markers: Markers,
     files: Arc<Files>,
-    written: OnceLock<WrittenMacros>,
+    macro_index: OnceLock<MacroIndex>,
     traces: Mutex<Traces>,
 }
 
@@ -54,7 +54,7 @@ pub(super) struct Trace {
     lines: Span,
     /// Those whose source was found.
     tokens: Vec<(Span, Token)>,
-    trails: Trails,
+    log: ExpansionLog,
 }
 
 /// Tokens that come from one file, under one set of macros.
@@ -68,13 +68,13 @@ struct Run {
 
 impl Tracer {
     pub(super) fn new(text: Arc<File>, markers: Markers, files: Arc<Files>) -> Self {
-        Self { text, markers, files, written: OnceLock::new(), traces: Mutex::default() }
+        Self { text, markers, files, macro_index: OnceLock::new(), traces: Mutex::default() }
     }
 
     /// Where the user wrote `span`, which is a part of `whole`.
     pub(super) fn locate(&self, whole: Span, span: Span) -> Location {
         let trace = self.trace(whole);
-        trace.range(span).map(|spot| trace.trails.location(spot)).unwrap_or_else(|| {
+        trace.range(span).map(|spot| trace.log.location(spot)).unwrap_or_else(|| {
             // The source is gone or has changed, so the preprocessed text must show the place.
             let in_text = self.text.location(span);
             match self.markers.source_line(&self.text, span.start) {
@@ -124,7 +124,7 @@ impl Tracer {
             let lines = self.markers.whole_lines(&self.text, span);
             traces.kept.get(&lines).cloned().unwrap_or_else(|| {
                 let trace = Arc::new(self.new_trace(lines));
-                traces.size += size_of_val(&trace.tokens[..]) + trace.trails.size();
+                traces.size += size_of_val(&trace.tokens[..]) + trace.log.size();
                 if traces.size <= MAX_KEPT {
                     traces.kept.insert(lines, trace.clone());
                 }
@@ -135,7 +135,7 @@ impl Tracer {
     }
 
     fn new_trace(&self, lines: Span) -> Trace {
-        let mut trace = Trace { lines, tokens: Vec::new(), trails: Trails::default() };
+        let mut trace = Trace { lines, tokens: Vec::new(), log: ExpansionLog::default() };
         let text: &[u8] = &self.text.bytes;
         let mut cursor = Cursor::new(text, lines.start, false);
         let mut run = Run::default();
@@ -160,26 +160,26 @@ impl Tracer {
         trace
     }
 
-    fn add_run(&self, Trace { tokens, trails, .. }: &mut Trace, mut run: Run) {
+    fn add_run(&self, Trace { tokens, log, .. }: &mut Trace, mut run: Run) {
         if run.file.is_none() {
             // Text without markers is its own source.
-            let mut own = |kind, span| trails.written(&self.text, true, kind, span, FrameId::TOP);
+            let mut own = |kind, span| log.written(&self.text, true, kind, span, ExpansionId::TOP);
             return tokens.extend(run.tokens.iter().map(|&(kind, span)| (span, own(kind, span))));
         }
         run.lines.sort_unstable();
         run.lines.dedup();
-        tokens.extend(self.match_with_source(trails, &run).into_iter().flatten());
+        tokens.extend(self.match_with_source(log, &run).into_iter().flatten());
     }
 
-    /// The tokens of `run` that expanding its lines gives too, each with its twin there.
-    fn match_with_source(&self, trails: &mut Trails, run: &Run) -> Option<Vec<(Span, Token)>> {
+    /// The tokens of `run` that expanding its lines gives too, each with its counterpart there.
+    fn match_with_source(&self, log: &mut ExpansionLog, run: &Run) -> Option<Vec<(Span, Token)>> {
         let output = run.tokens.first()?.1.to(run.tokens.last()?.1);
         let (file, _) = self.source_of(output.start)?;
-        let expander = Expander::new(trails, Definitions::new(self, output));
-        let ours = expander.lines(Source::new(&file, &run.lines)?)?;
+        let expander = Expander::new(log, Definitions::new(self, output));
+        let ours = expander.lines(SourceLines::new(&file, &run.lines)?)?;
         let text: &[u8] = &self.text.bytes;
         let real: Vec<_> = run.tokens.iter().map(|(_, span)| span.of(text)).collect();
-        let texts: Vec<_> = ours.iter().map(|token| trails.text(token)).collect();
+        let texts: Vec<_> = ours.iter().map(|token| log.text(token)).collect();
         let (mut matched, mut equal) = (Vec::with_capacity(real.len().min(ours.len())), 0);
         align::align(&real, &texts, |theirs, own, is_equal| {
             equal += usize::from(is_equal);
@@ -195,24 +195,24 @@ impl Tracer {
         Some((self.files.get(&self.markers.files[source.file].path)?, source.line))
     }
 
-    fn written(&self) -> &WrittenMacros {
-        self.written.get_or_init(|| WrittenMacros::new(&self.markers, self.files.clone()))
+    fn macro_index(&self) -> &MacroIndex {
+        self.macro_index.get_or_init(|| MacroIndex::new(&self.markers, self.files.clone()))
     }
 }
 
 impl Trace {
     /// The innermost stretch of source that gave all of `span`.
-    pub(super) fn range(&self, span: Span) -> Option<Spot<'_>> {
+    pub(super) fn range(&self, span: Span) -> Option<SourceSpan<'_>> {
         let from = self.tokens.partition_point(|(token, _)| token.end <= span.start);
         let to =
             self.tokens.partition_point(|(token, _)| token.start < span.end.max(span.start + 1));
         let mut inside = self.tokens.get(from..to)?.iter().map(|(at, token)| (*at, token));
         let first = inside.next()?;
         let last = inside.next_back().unwrap_or(first);
-        let end = |(at, token): (Span, &Token), offset: u32| -> (Trail, Option<Span>) {
-            self.trails.byte(token, offset.clamp(at.start, at.end - 1) - at.start)
+        let end = |(at, token): (Span, &Token), offset: u32| -> (Provenance, Option<Span>) {
+            self.log.byte(token, offset.clamp(at.start, at.end - 1) - at.start)
         };
-        self.trails.range([end(first, span.start), end(last, span.end.saturating_sub(1))])
+        self.log.range([end(first, span.start), end(last, span.end.saturating_sub(1))])
     }
 
     /// The token that holds `span`.
@@ -223,17 +223,24 @@ impl Trace {
 
     /// Where the token that holds `span` was written, then the first (`side` 0) or last (1) token
     /// of each macro use that it came through.
-    pub(super) fn stand_ins(&self, span: Span, side: usize) -> impl Iterator<Item = Spot<'_>> {
-        let all = self.token(span).map(|(_, it)| self.trails.stand_ins((it.trail, None), side));
+    pub(super) fn backtrace(
+        &self,
+        span: Span,
+        side: usize,
+    ) -> impl Iterator<Item = SourceSpan<'_>> {
+        let all = self.token(span).map(|(_, it)| self.log.backtrace((it.provenance, None), side));
         all.into_iter().flatten().map(|(_, spot)| spot)
     }
 
     /// Where `span` was written, if it lies in one token that was written just as it reads.
-    pub(super) fn verbatim(&self, span: Span) -> Option<Spot<'_>> {
+    pub(super) fn verbatim(&self, span: Span) -> Option<SourceSpan<'_>> {
         let (at, token) = self.token(span).filter(|(_, it)| it.spelling == Spelling::Verbatim)?;
-        let byte = |offset: u32| self.trails.byte(token, offset - at.start).1;
+        let byte = |offset: u32| self.log.byte(token, offset - at.start).1;
         let first = byte(span.start)?;
         let end = if span.end > span.start { byte(span.end - 1)?.end } else { first.start };
-        Some(Spot { span: Span { start: first.start, end }, ..self.trails.spot(token.trail)? })
+        Some(SourceSpan {
+            span: Span { start: first.start, end },
+            ..self.log.spot(token.provenance)?
+        })
     }
 }
