@@ -19,7 +19,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::block::{
     Asm, Block, Constant, Item, ItemKind, Kind, Language, Linkage, Location, Origin, Place,
-    Promise, Settings, Skipped, Template, Type, TypeKind, Unit, Value,
+    Promise, Settings, SkipReason, Skipped, Template, Type, TypeKind, Unit, Value,
 };
 use crate::template::{self, Reference};
 use constraint::Constraints;
@@ -37,10 +37,11 @@ pub fn read(module: &Module<'_>, path: &Path, target: Option<&Triple>) -> llvm::
     let target = match target {
         Ok(target) => target,
         Err(unknown) => {
-            let reason = format!("`{}` is not a supported CPU", unknown.cpu.escape_debug());
+            let reason = SkipReason::UnsupportedCpu(unknown.cpu);
             let file_scope = module.asm.iter().map(|_| Location::new(path.clone(), 0, 0));
             let locations = file_scope.chain(calls.iter().map(|call| locate(call, &path)));
-            unit.skipped.extend(locations.map(|location| Skipped::new(location, reason.clone())));
+            unit.skipped
+                .extend(locations.map(|location| Skipped::because(location, reason.clone())));
             return Ok(unit);
         }
     };
@@ -72,7 +73,9 @@ pub fn read(module: &Module<'_>, path: &Path, target: Option<&Triple>) -> llvm::
             match (reader.call(call)?, statements.last_mut()) {
                 (Ok(asm), Some((body, _))) if asm.kind == Kind::Naked => body.append(asm),
                 (Ok(asm), _) => statements.push((asm, locate(call, &path))),
-                (Err(reason), _) => unit.skipped.push(Skipped::new(locate(call, &path), reason)),
+                (Err(reason), _) => unit
+                    .skipped
+                    .push(Skipped::because(locate(call, &path), SkipReason::Malformed(reason))),
             }
         }
         for (asm, location) in statements {

@@ -8,6 +8,7 @@
 mod edit;
 mod operand;
 mod origin;
+mod skipped;
 mod template;
 
 use std::path::PathBuf;
@@ -20,6 +21,7 @@ pub use operand::{
     Address, Base, Constant, Direction, Operand, OperandKind, RegisterSpec, Type, TypeKind, Value,
 };
 pub use origin::{Item, ItemKind, Linkage, Location, Origin, Place};
+pub use skipped::{SkipReason, Skipped};
 pub use template::{Piece, PieceKind, Template};
 
 /// The asm of one translation unit, crate or module.
@@ -45,27 +47,6 @@ impl Unit {
                 .drain(..)
                 .map(|block| Skipped::new(block.origin.locate(&Place::Statement), reason)),
         );
-    }
-}
-
-/// An asm statement that was found but not understood.
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Skipped {
-    /// Where it is.
-    pub location: Location,
-    /// Why, as a phrase: "cannot expand `foo!`".
-    pub reason: String,
-    /// Its index in the unit, if it is a block that the linter gave up on.
-    pub block: Option<usize>,
-    /// Whether it is skipped only in a port or configuration that is not the crate's usual one.
-    pub is_for_other_port: bool,
-}
-
-impl Skipped {
-    /// The statement at `location`, skipped for `reason`.
-    pub fn new(location: Location, reason: impl Into<String>) -> Self {
-        Self { location, reason: reason.into(), block: None, is_for_other_port: false }
     }
 }
 

@@ -55,7 +55,7 @@ use self::origin::{COrigin, TranslationUnit};
 use self::outline::AsmSite;
 pub use self::settings::settings;
 use self::trace::{File, Files, Markers, Tracer};
-use crate::block::{Block, Kind, Location, Settings, Skipped, Unit};
+use crate::block::{Block, Kind, Location, Settings, SkipReason, Skipped, Unit};
 
 /// The preprocessor's output for one translation unit.
 #[derive(Debug)]
@@ -139,8 +139,8 @@ impl Extractor {
     /// for a CPU that is not supported.
     pub fn extract(&self, input: Preprocessed, settings: Result<Settings, String>) -> Extraction {
         let Some(file) = File::new(input.path.as_path().into(), input.text).map(Arc::new) else {
-            let reason = "the file is larger than the limit of 4 GiB";
-            let skipped = vec![Skipped::new(Location::new(input.path, 0, 0), reason)];
+            let reason = SkipReason::Limit("the file is larger than the limit of 4 GiB".into());
+            let skipped = vec![Skipped::because(Location::new(input.path, 0, 0), reason)];
             return Extraction { unit: Unit { skipped, ..Unit::default() }, files: Vec::new() };
         };
         let mut markers = Markers::read(&file, &input.folder);
@@ -183,15 +183,18 @@ fn lower_all(
         }
         let (whole, head) =
             statement.as_ref().map_or((keyword, keyword), |s| (s.span(), keyword.to(s.open)));
-        let lowered = statement.map_err(String::from).and_then(|statement| {
-            let lowering = lowering.as_mut().map_err(|reason| reason.clone())?;
-            let mut asm = lowering.statement(&statement, scope, attributes.as_ref())?;
-            if is_reached.is_none() {
-                // It may be meant for other sizes than those that its operands have here.
-                asm.operands.iter_mut().for_each(|operand| operand.value.ty.size = None);
-            }
-            Ok((asm, statement))
-        });
+        let lowered =
+            statement.map_err(|why| SkipReason::Malformed(why.into())).and_then(|statement| {
+                let lowering = lowering.as_mut().map_err(|why| SkipReason::Other(why.clone()))?;
+                let mut asm = lowering
+                    .statement(&statement, scope, attributes.as_ref())
+                    .map_err(SkipReason::Malformed)?;
+                if is_reached.is_none() {
+                    // It may be meant for other sizes than those that its operands have here.
+                    asm.operands.iter_mut().for_each(|operand| operand.value.ty.size = None);
+                }
+                Ok((asm, statement))
+            });
         match (lowered, blocks.last_mut()) {
             (Ok((asm, statement)), Some(block))
                 if in_same_function && asm.kind == Kind::Naked && block.asm.kind == Kind::Naked =>
@@ -209,7 +212,7 @@ fn lower_all(
                 template: OnceLock::new(),
             }),
             (Err(reason), _) => {
-                skipped.push(Skipped::new(unit.locate_keyword(whole, head), reason));
+                skipped.push(Skipped::because(unit.locate_keyword(whole, head), reason));
             }
         }
     }

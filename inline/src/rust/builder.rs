@@ -18,8 +18,8 @@ use super::text::Text;
 use super::types::{Environment, Resolver, bare};
 use super::walk::{AsmCall, CrateIndex};
 use crate::block::{
-    Asm, Constant, Direction, Kind, Language, Operand, OperandKind, Promise, Settings, Template,
-    Value,
+    Asm, Constant, Direction, Kind, Language, Operand, OperandKind, Promise, Settings, SkipReason,
+    Template, Value,
 };
 
 const OPTIONS: [Promise; 6] = [
@@ -40,7 +40,7 @@ pub(super) struct Builder<'a, 's> {
     /// What the crate's templates have expanded to, beyond what is free.
     tokens_spent: usize,
     /// The sites that have been charged for. One that ran into the limit has the reason.
-    charged: FxHashMap<*const AsmCall, Option<String>>,
+    charged: FxHashMap<*const AsmCall, Option<SkipReason>>,
 }
 
 impl<'a, 's> Builder<'a, 's> {
@@ -62,7 +62,7 @@ impl<'a, 's> Builder<'a, 's> {
         site: &AsmCall,
         build: &Configuration,
         facts: &mut Vec<Condition>,
-    ) -> Result<RustOrigin, String> {
+    ) -> Result<RustOrigin, SkipReason> {
         let solver = self.solver;
         let mut holds = |condition: &Condition| {
             let extra = condition.given(&site.context.condition);
@@ -72,7 +72,7 @@ impl<'a, 's> Builder<'a, 's> {
             }
             holds
         };
-        let arguments = site.arguments.as_ref().map_err(String::clone)?;
+        let arguments = site.arguments.as_ref().map_err(SkipReason::clone)?;
         let (arguments, hidden): (Vec<_>, Vec<_>) =
             arguments.iter().partition(|argument| holds(&argument.condition));
         let is_template = |it: &&arguments::Argument| matches!(it.kind, ArgumentKind::Template(_));
@@ -116,7 +116,7 @@ impl<'a, 's> Builder<'a, 's> {
             match OPTIONS.into_iter().find(|promise| *option == promise.name()) {
                 Some(promise) => promises.push((promise, extent(option.span()))),
                 None if *option == "att_syntax" || *option == "raw" || *option == "may_unwind" => {}
-                None => return Err(format!("unknown option `{option}`")),
+                None => return Err(SkipReason::Malformed(format!("unknown option `{option}`"))),
             }
         }
         let clobber_abis = abis.iter().map(|abi| extent(abi.span())).collect();
@@ -124,7 +124,7 @@ impl<'a, 's> Builder<'a, 's> {
         let template = if has("raw") {
             Template::verbatim(text.value)
         } else {
-            format::split(text.value, &operands)?
+            format::split(text.value, &operands).map_err(SkipReason::Malformed)?
         };
         let kind = match site.kind {
             AsmMacro::Global => Kind::FileScope,
@@ -168,7 +168,7 @@ impl<'a, 's> Builder<'a, 's> {
         site: &AsmCall,
         arguments: &[&arguments::Argument],
         holds: &mut dyn FnMut(&Condition) -> bool,
-    ) -> Result<Text, String> {
+    ) -> Result<Text, SkipReason> {
         // A site is built for many configurations, and charged for the first.
         let share = MAX_CRATE_TOKENS + self.krate.sources.bytes() * TOKENS_PER_SOURCE_BYTE;
         let allowed = match self.charged.get(&std::ptr::from_ref(site)) {
@@ -179,13 +179,8 @@ impl<'a, 's> Builder<'a, 's> {
                 .clamp(FREE_TEMPLATE_TOKENS, MAX_EXPANSION_TOKENS),
         };
         let mut fuel = Fuel(allowed);
-        let mut expander = TemplateExpander {
-            krate: &mut self.krate,
-            site,
-            holds,
-            fuel: &mut fuel,
-            is_too_deep: false,
-        };
+        let mut expander =
+            TemplateExpander { krate: &mut self.krate, site, holds, fuel: &mut fuel };
         let mut text = Text::default();
         let templates = arguments.iter().filter_map(|argument| match &argument.kind {
             ArgumentKind::Template(template) => Some(template),
@@ -195,9 +190,8 @@ impl<'a, 's> Builder<'a, 's> {
             text.value.extend((index > 0).then_some('\n'));
             expander.append(template, &mut text)
         });
-        let is_too_deep = expander.is_too_deep;
         let spent = allowed - fuel.0;
-        let runaway = outcome.clone().err().filter(|_| fuel.0 == 0 || is_too_deep);
+        let runaway = outcome.clone().err().filter(|why| matches!(why, SkipReason::Limit(_)));
         if runaway.is_some() || !self.charged.contains_key(&std::ptr::from_ref(site)) {
             self.tokens_spent += spent.saturating_sub(FREE_TEMPLATE_TOKENS);
             self.charged.insert(site, runaway);

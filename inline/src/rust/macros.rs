@@ -8,8 +8,9 @@ mod table;
 use proc_macro2::{Delimiter, Group, Ident, Spacing, TokenStream, TokenTree};
 use syn::parse::{ParseStream, Parser};
 
-use super::limits::{MAX_EXPANSION_TOKENS, check_nesting};
+use super::limits::{MAX_EXPANSION_TOKENS, MAX_MACRO_DEPTH, check_nesting};
 use super::tokens::{is_punct, is_word};
+use crate::block::SkipReason;
 use matcher::{Binding, Bindings};
 pub(super) use paste::join_names;
 pub(super) use select::branches;
@@ -51,13 +52,31 @@ pub(super) struct Rules(Vec<Rule>);
 pub(super) struct Fuel(pub(super) usize);
 
 impl Fuel {
-    pub(super) fn spend(&mut self, tokens: usize) -> Result<(), String> {
+    pub(super) fn spend(&mut self, tokens: usize) -> Result<(), SkipReason> {
         let left = self.0.checked_sub(tokens);
         self.0 = left.unwrap_or(0);
         left.map(drop).ok_or_else(|| {
-            format!("macros expand to more than the limit of {MAX_EXPANSION_TOKENS} tokens")
+            SkipReason::Limit(format!(
+                "macros expand to more than the limit of {MAX_EXPANSION_TOKENS} tokens"
+            ))
         })
     }
+}
+
+pub(super) fn unexpandable(phrase: impl Into<String>) -> SkipReason {
+    SkipReason::Unexpandable(phrase.into())
+}
+
+/// `cause`, as the reason why a call of the macro `name` cannot be expanded.
+pub(super) fn cannot_expand(name: &str, cause: &SkipReason) -> SkipReason {
+    let phrase = format!("cannot expand `{name}!`: {cause}");
+    if let SkipReason::Limit(_) = cause { SkipReason::Limit(phrase) } else { unexpandable(phrase) }
+}
+
+/// Why a call is not expanded at this depth, if it is not.
+pub(super) fn check_depth(depth: usize) -> Result<(), SkipReason> {
+    let phrase = || format!("macros nest deeper than the limit of {MAX_MACRO_DEPTH}");
+    if depth > MAX_MACRO_DEPTH { Err(SkipReason::Limit(phrase())) } else { Ok(()) }
 }
 
 impl Rules {
@@ -79,10 +98,11 @@ impl Rules {
         &self,
         arguments: &TokenStream,
         fuel: &mut Fuel,
-    ) -> Result<TokenStream, String> {
+    ) -> Result<TokenStream, SkipReason> {
+        let too_deep = |error: syn::Error| SkipReason::Limit(error.to_string());
         // Matching runs Rust's parser only for some fragments; a list of tokens may be any length.
         if self.0.iter().any(|rule| matcher::runs_parser(&rule.pattern)) {
-            check_nesting(arguments).map_err(|error| error.to_string())?;
+            check_nesting(arguments).map_err(too_deep)?;
         }
         let choose = |input: ParseStream<'_>| {
             let mut rules = self.0.iter();
@@ -92,11 +112,12 @@ impl Rules {
             Ok(chosen)
         };
         let chosen = choose.parse2(arguments.clone()).ok().flatten();
-        let (rule, bindings) = chosen.ok_or("none of its rules matches the call")?;
+        let (rule, bindings) =
+            chosen.ok_or_else(|| unexpandable("none of its rules matches the call"))?;
         let mut transcriber = Transcriber { bindings: &bindings, indices: Vec::new(), fuel };
         transcriber.fuel.spend(1)?;
         let expansion = transcriber.write(&rule.body)?;
-        check_nesting(&expansion).map_err(|error| error.to_string())?;
+        check_nesting(&expansion).map_err(too_deep)?;
         Ok(expansion)
     }
 
@@ -214,7 +235,7 @@ struct Transcriber<'a> {
 }
 
 impl<'a> Transcriber<'a> {
-    fn write(&mut self, pieces: &[TokenPattern]) -> Result<TokenStream, String> {
+    fn write(&mut self, pieces: &[TokenPattern]) -> Result<TokenStream, SkipReason> {
         let mut tokens = TokenStream::new();
         for piece in pieces {
             self.fuel.spend(1)?;
@@ -229,13 +250,16 @@ impl<'a> Transcriber<'a> {
                         tokens.extend(fragment.iter().cloned());
                     }
                     Some(Binding::Rounds(_)) => {
-                        return Err(format!("`${name}` is still repeating"));
+                        return Err(unexpandable(format!("`${name}` is still repeating")));
                     }
                     // It belongs to a macro that this one defines.
                     None => tokens.extend([dollar.clone(), name.clone().into()]),
                 },
                 TokenPattern::Repeat { pieces, separator, .. } => {
-                    for round in 0..self.rounds(pieces).ok_or("a repetition has no variable")? {
+                    for round in 0..self
+                        .rounds(pieces)
+                        .ok_or_else(|| unexpandable("a repetition has no variable"))?
+                    {
                         tokens.extend(separator.iter().filter(|_| round > 0).cloned());
                         self.indices.push(round);
                         tokens.extend(self.write(pieces)?);
@@ -275,7 +299,7 @@ mod tests {
     use super::*;
     use crate::rust::tokens::flatten;
 
-    fn expand(rules: &str, call: &str) -> Result<String, String> {
+    fn expand(rules: &str, call: &str) -> Result<String, SkipReason> {
         let rules = Rules::parse(rules.parse().unwrap());
         let tokens = rules.expand(&call.parse().unwrap(), &mut Fuel(1_000))?;
         Ok(TokenStream::from_iter(flatten(tokens)).to_string().replace(' ', ""))

@@ -9,13 +9,14 @@ use syn::punctuated::Punctuated;
 use syn::{Expr, Lit};
 
 use super::cfg::Condition;
-use super::limits::{BYTES_PER_TOKEN, MAX_MACRO_DEPTH, check_nesting};
-use super::macros::{self, Fuel};
+use super::limits::{BYTES_PER_TOKEN, check_nesting};
+use super::macros::{self, Fuel, unexpandable};
 use super::source::{Expansion, Extent};
 use super::text::{Spelling, Text};
 use super::tokens::{flatten, is_punct};
 use super::types::bare;
 use super::walk::{AsmCall, CrateIndex};
+use crate::block::SkipReason;
 
 /// Writes the text of one site's templates.
 pub(super) struct TemplateExpander<'e, 'a> {
@@ -23,12 +24,10 @@ pub(super) struct TemplateExpander<'e, 'a> {
     pub(super) site: &'e AsmCall,
     pub(super) holds: &'e mut dyn FnMut(&Condition) -> bool,
     pub(super) fuel: &'e mut Fuel,
-    /// Set when macros nest past the limit.
-    pub(super) is_too_deep: bool,
 }
 
 impl TemplateExpander<'_, '_> {
-    pub(super) fn append(&mut self, template: &Expr, text: &mut Text) -> Result<(), String> {
+    pub(super) fn append(&mut self, template: &Expr, text: &mut Text) -> Result<(), SkipReason> {
         self.expression(template, &self.site.context.call, 0, text)
     }
 
@@ -38,7 +37,7 @@ impl TemplateExpander<'_, '_> {
         call: &Option<Arc<Expansion>>,
         depth: usize,
         text: &mut Text,
-    ) -> Result<(), String> {
+    ) -> Result<(), SkipReason> {
         match bare(expression) {
             Expr::Lit(literal) => self.literal(&literal.lit, call, text)?,
             Expr::Unary(syn::ExprUnary { op: syn::UnOp::Neg(minus), expr, .. })
@@ -49,9 +48,11 @@ impl TemplateExpander<'_, '_> {
             }
             Expr::Macro(inner) => self.call(&inner.mac, call, depth + 1, text)?,
             _ if self.site.context.is_for_other_crates => {
-                return Err("the template comes from the macro's caller, in another crate".into());
+                return Err(unexpandable(
+                    "the template comes from the macro's caller, in another crate",
+                ));
             }
-            _ => return Err("the template is not a string literal".into()),
+            _ => return Err(unexpandable("the template is not a string literal")),
         }
         self.fuel.spend(1)
     }
@@ -61,7 +62,7 @@ impl TemplateExpander<'_, '_> {
         literal: &Lit,
         call: &Option<Arc<Expansion>>,
         text: &mut Text,
-    ) -> Result<(), String> {
+    ) -> Result<(), SkipReason> {
         let extent = self.krate.sources.extent(literal.span());
         self.fuel.spend(extent.bytes.len() / BYTES_PER_TOKEN)?;
         let value = match literal {
@@ -73,7 +74,7 @@ impl TemplateExpander<'_, '_> {
             Lit::Float(number) => number.base10_digits().to_owned(),
             Lit::Char(character) => character.value().to_string(),
             Lit::Bool(truth) => truth.value.to_string(),
-            _ => return Err("the template is not a string literal".into()),
+            _ => return Err(unexpandable("the template is not a string literal")),
         };
         text.push(&value, &extent, Spelling::Other, call);
         Ok(())
@@ -85,13 +86,11 @@ impl TemplateExpander<'_, '_> {
         call: &Option<Arc<Expansion>>,
         depth: usize,
         text: &mut Text,
-    ) -> Result<(), String> {
+    ) -> Result<(), SkipReason> {
         let name = self.site.context.names.name(&inner.path);
-        let fail = |why: &str| format!("cannot expand `{}!`: {why}", name.last);
-        if depth > MAX_MACRO_DEPTH {
-            self.is_too_deep = true;
-            return Err(fail(&format!("macros nest deeper than the limit of {MAX_MACRO_DEPTH}")));
-        }
+        let within = |cause| macros::cannot_expand(&name.last, &cause);
+        let fail = |why: &str| within(unexpandable(why));
+        macros::check_depth(depth).map_err(within)?;
         let CrateIndex { macros, scopes, sources, .. } = &*self.krate;
         let span =
             inner.path.segments.last().map_or(inner.bang_token.span, |last| last.ident.span());
@@ -101,8 +100,7 @@ impl TemplateExpander<'_, '_> {
             candidates.iter().find(|definition| (self.holds)(&definition.condition))
         {
             definition.is_used.set(true);
-            let tokens =
-                definition.rules.expand(&inner.tokens, self.fuel).map_err(|why| fail(&why))?;
+            let tokens = definition.rules.expand(&inner.tokens, self.fuel).map_err(within)?;
             let call = Some(Expansion::new(extent, definition.extent.clone(), call.clone()));
             return self.list(tokens, &call, depth, text);
         }
@@ -120,7 +118,7 @@ impl TemplateExpander<'_, '_> {
                 let path = from.file.path.parent().unwrap_or(Path::new("")).join(path.value);
                 let file = self.krate.sources.load(&path);
                 let file = file.map_err(|error| fail(&format!("{}: {error}", path.display())))?;
-                self.fuel.spend(file.text.len() / BYTES_PER_TOKEN).map_err(|why| fail(&why))?;
+                self.fuel.spend(file.text.len() / BYTES_PER_TOKEN).map_err(within)?;
                 let whole = Extent { bytes: 0..file.text.len(), file };
                 text.push(whole.text(), &whole, Spelling::Raw, &None);
             }
@@ -166,13 +164,13 @@ impl TemplateExpander<'_, '_> {
         call: &Option<Arc<Expansion>>,
         depth: usize,
         text: &mut Text,
-    ) -> Result<(), String> {
+    ) -> Result<(), SkipReason> {
         let mut tokens: Vec<_> = tokens.into_iter().collect();
         tokens.pop_if(|last| is_punct(last, ';'));
         let tokens = tokens.into_iter().collect();
         let list = check_nesting(&tokens)
             .and_then(|()| Punctuated::<Expr, syn::Token![,]>::parse_terminated.parse2(tokens))
-            .map_err(|error| format!("cannot read the template: {error}"))?;
+            .map_err(|error| SkipReason::Malformed(format!("cannot read the template: {error}")))?;
         list.iter().try_for_each(|expression| self.expression(expression, call, depth, text))
     }
 
@@ -182,7 +180,7 @@ impl TemplateExpander<'_, '_> {
         tokens: TokenStream,
         call: &Option<Arc<Expansion>>,
         text: &mut Text,
-    ) -> Result<(), String> {
+    ) -> Result<(), SkipReason> {
         let mut previous: Option<Extent> = None;
         for token in flatten(tokens) {
             self.fuel.spend(1)?;
@@ -212,7 +210,9 @@ impl TemplateExpander<'_, '_> {
                     call,
                 );
             } else if macros::is_placeholder(&token) {
-                return Err("the template comes from the macro's caller, in another crate".into());
+                return Err(unexpandable(
+                    "the template comes from the macro's caller, in another crate",
+                ));
             } else {
                 text.push(&token.to_string(), &extent, Spelling::Other, call);
             }

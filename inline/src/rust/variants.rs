@@ -17,7 +17,7 @@ use super::limits::{MAX_SETTINGS, MAX_VARIANTS};
 use super::origin::{RustOrigin, SharedParts};
 use super::source::Expansion;
 use super::walk::AsmCall;
-use crate::block::{Asm, Block, OperandKind, RegisterSpec, Skipped, Unit};
+use crate::block::{Asm, Block, OperandKind, RegisterSpec, SkipReason, Skipped, Unit};
 
 /// What one site gives.
 #[derive(Default)]
@@ -28,12 +28,12 @@ struct Variants {
 
 /// A configuration in which a site is compiled, and gives no block.
 struct Unbuilt {
-    reason: String,
+    reason: SkipReason,
     is_for_other_port: bool,
 }
 
 impl Variants {
-    fn none(reason: String, is_for_other_port: bool) -> Self {
+    fn none(reason: SkipReason, is_for_other_port: bool) -> Self {
         Self { blocks: Vec::new(), gaps: vec![Unbuilt { reason, is_for_other_port }] }
     }
 }
@@ -63,8 +63,10 @@ impl VariantSelector<'_, '_> {
                 let is_for_other_port = gap.is_for_other_port;
                 if reported.insert((site.name.key(), is_for_other_port)) {
                     let location = Expansion::locate(site.context.call.as_deref(), &site.name);
-                    skipped
-                        .push(Skipped { is_for_other_port, ..Skipped::new(location, gap.reason) });
+                    skipped.push(Skipped {
+                        is_for_other_port,
+                        ..Skipped::because(location, gap.reason)
+                    });
                 }
             }
         }
@@ -125,10 +127,9 @@ impl VariantSelector<'_, '_> {
     fn port(&mut self, site: &AsmCall, ports: &Ports, ranking: &[String]) -> Variants {
         if ports.is_given_up {
             let reason = format!("its `cfg`s name more settings than the limit of {MAX_SETTINGS}");
-            return Variants::none(reason, false);
+            return Variants::none(SkipReason::Limit(reason), false);
         }
-        let foreign =
-            || ports.foreign.as_ref().map(|cpu| format!("`{cpu}` is not a supported CPU"));
+        let foreign = || ports.foreign.clone().map(SkipReason::UnsupportedCpu);
         if ports.by_arch.is_empty() {
             return foreign().map(|reason| Variants::none(reason, true)).unwrap_or_default();
         }
@@ -139,9 +140,8 @@ impl VariantSelector<'_, '_> {
                 return variants;
             }
             let variants = self.variants(site, builds[0]);
-            let unknown = "no `cfg` names its CPU, and it assembles for none: give `--target`";
             let is_guesswork = builds[0].has_custom_setting() || site.context.is_for_other_crates;
-            return match foreign().or(is_guesswork.then(|| unknown.to_owned())) {
+            return match foreign().or(is_guesswork.then_some(SkipReason::UnknownCpu)) {
                 Some(reason) if !variants.blocks.is_empty() => Variants::none(reason, true),
                 _ => variants,
             };
@@ -194,7 +194,7 @@ impl VariantSelector<'_, '_> {
             let Some(build) = next else { break };
             if round == MAX_VARIANTS {
                 let reason = format!("its `cfg`s give more variants than the limit of {round}");
-                gaps.push(Unbuilt { reason, is_for_other_port: true });
+                gaps.push(Unbuilt { reason: SkipReason::Limit(reason), is_for_other_port: true });
                 break;
             }
             let mut facts = Vec::new();

@@ -21,7 +21,7 @@ use super::scope::{ScopeKind, Scopes};
 use super::source::{Expansion, Extent, File, Sources};
 use super::types::{Environment, Items, TypeExpr};
 use super::{Error, Options};
-use crate::block::Function;
+use crate::block::{Function, SkipReason};
 use calls::{Budget, CfgBranches, DeferredCall};
 use modules::Folders;
 
@@ -54,7 +54,7 @@ pub(super) struct EnclosingFunction {
 pub(super) struct AsmCall {
     pub(super) kind: AsmMacro,
     /// The arguments, or why there are none to be had.
-    pub(super) arguments: Result<Vec<Argument>, String>,
+    pub(super) arguments: Result<Vec<Argument>, SkipReason>,
     /// The macro's name.
     pub(super) name: Extent,
     /// The arguments in the source, with their brackets.
@@ -149,7 +149,9 @@ impl<'a, 's> Walker<'a, 's> {
         if self.depth < MAX_SYNTAX_DEPTH {
             walk(self);
         } else {
-            self.budget.stop(format!("syntax nests deeper than the limit of {MAX_SYNTAX_DEPTH}"));
+            self.budget.stop(SkipReason::Limit(format!(
+                "syntax nests deeper than the limit of {MAX_SYNTAX_DEPTH}"
+            )));
         }
         self.depth -= 1;
         self.context.condition = condition;

@@ -14,12 +14,13 @@ use syn::punctuated::Punctuated;
 use syn::visit::Visit;
 
 use super::{AsmCall, Context, Walker};
+use crate::block::SkipReason;
 use crate::rust::arguments::{self, ArgumentKind, AsmMacro, Operand};
 use crate::rust::cfg::Condition;
 use crate::rust::limits::{
     MAX_CRATE_TOKENS, MAX_EXPANSION_TOKENS, MAX_MACRO_DEPTH, TOKENS_PER_SOURCE_BYTE, check_nesting,
 };
-use crate::rust::macros::{self, Definition, Fuel, Mentions, Rules};
+use crate::rust::macros::{self, Definition, Fuel, Mentions, Rules, unexpandable};
 use crate::rust::scope::{Name, Scopes};
 use crate::rust::source::Expansion;
 use crate::rust::tokens::{is_name, is_punct};
@@ -45,7 +46,7 @@ pub(super) struct Budget {
     for_call: Fuel,
     for_crate: usize,
     /// The limit that the current outermost call has run into.
-    exceeded: Option<String>,
+    exceeded: Option<SkipReason>,
     is_in_call: bool,
 }
 
@@ -60,7 +61,7 @@ impl Budget {
         self.for_crate += bytes * TOKENS_PER_SOURCE_BYTE;
     }
 
-    pub(super) fn stop(&mut self, why: String) {
+    pub(super) fn stop(&mut self, why: SkipReason) {
         self.exceeded.get_or_insert(why);
     }
 }
@@ -219,8 +220,8 @@ impl Walker<'_, '_> {
         let name = self.krate.sources.extent(call.name_span);
         let outer = self.context.call.clone();
         let inner = Expansion::new(name, definition.extent.clone(), outer.clone());
-        if inner.depth > MAX_MACRO_DEPTH {
-            self.budget.stop(format!("macros nest deeper than the limit of {MAX_MACRO_DEPTH}"));
+        if let Err(why) = macros::check_depth(inner.depth) {
+            self.budget.stop(why);
         }
         if self.budget.exceeded.is_some() {
             return;
@@ -335,7 +336,7 @@ impl Walker<'_, '_> {
             self.statements(macros::join_names(call.arguments.clone()));
         } else if !QUOTING.contains(&&*call.name.last) {
             if self.krate.macros.is_handed_asm(seen) {
-                self.add_failure(call, "it is not a `macro_rules!` of this crate");
+                self.add_failure(call, &unexpandable("it is not a `macro_rules!` of this crate"));
             }
             self.statements(call.arguments.clone());
         }
@@ -358,27 +359,23 @@ impl Walker<'_, '_> {
                 }
             });
         }
-        self.push_site(kind, call, arguments);
+        self.push_site(kind, call, arguments.map_err(SkipReason::Malformed));
     }
 
-    fn add_failure(&mut self, call: &Invocation, why: &str) {
+    fn add_failure(&mut self, call: &Invocation, why: &SkipReason) {
         let why = if self.context.is_for_other_crates {
-            "its arguments come from another crate"
+            &unexpandable("its arguments come from another crate")
         } else {
             why
         };
-        self.push_site(
-            AsmMacro::Inline,
-            call,
-            Err(format!("cannot expand `{}!`: {why}", call.name.last)),
-        );
+        self.push_site(AsmMacro::Inline, call, Err(macros::cannot_expand(&call.name.last, why)));
     }
 
     fn push_site(
         &mut self,
         kind: AsmMacro,
         call: &Invocation,
-        arguments: Result<Vec<arguments::Argument>, String>,
+        arguments: Result<Vec<arguments::Argument>, SkipReason>,
     ) {
         self.sites.push(AsmCall {
             kind,
