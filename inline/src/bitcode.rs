@@ -56,12 +56,8 @@ pub fn read(module: &Module<'_>, path: &Path, target: Option<&Triple>) -> llvm::
 
     for piece in &module.asm {
         let template = Template::verbatim(String::from_utf8_lossy(&piece.text));
-        let asm = Asm::new(
-            Settings::new(reader.target.clone()).into(),
-            language,
-            Kind::FileScope,
-            template,
-        );
+        let settings = Settings::new(reader.target.clone()).into();
+        let asm = Asm::new(settings, language, Kind::FileScope, template);
         unit.blocks.push(block(asm.into(), Location::new(path.clone(), 0, 0), None));
     }
     // Inlining copies a statement.

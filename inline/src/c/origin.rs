@@ -12,7 +12,7 @@ use super::lexer::{Kind, Span, is_name_byte, name_hash};
 use super::outline::{Entry, EntryId, EntryKind, NameSpace, Outline, ScopeId, ScopeKind};
 use super::statement::{Statement, Strings};
 use super::trace::Tracer;
-use super::{Text, literal, lower};
+use super::{Text, lower};
 use crate::block::{
     Asm, Edit, Item, ItemKind, Linkage, Location, Origin, Place, Promise, TextEdit,
 };
@@ -56,32 +56,32 @@ impl TranslationUnit {
     fn linkage(&self, id: EntryId, attributes: &Attributes) -> Linkage {
         let (names, text) = (&self.outline.names, self.text.bytes());
         let entry = names.entry(id);
-        let all = || names.redeclarations(id).map(|id| names.entry(id));
         let name = entry.name.of(text);
-        let is_static = all().any(|entry| entry.flags.is_static);
-        let keeps_name = match all().find_map(|entry| entry.label) {
+        let is_static = names.declarations(id).any(|entry| entry.flags.is_static);
+        let keeps_name = match names.declarations(id).find_map(|entry| entry.label) {
             Some(label) => lower::string_at(text, label).as_bytes() == name,
             None if is_static && names.kind(entry.scope) == ScopeKind::Block => false,
             None => {
                 let is_global =
                     !entry.flags.is_function && !is_static && entry.scope == ScopeId::FILE;
-                is_global || all().any(|entry| entry.flags.has_c_linkage)
+                is_global || names.declarations(id).any(|entry| entry.flags.has_c_linkage)
             }
         };
         if !keeps_name {
             Linkage::Mangled
         } else if is_static && !attributes.is_used {
-            let first = all().last().unwrap_or(entry).name;
-            Linkage::Private { referenced: self.is_referenced(first, all().count()) }
+            Linkage::Private { referenced: self.is_referenced(id) }
         } else {
             Linkage::Stable
         }
     }
 
-    /// Whether the code has `name` more often than its `declarations`, the first of which is `name`.
-    fn is_referenced(&self, name: Span, declarations: usize) -> bool {
+    /// Whether the code mentions the name of `id` more often than it declares it.
+    fn is_referenced(&self, id: EntryId) -> bool {
         /// Most are used soon, and then the rest of the text need not be read.
         const NEARBY: usize = 2000;
+        let all = self.outline.names.declarations(id);
+        let (declarations, name) = all.fold((0, Span::default()), |(n, _), it| (n + 1, it.name));
         let word = name.of(self.text.bytes());
         let reach = if self.mentions.get().is_some() { 0 } else { NEARBY };
         let mut nearby = self.names_from(name.start).take(reach).filter(|other| *other == word);
@@ -125,18 +125,10 @@ impl COrigin {
     pub(super) fn template_span(&self, range: &Range<usize>) -> Option<Span> {
         let bytes = self.template.get_or_init(|| {
             let mut bytes = Vec::new();
-            for statement in &self.statements {
-                for &Span { start, end } in &statement.template.0 {
-                    literal::decode(Span { start, end }.of(self.unit.text.bytes()), |_, at| {
-                        bytes.push(Span {
-                            start: start + at.start as u32,
-                            end: start + at.end as u32,
-                        });
-                    });
-                }
+            for Statement { template, .. } in &self.statements {
+                bytes.extend(template.bytes(self.unit.text.bytes()).into_iter().map(|(_, at)| at));
                 // The closing quote stands for the line end between statements, and for the end.
-                let end = statement.template.span().end;
-                bytes.push(Span { start: end - 1, end });
+                bytes.push(template.span().last_byte());
             }
             bytes
         });
@@ -150,12 +142,8 @@ impl COrigin {
 
     fn span(&self, place: &Place) -> Option<Span> {
         let first = &self.statements[0];
-        let operands = self.statements.iter().flat_map(|statement| {
-            statement
-                .operands
-                .iter()
-                .map(|operand| operand.whole)
-                .chain(statement.labels.iter().copied())
+        let operands = self.statements.iter().flat_map(|Statement { operands, labels, .. }| {
+            operands.iter().map(|operand| operand.whole).chain(labels.iter().copied())
         });
         let mut clobbers = self.statements.iter().flat_map(|s| &s.clobbers).map(Strings::span);
         match place {
@@ -199,7 +187,7 @@ impl Origin for COrigin {
 
     fn force_code_generation(&self) -> Option<TextEdit> {
         let TranslationUnit { text, outline: Outline { names, .. }, tracer, .. } = &*self.unit;
-        let is_static = |id| names.redeclarations(id).any(|id| names.entry(id).flags.is_static);
+        let is_static = |id| names.declarations(id).any(|it| it.flags.is_static);
         let may_be_dropped = self.asm.function.is_inline
             || self.function.is_some_and(is_static)
             || text.is_cxx
@@ -219,18 +207,17 @@ impl Origin for COrigin {
         let TranslationUnit { text, outline: Outline { names, .. }, .. } = &*self.unit;
         self.function.filter(|_| self.asm.function.is_inline).is_some_and(|id| {
             let entry = names.entry(id);
-            let all = || names.redeclarations(id).map(|id| names.entry(id));
             // Members and operators are used in ways that the count of mentions leaves out.
             let is_plain = names.kind(names.declaring_scope(entry.scope)) == ScopeKind::Namespace
                 && entry.name != Span::default();
             // In C++, the others may be overloads.
-            let is_static =
-                entry.flags.is_static || !text.is_cxx && all().any(|entry| entry.flags.is_static);
+            let is_static = entry.flags.is_static
+                || !text.is_cxx && names.declarations(id).any(|entry| entry.flags.is_static);
             let attributes = Attributes::of_entry(text, names, id);
             is_plain
                 && is_static
                 && !(attributes.is_used || attributes.is_constructor)
-                && !self.unit.is_referenced(all().last().unwrap_or(entry).name, all().count())
+                && !self.unit.is_referenced(id)
         })
     }
 
@@ -240,8 +227,7 @@ impl Origin for COrigin {
             |scope| names.member(text.bytes(), name.as_bytes(), NameSpace::Ordinary, scope);
         let mut visible = names.outwards(self.scope).filter_map(in_scope);
         let id = visible.find(|&id| self.unit.has_symbol(names.entry(id)))?;
-        let all = || names.redeclarations(id).map(|id| names.entry(id));
-        let definition = all().find(|entry| entry.flags.has_body);
+        let definition = names.declarations(id).find(|entry| entry.flags.has_body);
         let attributes = Attributes::of_entry(text, names, id);
         let kind = match definition {
             Some(_) if !attributes.is_naked => ItemKind::Function,

@@ -1,6 +1,7 @@
 //! The syntax of one asm statement.
 
 use super::lexer::{Cursor, Kind, Span};
+use super::literal::{decode, join};
 
 /// Where the parts of an asm statement are in the preprocessed text.
 #[derive(Clone, Debug, Default)]
@@ -49,8 +50,19 @@ impl Strings {
         ends.map_or_else(Span::default, |(first, last)| first.to(*last))
     }
 
+    /// Each byte of the value, and the text that spells it.
+    pub(super) fn bytes(&self, text: &[u8]) -> Vec<(u8, Span)> {
+        let mut bytes = Vec::new();
+        for (token, start) in self.0.iter().map(|it| (it.of(text), it.start as usize)) {
+            decode(token, |byte, at| {
+                bytes.push((byte, Span::new(start + at.start..start + at.end)))
+            });
+        }
+        bytes
+    }
+
     pub(super) fn value(&self, text: &[u8]) -> String {
-        super::literal::join(text, &self.0)
+        join(text, &self.0)
     }
 }
 

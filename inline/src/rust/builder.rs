@@ -46,14 +46,8 @@ pub(super) struct Builder<'a, 's> {
 impl<'a, 's> Builder<'a, 's> {
     pub(super) fn new(mut krate: CrateIndex<'a>, solver: &'s Solver<'a>) -> Self {
         let symbols = Arc::new(std::mem::take(&mut krate.symbols));
-        Self {
-            krate,
-            solver,
-            symbols,
-            settings: FxHashSet::default(),
-            tokens_spent: 0,
-            charged: FxHashMap::default(),
-        }
+        let (settings, charged) = Default::default();
+        Self { krate, solver, symbols, settings, tokens_spent: 0, charged }
     }
 
     /// The block, or why there is none. `facts` gets each condition that shaped it, as it turned out.

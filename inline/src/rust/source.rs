@@ -105,13 +105,8 @@ impl<'a> Sources<'a> {
     pub(super) fn new(read: &'a ReadFile<'a>, root: &Path) -> Self {
         let nowhere =
             Arc::new(File { path: root.into(), text: String::new(), lines: LineIndex::default() });
-        Self {
-            read,
-            by_path: FxHashMap::default(),
-            by_lexer_name: FxHashMap::default(),
-            nowhere,
-            bytes: 0,
-        }
+        let (by_path, by_lexer_name) = Default::default();
+        Self { read, by_path, by_lexer_name, nowhere, bytes: 0 }
     }
 
     /// Reads a file, once.

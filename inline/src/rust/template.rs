@@ -12,7 +12,7 @@ use super::cfg::Condition;
 use super::limits::{BYTES_PER_TOKEN, check_nesting};
 use super::macros::{self, Fuel, unexpandable};
 use super::source::{Expansion, Extent};
-use super::text::{Spelling, Text};
+use super::text::Text;
 use super::tokens::{flatten, is_punct};
 use super::types::bare;
 use super::walk::{AsmCall, CrateIndex};
@@ -43,7 +43,7 @@ impl TemplateExpander<'_, '_> {
             Expr::Unary(syn::ExprUnary { op: syn::UnOp::Neg(minus), expr, .. })
                 if let Expr::Lit(number) = bare(expr) =>
             {
-                text.push("-", &self.krate.sources.extent(minus.span), Spelling::Other, call);
+                text.push("-", &self.krate.sources.extent(minus.span), call);
                 self.literal(&number.lit, call, text)?;
             }
             Expr::Macro(inner) => self.call(&inner.mac, call, depth + 1, text)?,
@@ -76,7 +76,7 @@ impl TemplateExpander<'_, '_> {
             Lit::Bool(truth) => truth.value.to_string(),
             _ => return Err(unexpandable("the template is not a string literal")),
         };
-        text.push(&value, &extent, Spelling::Other, call);
+        text.push(&value, &extent, call);
         Ok(())
     }
 
@@ -120,17 +120,11 @@ impl TemplateExpander<'_, '_> {
                 let file = file.map_err(|error| fail(&format!("{}: {error}", path.display())))?;
                 self.fuel.spend(file.text.len() / BYTES_PER_TOKEN).map_err(within)?;
                 let whole = Extent { bytes: 0..file.text.len(), file };
-                text.push(whole.text(), &whole, Spelling::Raw, &None);
+                text.push_file(&whole);
             }
-            "line" => {
-                text.push(&extent.location().line.to_string(), &extent, Spelling::Other, call)
-            }
-            "column" => {
-                text.push(&extent.location().column.to_string(), &extent, Spelling::Other, call)
-            }
-            "file" => {
-                text.push(&extent.file.path.to_string_lossy(), &extent, Spelling::Other, call)
-            }
+            "line" => text.push(&extent.location().line.to_string(), &extent, call),
+            "column" => text.push(&extent.location().column.to_string(), &extent, call),
+            "file" => text.push(&extent.file.path.to_string_lossy(), &extent, call),
             "env" => {
                 let variable =
                     syn::parse2::<syn::LitStr>(inner.tokens.clone()).map(|name| name.value());
@@ -138,16 +132,12 @@ impl TemplateExpander<'_, '_> {
                     variable.ok().and_then(|name| self.krate.options.environment.get(&name));
                 let value =
                     value.ok_or_else(|| fail("the variable is only known during the build"))?;
-                text.push(value, &extent, Spelling::Other, call);
+                text.push(value, &extent, call);
             }
             _ if let Some(branches) = macros::branches(&builtin, &inner.tokens) => {
                 let taken = branches.into_iter().find(|(condition, _)| (self.holds)(condition));
-                return self.list(
-                    taken.ok_or_else(|| fail("no branch applies"))?.1,
-                    call,
-                    depth,
-                    text,
-                );
+                let (_, body) = taken.ok_or_else(|| fail("no branch applies"))?;
+                return self.list(body, call, depth, text);
             }
             _ if candidates.is_empty() => {
                 return Err(fail("it is not a `macro_rules!` of this crate"));
@@ -188,7 +178,7 @@ impl TemplateExpander<'_, '_> {
             let is_apart =
                 previous.is_some_and(|previous| previous.bytes.end != extent.bytes.start);
             if is_apart && ![',', '.', ';'].into_iter().any(|tight| is_punct(&token, tight)) {
-                text.push(" ", &extent, Spelling::Other, call);
+                text.push(" ", &extent, call);
             }
             if let TokenTree::Group(group) = &token {
                 let (open, close) = match group.delimiter() {
@@ -196,25 +186,15 @@ impl TemplateExpander<'_, '_> {
                     Delimiter::Bracket => ("[", "]"),
                     _ => ("(", ")"),
                 };
-                text.push(
-                    open,
-                    &self.krate.sources.extent(group.span_open()),
-                    Spelling::Other,
-                    call,
-                );
+                text.push(open, &self.krate.sources.extent(group.span_open()), call);
                 self.stringify(group.stream(), call, text)?;
-                text.push(
-                    close,
-                    &self.krate.sources.extent(group.span_close()),
-                    Spelling::Other,
-                    call,
-                );
+                text.push(close, &self.krate.sources.extent(group.span_close()), call);
             } else if macros::is_placeholder(&token) {
                 return Err(unexpandable(
                     "the template comes from the macro's caller, in another crate",
                 ));
             } else {
-                text.push(&token.to_string(), &extent, Spelling::Other, call);
+                text.push(&token.to_string(), &extent, call);
             }
             previous = Some(extent);
         }

@@ -37,14 +37,12 @@ pub(super) struct Text {
 
 impl Text {
     /// Adds text that stands for all of `source`.
-    pub(super) fn push(
-        &mut self,
-        text: &str,
-        source: &Extent,
-        spelling: Spelling,
-        call: &Option<Arc<Expansion>>,
-    ) {
-        self.push_part(text, source, 0..source.bytes.len(), spelling, call);
+    pub(super) fn push(&mut self, text: &str, source: &Extent, call: &Option<Arc<Expansion>>) {
+        self.push_part(text, source, 0..source.bytes.len(), Spelling::Other, call);
+    }
+
+    pub(super) fn push_file(&mut self, whole: &Extent) {
+        self.push_part(whole.text(), whole, 0..whole.bytes.len(), Spelling::Raw, &None);
     }
 
     fn push_part(

@@ -253,6 +253,10 @@ impl SymbolTable {
         std::iter::successors(Some(id), |&id| self.entry(id).earlier)
     }
 
+    pub(in crate::c) fn declarations(&self, id: EntryId) -> impl Iterator<Item = &Entry> {
+        self.redeclarations(id).map(|id| self.entry(id))
+    }
+
     /// What `name` means in `scope`, at the offset `at`.
     pub(in crate::c) fn find(
         &self,

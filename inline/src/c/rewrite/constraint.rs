@@ -1,13 +1,10 @@
 //! Reading and changing constraints.
 
-use std::ops::Range;
-
 use asmlens_targets::effects::{self, Constraint};
 
 use super::Rewriter;
 use crate::block::OperandKind;
 use crate::c::lexer::Span;
-use crate::c::literal;
 
 /// The registers that one alternative of a constraint allows.
 struct Registers {
@@ -20,7 +17,7 @@ impl<'a> Rewriter<'a> {
     /// Adds `&` to each alternative that allows a register. Clang refuses it in the others.
     pub(super) fn make_early_clobber(&mut self, index: usize) -> Option<()> {
         let constraint = self.constraint(index)?.strip_prefix(['=', '+'])?;
-        let bytes = self.constraint_bytes(index)?;
+        let bytes = self.statement.operands.get(index)?.constraint.bytes(self.text);
         let starts = bytes.iter().filter(|(byte, _)| b"=+,".contains(byte));
         for ((_, start), alternative) in starts.zip(constraint.split(',')) {
             if !alternative.contains('&') && self.registers(alternative).count > 0 {
@@ -41,8 +38,8 @@ impl<'a> Rewriter<'a> {
         if constraints.any(is_tied) || self.constraint(index)?.contains('@') {
             return None;
         }
-        let (_, equals) =
-            self.constraint_bytes(index)?.into_iter().find(|(byte, _)| *byte == b'=')?;
+        let bytes = self.statement.operands[index].constraint.bytes(self.text);
+        let (_, equals) = bytes.into_iter().find(|(byte, _)| *byte == b'=')?;
         self.patch.replace(equals, "+")
     }
 
@@ -96,18 +93,5 @@ impl<'a> Rewriter<'a> {
             OperandKind::Constrained { constraint, .. } => Some(constraint),
             _ => None,
         }
-    }
-
-    /// Each byte of a constraint, and where it is.
-    fn constraint_bytes(&self, index: usize) -> Option<Vec<(u8, Span)>> {
-        let mut bytes = Vec::new();
-        for token in &self.statement.operands.get(index)?.constraint.0 {
-            let start = token.start as usize;
-            let note = |byte, at: Range<usize>| {
-                bytes.push((byte, Span::new(start + at.start..start + at.end)))
-            };
-            literal::decode(token.of(self.text), note);
-        }
-        Some(bytes)
     }
 }
