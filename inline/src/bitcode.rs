@@ -91,6 +91,15 @@ fn locate(call: &AsmCall, input: &Arc<Path>) -> Location {
     }
 }
 
+fn convention_name(number: impl Into<u64>) -> Option<&'static str> {
+    match number.into() {
+        0 => Some("C"),
+        78 => Some("sysv64"),
+        79 => Some("win64"),
+        _ => None,
+    }
+}
+
 struct Reader<'m, 'a> {
     module: &'m Module<'a>,
     target: Triple,
@@ -156,12 +165,16 @@ impl Reader<'_, '_> {
         asm.function.never_inlined = self.module[call.function].name == b"main"
             || (attributes.has(AttributeKind::NO_INLINE)
                 && !attributes.has(AttributeKind::OPTIMIZE_NONE));
-        asm.function.abi = match function.map(|function| function.calling_convention.0) {
-            Some(78) => Some("sysv64".into()),
-            Some(79) => Some("win64".into()),
-            _ => None,
-        };
+        let abi = function.and_then(|function| convention_name(function.calling_convention.0));
+        asm.function.abi = abi.filter(|&abi| abi != "C").map(String::from);
         Ok(asm)
+    }
+
+    fn convention(&self, global: GlobalId) -> llvm::Result<Option<String>> {
+        let Some(function) = self.module[global].function() else { return Ok(None) };
+        let is_naked =
+            self.module.attributes(function.attributes)?.function().has(AttributeKind::NAKED);
+        Ok(convention_name(function.calling_convention.0).filter(|_| !is_naked).map(String::from))
     }
 
     fn name(&self, global: GlobalId) -> llvm::Result<String> {
@@ -183,17 +196,18 @@ impl Reader<'_, '_> {
 
     fn argument(&self, argument: &llvm::AsmArgument) -> llvm::Result<Value> {
         let mut ty = self.ty(argument.type_id)?;
+        let mut convention = None;
         let constant = match argument.value {
             ArgumentValue::Integer(number) => Some(Constant::Integer(number)),
             ArgumentValue::Global(global) => {
                 if self.module[global].function().is_some() {
-                    ty.kind = TypeKind::Function;
+                    (ty.kind, convention) = (TypeKind::Function, self.convention(global)?);
                 }
                 Some(Constant::Symbol(self.name(global)?))
             }
             _ => None,
         };
-        Ok(Value { ty, constant, ..Value::default() })
+        Ok(Value { ty, constant, convention, ..Value::default() })
     }
 
     fn items(&self, path: &Arc<Path>) -> llvm::Result<FxHashMap<String, Item>> {
@@ -213,10 +227,8 @@ impl Reader<'_, '_> {
             let is_private = global.linkage.is_local() && !kept.contains(&id);
             let linkage =
                 if is_private { Linkage::Private { referenced: true } } else { Linkage::Stable };
-            items.insert(
-                self.name(id)?,
-                Item { kind, linkage, location: Location::new(path.clone(), 0, 0) },
-            );
+            let (convention, location) = (self.convention(id)?, Location::new(path.clone(), 0, 0));
+            items.insert(self.name(id)?, Item { kind, linkage, convention, location });
         }
         Ok(items)
     }

@@ -18,7 +18,8 @@ use asmlens_targets::Triple;
 
 pub use edit::{Edit, TextEdit};
 pub use operand::{
-    Address, Base, Constant, Direction, Operand, OperandKind, RegisterSpec, Type, TypeKind, Value,
+    Address, Base, Constant, Direction, Object, Operand, OperandKind, RegisterSpec, Type, TypeKind,
+    Value,
 };
 pub use origin::{Item, ItemKind, Linkage, Location, Origin, Place};
 pub use skipped::{SkipReason, Skipped};

@@ -5,6 +5,7 @@
 //! | `lexer` | Tokens, and a quick way past what holds no asm |
 //! | `outline` | One pass that finds each asm statement, and notes where names are declared |
 //! | `types` | The types and values of operands, from the declarations that they lead to |
+//! | `context` | What the code around a statement does with those operands |
 //! | `lower` | From a statement to an [`Asm`](crate::block::Asm) |
 //! | `trace`, `origin` | From there back through the macros, to what the user typed |
 //! | `rewrite` | Fixes, spelled in that text |
@@ -28,6 +29,7 @@
 //! # Ok::<(), asmlens_inline::targets::UnknownTarget>(())
 //! ```
 
+mod context;
 mod function;
 mod lexer;
 mod literal;
@@ -168,7 +170,9 @@ fn lower_all(
     settings: Result<Settings, String>,
 ) -> Unit {
     let TranslationUnit { text, outline, .. } = &**unit;
-    let mut lowering = settings.map(|settings| Lowering::new(text, outline, settings));
+    let statements = sites.iter().flat_map(|site| &site.statement);
+    let inputs = statements.flat_map(|it| &it.operands[it.output_count..]).map(|it| it.expression);
+    let mut lowering = settings.map(|it| Lowering::new(text, outline, it, inputs.collect()));
     let mut blocks: Vec<COrigin> = Vec::new();
     let mut skipped = Vec::new();
     let (mut function, mut attributes) = (None, None);

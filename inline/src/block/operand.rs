@@ -91,6 +91,66 @@ pub struct Value {
     /// For a variable, whether the program may read it afterwards: `Some(false)` for a local
     /// variable that is only scratch space, and for Rust's `MaybeUninit`, which may hold anything.
     pub read_later: Option<bool>,
+    /// For a function or a pointer to one, its declared [convention](super::Item::convention).
+    pub convention: Option<String>,
+    /// For a pointer, the variable, constant or referent that it is derived from.
+    pub object: Option<Object>,
+    /// Whether no other expression can be known to have this value. It has just come from a
+    /// `volatile` read, or is the address of a variable that only asm sees.
+    pub is_isolated: bool,
+    /// For a local register variable, a function that is called after its last assignment.
+    pub intervening_call: Option<String>,
+}
+
+impl Value {
+    /// Whether the compiler could know two operands to be equal on entry, here or after inlining,
+    /// and so keep both in one register.
+    pub fn may_be_known_equal(&self, other: &Self) -> bool {
+        let number = |value: &Self| match value.constant {
+            Some(Constant::Integer(number)) => Some(number),
+            _ => None,
+        };
+        if let (Some(one), Some(another)) = (number(self), number(other)) {
+            let bytes = self.ty.size.min(other.ty.size).unwrap_or(1).clamp(1, 8);
+            return (one ^ another) << (64 - 8 * bytes) == 0;
+        }
+        if let (Some(one), Some(another)) = (&self.points_to, &other.points_to)
+            && one.base == another.base
+        {
+            return one.offset.zip(another.offset).is_none_or(|(one, another)| one == another);
+        }
+        let is_fixed = |value: &Self| {
+            let is_variable = |it: &Address| !matches!(it.base, Base::Pointer(_));
+            number(value).is_some() || value.points_to.as_ref().is_some_and(is_variable)
+        };
+        let is_too_narrow = |integer: &Self, pointer: &Self| {
+            (integer.ty.kind, pointer.ty.kind) == (TypeKind::Integer, TypeKind::Pointer)
+                && integer.ty.size.is_some_and(|size| Some(size) < pointer.ty.size)
+        };
+        !(self.is_isolated
+            || other.is_isolated
+            || is_fixed(self) && is_fixed(other)
+            || is_too_narrow(self, other)
+            || is_too_narrow(other, self))
+    }
+
+    /// The address of an lvalue, which a register holds for a memory operand.
+    #[must_use]
+    pub fn address(&self) -> Self {
+        Self { points_to: self.lives_at.clone(), ..Self::default() }
+    }
+}
+
+/// What a pointer may be used to access.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub struct Object {
+    /// Its size in bytes.
+    pub size: Option<u64>,
+    /// How far into it the pointer points.
+    pub offset: Option<i64>,
+    /// Whether it is a constant, or is reached through a shared reference and holds no `UnsafeCell`.
+    pub is_read_only: bool,
 }
 
 /// A type, as far as asm cares.

@@ -111,6 +111,9 @@ pub struct Item {
     pub kind: ItemKind,
     /// Whether asm can count on its name.
     pub linkage: Linkage,
+    /// For a function, its declared calling convention, by Rust's name or else by that of the
+    /// attribute: `C`, `win64`, `Rust`, `preserve_most`. A naked function has none.
+    pub convention: Option<String>,
     /// Where it is defined, or else declared.
     pub location: Location,
 }

@@ -4,7 +4,7 @@ use super::Text;
 use super::lexer::{Cursor, Kind};
 use super::outline::{self, EntryId, EntryKind, SymbolTable};
 use super::statement::Strings;
-use super::types::attribute_name;
+use super::types::{attribute_name, convention};
 use crate::block::Function;
 
 /// What all the declarations of a name say together.
@@ -13,6 +13,8 @@ pub(super) struct Attributes {
     pub(super) summary: Function,
     pub(super) is_naked: bool,
     pub(super) is_used: bool,
+    pub(super) is_always_inlined: bool,
+    convention: Option<&'static str>,
     /// Whether it is a `constructor` or a `destructor`.
     pub(super) is_constructor: bool,
 }
@@ -49,6 +51,11 @@ impl Attributes {
         attributes
     }
 
+    /// The calling convention of a function. The asm in a naked one may follow any.
+    pub(super) fn convention(&self) -> Option<String> {
+        (!self.is_naked).then(|| self.convention.unwrap_or("C").into())
+    }
+
     /// Reads specifiers and one declarator.
     fn read(&mut self, mut cursor: Cursor<'_>) {
         let mut has_parameters = false;
@@ -78,8 +85,13 @@ impl Attributes {
             b"constructor" | b"destructor" => self.is_constructor = true,
             b"noreturn" => self.summary.never_returns = true,
             b"noinline" | b"noipa" => self.summary.never_inlined = true,
-            b"ms_abi" => self.summary.abi = Some("win64".into()),
-            b"sysv_abi" => self.summary.abi = Some("sysv64".into()),
+            b"always_inline" => self.is_always_inlined = true,
+            name if let Some(convention) = convention(name) => {
+                self.convention = Some(convention);
+                if name.ends_with(b"_abi") {
+                    self.summary.abi = Some(convention.into());
+                }
+            }
             b"target" => {
                 while cursor.eat(Kind::OpenParen) || cursor.eat(Kind::Comma) {
                     let list = Strings::parse(cursor).map(|list| list.value(text));

@@ -2,11 +2,10 @@
 
 use std::sync::Arc;
 
-use memchr::memmem;
-
+use super::context::Context;
 use super::function::Attributes;
-use super::lexer::{Cursor, Span, is_name_byte};
-use super::outline::{Branch, Entry, Guard, Outline, ScopeId};
+use super::lexer::{Cursor, Span};
+use super::outline::{Branch, Guard, Outline, ScopeId};
 use super::pragma::TargetPragmas;
 use super::statement::{Statement, Strings};
 use super::types::{self, AddressBase, Evaluator, Position};
@@ -19,6 +18,8 @@ use crate::block::{
 /// Turns the statements of one translation unit into [`Asm`].
 pub(super) struct Lowering<'a> {
     text: &'a [u8],
+    unit: &'a Text,
+    context: Context<'a>,
     outline: &'a Outline,
     settings: Arc<Settings>,
     evaluator: Evaluator<'a>,
@@ -26,12 +27,19 @@ pub(super) struct Lowering<'a> {
 }
 
 impl<'a> Lowering<'a> {
-    pub(super) fn new(text: &'a Text, outline: &'a Outline, mut settings: Settings) -> Self {
+    pub(super) fn new(
+        text: &'a Text,
+        outline: &'a Outline,
+        mut settings: Settings,
+        asm_inputs: Vec<Span>,
+    ) -> Self {
         let evaluator = Evaluator::new(text.bytes(), outline, text.is_cxx, &settings.target);
         let registers = outline.global_registers.iter().map(|&at| register(text.bytes(), at));
         settings.fixed_registers.extend(registers);
         Self {
             text: text.bytes(),
+            unit: text,
+            context: Context::new(text, outline, asm_inputs),
             outline,
             settings: Arc::new(settings),
             evaluator,
@@ -72,8 +80,13 @@ impl<'a> Lowering<'a> {
         scope: ScopeId,
         function: Option<&Attributes>,
     ) -> Result<Asm, String> {
+        // Only an output with an incoming value can share a register because of that value.
+        let is_tie = |byte: &u8| byte.is_ascii_digit() || b"+[".contains(byte);
+        let mut constraints =
+            statement.operands.iter().map(|it| it.constraint.span().of(self.text));
+        let has_tie = constraints.any(|constraint| constraint.iter().any(is_tie));
         let mut operands: Vec<_> = (0..statement.operands.len())
-            .map(|index| self.operand(statement, index, scope))
+            .map(|index| self.operand(statement, index, scope, has_tie))
             .collect();
         operands.extend(statement.labels.iter().map(|&label| Operand {
             name: Some(self.word(label)),
@@ -105,7 +118,13 @@ impl<'a> Lowering<'a> {
         Ok(asm)
     }
 
-    fn operand(&mut self, statement: &Statement, index: usize, scope: ScopeId) -> Operand {
+    fn operand(
+        &mut self,
+        statement: &Statement,
+        index: usize,
+        scope: ScopeId,
+        has_tie: bool,
+    ) -> Operand {
         let operand = &statement.operands[index];
         let found = self.evaluator.operand(Position { offset: operand.expression.start, scope });
         let entry = found.entry.map(|id| self.outline.names.entry(id));
@@ -116,40 +135,26 @@ impl<'a> Lowering<'a> {
         };
         let name = operand.name.map(|name| self.word(name));
         let mut value = self.value(&found);
+        let is_local = entry.is_some_and(|it| self.outline.names.end(it.scope).is_some());
         let is_output = index < statement.output_count;
         value.read_later = match (entry, found.lives_at.map(|place| place.root)) {
             (Some(entry), Some(AddressBase::Local(_))) => {
-                self.is_read_later(entry, statement, is_output)
+                self.context.is_read_later(entry, statement, is_output)
             }
             (_, place) => place.map(|_| true),
         };
-        Operand { name, ..Operand::new(kind, value) }
-    }
-
-    /// Whether anything may read the local variable `entry` after `statement`.
-    fn is_read_later(&self, entry: &Entry, statement: &Statement, is_output: bool) -> Option<bool> {
-        /// How far to look, so that a huge function takes linear time.
-        const MAX_DISTANCE: u32 = 32 << 10;
-        let (name, end) = (entry.name.of(self.text), self.outline.names.end(entry.scope)?);
-        let has_word = |start: u32, end: u32, word: &[u8]| {
-            let text = Span { start, end: end.clamp(start, start.saturating_add(MAX_DISTANCE)) }
-                .of(self.text);
-            let is_name = |at: Option<usize>| {
-                at.and_then(|at| text.get(at)).is_some_and(|&b| is_name_byte(b))
+        value.convention =
+            match found.entry.filter(|_| entry.is_some_and(|it| it.flags.is_function)) {
+                Some(id) => Attributes::of_entry(self.unit, &self.outline.names, id).convention(),
+                None => found.ty.convention().map(String::from),
             };
-            memmem::find_iter(text, word)
-                .any(|at| !is_name(at.checked_sub(1)) && !is_name(Some(at + word.len())))
-        };
-        if has_word(statement.close.end, end, name) {
-            return Some(true);
-        }
-        let (declared, start) = (entry.name.end, statement.keyword.start);
-        let may_repeat =
-            ["for", "while", "do"].iter().any(|word| has_word(declared, start, word.as_bytes()))
-                || has_word(statement.close.end, end, b"goto");
-        let is_sure = end.saturating_sub(declared) <= MAX_DISTANCE
-            && !(may_repeat && (!is_output || has_word(declared, start, name)));
-        is_sure.then_some(false)
+        let Self { context, evaluator, .. } = self;
+        value.is_isolated = has_tie && context.is_isolated(evaluator, &found, statement, scope);
+        let variable = entry.filter(|_| label.is_some() && is_local);
+        let call =
+            variable.and_then(|it| context.call_since_assignment(evaluator, it, statement, scope));
+        value.intervening_call = call.map(|name| self.word(name));
+        Operand { name, ..Operand::new(kind, value) }
     }
 
     fn value(&mut self, found: &types::Expr) -> Value {
@@ -172,6 +177,7 @@ impl<'a> Lowering<'a> {
             constant: number.or(symbol.map(Constant::Symbol)),
             lives_at: found.lives_at.map(|address| self.address(address)),
             points_to: found.points_to.filter(|_| is_address).map(|address| self.address(address)),
+            object: self.evaluator.object(found).filter(|_| is_address),
             is_volatile: found.ty.is_volatile(),
             ..Value::default()
         }

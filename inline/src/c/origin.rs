@@ -237,7 +237,8 @@ impl Origin for COrigin {
         };
         let span = definition.unwrap_or(names.entry(id)).name;
         let linkage = self.unit.linkage(id, &attributes);
-        Some(Item { kind, linkage, location: tracer.locate_name(span) })
+        let convention = attributes.convention().filter(|_| names.entry(id).flags.is_function);
+        Some(Item { kind, linkage, convention, location: tracer.locate_name(span) })
     }
 }
 

@@ -5,7 +5,9 @@
 
 mod declarator;
 mod expression;
+mod facts;
 mod layout;
+
 mod operators;
 mod primary;
 mod specifiers;
@@ -16,8 +18,9 @@ use std::rc::Rc;
 use asmlens_targets::{Os, Triple};
 use rustc_hash::FxHashMap;
 
+pub(super) use self::facts::OperandFacts;
 use self::layout::{Enumeration, Layout};
-pub(super) use self::specifiers::attribute_name;
+pub(super) use self::specifiers::{attribute_name, convention};
 pub(super) use self::value::{AddressBase, Expr, SymbolicAddress};
 use super::lexer::{Cursor, Kind};
 use super::outline::{EntryId, EntryKind, NameSpace, Outline, Path, ScopeId};
@@ -38,8 +41,8 @@ pub(super) enum Ty {
     Pointer(Rc<Ty>),
     /// With its length.
     Array(Rc<Ty>, Option<u64>),
-    /// With its result.
-    Function(Rc<Ty>),
+    /// With its result and its calling convention.
+    Function(Rc<Ty>, &'static str),
     /// With its size in bytes.
     Vector(Rc<Ty>, u64),
     /// A struct, union or class, by the keyword of its definition.
@@ -81,7 +84,7 @@ impl Ty {
         let within = |inner: &Self| Rc::new(inner.clone().const_if(true));
         match self {
             _ if !is_const => self,
-            Self::Unknown | Self::Function(_) | Self::Const(_) => self,
+            Self::Unknown | Self::Function(..) | Self::Const(_) => self,
             Self::Array(element, length) => Self::Array(within(&element), length),
             Self::Aligned(inner, alignment) => Self::Aligned(within(&inner), alignment),
             Self::Volatile(inner) => Self::Volatile(within(&inner)),
@@ -112,11 +115,17 @@ impl Ty {
             || matches!(self.plain(), Self::Pointer(to) if matches!(**to, Self::Volatile(_)))
     }
 
+    /// The calling convention of a function, or of a pointer to one.
+    pub(super) fn convention(&self) -> Option<&'static str> {
+        let Self::Pointer(to) = self.decayed() else { return None };
+        if let Self::Function(_, convention) = to.plain() { Some(convention) } else { None }
+    }
+
     /// The type of an expression's value, in which arrays and functions are pointers.
     fn decayed(&self) -> Self {
         match self.plain() {
             Self::Array(element, _) => Self::Pointer(element.clone()),
-            function @ Self::Function(_) => function.clone().pointer(),
+            function @ Self::Function(..) => function.clone().pointer(),
             other => other.clone(),
         }
     }
@@ -166,18 +175,6 @@ pub(super) struct Evaluator<'a> {
     packing: Option<Vec<(u32, Option<u64>)>>,
 }
 
-/// What is certain of an operand's expression.
-pub(super) struct OperandFacts {
-    /// It is accepted as an output.
-    pub(super) is_writable: bool,
-    /// It is a pointer, an array or a function.
-    pub(super) is_address: bool,
-    /// It is a local number or vector, neither `const` nor `volatile`.
-    pub(super) is_unqualified: bool,
-    /// It is an integer at no known offset.
-    pub(super) may_be_bit_field: bool,
-}
-
 /// What the declaration of a name says.
 #[derive(Clone, Default)]
 struct Declaration {
@@ -212,38 +209,6 @@ impl<'a> Evaluator<'a> {
         self.read_at(position, Self::parenthesised).unwrap_or_default()
     }
 
-    /// What a fix needs to know of the parenthesised expression at `position`.
-    pub(super) fn operand_facts(&mut self, position: Position) -> OperandFacts {
-        let Expr { ty, lives_at, entry, .. } = self.operand(position);
-        let is_object =
-            lives_at.is_some_and(|place| !matches!(place.root, AddressBase::Literal(_)));
-        let is_local = lives_at.is_some_and(|place| matches!(place.root, AddressBase::Local(_)));
-        let variable = entry.filter(|_| is_local).map(|id| self.declaration(id));
-        let is_number = matches!(ty, Ty::Bool | Ty::Integer(_) | Ty::Float(_) | Ty::Vector(..));
-        OperandFacts {
-            is_writable: is_object && self.has_no_const(&ty, &mut Vec::new()),
-            is_address: matches!(ty.decayed(), Ty::Pointer(_)),
-            is_unqualified: is_number && variable.is_some_and(|it| !it.is_volatile),
-            may_be_bit_field: matches!(ty.plain(), Ty::Integer(_))
-                && lives_at.is_some_and(|place| place.offset.is_none()),
-        }
-    }
-
-    /// `seen` holds the records that need no second look.
-    fn has_no_const(&mut self, ty: &Ty, seen: &mut Vec<Position>) -> bool {
-        let check = |this: &mut Self| match ty.plain() {
-            Ty::Unknown | Ty::Void | Ty::Function(_) => None,
-            Ty::Array(element, _) => Some(this.has_no_const(element, seen)),
-            Ty::Record(keyword) if !seen.contains(keyword) => {
-                seen.push(*keyword);
-                let layout = this.layout(*keyword)?;
-                Some(layout.fields.values().all(|field| this.has_no_const(&field.ty, seen)))
-            }
-            _ => Some(true),
-        };
-        !ty.is_const() && self.nested(check) == Some(true)
-    }
-
     /// The value of the `case` label at `position`, unless it is a range.
     pub(super) fn case(&mut self, position: Position) -> Option<u64> {
         self.read_at(position, |this| this.size().filter(|_| this.cursor.kind == Kind::Colon))
@@ -254,8 +219,8 @@ impl<'a> Evaluator<'a> {
         let kind = match ty.plain() {
             Ty::Bool | Ty::Integer(_) => TypeKind::Integer,
             Ty::Float(_) => TypeKind::Float,
-            Ty::Pointer(to) if matches!(to.plain(), Ty::Function(_)) => TypeKind::Function,
-            Ty::Function(_) => TypeKind::Function,
+            Ty::Pointer(to) if matches!(to.plain(), Ty::Function(..)) => TypeKind::Function,
+            Ty::Function(..) => TypeKind::Function,
             Ty::Pointer(_) => TypeKind::Pointer,
             Ty::Vector(..) => TypeKind::Vector,
             Ty::Array(..) | Ty::Record(_) => TypeKind::Aggregate,

@@ -39,6 +39,18 @@ pub(super) struct Argument {
     pub(super) first: Span,
     /// The comma after it.
     pub(super) comma: Option<Span>,
+    /// Whether no other expression can be known to have its value.
+    pub(super) is_isolated: bool,
+}
+
+impl Argument {
+    /// The expression of a register operand.
+    pub(super) fn input(&self) -> Option<&Expr> {
+        match &self.kind {
+            ArgumentKind::Operand { operand: Operand::Register { value, .. }, .. } => Some(value),
+            _ => None,
+        }
+    }
 }
 
 pub(super) enum ArgumentKind {
@@ -72,7 +84,7 @@ pub(super) fn parse(tokens: TokenStream) -> syn::Result<Vec<Argument>> {
             }
             let comma =
                 if input.is_empty() { None } else { Some(input.parse::<Token![,]>()?.span) };
-            arguments.push(Argument { condition, kind, first, comma });
+            arguments.push(Argument { condition, kind, first, comma, is_isolated: false });
         }
         Ok(arguments)
     };

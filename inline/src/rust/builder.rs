@@ -15,11 +15,11 @@ use super::macros::Fuel;
 use super::origin::{ArgumentSource, OperandSource, RustOrigin, Symbols};
 use super::template::TemplateExpander;
 use super::text::Text;
-use super::types::{Environment, Resolver, bare};
+use super::types::{Resolver, bare};
 use super::walk::{AsmCall, CrateIndex};
 use crate::block::{
     Asm, Constant, Direction, Kind, Language, Operand, OperandKind, Promise, Settings, SkipReason,
-    Template, Value,
+    Template, Type, Value,
 };
 
 const OPTIONS: [Promise; 6] = [
@@ -88,10 +88,9 @@ impl<'a, 's> Builder<'a, 's> {
                 ArgumentKind::Template(_) => last_template = Some(source),
                 ArgumentKind::Operand { name, keyword, operand } => {
                     let names = &site.context.names;
-                    operands.push(Operand {
-                        name: name.clone(),
-                        ..self.operand(operand, names, build)
-                    });
+                    let mut built = self.operand(operand, site, build, &mut holds);
+                    (built.name, built.value.is_isolated) = (name.clone(), argument.is_isolated);
+                    operands.push(built);
                     let can_be_updated = matches!(operand, arguments::Operand::Register { value, .. }
                         if names.variable(value).is_some_and(|local| local.can_be_updated));
                     sources.push(OperandSource {
@@ -196,18 +195,28 @@ impl<'a, 's> Builder<'a, 's> {
     fn operand(
         &self,
         operand: &arguments::Operand,
-        names: &Environment,
+        site: &AsmCall,
         build: &Configuration,
+        note_condition: &mut dyn FnMut(&Condition) -> bool,
     ) -> Operand {
+        let (names, CrateIndex { items, scopes, .. }) = (&site.context.names, &self.krate);
         let holds = |condition: &Condition| self.solver.holds(condition, build);
-        let resolver =
-            || Resolver::new(&self.krate.items, &self.krate.scopes, &holds, &build.platform.triple);
+        let resolver = || Resolver::new(items, scopes, &holds, &build.platform.triple);
         let ty = |expression| resolver().ty(&names.of_value(expression));
-        let value = |expression| {
+        let mut value = |expression| {
+            let (mut constants, shape) = (resolver(), names.of_value(expression));
+            let outermost = site.context.call.as_ref().and_then(|call| call.chain().last());
+            constants.call_line = outermost.map(|call| call.name.location().line);
             let fits = |value: &i128| (i64::MIN.into()..=u64::MAX.into()).contains(value);
-            let integer = resolver().integer(expression, names).filter(fits);
-            let constant = integer.map(|value| Constant::Integer(value as i64));
-            Value { ty: ty(expression), constant, ..Value::default() }
+            let integer = constants.integer(expression, names).filter(fits);
+            constants.predicates.take().iter().for_each(|it| _ = note_condition(it));
+            Value {
+                ty: resolver().ty(&shape),
+                constant: integer.map(|value| Constant::Integer(value as i64)),
+                convention: resolver().convention(&shape).map(|name| name.to_string()),
+                object: resolver().object(&shape),
+                ..Value::default()
+            }
         };
         match operand {
             arguments::Operand::Register { direction, register, value: input, output } => {
@@ -217,14 +226,22 @@ impl<'a, 's> Builder<'a, 's> {
                     register: register.clone(),
                     discarded,
                 };
-                let output_type = output.as_deref().filter(|_| !discarded).map(ty);
+                let output_type = output.as_deref().filter(|_| !discarded).map(|output| {
+                    if resolver().is_bare_number(&names.of_value(output)) {
+                        Type::default()
+                    } else {
+                        ty(output)
+                    }
+                });
                 let mut value = value(input);
                 let receiver = names.of_value(output.as_deref().unwrap_or(input));
                 if *direction != Direction::In && resolver().may_be_uninitialised(&receiver) {
                     value.read_later = Some(false);
                 }
                 // rustc makes both sides the same size.
-                if let Some(output) = output_type.filter(|_| value.ty.size.is_none()) {
+                let is_inferred = resolver().is_bare_number(&names.of_value(input));
+                if let Some(output) = output_type.filter(|_| value.ty.size.is_none() || is_inferred)
+                {
                     value.ty.size = output.size;
                 }
                 Operand { output_type, ..Operand::new(kind, value) }
@@ -239,7 +256,8 @@ impl<'a, 's> Builder<'a, 's> {
                     }
                     _ => None,
                 };
-                Operand::new(OperandKind::Sym, Value { constant, ..Value::default() })
+                let convention = value(expression).convention;
+                Operand::new(OperandKind::Sym, Value { constant, convention, ..Value::default() })
             }
             arguments::Operand::Label(_) => Operand::new(OperandKind::Label, Value::default()),
         }

@@ -223,6 +223,11 @@ impl Attributes {
         self.named(name).next().is_some()
     }
 
+    /// Whether no `cfg_attr` gives the attribute `name`.
+    pub(super) fn is_unconditional(&self, name: &str) -> bool {
+        self.named(name).all(|(when, _)| *when == Condition::ALWAYS)
+    }
+
     /// The value of each `name = "value"`, and when it applies.
     pub(super) fn values<'a>(
         &'a self,

@@ -105,26 +105,28 @@ impl TemplateExpander<'_, '_> {
             return self.list(tokens, &call, depth, text);
         }
         let builtin = macros.original(&name, scopes).last;
+        let outermost =
+            call.as_deref().and_then(|it| it.chain().last()).map_or(&extent, |it| &it.name);
         match &*builtin {
             "concat" => return self.list(inner.tokens.clone(), call, depth, text),
             "stringify" => self.stringify(inner.tokens.clone(), call, text)?,
             "include_str" => {
                 let mut path = Text::default();
                 self.list(inner.tokens.clone(), call, depth, &mut path)?;
-                let from = call
-                    .as_deref()
-                    .and_then(|call| call.chain().last())
-                    .map_or(&extent, |call| &call.name);
-                let path = from.file.path.parent().unwrap_or(Path::new("")).join(path.value);
+                let path = outermost.file.path.parent().unwrap_or(Path::new("")).join(path.value);
                 let file = self.krate.sources.load(&path);
                 let file = file.map_err(|error| fail(&format!("{}: {error}", path.display())))?;
                 self.fuel.spend(file.text.len() / BYTES_PER_TOKEN).map_err(within)?;
                 let whole = Extent { bytes: 0..file.text.len(), file };
                 text.push_file(&whole);
             }
-            "line" => text.push(&extent.location().line.to_string(), &extent, call),
-            "column" => text.push(&extent.location().column.to_string(), &extent, call),
-            "file" => text.push(&extent.file.path.to_string_lossy(), &extent, call),
+            "line" => text.push(&outermost.location().line.to_string(), &extent, call),
+            "column" => text.push(&outermost.location().column.to_string(), &extent, call),
+            "file" => text.push(&outermost.file.path.to_string_lossy(), &extent, call),
+            "cfg" => {
+                let holds = (self.holds)(&Condition::parse_list(inner.tokens.clone()));
+                text.push(&holds.to_string(), &extent, call);
+            }
             "env" => {
                 let variable =
                     syn::parse2::<syn::LitStr>(inner.tokens.clone()).map(|name| name.value());

@@ -1,9 +1,10 @@
 mod edits;
+mod operands;
 
 use std::collections::BTreeMap;
 
 use super::*;
-use crate::block::{Constant, Kind, Linkage, Place};
+use crate::block::{Kind, Linkage, Place};
 
 /// Reads a crate from `files`, whose first is the root.
 fn read_files(files: &[(&str, &str)], adjust: impl FnOnce(&mut Options<'_>)) -> Crate {
@@ -297,39 +298,6 @@ fn syntax_just_within_the_limits_fits_the_stack() {
             &["x86_64: "],
         );
     }
-}
-
-#[test]
-fn operands_have_the_types_that_the_source_shows() {
-    let block = only_block(
-        r#"type Word = u16; struct Pair { low: Word } static TABLE: [i8; 2] = [0; 2];
-        fn f(pair: &Pair, bytes: &[u8], hidden: u8) -> u32 {
-            #[cfg(target_arch = "x86_64")] let wide: u64;
-            #[cfg(target_arch = "x86")] let wide: u32;
-            let result;
-            for hidden in g() {
-                asm!("", in(reg) pair.low + 1, in(reg) bytes.as_ptr(), in(reg) TABLE[0], out(reg) wide,
-                    out(reg) result, in(reg) hidden, in(reg) 1, in(xmm_reg) g() as f32);
-            }
-            result
-        }"#,
-    );
-    let sizes: Vec<_> = block.asm.operands.iter().map(|operand| operand.value.ty.size).collect();
-    assert_eq!(sizes, [Some(2), Some(8), Some(1), Some(8), Some(4), None, None, Some(4)]);
-}
-
-#[test]
-fn constants_are_evaluated() {
-    let block = only_block(
-        r#"const N: u8 = !1; const LOOP: u8 = LOOP; mod m { pub const SHIFT: u32 = size_of::<usize>() as u32; }
-        fn f<const G: u8>() { asm!("", const N, const 1 << m::SHIFT, const -1, const G, const LOOP) } const G: u8 = 1;"#,
-    );
-    let values: Vec<_> =
-        block.asm.operands.iter().map(|operand| operand.value.constant.clone()).collect();
-    assert_eq!(
-        values,
-        [Some(254), Some(256), Some(-1), None, None].map(|value| value.map(Constant::Integer))
-    );
 }
 
 #[test]

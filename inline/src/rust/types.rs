@@ -4,33 +4,43 @@
 //! looked up later, by a [`Resolver`], when every item and the configuration are known.
 
 mod constant;
+mod environment;
+mod layout;
+mod object;
 mod resolve;
 
-use std::cell::RefCell;
 use std::rc::Rc;
 
-use syn::ext::IdentExt;
-use syn::{BinOp, Expr, Lit, Member, Pat, Type, UnOp};
+use syn::{BinOp, Expr, Lit, Member, Type, UnOp};
 
 use super::cfg::Condition;
-use super::scope::{Name, Namespace, ScopeId};
+use super::limits::check_nesting;
+use super::scope::{Name, Namespace};
+pub(super) use environment::{Environment, Local};
+pub(super) use layout::Repr;
 pub(super) use resolve::Resolver;
 
-/// Variables that are looked through for a name. One declared further back has an unknown type.
-const MAX_LOCALS: usize = 512;
-
 /// A type whose names are not resolved yet.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Default)]
 pub(super) enum TypeExpr {
     #[default]
     Unknown,
     /// The type with this name.
     Named(Name),
-    Pointer(Rc<TypeExpr>),
-    Function,
+    /// That of a number without a suffix: `i32` or `f64`, unless its use asks for another.
+    Literal {
+        is_float: bool,
+    },
+    Pointer(Rc<TypeExpr>, Borrow),
+    /// A function pointer, with its calling convention.
+    Function(Rc<str>),
     MaybeUninit(Rc<TypeExpr>),
+    /// `Cell` or `UnsafeCell`.
+    Cell(Rc<TypeExpr>),
     /// An array or slice.
-    Sequence(Rc<TypeExpr>),
+    Sequence(Rc<TypeExpr>, Length),
+    /// A written type, and the value that is cast or coerced to it.
+    Cast(Rc<TypeExpr>, Rc<TypeExpr>),
     Tuple(Rc<[TypeExpr]>),
     /// The type of the constant, static or function with this name.
     Item(Name),
@@ -47,19 +57,55 @@ pub(super) enum TypeExpr {
     Arithmetic(Rc<[TypeExpr; 2]>),
 }
 
+/// How a pointer comes by its pointee.
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Borrow {
+    /// Its type is a raw pointer, which says nothing.
+    None,
+    /// `&`.
+    Shared,
+    /// `&mut` or `&raw mut`.
+    Unique,
+    /// `&raw const`.
+    Raw,
+}
+
+/// The length of an array or slice.
+#[derive(Clone)]
+pub(super) enum Length {
+    Slice,
+    Counted(u64),
+    Written(Rc<(Expr, Environment)>),
+}
+
+/// A struct or union.
+pub(super) struct Record {
+    pub(super) fields: Vec<(String, Condition, TypeExpr)>,
+    pub(super) repr: Repr,
+    pub(super) is_union: bool,
+}
+
 /// What an item in the namespace of types is.
-#[derive(Debug)]
 pub(super) enum TypeItem {
     Alias(TypeExpr),
-    Record(Vec<(String, TypeExpr)>),
+    Record(Record),
 }
 
 /// What an item in the namespace of values is.
 pub(super) enum ValueItem {
     Constant(TypeExpr, Box<Expr>),
-    Static(TypeExpr),
-    /// With its result.
-    Function(TypeExpr),
+    /// Of an enum without fields: the last explicit discriminant, and how many variants follow that.
+    Variant(Option<Box<Expr>>, i128),
+    Static {
+        ty: TypeExpr,
+        is_mutable: bool,
+    },
+    ForeignStatic(TypeExpr),
+    /// A naked one has no convention.
+    Function {
+        result: TypeExpr,
+        convention: Option<Rc<str>>,
+    },
 }
 
 /// The items of a crate.
@@ -67,31 +113,6 @@ pub(super) enum ValueItem {
 pub(super) struct Items {
     pub(super) types: Namespace<TypeItem>,
     pub(super) values: Namespace<ValueItem>,
-}
-
-/// A variable or parameter.
-#[derive(Debug)]
-pub(super) struct Local {
-    name: String,
-    condition: Condition,
-    declared: TypeExpr,
-    /// What a later use asks it to be.
-    expected: RefCell<TypeExpr>,
-    /// Whether it is mutable and starts with a value.
-    pub(super) can_be_updated: bool,
-    previous: Option<Rc<Local>>,
-}
-
-/// The names in scope at one point.
-#[derive(Clone, Debug)]
-pub(super) struct Environment {
-    pub(super) scope: ScopeId,
-    pub(super) locals: Option<Rc<Local>>,
-}
-
-fn find_local(latest: Option<&Rc<Local>>, name: &str) -> Option<Rc<Local>> {
-    let locals = std::iter::successors(latest, |local| local.previous.as_ref());
-    locals.take(MAX_LOCALS).find(|local| local.name == name).cloned()
 }
 
 /// `expression` without parentheses around it.
@@ -104,70 +125,6 @@ pub(super) fn bare(expression: &Expr) -> &Expr {
 }
 
 impl Environment {
-    pub(super) fn declare(
-        &mut self,
-        name: String,
-        declared: TypeExpr,
-        condition: &Condition,
-        can_be_updated: bool,
-    ) {
-        let (condition, previous) = (condition.clone(), self.locals.take());
-        let expected = RefCell::default();
-        self.locals =
-            Some(Rc::new(Local { name, condition, declared, expected, can_be_updated, previous }));
-    }
-
-    /// Declares the variables of a pattern that are whole values or tuple fields. Returns the
-    /// parts of the pattern that are something else.
-    pub(super) fn bind<'p>(
-        &mut self,
-        pattern: &'p Pat,
-        shape: TypeExpr,
-        condition: &Condition,
-        has_value: bool,
-    ) -> Vec<&'p Pat> {
-        match pattern {
-            Pat::Ident(variable) if variable.by_ref.is_none() && variable.subpat.is_none() => {
-                let can_be_updated = has_value && variable.mutability.is_some();
-                self.declare(variable.ident.unraw().to_string(), shape, condition, can_be_updated);
-                Vec::new()
-            }
-            Pat::Type(typed) => {
-                self.bind(&typed.pat, self.of_type(&typed.ty), condition, has_value)
-            }
-            Pat::Tuple(tuple) if !tuple.elems.iter().any(|part| matches!(part, Pat::Rest(_))) => {
-                let whole = Rc::new(shape);
-                let field = |index: usize| TypeExpr::Field(whole.clone(), index.to_string().into());
-                let parts = tuple.elems.iter().enumerate();
-                parts
-                    .flat_map(|(index, part)| self.bind(part, field(index), condition, has_value))
-                    .collect()
-            }
-            other => vec![other],
-        }
-    }
-
-    /// The variable that `expression` is.
-    pub(super) fn variable(&self, expression: &Expr) -> Option<Rc<Local>> {
-        let Expr::Path(path) = bare(expression) else { return None };
-        find_local(self.locals.as_ref(), &path.path.get_ident()?.unraw().to_string())
-    }
-
-    /// Notes that `expression` is used where the written type `shape` is wanted.
-    pub(super) fn expect(&self, expression: &Expr, shape: &TypeExpr) {
-        match (bare(expression), shape) {
-            (Expr::Tuple(tuple), TypeExpr::Tuple(shapes)) => {
-                tuple
-                    .elems
-                    .iter()
-                    .zip(shapes.iter())
-                    .for_each(|(part, shape)| self.expect(part, shape));
-            }
-            (_, TypeExpr::Unknown) => {}
-            _ => drop(self.variable(expression).map(|local| local.expected.replace(shape.clone()))),
-        }
-    }
-
     pub(super) fn name(&self, path: &syn::Path) -> Name {
         Name::new(path, self.scope)
     }
@@ -179,13 +136,15 @@ impl Environment {
     pub(super) fn of_type(&self, ty: &Type) -> TypeExpr {
         let of = |ty| Rc::new(self.of_type(ty));
         match ty {
-            Type::Array(array) => TypeExpr::Sequence(of(&array.elem)),
-            Type::Slice(slice) => TypeExpr::Sequence(of(&slice.elem)),
-            Type::FnPtr(_) => TypeExpr::Function,
+            Type::Array(array) => TypeExpr::Sequence(of(&array.elem), self.length(&array.len)),
+            Type::Slice(slice) => TypeExpr::Sequence(of(&slice.elem), Length::Slice),
+            Type::FnPtr(function) => TypeExpr::Function(convention(function.abi.as_ref())),
             Type::Group(inner) => self.of_type(&inner.elem),
             Type::Paren(inner) => self.of_type(&inner.elem),
-            Type::Ptr(pointer) => TypeExpr::Pointer(of(&pointer.elem)),
-            Type::Reference(reference) => TypeExpr::Pointer(of(&reference.elem)),
+            Type::Ptr(pointer) => TypeExpr::Pointer(of(&pointer.elem), Borrow::None),
+            Type::Reference(reference) => {
+                TypeExpr::Pointer(of(&reference.elem), borrow(reference.mutability.is_some()))
+            }
             Type::Tuple(tuple) => {
                 TypeExpr::Tuple(tuple.elems.iter().map(|ty| self.of_type(ty)).collect())
             }
@@ -193,11 +152,22 @@ impl Environment {
                 let name = self.name(&path.path);
                 match (&*name.last, first_type_argument(&path.path)) {
                     ("MaybeUninit", Some(inner)) => TypeExpr::MaybeUninit(of(inner)),
+                    ("Cell" | "UnsafeCell", Some(inner)) => TypeExpr::Cell(of(inner)),
+                    ("NonNull", Some(inner)) => TypeExpr::Pointer(of(inner), Borrow::None),
+                    ("PhantomData", _) => TypeExpr::Tuple(Rc::new([])),
+                    // `None` is the null pointer.
+                    ("Option", Some(inner @ (Type::FnPtr(_) | Type::Reference(_)))) => {
+                        self.of_type(inner)
+                    }
                     _ => TypeExpr::Named(name),
                 }
             }
             _ => TypeExpr::Unknown,
         }
+    }
+
+    fn length(&self, length: &Expr) -> Length {
+        Length::Written(Rc::new((length.clone(), self.clone())))
     }
 
     pub(super) fn of_result(&self, result: &syn::ReturnType) -> TypeExpr {
@@ -217,12 +187,36 @@ impl Environment {
             Expr::Lit(literal) => match &literal.lit {
                 Lit::Int(number) if !number.suffix().is_empty() => self.named(number.suffix()),
                 Lit::Float(number) if !number.suffix().is_empty() => self.named(number.suffix()),
+                Lit::Int(_) => TypeExpr::Literal { is_float: false },
+                Lit::Float(_) => TypeExpr::Literal { is_float: true },
                 Lit::Byte(_) => self.named("u8"),
+                Lit::ByteStr(text) => {
+                    let length = Length::Counted(text.value().len() as u64);
+                    let bytes = TypeExpr::Sequence(self.named("u8").into(), length);
+                    TypeExpr::Pointer(bytes.into(), Borrow::Shared)
+                }
                 _ => TypeExpr::Unknown,
             },
-            Expr::Cast(cast) => self.of_type(&cast.ty),
-            Expr::Reference(reference) => TypeExpr::Pointer(of(&reference.expr)),
-            Expr::RawAddr(address) => TypeExpr::Pointer(of(&address.expr)),
+            Expr::Cast(cast) => TypeExpr::Cast(self.of_type(&cast.ty).into(), of(&cast.expr)),
+            Expr::Reference(reference) => {
+                TypeExpr::Pointer(of(&reference.expr), borrow(reference.mutability.is_some()))
+            }
+            Expr::RawAddr(address) => {
+                let is_mutable = matches!(address.mutability, syn::PointerMutability::Mut(_));
+                TypeExpr::Pointer(of(&address.expr), raw_borrow(is_mutable))
+            }
+            Expr::Macro(call) => {
+                let name = self.name(&call.mac.path).last;
+                let is_address = matches!(&*name, "addr_of" | "addr_of_mut")
+                    && check_nesting(&call.mac.tokens).is_ok();
+                let place = is_address.then(|| call.mac.parse_body().ok()).flatten();
+                place.map_or(TypeExpr::Unknown, |place| {
+                    TypeExpr::Pointer(
+                        self.of_value(&place).into(),
+                        raw_borrow(name.ends_with("mut")),
+                    )
+                })
+            }
             Expr::Unary(unary) if matches!(unary.op, UnOp::Deref(_)) => {
                 TypeExpr::Pointee(of(&unary.expr))
             }
@@ -260,7 +254,10 @@ impl Environment {
             Expr::Tuple(tuple) => {
                 TypeExpr::Tuple(tuple.elems.iter().map(|part| self.of_value(part)).collect())
             }
-            Expr::Repeat(array) => TypeExpr::Sequence(of(&array.expr)),
+            Expr::Repeat(array) => TypeExpr::Sequence(of(&array.expr), self.length(&array.len)),
+            Expr::Array(array) if let Some(first) = array.elems.first() => {
+                TypeExpr::Sequence(of(first), Length::Counted(array.elems.len() as u64))
+            }
             Expr::Struct(record) => TypeExpr::Named(self.name(&record.path)),
             Expr::Unsafe(inner) => match inner.block.stmts.as_slice() {
                 [syn::Stmt::Expr(only, None)] => self.of_value(only),
@@ -269,6 +266,20 @@ impl Environment {
             _ => TypeExpr::Unknown,
         }
     }
+}
+
+pub(super) fn borrow(is_mutable: bool) -> Borrow {
+    if is_mutable { Borrow::Unique } else { Borrow::Shared }
+}
+
+fn raw_borrow(is_mutable: bool) -> Borrow {
+    if is_mutable { Borrow::Unique } else { Borrow::Raw }
+}
+
+/// The calling convention that `extern "name"` gives, or its absence.
+pub(super) fn convention(abi: Option<&syn::Abi>) -> Rc<str> {
+    let name = |abi: &syn::Abi| abi.name.as_ref().map_or("C".into(), syn::LitStr::value);
+    abi.map_or("Rust".into(), |abi| name(abi).replace("-unwind", "").into())
 }
 
 fn member_name(member: &Member) -> String {

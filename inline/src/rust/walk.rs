@@ -1,6 +1,7 @@
 //! Walks a crate's syntax, through its modules and macros, and collects the calls of asm macros.
 
 mod calls;
+mod definitions;
 mod items;
 mod modules;
 
@@ -111,7 +112,7 @@ impl<'a, 's> Walker<'a, 's> {
         };
         let context = Context {
             condition: Condition::ALWAYS,
-            names: Environment { scope: Scopes::ROOT, locals: None },
+            names: Environment::new(Scopes::ROOT),
             function: Rc::default(),
             call: None,
             is_for_other_crates: false,
@@ -203,10 +204,6 @@ impl Visit<'_> for Walker<'_, '_> {
         });
     }
 
-    fn visit_foreign_item(&mut self, item: &syn::ForeignItem) {
-        self.nested(|walker| walker.foreign_item(item));
-    }
-
     fn visit_block(&mut self, block: &syn::Block) {
         self.nested(|walker| {
             walker.enter(ScopeKind::Block);
@@ -233,7 +230,12 @@ impl Visit<'_> for Walker<'_, '_> {
 
     fn visit_pat_ident(&mut self, variable: &syn::PatIdent) {
         let Context { names, condition, .. } = &mut self.context;
-        names.declare(variable.ident.unraw().to_string(), TypeExpr::Unknown, condition, false);
+        names.declare(
+            variable.ident.unraw().to_string(),
+            TypeExpr::Unknown,
+            condition,
+            (false, false),
+        );
         visit::visit_pat_ident(self, variable);
     }
 
@@ -245,15 +247,22 @@ impl Visit<'_> for Walker<'_, '_> {
         if let Some(value) = returned {
             self.context.names.expect(value, &self.context.function.result);
         }
+        if let Some(local) = self.context.names.variable(expression) {
+            local.is_used.set(true);
+        }
         match expression {
             Expr::Closure(closure) => self.nested(|walker| {
+                walker.context.names.loops += 1;
                 walker.attributes(&closure.attrs);
                 walker.context.function = Rc::default();
                 closure.inputs.iter().for_each(|input| walker.bind(input, TypeExpr::Unknown, true));
                 walker.visit_expr(&closure.body);
             }),
-            Expr::ForLoop(_) | Expr::If(_) | Expr::While(_) => {
-                self.nested(|walker| visit::visit_expr(walker, expression));
+            Expr::ForLoop(_) | Expr::If(_) | Expr::Loop(_) | Expr::While(_) => {
+                self.nested(|walker| {
+                    walker.context.names.loops += usize::from(!matches!(expression, Expr::If(_)));
+                    visit::visit_expr(walker, expression);
+                })
             }
             _ => self.deeper(|walker| visit::visit_expr(walker, expression)),
         }

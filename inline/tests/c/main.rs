@@ -1,5 +1,6 @@
 //! The C front end, on text that needs no preprocessor.
 
+mod context;
 mod fixes;
 mod mutations;
 mod operands;

@@ -76,7 +76,7 @@ impl Evaluator<'_> {
                 }
             }
             // `T x(value)`
-            Ty::Function(result) if !entry.flags.is_function && !entry.flags.is_typedef => {
+            Ty::Function(result, _) if !entry.flags.is_function && !entry.flags.is_typedef => {
                 ty = Ty::clone(result);
             }
             _ => {}
@@ -95,7 +95,8 @@ impl Evaluator<'_> {
         {
             ty = Ty::Volatile(Rc::new(ty));
         }
-        let mut is_const = specifiers.is_const;
+        let (mut is_const, convention) =
+            (specifiers.is_const, attributes.convention.unwrap_or("C"));
         for &derivation in derivations.iter().rev() {
             ty = match derivation {
                 Derivation::Pointer { is_const: is_const_pointer } => {
@@ -105,11 +106,12 @@ impl Evaluator<'_> {
                 Derivation::Reference => ty,
                 Derivation::Array(length) => Ty::Array(Rc::new(ty), length),
                 Derivation::OpenArray => Ty::Array(Rc::new(ty), None),
-                Derivation::Function => Ty::Function(Rc::new(ty)),
+                Derivation::Function => Ty::Function(Rc::new(ty), convention),
             };
         }
         if self.cursor.is_cxx && self.cursor.eat(Kind::Arrow) {
-            ty = Ty::Function(Rc::new(self.nested(Self::type_name).unwrap_or_default()));
+            ty =
+                Ty::Function(Rc::new(self.nested(Self::type_name).unwrap_or_default()), convention);
         }
         let is_reference = derivations.first() == Some(&Derivation::Reference);
         let is_flexible = derivations.first() == Some(&Derivation::OpenArray);

@@ -174,7 +174,7 @@ impl Evaluator<'_> {
                 Kind::OpenParen => {
                     self.cursor.skip_tree()?;
                     match dereference(value, Span::default()).ty.plain() {
-                        Ty::Function(result) => Expr::of(Ty::clone(result)),
+                        Ty::Function(result, _) => Expr::of(Ty::clone(result)),
                         _ => Expr::default(),
                     }
                 }

@@ -56,7 +56,7 @@ impl<'a> Evaluator<'a> {
             Ty::Record(keyword) => self.layout(*keyword)?.size,
             Ty::Unknown
             | Ty::Void
-            | Ty::Function(_)
+            | Ty::Function(..)
             | Ty::Aligned(..)
             | Ty::Volatile(_)
             | Ty::Const(_) => None,
@@ -169,7 +169,7 @@ impl<'a> Evaluator<'a> {
             let mut declarator = self.declarator(&specifiers)?;
             let width = self.cursor.eat(Kind::Colon).then(|| self.size());
             while self.attribute(&mut declarator.attributes)? {}
-            if matches!(declarator.ty, Ty::Function(_)) {
+            if matches!(declarator.ty, Ty::Function(..)) {
                 return None;
             }
             if matches!(self.cursor.kind, Kind::Assign | Kind::OpenBrace) {

@@ -247,9 +247,11 @@ impl Evaluator<'_> {
             () if is_automatic => AddressBase::Local(name),
             () => AddressBase::Static(name),
         });
+        let variable = (!declaration.is_reference).then_some(id);
+        let place = place.map(|place| SymbolicAddress { variable, ..place });
         let is_overloaded =
             self.cursor.is_cxx && flags.is_function && names.redeclarations(id).nth(1).is_some();
-        let ty = if is_overloaded { Ty::Function(Rc::default()) } else { declaration.ty };
+        let ty = if is_overloaded { Ty::Function(Rc::default(), "C") } else { declaration.ty };
         let mut value = Expr { entry: Some(id), ..Expr::object(ty, place, name) };
 
         // C++ can change a variable through a reference, which the outline does not see.

@@ -21,11 +21,12 @@ pub(super) struct Specifiers {
     pub(super) attributes: TypeAttributes,
 }
 
-/// The attributes that change a size or a layout. `Some(None)` is a value that is not known.
+/// The attributes that change a type. `Some(None)` is a value that is not known.
 #[derive(Clone, Copy, Default)]
 pub(super) struct TypeAttributes {
     pub(super) is_packed: bool,
     pub(super) alignment: Option<Option<u64>>,
+    pub(super) convention: Option<&'static str>,
     vector: Option<(VectorUnit, Option<u64>)>,
     mode: Option<Option<u8>>,
 }
@@ -49,6 +50,18 @@ struct Primitive<'a> {
 /// An attribute's name without the underscores that it may have on both sides.
 pub(in crate::c) fn attribute_name(word: &[u8]) -> &[u8] {
     word.strip_prefix(b"__").and_then(|rest| rest.strip_suffix(b"__")).unwrap_or(word)
+}
+
+/// The calling convention that an attribute chooses, by Rust's name where it has one.
+pub(in crate::c) fn convention(attribute: &[u8]) -> Option<&'static str> {
+    const OTHERS: &str = "aarch64_sve_pcs aarch64_vector_pcs fastcall interrupt \
+        no_caller_saved_registers preserve_all preserve_most preserve_none regcall regparm stdcall \
+        swiftcall thiscall vectorcall";
+    match attribute {
+        b"ms_abi" => Some("win64"),
+        b"sysv_abi" => Some("sysv64"),
+        _ => OTHERS.split(' ').find(|name| name.as_bytes() == attribute),
+    }
 }
 
 impl<'a> Evaluator<'a> {
@@ -243,6 +256,7 @@ impl<'a> Evaluator<'a> {
             }
             let name = attribute_name(self.cursor.bump().of(self.text));
             let has_value = self.cursor.kind == Kind::OpenParen;
+            found.convention = convention(name).or(found.convention);
             match name {
                 b"packed" => found.is_packed = true,
                 b"aligned" | b"align" if has_value => {

@@ -21,6 +21,8 @@ pub(in crate::c) struct Expr {
 pub(in crate::c) struct SymbolicAddress {
     pub(in crate::c) root: AddressBase,
     pub(in crate::c) offset: Option<i64>,
+    /// The variable that `root` names.
+    pub(in crate::c) variable: Option<EntryId>,
 }
 
 /// What an address is measured from.
@@ -42,7 +44,7 @@ pub(in crate::c) enum AddressBase {
 
 impl SymbolicAddress {
     pub(super) fn of(root: AddressBase) -> Option<Self> {
-        Some(Self { root, offset: Some(0) })
+        Some(Self { root, offset: Some(0), variable: None })
     }
 
     /// Where the value of `expression` points.
@@ -86,7 +88,7 @@ impl Expr {
     /// The object of type `ty` at `place`, which `expression` spells.
     pub(super) fn object(ty: Ty, place: Option<SymbolicAddress>, expression: Span) -> Self {
         let points_to = match ty.plain() {
-            Ty::Array(..) | Ty::Function(_) => place,
+            Ty::Array(..) | Ty::Function(..) => place,
             _ => SymbolicAddress::held_by(expression),
         };
         Self { lives_at: place, points_to, ..Self::of(ty) }

@@ -1,29 +1,38 @@
 //! Turns a [`TypeExpr`] into a type, for one configuration.
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
 use asmlens_targets::{Os, Triple};
 
-use super::{Items, Local, TypeExpr, TypeItem, ValueItem, find_local};
+use super::environment::find_local;
+use super::{Items, Length, Local, Record, TypeExpr, TypeItem, ValueItem};
 use crate::block::{Type, TypeKind};
 use crate::rust::cfg::Condition;
 use crate::rust::scope::{Name, Scopes};
 
 /// Look-ups for one operand, so that aliases and constants that refer to each other end.
-const MAX_STEPS: u32 = 512;
+const MAX_STEPS: u32 = 4096;
 
 /// A type whose outermost layer is known.
 #[derive(Clone)]
 pub(super) enum Resolved<'a> {
-    Integer { size: u64, is_signed: bool },
+    Integer {
+        size: u64,
+        is_signed: bool,
+    },
     Float(u64),
     Vector(u64),
-    Function,
+    /// A number whose type is left to inference.
+    Number,
+    Atomic(u64),
+    /// With its calling convention.
+    Function(Option<Rc<str>>),
     Pointer(Rc<TypeExpr>),
-    Sequence(Rc<TypeExpr>),
+    Cell(Rc<TypeExpr>),
+    Sequence(Rc<TypeExpr>, Length),
     Tuple(Rc<[TypeExpr]>),
-    Record(Name, &'a [(String, TypeExpr)]),
+    Record(Name, &'a Record),
 }
 
 /// Looks names up as they are in one configuration.
@@ -31,7 +40,11 @@ pub(in crate::rust) struct Resolver<'a> {
     pub(super) items: &'a Items,
     pub(super) scopes: &'a Scopes,
     pub(super) holds: &'a dyn Fn(&Condition) -> bool,
-    target: &'a Triple,
+    pub(super) target: &'a Triple,
+    /// What `line!()` gives within a macro's expansion.
+    pub(in crate::rust) call_line: Option<u32>,
+    /// The predicate of each `cfg!` that has been evaluated.
+    pub(in crate::rust) predicates: RefCell<Vec<Condition>>,
     steps: Cell<u32>,
     has_met_maybe_uninit: Cell<bool>,
 }
@@ -48,6 +61,8 @@ impl<'a> Resolver<'a> {
             scopes,
             holds,
             target,
+            call_line: None,
+            predicates: RefCell::default(),
             steps: Cell::new(MAX_STEPS),
             has_met_maybe_uninit: Cell::new(false),
         }
@@ -56,14 +71,46 @@ impl<'a> Resolver<'a> {
     pub(in crate::rust) fn ty(&self, shape: &TypeExpr) -> Type {
         let word = u64::from(self.target.pointer_size());
         let (kind, size) = match self.resolve(shape) {
+            Some(Resolved::Number) => match self.fallback(shape) {
+                Some(true) => (TypeKind::Float, 8),
+                Some(false) => (TypeKind::Integer, 4),
+                None => return Type::default(),
+            },
             Some(Resolved::Integer { size, .. }) => (TypeKind::Integer, size),
             Some(Resolved::Float(size)) => (TypeKind::Float, size),
             Some(Resolved::Vector(size)) => (TypeKind::Vector, size),
-            Some(Resolved::Function) => (TypeKind::Function, word),
+            Some(Resolved::Function(_)) => (TypeKind::Function, word),
             Some(Resolved::Pointer(_)) => (TypeKind::Pointer, word),
             _ => return Type::default(),
         };
         Type { kind, size: Some(size) }
+    }
+
+    pub(in crate::rust) fn is_bare_number(&self, shape: &TypeExpr) -> bool {
+        matches!(self.resolve(shape), Some(Resolved::Number))
+    }
+
+    /// If nothing gives a number a type, so that it is an `i32` or `f64`: whether it is the latter.
+    fn fallback(&self, shape: &TypeExpr) -> Option<bool> {
+        self.step()?;
+        match shape {
+            TypeExpr::Literal { is_float } => Some(*is_float),
+            TypeExpr::Arithmetic(sides) => self.fallback(&sides[0]).and(self.fallback(&sides[1])),
+            TypeExpr::Variable(local) => {
+                let local = self.binding(local).filter(|local| !local.is_used.get())?;
+                self.fallback(&local.declared)
+            }
+            _ => None,
+        }
+    }
+
+    /// The calling convention of a function or function pointer, even after a cast.
+    pub(in crate::rust) fn convention(&self, shape: &TypeExpr) -> Option<Rc<str>> {
+        match (self.resolve(shape), shape) {
+            (Some(Resolved::Function(convention)), _) => convention,
+            (_, TypeExpr::Cast(_, value)) => self.convention(value),
+            _ => None,
+        }
     }
 
     /// Whether the type is a `MaybeUninit`, which asm need not fill.
@@ -83,35 +130,43 @@ impl<'a> Resolver<'a> {
         match shape {
             TypeExpr::Unknown => None,
             TypeExpr::Named(name) => self.named(name),
-            TypeExpr::Pointer(pointee) => Some(Resolved::Pointer(pointee.clone())),
-            TypeExpr::Function => Some(Resolved::Function),
+            TypeExpr::Literal { .. } => Some(Resolved::Number),
+            TypeExpr::Pointer(pointee, _) => Some(Resolved::Pointer(pointee.clone())),
+            TypeExpr::Function(convention) => Some(Resolved::Function(Some(convention.clone()))),
+            TypeExpr::Cell(inner) => Some(Resolved::Cell(inner.clone())),
+            TypeExpr::Cast(to, _) => self.resolve(to),
             TypeExpr::MaybeUninit(inner) => {
                 self.has_met_maybe_uninit.set(true);
                 self.resolve(inner)
             }
-            TypeExpr::Sequence(element) => Some(Resolved::Sequence(element.clone())),
+            TypeExpr::Sequence(element, length) => {
+                Some(Resolved::Sequence(element.clone(), length.clone()))
+            }
             TypeExpr::Tuple(parts) => Some(Resolved::Tuple(parts.clone())),
             TypeExpr::Item(name) => match self.value(name) {
-                Some(ValueItem::Constant(shape, _) | ValueItem::Static(shape)) => {
-                    self.resolve(shape)
+                Some(
+                    ValueItem::Constant(shape, _)
+                    | ValueItem::Static { ty: shape, .. }
+                    | ValueItem::ForeignStatic(shape),
+                ) => self.resolve(shape),
+                Some(ValueItem::Function { convention, .. }) => {
+                    Some(Resolved::Function(convention.clone()))
                 }
-                Some(ValueItem::Function(_)) => Some(Resolved::Function),
+                Some(ValueItem::Variant(..)) => None,
                 None => self.primitive(
                     name.qualifier.as_ref().filter(|_| matches!(&*name.last, "MAX" | "MIN"))?,
                 ),
             },
             TypeExpr::Returned(name) => match self.value(name) {
-                Some(ValueItem::Function(result)) => self.resolve(result),
+                Some(ValueItem::Function { result, .. }) => self.resolve(result),
                 _ if name.last.starts_with("from") => self.primitive(name.qualifier.as_ref()?),
                 _ => None,
             },
             TypeExpr::Variable(local) => self.variable(local),
             TypeExpr::Field(whole, name) => match self.behind_references(whole)? {
                 Resolved::Tuple(parts) => self.resolve(parts.get(name.parse::<usize>().ok()?)?),
-                Resolved::Record(_, fields) => {
-                    let mut named = fields.iter().filter(|(field, _)| **field == **name);
-                    // Two fields of one name are under opposite conditions.
-                    self.resolve(&named.next().filter(|_| named.next().is_none())?.1)
+                Resolved::Record(_, record) => {
+                    self.resolve(self.fields(record).find(|(field, _)| **field == **name)?.1)
                 }
                 _ => None,
             },
@@ -121,12 +176,20 @@ impl<'a> Resolver<'a> {
                 _ => None,
             },
             TypeExpr::Element(sequence) => match self.behind_references(sequence)? {
-                Resolved::Sequence(element) => self.resolve(&element),
+                Resolved::Sequence(element, _) => self.resolve(&element),
                 _ => None,
             },
             TypeExpr::Arithmetic(sides) => {
-                let known = sides.iter().find_map(|side| self.resolve(side));
-                known.filter(|known| matches!(known, Resolved::Integer { .. } | Resolved::Float(_)))
+                let [left, right] = [&sides[0], &sides[1]].map(|side| self.resolve(side));
+                match (left, right) {
+                    (Some(typed @ (Resolved::Integer { .. } | Resolved::Float(_))), _)
+                    | (
+                        None | Some(Resolved::Number),
+                        Some(typed @ (Resolved::Integer { .. } | Resolved::Float(_))),
+                    )
+                    | (Some(Resolved::Number), Some(typed @ Resolved::Number)) => Some(typed),
+                    _ => None,
+                }
             }
         }
     }
@@ -135,15 +198,35 @@ impl<'a> Resolver<'a> {
         Some(&self.items.values.find(name, self.scopes, self.holds)?.value)
     }
 
-    fn variable(&self, local: &Local) -> Option<Resolved<'a>> {
-        self.step()?;
-        if !(self.holds)(&local.condition) {
-            return self.variable(&*find_local(local.previous.as_ref(), &local.name)?);
-        }
-        self.resolve(&local.declared).or_else(|| self.resolve(&local.expected.borrow()))
+    /// The fields that are compiled.
+    pub(super) fn fields(
+        &self,
+        record: &'a Record,
+    ) -> impl Iterator<Item = (&'a str, &'a TypeExpr)> {
+        let fields = record.fields.iter().filter(|(_, condition, _)| (self.holds)(condition));
+        fields.map(|(name, _, ty)| (name.as_str(), ty))
     }
 
-    fn behind_references(&self, shape: &TypeExpr) -> Option<Resolved<'a>> {
+    /// `local`, or the variable that it hides if it is not compiled.
+    pub(super) fn binding(&self, local: &Rc<Local>) -> Option<Rc<Local>> {
+        self.step()?;
+        if (self.holds)(&local.condition) {
+            return Some(local.clone());
+        }
+        self.binding(&find_local(local.previous.as_ref(), &local.name)?)
+    }
+
+    fn variable(&self, local: &Rc<Local>) -> Option<Resolved<'a>> {
+        let local = self.binding(local)?;
+        match self.resolve(&local.declared) {
+            vague @ (None | Some(Resolved::Number)) => {
+                self.resolve(&local.expected.borrow()).or(vague)
+            }
+            known => known,
+        }
+    }
+
+    pub(super) fn behind_references(&self, shape: &TypeExpr) -> Option<Resolved<'a>> {
         match self.resolve(shape)? {
             Resolved::Pointer(pointee) => self.behind_references(&pointee),
             other => Some(other),
@@ -158,7 +241,7 @@ impl<'a> Resolver<'a> {
         match self.items.types.find(&name, self.scopes, self.holds).map(|declared| &declared.value)
         {
             Some(TypeItem::Alias(shape)) => self.resolve(shape),
-            Some(TypeItem::Record(fields)) => Some(Resolved::Record(name, fields)),
+            Some(TypeItem::Record(record)) => Some(Resolved::Record(name, record)),
             None => self.primitive(&name.last),
         }
     }
@@ -174,6 +257,9 @@ impl<'a> Resolver<'a> {
             ("as_ptr" | "as_mut_ptr", _)
             | ("cast" | "cast_const" | "cast_mut", Some(Resolved::Pointer(_))) => {
                 Some(Resolved::Pointer(Rc::default()))
+            }
+            ("read" | "read_volatile" | "read_unaligned", Some(Resolved::Pointer(to))) => {
+                self.resolve(&to)
             }
             ("len", _) | ("addr", Some(Resolved::Pointer(_))) => self.primitive("usize"),
             (_, Some(known @ Resolved::Integer { .. })) => {
@@ -196,9 +282,16 @@ impl<'a> Resolver<'a> {
         let bytes = |bits: &str| Some(u64::from(bits.parse::<u16>().ok()?) / 8);
         let is_signed = !name.starts_with('u') && !name.starts_with("c_u");
         let size = match name {
-            "c_schar" | "c_uchar" => 1,
+            "bool" | "c_char" | "c_schar" | "c_uchar" => 1,
             "c_short" | "c_ushort" => 2,
-            "c_int" | "c_uint" => 4,
+            "c_int" | "c_uint" | "char" => 4,
+            "AtomicPtr" => return Some(Resolved::Atomic(word)),
+            _ if let Some(plain) = name.strip_prefix("Atomic") => {
+                let Resolved::Integer { size, .. } = self.primitive(&plain.to_lowercase())? else {
+                    return None;
+                };
+                return Some(Resolved::Atomic(size));
+            }
             "c_long" | "c_ulong" if self.target.os() == Os::Windows => 4,
             "c_long" | "c_ulong" | "isize" | "usize" => word,
             "c_longlong" | "c_ulonglong" => 8,

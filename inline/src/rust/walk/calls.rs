@@ -15,7 +15,7 @@ use syn::visit::Visit;
 
 use super::{AsmCall, Context, Walker};
 use crate::block::SkipReason;
-use crate::rust::arguments::{self, ArgumentKind, AsmMacro, Operand};
+use crate::rust::arguments::{self, Argument, ArgumentKind, AsmMacro, Operand};
 use crate::rust::cfg::Condition;
 use crate::rust::limits::{
     MAX_CRATE_TOKENS, MAX_EXPANSION_TOKENS, MAX_MACRO_DEPTH, TOKENS_PER_SOURCE_BYTE, check_nesting,
@@ -24,6 +24,7 @@ use crate::rust::macros::{self, Definition, Fuel, Mentions, Rules, unexpandable}
 use crate::rust::scope::{Name, Scopes};
 use crate::rust::source::Expansion;
 use crate::rust::tokens::{is_name, is_punct};
+use crate::rust::types::Local;
 
 /// A macro call.
 struct Invocation {
@@ -137,6 +138,7 @@ impl Walker<'_, '_> {
                 self.include(&path.value(), &from);
             }
         } else if !self.expand_builtin(&call) {
+            self.context.names.note_uses(&call.arguments);
             let seen = Mentions::of(Some(&call.name.last), call.arguments.clone());
             if !self.try_to_expand(&call, &seen) {
                 self.deferred.push(DeferredCall { call, seen, context: self.context.clone() });
@@ -343,7 +345,7 @@ impl Walker<'_, '_> {
     }
 
     fn add_site(&mut self, kind: AsmMacro, call: &Invocation) {
-        let arguments = match kind {
+        let mut arguments = match kind {
             AsmMacro::Legacy => Err("`llvm_asm!` is not supported".to_owned()),
             _ => arguments::parse(call.arguments.clone())
                 .map_err(|error| format!("cannot read the arguments: {error}")),
@@ -354,12 +356,28 @@ impl Walker<'_, '_> {
                 walker.require(&argument.condition);
                 match operand {
                     Operand::Label(block) => walker.visit_block(block),
+                    Operand::Register { value, .. }
+                        if walker.context.names.variable(value).is_some() => {}
                     Operand::Register { value, .. } => walker.visit_expr(value),
                     Operand::Const(_) | Operand::Sym(_) => {}
                 }
             });
         }
+        arguments.iter_mut().for_each(|arguments| self.mark_isolated(arguments));
         self.push_site(kind, call, arguments.map_err(SkipReason::Malformed));
+    }
+
+    fn mark_isolated(&self, arguments: &mut [Argument]) {
+        let names = &self.context.names;
+        let variables: Vec<_> =
+            arguments.iter().filter_map(|it| names.variable(it.input()?)).collect();
+        let is_repeated =
+            |it: Rc<Local>| variables.iter().filter(|other| Rc::ptr_eq(other, &it)).count() > 1;
+        for argument in arguments {
+            argument.is_isolated = argument.input().is_some_and(|value| {
+                names.is_isolated(value) && !names.variable(value).is_some_and(is_repeated)
+            });
+        }
     }
 
     fn add_failure(&mut self, call: &Invocation, why: &SkipReason) {
@@ -375,7 +393,7 @@ impl Walker<'_, '_> {
         &mut self,
         kind: AsmMacro,
         call: &Invocation,
-        arguments: Result<Vec<arguments::Argument>, SkipReason>,
+        arguments: Result<Vec<Argument>, SkipReason>,
     ) {
         self.sites.push(AsmCall {
             kind,

@@ -12,7 +12,7 @@ use crate::block::{self, ItemKind, Linkage};
 use crate::rust::cfg::Attributes;
 use crate::rust::scope::{Declared, Name, ScopeKind};
 use crate::rust::tokens::{is_word, string_value};
-use crate::rust::types::{TypeExpr, TypeItem, ValueItem};
+use crate::rust::types::{TypeExpr, TypeItem, ValueItem, borrow, convention};
 
 /// Attributes that leave an item's symbol alone. Any other may be a macro that exports it.
 const INERT: &[&str] = &[
@@ -48,11 +48,10 @@ impl Walker<'_, '_> {
             Item::Const(item) => self.constant(&item.attrs, &item.ident, &item.ty, &item.expr),
             Item::Static(item) => {
                 let attributes = self.attributes(&item.attrs);
-                self.declare_value(
-                    &item.ident,
-                    ValueItem::Static(self.context.names.of_type(&item.ty)),
-                );
-                self.declare_symbol(&item.ident, ItemKind::Variable, Some(&attributes));
+                let is_mutable = !matches!(item.mutability, syn::StaticMutability::None);
+                let ty = self.context.names.of_type(&item.ty);
+                self.declare_value(&item.ident, ValueItem::Static { ty, is_mutable });
+                self.declare_symbol(&item.ident, ItemKind::Variable, None, Some(&attributes));
                 self.visit_expr(&item.expr);
             }
             Item::Type(alias) => {
@@ -62,8 +61,11 @@ impl Walker<'_, '_> {
                     TypeItem::Alias(self.context.names.of_type(&alias.ty)),
                 );
             }
-            Item::Struct(item) => self.record(&item.attrs, &item.ident, item.fields.iter()),
-            Item::Union(item) => self.record(&item.attrs, &item.ident, item.fields.named.iter()),
+            Item::Struct(item) => self.record(&item.attrs, &item.ident, item.fields.iter(), false),
+            Item::Union(item) => {
+                self.record(&item.attrs, &item.ident, item.fields.named.iter(), true)
+            }
+            Item::Enum(item) => self.enumeration(item),
             Item::Impl(item) => {
                 self.attributes(&item.attrs);
                 let name = match self.context.names.of_type(&item.self_ty) {
@@ -79,7 +81,14 @@ impl Walker<'_, '_> {
                 self.declare_generics(&item.generics);
                 visit::visit_item_trait(self, item);
             }
-            Item::ForeignMod(_) | Item::Macro(_) => visit::visit_item(self, item),
+            Item::ForeignMod(block) => {
+                self.attributes(&block.attrs);
+                let convention = convention(Some(&block.abi));
+                for item in &block.items {
+                    self.nested(|walker| walker.foreign_item(item, &convention));
+                }
+            }
+            Item::Macro(_) => visit::visit_item(self, item),
             // syn passes over unstable syntax, such as macros 2.0.
             Item::Verbatim(tokens) => self.unparsed(tokens.clone()),
             _ => {}
@@ -98,24 +107,28 @@ impl Walker<'_, '_> {
         }
     }
 
-    pub(super) fn foreign_item(&mut self, item: &syn::ForeignItem) {
+    fn foreign_item(&mut self, item: &syn::ForeignItem, convention: &Rc<str>) {
         let names = &self.context.names;
         let (attributes, name, value, kind) = match item {
             syn::ForeignItem::Fn(function) => {
-                let value = ValueItem::Function(names.of_result(&function.sig.output));
+                let value = ValueItem::Function {
+                    result: names.of_result(&function.sig.output),
+                    convention: Some(convention.clone()),
+                };
                 (&function.attrs, &function.sig.ident, value, ItemKind::ForeignFunction)
             }
             syn::ForeignItem::Static(item) => (
                 &item.attrs,
                 &item.ident,
-                ValueItem::Static(names.of_type(&item.ty)),
+                ValueItem::ForeignStatic(names.of_type(&item.ty)),
                 ItemKind::Variable,
             ),
             _ => return,
         };
         self.attributes(attributes);
         self.declare_value(name, value);
-        self.declare_symbol(name, kind, None);
+        let convention = Some(&**convention).filter(|_| kind == ItemKind::ForeignFunction);
+        self.declare_symbol(name, kind, convention, None);
     }
 
     pub(super) fn function(
@@ -127,14 +140,17 @@ impl Walker<'_, '_> {
         let attributes = self.attributes(attributes);
         let function =
             describe(&attributes, signature, self.context.names.of_result(&signature.output));
-        self.declare_value(&signature.ident, ValueItem::Function(function.result.clone()));
+        let convention = (!function.is_naked).then(|| convention(signature.abi.as_ref()));
+        let item =
+            ValueItem::Function { result: function.result.clone(), convention: convention.clone() };
+        self.declare_value(&signature.ident, item);
         let is_method =
             matches!(self.krate.scopes.kind(self.context.names.scope), ScopeKind::Type(_));
         if !is_method {
             self.context.names.locals = None;
             let kind =
                 if function.is_naked { ItemKind::ForeignFunction } else { ItemKind::Function };
-            self.declare_symbol(&signature.ident, kind, Some(&attributes));
+            self.declare_symbol(&signature.ident, kind, convention.as_deref(), Some(&attributes));
         }
         let Some(body) = body else { return };
         self.context.function =
@@ -161,12 +177,12 @@ impl Walker<'_, '_> {
             FnArg::Receiver(receiver) => {
                 let shape = match &receiver.kind {
                     syn::ReceiverKind::Value => names.named("Self"),
-                    syn::ReceiverKind::Reference(..) => {
-                        TypeExpr::Pointer(names.named("Self").into())
+                    syn::ReceiverKind::Reference(.., mutability) => {
+                        TypeExpr::Pointer(names.named("Self").into(), borrow(mutability.is_some()))
                     }
                     _ => TypeExpr::Unknown,
                 };
-                names.declare("self".into(), shape, &self.context.condition, false);
+                names.declare("self".into(), shape, &self.context.condition, (false, true));
             }
         }
     }
@@ -176,7 +192,12 @@ impl Walker<'_, '_> {
         for constant in generics.const_params() {
             let names = &mut self.context.names;
             let shape = names.of_type(&constant.ty);
-            names.declare(constant.ident.to_string(), shape, &self.context.condition, false);
+            names.declare(
+                constant.ident.to_string(),
+                shape,
+                &self.context.condition,
+                (false, true),
+            );
         }
     }
 
@@ -192,24 +213,10 @@ impl Walker<'_, '_> {
         // Tables are large, and never an operand's value.
         let item = match shape {
             TypeExpr::Named(_) => ValueItem::Constant(shape, Box::new(value.clone())),
-            _ => ValueItem::Static(shape),
+            _ => ValueItem::Static { ty: shape, is_mutable: false },
         };
         self.declare_value(name, item);
         self.visit_expr(value);
-    }
-
-    fn record<'f>(
-        &mut self,
-        attributes: &[syn::Attribute],
-        name: &Ident,
-        fields: impl Iterator<Item = &'f syn::Field>,
-    ) {
-        self.attributes(attributes);
-        let fields = fields.enumerate().map(|(index, field)| {
-            let name = field.ident.as_ref().map_or_else(|| index.to_string(), Ident::to_string);
-            (name, self.context.names.of_type(&field.ty))
-        });
-        self.declare_type(name, TypeItem::Record(fields.collect()));
     }
 
     fn import(&mut self, tree: &UseTree, qualifier: Option<&Ident>) {
@@ -240,18 +247,24 @@ impl Walker<'_, '_> {
         }
     }
 
-    fn declare_type(&mut self, name: &Ident, item: TypeItem) {
+    pub(super) fn declare_type(&mut self, name: &Ident, item: TypeItem) {
         let declared = self.declared(item);
         self.krate.items.types.declare(&name.unraw().to_string(), declared);
     }
 
-    fn declare_value(&mut self, name: &Ident, item: ValueItem) {
+    pub(super) fn declare_value(&mut self, name: &Ident, item: ValueItem) {
         let declared = self.declared(item);
         self.krate.items.values.declare(&name.unraw().to_string(), declared);
     }
 
     /// Records what the linker will call an item. One without `attributes` is foreign.
-    fn declare_symbol(&mut self, name: &Ident, kind: ItemKind, attributes: Option<&Attributes>) {
+    fn declare_symbol(
+        &mut self,
+        name: &Ident,
+        kind: ItemKind,
+        convention: Option<&str>,
+        attributes: Option<&Attributes>,
+    ) {
         let text = name.unraw().to_string();
         let exported: Vec<_> = attributes
             .iter()
@@ -261,7 +274,12 @@ impl Walker<'_, '_> {
         let is_mangled = attributes
             .is_some_and(|all| text != "main" && (!exported.is_empty() || all.are_among(INERT)));
         let extent = self.krate.sources.extent(name.span());
-        let item = |linkage| block::Item { kind, linkage, location: extent.location() };
+        let item = |linkage| block::Item {
+            kind,
+            linkage,
+            convention: convention.map(String::from),
+            location: extent.location(),
+        };
         for name in exported {
             self.krate.symbols.add(name, item(Linkage::Stable));
         }
@@ -277,13 +295,9 @@ fn describe(
     result: TypeExpr,
 ) -> EnclosingFunction {
     let mentions = |name, word| attributes.arguments(name).any(|token| is_word(&token, word));
-    let abi = match &signature.abi {
-        Some(abi) => abi.name.as_ref().map(|name| name.value().replace("-unwind", "")),
-        None => Some("Rust".to_owned()),
-    };
     let features = attributes.arguments("target_feature").filter_map(|token| string_value(&token));
     let facts = block::Function {
-        abi: abi.filter(|abi| abi != "C"),
+        abi: Some(convention(signature.abi.as_ref()).to_string()).filter(|abi| abi != "C"),
         never_returns: matches!(&signature.output, syn::ReturnType::Type(_, ty) if matches!(**ty, syn::Type::Never(_))),
         is_inline: false,
         never_inlined: mentions("inline", "never") || signature.ident == "main",
