@@ -1,51 +1,35 @@
-//! What a rule is given, and the questions that several rules ask of its flow.
+//! What a rule is given, and the questions that several rules ask of it.
+
+mod environment;
+mod items;
 
 use std::cell::RefCell;
 use std::ops::Deref;
 
-use asmlens_inline::block::{ItemKind, Linkage, Origin, Promise, TypeKind};
-use asmlens_targets::effects::{Machine, Operation, Reg};
+use asmlens_flow::values::{
+    self, Call, Change, ChangeKind, Exit, ExitKind, Facts, MemoryUse, Obstacle, Root,
+};
+use asmlens_flow::{NodeId, TableEdge};
+use asmlens_inline::block::{ItemKind, TypeKind};
+use asmlens_targets::effects::{Bank, Effects, Machine, Operation, Reg};
 use rustc_hash::{FxHashMap, FxHashSet};
 
+pub(crate) use self::environment::Overlap;
+use self::environment::{Compiler, Overlaps};
+pub(crate) use self::items::{Answer, Items};
+use crate::Doubt;
 use crate::assemble::Assembled;
-use crate::flow::{Call, Culprit, Exit, ExitKind, Facts, Manner, Root, Touch};
-use crate::listing::Detour;
+use crate::contract::{Contract, End};
 use crate::operands::Slot;
 
-/// What a rule learnt of one name in the program around a block.
-pub(crate) type Answer = (String, Option<(ItemKind, Linkage)>);
-
-/// The program around a block. It remembers its answers: where another copy of the block gets
-/// the same ones, it has the same findings.
-pub(crate) struct Items<'a> {
-    origin: &'a dyn Origin,
-    answers: RefCell<Vec<Answer>>,
-}
-
-impl<'a> Items<'a> {
-    pub(crate) fn new(origin: &'a dyn Origin) -> Self {
-        Self { origin, answers: RefCell::default() }
-    }
-
-    pub(crate) fn get(&self, name: &str) -> Option<(ItemKind, Linkage)> {
-        let answer = self.origin.item(name).map(|item| (item.kind, item.linkage));
-        self.answers.borrow_mut().push((name.into(), answer));
-        answer
-    }
-
-    pub(crate) fn into_answers(self) -> Vec<Answer> {
-        let mut answers = self.answers.into_inner();
-        answers.sort_by(|a, b| a.0.cmp(&b.0));
-        answers.dedup();
-        answers
-    }
-}
-
-/// A block that assembles, with its flow worked out.
+/// A block, its contract, and what it does.
 pub(crate) struct Analysis<'a> {
-    pub block: &'a Assembled<'a>,
-    pub facts: &'a Facts,
+    block: &'a Assembled<'a>,
     pub items: &'a Items<'a>,
+    pub contract: Contract,
+    /// Empty until [`Self::follow_values`].
+    pub facts: Facts,
+    pub overlaps: Overlaps,
     /// Whether each callee so far is known.
     callees: RefCell<FxHashMap<Option<Root>, bool>>,
 }
@@ -59,40 +43,51 @@ impl<'a> Deref for Analysis<'a> {
 }
 
 impl<'a> Analysis<'a> {
-    pub(crate) fn new(block: &'a Assembled<'a>, facts: &'a Facts, items: &'a Items<'a>) -> Self {
-        Self { block, facts, items, callees: RefCell::default() }
+    pub(crate) fn new(block: &'a Assembled<'a>, items: &'a Items<'a>) -> Self {
+        let (contract, facts, overlaps) = (Contract::new(block), Facts::default(), Overlaps::new());
+        Self { block, items, contract, facts, overlaps, callees: RefCell::default() }
+    }
+
+    pub(crate) fn follow_values(&mut self) -> Result<(), Obstacle> {
+        let mut compiler = Compiler { block: self, overlaps: Overlaps::new() };
+        let facts = values::analyse(&self.code, &self.machine, &mut compiler)?;
+        (self.overlaps, self.facts) = (compiler.overlaps, facts);
+        Ok(())
+    }
+
+    /// The effects of each instruction.
+    pub(crate) fn effects(&self) -> impl Iterator<Item = &Effects> {
+        self.code.instructions().map(|(_, node)| &*node.effects)
+    }
+
+    /// The instructions on the way back to the compiler's code.
+    pub(crate) fn leaving(&self) -> impl Iterator<Item = (NodeId, &Effects)> {
+        let nodes = self.code.instructions().filter(|&(id, _)| self.facts.leaves[id]);
+        nodes.map(|(id, node)| (id, &*node.effects))
     }
 
     /// The exits at which the compiler's code goes on, and so the declarations must hold.
-    pub(crate) fn resumptions(&self) -> impl Iterator<Item = &'a Exit> + use<'a> {
-        let (is_inline, may_end) = (self.is_inline(), !self.asm.promises(Promise::NoReturn));
-        let may_return = !is_inline && !self.asm.function.never_returns;
-        self.facts.exits.iter().filter(move |exit| match exit.kind {
-            ExitKind::End => is_inline && may_end,
+    pub(crate) fn resumptions(&self) -> impl Iterator<Item = &Exit> {
+        self.facts.exits.iter().filter(|exit| match exit.kind {
+            ExitKind::End => self.contract.end == End::Resumes,
             ExitKind::Label(_) => true,
-            ExitKind::Return => may_return,
+            ExitKind::Return => !self.is_inline() && !self.asm.function.never_returns,
             ExitKind::Jump(_) => false,
         })
     }
 
     /// Whether a callee is sure to follow the usual calling convention, and so to need it.
     pub(crate) fn knows_callee(&self, call: &Call) -> bool {
-        let known = self.callees.borrow().get(&call.callee).copied();
-        known.unwrap_or_else(|| {
-            let is_known = self.judge_callee(call);
-            self.callees.borrow_mut().insert(call.callee, is_known);
-            is_known
-        })
+        *self.callees.borrow_mut().entry(call.callee).or_insert_with(|| self.judge_callee(call))
     }
 
     fn judge_callee(&self, call: &Call) -> bool {
         let is_typed = |index: usize| self.asm.operands[index].value.ty.kind == TypeKind::Function;
         // An input in a register that the convention passes nothing in shows another convention.
         let is_odd = |reg: Reg| {
-            let mut reads = self.listing.instructions().flat_map(|(_, step)| &step.effects.reads);
             !self.declared.callee.arguments.contains(&reg)
                 && self.declared.callee.clobbered.iter().any(|slice| slice.reg == reg)
-                && !reads.any(|read| read.slice.reg == reg)
+                && !self.effects().flat_map(|it| &it.reads).any(|read| read.slice.reg == reg)
         };
         let named = self.slots().filter(|(_, slot)| slot.is_input && !slot.is_flexible());
         match call.callee {
@@ -110,75 +105,57 @@ impl<'a> Analysis<'a> {
         }
     }
 
-    /// Whether a change hangs on a fact that we lack.
-    pub(crate) fn doubts(&self, culprit: Culprit) -> bool {
-        match culprit.manner {
-            Manner::Direct => false,
-            Manner::System => !self.knows_system_calls(),
-            Manner::Reloaded | Manner::ByLeaf | Manner::Wholesale => true,
-            Manner::Callee => {
-                let call = self.facts.calls.iter().find(|call| call.step == culprit.step);
-                !call.is_some_and(|call| self.knows_callee(call))
+    /// Why a change may not happen, or may be meant.
+    pub(crate) fn doubt(&self, change: Change) -> Option<Doubt> {
+        match change.kind {
+            ChangeKind::Direct => None,
+            ChangeKind::System => Doubt::SystemCallConvention.when(!self.knows_system_calls()),
+            ChangeKind::Reloaded => Some(Doubt::LostValue),
+            ChangeKind::ByLeaf => Some(Doubt::SelectedFunction),
+            ChangeKind::Wholesale => Some(Doubt::WholeBank),
+            ChangeKind::Callee => {
+                let call = self.facts.calls.iter().find(|call| call.node == change.node);
+                Doubt::CalleeConvention.when(!call.is_some_and(|call| self.knows_callee(call)))
             }
         }
     }
 
-    /// The instructions that change the stack pointer, on the way out of the block.
-    pub(crate) fn stack_moves(&self) -> impl Iterator<Item = usize> {
-        let stack = self.machine.stack_pointer().reg;
-        let moves = self.listing.instructions().filter(move |&(at, step)| {
-            self.facts.leaves(at)
-                && step.effects.writes.iter().any(|write| write.slice.reg == stack)
-        });
-        moves.map(|(at, _)| at)
-    }
-
-    /// Whether a constant of unknown value moves the stack pointer.
-    pub(crate) fn moves_stack_by_guess(&self) -> bool {
-        self.stack_moves().any(|at| self.guesses_number(self.step(at).span))
+    /// Why the compiler may not care about an access to memory.
+    pub(crate) fn doubt_about_memory(&self, used: &MemoryUse) -> Option<Doubt> {
+        let labels =
+            self.code.preceding(used.node).take_while(|&id| !self.code[id].is_instruction());
+        let mut edges = labels.filter_map(|id| self.facts.table_edges.get(&id)).flatten();
+        let has_handler = edges.any(|edge| matches!(edge, TableEdge::Handler(_)));
+        Doubt::FaultHandler.when(has_handler).or(Doubt::VolatileMemory.when(self.is_volatile(used)))
     }
 
     /// Whether an access is to `volatile` memory, from a block that is volatile too. The compiler
     /// keeps the two in order, and remembers nothing of such memory.
-    pub(crate) fn is_volatile(&self, touch: &Touch) -> bool {
-        let pointers = touch.pointer.roots.iter().filter_map(|&root| match root {
+    pub(crate) fn is_volatile(&self, used: &MemoryUse) -> bool {
+        let pointers = used.pointer.roots.iter().filter_map(|&root| match root {
             Root::Register(reg) => self.declared.living_in(reg).map(|(index, _)| index).next(),
             Root::Symbol(_) => None,
         });
-        let mut operands = self.memory_operand(touch).into_iter().chain(pointers);
-        !self.is_pure() && operands.any(|index| self.asm.operands[index].value.is_volatile)
+        let mut operands = self.memory_operand(used).into_iter().chain(pointers);
+        !self.contract.is_pure && operands.any(|index| self.asm.operands[index].value.is_volatile)
     }
 
-    /// Whether the compiler takes the block to be a function of its inputs.
-    pub(crate) fn is_pure(&self) -> bool {
-        let promises = |promise| self.asm.promises(promise);
-        let has_outputs = self.slots().any(|(_, slot)| slot.is_output);
-        match self.is_rust() {
-            true => promises(Promise::Pure),
-            false => has_outputs && !promises(Promise::Volatile) && !promises(Promise::Goto),
-        }
+    /// Whether the compiler is known not to use `reg`, because its feature is off.
+    pub(crate) fn is_off(&self, reg: Reg) -> bool {
+        self.contract.policy.knows_features && !self.is_enabled(reg)
     }
 
     /// Whether the block rotates a register all the way round. That does nothing, and so is how a
     /// program asks an emulator such as Valgrind to fill in registers.
     pub(crate) fn signals_emulator(&self) -> bool {
-        self.facts.restorations.iter().any(|&(_, step, _)| {
-            let mut transfers = self.step(step).effects.transfers.iter();
-            transfers.any(|transfer| matches!(transfer.operation, Operation::RotateLeft(..)))
-        })
-    }
-
-    /// Whether a step has a fault handler. It then works on memory that the compiler does not
-    /// manage, such as another address space's.
-    pub(crate) fn may_fault(&self, step: usize) -> bool {
-        let labels = (0..step).rev().take_while(|&at| !self.step(at).is_instruction());
-        let mut detours = labels.filter_map(|at| self.listing.detours.get(&at)).flatten();
-        detours.any(|detour| matches!(detour, Detour::Handler(_)))
+        let mut transfers =
+            self.facts.restorations.iter().flat_map(|it| &self.code[it.node].effects.transfers);
+        transfers.any(|transfer| matches!(transfer.operation, Operation::RotateLeft(..)))
     }
 
     /// The memory operand through which an access is made.
-    pub(crate) fn memory_operand(&self, touch: &Touch) -> Option<usize> {
-        touch.pointer.roots.iter().find_map(|&root| match root {
+    pub(crate) fn memory_operand(&self, used: &MemoryUse) -> Option<usize> {
+        used.pointer.roots.iter().find_map(|&root| match root {
             Root::Register(reg) => self.declared.addressed_by(reg),
             Root::Symbol(symbol) => {
                 self.operand_of(symbol).filter(|&it| self.declared.slots[it].is_memory())
@@ -203,34 +180,57 @@ impl<'a> Analysis<'a> {
         })
     }
 
-    /// The last instructions on the paths to `step`, which is none itself.
-    pub(crate) fn instructions_before(&self, step: usize) -> Vec<usize> {
-        let (mut found, mut pending) = (Vec::new(), vec![step]);
-        let mut seen = FxHashSet::default();
-        while let Some(at) = pending.pop() {
-            for before in self.facts.predecessors(at).filter(|&before| seen.insert(before)) {
-                match self.step(before).is_instruction() {
-                    true => found.push(before),
-                    false => pending.push(before),
-                }
+    /// The last instructions on the paths to `node`, which is none itself.
+    pub(crate) fn instructions_before(&self, node: NodeId) -> Vec<NodeId> {
+        let (mut found, mut pending, mut seen) = (Vec::new(), vec![node], FxHashSet::default());
+        while let Some(id) = pending.pop() {
+            for before in self.facts.graph.predecessors(id).filter(|&before| seen.insert(before)) {
+                if self.code[before].is_instruction() { &mut found } else { &mut pending }
+                    .push(before);
             }
         }
         found.sort_unstable();
         found
     }
+
+    /// How the x87 stack at the first exit where it is wrong differs from what the operands say:
+    /// the block must pop the inputs that are clobbered or tied, and push its outputs.
+    pub(crate) fn x87_imbalance(&self) -> Option<X87Imbalance> {
+        let (mut expected, mut kept) = (0, Vec::new());
+        for (_, slot) in self.slots() {
+            for reg in
+                slot.registers().iter().map(|part| part.reg).filter(|reg| reg.bank == Bank::X87)
+            {
+                let is_popped = slot.is_input && self.declared.writable(reg) != 0;
+                expected += i32::from(slot.is_output && self.contract.policy.has_x87_outputs)
+                    - i32::from(is_popped);
+                kept.extend((slot.is_input && !is_popped).then_some(reg));
+            }
+        }
+        let excess = self
+            .resumptions()
+            .filter_map(|exit| Some(exit.state.x87_depth? - expected))
+            .find(|&it| it != 0)?;
+        let moves =
+            |effects: &Effects| if excess > 0 { effects.x87_pushes } else { effects.x87_pops };
+        let (node, _) = self.code.instructions().find(|(_, node)| moves(&node.effects) > 0)?;
+        kept.sort_unstable();
+        let popped = kept.get(..excess.unsigned_abs() as usize).filter(|_| excess < 0);
+        Some(X87Imbalance { excess, node, popped_inputs: popped.unwrap_or_default().into() })
+    }
+
+    /// Whether `reg` is the stack pointer.
+    pub(crate) fn is_stack_pointer(&self, reg: Reg) -> bool {
+        reg == self.machine.stack_pointer().reg
+    }
 }
 
-/// Names in backticks, joined as in a sentence.
-pub(crate) fn list(names: impl IntoIterator<Item = impl AsRef<str>>) -> String {
-    const MAX_SHOWN: usize = 8;
-    let mut names: Vec<String> =
-        names.into_iter().map(|name| format!("`{}`", name.as_ref())).collect();
-    if names.len() > MAX_SHOWN {
-        let rest = names.drain(MAX_SHOWN - 2..).count();
-        names.push(format!("{rest} more"));
-    }
-    match names.split_last() {
-        Some((last, rest)) if !rest.is_empty() => format!("{} and {last}", rest.join(", ")),
-        _ => names.concat(),
-    }
+/// The x87 stack ends at another depth than the operands say.
+pub(crate) struct X87Imbalance {
+    /// How many values too many it holds.
+    pub excess: i32,
+    /// The first instruction that moves it that way.
+    pub node: NodeId,
+    /// The inputs that account for it, if they are popped without being declared as clobbered.
+    pub popped_inputs: Vec<Reg>,
 }

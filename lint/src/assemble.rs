@@ -8,6 +8,7 @@ use std::ops::Range;
 use std::path::Path;
 use std::sync::Arc;
 
+use asmlens_flow::{Code, CodeBuilder};
 use asmlens_inline::block::{Asm, Kind, Language, PieceKind, Place};
 use asmlens_targets::Assembler;
 use asmlens_targets::asmparser::Limits;
@@ -15,8 +16,8 @@ use asmlens_targets::effects::{TargetMachine, Unmatched};
 use asmlens_targets::mc::{Cause, Context, Diagnostic, FileId, Flavor, Span, Streamer, Symbol};
 
 pub(crate) use self::trial::assemble;
-use crate::draft::Site;
-use crate::listing::{Collector, Listing};
+use crate::draft::Anchor;
+use crate::listing::{Listing, MAX_NODES};
 use crate::operands::{self, Choices, Declarations, Substituted};
 
 /// The most text that the macros, repeats and includes of a block may give.
@@ -61,6 +62,7 @@ pub(crate) struct Assembled<'a> {
     pub machine: TargetMachine,
     pub declared: Declarations,
     pub text: Substituted,
+    pub code: Code,
     pub listing: Listing,
     pub faults: Vec<Fault>,
     /// What the assembler refuses if the compiler makes another choice that the constraints allow.
@@ -121,7 +123,7 @@ impl<'a> Assembled<'a> {
         choices: &Choices,
     ) -> Result<Self, String> {
         let features = asm.settings.features.iter().chain(&asm.function.features).cloned();
-        let mut machine = TargetMachine::new(&asm.settings.target).with_features(features);
+        let machine = TargetMachine::new(&asm.settings.target).with_features(features);
         let mut declared = Declarations::read(asm, &machine, alternative)?;
         operands::assign(asm, providers, &machine, &mut declared, choices)?;
         let (text, unprintable) = match operands::substitute(asm, &machine, &declared, choices) {
@@ -136,10 +138,12 @@ impl<'a> Assembled<'a> {
             files.push(feed(&mut assembler, &provider.text, &mut ()));
         }
         prepare(&mut assembler, asm);
-        let mut collector = Collector::new(&mut machine, assembler.context());
-        files.push(feed(&mut assembler, &text, &mut collector));
+        let mut builder = CodeBuilder::with_machine(machine, MAX_NODES);
+        builder.start(assembler.context());
+        let mut listing = Listing::new(assembler.context());
+        files.push(feed(&mut assembler, &text, &mut (&mut builder, &mut listing)));
         assembler.finish();
-        let (listing, refused) = collector.finish();
+        let (code, machine) = builder.into_parts();
 
         let faults = Vec::new();
         let mut this = Self {
@@ -147,6 +151,7 @@ impl<'a> Assembled<'a> {
             machine,
             declared,
             text,
+            code,
             listing,
             faults,
             risk: None,
@@ -155,7 +160,7 @@ impl<'a> Assembled<'a> {
             files,
         };
         let diagnosed = this.assembler.diagnostics().iter().filter_map(classify);
-        let refused = refused.into_iter().map(|(span, why)| (span, explain(why)));
+        let refused = this.code.refusals().iter().map(|(span, why)| (*span, explain(why.clone())));
         let placed = diagnosed.chain(refused).filter_map(|(span, (kind, message))| {
             let line = this.line(this.template_range(span)?);
             Some(Fault { kind, message, span, line })
@@ -174,7 +179,7 @@ impl<'a> Assembled<'a> {
     }
 
     /// The whole lines of the template around `range`.
-    fn line(&self, range: Range<usize>) -> Range<usize> {
+    pub(crate) fn line(&self, range: Range<usize>) -> Range<usize> {
         let text = self.asm.template.text.as_bytes();
         let is_break = |byte: &u8| matches!(byte, b'\n' | b';');
         let (start, end) = (range.start.min(text.len()), range.end.min(text.len()));
@@ -197,21 +202,21 @@ impl<'a> Assembled<'a> {
     /// The bytes of the template that led to `span`: the text itself, or the call of its macro.
     pub(crate) fn template_range(&self, span: Span) -> Option<Range<usize>> {
         match self.typed_at(self.context().sources().outermost(span))? {
-            Site::Own(Place::Template(range)) => Some(range),
+            Anchor::Own(Place::Template(range)) => Some(range),
             _ => None,
         }
     }
 
     /// Where the text under `span` was typed, if that was in a block.
-    pub(crate) fn typed_at(&self, span: Span) -> Option<Site> {
+    pub(crate) fn typed_at(&self, span: Span) -> Option<Anchor> {
         let location = self.context().sources().locate(span)?;
         let index = self.files.iter().position(|&file| file == Some(location.file))?;
         Some(match self.providers.get(index) {
             Some(provider) => {
                 let range = provider.text.origin(&provider.asm, location.range);
-                Site::Provider(index, Place::Template(range))
+                Anchor::Provider(index, Place::Template(range))
             }
-            None => Site::Own(Place::Template(self.text.origin(self.asm, location.range))),
+            None => Anchor::Own(Place::Template(self.text.origin(self.asm, location.range))),
         })
     }
 

@@ -1,9 +1,9 @@
 //! Whether a block's memory operands cover an access: by pointer, direction and size.
 
+use asmlens_flow::values::{MemoryUse, Offset, Root};
 use asmlens_inline::block::{Address, Base, TypeKind};
 
 use crate::analysis::Analysis;
-use crate::flow::{Offset, Root, Touch};
 
 /// What the program knows a root to point to.
 pub(crate) fn target(block: &Analysis<'_>, root: Root) -> Option<Address> {
@@ -49,21 +49,20 @@ impl<'a> Operands<'a> {
         Self { block, strays: strays.collect() }
     }
 
-    pub(crate) fn coverage(&self, touch: &Touch, writes: bool) -> Coverage {
+    pub(crate) fn coverage(&self, used: &MemoryUse, writes: bool) -> Coverage {
         let block = self.block;
-        let direct = block
-            .memory_operand(touch)
-            .filter(|&index| !block.declared.slots[index].allows.address);
+        let direct =
+            block.memory_operand(used).filter(|&index| !block.declared.slots[index].allows.address);
         let operands =
             || block.slots().filter(|(_, slot)| slot.is_memory() && !slot.allows.address);
         // Using an operand itself in the wrong direction is for other rules.
         let usable = operands().filter(|&(index, slot)| {
             Some(index) == direct
-                || if writes { slot.is_output } else { slot.is_input || touch.was_stored }
+                || if writes { slot.is_output } else { slot.is_input || used.was_stored }
         });
         let place = |index: usize| block.asm.operands[index].value.lives_at.as_ref();
         let targets: Vec<Address> =
-            touch.pointer.roots.iter().filter_map(|&root| target(block, root)).collect();
+            used.pointer.roots.iter().filter_map(|&root| target(block, root)).collect();
 
         // Where each operand starts, counted from the root of the access.
         let mut spans: Vec<(Option<i64>, Option<u64>, usize)> = Vec::new();
@@ -87,24 +86,23 @@ impl<'a> Operands<'a> {
         let Some(&(.., nearest)) = spans.first() else {
             return match has_stray {
                 true => Coverage::Covered,
-                false if !writes && touch.may_be_stored && operands().next().is_some() => {
+                false if !writes && used.may_be_stored && operands().next().is_some() => {
                     Coverage::Unsure(None)
                 }
                 false => Coverage::Uncovered(None),
             };
         };
-        let (Offset::Exact(start), Some(size)) = (touch.pointer.offset, touch.access.size) else {
+        let (Offset::Exact(start), Some(size)) = (used.pointer.offset, used.access.size) else {
             let is_scalar = |&(_, size, index): &(_, Option<u64>, usize)| {
                 size.is_some() && block.asm.operands[index].value.ty.kind != TypeKind::Aggregate
             };
             // No loop or `rep` stays within one scalar, though a bit offset or a mask may.
-            let is_sweep = touch.pointer.offset == Offset::Unknown
-                || block
-                    .step(touch.step)
+            let is_sweep = used.pointer.offset == Offset::Unknown
+                || block.code[used.node]
                     .effects
                     .writes
                     .iter()
-                    .any(|it| Some(it.slice) == touch.access.address.base);
+                    .any(|it| Some(it.slice) == used.access.address.base);
             return match !has_stray && spans.iter().all(is_scalar) {
                 true if is_sweep && direct.is_none() => Coverage::Uncovered(Some(nearest)),
                 true => Coverage::Unsure(Some(nearest)),
@@ -132,7 +130,7 @@ impl<'a> Operands<'a> {
 /// it. The program may know that one does.
 fn is_stray(block: &Analysis<'_>, index: usize) -> bool {
     let is_printed =
-        block.facts.touches.iter().any(|touch| block.memory_operand(touch) == Some(index));
+        block.facts.memory_uses.iter().any(|used| block.memory_operand(used) == Some(index));
     let is_pointed_to = block.asm.operands[index].value.lives_at.as_ref().is_some_and(|place| {
         let mut pointers = block.slots().filter(|(_, slot)| slot.is_input && !slot.is_memory());
         pointers.any(|(it, _)| {

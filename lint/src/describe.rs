@@ -1,16 +1,14 @@
 //! What each instruction of a block reads and writes, beside what the block declares.
 
+use asmlens_flow::Node;
 use asmlens_inline::block::{Block, Direction, Location, OperandKind, Place, RegisterSpec};
 use asmlens_targets::effects::{
     Access, Bank, Flags, Flow, Machine, MemoryAccess, SideEffect, When,
 };
 
-use rustc_hash::FxHashSet;
-
 use crate::Linter;
 use crate::assemble::{Assembled, assemble};
 use crate::linter::Judged;
-use crate::listing::Step;
 use crate::operands::{Home, Slot};
 
 /// One block, in words.
@@ -89,9 +87,8 @@ fn fill(description: &mut Description, block: &Block, assembled: &Assembled<'_>)
     description.operands =
         assembled.slots().map(|(index, slot)| operand(assembled, index, slot)).collect();
     description.problems = assembled.faults.iter().map(|fault| fault.message.clone()).collect();
-    let refused: FxHashSet<_> = assembled.faults.iter().map(|fault| fault.span).collect();
-    let steps = assembled.listing.instructions().filter(|(_, step)| !refused.contains(&step.span));
-    description.instructions = steps.map(|(_, step)| instruction(block, assembled, step)).collect();
+    let nodes = assembled.code.instructions();
+    description.instructions = nodes.map(|(_, node)| instruction(block, assembled, node)).collect();
 }
 
 fn operand(block: &Assembled<'_>, index: usize, slot: &Slot) -> OperandDescription {
@@ -150,14 +147,13 @@ fn operand(block: &Assembled<'_>, index: usize, slot: &Slot) -> OperandDescripti
     }
 }
 
-fn instruction(block: &Block, assembled: &Assembled<'_>, step: &Step) -> InstructionDescription {
-    let range = assembled.template_range(step.span).unwrap_or_default();
-    let typed = block.asm.template.text.get(range.clone()).unwrap_or_default();
-    let mut text = typed.split_whitespace().collect::<Vec<_>>().join(" ");
-    if !text.to_ascii_lowercase().contains(step.mnemonic.as_str()) {
-        text = format!("{text} ({})", step.mnemonic);
+fn instruction(block: &Block, assembled: &Assembled<'_>, node: &Node) -> InstructionDescription {
+    let range = assembled.template_range(node.span).unwrap_or_default();
+    let mut text = assembled.typed_line(&range);
+    if !text.to_ascii_lowercase().contains(node.mnemonic.as_str()) {
+        text = format!("{text} ({})", node.mnemonic);
     }
-    let effects = &step.effects;
+    let effects = &node.effects;
     let side = |registers: &[Access], touches: fn(&MemoryAccess) -> bool, flags| {
         let memory = effects.memory.iter().filter(|access| touches(access));
         let mut names: Vec<String> = (registers.iter().map(|access| register(assembled, access)))

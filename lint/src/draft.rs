@@ -2,12 +2,31 @@
 
 use asmlens_inline::block::{Edit, Place};
 
+use crate::analysis::Analysis;
 use crate::safety::Reliance;
-use crate::{Fix, Rule, Safety, Severity};
+use crate::{Doubt, Fix, Rule, Safety};
+
+/// What a rule finds, as data. It is worded apart from how it is found.
+pub(crate) trait Violation {
+    fn describe(&self, block: &Analysis<'_>) -> Draft;
+}
+
+/// Takes the violations of one rule.
+pub(crate) struct Reporter<'a> {
+    pub block: &'a Analysis<'a>,
+    pub rule: Rule,
+    pub drafts: &'a mut Vec<(Rule, Draft)>,
+}
+
+impl Reporter<'_> {
+    pub(crate) fn add(&mut self, violation: impl Violation) -> &mut Draft {
+        &mut self.drafts.push_mut((self.rule, violation.describe(self.block))).1
+    }
+}
 
 /// Where a label goes.
 #[derive(Clone, Debug, PartialEq)]
-pub(crate) enum Site {
+pub(crate) enum Anchor {
     /// In the block.
     Own(Place),
     /// In one of the blocks whose macros it uses.
@@ -16,7 +35,7 @@ pub(crate) enum Site {
     Item(String),
 }
 
-impl From<Place> for Site {
+impl From<Place> for Anchor {
     fn from(place: Place) -> Self {
         Self::Own(place)
     }
@@ -37,43 +56,35 @@ pub(crate) enum Condition {
     Emitted,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct Draft {
-    pub rule: Rule,
-    pub severity: Severity,
     pub message: String,
+    /// The registers, operands or symbols at fault, else a word for the kind of fault.
+    pub subject: Vec<String>,
     /// The primary one first.
-    pub labels: Vec<(Site, String)>,
+    pub labels: Vec<(Anchor, String)>,
     pub consequence: String,
     pub repair: String,
     pub fix: Option<Fix>,
+    pub doubt: Option<Doubt>,
     pub condition: Condition,
-    /// The symbol that its fix renames.
-    pub symbol: Option<String>,
 }
 
 impl Draft {
-    /// A draft of the rule's usual severity.
-    pub(crate) fn new(rule: Rule, message: impl Into<String>) -> Self {
-        Self {
-            rule,
-            severity: rule.documentation().severity,
-            message: message.into(),
-            labels: Vec::new(),
-            consequence: String::new(),
-            repair: String::new(),
-            fix: None,
-            condition: Condition::Always,
-            symbol: None,
-        }
+    pub(crate) fn new(
+        subject: impl IntoIterator<Item = impl Into<String>>,
+        message: impl Into<String>,
+    ) -> Self {
+        let subject = subject.into_iter().map(Into::into).collect();
+        Self { subject, message: message.into(), ..Self::default() }
     }
 
-    pub(crate) fn label(mut self, site: impl Into<Site>, message: impl Into<String>) -> Self {
-        self.labels.push((site.into(), message.into()));
+    pub(crate) fn label(mut self, anchor: impl Into<Anchor>, message: impl Into<String>) -> Self {
+        self.labels.push((anchor.into(), message.into()));
         self
     }
 
-    pub(crate) fn labels(mut self, labels: impl IntoIterator<Item = (Site, String)>) -> Self {
+    pub(crate) fn labels(mut self, labels: impl IntoIterator<Item = (Anchor, String)>) -> Self {
         self.labels.extend(labels);
         self
     }
@@ -92,6 +103,28 @@ impl Draft {
         Self { fix: (!edits.is_empty()).then_some(Fix { safety, edits }), ..self }
     }
 
+    /// Makes it a note, if there is a `doubt`. A fix then rests on a guess.
+    pub(crate) fn doubt(&mut self, doubt: Option<Doubt>) -> &mut Self {
+        self.doubt = self.doubt.or(doubt);
+        self.fix.iter_mut().filter(|_| doubt.is_some()).for_each(|fix| fix.safety = Safety::Unsafe);
+        self
+    }
+
+    pub(crate) fn only_if(&mut self, condition: Condition) -> &mut Self {
+        self.condition = condition;
+        self
+    }
+
+    /// Makes a safe fix unsafe if there is a `reliance`, and says why.
+    pub(crate) fn relies_on(&mut self, reliance: Option<Reliance>) {
+        if let Some(reliance) = reliance
+            && let Some(fix) = self.fix.as_mut().filter(|fix| fix.safety == Safety::Safe)
+        {
+            fix.safety = Safety::Unsafe;
+            self.repair = format!("{}; but {}", self.repair, reliance.explanation());
+        }
+    }
+
     /// The edits of its fix, if that is safe.
     pub(crate) fn safe_edits(&self) -> &[Edit] {
         match &self.fix {
@@ -99,25 +132,19 @@ impl Draft {
             _ => &[],
         }
     }
+}
 
-    /// Makes a safe fix unsafe, and says why.
-    pub(crate) fn demote(&mut self, reliance: Reliance) {
-        if let Some(fix) = self.fix.as_mut().filter(|fix| fix.safety == Safety::Safe) {
-            fix.safety = Safety::Unsafe;
-            self.repair = format!("{}; but {}", self.repair, reliance.explanation());
-        }
+/// Names in backticks, joined as in a sentence.
+pub(crate) fn list(names: impl IntoIterator<Item = impl AsRef<str>>) -> String {
+    const MAX_SHOWN: usize = 8;
+    let mut names: Vec<String> =
+        names.into_iter().map(|name| format!("`{}`", name.as_ref())).collect();
+    if names.len() > MAX_SHOWN {
+        let rest = names.drain(MAX_SHOWN - 2..).count();
+        names.push(format!("{rest} more"));
     }
-
-    pub(crate) fn only_if(self, condition: Condition) -> Self {
-        Self { condition, ..self }
-    }
-
-    /// Makes it a note if `is_doubtful`. A fix then rests on a guess.
-    pub(crate) fn note_if(mut self, is_doubtful: bool) -> Self {
-        if is_doubtful {
-            self.severity = Severity::Note;
-            self.fix.iter_mut().for_each(|fix| fix.safety = Safety::Unsafe);
-        }
-        self
+    match names.split_last() {
+        Some((last, rest)) if !rest.is_empty() => format!("{} and {last}", rest.join(", ")),
+        _ => names.concat(),
     }
 }

@@ -1,29 +1,28 @@
 //! Checks a whole `.s` or `.S` file.
-//!
-//! The file's frames become a graph of `steps` (`frames`), over which `values` follows the stack
-//! pointer and the saved registers.
-
-pub(crate) mod frames;
-mod steps;
-pub(crate) mod values;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use asmlens_inline::block::{Location, Skipped};
+use asmlens_flow::CodeBuilder;
+use asmlens_flow::frame::{Frames, UnwindTable};
+use asmlens_inline::block::{Location, SkipReason, Skipped};
 use asmlens_targets::Triple;
-use asmlens_targets::effects::{Flow, Machine, TargetMachine, Unmatched};
+use asmlens_targets::effects::Unmatched;
 use asmlens_targets::mc::{
-    Attribute, Cause, Cfi, Context, Data, Definition, Diagnostic, Instruction, Span, Streamer,
-    Symbol,
+    Attribute, Cause, Cfi, Context, Data, Definition, Diagnostic, Instruction, Mode, SectionChange,
+    SectionId, Span, Streamer, Symbol,
 };
+use rustc_hash::FxHashSet;
 
-use self::frames::Frames;
+use crate::draft::Draft;
 use crate::rules::{cfi_mismatch, executable_stack};
 use crate::{Finding, Label, Report, Rule};
 
 /// The most refused instructions that are reported: more mean a file for another CPU.
 const MAX_INVALID: usize = 20;
+
+/// The most reasons that are given for skipping a file.
+const MAX_UNKNOWN: usize = 64;
 
 /// A [`Streamer`] that runs the rules for whole files.
 ///
@@ -33,12 +32,7 @@ pub struct FileCheck {
     target: Triple,
     path: Arc<Path>,
     folder: PathBuf,
-    machine: TargetMachine,
-    frames: Frames,
-    /// The instructions that the assembler will refuse, and why.
-    invalid: Vec<(Span, String)>,
-    /// The first instruction that is beyond our tables.
-    unknown: Option<(Span, String)>,
+    builder: CodeBuilder,
     /// For each temporary symbol, by index, whether it must be defined here.
     needs: Vec<Need>,
 }
@@ -53,18 +47,8 @@ enum Need {
 impl FileCheck {
     /// A check of the file at `path`, which is written for `target`.
     pub fn new(target: &Triple, path: impl Into<Arc<Path>>) -> Self {
-        let machine = TargetMachine::new(target);
-        let word = machine.stack_pointer().bits;
-        Self {
-            target: target.clone(),
-            path: path.into(),
-            folder: PathBuf::new(),
-            machine,
-            frames: Frames::new(target.frame_convention(), word),
-            invalid: Vec::new(),
-            unknown: None,
-            needs: Vec::new(),
-        }
+        let (builder, folder) = (CodeBuilder::new(target), PathBuf::new());
+        Self { target: target.clone(), path: path.into(), folder, builder, needs: Vec::new() }
     }
 
     /// Says where the preprocessor ran: the paths in its line markers start from there.
@@ -74,43 +58,60 @@ impl FileCheck {
     }
 
     /// The findings, among which are the errors in the parser's `diagnostics`.
-    pub fn finish(mut self, context: &Context, diagnostics: &[Diagnostic]) -> Report {
+    pub fn finish(self, context: &Context, diagnostics: &[Diagnostic]) -> Report {
         let mut report =
             FileReport { context, path: self.path, folder: self.folder, report: Report::default() };
-        for diagnostic in diagnostics.iter().filter(|diagnostic| diagnostic.is_error()) {
-            if diagnostic.cause == Cause::UnknownDistance {
-                self.unknown.get_or_insert((diagnostic.span, diagnostic.message.clone()));
-            } else {
-                report.refusal(diagnostic);
+        let (code, machine) = self.builder.into_parts();
+        let (mut unknown, mut invalid) = (Vec::new(), Vec::new());
+        for (span, why) in code.refusals() {
+            match why {
+                Unmatched::Invalid(why) => {
+                    invalid.push(Diagnostic::error(Cause::Invalid, *span, why))
+                }
+                Unmatched::Unknown(what) => unknown.push((*span, format!("{what} is not known"))),
             }
+        }
+        for diagnostic in diagnostics.iter().filter(|diagnostic| diagnostic.is_error()) {
+            match diagnostic.cause {
+                Cause::UnknownDistance => {
+                    unknown.push((diagnostic.span, diagnostic.message.clone()))
+                }
+                _ => report.refusal(diagnostic),
+            }
+        }
+        if !diagnostics.iter().any(|diagnostic| diagnostic.cause == Cause::Foreign) {
+            invalid.iter().take(MAX_INVALID).for_each(|diagnostic| report.refusal(diagnostic));
         }
         // A lost statement may have held a label, a section or a directive of a frame.
-        let is_whole = !diagnostics.iter().any(Diagnostic::is_error);
-        if !diagnostics.iter().any(|diagnostic| diagnostic.cause == Cause::Foreign) {
-            for (span, reason) in self.invalid {
-                report.refusal(&Diagnostic::error(Cause::Invalid, span, reason));
-            }
-        }
-        if is_whole {
+        if !diagnostics.iter().any(Diagnostic::is_error) {
             let is_needed =
                 |symbol: &Symbol| self.needs.get(symbol.index()) == Some(&Need::Definition);
             for symbol in context.symbols().filter(is_needed) {
                 if context.definition(symbol) == Definition::Undefined {
                     let message =
                         format!("local label `{}` is never defined", context.name(symbol));
-                    let span = context.symbol_span(symbol);
-                    report.refusal(&Diagnostic::error(Cause::UndefinedLabel, span, message));
+                    report.refusal(&Diagnostic::error(
+                        Cause::UndefinedLabel,
+                        context.symbol_span(symbol),
+                        message,
+                    ));
                 }
             }
-            cfi_mismatch::check(&self.frames, &self.machine, &self.target, &mut report);
+            let table = UnwindTable::new(&code, self.target.frame_convention());
+            cfi_mismatch::check(&Frames::solve(&table, &machine, context), &machine, &mut report);
             executable_stack::check(&self.target, &mut report);
+            let overflow = "its frames go past the limit of a million saved registers";
+            unknown.extend(table.overflow.map(|span| (span, overflow.into())));
         }
-        let overflow =
-            |span| (span, "its frames go past the limit of a million saved registers".into());
-        match self.unknown.or(self.frames.overflow.map(overflow)) {
-            Some((span, reason)) => {
-                let location = report.locate(span);
-                report.report.skipped.push(Skipped::new(location, reason));
+        match unknown.first() {
+            Some(&(span, _)) => {
+                let mut seen = FxHashSet::default();
+                let reasons: Vec<&str> =
+                    unknown.iter().map(|it| it.1.as_str()).filter(|it| seen.insert(*it)).collect();
+                let reason = reasons[..reasons.len().min(MAX_UNKNOWN)].join("; ");
+                let skipped =
+                    Skipped::because(report.locate(span), SkipReason::UnknownInstruction(reason));
+                report.report.skipped.push(skipped);
             }
             None => report.report.analysed = 1,
         }
@@ -128,20 +129,16 @@ impl FileCheck {
             self.needs[symbol.index()] = need;
         }
     }
-
-    fn flush_bytes(&mut self) {
-        self.frames.flush_bytes(&mut self.machine);
-    }
 }
 
 impl Streamer for FileCheck {
-    fn label(&mut self, context: &Context, symbol: Symbol, _: Span) {
-        self.flush_bytes();
-        self.frames.label(context, symbol);
+    fn label(&mut self, context: &Context, symbol: Symbol, span: Span) {
+        self.builder.label(context, symbol, span);
     }
 
-    fn reference(&mut self, context: &Context, symbol: Symbol, _: Span) {
+    fn reference(&mut self, context: &Context, symbol: Symbol, span: Span) {
         self.need(context, symbol, Need::Definition);
+        self.builder.reference(context, symbol, span);
     }
 
     fn attribute(&mut self, context: &Context, symbol: Symbol, attribute: Attribute, _: Span) {
@@ -150,37 +147,34 @@ impl Streamer for FileCheck {
         }
     }
 
+    fn section(
+        &mut self,
+        context: &Context,
+        section: SectionId,
+        change: SectionChange,
+        span: Span,
+    ) {
+        self.builder.section(context, section, change, span);
+    }
+
     fn instruction(&mut self, context: &Context, instruction: &Instruction) {
-        self.flush_bytes();
-        let effects = self.machine.effects(instruction, context);
-        self.frames.instruction(context, effects.as_ref().ok(), instruction.span);
-        if !effects.as_ref().is_ok_and(|it| matches!(it.flow, Flow::Jump(_) | Flow::Branch(_))) {
-            instruction.for_each_symbol(&mut |it| self.frames.take_address(context, it.symbol));
-        }
-        match effects {
-            Err(Unmatched::Invalid(reason)) if self.invalid.len() < MAX_INVALID => {
-                self.invalid.push((instruction.span, reason));
-            }
-            Err(Unmatched::Unknown(what)) if self.unknown.is_none() => {
-                self.unknown = Some((instruction.span, format!("{what} is not known")));
-            }
-            _ => {}
-        }
+        self.builder.instruction(context, instruction);
     }
 
     fn data(&mut self, context: &Context, data: &Data<'_>, span: Span) {
-        if let Data::Integer { value, .. } | Data::Leb128 { value, .. } = data {
-            value.for_each_symbol(&mut |it| self.frames.take_address(context, it.symbol));
-        }
-        if !self.frames.add_bytes(&self.machine, context, data, span) {
-            self.flush_bytes();
-            self.frames.other_data(context, data, span);
-        }
+        self.builder.data(context, data, span);
     }
 
     fn cfi(&mut self, context: &Context, cfi: &Cfi, span: Span) {
-        self.flush_bytes();
-        self.frames.directive(context, cfi, span);
+        self.builder.cfi(context, cfi, span);
+    }
+
+    fn mode(&mut self, context: &Context, mode: Mode, span: Span) {
+        self.builder.mode(context, mode, span);
+    }
+
+    fn statement(&mut self, context: &Context, text: &[u8], span: Span) {
+        self.builder.statement(context, text, span);
     }
 }
 
@@ -193,24 +187,17 @@ pub(crate) struct FileReport<'a> {
 }
 
 impl FileReport<'_> {
-    /// Adds a finding of the rule's usual severity, for the caller to explain.
-    pub(crate) fn finding(&mut self, rule: Rule, span: Span, message: String) -> &mut Finding {
-        let primary = self.label(span, "");
-        self.report.findings.push_mut(Finding {
-            rule,
-            severity: rule.documentation().severity,
-            block: None,
-            message,
-            primary,
-            secondary: Vec::new(),
-            consequence: String::new(),
-            repair: String::new(),
-            fix: None,
-        })
-    }
-
-    pub(crate) fn label(&self, span: Span, message: impl Into<String>) -> Label {
-        Label { location: self.locate(span), message: message.into() }
+    /// Adds a finding at `span`, with a remark elsewhere if there is one.
+    pub(crate) fn add(
+        &mut self,
+        rule: Rule,
+        draft: Draft,
+        span: Span,
+        remark: Option<(Span, String)>,
+    ) {
+        let labels = [(span, String::new())].into_iter().chain(remark);
+        let labels = labels.map(|(span, message)| Label { location: self.locate(span), message });
+        self.report.findings.extend(Finding::new(rule, draft, None, labels));
     }
 
     fn refusal(&mut self, diagnostic: &Diagnostic) {
@@ -225,11 +212,10 @@ impl FileReport<'_> {
             }
             _ => (Rule::InvalidAsm, "The file will not assemble.", ""),
         };
-        let related = diagnostic.related.as_ref().map(|(span, text)| self.label(*span, text));
-        let finding = self.finding(rule, diagnostic.span, diagnostic.message.clone());
-        finding.secondary.extend(related);
-        finding.consequence = consequence.into();
-        finding.repair = diagnostic.help.as_deref().unwrap_or(repair).into();
+        let draft = Draft::new([&diagnostic.message], &diagnostic.message)
+            .consequence(consequence)
+            .repair(diagnostic.help.as_deref().unwrap_or(repair));
+        self.add(rule, draft, diagnostic.span, diagnostic.related.clone());
     }
 
     /// Where the user typed `span`; for no span, the start of the file.

@@ -4,7 +4,8 @@ use std::fmt;
 
 use asmlens_inline::block::{Edit, Location, Skipped};
 
-use crate::Rule;
+use crate::draft::Draft;
+use crate::{Doubt, Rule};
 
 /// What the linter made of one unit.
 #[derive(Clone, Debug, Default)]
@@ -40,6 +41,9 @@ pub struct Finding {
     pub repair: String,
     /// The repair as edits, for the block's [`Origin`](asmlens_inline::block::Origin) to spell.
     pub fix: Option<Fix>,
+    /// Why it is only a note; `None` for a warning or an error.
+    pub doubt: Option<Doubt>,
+    pub(crate) subject: Vec<String>,
 }
 
 impl Finding {
@@ -47,12 +51,33 @@ impl Finding {
     ///
     /// It tells two findings of one rule in one block apart, and baselines store it.
     pub fn subject(&self) -> Vec<String> {
-        let names: Vec<_> = self.message.split('`').skip(1).step_by(2).map(String::from).collect();
-        match self.rule {
-            // Their messages quote the option that is broken, or nothing.
-            Rule::MissingMemoryClobber | Rule::UnbalancedStack => vec![self.message.clone()],
-            _ => names,
-        }
+        self.subject.clone()
+    }
+
+    /// A draft in its place. `None` if it has no label that can be placed.
+    pub(crate) fn new(
+        rule: Rule,
+        draft: Draft,
+        block: Option<usize>,
+        labels: impl IntoIterator<Item = Label>,
+    ) -> Option<Self> {
+        let Draft { message, subject, consequence, repair, fix, doubt, .. } = draft;
+        let severity = if doubt.is_some() { Severity::Note } else { rule.documentation().severity };
+        let mut labels = labels.into_iter();
+        let (primary, secondary) = (labels.next()?, labels.collect());
+        Some(Self {
+            rule,
+            severity,
+            block,
+            message,
+            primary,
+            secondary,
+            consequence,
+            repair,
+            fix,
+            doubt,
+            subject,
+        })
     }
 }
 
@@ -69,7 +94,7 @@ pub struct Label {
 /// How sure a finding is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum Severity {
-    /// Likely, or hanging on a fact that we lack. Does not fail a run.
+    /// Likely, but for a [`Doubt`]. Does not fail a run.
     Note,
     /// A breach of the GCC manual or the Rust Reference.
     Warning,

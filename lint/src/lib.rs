@@ -23,19 +23,20 @@
 //! | --- | --- |
 //! | Give each operand a stand-in, and print the template | `operands` |
 //! | Assemble it, after the blocks whose macros it uses | `assemble`, `listing`, `scope` |
-//! | Follow control and values through it | `flow` |
-//! | Ask each rule, once for all equal blocks | `analysis`, `rules`, `draft`, `verdict` |
+//! | Work out what it owes, and follow control and values through it | `contract`, `analysis` |
+//! | Ask each rule, once for all equal blocks | `rules`, `draft`, `verdict` |
 //! | Grade each fix by what the asm relies on | `safety` |
 //! | Give the findings their places | `linter` |
 
 mod analysis;
 mod assemble;
+mod contract;
 mod coverage;
 mod describe;
+mod doubt;
 mod draft;
 mod file;
 mod finding;
-mod flow;
 mod linter;
 mod listing;
 mod operands;
@@ -46,6 +47,7 @@ mod verdict;
 
 pub use asmlens_inline as inline;
 pub use describe::{Description, InstructionDescription, OperandDescription};
+pub use doubt::{Doubt, DoubtKind};
 pub use file::FileCheck;
 pub use finding::{Finding, Fix, Label, Report, Safety, Severity};
 pub use linter::Linter;

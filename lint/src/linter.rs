@@ -6,15 +6,15 @@ use std::io;
 use std::path::Path;
 use std::sync::{Arc, Mutex, PoisonError};
 
-use asmlens_inline::block::{Asm, Block, Kind, Location, Place, Skipped, Unit};
+use asmlens_inline::block::{Asm, Block, Kind, Place, SkipReason, Skipped, Unit};
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 use crate::assemble::{Environment, Loader, Provider};
-use crate::draft::{Condition, Draft, Site};
-use crate::safety::{Neighbours, Reliance};
+use crate::draft::{Anchor, Condition};
+use crate::safety::Neighbours;
 use crate::scope::{Needs, Scope};
 use crate::verdict::Verdict;
-use crate::{Finding, Label, Report, Severity};
+use crate::{Doubt, Finding, Label, Report};
 
 /// The most verdicts that are remembered: several kernels' worth.
 const MAX_REMEMBERED: usize = 50_000;
@@ -87,47 +87,49 @@ impl Linter {
                 && !(inherits_state && verdict.restores_state);
             let reason = match inherits_state && verdict.is_refused {
                 true => {
-                    Some("it needs the section or syntax that an earlier statement leaves".into())
+                    let reason = "it needs the section or syntax that an earlier statement leaves";
+                    Some(SkipReason::Unanalysable(reason.into()))
                 }
                 false => verdict.skipped.clone(),
             };
             if let Some(reason) = reason {
-                let mut skipped = Skipped::new(block.origin.locate(&Place::Statement), reason);
+                let mut skipped = Skipped::because(block.origin.locate(&Place::Statement), reason);
                 skipped.block = Some(index);
                 report.skipped.push(skipped);
                 continue;
             }
             report.analysed += 1;
-            let locate = |site: &Site| match site {
-                Site::Own(place) => Some(block.origin.locate(place)),
-                Site::Provider(provider, place) => {
-                    Some(unit.blocks[scope.block(needs, *provider)?].origin.locate(place))
-                }
-                Site::Item(name) => Some(block.origin.item(name)?.location),
+            let locate = |(anchor, message): (Anchor, String)| {
+                let location = match anchor {
+                    Anchor::Own(place) => block.origin.locate(&place),
+                    Anchor::Provider(provider, place) => {
+                        unit.blocks[scope.block(needs, provider)?].origin.locate(&place)
+                    }
+                    Anchor::Item(name) => block.origin.item(&name)?.location,
+                };
+                Some(Label { location, message })
             };
-            for draft in &verdict.drafts {
-                let mut draft = draft.clone();
-                let severity = match &draft.condition {
+            for (rule, draft) in &verdict.drafts {
+                let doubt = match &draft.condition {
                     Condition::Defined(name) if !defined.contains(name.as_str()) => continue,
                     Condition::Undefined(name) if defined.contains(name.as_str()) => continue,
                     Condition::NotRestoredLater if inherits_state && verdict.restores_state => {
                         continue;
                     }
-                    Condition::NotRestoredLater if last_to_restore > Some(index) => Severity::Note,
-                    Condition::Emitted if block.origin.is_in_unused_function() => Severity::Note,
-                    _ => draft.severity,
+                    Condition::NotRestoredLater => {
+                        Doubt::RestoredLater.when(last_to_restore > Some(index))
+                    }
+                    Condition::Emitted => {
+                        Doubt::UnusedFunction.when(block.origin.is_in_unused_function())
+                    }
+                    _ => None,
                 };
-                let is_doubtful = severity < draft.severity;
-                draft = draft.note_if(is_doubtful);
-                if inherits_state && draft.condition == Condition::NotRestoredLater {
-                    draft.demote(Reliance::Neighbour);
+                let mut draft = draft.clone();
+                if !draft.doubt(doubt).safe_edits().is_empty() {
+                    draft.relies_on(neighbours.reliance(index, *rule, &draft, inherits_state));
                 }
-                if !draft.safe_edits().is_empty()
-                    && let Some(reliance) = neighbours.reliance(index, &draft)
-                {
-                    draft.demote(reliance);
-                }
-                report.findings.extend(finding(&draft, severity, index, locate));
+                let labels = std::mem::take(&mut draft.labels).into_iter().filter_map(locate);
+                report.findings.extend(Finding::new(*rule, draft, Some(index), labels));
             }
         }
         report
@@ -181,27 +183,4 @@ impl Linter {
         remembered.insert(key, verdict.clone());
         verdict
     }
-}
-
-fn finding(
-    draft: &Draft,
-    severity: Severity,
-    block: usize,
-    locate: impl Fn(&Site) -> Option<Location>,
-) -> Option<Finding> {
-    let label = |(site, message): &(Site, String)| {
-        Some(Label { location: locate(site)?, message: message.clone() })
-    };
-    let mut labels = draft.labels.iter().filter_map(label);
-    Some(Finding {
-        rule: draft.rule,
-        severity,
-        block: Some(block),
-        message: draft.message.clone(),
-        primary: labels.next()?,
-        secondary: labels.collect(),
-        consequence: draft.consequence.clone(),
-        repair: draft.repair.clone(),
-        fix: draft.fix.clone(),
-    })
 }

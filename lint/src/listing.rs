@@ -1,53 +1,13 @@
-//! A block after the assembler has read it: its instructions in a graph, and what else it does.
+//! What a block does to the assembler, besides giving it code.
 
-mod collect;
-mod tables;
+use asmlens_targets::mc::{
+    Attribute, Context, Data, Expr, Instruction, Mode, SectionChange, SectionId, Span, Streamer,
+    Symbol,
+};
+use rustc_hash::FxHashSet;
 
-use asmlens_targets::effects::{Destination, Effects, Flow};
-use asmlens_targets::mc::{Mode, SectionChange, SectionId, Span, Symbol, Word};
-use rustc_hash::{FxHashMap, FxHashSet};
-
-pub(crate) use collect::Collector;
-pub(crate) use tables::Detour;
-
-/// An instruction, or a place between instructions.
-#[derive(Clone, Debug, Default)]
-pub(crate) struct Step {
-    pub kind: StepKind,
-    pub span: Span,
-    pub mnemonic: Word,
-    pub effects: Effects,
-    /// Its length in bytes, if that is certain.
-    pub size: Option<u64>,
-    /// What follows it in its section.
-    pub next: Option<usize>,
-}
-
-#[derive(Clone, Debug, Default, PartialEq)]
-pub(crate) enum StepKind {
-    /// A label, padding, or the start of the block.
-    #[default]
-    Place,
-    Instruction,
-    /// An instruction that was written as data.
-    Encoded,
-    /// Bytes that are no instruction we know; harmless unless control reaches them.
-    Data(String),
-    End,
-}
-
-impl Step {
-    pub(crate) fn is_instruction(&self) -> bool {
-        matches!(self.kind, StepKind::Instruction | StepKind::Encoded)
-    }
-
-    pub(crate) fn destination(&self) -> Option<Destination> {
-        match self.effects.flow {
-            Flow::Jump(to) | Flow::Branch(to) | Flow::Call(to) => Some(to),
-            _ => None,
-        }
-    }
-}
+/// The most references and statements that are listed. A longer block is not analysed.
+pub(crate) const MAX_NODES: usize = 100_000;
 
 /// One change of section.
 #[derive(Clone, Copy, Debug)]
@@ -55,65 +15,108 @@ pub(crate) struct SectionEvent {
     pub change: SectionChange,
     pub section: SectionId,
     pub subsection: u32,
-    /// How many steps come before it.
-    pub steps_before: usize,
     pub span: Span,
 }
 
-/// Everything that the assembler reported about one block.
+/// A [`Streamer`] that lists a block's symbols, macros, sections and modes.
 #[derive(Debug, Default)]
 pub(crate) struct Listing {
-    /// In the order of the text, from the start of the block to its end.
-    pub steps: Vec<Step>,
-    /// The step of each label, in code or not.
-    pub labels: FxHashMap<Symbol, usize>,
-    /// The first mention of each symbol.
+    /// Each mention of a symbol.
     pub references: Vec<(Symbol, Span)>,
-    /// Each later mention of a symbol.
-    pub repeated_references: Vec<(Symbol, Span)>,
     /// Each label, directive and instruction.
     pub statements: Vec<Span>,
     /// The last instruction or item of data, in any section.
     pub last_emission: Option<Span>,
-    /// The symbols whose addresses are used other than to jump there, in order.
-    pub address_taken: Vec<Symbol>,
+    /// Whether it names a section before it emits anything.
+    pub chooses_section: bool,
     /// The symbols that it makes global or weak.
     pub exported: FxHashSet<Symbol>,
-    /// The ways from a step that only a table in another section shows.
-    pub detours: FxHashMap<usize, Vec<Detour>>,
     /// The macros that it defines and leaves defined.
     pub macros: Vec<(String, Span)>,
     /// The other names that it gives a meaning: assignments and register aliases.
     pub assigned: Vec<String>,
     pub sections: Vec<SectionEvent>,
-    /// Each new mode, after the one that the block starts in.
+    /// The mode that the block starts in, then each new one.
     pub modes: Vec<(Mode, Span)>,
     /// The `.altmacro` that is still in force at the end.
     pub alternate_macros: Option<Span>,
 }
 
 impl Listing {
-    pub(crate) fn instructions(&self) -> impl Iterator<Item = (usize, &Step)> {
-        self.steps.iter().enumerate().filter(|(_, step)| step.is_instruction())
+    pub(crate) fn new(context: &Context) -> Self {
+        Self { modes: vec![(context.mode(), Span::NONE)], ..Self::default() }
     }
 
-    /// The steps from `first` on, in its section.
-    pub(crate) fn following(&self, first: usize) -> impl Iterator<Item = usize> {
-        std::iter::successors(Some(first), |&at| self.steps[at].next)
+    /// The first mention of each symbol.
+    pub(crate) fn first_references(&self) -> impl Iterator<Item = (Symbol, Span)> {
+        let mut seen = FxHashSet::default();
+        self.references.iter().copied().filter(move |reference| seen.insert(reference.0))
+    }
+}
+
+impl Streamer for Listing {
+    fn assignment(&mut self, context: &Context, symbol: Symbol, _: &Expr, _: Span) {
+        self.assigned.push(context.name(symbol).to_string());
     }
 
-    /// The step that lies `distance` bytes from the start of step `from`, if sizes tell.
-    pub(crate) fn at_distance(&self, from: usize, distance: i64) -> Option<usize> {
-        let (mut at, mut left) = (from, distance.unsigned_abs());
-        while left > 0 {
-            if distance < 0 {
-                at = at.checked_sub(1).filter(|&before| self.steps[before].next == Some(at))?;
-            }
-            left = left.checked_sub(self.steps[at].size?)?;
-            if distance > 0 {
-                at = self.steps[at].next?;
-            }
+    fn reference(&mut self, _: &Context, symbol: Symbol, span: Span) {
+        self.references.extend((self.references.len() < MAX_NODES).then_some((symbol, span)));
+    }
+
+    fn attribute(&mut self, _: &Context, symbol: Symbol, attribute: Attribute, _: Span) {
+        if matches!(attribute, Attribute::Global | Attribute::Weak) {
+            self.exported.insert(symbol);
         }
-        Some(at)
+    }
+
+    fn section(
+        &mut self,
+        context: &Context,
+        section: SectionId,
+        change: SectionChange,
+        span: Span,
+    ) {
+        self.chooses_section |= self.last_emission.is_none();
+        self.sections.push(SectionEvent {
+            change,
+            section,
+            subsection: context.current_subsection(),
+            span,
+        });
+    }
+
+    fn instruction(&mut self, _: &Context, instruction: &Instruction) {
+        self.last_emission = Some(instruction.span);
+    }
+
+    fn data(&mut self, _: &Context, data: &Data<'_>, span: Span) {
+        if !matches!(data, Data::Align { .. }) {
+            self.last_emission = Some(span);
+        }
+    }
+
+    fn mode(&mut self, _: &Context, mode: Mode, span: Span) {
+        self.modes.push((mode, span));
+    }
+
+    fn macro_defined(&mut self, _: &Context, name: &str, span: Span) {
+        self.macros.push((name.into(), span));
+    }
+
+    fn macro_removed(&mut self, _: &Context, name: &str, _: Span) {
+        self.macros.retain(|(defined, _)| !defined.eq_ignore_ascii_case(name));
+    }
+
+    fn statement(&mut self, _: &Context, text: &[u8], span: Span) {
+        self.statements.extend((self.statements.len() < MAX_NODES).then_some(span));
+        let mut words = text.split(u8::is_ascii_whitespace).filter(|word| !word.is_empty());
+        match (words.next(), words.next()) {
+            (Some(b".altmacro"), _) => self.alternate_macros = Some(span),
+            (Some(b".noaltmacro"), _) => self.alternate_macros = None,
+            (Some(alias), Some(b".req" | b".dn" | b".qn")) => {
+                self.assigned.push(String::from_utf8_lossy(alias).into());
+            }
+            _ => {}
+        }
     }
 }

@@ -5,6 +5,7 @@ mod assign;
 mod constraint;
 mod substitute;
 
+use asmlens_flow::{ByteMask, mask_of};
 use asmlens_inline::block::{Asm, Language, OperandKind, RegisterSpec};
 use asmlens_targets::effects::{Abi, Clobber, Flags, Machine, Reg, RegSet, Slice, TargetMachine};
 use rustc_hash::FxHashMap;
@@ -15,16 +16,6 @@ pub(crate) use constraint::alternatives;
 pub(crate) use substitute::{
     Substituted, UNIQUE_NUMBER, operand_of_symbol, substitute, symbol_of_operand,
 };
-
-/// Some bytes of a register: bit `n` stands for byte `n`.
-pub(crate) type ByteMask = u64;
-
-/// The bytes that `slice` touches.
-pub(crate) fn mask_of(slice: Slice) -> ByteMask {
-    let bytes = u32::from(slice.bits.div_ceil(8)).min(64);
-    let low = u64::MAX.checked_shr(64 - bytes).unwrap_or(0);
-    low.checked_shl(u32::from(slice.start / 8)).unwrap_or(0)
-}
 
 /// One operand, under one alternative of the constraints.
 #[derive(Clone, Debug, Default)]

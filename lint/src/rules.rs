@@ -1,4 +1,4 @@
-//! The rules, one file each: its documentation, its check and its fix.
+//! The rules, one file each: its documentation, its violations and its check.
 
 mod asm_only_symbol;
 pub(crate) mod cfi_mismatch;
@@ -15,8 +15,8 @@ mod missing_memory_clobber;
 mod missing_volatile;
 mod named_label;
 mod red_zone;
-mod section_not_restored;
-mod syntax_not_restored;
+pub(crate) mod section_not_restored;
+pub(crate) mod syntax_not_restored;
 mod unbalanced_stack;
 mod unchecked_asm;
 mod undeclared_input;
@@ -26,161 +26,86 @@ mod unwritten_output;
 use std::fmt;
 
 use crate::Severity;
-use crate::analysis::{Analysis, Items};
-use crate::assemble::Assembled;
-use crate::draft::Draft;
+use crate::analysis::Analysis;
+use crate::draft::{Draft, Reporter};
 
-/// The rules on what the assembler refuses.
-pub(crate) fn check_faults(block: &Assembled<'_>, drafts: &mut Vec<Draft>) {
-    invalid_asm::check(block, drafts);
-    undefined_label::check(block, drafts);
+/// When a rule runs on a block. Each stage needs those before it to have gone through.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Stage {
+    /// On what the assembler refuses.
+    Refusals,
+    /// On directives and symbols, in file-scope asm too.
+    Directives,
+    /// On what the instructions do, in naked functions too.
+    Instructions,
+    /// The same, only among the compiler's own code.
+    Inline,
 }
 
-/// The rules on directives and symbols, which hold for file-scope asm too.
-pub(crate) fn check_text(block: &Assembled<'_>, items: &Items<'_>, drafts: &mut Vec<Draft>) {
-    named_label::check(block, items, drafts);
-    section_not_restored::check(block, drafts);
-    syntax_not_restored::check(block, drafts);
-    asm_only_symbol::check(block, items, drafts);
+type Check = fn(&Analysis<'_>, &mut Reporter<'_>);
+
+/// Declares [`Rule`] from rows of variant, module and stage. A row without a stage is not a rule for blocks.
+macro_rules! rules {
+    ($($variant:ident: $module:ident $(, $stage:ident)?;)*) => {
+        /// A kind of fault. [`Rule::name`] is the name of its variant in kebab case.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+        #[non_exhaustive]
+        pub enum Rule {
+            $(#[doc = concat!("The rule in `", stringify!($module), "`: see [`Rule::documentation`].")] $variant,)*
+        }
+
+        impl Rule {
+            /// Every rule, in the order of the manual.
+            pub const ALL: &[Self] = &[$(Self::$variant,)*];
+
+            /// What it finds, and why that matters.
+            pub fn documentation(self) -> &'static Documentation {
+                match self {
+                    $(Self::$variant => &$module::DOCUMENTATION,)*
+                }
+            }
+        }
+
+        const CHECKS: &[(Rule, Stage, Check)] = &[$($((Rule::$variant, Stage::$stage, $module::check),)?)*];
+    };
 }
 
-/// The rules on what the instructions do.
-pub(crate) fn check_flow(block: &Analysis<'_>, drafts: &mut Vec<Draft>) {
-    missing_clobber::check(block, drafts);
-    direction_flag::check(block, drafts);
-    unbalanced_stack::check(block, drafts);
-    falls_through::check(block, drafts);
-    if block.is_inline() {
-        input_modified::check(block, drafts);
-        missing_early_clobber::check(block, drafts);
-        missing_memory_clobber::check(block, drafts);
-        flags_clobbered::check(block, drafts);
-        undeclared_input::check(block, drafts);
-        unwritten_output::check(block, drafts);
-        red_zone::check(block, drafts);
-        missing_volatile::check(block, drafts);
-        jump_out::check(block, drafts);
+rules! {
+    MissingClobber: missing_clobber, Instructions;
+    InputModified: input_modified, Inline;
+    MissingEarlyClobber: missing_early_clobber, Inline;
+    MissingMemoryClobber: missing_memory_clobber, Inline;
+    FlagsClobbered: flags_clobbered, Inline;
+    DirectionFlag: direction_flag, Instructions;
+    UndeclaredInput: undeclared_input, Inline;
+    UnwrittenOutput: unwritten_output, Inline;
+    RedZone: red_zone, Inline;
+    UnbalancedStack: unbalanced_stack, Instructions;
+    MissingVolatile: missing_volatile, Inline;
+    NamedLabel: named_label, Directives;
+    UndefinedLabel: undefined_label, Refusals;
+    JumpOut: jump_out, Inline;
+    FallsThrough: falls_through, Instructions;
+    SectionNotRestored: section_not_restored, Directives;
+    SyntaxNotRestored: syntax_not_restored, Directives;
+    AsmOnlySymbol: asm_only_symbol, Directives;
+    InvalidAsm: invalid_asm, Refusals;
+    CfiMismatch: cfi_mismatch;
+    ExecutableStack: executable_stack;
+    UncheckedAsm: unchecked_asm;
+}
+
+/// Runs the rules of one stage.
+pub(crate) fn check(stage: Stage, block: &Analysis<'_>, drafts: &mut Vec<(Rule, Draft)>) {
+    for &(rule, _, check) in CHECKS.iter().filter(|row| row.1 == stage) {
+        check(block, &mut Reporter { block, rule, drafts });
     }
-}
-
-/// Whether `rule` finds a change of the assembler's state that outlasts the block.
-pub(crate) fn is_about_state(rule: Rule) -> bool {
-    matches!(rule, Rule::SectionNotRestored | Rule::SyntaxNotRestored)
-}
-
-/// Whether a block seems to undo such a change.
-pub(crate) fn restores_state(block: &Assembled<'_>) -> bool {
-    section_not_restored::restores(block) || syntax_not_restored::restores(block)
-}
-
-/// A kind of fault.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-#[non_exhaustive]
-pub enum Rule {
-    /// `missing-clobber`.
-    MissingClobber,
-    /// `input-modified`.
-    InputModified,
-    /// `missing-early-clobber`.
-    MissingEarlyClobber,
-    /// `missing-memory-clobber`.
-    MissingMemoryClobber,
-    /// `flags-clobbered`.
-    FlagsClobbered,
-    /// `direction-flag`.
-    DirectionFlag,
-    /// `undeclared-input`.
-    UndeclaredInput,
-    /// `unwritten-output`.
-    UnwrittenOutput,
-    /// `red-zone`.
-    RedZone,
-    /// `unbalanced-stack`.
-    UnbalancedStack,
-    /// `missing-volatile`.
-    MissingVolatile,
-    /// `named-label`.
-    NamedLabel,
-    /// `undefined-label`.
-    UndefinedLabel,
-    /// `jump-out`.
-    JumpOut,
-    /// `falls-through`.
-    FallsThrough,
-    /// `section-not-restored`.
-    SectionNotRestored,
-    /// `syntax-not-restored`.
-    SyntaxNotRestored,
-    /// `asm-only-symbol`.
-    AsmOnlySymbol,
-    /// `invalid-asm`.
-    InvalidAsm,
-    /// `cfi-mismatch`.
-    CfiMismatch,
-    /// `executable-stack`.
-    ExecutableStack,
-    /// `unchecked-asm`.
-    UncheckedAsm,
 }
 
 impl Rule {
-    /// Every rule, in the order of the manual.
-    pub const ALL: &[Self] = &[
-        Self::MissingClobber,
-        Self::InputModified,
-        Self::MissingEarlyClobber,
-        Self::MissingMemoryClobber,
-        Self::FlagsClobbered,
-        Self::DirectionFlag,
-        Self::UndeclaredInput,
-        Self::UnwrittenOutput,
-        Self::RedZone,
-        Self::UnbalancedStack,
-        Self::MissingVolatile,
-        Self::NamedLabel,
-        Self::UndefinedLabel,
-        Self::JumpOut,
-        Self::FallsThrough,
-        Self::SectionNotRestored,
-        Self::SyntaxNotRestored,
-        Self::AsmOnlySymbol,
-        Self::InvalidAsm,
-        Self::CfiMismatch,
-        Self::ExecutableStack,
-        Self::UncheckedAsm,
-    ];
-
     /// Its name, such as `missing-clobber`.
     pub fn name(self) -> &'static str {
         self.documentation().name
-    }
-
-    /// What it finds, and why that matters.
-    pub fn documentation(self) -> &'static Documentation {
-        match self {
-            Self::MissingClobber => &missing_clobber::DOCUMENTATION,
-            Self::InputModified => &input_modified::DOCUMENTATION,
-            Self::MissingEarlyClobber => &missing_early_clobber::DOCUMENTATION,
-            Self::MissingMemoryClobber => &missing_memory_clobber::DOCUMENTATION,
-            Self::FlagsClobbered => &flags_clobbered::DOCUMENTATION,
-            Self::DirectionFlag => &direction_flag::DOCUMENTATION,
-            Self::UndeclaredInput => &undeclared_input::DOCUMENTATION,
-            Self::UnwrittenOutput => &unwritten_output::DOCUMENTATION,
-            Self::RedZone => &red_zone::DOCUMENTATION,
-            Self::UnbalancedStack => &unbalanced_stack::DOCUMENTATION,
-            Self::MissingVolatile => &missing_volatile::DOCUMENTATION,
-            Self::NamedLabel => &named_label::DOCUMENTATION,
-            Self::UndefinedLabel => &undefined_label::DOCUMENTATION,
-            Self::JumpOut => &jump_out::DOCUMENTATION,
-            Self::FallsThrough => &falls_through::DOCUMENTATION,
-            Self::SectionNotRestored => &section_not_restored::DOCUMENTATION,
-            Self::SyntaxNotRestored => &syntax_not_restored::DOCUMENTATION,
-            Self::AsmOnlySymbol => &asm_only_symbol::DOCUMENTATION,
-            Self::InvalidAsm => &invalid_asm::DOCUMENTATION,
-            Self::CfiMismatch => &cfi_mismatch::DOCUMENTATION,
-            Self::ExecutableStack => &executable_stack::DOCUMENTATION,
-            Self::UncheckedAsm => &unchecked_asm::DOCUMENTATION,
-        }
     }
 }
 

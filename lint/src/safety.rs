@@ -7,14 +7,17 @@ mod neighbours;
 mod pressure;
 mod purpose;
 
+use std::cell::LazyCell;
+
+use asmlens_flow::values::{Offset, Root, TaintSource, Undefined};
 use asmlens_inline::block::Edit;
 use asmlens_targets::effects::{Clobber, Flags, Machine, Reg, SideEffect};
 
 pub(crate) use self::neighbours::Neighbours;
+use self::purpose::Purpose;
 use crate::analysis::Analysis;
 use crate::draft::Draft;
-use crate::flow::{Cause, Offset, Root, Undefined};
-use crate::{Rule, Severity};
+use crate::{Doubt, Rule};
 
 /// Why a fix might break code that works.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -64,31 +67,30 @@ fn is_declaration(edit: &Edit) -> bool {
 }
 
 /// Demotes those of a block's fixes that are not safe, whatever stands around it.
-pub(crate) fn grade(block: &Analysis<'_>, drafts: &mut [Draft]) -> Footprint {
+pub(crate) fn grade(block: &Analysis<'_>, drafts: &mut [(Rule, Draft)]) -> Footprint {
     let taken = taken(block);
-    let is_dependent = !taken.is_empty() || has_unplaced_operand(block) && !drafts.is_empty();
+    let is_dependent = !taken.is_empty() || !drafts.is_empty() && has_unplaced_operand(block);
     let shared = (is_dependent.then_some(Reliance::Placement))
         .or(uses_frame(block, drafts).then_some(Reliance::Frame));
-    for draft in drafts.iter_mut() {
-        if let Some(reliance) = draft.safe_edits().iter().find_map(|edit| of_edit(block, edit)) {
-            draft.demote(reliance);
-        }
+    let purpose = LazyCell::new(|| Purpose::new(block));
+    for (_, draft) in drafts.iter_mut() {
+        draft.relies_on(draft.safe_edits().iter().find_map(|edit| of_edit(block, &purpose, edit)));
     }
-    let edits = drafts.iter().flat_map(Draft::safe_edits);
+    let edits = drafts.iter().flat_map(|(_, draft)| draft.safe_edits());
     let shared = shared
         .or_else(|| drafts.iter().any(is_unmended).then_some(Reliance::OtherFault))
         .or_else(|| pressure::is_exceeded(block, edits).then_some(Reliance::Pressure));
-    for draft in drafts.iter_mut().filter(|draft| draft.safe_edits().iter().any(is_declaration)) {
-        shared.inspect(|&reliance| draft.demote(reliance));
+    for (_, draft) in drafts {
+        draft.relies_on(shared.filter(|_| draft.safe_edits().iter().any(is_declaration)));
     }
 
-    let effects = || block.listing.instructions().map(|(_, step)| &step.effects);
-    let writes = effects().flat_map(|effects| &effects.writes).filter(|write| !write.implicit);
+    let writes =
+        block.effects().flat_map(|effects| &effects.writes).filter(|write| !write.implicit);
     let mut named: Vec<Reg> = writes.map(|write| write.slice.reg).collect();
     named.sort_unstable();
     named.dedup();
     let first_use =
-        effects().find(|it| (it.flags_read | it.flags_written).intersects(Flags::DIRECTION));
+        block.effects().find(|it| (it.flags_read | it.flags_written).intersects(Flags::DIRECTION));
     Footprint {
         is_fragile: shared.is_some(),
         taken: taken.into_iter().flatten().collect(),
@@ -98,22 +100,26 @@ pub(crate) fn grade(block: &Analysis<'_>, drafts: &mut [Draft]) -> Footprint {
 }
 
 /// Whether a fault stays after the safe fixes, and bites or not as registers are allocated.
-fn is_unmended(draft: &Draft) -> bool {
+fn is_unmended((rule, draft): &(Rule, Draft)) -> bool {
     let is_about_registers = matches!(
-        draft.rule,
+        rule,
         Rule::MissingClobber
             | Rule::InputModified
             | Rule::MissingEarlyClobber
             | Rule::UndeclaredInput
             | Rule::UnwrittenOutput
     );
-    is_about_registers && draft.severity > Severity::Note && draft.safe_edits().is_empty()
+    let may_bite = matches!(
+        draft.doubt,
+        None | Some(Doubt::ContextSwitch | Doubt::LostValue | Doubt::CalleeConvention)
+    );
+    is_about_registers && may_bite && draft.safe_edits().is_empty()
 }
 
 /// The undeclared registers whose values on entry matter to the block; `None` for a flag.
 fn taken(block: &Analysis<'_>) -> Vec<Option<Reg>> {
-    let facts = block.facts;
-    let mut causes: Vec<Cause> = facts.uses.iter().map(|used| used.cause).collect();
+    let facts = &block.facts;
+    let mut causes: Vec<TaintSource> = facts.uses.iter().map(|used| used.cause).collect();
     for exit in &facts.exits {
         for &reg in &facts.registers {
             let is_scratch = block.declared.writable(reg) != 0
@@ -122,10 +128,10 @@ fn taken(block: &Analysis<'_>) -> Vec<Option<Reg>> {
             causes.extend(cell.and_then(|it| facts.undefined(it, facts.changed(&exit.state, reg))));
         }
     }
-    let is_only_saved = |cause: &Cause, reg| {
-        cause.step.is_none() && facts.restorations.iter().any(|&(restored, ..)| restored == reg)
+    let is_only_saved = |cause: &TaintSource, reg| {
+        cause.node.is_none() && facts.restorations.iter().any(|it| it.reg == reg)
     };
-    let subject = |cause: &Cause| match cause.what {
+    let subject = |cause: &TaintSource| match cause.what {
         _ if cause.doubtful => None,
         Undefined::Register(reg) => (!is_only_saved(cause, reg)).then_some(Some(reg)),
         Undefined::Flag(_) => Some(None),
@@ -140,13 +146,14 @@ fn taken(block: &Analysis<'_>) -> Vec<Option<Reg>> {
 /// Whether an operand in a register of the compiler's choice may be meant to be in a certain one:
 /// no instruction names it, or a callee may take it for an argument.
 fn has_unplaced_operand(block: &Analysis<'_>) -> bool {
-    let effects = || block.listing.instructions().map(|(_, step)| &step.effects);
-    let accesses = || effects().flat_map(|effects| effects.reads.iter().chain(&effects.writes));
-    let has_fixed_registers = effects().any(|it| it.side_effect == Some(SideEffect::SystemCall))
-        || accesses().any(|access| {
-            let reg = access.slice.reg;
-            block.is_allocatable(reg) && !block.declared.is_stand_in(reg)
-        });
+    let accesses =
+        || block.effects().flat_map(|effects| effects.reads.iter().chain(&effects.writes));
+    let has_fixed_registers =
+        block.effects().any(|it| it.side_effect == Some(SideEffect::SystemCall))
+            || accesses().any(|access| {
+                let reg = access.slice.reg;
+                block.is_allocatable(reg) && !block.declared.is_stand_in(reg)
+            });
     let flexible = block.slots().filter(|(_, slot)| slot.is_flexible());
     flexible.flat_map(|(_, slot)| slot.registers().first()).any(|part| {
         let calls = &block.facts.calls;
@@ -158,29 +165,29 @@ fn has_unplaced_operand(block: &Analysis<'_>) -> bool {
 
 /// Whether the block reaches into the function's frame, or leaves the stack or the function
 /// behind the compiler's back. Saving one more register, or spilling one, would move things.
-fn uses_frame(block: &Analysis<'_>, drafts: &[Draft]) -> bool {
-    let facts = block.facts;
-    let is_about_stack = |draft: &Draft| {
-        matches!(draft.rule, Rule::UnbalancedStack | Rule::JumpOut | Rule::RedZone)
+fn uses_frame(block: &Analysis<'_>, drafts: &[(Rule, Draft)]) -> bool {
+    let facts = &block.facts;
+    let is_about_stack = |(rule, draft): &(Rule, Draft)| {
+        matches!(rule, Rule::UnbalancedStack | Rule::JumpOut | Rule::RedZone)
             && draft.safe_edits().is_empty()
     };
     drafts.iter().any(is_about_stack)
-        || facts.touches.iter().any(|touch| {
-            facts.is_on_stack(&touch.pointer)
-                && matches!(touch.pointer.offset, Offset::Exact(0..))
-                && !touch.is_idle
+        || facts.memory_uses.iter().any(|used| {
+            facts.is_on_stack(&used.pointer)
+                && matches!(used.pointer.offset, Offset::Exact(0..))
+                && !used.is_idle
         })
 }
 
 /// What one edit would take from the block.
-fn of_edit(block: &Analysis<'_>, edit: &Edit) -> Option<Reliance> {
+fn of_edit(block: &Analysis<'_>, purpose: &Purpose<'_>, edit: &Edit) -> Option<Reliance> {
     let is_purpose = match edit {
         Edit::AddClobber(name) => match block.machine.clobber(name) {
-            Some(Clobber::Register(slice)) => purpose::leaves_value_in(block, slice.reg),
+            Some(Clobber::Register(slice)) => purpose.leaves_value_in(slice.reg),
             _ => false,
         },
-        &Edit::MakeInputScratch(input) => purpose::updates_variable(block, input),
-        Edit::AppendLine(_) => purpose::only_sets_direction(block),
+        &Edit::MakeInputScratch(input) => purpose.updates_variable(input),
+        Edit::AppendLine(_) => purpose.only_sets_direction(),
         &Edit::MakeEarlyClobber(output) => {
             return shares_variable(block, output).then_some(Reliance::SharedRegister);
         }
@@ -193,7 +200,7 @@ fn of_edit(block: &Analysis<'_>, edit: &Edit) -> Option<Reliance> {
 fn shares_variable(block: &Analysis<'_>, output: usize) -> bool {
     let place = |operand: usize| block.asm.operands[operand].value.lives_at.as_ref();
     let own = block.declared.slots[output].registers();
-    let mut overlaps = block.facts.overlaps.keys();
+    let mut overlaps = block.overlaps.keys();
     place(output).is_some()
         && overlaps.any(|&(input, reg)| {
             own.iter().any(|part| part.reg == reg) && place(input) == place(output)

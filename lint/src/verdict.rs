@@ -1,26 +1,31 @@
 //! Judges one block, apart from where it was written.
 
+mod constants;
+
 use std::sync::Arc;
 
-use asmlens_inline::block::{Asm, Kind, Origin, Promise};
+use asmlens_flow::values::Obstacle;
+use asmlens_flow::{NodeId, NodeKind};
+use asmlens_inline::block::{Asm, Kind, Origin, SkipReason};
 use asmlens_targets::effects::Effects;
 
+use crate::Rule;
 use crate::analysis::{Analysis, Answer, Items};
 use crate::assemble::{Assembled, Environment, FaultKind, Provider, assemble};
-use crate::draft::Draft;
-use crate::listing::{Step, StepKind};
-use crate::operands::Home;
+use crate::contract::End;
+use crate::draft::{Condition, Draft};
+use crate::operands::{self, Home};
+use crate::rules::{self, Stage, section_not_restored, syntax_not_restored};
 use crate::safety::{self, Footprint};
-use crate::{flow, operands, rules};
 
 /// The most findings of one rule in one block. More would say nothing new.
 const MAX_FINDINGS: usize = 32;
 
 #[derive(Debug, Default)]
 pub(crate) struct Verdict {
-    pub drafts: Vec<Draft>,
+    pub drafts: Vec<(Rule, Draft)>,
     /// Why the block could not be analysed.
-    pub skipped: Option<String>,
+    pub skipped: Option<SkipReason>,
     /// Whether it failed to assemble, as it might not have with other definitions at hand.
     pub is_refused: bool,
     /// What the rules were told of the program around it.
@@ -43,45 +48,55 @@ impl Verdict {
         let items = Items::new(origin);
         let mut verdict = Self::default();
         for alternative in 0..operands::alternatives(asm) {
-            let judged = assemble(asm, alternative, environment).and_then(|block| {
+            let block = assemble(asm, alternative, environment).map_err(SkipReason::Malformed);
+            let judged = block.and_then(|block| {
                 if alternative == 0 {
                     verdict.note_definitions(asm, &block);
                 }
                 verdict.is_refused |= !block.faults.is_empty();
-                judge(&block, &items, &mut verdict.footprint)
+                let (mut drafts, footprint) = judge(&block, &items)?;
+                constants::try_others(&block, &mut drafts, |asm| {
+                    let block = assemble(asm, alternative, environment).ok()?;
+                    Some(judge(&block, &items).ok().filter(|_| block.faults.is_empty())?.0)
+                });
+                verdict.footprint = footprint;
+                Ok(drafts)
             });
             match judged {
-                Ok(drafts) => drafts.into_iter().for_each(|draft| verdict.add(draft)),
+                Ok(drafts) => drafts.into_iter().for_each(|(rule, draft)| verdict.add(rule, draft)),
                 Err(reason) => verdict.skipped = verdict.skipped.or(Some(reason)),
             }
         }
         if verdict.is_refused && is_meant_for_64_bits(asm, environment) {
             verdict.drafts.clear();
-            verdict.skipped =
-                Some("it is 64-bit code, in an inline function of a 32-bit build".into());
+            verdict.skipped = Some(SkipReason::Other(
+                "it is 64-bit code, in an inline function of a 32-bit build".into(),
+            ));
         }
-        verdict.leaks_state = verdict.drafts.iter().any(|draft| rules::is_about_state(draft.rule));
+        verdict.leaks_state =
+            verdict.drafts.iter().any(|it| it.1.condition == Condition::NotRestoredLater);
         verdict.answers = items.into_answers();
         verdict
     }
 
-    fn add(&mut self, draft: Draft) {
-        let mut kin = self.drafts.iter().filter(|other| other.rule == draft.rule);
+    fn add(&mut self, rule: Rule, draft: Draft) {
+        let mut kin = self.drafts.iter().filter(|other| other.0 == rule).map(|other| &other.1);
         let is_twin =
             |other: &Draft| other.message == draft.message && other.condition == draft.condition;
         if kin.clone().count() < MAX_FINDINGS && !kin.any(is_twin) {
-            self.drafts.push(draft);
+            self.drafts.push((rule, draft));
         }
     }
 
     fn note_definitions(&mut self, asm: &Arc<Asm>, block: &Assembled<'_>) {
         let (listing, context) = (&block.listing, block.context());
         let is_shared = |symbol| asm.kind == Kind::FileScope || !context.is_numeric_label(symbol);
-        let labels = listing.labels.keys().copied().filter(|&symbol| is_shared(symbol));
+        let labels = block.code.labels().map(|label| label.1).filter(|&symbol| is_shared(symbol));
         self.symbols = labels.map(|symbol| context.name(symbol).to_string()).collect();
         self.symbols.extend(listing.assigned.iter().cloned());
-        self.restores_state = rules::restores_state(block);
-        self.chooses_section = listing.sections.first().is_some_and(|it| it.steps_before == 1);
+        self.restores_state =
+            section_not_restored::restores(block) || syntax_not_restored::restores(block);
+        self.chooses_section = listing.chooses_section;
 
         let mut names: Vec<String> =
             listing.macros.iter().map(|(name, _)| name.to_lowercase()).collect();
@@ -109,53 +124,55 @@ fn is_meant_for_64_bits(asm: &Asm, environment: Environment<'_>) -> bool {
 }
 
 /// Whether a block only marks a place, as barriers and annotations do, and so owes nothing.
-fn is_idle(block: &Assembled<'_>) -> bool {
-    let (listing, nothing) = (&block.listing, Effects::default());
-    let does_nothing = |step: &Step| match step.kind {
-        StepKind::Data(_) => false,
-        StepKind::Encoded if block.guesses_number(step.span) => false,
-        _ => step.effects == nothing,
-    };
-    block.is_inline()
-        && !block.asm.promises(Promise::NoReturn)
+fn is_idle(block: &Analysis<'_>) -> bool {
+    let nothing = Effects::default();
+    let mut nodes = block.code.following(NodeId::FIRST).map(|id| &block.code[id]);
+    block.contract.end == End::Resumes
         && block.slots().all(|(_, slot)| slot.home == Home::Constant && !slot.is_output)
-        && listing.detours.is_empty()
-        && listing.following(0).all(|at| does_nothing(&listing.steps[at]))
+        && nodes.all(|node| {
+            let is_guessed = node.kind == NodeKind::Encoded && block.guesses_number(node.span);
+            !node.is_data() && !is_guessed && *node.effects == nothing
+        })
+        && block.code.table_edges().is_empty()
 }
 
 /// The findings in one reading of a block, or why it must be skipped.
 fn judge(
     block: &Assembled<'_>,
     items: &Items<'_>,
-    footprint: &mut Footprint,
-) -> Result<Vec<Draft>, String> {
+) -> Result<(Vec<(Rule, Draft)>, Footprint), SkipReason> {
     if let Some(fault) = block.faults.iter().find(|fault| fault.kind == FaultKind::Unknown) {
-        return Err(fault.message.clone());
+        return Err(SkipReason::UnknownInstruction(fault.message.clone()));
     }
     let is_guess = |line| block.text.guesses_number(line) || block.text.guesses_size(line);
     let mut refusals = block.faults.iter().filter(|fault| fault.kind == FaultKind::Invalid);
     if let Some(fault) = refusals.find(|fault| is_guess(&fault.line)) {
-        return Err(format!(
+        return Err(SkipReason::Unanalysable(format!(
             "an operand's type or value is unknown, and with each guess {}",
             fault.message
-        ));
+        )));
     }
-    let mut drafts = Vec::new();
-    rules::check_faults(block, &mut drafts);
-    if !block.faults.is_empty() {
-        return Ok(drafts);
+    let (mut block, mut drafts) = (Analysis::new(block, items), Vec::new());
+    rules::check(Stage::Refusals, &block, &mut drafts);
+    if block.faults.is_empty() {
+        rules::check(Stage::Directives, &block, &mut drafts);
     }
-    rules::check_text(block, items, &mut drafts);
-    if block.asm.kind != Kind::FileScope && !is_idle(block) {
-        let facts = flow::analyse(block)?;
-        let mut found = Vec::new();
-        let analysis = Analysis::new(block, &facts, items);
-        rules::check_flow(&analysis, &mut found);
-        if block.is_inline() {
-            *footprint = safety::grade(&analysis, &mut found);
+    if !block.faults.is_empty() || block.is_at_file_scope() || is_idle(&block) {
+        return Ok((drafts, Footprint::default()));
+    }
+    block.follow_values().map_err(|obstacle| match obstacle {
+        Obstacle::Opaque(_) | Obstacle::UnknownEncoding => {
+            SkipReason::UnknownInstruction(obstacle.to_string())
         }
-        let is_doubtful = block.text.guesses_condition(block.asm);
-        drafts.extend(found.into_iter().map(|draft| draft.note_if(is_doubtful)));
+        Obstacle::JumpByDistance => SkipReason::Unanalysable(obstacle.to_string()),
+        _ => SkipReason::Limit(obstacle.to_string()),
+    })?;
+    let about_text = drafts.len();
+    rules::check(Stage::Instructions, &block, &mut drafts);
+    if !block.is_inline() {
+        return Ok((drafts, Footprint::default()));
     }
-    Ok(drafts)
+    rules::check(Stage::Inline, &block, &mut drafts);
+    let footprint = safety::grade(&block, &mut drafts[about_text..]);
+    Ok((drafts, footprint))
 }

@@ -37,7 +37,7 @@ pub fn machine(target: &Triple) -> Option<Box<dyn Machine>> {
 /// Everything that one instruction does. The default is a no-op.
 ///
 /// Every read and address sees the registers as they were before the instruction.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub struct Effects {
     /// The registers whose values matter, address registers included. `xor r, r`, `sbb r, r` and a
@@ -84,7 +84,7 @@ pub struct Effects {
 }
 
 /// A read or write of a register.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub struct Access {
     /// The bits.
@@ -115,7 +115,7 @@ impl Access {
 }
 
 /// When an [`Access`] happens.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum When {
     /// Each time.
@@ -137,11 +137,11 @@ pub enum When {
 }
 
 /// The condition of a predicated instruction. Opposite conditions differ in the lowest bit only.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Predicate(pub u8);
 
 /// What a conditional instruction decides by. Equal tests of unchanged inputs come out the same.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub struct Test {
     /// The condition, in the CPU's own numbering.
@@ -161,7 +161,7 @@ impl Test {
 }
 
 /// A read or write of memory.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub struct MemoryAccess {
     /// Its lowest byte: for `push`, the stack pointer less 8.
@@ -175,7 +175,7 @@ pub struct MemoryAccess {
 }
 
 /// `base + index * scale + symbol + offset`.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub struct Address {
     /// The base register; never the program counter.
@@ -202,7 +202,7 @@ impl Address {
 }
 
 /// Where control goes after an instruction.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Flow {
     /// To the next one. Also after `hlt`, `int3` and a system call.
@@ -224,7 +224,7 @@ pub enum Flow {
 }
 
 /// Where a jump or call goes.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Destination {
     /// To a symbol, plus an offset.
@@ -238,7 +238,7 @@ pub enum Destination {
 }
 
 /// What an instruction does that its registers and memory do not show.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum SideEffect {
     /// It reads state that seldom or never changes, or only when the program changes it: `cpuid`,
@@ -258,7 +258,7 @@ pub enum SideEffect {
 }
 
 /// A change to the machine's state that a checker tells apart from the others.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Action {
     /// It masks interrupts: `cli`, `cpsid`, `msr daifset`, `csrci mstatus, 8`.

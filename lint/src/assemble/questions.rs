@@ -1,28 +1,25 @@
 //! What rules ask of a block's text and declarations, before any flow is followed.
 
-use asmlens_inline::block::{Constant, Kind, Language, Place};
+use std::ops::Range;
+
+use asmlens_flow::{ByteMask, NodeId};
+use asmlens_inline::block::{Constant, Kind, Place};
 use asmlens_targets::Os;
 use asmlens_targets::effects::{Bank, Flags, Machine, Reg};
 use asmlens_targets::mc::{Span, Symbol};
 
 use super::Assembled;
-use crate::analysis::list;
-use crate::draft::Site;
-use crate::listing::Step;
-use crate::operands::{self, ByteMask, Slot};
+use crate::draft::{Anchor, list};
+use crate::operands::{self, Slot};
 
 impl Assembled<'_> {
-    pub(crate) fn is_rust(&self) -> bool {
-        self.asm.language == Language::Rust
+    pub(crate) fn is_at_file_scope(&self) -> bool {
+        self.asm.kind == Kind::FileScope
     }
 
     /// Whether it stands among the compiler's own code.
     pub(crate) fn is_inline(&self) -> bool {
         matches!(self.asm.kind, Kind::Basic | Kind::Extended)
-    }
-
-    pub(crate) fn step(&self, at: usize) -> &Step {
-        &self.listing.steps[at]
     }
 
     pub(crate) fn slots(&self) -> impl Iterator<Item = (usize, &Slot)> {
@@ -52,7 +49,11 @@ impl Assembled<'_> {
     }
 
     /// The labels for the text at `span`: there, and at the other end of an assembler macro.
-    pub(crate) fn labels_at(&self, span: Span, message: impl Into<String>) -> Vec<(Site, String)> {
+    pub(crate) fn labels_at(
+        &self,
+        span: Span,
+        message: impl Into<String>,
+    ) -> Vec<(Anchor, String)> {
         let sources = self.context().sources();
         let in_macro = sources
             .expansions(span)
@@ -60,10 +61,10 @@ impl Assembled<'_> {
             .is_some_and(|it| !matches!(it.name, ".rept" | ".irp" | ".irpc"));
         let call = self.template_range(span).map_or(Place::Statement, Place::Template).into();
         match self.typed_at(span) {
-            Some(typed @ Site::Own(_)) if in_macro && typed != call => {
+            Some(typed @ Anchor::Own(_)) if in_macro && typed != call => {
                 vec![(typed, message.into()), (call, "in this use of the macro".into())]
             }
-            Some(typed @ Site::Own(_)) => vec![(typed, message.into())],
+            Some(typed @ Anchor::Own(_)) => vec![(typed, message.into())],
             Some(typed) => {
                 vec![(call, message.into()), (typed, "by this line of the macro".into())]
             }
@@ -71,28 +72,21 @@ impl Assembled<'_> {
         }
     }
 
-    /// The labels for a step.
-    pub(crate) fn at(&self, step: usize, message: impl Into<String>) -> Vec<(Site, String)> {
-        self.labels_at(self.step(step).span, message)
+    /// The labels for a node.
+    pub(crate) fn at(&self, node: NodeId, message: impl Into<String>) -> Vec<(Anchor, String)> {
+        self.labels_at(self.code[node].span, message)
+    }
+
+    /// A line of the template, with single spaces.
+    pub(crate) fn typed_line(&self, line: &Range<usize>) -> String {
+        let text = self.asm.template.text.get(line.clone()).unwrap_or_default();
+        text.split_whitespace().collect::<Vec<_>>().join(" ")
     }
 
     /// Whether an instruction or data follows the statement at `span`.
     pub(crate) fn emits_after(&self, span: Span) -> bool {
         let outermost = |span| self.context().sources().outermost(span).start;
         self.listing.last_emission.is_some_and(|last| outermost(last) >= outermost(span))
-    }
-
-    /// Whether a compiler may keep its frame pointer in `reg`.
-    pub(crate) fn is_frame_pointer(&self, reg: Reg) -> bool {
-        let settings = &self.asm.settings;
-        let in_mode = |thumb| (self.machine.registers().frame_pointer)(&settings.target, thumb);
-        // Unless the CPU has only Thumb, GCC and clang may start in different instruction sets.
-        let other = if self.is_rust() || settings.target.is_thumb() {
-            settings.thumb
-        } else {
-            !settings.thumb
-        };
-        reg.bank == Bank::General && [in_mode(settings.thumb), in_mode(other)].contains(&reg.number)
     }
 
     /// A symbol's name, with `%=` and operands as they were typed.
@@ -127,17 +121,6 @@ impl Assembled<'_> {
         reg != self.machine.stack_pointer().reg
             && !self.declared.reserved.contains(&reg)
             && (reg.bank == Bank::General || !is_off)
-    }
-
-    /// Whether the compiler lets a block give up `reg`. rustc keeps its frame and base pointers.
-    pub(crate) fn can_be_clobbered(&self, reg: Reg) -> bool {
-        let registers = self.machine.registers();
-        let is_ordinary = !self.is_rust()
-            || Some(reg) == self.machine.link_register()
-            || reg.number != registers.base_pointer
-                && self.machine.register_class("reg").is_some_and(|it| it.registers.contains(reg));
-        let is_reserved = (registers.reserved)(&self.asm.settings.target).contains(&reg.number);
-        reg.bank != Bank::General || is_ordinary && !is_reserved && !self.is_frame_pointer(reg)
     }
 
     /// Whether a feature such as `avx` is known to be on.

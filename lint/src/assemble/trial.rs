@@ -55,7 +55,7 @@ pub(crate) fn assemble<'a>(
 impl Assembled<'_> {
     /// Roughly how much text the assembler read, expansions included.
     fn bytes_read(&self) -> usize {
-        let spans = self.listing.steps.iter().map(|step| step.span);
+        let spans = self.code.nodes().map(|(_, node)| node.span);
         let spans = spans.chain(self.assembler.diagnostics().iter().map(|it| it.span));
         spans.map(|span| span.end as usize).max().unwrap_or(0)
     }
@@ -67,7 +67,7 @@ impl Assembled<'_> {
     }
 
     fn implicit_registers(&self) -> impl Iterator<Item = Reg> {
-        let effects = self.listing.steps.iter().map(|step| &step.effects);
+        let effects = self.code.instructions().map(|(_, node)| &node.effects);
         let accesses = effects.flat_map(|effects| effects.reads.iter().chain(&effects.writes));
         accesses.filter(|access| access.implicit).map(|access| access.slice.reg)
     }

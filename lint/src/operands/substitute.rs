@@ -69,16 +69,6 @@ impl Substituted {
         self.guesses_in(range).any(|guess| guess == Guess::Number)
     }
 
-    /// Whether a made-up number decides which lines are assembled.
-    pub(crate) fn guesses_condition(&self, asm: &Asm) -> bool {
-        let mut numbers = self.guesses.iter().filter(|(_, guess)| *guess == Guess::Number);
-        numbers.any(|(piece, _)| {
-            let before = asm.template.text.get(..piece.start).unwrap_or_default();
-            let line = before.rsplit(['\n', ';']).next().unwrap_or_default().trim_start();
-            [".if", ".elseif", ".rep"].iter().any(|directive| line.starts_with(directive))
-        })
-    }
-
     /// Whether the width of a register in `range` of the template is made up.
     pub(crate) fn guesses_size(&self, range: &Range<usize>) -> bool {
         self.guesses_in(range).any(|guess| guess == Guess::Size)

@@ -1,12 +1,11 @@
 //! A static or private item is named only in asm text, so it may be dropped or renamed.
 
 use asmlens_inline::block::{Base, Constant, Linkage, Value};
-use asmlens_targets::mc::Definition;
+use asmlens_targets::mc::{Definition, Span};
 
-use crate::analysis::Items;
-use crate::assemble::Assembled;
-use crate::draft::{Condition, Draft, Site};
-use crate::{Documentation, Rule, Severity};
+use crate::analysis::Analysis;
+use crate::draft::{Anchor, Condition, Draft, Reporter, Violation};
+use crate::{Documentation, Doubt, Severity};
 
 pub(super) const DOCUMENTATION: Documentation = Documentation {
     name: "asm-only-symbol",
@@ -26,43 +25,52 @@ void count(void) {
 }"#,
 };
 
-pub(super) fn check(block: &Assembled<'_>, items: &Items<'_>, drafts: &mut Vec<Draft>) {
+struct AsmOnlySymbol {
+    name: String,
+    linkage: Linkage,
+    span: Span,
+}
+
+impl Violation for AsmOnlySymbol {
+    fn describe(&self, block: &Analysis<'_>) -> Draft {
+        let Self { name, linkage, span } = self;
+        let (message, consequence) = match linkage {
+            Linkage::Private { referenced: false } => (
+                "is private, and only asm text names it",
+                "The compiler sees no use and drops it, so the link fails under optimisation.",
+            ),
+            Linkage::Private { .. } => (
+                "is private, and asm text counts on its name",
+                "The compiler may inline, fold or rename it, and then the link fails.",
+            ),
+            _ => ("has another name in assembly", "The link fails, or finds some other symbol."),
+        };
+        Draft::new([name], format!("`{name}` {message}"))
+            .labels(block.labels_at(*span, "the compiler does not see this"))
+            .label(Anchor::Item(name.clone()), "defined here")
+            .consequence(consequence)
+            .repair((block.contract.policy.pass_item)(name, *linkage == Linkage::Mangled))
+    }
+}
+
+pub(super) fn check(block: &Analysis<'_>, report: &mut Reporter<'_>) {
     let context = block.context();
-    for &(symbol, span) in &block.listing.references {
+    for (symbol, span) in block.listing.first_references() {
         let is_external = context.definition(symbol) == Definition::Undefined
             && !context.is_temporary(symbol)
             && block.operand_of(symbol).is_none();
         let Some(name) = block.source_name(symbol).filter(|_| is_external) else { continue };
         let is_operand = || block.asm.operands.iter().any(|operand| names(&operand.value, &name));
-        let linkage = items.get(&name).map(|(_, linkage)| linkage);
-        let (message, consequence) = match linkage {
-            Some(Linkage::Mangled) => {
-                ("has another name in assembly", "The link fails, or finds some other symbol.")
+        let Some((_, linkage)) = block.items.get(&name) else { continue };
+        let doubt = match linkage {
+            Linkage::Mangled | Linkage::Private { referenced: false } => None,
+            Linkage::Private { .. } if block.is_inline() && !is_operand() => {
+                Some(Doubt::OtherwiseKept)
             }
-            Some(Linkage::Private { referenced: false }) => (
-                "is private, and only asm text names it",
-                "The compiler sees no use and drops it, so the link fails under optimisation.",
-            ),
-            Some(Linkage::Private { .. }) if block.is_inline() && !is_operand() => (
-                "is private, and asm text counts on its name",
-                "The compiler may inline, fold or rename it, and then the link fails.",
-            ),
             _ => continue,
         };
-        let repair = match (block.is_rust(), linkage) {
-            (true, _) => format!("pass it as `sym {name}`"),
-            (_, Some(Linkage::Mangled)) => "pass it as an operand, or give it an asm label".into(),
-            _ => "pass it as an operand, or mark it `__attribute__((used))`".into(),
-        };
-        drafts.push(
-            Draft::new(Rule::AsmOnlySymbol, format!("`{name}` {message}"))
-                .labels(block.labels_at(span, "the compiler does not see this"))
-                .label(Site::Item(name), "defined here")
-                .consequence(consequence)
-                .repair(repair)
-                .only_if(Condition::Undefined(context.name(symbol).to_string()))
-                .note_if(linkage == Some(Linkage::Private { referenced: true })),
-        );
+        let condition = Condition::Undefined(context.name(symbol).to_string());
+        report.add(AsmOnlySymbol { name, linkage, span }).doubt(doubt).only_if(condition);
     }
 }
 

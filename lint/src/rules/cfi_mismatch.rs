@@ -2,14 +2,14 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use asmlens_targets::Triple;
-use asmlens_targets::effects::{Bank, Machine, Reg, TargetMachine};
+use asmlens_flow::NodeId;
+use asmlens_flow::frame::{Edge, Exit, FrameValues, Frames, Held, Row, UnwindTable};
+use asmlens_targets::effects::{Bank, Machine, Operation, Reg, Source, TargetMachine};
 use asmlens_targets::mc::module_info::RegisterRule;
 use asmlens_targets::mc::{ObjectFormat, Span};
 
+use crate::draft::Draft;
 use crate::file::FileReport;
-use crate::file::frames::{Frames, Kind, Row};
-use crate::file::values::{Edge, State, Value, Values};
 use crate::{Documentation, Rule, Severity};
 
 pub(super) const DOCUMENTATION: Documentation = Documentation {
@@ -71,33 +71,28 @@ struct Mismatch {
 }
 
 struct Check<'a> {
-    frames: &'a Frames,
-    values: &'a Values<'a>,
+    table: &'a UnwindTable<'a>,
+    frames: &'a Frames<'a>,
     machine: &'a TargetMachine,
     /// A mask of the registers that an unwinder has to restore.
     preserved: u32,
     /// For each frame, a mask of the registers that have a rule anywhere in it.
-    described: HashMap<u32, u32>,
+    described: HashMap<NodeId, u32>,
     /// For each frame, the last instruction that put its address out of step with the rules.
-    origins: HashMap<u32, u32>,
+    origins: HashMap<NodeId, NodeId>,
     /// The first of each class in each frame.
-    found: BTreeMap<(u32, Class), Mismatch>,
+    found: BTreeMap<(NodeId, Class), Mismatch>,
     /// For each class, how many more changes were described at once than were not.
     habit: [i64; 5],
 }
 
-pub(crate) fn check(
-    frames: &Frames,
-    machine: &TargetMachine,
-    target: &Triple,
-    report: &mut FileReport<'_>,
-) {
-    let values = Values::solve(frames, machine, report.context);
+pub(crate) fn check(frames: &Frames<'_>, machine: &TargetMachine, report: &mut FileReport<'_>) {
+    let (table, target) = (frames.table, machine.target());
     let preserved = machine.abi("C").unwrap_or_default().preserved;
     let preserved = preserved.iter().map(|slice| slice.reg).chain(machine.link_register());
     let mut check = Check {
+        table,
         frames,
-        values: &values,
         machine,
         preserved: preserved
             .filter(|reg| reg.bank == Bank::General)
@@ -107,12 +102,12 @@ pub(crate) fn check(
         found: BTreeMap::new(),
         habit: [0; 5],
     };
-    for row in &frames.rows {
+    for row in &table.rows {
         *check.described.entry(row.frame).or_default() |= check.with_rules(row);
     }
-    values.for_each_edge(|edge| {
+    frames.for_each_edge(|edge| {
         // The outermost frame is never unwound.
-        let return_address = frames.row(edge.to).rules.register(frames.convention.return_address);
+        let return_address = table.row(edge.to).rules.register(table.convention.return_address);
         if return_address != Some(&RegisterRule::Undefined) {
             check.frame_address(&edge);
             check.new_saves(&edge);
@@ -130,17 +125,16 @@ pub(crate) fn check(
         if !matters || last.replace(frame) == Some(frame) {
             continue;
         }
-        let stated = mismatch.stated.map(|(span, text)| report.label(span, text));
-        let finding = report.finding(Rule::CfiMismatch, mismatch.at, mismatch.message);
-        finding.secondary.extend(stated);
-        finding.consequence = match class {
+        let consequence = match class {
             Class::Register => {
                 "An exception or a debugger will give the caller a wrong value in this register."
             }
             _ => "An exception, a debugger or a profiler that unwinds from here will lose its way.",
-        }
-        .into();
-        finding.repair = mismatch.repair;
+        };
+        let draft = Draft::new([&mismatch.message], &mismatch.message)
+            .consequence(consequence)
+            .repair(mismatch.repair);
+        report.add(Rule::CfiMismatch, draft, mismatch.at, mismatch.stated);
     }
 }
 
@@ -150,41 +144,41 @@ impl Check<'_> {
         self.machine.name(Reg::new(Bank::General, register).low(bits))
     }
 
-    fn span(&self, node: u32) -> Span {
-        self.frames.nodes[node as usize].span
+    fn span(&self, node: NodeId) -> Span {
+        self.table.code[node].span
     }
 
     fn with_rules(&self, row: &Row) -> u32 {
         let numbers =
-            row.rules.registers.iter().filter_map(|(dwarf, _)| self.values.register(*dwarf));
+            row.rules.registers.iter().filter_map(|(dwarf, _)| self.frames.register(*dwarf));
         numbers.fold(0, |mask, number| mask | 1 << number)
     }
 
     /// Whether `state` is what `row` says of the frame address, if that can be told.
-    fn agrees(&self, row: &Row, state: &State) -> Option<bool> {
-        let (register, offset) = self.values.anchor(row)?;
+    fn agrees(&self, row: &Row, state: &FrameValues) -> Option<bool> {
+        let (register, offset) = self.frames.anchor(row)?;
         let value = state.registers[usize::from(register)];
-        (value != Value::Unknown).then_some(value == Value::Frame(offset))
+        (value != Held::Unknown).then_some(value == Held::Frame(offset))
     }
 
     fn frame_address(&mut self, edge: &Edge<'_>) {
-        let (old, row) = (self.frames.row(edge.from), self.frames.row(edge.to));
-        let Some((register, stated)) = self.values.anchor(row) else { return };
+        let (old, row) = (self.table.row(edge.from), self.table.row(edge.to));
+        let Some((register, stated)) = self.frames.anchor(row) else { return };
         let Some(agrees) = self.agrees(row, edge.after) else { return };
         let value = edge.after.registers[usize::from(register)];
         let is_restated = old.rules.cfa != row.rules.cfa;
-        let is_jump = edge.to != edge.from + 1;
+        let is_jump = Some(edge.to) != self.table.entry(edge.from).next;
         let was_right = self.agrees(old, edge.before) != Some(false);
         let stack = usize::from(self.machine.stack_pointer().reg.number);
         let drops_frame_pointer = usize::from(register) == stack
-            && self.values.anchor(old).is_some_and(|(old, _)| old != register);
+            && self.frames.anchor(old).is_some_and(|(old, _)| old != register);
         let class = match (edge.before.registers[stack], edge.after.registers[stack]) {
             _ if is_jump => Class::Branch,
-            (Value::Frame(before), Value::Frame(after)) if after > before => Class::Epilogue,
-            _ if matches!(value, Value::Caller(_)) || drops_frame_pointer => Class::Epilogue,
+            (Held::Frame(before), Held::Frame(after)) if after > before => Class::Epilogue,
+            _ if matches!(value, Held::Caller(_)) || drops_frame_pointer => Class::Epilogue,
             _ => Class::Prologue,
         };
-        if agrees || is_restated && (value == Value::Other || value.is_argument_in(register)) {
+        if agrees || is_restated && (value == Held::Other || value.is_argument_in(register)) {
             self.habit[class as usize] += i64::from(was_right && is_restated && !is_jump);
             return;
         }
@@ -192,8 +186,8 @@ impl Check<'_> {
             self.habit[class as usize] -= i64::from(!is_restated || is_jump);
             self.origins.insert(row.frame, edge.from);
         }
-        let class = match self.frames.nodes[edge.to as usize].kind {
-            Kind::Call => Class::Always,
+        let class = match self.table.entry(edge.to).exit {
+            Exit::Call => Class::Always,
             _ if is_restated && !is_jump => Class::Always,
             _ if !was_right || self.is_only_late(edge.to, register, value) => return,
             _ if self.is_split(edge.from, register, stated) => return,
@@ -208,7 +202,7 @@ impl Check<'_> {
         };
         let origin = self.origins.get(&row.frame).copied().unwrap_or(edge.from);
         let (message, repair) = match value {
-            Value::Frame(real) => (
+            Held::Frame(real) => (
                 format!(
                     "the frame address is {} after this, but is stated to be {}",
                     address(real),
@@ -237,22 +231,24 @@ impl Check<'_> {
 
     /// Whether the right directive follows, after a few instructions that leave the frame alone.
     /// Compilers' schedulers move such instructions in between.
-    fn is_only_late(&self, first: u32, register: u8, value: Value) -> bool {
-        let nodes = first..self.frames.nodes.len() as u32 - 1;
-        let is_idle = |node: &u32| self.frames.leaves_alone(*node, register);
-        nodes.take(MAX_DELAY).take_while(is_idle).any(|node| {
-            let anchor = self.values.anchor(self.frames.row(node + 1));
-            anchor.is_some_and(|(other, offset)| other == register && value == Value::Frame(offset))
-        })
+    fn is_only_late(&self, first: NodeId, register: u8, value: Held) -> bool {
+        let is_idle = |&(node, _): &(NodeId, _)| {
+            let mut writes = self.table.code[node].effects.writes.iter();
+            self.table.entry(node).exit == Exit::Next
+                && !writes.any(|it| it.slice.reg == Reg::new(Bank::General, register))
+        };
+        let mut anchors = self.anchors_after(first).take_while(is_idle).filter_map(|it| it.1);
+        anchors.any(|(other, offset)| other == register && value == Held::Frame(offset))
     }
 
     /// Whether `first` starts a large change that is made in steps, and described after the last.
-    fn is_split(&self, first: u32, register: u8, start: i32) -> bool {
+    fn is_split(&self, first: NodeId, register: u8, start: i32) -> bool {
         let mut total = 0;
-        for node in (first..self.frames.nodes.len() as u32 - 1).take(MAX_DELAY) {
-            let Some(step) = self.frames.adjustment(node, register) else { break };
+        for (node, anchor) in self.anchors_after(first) {
+            let (Some(step), Some((_, offset))) = (self.adjustment(node, register), anchor) else {
+                break;
+            };
             total += i64::from(step);
-            let Some((_, offset)) = self.values.anchor(self.frames.row(node + 1)) else { break };
             if offset != start {
                 return i64::from(offset) - i64::from(start) == total
                     && total.unsigned_abs() > MAX_STEP;
@@ -261,30 +257,53 @@ impl Check<'_> {
         false
     }
 
+    /// A few instructions from `first` on, each with what the frame is found by after it.
+    fn anchors_after(&self, first: NodeId) -> impl Iterator<Item = (NodeId, Option<(u8, i32)>)> {
+        let next = |&node: &NodeId| self.table.entry(node).next;
+        let nodes = std::iter::successors(Some(first), next).take(MAX_DELAY);
+        nodes.filter_map(move |node| Some((node, self.frames.anchor(self.table.row(next(&node)?)))))
+    }
+
+    /// What an instruction adds to `register`, if it is one piece of arithmetic.
+    fn adjustment(&self, node: NodeId, register: u8) -> Option<i32> {
+        let effects = &self.table.code[node].effects;
+        let ([write], []) = (&effects.writes[..], &effects.memory[..]) else { return None };
+        let own = Source::from(write.slice);
+        match effects.transfers.first().map(|transfer| transfer.operation) {
+            _ if write.slice.reg != Reg::new(Bank::General, register) => Some(0),
+            Some(Operation::Add(from, Source::Constant(by))) if from == own => Some(by as i32),
+            Some(Operation::Subtract(from, Source::Constant(by))) if from == own => {
+                Some(by.wrapping_neg() as i32)
+            }
+            _ => None,
+        }
+    }
+
     /// Checks each `.cfi_offset` where it comes into force.
     fn new_saves(&mut self, edge: &Edge<'_>) {
-        let row = self.frames.row(edge.to);
-        let is_new = edge.to == edge.from + 1 && !std::ptr::eq(row, self.frames.row(edge.from));
+        let row = self.table.row(edge.to);
+        let is_new = Some(edge.to) == self.table.entry(edge.from).next
+            && !std::ptr::eq(row, self.table.row(edge.from));
         if !is_new || self.agrees(row, edge.after) == Some(false) {
             return;
         }
         for &(dwarf, span) in &row.saves {
             let (Some(register), Some(&RegisterRule::Offset(stated))) =
-                (self.values.register(dwarf), row.rules.register(dwarf))
+                (self.frames.register(dwarf), row.rules.register(dwarf))
             else {
                 continue;
             };
-            let (name, there) = (self.name(register), edge.after.slot(stated as i32));
-            let real = edge.after.slots.iter().find(|slot| slot.1 == Value::Caller(register));
+            let (name, there) = (self.name(register), edge.after.spill(stated as i32));
+            let real = edge.after.spills.iter().find(|spill| spill.1 == Held::Caller(register));
             let (message, repair) = match (there, real) {
-                (Some(Value::Caller(other)), _) if other == register => continue,
+                (Some(Held::Caller(other)), _) if other == register => continue,
                 (_, Some((real, _))) => (
                     format!(
                         "`{name}` is saved at offset {real} from the frame address, not at {stated}"
                     ),
                     format!("State the offset {real} with `.cfi_offset`."),
                 ),
-                (Some(Value::Caller(other)), None) if self.preserved >> other & 1 != 0 => {
+                (Some(Held::Caller(other)), None) if self.preserved >> other & 1 != 0 => {
                     let other = self.name(other);
                     (
                         format!(
@@ -302,15 +321,15 @@ impl Check<'_> {
 
     /// Finds a register that is saved and then changed, with no directive to say where it is.
     fn missing_saves(&mut self, edge: &Edge<'_>) {
-        let row = self.frames.row(edge.from);
-        let is_call = self.frames.nodes[edge.from as usize].kind == Kind::Call;
-        for &(offset, value) in &edge.before.slots {
-            let Value::Caller(register) = value else { continue };
+        let row = self.table.row(edge.from);
+        let is_call = self.table.entry(edge.from).exit == Exit::Call;
+        for &(offset, value) in &edge.before.spills {
+            let Held::Caller(register) = value else { continue };
             let is_link = self.machine.link_register().is_some_and(|link| link.number == register);
             let now = edge.after.registers[usize::from(register)];
             let is_changed = match now {
                 _ if is_call && is_link => true,
-                Value::Unknown => edge.before.registers[usize::from(register)] == value,
+                Held::Unknown => edge.before.registers[usize::from(register)] == value,
                 _ => now != value,
             };
             if !is_changed || self.preserved >> register & 1 == 0 {

@@ -1,12 +1,13 @@
 //! The x86 direction flag is set on exit.
 
+use asmlens_flow::NodeId;
+use asmlens_flow::values::ExitKind;
 use asmlens_inline::block::Edit;
 use asmlens_targets::effects::Flags;
 
 use crate::analysis::Analysis;
-use crate::draft::Draft;
-use crate::flow::ExitKind;
-use crate::{Documentation, Rule, Safety, Severity};
+use crate::draft::{Draft, Reporter, Violation};
+use crate::{Documentation, Safety, Severity};
 
 pub(super) const DOCUMENTATION: Documentation = Documentation {
     name: "direction-flag",
@@ -24,21 +25,27 @@ runs backwards. No clobber excuses it.",
 }"#,
 };
 
-pub(super) fn check(block: &Analysis<'_>, drafts: &mut Vec<Draft>) {
-    for exit in block.resumptions() {
-        let Some(culprit) = exit.state.flag(Flags::DIRECTION).culprit else { continue };
-        let fix = (exit.kind == ExitKind::End).then(|| Edit::AppendLine("cld".into()));
-        drafts.push(
-            Draft::new(
-                Rule::DirectionFlag,
-                "the direction flag may still be set when the block ends",
-            )
-            .labels(block.at(culprit.step, "set here"))
+struct DirectionLeftSet {
+    set_at: NodeId,
+    exit: ExitKind,
+}
+
+impl Violation for DirectionLeftSet {
+    fn describe(&self, block: &Analysis<'_>) -> Draft {
+        Draft::new(["direction"], "the direction flag may still be set when the block ends")
+            .labels(block.at(self.set_at, "set here"))
             .consequence(
                 "String instructions in the code that follows, as in `memcpy`, run backwards.",
             )
             .repair("clear it with `cld` on every path")
-            .fix(Safety::Safe, fix),
-        );
+            .fix(Safety::Safe, (self.exit == ExitKind::End).then(|| Edit::AppendLine("cld".into())))
+    }
+}
+
+pub(super) fn check(block: &Analysis<'_>, report: &mut Reporter<'_>) {
+    for exit in block.resumptions() {
+        if let Some(change) = exit.state.flag(Flags::DIRECTION).change {
+            report.add(DirectionLeftSet { set_at: change.node, exit: exit.kind });
+        }
     }
 }

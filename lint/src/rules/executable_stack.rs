@@ -3,8 +3,9 @@
 use asmlens_targets::Triple;
 use asmlens_targets::mc::{ObjectFormat, Span};
 
+use crate::draft::Draft;
 use crate::file::FileReport;
-use crate::{Documentation, Rule, Severity};
+use crate::{Documentation, Doubt, Rule, Severity};
 
 pub(super) const DOCUMENTATION: Documentation = Documentation {
     name: "executable-stack",
@@ -25,9 +26,9 @@ pub(crate) fn check(target: &Triple, report: &mut FileReport<'_>) {
         return;
     }
     let sigil = target.cpu().assembly.type_sigil;
-    let message = "the file has no `.note.GNU-stack` section".into();
-    let finding = report.finding(Rule::ExecutableStack, Span::NONE, message);
-    finding.consequence = "The linker may make the whole program's stack executable.".into();
-    finding.repair =
-        format!("End the file with `.section .note.GNU-stack, \"\", {sigil}progbits`.");
+    let mut draft = Draft::new(["note"], "the file has no `.note.GNU-stack` section")
+        .consequence("The linker may make the whole program's stack executable.")
+        .repair(format!("End the file with `.section .note.GNU-stack, \"\", {sigil}progbits`."));
+    draft.doubt(Some(Doubt::LinkerOptions));
+    report.add(Rule::ExecutableStack, draft, Span::NONE, None);
 }

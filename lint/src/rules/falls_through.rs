@@ -1,13 +1,14 @@
 //! A `noreturn` or naked block runs off its end.
 
+use asmlens_flow::NodeId;
+use asmlens_flow::values::ExitKind;
 use asmlens_inline::block::{Place, Promise};
-use asmlens_targets::effects::{Action, Flow, SideEffect};
+use asmlens_targets::effects::{Action, Effects, Flow, SideEffect};
 
 use crate::analysis::Analysis;
-use crate::draft::Draft;
-use crate::flow::ExitKind;
-use crate::listing::Step;
-use crate::{Documentation, Rule, Severity};
+use crate::contract::End;
+use crate::draft::{Draft, Reporter, Violation};
+use crate::{Documentation, Doubt, Severity};
 
 pub(super) const DOCUMENTATION: Documentation = Documentation {
     name: "falls-through",
@@ -25,47 +26,49 @@ not return, and is left alone.",
 }"#,
 };
 
-pub(super) fn check(block: &Analysis<'_>, drafts: &mut Vec<Draft>) {
-    if block.is_inline() && !block.asm.promises(Promise::NoReturn) {
-        return;
-    }
-    let ends = block.facts.exits.iter().filter(|exit| exit.kind == ExitKind::End);
-    let last = ends.flat_map(|exit| block.instructions_before(exit.step));
-    let judged = last.filter_map(|at| Some((may_stop(block.step(at))?, at)));
-    let Some((may_stop, step)) = judged.min() else { return };
-    // C's `__builtin_unreachable()` is a claim about the whole program, not about the block.
-    let is_c_claim = block.is_inline() && !block.is_rust();
-    if is_c_claim && may_stop {
-        return;
-    }
-    let draft = |message| {
-        Draft::new(Rule::FallsThrough, message).labels(block.at(step, "control goes on after this"))
-    };
-    let draft = match block.is_inline() {
-        true => draft("the block can reach its end, though it is said not to")
-            .label(Place::Promise(Promise::NoReturn), "promised here")
-            .repair("end it with a loop, a jump or a trap"),
-        false => draft("the naked function runs off its end")
-            .repair("end it with a return, a jump or a trap"),
-    };
-    let consequence = "The compiler puts nothing there, so control runs into whatever comes next.";
-    drafts.push(
-        draft.consequence(consequence).note_if(may_stop || is_c_claim && !waits(block.step(step))),
-    );
+struct FallsThrough {
+    last: NodeId,
 }
 
-/// Whether it halts until an interrupt, which looks like stopping and is not.
-fn waits(step: &Step) -> bool {
-    step.effects.action == Some(Action::Waits)
+impl Violation for FallsThrough {
+    fn describe(&self, block: &Analysis<'_>) -> Draft {
+        let draft = |message| {
+            Draft::new(["end"], message).labels(block.at(self.last, "control goes on after this"))
+        };
+        let draft = match block.is_inline() {
+            true => draft("the block can reach its end, though it is said not to")
+                .label(Place::Promise(Promise::NoReturn), "promised here")
+                .repair("end it with a loop, a jump or a trap"),
+            false => draft("the naked function runs off its end")
+                .repair("end it with a return, a jump or a trap"),
+        };
+        draft.consequence(
+            "The compiler puts nothing there, so control runs into whatever comes next.",
+        )
+    }
+}
+
+pub(super) fn check(block: &Analysis<'_>, report: &mut Reporter<'_>) {
+    let ends = block.facts.exits.iter().filter(|exit| exit.kind == ExitKind::End);
+    let last = ends.flat_map(|exit| block.instructions_before(exit.node));
+    let judged = last.filter_map(|id| Some((may_halt(&block.code[id].effects)?, id)));
+    let Some((may_halt, last)) = judged.min() else { return };
+    let is_doubtful = match block.contract.end {
+        End::Resumes => return,
+        End::Unreachable if may_halt => return,
+        End::Unreachable => block.code[last].effects.action != Some(Action::Waits),
+        End::Forbidden => may_halt,
+    };
+    report.add(FallsThrough { last }).doubt(Doubt::MayHalt.when(is_doubtful));
 }
 
 /// Whether an instruction may stop the machine, as a write to a reset register does; `None` if it
 /// hands control to code that may know better than to return.
-fn may_stop(step: &Step) -> Option<bool> {
-    match (step.effects.flow, step.effects.side_effect) {
+fn may_halt(effects: &Effects) -> Option<bool> {
+    match (effects.flow, effects.side_effect) {
         (Flow::Call(_), _) | (_, Some(SideEffect::SystemCall)) => None,
-        _ if waits(step) => Some(false),
+        _ if effects.action == Some(Action::Waits) => Some(false),
         (_, Some(SideEffect::ChangesState)) => Some(true),
-        _ => Some(step.effects.memory.iter().any(|access| access.writes)),
+        _ => Some(effects.memory.iter().any(|access| access.writes)),
     }
 }

@@ -1,11 +1,13 @@
 //! Control leaves the block by a way that the compiler was not told.
 
-use asmlens_inline::block::{ItemKind, Promise};
+use asmlens_flow::NodeId;
+use asmlens_flow::values::ExitKind;
+use asmlens_inline::block::{ItemKind, OperandKind};
 
 use crate::analysis::Analysis;
-use crate::draft::{Condition, Draft};
-use crate::flow::ExitKind;
-use crate::{Documentation, Rule, Severity};
+use crate::contract::End;
+use crate::draft::{Condition, Draft, Reporter, Violation};
+use crate::{Documentation, Doubt, Severity};
 
 pub(super) const DOCUMENTATION: Documentation = Documentation {
     name: "jump-out",
@@ -30,53 +32,60 @@ odd:
 }"#,
 };
 
-pub(super) fn check(block: &Analysis<'_>, drafts: &mut Vec<Draft>) {
-    if block.asm.promises(Promise::NoReturn) {
-        return;
-    }
-    let can_resume = block.resumptions().next().is_some();
-    let repair = match block.is_rust() {
-        true => "jump to a `label` operand, or add `options(noreturn)` if the block never ends",
-        false => "use `asm goto`, or put `__builtin_unreachable()` after a block that never ends",
-    };
-    for exit in &block.facts.exits {
-        let mut condition = Condition::Always;
-        // On another stack, it is switching contexts, and may be switched back to.
-        let mut is_doubtful =
-            block.asm.function.never_returns || block.facts.stack_offset(&exit.state).is_none();
-        let message = match exit.kind {
-            ExitKind::Return => {
-                "the block returns from the function behind the compiler's back".into()
-            }
+struct JumpOut {
+    exit: ExitKind,
+    node: NodeId,
+}
+
+impl Violation for JumpOut {
+    fn describe(&self, block: &Analysis<'_>) -> Draft {
+        let draft = match self.exit {
             ExitKind::Jump(Some(symbol)) => {
-                let name = block.context().name(symbol).to_string();
-                let item = block.source_name(symbol).and_then(|name| block.items.get(&name));
-                // A branch to a function is most likely to one that never returns.
-                is_doubtful |= can_resume
-                    && (matches!(item, Some((ItemKind::Function | ItemKind::ForeignFunction, _)))
-                        || block.is_rust() && block.operand_of(symbol).is_some());
-                let message = format!(
-                    "the block jumps to `{}`, which is outside it",
-                    block.typed_name(&name)
-                );
-                if block.context().is_temporary(symbol) {
-                    condition = Condition::Defined(name);
-                }
-                message
+                let name = block.typed_name(&block.context().name(symbol).to_string());
+                Draft::new([&name], format!("the block jumps to `{name}`, which is outside it"))
             }
             ExitKind::Jump(None) => {
-                is_doubtful |= can_resume || !block.listing.labels.is_empty();
-                "the block jumps to an address outside it".into()
+                Draft::new(["jump"], "the block jumps to an address outside it")
             }
+            _ => Draft::new(
+                ["return"],
+                "the block returns from the function behind the compiler's back",
+            ),
+        };
+        draft
+            .labels(block.at(self.node, "leaves here"))
+            .consequence(
+                "Control arrives with registers and a stack that the code there does not expect.",
+            )
+            .repair(block.contract.policy.declare_exit)
+    }
+}
+
+pub(super) fn check(block: &Analysis<'_>, report: &mut Reporter<'_>) {
+    let can_resume = block.resumptions().next().is_some();
+    for exit in block.facts.exits.iter().filter(|_| block.contract.end == End::Resumes) {
+        let mut condition = Condition::Always;
+        let may_be_right = match exit.kind {
+            ExitKind::Return => false,
+            ExitKind::Jump(Some(symbol)) => {
+                if block.context().is_temporary(symbol) {
+                    condition = Condition::Defined(block.context().name(symbol).to_string());
+                }
+                let item = block.source_name(symbol).and_then(|name| block.items.get(&name));
+                let is_sym = |index: usize| block.asm.operands[index].kind == OperandKind::Sym;
+                // A branch to a function is most likely to one that never returns.
+                can_resume
+                    && (matches!(item, Some((ItemKind::Function | ItemKind::ForeignFunction, _)))
+                        || block.operand_of(symbol).is_some_and(is_sym))
+            }
+            ExitKind::Jump(None) => can_resume || block.code.labels().next().is_some(),
             _ => continue,
         };
-        drafts.push(
-            Draft::new(Rule::JumpOut, message)
-                .labels(block.at(exit.step, "leaves here"))
-                .consequence("Control arrives with registers and a stack that the code there does not expect.")
-                .repair(repair)
-                .only_if(condition)
-                .note_if(is_doubtful),
-        );
+        report
+            .add(JumpOut { exit: exit.kind, node: exit.node })
+            .doubt(Doubt::NeverReturns.when(block.asm.function.never_returns))
+            .doubt(Doubt::ContextSwitch.when(block.facts.stack_offset(&exit.state).is_none()))
+            .doubt(Doubt::JumpTarget.when(may_be_right))
+            .only_if(condition);
     }
 }

@@ -2,14 +2,15 @@
 
 use std::collections::BTreeMap;
 
+use asmlens_flow::values::{Change, ChangeKind, Offset, Restoration};
+use asmlens_flow::{ByteMask, NodeId, mask_of};
 use asmlens_inline::block::{Edit, Place};
 use asmlens_targets::effects::{Bank, Flow, Machine, Reg, Slice};
 
-use crate::analysis::{Analysis, list};
-use crate::draft::{Draft, Site};
-use crate::flow::{Culprit, Manner, Offset};
-use crate::operands::{ByteMask, Slot, mask_of};
-use crate::{Documentation, Rule, Safety, Severity};
+use crate::analysis::{Analysis, X87Imbalance};
+use crate::draft::{Anchor, Draft, Reporter, Violation, list};
+use crate::operands::Slot;
+use crate::{Documentation, Doubt, Safety, Severity};
 
 pub(super) const DOCUMENTATION: Documentation = Documentation {
     name: "missing-clobber",
@@ -39,158 +40,84 @@ const MAX_LABELS: usize = 4;
 /// The bytes of a vector register that a compiler uses without AVX.
 const LOW_LANE: ByteMask = 0xffff;
 
-pub(super) fn check(block: &Analysis<'_>, drafts: &mut Vec<Draft>) {
-    if !block.is_inline() {
-        return check_naked(block, drafts);
-    }
-    let declared = &block.declared;
-    let mut changes = BTreeMap::<Reg, (Culprit, ByteMask)>::new();
-    for exit in block.resumptions() {
-        for &reg in block.facts.registers.iter().filter(|reg| reg.bank != Bank::X87) {
-            let Some(culprit) = block.facts.cell(&exit.state, reg).and_then(|it| it.culprit) else {
-                continue;
-            };
-            let spoken_for = declared.writable(reg) | declared.owned(reg, |slot| slot.is_input);
-            let bytes = block.facts.changed(&exit.state, reg) & !spoken_for;
-            if bytes != 0 && block.is_allocatable(reg) && !declared.is_stand_in(reg) {
-                let known = changes.entry(reg).or_insert((culprit, 0));
-                *known = (known.0.min(culprit), known.1 | bytes);
-            }
-        }
-    }
-    // A block that ends on another stack has switched contexts, and loads what another one saved.
-    let switches = block.resumptions().all(|exit| block.facts.stack_offset(&exit.state).is_none());
-    // The registers that share a repair share a finding.
-    let mut groups = BTreeMap::<_, (Vec<(Culprit, Reg)>, Vec<String>)>::new();
-    for (reg, (culprit, bytes)) in changes {
-        let is_loaded = block.step(culprit.step).effects.memory.iter().any(|access| access.reads);
-        let is_upper = reg.bank == Bank::Vector && bytes & LOW_LANE == 0;
-        let is_doubtful = match culprit.manner {
-            // A callee need not touch any of these, and most asm calls one that does not.
-            Manner::Callee if reg.bank != Bank::General && !block.is_rust() => {
-                match block.doubts(culprit) {
-                    false if reg.bank == Bank::Vector && !is_upper && block.is_enabled(reg) => true,
-                    _ => continue,
-                }
-            }
-            Manner::Wholesale if !block.is_enabled(reg) => continue,
-            // `vzeroupper` ends much correct code, and `fxrstor` is there to change everything.
-            Manner::Wholesale => is_upper || block.step(culprit.step).effects.side_effect.is_some(),
-            _ if is_upper => !block.has_feature("avx"),
-            _ if !block.is_rust() && !block.is_enabled(reg) => true,
-            _ => block.doubts(culprit) || switches && is_loaded,
+/// Registers that change and share a repair, each with the bytes that do.
+struct Undeclared(Vec<(Change, Reg, ByteMask)>);
+
+impl Violation for Undeclared {
+    fn describe(&self, block: &Analysis<'_>) -> Draft {
+        let names: Vec<String> =
+            self.0.iter().flat_map(|&(_, reg, bytes)| block.clobber_names(reg, bytes)).collect();
+        let mut changes = self.0.clone();
+        changes.sort_unstable();
+        let (kind, policy) = (changes[0].0.kind, block.contract.policy);
+        let verb = match (kind, names.len()) {
+            (ChangeKind::Callee | ChangeKind::Reloaded | ChangeKind::ByLeaf, _) => "may be",
+            (_, 1) => "is",
+            _ => "are",
         };
-        let is_callees = culprit.manner == Manner::Callee;
-        let is_reserved = !block.can_be_clobbered(reg);
-        let group = groups.entry((is_doubtful, is_callees, is_reserved)).or_default();
-        group.0.push((culprit, reg));
-        group.1.extend(block.clobber_names(reg, bytes));
+        let mut registers = self.0.iter().map(|change| change.1);
+        let (repair, edits) = if policy.has_abi_clobber && kind == ChangeKind::Callee {
+            ("add `clobber_abi(\"C\")`".into(), vec![Edit::AddClobberAbi("C".into())])
+        } else if let Some(reg) = registers.clone().find(|&reg| !block.contract.can_clobber(reg)) {
+            (
+                format!(
+                    "save and restore `{}`, which the compiler reserves",
+                    block.register_name(reg)
+                ),
+                Vec::new(),
+            )
+        } else {
+            let is_refused = registers.any(|reg| block.is_off(reg));
+            let edits = names.iter().cloned().map(Edit::AddClobber).filter(|_| !is_refused);
+            let clobbers = list(names.iter().map(|name| (policy.clobber)(name)));
+            (format!("add {clobbers}{}", policy.clobber_list), edits.collect())
+        };
+        let by_instruction = changes.chunk_by(|a, b| a.0 == b.0).take(MAX_LABELS);
+        Draft::new(&names, format!("{} {verb} overwritten but not declared", list(&names)))
+            .labels(by_instruction.flat_map(|changes| label(block, changes)))
+            .label(Place::Clobbers, "not declared here")
+            .consequence("The compiler may be keeping a value there, which is then lost.")
+            .repair(repair)
+            .fix(Safety::Safe, edits)
     }
-    for ((is_doubtful, ..), (changes, names)) in groups {
-        drafts.push(undeclared(block, changes, names).note_if(is_doubtful));
-    }
-    check_borrowed(block, drafts);
 }
 
-/// What one step does to the registers that it is blamed for.
-fn label(block: &Analysis<'_>, changes: &[(Culprit, Reg)]) -> Vec<(Site, String)> {
-    let (culprit, first) = changes[0];
-    let step = block.step(culprit.step);
-    let names = |&(_, reg): &(Culprit, Reg)| {
-        let written = step.effects.writes.iter().filter(|write| write.slice.reg == reg);
-        let bytes = written.map(|write| mask_of(write.slice)).reduce(|all, bytes| all | bytes);
+/// What one instruction does to the registers that it changes.
+fn label(block: &Analysis<'_>, changes: &[(Change, Reg, ByteMask)]) -> Vec<(Anchor, String)> {
+    let (change, first, _) = changes[0];
+    let node = &block.code[change.node];
+    let writes = |reg| node.effects.writes.iter().filter(move |write| write.slice.reg == reg);
+    let shown = list(changes.iter().flat_map(|&(_, reg, _)| {
+        let bytes = writes(reg).map(|write| mask_of(write.slice)).reduce(|all, bytes| all | bytes);
         block.clobber_names(reg, bytes.unwrap_or(ByteMask::MAX))
-    };
-    let shown = list(changes.iter().flat_map(names));
-    let is_implicit =
-        step.effects.writes.iter().any(|write| write.implicit && write.slice.reg == first);
-    let message = match culprit.manner {
-        Manner::Callee => "the function that this calls may change any scratch register".into(),
-        Manner::System => format!("the result comes back in {shown}"),
-        Manner::Reloaded => "this may not bring back what was saved".into(),
-        _ if is_implicit => format!("`{}` also writes {shown}", step.mnemonic),
+    }));
+    let message = match change.kind {
+        ChangeKind::Callee => "the function that this calls may change any scratch register".into(),
+        ChangeKind::System => format!("the result comes back in {shown}"),
+        ChangeKind::Reloaded => "this may not bring back what was saved".into(),
+        _ if writes(first).any(|write| write.implicit) => {
+            format!("`{}` also writes {shown}", node.mnemonic)
+        }
         _ => format!("writes {shown}"),
     };
-    block.at(culprit.step, message)
+    block.at(change.node, message)
 }
 
-fn undeclared(block: &Analysis<'_>, mut changes: Vec<(Culprit, Reg)>, names: Vec<String>) -> Draft {
-    let registers: Vec<Reg> = changes.iter().map(|&(_, reg)| reg).collect();
-    changes.sort_unstable();
-    let culprit = changes[0].0;
-    let verb = match (culprit.manner, names.len()) {
-        (Manner::Callee | Manner::Reloaded | Manner::ByLeaf, _) => "may be",
-        (_, 1) => "is",
-        _ => "are",
-    };
-    let steps = changes.chunk_by(|a, b| a.0 == b.0).take(MAX_LABELS);
-    let (repair, edits) = if block.is_rust() && culprit.manner == Manner::Callee {
-        ("add `clobber_abi(\"C\")`".into(), vec![Edit::AddClobberAbi("C".into())])
-    } else if let Some(&reg) = registers.iter().find(|&&reg| !block.can_be_clobbered(reg)) {
-        (
-            format!("save and restore `{}`, which the compiler reserves", block.register_name(reg)),
-            Vec::new(),
-        )
-    } else {
-        let spell = |name: &String| {
-            if block.is_rust() { format!("out(\"{name}\") _") } else { format!("\"{name}\"") }
-        };
-        let place = if block.is_rust() { "" } else { " to the clobbers" };
-        let is_accepted = block.is_rust() || registers.iter().all(|&reg| block.is_enabled(reg));
-        let edits = names.iter().cloned().map(Edit::AddClobber).filter(|_| is_accepted);
-        (format!("add {}{place}", list(names.iter().map(spell))), edits.collect())
-    };
-    Draft::new(
-        Rule::MissingClobber,
-        format!("{} {verb} overwritten but not declared", list(&names)),
-    )
-    .labels(steps.flat_map(|changes| label(block, changes)))
-    .label(Place::Clobbers, "not declared here")
-    .consequence("The compiler may be keeping a value there, which is then lost.")
-    .repair(repair)
-    .fix(Safety::Safe, edits)
+/// A register is saved and restored, but the compiler may have put `operand` in it.
+struct Borrowed {
+    restoration: Restoration,
+    operand: usize,
 }
 
-/// A register that is borrowed and put back needs no clobber, unless an operand may be given it.
-fn check_borrowed(block: &Analysis<'_>, drafts: &mut Vec<Draft>) {
-    let (declared, facts) = (&block.declared, block.facts);
-    let mut seen = Vec::new();
-    for &(reg, restored, culprit) in &facts.restorations {
-        let is_free = declared.writable(reg) == 0 && declared.living_in(reg).next().is_none();
-        let is_put_back = || block.resumptions().all(|exit| facts.changed(&exit.state, reg) == 0);
-        if !is_free || seen.contains(&reg) || !facts.leaves(restored) {
-            continue;
-        }
-        seen.push(reg);
-        let suffers = |&(index, slot): &(usize, &Slot)| {
-            let overlap = facts.overlaps.get(&(index, reg));
-            let is_undone = |part: &Slice| {
-                let mut cells =
-                    block.resumptions().filter_map(|exit| facts.cell(&exit.state, part.reg));
-                cells.any(|cell| {
-                    cell.last_write.is_some_and(|at| (culprit.step..restored).contains(&at))
-                })
-            };
-            slot.is_flexible()
-                && slot.allows.registers.is_some_and(|set| set.contains(reg))
-                && (overlap.is_some_and(|it| it.is_read && it.input_is_intact)
-                    || slot.is_output && !slot.discarded && slot.registers().iter().any(is_undone))
-        };
-        let Some((index, _)) =
-            block.slots().find(suffers).filter(|_| block.is_allocatable(reg) && is_put_back())
-        else {
-            continue;
-        };
-        let (name, operand) = (block.register_name(reg), block.operand_name(index));
-        let fix = block.can_be_clobbered(reg).then(|| Edit::AddClobber(name.clone()));
-        drafts.push(
-            Draft::new(
-                Rule::MissingClobber,
-                format!("`{name}` is borrowed, but `{operand}` may be in it"),
-            )
-            .labels(block.at(culprit.step, format!("writes `{name}`")))
-            .labels(block.at(restored, "puts it back"))
-            .label(Place::Operand(index), format!("may be given `{name}`"))
+impl Violation for Borrowed {
+    fn describe(&self, block: &Analysis<'_>) -> Draft {
+        let Restoration { reg, node, change } = self.restoration;
+        let (name, operand) = (block.register_name(reg), block.operand_name(self.operand));
+        let fix = block.contract.can_clobber(reg).then(|| Edit::AddClobber(name.clone()));
+        Draft::new([&name], format!("`{name}` is borrowed, but `{operand}` may be in it"))
+            .labels(block.at(change.node, format!("writes `{name}`")))
+            .labels(block.at(node, "puts it back"))
+            .label(Place::Operand(self.operand), format!("may be given `{name}`"))
             .consequence(
                 "Saving and restoring the register does not keep the compiler from choosing it.",
             )
@@ -198,47 +125,167 @@ fn check_borrowed(block: &Analysis<'_>, drafts: &mut Vec<Draft>) {
                 Some(_) => format!("declare `{name}` as clobbered"),
                 None => format!("give `{operand}` a register by name"),
             })
-            .fix(Safety::Safe, fix),
-        );
+            .fix(Safety::Safe, fix)
+    }
+}
+
+struct PoppedInputs(X87Imbalance);
+
+impl Violation for PoppedInputs {
+    fn describe(&self, block: &Analysis<'_>) -> Draft {
+        let names = self.0.popped_inputs.iter().map(|&reg| block.register_name(reg));
+        Draft::new(names.clone(), "an x87 input is popped, but not declared as clobbered")
+            .labels(block.at(self.0.node, "pops it"))
+            .label(Place::Clobbers, "not declared here")
+            .consequence(
+                "The compiler loses count of the x87 stack, and later results are wrong or NaN.",
+            )
+            .repair(format!("add {} to the clobbers", list(names.clone())))
+            .fix(Safety::Safe, names.map(Edit::AddClobber))
+    }
+}
+
+/// A function returns with a callee-saved register changed.
+struct NotPreserved {
+    reg: Reg,
+    written_at: NodeId,
+    returns_at: NodeId,
+}
+
+impl Violation for NotPreserved {
+    fn describe(&self, block: &Analysis<'_>) -> Draft {
+        let name = block.register_name(self.reg);
+        Draft::new([&name], format!("`{name}` is overwritten, but a function must preserve it"))
+            .labels(block.at(self.written_at, format!("writes `{name}`")))
+            .labels(block.at(self.returns_at, "returns without restoring it"))
+            .consequence("The caller may be keeping a value there, which is then lost.")
+            .repair(format!("save and restore `{name}`, or use a scratch register"))
+    }
+}
+
+pub(super) fn check(block: &Analysis<'_>, report: &mut Reporter<'_>) {
+    if !block.is_inline() {
+        return check_naked(block, report);
+    }
+    check_undeclared(block, report);
+    check_borrowed(block, report);
+    if let Some(imbalance) = block.x87_imbalance().filter(|it| !it.popped_inputs.is_empty()) {
+        report.add(PoppedInputs(imbalance));
+    }
+}
+
+fn check_undeclared(block: &Analysis<'_>, report: &mut Reporter<'_>) {
+    let (declared, facts) = (&block.declared, &block.facts);
+    let mut changes = BTreeMap::<Reg, (Change, ByteMask)>::new();
+    for exit in block.resumptions() {
+        for &reg in facts.registers.iter().filter(|reg| reg.bank != Bank::X87) {
+            let Some(change) = facts.cell(&exit.state, reg).and_then(|it| it.change) else {
+                continue;
+            };
+            let spoken_for = declared.writable(reg) | declared.owned(reg, |slot| slot.is_input);
+            let bytes = facts.changed(&exit.state, reg) & !spoken_for;
+            if bytes != 0 && block.is_allocatable(reg) && !declared.is_stand_in(reg) {
+                let known = changes.entry(reg).or_insert((change, 0));
+                *known = (known.0.min(change), known.1 | bytes);
+            }
+        }
+    }
+    // A block that ends on another stack has switched contexts, and loads what another one saved.
+    let switches = block.resumptions().all(|exit| facts.stack_offset(&exit.state).is_none());
+    let mut by_repair = BTreeMap::<_, Vec<_>>::new();
+    for (reg, (change, bytes)) in changes {
+        let effects = &block.code[change.node].effects;
+        let is_upper = reg.bank == Bank::Vector && bytes & LOW_LANE == 0;
+        let doubt =
+            match change.kind {
+                // A callee need not touch any of these, and most asm calls one that does not.
+                ChangeKind::Callee
+                    if reg.bank != Bank::General && !block.contract.policy.has_abi_clobber =>
+                {
+                    match block.doubt(change) {
+                        None if !is_upper => Some(Doubt::CalleeBody),
+                        _ => continue,
+                    }
+                }
+                ChangeKind::Wholesale if !block.is_enabled(reg) => continue,
+                // `vzeroupper` ends much correct code, and `fxrstor` is there to change everything.
+                ChangeKind::Wholesale => {
+                    Doubt::WholeBank.when(is_upper || effects.side_effect.is_some())
+                }
+                _ if is_upper => Doubt::FeatureOff.when(!block.has_feature("avx")),
+                _ if block.is_off(reg) => Some(Doubt::FeatureOff),
+                _ => {
+                    block.doubt(change).or(Doubt::ContextSwitch
+                        .when(switches && effects.memory.iter().any(|it| it.reads)))
+                }
+            };
+        let repair = (doubt, change.kind == ChangeKind::Callee, !block.contract.can_clobber(reg));
+        by_repair.entry(repair).or_default().push((change, reg, bytes));
+    }
+    for ((doubt, ..), changes) in by_repair {
+        report.add(Undeclared(changes)).doubt(doubt);
+    }
+}
+
+/// A register that is borrowed and put back needs no clobber, unless an operand may be given it.
+fn check_borrowed(block: &Analysis<'_>, report: &mut Reporter<'_>) {
+    let (declared, facts) = (&block.declared, &block.facts);
+    let mut seen = Vec::new();
+    for &restoration in facts.restorations.iter().filter(|it| facts.leaves[it.node]) {
+        let Restoration { reg, node, change } = restoration;
+        if declared.writable(reg) != 0
+            || declared.living_in(reg).next().is_some()
+            || seen.contains(&reg)
+        {
+            continue;
+        }
+        seen.push(reg);
+        let is_undone = |part: &Slice| {
+            let mut cells =
+                block.resumptions().filter_map(|exit| facts.cell(&exit.state, part.reg));
+            cells.any(|cell| cell.last_write.is_some_and(|at| (change.node..node).contains(&at)))
+        };
+        let suffers = |&(index, slot): &(usize, &Slot)| {
+            slot.is_flexible()
+                && slot.allows.registers.is_some_and(|set| set.contains(reg))
+                && (block
+                    .overlaps
+                    .get(&(index, reg))
+                    .is_some_and(|it| it.is_read && it.input_is_intact)
+                    || slot.is_output && !slot.discarded && slot.registers().iter().any(is_undone))
+        };
+        let is_put_back = block.resumptions().all(|exit| facts.changed(&exit.state, reg) == 0);
+        if let Some((operand, _)) =
+            block.slots().find(suffers).filter(|_| block.is_allocatable(reg) && is_put_back)
+        {
+            report.add(Borrowed { restoration, operand });
+        }
     }
 }
 
 /// A naked function owes its caller the callee-saved registers, and a return address.
-fn check_naked(block: &Analysis<'_>, drafts: &mut Vec<Draft>) {
+fn check_naked(block: &Analysis<'_>, report: &mut Reporter<'_>) {
     let Some(abi) = block.machine.abi(block.asm.function.abi.as_deref().unwrap_or("C")) else {
         return;
     };
-    let facts = block.facts;
+    let (facts, link) = (&block.facts, block.machine.link_register());
     // A function that returns on another stack is switching contexts.
     let is_own_frame = |offset| matches!(offset, Some(Offset::Exact(_)));
     for exit in block.resumptions().filter(|exit| is_own_frame(facts.stack_offset(&exit.state))) {
-        let reads = &block.step(exit.step).effects.reads;
-        let link = reads
-            .iter()
-            .map(|it| it.slice)
-            .filter(|it| Some(it.reg) == block.machine.link_register());
-        for slice in abi.preserved.iter().copied().chain(link) {
-            let culprit = facts.cell(&exit.state, slice.reg).and_then(|cell| cell.culprit);
-            let is_changed = facts.changed(&exit.state, slice.reg) & mask_of(slice) != 0;
-            let Some(culprit) = culprit.filter(|_| is_changed) else { continue };
-            let effects = &block.step(culprit.step).effects;
-            if Some(slice.reg) == block.machine.link_register()
-                && !matches!(effects.flow, Flow::Call(_))
-            {
+        let reads = block.code[exit.node].effects.reads.iter().map(|it| it.slice);
+        for slice in abi.preserved.iter().copied().chain(reads.filter(|it| Some(it.reg) == link)) {
+            let Some(change) = facts.cell(&exit.state, slice.reg).and_then(|cell| cell.change)
+            else {
                 continue;
+            };
+            let is_call = matches!(block.code[change.node].effects.flow, Flow::Call(_));
+            if facts.changed(&exit.state, slice.reg) & mask_of(slice) != 0
+                && (Some(slice.reg) != link || is_call)
+            {
+                let violation =
+                    NotPreserved { reg: slice.reg, written_at: change.node, returns_at: exit.node };
+                report.add(violation).doubt(block.doubt(change));
             }
-            let name = block.register_name(slice.reg);
-            drafts.push(
-                Draft::new(
-                    Rule::MissingClobber,
-                    format!("`{name}` is overwritten, but a function must preserve it"),
-                )
-                .labels(block.at(culprit.step, format!("writes `{name}`")))
-                .labels(block.at(exit.step, "returns without restoring it"))
-                .consequence("The caller may be keeping a value there, which is then lost.")
-                .repair(format!("save and restore `{name}`, or use a scratch register"))
-                .note_if(culprit.manner != Manner::Direct),
-            );
         }
     }
 }

@@ -1,13 +1,13 @@
 //! An output that may share a register with an input is written before that input's last read.
 
+use asmlens_flow::values::ChangeKind;
 use asmlens_inline::block::{Base, Constant, Edit, Place, TypeKind, Value};
 use asmlens_targets::effects::{Bank, Reg, RegSet};
 
-use crate::analysis::Analysis;
-use crate::draft::Draft;
-use crate::flow::{Manner, Overlap};
+use crate::analysis::{Analysis, Overlap};
+use crate::draft::{Draft, Reporter, Violation};
 use crate::operands::Slot;
-use crate::{Documentation, Rule, Safety, Severity};
+use crate::{Documentation, Doubt, Safety, Severity};
 
 pub(super) const DOCUMENTATION: Documentation = Documentation {
     name: "missing-early-clobber",
@@ -30,6 +30,59 @@ Rust, keep them apart. The registers of `clobber_abi` count as late outputs.",
 }"#,
 };
 
+/// `reg` is written while `input` is still needed.
+struct EarlyWrite {
+    input: usize,
+    /// The output in `reg`; `None` if `clobber_abi` gives it up.
+    output: Option<usize>,
+    reg: Reg,
+    overlap: Overlap,
+}
+
+impl Violation for EarlyWrite {
+    fn describe(&self, block: &Analysis<'_>) -> Draft {
+        let (&Self { input, output, reg, overlap }, declared, policy) =
+            (self, &block.declared, block.contract.policy);
+        let needed = match declared.slots[input].is_memory() {
+            true => format!("the address of `{}`", block.operand_name(input)),
+            false => format!("`{}`", block.operand_name(input)),
+        };
+        let name =
+            output.map_or_else(|| block.register_name(reg), |output| block.operand_name(output));
+        let first_value = output.and_then(|output| declared.input_of(output));
+        let (repair, edit) = match (output, first_value) {
+            // An early output may not name the register of an input that is not tied to it.
+            (Some(output), Some(first))
+                if first != output && declared.slots[first].tied_to.is_none() =>
+            {
+                (policy.make_early_and_tie.into(), None)
+            }
+            (Some(output), Some(_)) => {
+                (policy.make_early_in_out.into(), Some(Edit::MakeEarlyClobber(output)))
+            }
+            (Some(output), None) => {
+                (policy.make_early.into(), Some(Edit::MakeEarlyClobber(output)))
+            }
+            _ if overlap.change.kind == ChangeKind::Callee => {
+                ("pass the input in a callee-saved register, by name".into(), None)
+            }
+            _ => {
+                (format!("add `{}`", (policy.clobber)(&name)), Some(Edit::AddClobber(name.clone())))
+            }
+        };
+        Draft::new([&name], format!("`{name}` is written while {needed} is still needed"))
+            .labels(block.at(overlap.change.node, "written here"))
+            .labels(block.at(overlap.node, format!("{needed} is used afterwards")))
+            .label(output.map_or(Place::ClobberAbi(0), Place::Operand), "may share a register with an input")
+            .consequence(match first_value {
+                Some(_) => "When the two start with the same value, the compiler may give them one register.",
+                None => "The compiler may give the two one register, and the write then destroys the input.",
+            })
+            .repair(repair)
+            .fix(Safety::Safe, edit)
+    }
+}
+
 /// How sure it is that the compiler may put two operands in one register.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Sharing {
@@ -38,49 +91,54 @@ enum Sharing {
     Unlikely,
 }
 
-pub(super) fn check(block: &Analysis<'_>, drafts: &mut Vec<Draft>) {
+pub(super) fn check(block: &Analysis<'_>, report: &mut Reporter<'_>) {
     let declared = &block.declared;
     let mut found = Vec::new();
-    for (&(input, reg), &overlap) in &block.facts.overlaps {
-        let slot = &declared.slots[input];
-        let has_own_output = slot
-            .registers()
-            .iter()
-            .any(|part| declared.living_in(part.reg).any(|(_, other)| other.is_output));
+    for (&(input, reg), &overlap) in &block.overlaps {
+        let (slot, kind) = (&declared.slots[input], overlap.change.kind);
+        let has_own_output =
+            slot.registers().iter().any(|part| declared.owned(part.reg, |it| it.is_output) != 0);
         // An input that is written and never put back is another rule's.
         let is_put_back = || {
-            let mut restored = block.facts.restorations.iter();
-            restored.any(|(reg, ..)| slot.registers().iter().any(|part| part.reg == *reg))
+            block
+                .facts
+                .restorations
+                .iter()
+                .any(|it| slot.registers().iter().any(|part| part.reg == it.reg))
         };
         if has_own_output || reg.bank == Bank::X87 || !overlap.is_read && !is_put_back() {
             continue;
         }
-        let output = declared.living_in(reg).find(|(_, slot)| slot.is_output);
+        let output =
+            declared.living_in(reg).find(|(_, slot)| slot.is_output).map(|(index, _)| index);
         let sharing = match output {
-            Some((output, _)) => sharing_with_output(block, output, input, reg),
+            Some(output) => sharing_with_output(block, output, input, reg),
             None => sharing_with_abi(block, slot, reg),
         };
-        if let Some(sharing) = sharing {
-            let is_doubtful = sharing == Sharing::Unlikely
-                || overlap.culprit.manner == Manner::Wholesale
-                // An input would have to equal the number of the system call.
-                || overlap.culprit.manner == Manner::System
-                    && output.is_some_and(|(output, _)| declared.input_of(output).is_some())
-                || overlap.culprit.manner == Manner::Callee && block.doubts(overlap.culprit);
-            found.push((is_doubtful, overlap.step, input, output.map(|it| it.0), reg, overlap));
-        }
+        let doubt = match (sharing, kind) {
+            (None, _) => continue,
+            (Some(Sharing::Unlikely), _) => Some(Doubt::UnlikelySharing),
+            // An input would have to equal the number of the system call.
+            (_, ChangeKind::System) => Doubt::UnlikelySharing
+                .when(output.is_some_and(|it| declared.input_of(it).is_some())),
+            (_, ChangeKind::Wholesale | ChangeKind::Callee) => block.doubt(overlap.change),
+            _ => None,
+        };
+        found.push((doubt, EarlyWrite { input, output, reg, overlap }));
     }
-    found.sort_by_key(|&(is_doubtful, step, input, ..)| (is_doubtful, step, input));
+    found.sort_by_key(|(doubt, write)| (doubt.is_some(), write.overlap.node, write.input));
     let mut reported = Vec::new();
-    for (is_doubtful, _, input, output, reg, overlap) in found {
+    for (doubt, write) in found {
         // A call changes many registers at once, which is one fault.
-        let subject = output.ok_or(match overlap.culprit.manner {
-            Manner::Callee => Err(input),
-            _ => Ok(reg),
-        });
+        let is_call = write.output.is_none() && write.overlap.change.kind == ChangeKind::Callee;
+        let subject = if is_call {
+            Err(write.input)
+        } else {
+            Ok((write.output, write.output.is_none().then_some(write.reg)))
+        };
         if !reported.contains(&subject) {
             reported.push(subject);
-            drafts.push(draft(block, input, output, reg, overlap).note_if(is_doubtful));
+            report.add(write).doubt(doubt);
         }
     }
 }
@@ -182,63 +240,4 @@ fn sharing_with_abi(block: &Analysis<'_>, input: &Slot, reg: Reg) -> Option<Shar
     let may_be_there =
         input.is_flexible() && input.allows.registers.is_some_and(|set| set.contains(reg));
     (is_late_output && may_be_there).then_some(Sharing::Allowed)
-}
-
-fn draft(
-    block: &Analysis<'_>,
-    input: usize,
-    output: Option<usize>,
-    reg: Reg,
-    overlap: Overlap,
-) -> Draft {
-    let needed = match block.declared.slots[input].is_memory() {
-        true => format!("the address of `{}`", block.operand_name(input)),
-        false => format!("`{}`", block.operand_name(input)),
-    };
-    let name = output.map_or_else(|| block.register_name(reg), |output| block.operand_name(output));
-    let is_in_out = output.is_some_and(|output| block.declared.input_of(output).is_some());
-    let (repair, edit) = match output {
-        Some(output) => {
-            let repair = match (block.is_rust(), block.declared.slots[output].is_input) {
-                (false, _) => "add `&` to the output's constraint",
-                (true, false) if is_in_out => "join the input and the output in one `inout`",
-                (true, false) => "use `out` instead of `lateout`",
-                (true, true) => "use `inout` instead of `inlateout`",
-            };
-            // An early output may not name the register of an input that is not tied to it.
-            let is_untied =
-                |first: usize| first != output && block.declared.slots[first].tied_to.is_none();
-            let is_possible = !block.declared.input_of(output).is_some_and(is_untied);
-            match is_possible || block.is_rust() {
-                true => (repair.into(), is_possible.then_some(Edit::MakeEarlyClobber(output))),
-                false => (
-                    "add `&` to the output's constraint, and tie its input to it by number".into(),
-                    None,
-                ),
-            }
-        }
-        None if overlap.culprit.manner == Manner::Callee => {
-            ("pass the input in a callee-saved register, by name".into(), None)
-        }
-        None => (format!("add `out(\"{name}\") _`"), Some(Edit::AddClobber(name.clone()))),
-    };
-    let consequence = match is_in_out {
-        true => "When the two start with the same value, the compiler may give them one register.",
-        false => {
-            "The compiler may give the two one register, and the write then destroys the input."
-        }
-    };
-    Draft::new(
-        Rule::MissingEarlyClobber,
-        format!("`{name}` is written while {needed} is still needed"),
-    )
-    .labels(block.at(overlap.culprit.step, "written here"))
-    .labels(block.at(overlap.step, format!("{needed} is used afterwards")))
-    .label(
-        output.map_or(Place::ClobberAbi(0), Place::Operand),
-        "may share a register with an input",
-    )
-    .consequence(consequence)
-    .repair(repair)
-    .fix(Safety::Safe, edit)
 }

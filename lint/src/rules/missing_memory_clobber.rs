@@ -1,5 +1,7 @@
 //! Memory is touched that no operand covers, or `nomem` or `readonly` is broken.
 
+use asmlens_flow::NodeId;
+use asmlens_flow::values::{MemoryUse, Offset, Root};
 use asmlens_inline::block::{
     Address, Base, Constant, Edit, ItemKind, Kind, Place, Promise, TypeKind,
 };
@@ -7,10 +9,10 @@ use asmlens_targets::effects::SideEffect;
 use asmlens_targets::mc::Definition;
 
 use crate::analysis::Analysis;
+use crate::contract::MemoryRights;
 use crate::coverage::{Coverage, Operands, target};
-use crate::draft::Draft;
-use crate::flow::{Offset, Root, Touch};
-use crate::{Documentation, Rule, Safety, Severity};
+use crate::draft::{Draft, Reporter, Violation};
+use crate::{Documentation, Doubt, Safety, Severity};
 
 pub(super) const DOCUMENTATION: Documentation = Documentation {
     name: "missing-memory-clobber",
@@ -32,83 +34,80 @@ In Rust, `nomem` also promises that the block does not synchronise, which rules 
 };
 
 /// Something that a block does to memory, and that its declarations do not admit.
-struct Breach {
-    is_doubtful: bool,
-    /// Of two, the write is the one to report.
+struct UndeclaredAccess {
     only_reads: bool,
-    step: usize,
+    node: NodeId,
     /// What the block does, as a clause.
     deed: &'static str,
     /// The operand that comes closest to covering it.
     operand: Option<usize>,
 }
 
-pub(super) fn check(block: &Analysis<'_>, drafts: &mut Vec<Draft>) {
-    let promise =
-        [Promise::NoMem, Promise::ReadOnly].into_iter().find(|&it| block.asm.promises(it));
-    let is_free = if block.is_rust() { promise.is_none() } else { block.declared.clobbers_memory };
-    if is_free {
+impl Violation for UndeclaredAccess {
+    fn describe(&self, block: &Analysis<'_>) -> Draft {
+        let draft = |fault: &str| {
+            Draft::new([self.deed], format!("the block {}, {fault}", self.deed))
+                .labels(block.at(self.node, ""))
+        };
+        let draft = if let MemoryRights::Limited(promise) = block.contract.memory {
+            // What a callee or the kernel does, we cannot see.
+            let is_readonly = self.only_reads
+                && block.facts.calls.is_empty()
+                && !block.effects().any(|it| it.side_effect == Some(SideEffect::SystemCall));
+            let (repair, second_edit) = match is_readonly {
+                true => {
+                    ("use `readonly` instead".into(), Some(Edit::AddPromise(Promise::ReadOnly)))
+                }
+                false => (
+                    format!("remove `{}`", promise.name()),
+                    block.contract.is_pure.then_some(Edit::RemovePromise(Promise::Pure)),
+                ),
+            };
+            draft(&format!("in spite of `{}`", promise.name()))
+                .label(Place::Promise(promise), "promised here")
+                .repair(repair)
+                .fix(Safety::Safe, [Edit::RemovePromise(promise)].into_iter().chain(second_edit))
+        } else {
+            let (place, label) =
+                match self.operand.map(|index| (index, block.declared.slots[index].size)) {
+                    Some((index, Some(size))) => {
+                        (Place::Operand(index), format!("covers {size} bytes"))
+                    }
+                    _ => (Place::Clobbers, "no `\"memory\"` here".into()),
+                };
+            draft("and does not declare it")
+                .label(place, label)
+                .repair("add `\"memory\"` to the clobbers, or declare the memory as an operand")
+                .fix(Safety::Safe, [Edit::AddClobber("memory".into())])
+        };
+        draft.consequence(match self.only_reads {
+            true => "The compiler may delay or drop a store that the block should see.",
+            false => {
+                "The compiler may move loads and stores across the block, and reuse stale values."
+            }
+        })
+    }
+}
+
+type Found = (UndeclaredAccess, Option<Doubt>);
+
+pub(super) fn check(block: &Analysis<'_>, report: &mut Reporter<'_>) {
+    if block.contract.memory == MemoryRights::Any {
         return;
     }
-    let operands = Operands::new(block);
-    let touches = block.facts.touches.iter().filter_map(|touch| access(block, &operands, touch));
-    let breaches = touches
-        .chain(unseen(block))
-        .filter(|it| !it.only_reads || promise != Some(Promise::ReadOnly));
-    let Some(breach) = breaches.min_by_key(|it| (it.is_doubtful, it.only_reads, it.step)) else {
-        return;
-    };
-    let Breach { step, deed, .. } = breach;
-    let draft = match promise {
-        Some(promise) => {
-            let is_pure = block.asm.promises(Promise::Pure);
-            let mut edits = vec![Edit::RemovePromise(promise)];
-            // What a callee or the kernel does, we cannot see.
-            let is_seen = block.facts.calls.is_empty()
-                && !block
-                    .listing
-                    .instructions()
-                    .any(|(_, step)| step.effects.side_effect == Some(SideEffect::SystemCall));
-            let is_readonly = breach.only_reads && is_seen;
-            edits.extend(is_readonly.then_some(Edit::AddPromise(Promise::ReadOnly)));
-            edits.extend((is_pure && !is_readonly).then_some(Edit::RemovePromise(Promise::Pure)));
-            Draft::new(
-                Rule::MissingMemoryClobber,
-                format!("the block {deed}, in spite of `{}`", promise.name()),
-            )
-            .labels(block.at(step, ""))
-            .label(Place::Promise(promise), "promised here")
-            .repair(match is_readonly {
-                true => "use `readonly` instead".into(),
-                false => format!("remove `{}`", promise.name()),
-            })
-            .fix(Safety::Safe, edits)
-        }
-        None => {
-            let draft = Draft::new(
-                Rule::MissingMemoryClobber,
-                format!("the block {deed}, and does not declare it"),
-            )
-            .labels(block.at(step, ""))
-            .repair("add `\"memory\"` to the clobbers, or declare the memory as an operand")
-            .fix(Safety::Safe, [Edit::AddClobber("memory".into())]);
-            match breach.operand.map(|index| (index, block.declared.slots[index].size)) {
-                Some((index, Some(size))) => {
-                    draft.label(Place::Operand(index), format!("covers {size} bytes"))
-                }
-                _ => draft.label(Place::Clobbers, "no `\"memory\"` here"),
-            }
-        }
-    };
-    let consequence = match breach.only_reads {
-        true => "The compiler may delay or drop a store that the block should see.",
-        false => "The compiler may move loads and stores across the block, and reuse stale values.",
-    };
-    drafts.push(draft.consequence(consequence).note_if(breach.is_doubtful));
+    let (operands, may_read) =
+        (Operands::new(block), block.contract.memory == MemoryRights::Limited(Promise::ReadOnly));
+    let seen = block.facts.memory_uses.iter().filter_map(|used| access(block, &operands, used));
+    let found = seen.chain(unseen(block)).filter(|(it, _)| !(it.only_reads && may_read));
+    if let Some((access, doubt)) =
+        found.min_by_key(|(it, doubt)| (doubt.is_some(), it.only_reads, it.node))
+    {
+        report.add(access).doubt(doubt);
+    }
 }
 
 /// Fences, and what the kernel or a callee may do.
-fn unseen<'a>(block: &'a Analysis<'_>) -> impl Iterator<Item = Breach> + 'a {
+fn unseen<'a>(block: &'a Analysis<'_>) -> impl Iterator<Item = Found> + 'a {
     let has_memory_operand = block.slots().any(|(_, slot)| slot.is_memory());
     let passes_pointer = block.slots().any(|(index, slot)| {
         let value = &block.asm.operands[index].value;
@@ -119,56 +118,50 @@ fn unseen<'a>(block: &'a Analysis<'_>) -> impl Iterator<Item = Breach> + 'a {
             || matches!(base, Some(Base::Static(name)) if name.starts_with('"'));
         slot.is_input && is_address && !is_constant
     });
-    let reached = block.listing.instructions().filter(|&(at, _)| block.facts.leaves(at));
-    let effects = reached.filter_map(move |(step, instruction)| {
-        let (deed, is_doubtful, only_reads) = match instruction.effects.side_effect? {
-            SideEffect::Barrier if !has_memory_operand => {
-                ("orders memory accesses", !block.is_rust(), false)
-            }
-            SideEffect::SystemCall if passes_pointer && !has_memory_operand => {
-                ("passes a pointer to the kernel", !block.knows_system_calls(), true)
-            }
-            _ => return None,
-        };
-        Some(Breach { is_doubtful, only_reads, step, deed, operand: None })
-    });
+    let found = |node, deed, only_reads, doubt| {
+        (UndeclaredAccess { only_reads, node, deed, operand: None }, doubt)
+    };
+    let effects =
+        block.leaving().filter(move |_| !has_memory_operand).filter_map(move |(node, effects)| {
+            Some(match effects.side_effect? {
+                SideEffect::Barrier => {
+                    let doubt =
+                        Doubt::Barrier.when(block.contract.memory == MemoryRights::Operands);
+                    found(node, "orders memory accesses", false, doubt)
+                }
+                SideEffect::SystemCall if passes_pointer => {
+                    let doubt = Doubt::SystemCallConvention.when(!block.knows_system_calls());
+                    found(node, "passes a pointer to the kernel", true, doubt)
+                }
+                _ => return None,
+            })
+        });
     let calls = block
         .facts
         .calls
         .iter()
-        .filter(|call| block.facts.leaves(call.step) && block.knows_callee(call));
-    effects.chain(calls.map(|call| Breach {
-        is_doubtful: true,
-        only_reads: true,
-        step: call.step,
-        deed: "calls a function that may use memory",
-        operand: None,
+        .filter(|call| block.facts.leaves[call.node] && block.knows_callee(call));
+    effects.chain(calls.map(move |call| {
+        found(call.node, "calls a function that may use memory", true, Some(Doubt::CalleeBody))
     }))
 }
 
-fn access(block: &Analysis<'_>, operands: &Operands<'_>, touch: &Touch) -> Option<Breach> {
-    let (access, pointer) = (&touch.access, &touch.pointer);
-    let writes = access.writes && !touch.is_idle;
-    if access.address.constant_pool || !writes && is_constant(block, touch) {
+fn access(block: &Analysis<'_>, operands: &Operands<'_>, used: &MemoryUse) -> Option<Found> {
+    let (access, pointer) = (&used.access, &used.pointer);
+    let writes = access.writes && !used.is_idle;
+    let is_on_stack = block.facts.is_on_stack(pointer);
+    let is_thread_local = !is_on_stack
+        && access.address.thread_relative
+        && block.memory_operand(used).is_none_or(|it| block.declared.slots[it].allows.address);
+    let is_harmless = match writes {
+        // Below the stack pointer's first value, the memory is the block's own.
+        true => is_on_stack && !matches!(pointer.offset, Offset::Exact(0..)),
+        false => is_on_stack || is_thread_local || is_constant(block, used),
+    };
+    if is_harmless || access.address.constant_pool {
         return None;
     }
-    let mut is_doubtful = !block.facts.leaves(touch.step) || block.may_fault(touch.step) || block.is_volatile(touch)
-        // GCC takes basic asm to clobber memory, though clang does not.
-        || block.asm.kind == Kind::Basic;
-    if block.facts.is_on_stack(pointer) {
-        // Below the stack pointer's first value, the memory is the block's own.
-        if !writes || !matches!(pointer.offset, Offset::Exact(0..)) {
-            return None;
-        }
-    } else if access.address.thread_relative
-        && block.memory_operand(touch).is_none_or(|it| block.declared.slots[it].allows.address)
-    {
-        if !writes {
-            return None;
-        }
-        is_doubtful = true;
-    }
-    let (is_likely, operand) = match operands.coverage(touch, writes) {
+    let (is_sure, operand) = match operands.coverage(used, writes) {
         Coverage::Covered => return None,
         Coverage::Unsure(operand) => (false, operand),
         Coverage::Uncovered(operand) => (true, operand),
@@ -179,25 +172,24 @@ fn access(block: &Analysis<'_>, operands: &Operands<'_>, touch: &Touch) -> Optio
         (true, true) => "writes outside a memory operand",
         (false, true) => "reads outside a memory operand",
     };
-    let is_guess = operand.is_some() && block.guesses_number(block.step(touch.step).span);
-    Some(Breach {
-        is_doubtful: is_doubtful || !is_likely || is_guess,
-        only_reads: !writes,
-        step: touch.step,
-        deed,
-        operand,
-    })
+    let doubt = (block.doubt_about_memory(used))
+        .or(Doubt::NeverReturns.when(!block.facts.leaves[used.node]))
+        .or(Doubt::ThreadPointer.when(is_thread_local))
+        // GCC takes basic asm to clobber memory, though clang does not.
+        .or(Doubt::CompilerCovers.when(block.asm.kind == Kind::Basic))
+        .or(Doubt::Extent.when(!is_sure));
+    Some((UndeclaredAccess { only_reads: !writes, node: used.node, deed, operand }, doubt))
 }
 
 /// Whether an access is to data of the block's own, or to an item that never changes.
-fn is_constant(block: &Analysis<'_>, touch: &Touch) -> bool {
+fn is_constant(block: &Analysis<'_>, used: &MemoryUse) -> bool {
     let is_constant_item =
         |name: &str| matches!(block.items.get(name), Some((ItemKind::Constant, _)));
-    let is_here = touch.pointer.roots.is_empty()
-        && touch.access.address.inexact
-        && touch.access.address.base.is_none();
+    let is_here = used.pointer.roots.is_empty()
+        && used.access.address.inexact
+        && used.access.address.base.is_none();
     is_here
-        || touch.pointer.roots.iter().any(|&root| match (root, target(block, root)) {
+        || used.pointer.roots.iter().any(|&root| match (root, target(block, root)) {
             (Root::Symbol(symbol), _)
                 if block.context().definition(symbol) != Definition::Undefined =>
             {

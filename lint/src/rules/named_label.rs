@@ -3,14 +3,13 @@
 use std::cmp::Ordering;
 use std::ops::Range;
 
-use asmlens_inline::block::{Edit, Kind, PieceKind, Place};
+use asmlens_inline::block::{Edit, PieceKind, Place};
 use asmlens_targets::mc::{Span, Symbol};
 
-use crate::analysis::Items;
-use crate::assemble::Assembled;
-use crate::draft::{Draft, Site};
+use crate::analysis::Analysis;
+use crate::draft::{Anchor, Draft, Reporter, Violation};
 use crate::operands::UNIQUE_NUMBER;
-use crate::{Documentation, Rule, Safety, Severity};
+use crate::{Documentation, Doubt, Safety, Severity};
 
 pub(super) const DOCUMENTATION: Documentation = Documentation {
     name: "named-label",
@@ -33,71 +32,87 @@ makes global, or that stands in a function that is never inlined, gets a note.",
 /// The most labels of one block that are reported.
 const MAX_LABELS: usize = 32;
 
-pub(super) fn check(block: &Assembled<'_>, items: &Items<'_>, drafts: &mut Vec<Draft>) {
+const CONSEQUENCE: &str = "The build fails once the block is inlined, unrolled or cloned.";
+
+struct NamedLabel {
+    symbol: Symbol,
+    span: Span,
+    /// A numeric label that is free to take its place.
+    number: u32,
+    is_exported: bool,
+}
+
+impl Violation for NamedLabel {
+    fn describe(&self, block: &Analysis<'_>) -> Draft {
+        let &Self { symbol, span, number, is_exported } = self;
+        let name = block.typed_name(&block.context().name(symbol).to_string());
+        // Nothing tells whether other code counts on a label that the block does not use.
+        let is_used = block.listing.references.iter().any(|&(used, _)| used == symbol);
+        let edits = if is_exported { None } else { rename(block, symbol, span, number) };
+        Draft::new(
+            [&name],
+            format!("the label `{name}` is defined again in each copy of the block"),
+        )
+        .labels(block.labels_at(span, "a name for the whole file"))
+        .consequence(CONSEQUENCE)
+        .repair(match block.contract.has_unique_number {
+            true => format!("call it `{name}%=`, or use a numeric label"),
+            false => format!("use a numeric label, such as `{number}:`"),
+        })
+        .fix(if is_used { Safety::Safe } else { Safety::Unsafe }, edits.unwrap_or_default())
+    }
+}
+
+struct LastingMacro<'a> {
+    name: &'a str,
+    span: Span,
+}
+
+impl Violation for LastingMacro<'_> {
+    fn describe(&self, block: &Analysis<'_>) -> Draft {
+        let name = self.name;
+        Draft::new([name], format!("the macro `{name}` is defined again in each copy of the block"))
+            .labels(block.labels_at(self.span, "never removed"))
+            .consequence(CONSEQUENCE)
+            .repair(format!("end the block with `.purgem {name}`"))
+    }
+}
+
+pub(super) fn check(block: &Analysis<'_>, report: &mut Reporter<'_>) {
     if !block.is_inline() {
         return;
     }
     let context = block.context();
-    let mut labels: Vec<(usize, Symbol)> =
-        block.listing.labels.iter().map(|(&it, &at)| (at, it)).collect();
-    labels.retain(|&(at, symbol)| {
-        !context.is_numeric_label(symbol) && !is_unique(block, block.step(at).span)
-    });
-    labels.sort_unstable();
-    let mut numbers = (2..).filter(|number: &u32| {
+    let labels = block.code.labels().map(|(id, symbol)| (symbol, block.code[id].span));
+    let labels = labels
+        .filter(|&(symbol, span)| !context.is_numeric_label(symbol) && !is_unique(block, span));
+    let labels = labels
+        .take(MAX_LABELS)
+        .filter(|&(symbol, _)| !is_guarded(block, &context.name(symbol).to_string()));
+    let numbers = (2..).filter(|number: &u32| {
         // Intel syntax would read `10b` as binary.
         number.to_string().contains(|digit| digit > '1')
             && words(block, &format!("{number}")).next().is_none()
     });
-    for &(at, symbol) in labels.iter().take(MAX_LABELS) {
-        let (name, span) = (context.name(symbol).to_string(), block.step(at).span);
-        if is_guarded(block, &name) {
-            continue;
-        }
+    for ((symbol, span), number) in labels.zip(numbers) {
         let is_exported = block.listing.exported.contains(&symbol)
-            || block.source_name(symbol).is_some_and(|name| items.get(&name).is_some());
+            || block.source_name(symbol).is_some_and(|name| block.items.get(&name).is_some());
         let is_computed =
             block.template_range(span).is_some_and(|it| block.operands_in(&it).next().is_some());
-        let number = numbers.next().unwrap_or(2);
-        let repair = match block.asm.kind == Kind::Extended && !block.is_rust() {
-            true => format!("call it `{name}%=`, or use a numeric label"),
-            false => format!("use a numeric label, such as `{number}:`"),
-        };
-        // Nothing tells whether another block counts on a label that this one does not use.
-        let is_used = block.listing.references.iter().any(|&(used, _)| used == symbol);
-        let safety = if is_used { Safety::Safe } else { Safety::Unsafe };
-        let edits = if is_exported { None } else { rename(block, symbol, span, number) };
-        let message = format!(
-            "the label `{}` is defined again in each copy of the block",
-            block.typed_name(&name)
-        );
-        drafts.push(
-            Draft { symbol: Some(name), ..Draft::new(Rule::NamedLabel, message) }
-                .labels(block.labels_at(span, "a name for the whole file"))
-                .consequence("The build fails once the block is inlined, unrolled or cloned.")
-                .repair(repair)
-                .fix(safety, edits.unwrap_or_default())
-                .note_if(is_exported || is_computed || block.asm.function.never_inlined),
-        );
+        report
+            .add(NamedLabel { symbol, span, number, is_exported })
+            .doubt(Doubt::SharedLabel.when(is_exported || is_computed))
+            .doubt(Doubt::SingleCopy.when(block.asm.function.never_inlined));
     }
     for (name, span) in
         block.listing.macros.iter().filter(|_| !block.asm.template.text.contains(".ifn"))
     {
-        drafts.push(
-            Draft::new(
-                Rule::NamedLabel,
-                format!("the macro `{name}` is defined again in each copy of the block"),
-            )
-            .labels(block.labels_at(*span, "never removed"))
-            .consequence("The build fails once the block is inlined, unrolled or cloned.")
-            .repair(format!("end the block with `.purgem {name}`"))
-            .note_if(true),
-        );
+        report.add(LastingMacro { name, span: *span }).doubt(Some(Doubt::SingleCopy));
     }
 }
 
 /// Whether the label at `span` is named anew in each copy, by `%=` or a macro's `\@`.
-fn is_unique(block: &Assembled<'_>, span: Span) -> bool {
+fn is_unique(block: &Analysis<'_>, span: Span) -> bool {
     let sources = block.context().sources();
     let typed =
         sources.locate(span).and_then(|it| sources.file_text(it.file).get(it.range.start..));
@@ -113,7 +128,7 @@ fn is_unique(block: &Assembled<'_>, span: Span) -> bool {
 }
 
 /// Whether an `.ifndef` keeps a second copy from defining it.
-fn is_guarded(block: &Assembled<'_>, name: &str) -> bool {
+fn is_guarded(block: &Analysis<'_>, name: &str) -> bool {
     let mut tests = block.text.text.split(".if").skip(1);
     tests.any(|test| {
         let mut words = test.split([' ', '\t', '\n', ';']).filter(|word| !word.is_empty());
@@ -123,7 +138,7 @@ fn is_guarded(block: &Assembled<'_>, name: &str) -> bool {
 }
 
 /// Where `word` stands by itself in the template.
-fn words<'a>(block: &'a Assembled<'_>, word: &'a str) -> impl Iterator<Item = Range<usize>> + 'a {
+fn words<'a>(block: &'a Analysis<'_>, word: &'a str) -> impl Iterator<Item = Range<usize>> + 'a {
     let template = &block.asm.template;
     let is_in_word = |c: char| c.is_alphanumeric() || matches!(c, '_' | '.');
     let ranges = template.text.match_indices(word).map(|(start, _)| start..start + word.len());
@@ -140,17 +155,16 @@ fn words<'a>(block: &'a Assembled<'_>, word: &'a str) -> impl Iterator<Item = Ra
 
 /// The edits that make the label `symbol`, defined at `span`, unique; `None` unless each
 /// occurrence of its name is known to be a use of it, or known not to be.
-fn rename(block: &Assembled<'_>, symbol: Symbol, span: Span, number: u32) -> Option<Vec<Edit>> {
+fn rename(block: &Analysis<'_>, symbol: Symbol, span: Span, number: u32) -> Option<Vec<Edit>> {
     let (listing, text) = (&block.listing, &block.asm.template.text);
     let name = block.context().name(symbol).to_string();
     let typed_at = |span| match block.typed_at(span)? {
-        Site::Own(Place::Template(range)) => Some(range),
+        Anchor::Own(Place::Template(range)) => Some(range),
         _ => None,
     };
     let spelling = |span| typed_at(span).filter(|range| text.get(range.clone()) == Some(&name));
     let definition = spelling(span)?;
-    let references = listing.references.iter().chain(&listing.repeated_references);
-    let references = references.filter(|&&(used, _)| used == symbol);
+    let references = listing.references.iter().filter(|&&(used, _)| used == symbol);
     let mut uses = references.map(|&(_, span)| spelling(span)).collect::<Option<Vec<_>>>()?;
     uses.push(definition.clone());
     uses.sort_by_key(|range| range.start);
@@ -182,9 +196,7 @@ fn rename(block: &Assembled<'_>, symbol: Symbol, span: Span, number: u32) -> Opt
     let has_macros = text.contains(".macro");
     let edit = |range: Range<usize>| {
         let (range, text) = match range.start.cmp(&definition.start) {
-            _ if block.asm.kind == Kind::Extended && !block.is_rust() => {
-                (range.end..range.end, suffix.into())
-            }
+            _ if block.contract.has_unique_number => (range.end..range.end, suffix.into()),
             // In a macro, the order of the text is not the order in which it is read.
             _ if has_macros => return None,
             Ordering::Less => (range, format!("{number}f")),

@@ -1,12 +1,14 @@
 //! A push, call or store lands in the red zone, or `nostack` is broken.
 
+use asmlens_flow::NodeId;
+use asmlens_flow::values::Offset;
 use asmlens_inline::block::{Edit, Place, Promise};
 use asmlens_targets::effects::{Flow, Machine};
 
 use crate::analysis::Analysis;
-use crate::draft::Draft;
-use crate::flow::Offset;
-use crate::{Documentation, Rule, Safety, Severity};
+use crate::contract::StackRights;
+use crate::draft::{Draft, Reporter, Violation};
+use crate::{Documentation, Doubt, Safety, Severity};
 
 pub(super) const DOCUMENTATION: Documentation = Documentation {
     name: "red-zone",
@@ -29,65 +31,64 @@ stack free unless the block says `nostack`.",
 }"#,
 };
 
-pub(super) fn check(block: &Analysis<'_>, drafts: &mut Vec<Draft>) {
-    let zone = i64::from(block.declared.callee.red_zone);
-    if block.is_rust() && block.asm.promises(Promise::NoStack) {
-        drafts.extend(check_nostack(block));
-    } else if !block.is_rust() && zone > 0 && !block.asm.settings.no_red_zone {
-        drafts.extend(check_zone(block, zone));
+struct StackUsed {
+    node: NodeId,
+}
+
+impl Violation for StackUsed {
+    fn describe(&self, block: &Analysis<'_>) -> Draft {
+        let label = match block.code[self.node].effects.flow {
+            Flow::Call(_) => "the call uses the stack",
+            _ => "stores below the stack pointer",
+        };
+        let draft = |message| Draft::new(["below"], message).labels(block.at(self.node, label));
+        match block.contract.stack {
+            StackRights::RedZone(zone) => draft("the block writes to the red zone")
+                .consequence(format!("The compiler may be keeping variables in the {zone} bytes below the stack pointer."))
+                .repair(format!("move the stack pointer down by {zone} first, and back afterwards")),
+            _ => draft("the block uses the stack, in spite of `nostack`")
+                .label(Place::Promise(Promise::NoStack), "promised here")
+                .consequence("The compiler may keep variables below the stack pointer, and need not align it.")
+                .repair("remove `nostack`")
+                .fix(Safety::Safe, [Edit::RemovePromise(Promise::NoStack)]),
+        }
+    }
+}
+
+pub(super) fn check(block: &Analysis<'_>, report: &mut Reporter<'_>) {
+    let found = match block.contract.stack {
+        StackRights::Any => None,
+        StackRights::RedZone(zone) => {
+            // Declaring the stack pointer makes some compilers set up a frame.
+            let names_stack = block.declared.writable(block.machine.stack_pointer().reg) != 0;
+            first_store(block, zone).map(|node| (Doubt::CompilerCovers.when(names_stack), node))
+        }
+        StackRights::None => {
+            let calls = block.facts.calls.iter().filter(|call| block.facts.leaves[call.node]);
+            let calls = calls
+                .map(|call| (Doubt::CalleeConvention.when(!block.knows_callee(call)), call.node));
+            first_store(block, i64::MAX).map(|node| (None, node)).or(calls.min())
+        }
+    };
+    if let Some((doubt, node)) = found {
+        report.add(StackUsed { node }).doubt(doubt);
     }
 }
 
 /// The first store that may land less than `depth` bytes below the stack pointer's first value.
-fn first_store(block: &Analysis<'_>, depth: i64) -> Option<usize> {
-    let facts = block.facts;
-    let mut stores = facts.touches.iter().filter(|touch| {
-        touch.access.writes
-            && !touch.is_idle
-            && facts.leaves(touch.step)
-            && facts.is_on_stack(&touch.pointer)
+fn first_store(block: &Analysis<'_>, depth: i64) -> Option<NodeId> {
+    let facts = &block.facts;
+    let mut stores = facts.memory_uses.iter().filter(|used| {
+        used.access.writes
+            && !used.is_idle
+            && facts.leaves[used.node]
+            && facts.is_on_stack(&used.pointer)
     });
-    let store = stores.find(|touch| match touch.pointer.offset {
+    let store = stores.find(|used| match used.pointer.offset {
         Offset::Exact(start) | Offset::AtMost(start) => {
-            start < 0 && start.saturating_add(touch.access.size.unwrap_or(1).into()) > -depth
+            start < 0 && start.saturating_add(used.access.size.unwrap_or(1).into()) > -depth
         }
-        Offset::Unknown => depth == i64::MAX && touch.stack_has_moved,
+        Offset::Unknown => depth == i64::MAX && used.stack_has_moved,
     });
-    store.map(|touch| touch.step)
-}
-
-fn label(block: &Analysis<'_>, step: usize) -> &'static str {
-    match block.step(step).effects.flow {
-        Flow::Call(_) => "the call uses the stack",
-        _ => "stores below the stack pointer",
-    }
-}
-
-fn check_nostack(block: &Analysis<'_>) -> Option<Draft> {
-    let calls = block.facts.calls.iter().filter(|call| block.facts.leaves(call.step));
-    let calls = calls.map(|call| (!block.knows_callee(call), call.step));
-    let (is_doubtful, step) =
-        first_store(block, i64::MAX).map(|step| (false, step)).or(calls.min())?;
-    let draft = Draft::new(Rule::RedZone, "the block uses the stack, in spite of `nostack`")
-        .labels(block.at(step, label(block, step)))
-        .label(Place::Promise(Promise::NoStack), "promised here")
-        .consequence(
-            "The compiler may keep variables below the stack pointer, and need not align it.",
-        )
-        .repair("remove `nostack`")
-        .fix(Safety::Safe, [Edit::RemovePromise(Promise::NoStack)]);
-    Some(draft.note_if(is_doubtful))
-}
-
-fn check_zone(block: &Analysis<'_>, zone: i64) -> Option<Draft> {
-    let step = first_store(block, zone)?;
-    let draft = Draft::new(Rule::RedZone, "the block writes to the red zone")
-        .labels(block.at(step, label(block, step)))
-        .consequence(format!(
-            "The compiler may be keeping variables in the {zone} bytes below the stack pointer."
-        ))
-        .repair(format!("move the stack pointer down by {zone} first, and back afterwards"));
-    // Declaring the stack pointer makes some compilers set up a frame.
-    let names_stack = block.declared.writable(block.machine.stack_pointer().reg) != 0;
-    Some(draft.note_if(names_stack || block.moves_stack_by_guess()))
+    store.map(|used| used.node)
 }

@@ -1,13 +1,14 @@
 //! The block ends in another section than it began in.
 
-use asmlens_inline::block::{Edit, Kind};
-use asmlens_targets::mc::{SectionChange, SectionFlags};
+use asmlens_inline::block::Edit;
+use asmlens_targets::mc::{SectionChange, SectionFlags, SectionId, Span};
 
+use crate::analysis::Analysis;
 use crate::assemble::Assembled;
-use crate::draft::{Condition, Draft};
+use crate::draft::{Condition, Draft, Reporter, Violation};
 use crate::listing::SectionEvent;
 use crate::safety::Reliance;
-use crate::{Documentation, Rule, Safety, Severity};
+use crate::{Documentation, Safety, Severity};
 
 pub(super) const DOCUMENTATION: Documentation = Documentation {
     name: "section-not-restored",
@@ -25,6 +26,31 @@ Ending with `.text` is not enough, since the function may be in a section of its
 }"#,
 };
 
+struct SectionLeft {
+    section: SectionId,
+    /// The directive that is never undone.
+    span: Span,
+    /// The directive that would undo it.
+    undo: Option<&'static str>,
+}
+
+impl Violation for SectionLeft {
+    fn describe(&self, block: &Analysis<'_>) -> Draft {
+        let name = block.context().section(self.section).name().to_string();
+        Draft::new(
+            [&name],
+            format!("the block ends in section `{name}`, not in the one where it began"),
+        )
+        .labels(block.labels_at(self.span, "never undone"))
+        .consequence("The code that the compiler prints next is assembled into that section.")
+        .repair(match self.undo {
+            Some(line) => format!("end the block with `{line}`"),
+            None => "switch with `.pushsection`, and return with `.popsection`".into(),
+        })
+        .fix(Safety::Safe, self.undo.map(|line| Edit::AppendLine(line.into())))
+    }
+}
+
 /// The assembler's sections. `None` is the one that the compiler chose, whatever its name.
 #[derive(Clone, Copy, Default)]
 struct Sections {
@@ -32,7 +58,7 @@ struct Sections {
     previous: Option<SectionEvent>,
 }
 
-pub(super) fn check(block: &Assembled<'_>, drafts: &mut Vec<Draft>) {
+pub(super) fn check(block: &Analysis<'_>, report: &mut Reporter<'_>) {
     let (mut now, mut pushed) = (Sections::default(), Vec::new());
     for &event in &block.listing.sections {
         let is_subsection = |event: SectionEvent| {
@@ -51,46 +77,24 @@ pub(super) fn check(block: &Assembled<'_>, drafts: &mut Vec<Draft>) {
             }
         }
     }
-    let Some(event) = now.current else { return };
-    let (last, section) = (event, block.context().section(event.section));
-    // rustc names the section of whatever follows; GCC does after a function, and needs only code.
-    let is_harmless = match block.asm.kind {
-        Kind::FileScope => block.is_rust() || section.flags.contains(SectionFlags::EXECUTABLE),
-        _ => false,
-    };
-    if is_harmless {
+    let Some(last) = now.current else { return };
+    // GCC names the section after a function, and until then needs only one that holds code.
+    let is_code = block.context().section(last.section).flags.contains(SectionFlags::EXECUTABLE);
+    if block.is_at_file_scope() && (block.contract.policy.resets_after_file_scope || is_code) {
         return;
     }
-    let (event, line) = match pushed.first() {
-        Some(&(Sections { current: None, .. }, push)) => {
-            (push, Some(vec![".popsection"; pushed.len()]))
-        }
-        _ => (event, (pushed.is_empty() && now.previous.is_none()).then(|| vec![".previous"])),
+    let (span, undo) = match pushed.first() {
+        Some(&(Sections { current: None, .. }, push)) => (push.span, Some(".popsection")),
+        _ => (last.span, (pushed.is_empty() && now.previous.is_none()).then_some(".previous")),
     };
-    let repair = match &line {
-        Some(lines) => format!("end the block with `{}`", lines[0]),
-        None => "switch with `.pushsection`, and return with `.popsection`".into(),
-    };
-    let message =
-        format!("the block ends in section `{}`, not in the one where it began", section.name());
-    let mut draft = Draft::new(Rule::SectionNotRestored, message)
-        .labels(block.labels_at(event.span, "never undone"))
-        .consequence("The code that the compiler prints next is assembled into that section.")
-        .repair(repair)
-        .fix(
-            Safety::Safe,
-            line.into_iter().flatten().map(|line| Edit::AppendLine(line.into())).take(1),
-        )
-        .only_if(Condition::NotRestoredLater);
-    // A switch that the block emits nothing after is meant for what follows it.
-    if !block.emits_after(last.span) {
-        draft.demote(Reliance::Purpose);
-    }
-    drafts.push(draft);
+    report
+        .add(SectionLeft { section: last.section, span, undo })
+        .only_if(Condition::NotRestoredLater)
+        .relies_on((!block.emits_after(last.span)).then_some(Reliance::Purpose));
 }
 
 /// Whether the block's first change of section is a return from an earlier block's.
-pub(super) fn restores(block: &Assembled<'_>) -> bool {
+pub(crate) fn restores(block: &Assembled<'_>) -> bool {
     let mut words = block.text.text.split([' ', '\t', '\n', ';']);
     let first = words.find(|word| {
         matches!(

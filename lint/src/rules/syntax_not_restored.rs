@@ -1,12 +1,13 @@
 //! The block leaves the assembler in another syntax or mode.
 
-use asmlens_inline::block::{Edit, Kind};
+use asmlens_inline::block::Edit;
 use asmlens_targets::mc::{Mode, Span};
 
+use crate::analysis::Analysis;
 use crate::assemble::Assembled;
-use crate::draft::{Condition, Draft};
+use crate::draft::{Condition, Draft, Reporter, Violation};
 use crate::safety::Reliance;
-use crate::{Documentation, Rule, Safety, Severity};
+use crate::{Documentation, Doubt, Safety, Severity};
 
 pub(super) const DOCUMENTATION: Documentation = Documentation {
     name: "syntax-not-restored",
@@ -26,6 +27,24 @@ else.",
 }"#,
 };
 
+struct ModeLeft {
+    span: Span,
+    /// The directive that is still in force, and the one that would undo it.
+    leaked: &'static str,
+    undo: &'static str,
+}
+
+impl Violation for ModeLeft {
+    fn describe(&self, block: &Analysis<'_>) -> Draft {
+        let Self { span, leaked, undo } = *self;
+        Draft::new([leaked], format!("`{leaked}` is still in force when the block ends"))
+            .labels(block.labels_at(span, "never undone"))
+            .consequence("The code that the compiler prints next fails to assemble, or means something else.")
+            .repair(format!("end the block with `{undo}`"))
+            .fix(Safety::Safe, [Edit::AppendLine(undo.into())])
+    }
+}
+
 /// The directive that sets each part of a mode.
 const PARTS: &[fn(Mode) -> &'static str] = &[
     |mode| match (mode.intel_syntax, mode.bare_registers) {
@@ -44,43 +63,32 @@ const PARTS: &[fn(Mode) -> &'static str] = &[
     |mode| if mode.saved_options == 0 { ".option pop" } else { ".option push" },
 ];
 
-pub(super) fn check(block: &Assembled<'_>, drafts: &mut Vec<Draft>) {
+pub(super) fn check(block: &Analysis<'_>, report: &mut Reporter<'_>) {
     let modes = &block.listing.modes;
     let (Some(&(first, _)), Some(&(last, _))) = (modes.first(), modes.last()) else { return };
-    // Compilers name the instruction set of each function, and rustc the syntax after its own.
-    let at_file_scope = block.asm.kind == Kind::FileScope;
+    let mut add = |left: ModeLeft, is_reset: bool| {
+        let reliance = (!block.emits_after(left.span)).then_some(Reliance::Purpose);
+        report
+            .add(left)
+            .doubt(Doubt::CompilerCovers.when(block.is_at_file_scope() && is_reset))
+            .only_if(Condition::NotRestoredLater)
+            .relies_on(reliance);
+    };
     for (index, part) in PARTS.iter().enumerate().filter(|(_, part)| part(first) != part(last)) {
         let change = modes.windows(2).rfind(|pair| part(pair[0].0) != part(pair[1].0));
         let span = change.map_or(Span::NONE, |pair| pair[1].1);
-        let is_reset = at_file_scope && (block.is_rust() || index > 0);
-        drafts.push(draft(block, span, part(last), part(first)).note_if(is_reset));
+        // Compilers name the instruction set of each function.
+        let is_reset = block.contract.policy.resets_after_file_scope || index > 0;
+        add(ModeLeft { span, leaked: part(last), undo: part(first) }, is_reset);
     }
     if let Some(span) = block.listing.alternate_macros {
-        drafts.push(draft(block, span, ".altmacro", ".noaltmacro").note_if(at_file_scope));
+        add(ModeLeft { span, leaked: ".altmacro", undo: ".noaltmacro" }, true);
     }
-}
-
-fn draft(block: &Assembled<'_>, span: Span, leaked: &str, undo: &str) -> Draft {
-    let mut draft = Draft::new(
-        Rule::SyntaxNotRestored,
-        format!("`{leaked}` is still in force when the block ends"),
-    )
-    .labels(block.labels_at(span, "never undone"))
-    .consequence(
-        "The code that the compiler prints next fails to assemble, or means something else.",
-    )
-    .repair(format!("end the block with `{undo}`"))
-    .fix(Safety::Safe, [Edit::AppendLine(undo.into())])
-    .only_if(Condition::NotRestoredLater);
-    if !block.emits_after(span) {
-        draft.demote(Reliance::Purpose);
-    }
-    draft
 }
 
 /// Whether the block only sets the mode that it would be in anyway.
-pub(super) fn restores(block: &Assembled<'_>) -> bool {
+pub(crate) fn restores(block: &Assembled<'_>) -> bool {
     let text = &block.text.text;
-    matches!(block.listing.modes[..], [(first, _), (only, _)] if first == only && block.listing.steps.len() == 2)
+    matches!(block.listing.modes[..], [(first, _), (only, _)] if first == only && block.listing.last_emission.is_none())
         || text.contains(".option pop") && !text.contains(".option push")
 }

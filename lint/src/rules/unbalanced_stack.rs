@@ -1,12 +1,13 @@
 //! The stack pointer differs on exit.
 
-use asmlens_inline::block::{Base, Edit, Place};
-use asmlens_targets::effects::{Bank, Flow, Machine, Reg};
+use asmlens_flow::NodeId;
+use asmlens_flow::values::{Exit, Offset};
+use asmlens_inline::block::{Base, Place};
+use asmlens_targets::effects::{Flow, Machine};
 
-use crate::analysis::Analysis;
-use crate::draft::Draft;
-use crate::flow::{Exit, Offset};
-use crate::{Documentation, Rule, Safety, Severity};
+use crate::analysis::{Analysis, X87Imbalance};
+use crate::draft::{Draft, Reporter, Violation};
+use crate::{Documentation, Doubt, Severity};
 
 pub(super) const DOCUMENTATION: Documentation = Documentation {
     name: "unbalanced-stack",
@@ -24,113 +25,142 @@ which may change only as the operands and clobbers say.",
 }"#,
 };
 
-pub(super) fn check(block: &Analysis<'_>, drafts: &mut Vec<Draft>) {
-    let pointer = block.resumptions().filter_map(|exit| stack_pointer(block, exit));
-    drafts.extend(pointer.max_by_key(|draft| draft.severity));
-    if block.is_inline() {
-        drafts.extend(block.resumptions().find_map(|exit| x87_stack(block, exit)));
-        drafts.extend(stale_operand(block));
+/// Where the stack pointer ends, from where it began.
+enum Depth {
+    Always(i64),
+    Sometimes(i64),
+    Aligned,
+    Unknown,
+}
+
+struct Unbalanced {
+    depth: Depth,
+    moved_at: NodeId,
+    exit: NodeId,
+}
+
+impl Violation for Unbalanced {
+    fn describe(&self, block: &Analysis<'_>) -> Draft {
+        let ends = |depth: i64| {
+            format!(
+                "ends {} bytes {} than it began",
+                depth.unsigned_abs(),
+                if depth < 0 { "lower" } else { "higher" }
+            )
+        };
+        let fault = match self.depth {
+            Depth::Always(depth) => ends(depth),
+            Depth::Sometimes(depth) => ends(depth) + ", on some path",
+            Depth::Aligned => "is aligned, and never put back".into(),
+            Depth::Unknown => "may not end where it began".into(),
+        };
+        let exit =
+            block.code[self.exit].is_instruction().then(|| block.at(self.exit, "leaves here"));
+        Draft::new(["stack"], format!("the stack pointer {fault}"))
+            .labels(block.at(self.moved_at, "first moved here"))
+            .labels(exit.unwrap_or_default())
+            .consequence("The code that follows looks for its variables and its return address in the wrong place.")
+            .repair("undo each push and each change of the stack pointer, on every path")
     }
 }
 
-fn stack_pointer(block: &Analysis<'_>, exit: &Exit) -> Option<Draft> {
-    let distance = |depth: i64| {
-        format!("{} bytes {}", depth.unsigned_abs(), if depth < 0 { "lower" } else { "higher" })
-    };
-    let (message, is_doubtful) =
+impl Violation for X87Imbalance {
+    fn describe(&self, block: &Analysis<'_>) -> Draft {
+        let (side, label) = if self.excess > 0 {
+            ("deeper", "pushes a value")
+        } else {
+            ("shallower", "pops a value")
+        };
+        Draft::new(
+            ["x87"],
+            format!(
+                "the x87 stack ends {} {side} than the operands say",
+                self.excess.unsigned_abs()
+            ),
+        )
+        .labels(block.at(self.node, label))
+        .consequence(
+            "The compiler loses count of the x87 stack, and later results are wrong or NaN.",
+        )
+        .repair("pop what the block pushes, apart from its outputs")
+    }
+}
+
+/// A local variable is used while the stack pointer, which it may be addressed from, is moved.
+struct StaleOperand {
+    operand: usize,
+    used_at: NodeId,
+}
+
+impl Violation for StaleOperand {
+    fn describe(&self, block: &Analysis<'_>) -> Draft {
+        let name = block.operand_name(self.operand);
+        Draft::new([&name], format!("`{name}` is used while the stack pointer is moved"))
+            .labels(block.at(self.used_at, "used here"))
+            .label(Place::Operand(self.operand), "a local variable")
+            .consequence("Without a frame pointer, the operand then names other memory.")
+            .repair("pass the value or its address in a register")
+    }
+}
+
+pub(super) fn check(block: &Analysis<'_>, report: &mut Reporter<'_>) {
+    let unbalanced = block.resumptions().filter_map(|exit| stack_pointer(block, exit));
+    if let Some((unbalanced, doubt)) = unbalanced.max_by_key(|(_, doubt)| doubt.is_none()) {
+        report.add(unbalanced).doubt(doubt);
+    }
+    if !block.is_inline() {
+        return;
+    }
+    if let Some(imbalance) = block.x87_imbalance().filter(|it| it.popped_inputs.is_empty()) {
+        report.add(imbalance);
+    }
+    if let Some(stale) = stale_operand(block) {
+        report.add(stale).doubt(Some(Doubt::CompilerChoice));
+    }
+}
+
+fn moves_stack(block: &Analysis<'_>, node: NodeId) -> bool {
+    block.code[node].effects.writes.iter().any(|write| block.is_stack_pointer(write.slice.reg))
+}
+
+fn stack_pointer(block: &Analysis<'_>, exit: &Exit) -> Option<(Unbalanced, Option<Doubt>)> {
+    let (depth, doubt) =
         match (exit.state.stack_depths.as_deref(), block.facts.stack_offset(&exit.state)) {
             (Some([0]), _) => return None,
-            (Some(&[depth]), _) => (format!("ends {} than it began", distance(depth)), false),
+            (Some(&[depth]), _) => (Depth::Always(depth), None),
             (Some(depths), _) => {
                 // A push and a pop under the same condition look like this.
                 let is_symmetric =
                     depths.iter().all(|depth| depths.contains(&depth.wrapping_neg()));
-                let depth = depths.iter().copied().find(|&depth| depth != 0)?;
-                (format!("ends {} than it began, on some path", distance(depth)), is_symmetric)
+                (
+                    Depth::Sometimes(*depths.iter().find(|&&depth| depth != 0)?),
+                    Doubt::PathCondition.when(is_symmetric),
+                )
             }
-            (_, Some(Offset::AtMost(_))) => ("is aligned, and never put back".into(), false),
+            (_, Some(Offset::AtMost(_))) => (Depth::Aligned, None),
             // A naked function may be there to switch stacks.
             _ if !block.is_inline() => return None,
-            _ => ("may not end where it began".into(), true),
+            (_, Some(_)) => (Depth::Unknown, Some(Doubt::LostValue)),
+            (_, None) => (Depth::Unknown, Some(Doubt::ContextSwitch)),
         };
-    let mut moves = block.stack_moves().filter(|&at| block.step(at).effects.flow == Flow::Next);
-    let step = moves.next().or(block.stack_moves().next())?;
+    let moves = block.leaving().filter(|&(node, _)| moves_stack(block, node));
+    let (moved_at, _) = moves.min_by_key(|(_, effects)| effects.flow != Flow::Next)?;
     let callee_may_pop = block.machine.registers().callee_may_pop && !block.facts.calls.is_empty();
     let is_output =
         block.declared.owned(block.machine.stack_pointer().reg, |slot| slot.is_output) != 0;
-    let mut draft = Draft::new(Rule::UnbalancedStack, format!("the stack pointer {message}"))
-        .labels(block.at(step, "first moved here"))
-        .consequence("The code that follows looks for its variables and its return address in the wrong place.")
-        .repair("undo each push and each change of the stack pointer, on every path");
-    if block.step(exit.step).is_instruction() {
-        draft = draft.labels(block.at(exit.step, "leaves here"));
-    }
-    Some(draft.note_if(is_doubtful || callee_may_pop || is_output || block.moves_stack_by_guess()))
+    let doubt = doubt
+        .or(Doubt::CalleeConvention.when(callee_may_pop))
+        .or(Doubt::ContextSwitch.when(is_output));
+    Some((Unbalanced { depth, moved_at, exit: exit.node }, doubt))
 }
 
-/// The block must pop the x87 inputs that are clobbered or tied, and push its x87 outputs.
-fn x87_stack(block: &Analysis<'_>, exit: &Exit) -> Option<Draft> {
-    let on_stack = block
-        .slots()
-        .flat_map(|(_, slot)| slot.registers().iter().map(move |part| (slot, part.reg)));
-    let (mut expected, mut kept) = (0, Vec::<Reg>::new());
-    for (slot, reg) in on_stack.filter(|(_, reg)| reg.bank == Bank::X87) {
-        let is_popped = slot.is_input && block.declared.writable(reg) != 0;
-        expected += i32::from(slot.is_output && !block.is_rust()) - i32::from(is_popped);
-        kept.extend((slot.is_input && !is_popped).then_some(reg));
-    }
-    let excess = exit.state.x87_depth? - expected;
-    let mut steps = block.listing.instructions();
-    let (step, _) = steps.find(|(_, step)| match excess {
-        0 => false,
-        1.. => step.effects.x87_pushes > 0,
-        _ => step.effects.x87_pops > 0,
-    })?;
-    let consequence =
-        "The compiler loses count of the x87 stack, and later results are wrong or NaN.";
-    kept.sort_unstable();
-    if let Some(popped) = kept.get(..excess.unsigned_abs() as usize).filter(|_| excess < 0) {
-        let names = popped.iter().map(|&reg| block.register_name(reg));
-        let draft = Draft::new(
-            Rule::MissingClobber,
-            "an x87 input is popped, but not declared as clobbered",
-        )
-        .labels(block.at(step, "pops it"))
-        .label(Place::Clobbers, "not declared here")
-        .consequence(consequence)
-        .repair(format!("add {} to the clobbers", crate::analysis::list(names.clone())))
-        .fix(Safety::Safe, names.map(Edit::AddClobber));
-        return Some(draft);
-    }
-    let (count, side) = (excess.unsigned_abs(), if excess > 0 { "deeper" } else { "shallower" });
-    let draft = Draft::new(
-        Rule::UnbalancedStack,
-        format!("the x87 stack ends {count} {side} than the operands say"),
-    )
-    .labels(block.at(step, if excess > 0 { "pushes a value" } else { "pops a value" }))
-    .consequence(consequence)
-    .repair("pop what the block pushes, apart from its outputs");
-    Some(draft)
-}
-
-/// A local variable is addressed from the stack pointer, unless there is a frame pointer.
-fn stale_operand(block: &Analysis<'_>) -> Option<Draft> {
-    let stack = block.machine.stack_pointer().reg;
-    block.facts.touches.iter().filter(|touch| touch.stack_has_moved).find_map(|touch| {
-        let index = block.memory_operand(touch)?;
-        let place = block.asm.operands[index].value.lives_at.as_ref()?;
+fn stale_operand(block: &Analysis<'_>) -> Option<StaleOperand> {
+    block.facts.memory_uses.iter().filter(|used| used.stack_has_moved).find_map(|used| {
+        let operand = block.memory_operand(used)?;
+        let is_local =
+            matches!(block.asm.operands[operand].value.lives_at.as_ref()?.base, Base::Local(_));
         // `pop` works out its address afterwards.
-        let pops = touch.access.writes
-            && block.step(touch.step).effects.writes.iter().any(|it| it.slice.reg == stack);
-        let message =
-            format!("`{}` is used while the stack pointer is moved", block.operand_name(index));
-        (matches!(place.base, Base::Local(_)) && !pops).then(|| {
-            Draft::new(Rule::UnbalancedStack, message)
-                .labels(block.at(touch.step, "used here"))
-                .label(Place::Operand(index), "a local variable")
-                .consequence("Without a frame pointer, the operand then names other memory.")
-                .repair("pass the value or its address in a register")
-                .note_if(true)
-        })
+        let pops = used.access.writes && moves_stack(block, used.node);
+        (is_local && !pops).then_some(StaleOperand { operand, used_at: used.node })
     })
 }

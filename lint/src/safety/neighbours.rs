@@ -59,25 +59,33 @@ impl<'a> Neighbours<'a> {
     }
 
     /// What other asm would lose by the fix of `draft`, which is one of block `index`.
-    pub(crate) fn reliance(&self, index: usize, draft: &Draft) -> Option<Reliance> {
+    /// `inherits_state` says that an earlier block has left the assembler in another state.
+    pub(crate) fn reliance(
+        &self,
+        index: usize,
+        rule: Rule,
+        draft: &Draft,
+        inherits_state: bool,
+    ) -> Option<Reliance> {
         let (block, verdict) = self.blocks[index];
         let group = &self.groups[&group_of(block)];
-        let is_relied_on = match draft.rule {
+        let is_relied_on = match rule {
             Rule::NamedLabel => {
                 let is_named = |name: &String| self.foreign_words.contains(name.as_str());
-                return draft.symbol.as_ref().is_some_and(is_named).then_some(Reliance::Label);
+                return draft.subject.iter().any(is_named).then_some(Reliance::Label);
             }
             Rule::DirectionFlag => group.last_to_take_direction > Some(index),
             // A mode set at file scope reaches the asm in functions too.
             Rule::SyntaxNotRestored if block.asm.kind == Kind::FileScope => {
-                self.blocks.len() > index + 1 || self.groups.len() > 1
+                inherits_state || self.blocks.len() > index + 1 || self.groups.len() > 1
             }
             _ if draft.condition == Condition::NotRestoredLater => {
                 let continues = |(next, verdict): &(&Block, &Verdict)| {
                     group_of(next) == group_of(block) && !verdict.chooses_section
                 };
-                self.last_refused > Some(index)
-                    || match draft.rule {
+                inherits_state
+                    || self.last_refused > Some(index)
+                    || match rule {
                         Rule::SectionNotRestored => {
                             self.blocks.get(index + 1).is_some_and(continues)
                         }

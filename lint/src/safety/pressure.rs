@@ -60,8 +60,9 @@ fn shortfall(block: &Analysis<'_>, clobbered: &[Reg], early: &[usize]) -> usize 
         if general.is_some_and(|general| general.iter().all(|it| class.contains(it))) {
             inputs += pointers;
         }
-        let free =
-            class.iter().filter(|&reg| !block.is_frame_pointer(reg) && !taken.contains(&reg));
+        let free = class
+            .iter()
+            .filter(|&reg| !block.contract.is_frame_pointer(reg) && !taken.contains(&reg));
         (throughout + inputs.max(outputs)).saturating_sub(free.count())
     });
     lack.max().unwrap_or(0)

@@ -8,7 +8,7 @@ use super::{Address, Slice};
 /// `to` is filled with zeros, so `add eax, 1` is `rax = Add(eax, 1)`, and `movzx` is a copy.
 /// A narrower `to` takes the low bits. `xchg` is two copies; `push` is a copy and an addition.
 /// If the write to `to` happens only [sometimes](super::When::Sometimes), so does the transfer.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub struct Transfer {
     /// Where the result goes.
@@ -35,7 +35,7 @@ impl Transfer {
 }
 
 /// Somewhere that holds a value.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Place {
     /// Bits of a register.
     Register(Slice),
@@ -48,7 +48,7 @@ pub enum Place {
 }
 
 /// An input of an [`Operation`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Source {
     /// The value there before the instruction.
     Place(Place),
@@ -57,7 +57,7 @@ pub enum Source {
 }
 
 /// A computation that can be followed.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Operation {
     /// The value itself: a move, load, store or constant. `xor r, r` copies 0.

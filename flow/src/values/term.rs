@@ -16,28 +16,28 @@ const MAX_PARTS: usize = 4;
 
 /// One byte of a [`Term`]: the term's number, then the byte's place in it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub(crate) struct Lane(u64);
+pub struct Lane(u64);
 
 /// A value, lowest byte first.
-pub(crate) type Word = SmallVec<[Lane; 8]>;
+pub(super) type Lanes = SmallVec<[Lane; 8]>;
 
 impl Lane {
-    pub(crate) const UNKNOWN: Self = Self(0);
+    pub(super) const UNKNOWN: Self = Self(0);
     const CONSTANT: u64 = 1;
     const FIRST_TERM: u64 = 2;
     /// Marks a term that stands for many values, and so is not even equal to itself.
     const VAGUE: u64 = 1 << 63;
 
-    pub(crate) const fn constant(byte: u8) -> Self {
+    pub(super) const fn constant(byte: u8) -> Self {
         Self(Self::CONSTANT << 8 | byte as u64)
     }
 
-    pub(crate) fn as_constant(self) -> Option<u8> {
+    pub(super) fn as_constant(self) -> Option<u8> {
         (self.0 >> 8 == Self::CONSTANT).then_some(self.0 as u8)
     }
 
     /// Whether two of these are sure to be the same byte.
-    pub(crate) fn is_exact(self) -> bool {
+    pub fn is_exact(self) -> bool {
         self != Self::UNKNOWN && self.0 & Self::VAGUE == 0
     }
 }
@@ -47,14 +47,14 @@ enum Term {
     Root(Root),
     Flags(SavedFlags),
     Sum(Sum),
-    Xor(Vec<Word>, i64),
-    Rotated(Word, u32),
-    Masked(Word, i64),
+    Xor(Vec<Lanes>, i64),
+    Rotated(Lanes, u32),
+    Masked(Lanes, i64),
 }
 
 /// A value that the block did not compute.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) enum Root {
+pub enum Root {
     /// What a register held on entry.
     Register(Reg),
     /// A symbol's address.
@@ -63,21 +63,21 @@ pub(crate) enum Root {
 
 /// A linear combination of values.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
-pub(crate) struct Sum {
+pub(super) struct Sum {
     /// Sorted, each with its factor.
-    parts: Vec<(Word, i64)>,
-    pub offset: i64,
+    parts: Vec<(Lanes, i64)>,
+    pub(super) offset: i64,
     /// Whether an unknown amount is added as well.
     pub vague: bool,
 }
 
 impl Sum {
-    pub(crate) fn number(offset: i64) -> Self {
+    pub(super) fn number(offset: i64) -> Self {
         Self { offset, ..Self::default() }
     }
 
     /// Adds `other * factor`.
-    pub(crate) fn add(&mut self, other: Self, factor: i64) {
+    pub(super) fn add(&mut self, other: Self, factor: i64) {
         self.offset = self.offset.wrapping_add(other.offset.wrapping_mul(factor));
         self.vague |= other.vague;
         for (word, own) in other.parts {
@@ -93,7 +93,7 @@ impl Sum {
 
 /// Where an address points.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub(crate) struct Pointer {
+pub struct Pointer {
     /// What it may be measured from: `base + index` has two.
     pub roots: SmallVec<[Root; 2]>,
     pub offset: Offset,
@@ -101,7 +101,7 @@ pub(crate) struct Pointer {
 
 /// How far a [`Pointer`] is from its root.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub(crate) enum Offset {
+pub enum Offset {
     Exact(i64),
     /// Rounded down from this by an alignment.
     AtMost(i64),
@@ -111,22 +111,22 @@ pub(crate) enum Offset {
 
 /// The terms of one analysis.
 #[derive(Debug, Default)]
-pub(crate) struct Values {
+pub(super) struct Terms {
     /// Each with its width in bytes.
     terms: Vec<(Term, usize)>,
     numbers: FxHashMap<(Term, usize), u64>,
 }
 
-pub(crate) fn unknown(width: usize) -> Word {
+pub(super) fn unknown(width: usize) -> Lanes {
     SmallVec::from_elem(Lane::UNKNOWN, width)
 }
 
-pub(crate) fn constant(value: i64, width: usize) -> Word {
+pub(super) fn constant(value: i64, width: usize) -> Lanes {
     (0..width).map(|byte| Lane::constant((value >> (8 * byte).min(63)) as u8)).collect()
 }
 
 /// The number that `word` holds, sign-extended.
-pub(crate) fn as_constant(word: &[Lane]) -> Option<i64> {
+pub(super) fn as_constant(word: &[Lane]) -> Option<i64> {
     if word.len() > 8 {
         return word.iter().all(|lane| lane.as_constant() == Some(0)).then_some(0);
     }
@@ -145,8 +145,8 @@ fn is_exact(word: &[Lane]) -> bool {
     word.iter().all(|lane| lane.is_exact())
 }
 
-impl Values {
-    fn intern(&mut self, term: Term, width: usize) -> Word {
+impl Terms {
+    fn intern(&mut self, term: Term, width: usize) -> Lanes {
         let vague =
             if matches!(term, Term::Sum(Sum { vague: true, .. })) { Lane::VAGUE } else { 0 };
         let number = *self.numbers.entry((term, width)).or_insert_with_key(|key| {
@@ -168,29 +168,29 @@ impl Values {
         (*width == word.len() && in_order).then_some(term)
     }
 
-    pub(crate) fn root(&mut self, root: Root, width: usize) -> Word {
+    pub(super) fn root(&mut self, root: Root, width: usize) -> Lanes {
         self.intern(Term::Root(root), width)
     }
 
     /// The lowest byte of a root, if the analysis has met it.
-    pub(crate) fn find_root(&self, root: Root, width: usize) -> Option<Lane> {
+    pub(super) fn find_root(&self, root: Root, width: usize) -> Option<Lane> {
         self.numbers.get(&(Term::Root(root), width)).map(|number| Lane(number << 8))
     }
 
     /// The register from whose first value `lane` comes.
-    pub(crate) fn register_of(&self, lane: Lane) -> Option<Reg> {
+    pub(super) fn register_of(&self, lane: Lane) -> Option<Reg> {
         match self.term_of(lane)? {
             (Term::Root(Root::Register(reg)), _) => Some(*reg),
             _ => None,
         }
     }
 
-    pub(crate) fn flags(&mut self, flags: SavedFlags, width: usize) -> Word {
+    pub(super) fn flags(&mut self, flags: SavedFlags, width: usize) -> Lanes {
         self.intern(Term::Flags(flags), width)
     }
 
     /// The flags that were saved in `word`, if its byte at `index` is still as it was.
-    pub(crate) fn as_flags(&self, word: &[Lane], index: u8) -> Option<SavedFlags> {
+    pub(super) fn as_flags(&self, word: &[Lane], index: u8) -> Option<SavedFlags> {
         let lane = *word.get(usize::from(index))?;
         match self.term_of(lane)? {
             (Term::Flags(flags), _) if lane.0 as u8 == index => Some(*flags),
@@ -198,7 +198,7 @@ impl Values {
         }
     }
 
-    pub(crate) fn as_sum(&self, word: &[Lane]) -> Sum {
+    pub(super) fn as_sum(&self, word: &[Lane]) -> Sum {
         match (self.whole(word), as_constant(word)) {
             (Some(Term::Sum(sum)), _) => sum.clone(),
             (_, Some(offset)) => Sum { offset, ..Sum::default() },
@@ -207,7 +207,7 @@ impl Values {
         }
     }
 
-    pub(crate) fn sum(&mut self, mut sum: Sum, width: usize) -> Word {
+    pub(super) fn sum(&mut self, mut sum: Sum, width: usize) -> Lanes {
         sum.offset = wrap(sum.offset, width);
         sum.vague |= sum.parts.len() > MAX_PARTS || width > 8;
         if sum.vague {
@@ -226,15 +226,15 @@ impl Values {
     }
 
     /// `left + right * factor`.
-    pub(crate) fn add(&mut self, left: &[Lane], right: &[Lane], factor: i64) -> Word {
+    pub(super) fn add(&mut self, left: &[Lane], right: &[Lane], factor: i64) -> Lanes {
         let mut sum = self.as_sum(left);
         sum.add(self.as_sum(right), factor);
         self.sum(sum, left.len())
     }
 
-    pub(crate) fn xor(&mut self, left: &[Lane], right: &[Lane]) -> Word {
+    pub(super) fn xor(&mut self, left: &[Lane], right: &[Lane]) -> Lanes {
         let width = left.len();
-        let (mut parts, mut bits) = (Vec::<Word>::new(), 0);
+        let (mut parts, mut bits) = (Vec::<Lanes>::new(), 0);
         for word in [left, right] {
             let (own, own_bits) = match (self.whole(word), as_constant(word)) {
                 (Some(Term::Xor(parts, bits)), _) => (parts.clone(), *bits),
@@ -258,10 +258,10 @@ impl Values {
         }
     }
 
-    pub(crate) fn rotate_left(&mut self, word: &[Lane], bits: u32) -> Word {
+    pub(super) fn rotate_left(&mut self, word: &[Lane], bits: u32) -> Lanes {
         let (mut base, before) = match self.whole(word) {
             Some(Term::Rotated(base, before)) => (base.clone(), *before),
-            _ => (Word::from(word), 0),
+            _ => (Lanes::from(word), 0),
         };
         let bits = (before + bits) % (8 * word.len().max(1) as u32);
         base.rotate_right(bits as usize / 8);
@@ -273,7 +273,7 @@ impl Values {
     }
 
     /// A logical shift to the left, or by a negative count to the right.
-    pub(crate) fn shift(&self, word: &[Lane], bits: isize) -> Word {
+    pub(super) fn shift(&self, word: &[Lane], bits: isize) -> Lanes {
         let at = |bit: isize| {
             let lane = usize::try_from(bit.div_euclid(8)).ok().and_then(|byte| word.get(byte));
             lane.copied().unwrap_or(Lane::constant(0))
@@ -293,7 +293,7 @@ impl Values {
     }
 
     /// Bitwise and, or with `absorbing` 0xff, bitwise or.
-    pub(crate) fn combine(&mut self, left: &[Lane], right: &[Lane], absorbing: u8) -> Word {
+    pub(super) fn combine(&mut self, left: &[Lane], right: &[Lane], absorbing: u8) -> Lanes {
         let aligns = |mask: i64| mask < -1 && mask.wrapping_neg().count_ones() == 1;
         match as_constant(right).filter(|&mask| absorbing == 0 && aligns(mask)) {
             Some(_) if self.as_sum(left).vague => return self.add(left, &unknown(left.len()), 1),
@@ -314,7 +314,7 @@ impl Values {
     }
 
     /// What is true of a value that is one of these two.
-    pub(crate) fn join(&mut self, left: &[Lane], right: &[Lane]) -> Word {
+    pub(super) fn join(&mut self, left: &[Lane], right: &[Lane]) -> Lanes {
         if left != right && left.len() <= 8 {
             let (mut sum, other) = (self.as_sum(left), self.as_sum(right));
             sum.parts.retain(|part| other.parts.contains(part));
@@ -328,7 +328,7 @@ impl Values {
     }
 
     /// Where `address` points.
-    pub(crate) fn pointer(&self, address: &Sum) -> Pointer {
+    pub(super) fn pointer(&self, address: &Sum) -> Pointer {
         self.pointer_within(address, MAX_PARTS)
     }
 
@@ -358,7 +358,7 @@ impl Values {
 
     /// A key for the byte at `address`, the same for every way of computing it; its neighbours
     /// differ in the second part only.
-    pub(crate) fn cell_key(&mut self, address: &Sum, width: usize) -> Option<(Lane, i64)> {
+    pub(super) fn cell_key(&mut self, address: &Sum, width: usize) -> Option<(Lane, i64)> {
         let base = self.sum(Sum { offset: 0, ..address.clone() }, width);
         (self.whole(&base).is_some() && base[0].is_exact()).then_some((base[0], address.offset))
     }
@@ -370,8 +370,8 @@ mod tests {
 
     use super::*;
 
-    fn setup() -> (Values, Word, Word) {
-        let mut values = Values::default();
+    fn setup() -> (Terms, Lanes, Lanes) {
+        let mut values = Terms::default();
         let [a, b] = [0, 1].map(|n| values.root(Root::Register(Reg::new(Bank::General, n)), 8));
         (values, a, b)
     }

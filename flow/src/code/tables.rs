@@ -3,23 +3,23 @@
 //! Kernels and runtimes record pairs of code addresses in a section of their own: an instruction
 //! and the handler for its faults, a no-op and the jump that may replace it, or some code and its
 //! replacement for another CPU. The formats differ, so only the shape is used: two addresses make
-//! a way from the first to the second, and a length for the second makes it a replacement.
+//! an edge from the first to the second, and a length for the second makes it a replacement.
 
 use asmlens_targets::effects::{Destination, Flow};
 use asmlens_targets::mc::Symbol;
 use rustc_hash::FxHashMap;
 
-use super::{Listing, StepKind};
+use super::{Code, NodeId, NodeKind};
 
-/// A way on from a label, besides or instead of the next step.
+/// An edge from a label that only a table shows.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) enum Detour {
+pub enum TableEdge {
     /// A handler may send control here, having written any output.
     Handler(Symbol),
-    /// The code that starts here may be replaced by that at this step.
-    Replacement(usize),
-    /// A replacement ends here, and control resumes at this step.
-    Resume(usize),
+    /// The code that starts here may be replaced by that at this node.
+    Replacement(NodeId),
+    /// A replacement ends here, and control resumes at this node.
+    Resume(NodeId),
 }
 
 #[derive(Debug, Default)]
@@ -46,36 +46,34 @@ impl Tables {
         }
         self.open.clear();
     }
+}
 
-    pub(super) fn detours(mut self, listing: &Listing) -> FxHashMap<usize, Vec<Detour>> {
-        self.end_table();
-        let mut detours = FxHashMap::<usize, Vec<Detour>>::default();
+impl Code {
+    /// The edges that tables describe, by the node that they leave.
+    #[doc(hidden)]
+    pub fn table_edges(&self) -> FxHashMap<NodeId, Vec<TableEdge>> {
+        let mut edges = FxHashMap::<NodeId, Vec<TableEdge>>::default();
         // Then a table is likelier to list the jump's destinations.
         let dispatches = |flow| matches!(flow, Flow::Jump(Destination::Indirect(_)));
-        let has_dispatch = listing.steps.iter().any(|step| dispatches(step.effects.flow));
-        let step = |symbol| {
-            let at = *listing.labels.get(&symbol)?;
-            (listing.steps[at].kind == StepKind::Place).then_some(at)
-        };
-        let end = |start| step(*self.ends.get(&start)?).filter(|&end| Some(end) > step(start));
-        for table in &self.tables {
+        let has_dispatch = self.nodes.iter().any(|node| dispatches(node.effects.flow));
+        let is_label = |id: &NodeId| matches!(self[*id].kind, NodeKind::Label(_));
+        let node = |symbol| self.label(symbol).filter(is_label);
+        let end =
+            |start| node(*self.tables.ends.get(&start)?).filter(|&end| Some(end) > node(start));
+        for table in &self.tables.tables {
             let mut symbols = table.iter().copied();
-            while let Some((site, from)) = symbols.find_map(|site| Some((site, step(site)?)))
+            while let Some((site, from)) = symbols.find_map(|site| Some((site, node(site)?)))
                 && let Some(other) = symbols.next()
             {
-                if let (Some(to), Some(last)) = (step(other), end(other)) {
-                    let next_label = || {
-                        let mut later = listing.following(from).skip(1);
-                        later.find(|&at| listing.steps[at].size == Some(0))
-                    };
-                    detours.entry(from).or_default().push(Detour::Replacement(to));
-                    let resume = end(site).or_else(next_label).map(Detour::Resume);
-                    detours.entry(last).or_default().extend(resume);
+                if let (Some(to), Some(last)) = (node(other), end(other)) {
+                    edges.entry(from).or_default().push(TableEdge::Replacement(to));
+                    let resume = end(site).or_else(|| self.following(from).skip(1).find(is_label));
+                    edges.entry(last).or_default().extend(resume.map(TableEdge::Resume));
                 } else if !has_dispatch {
-                    detours.entry(from).or_default().push(Detour::Handler(other));
+                    edges.entry(from).or_default().push(TableEdge::Handler(other));
                 }
             }
         }
-        detours
+        edges
     }
 }

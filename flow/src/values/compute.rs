@@ -1,17 +1,18 @@
-//! The values that a step reads, and the results of the operations that can be followed.
+//! The values that a node reads, and the results of the operations that can be followed.
 
-use asmlens_targets::effects::{Address, Bank, Flags, Operation, Place, Slice, Source, Transfer};
+use asmlens_targets::effects::{Address, Bank, Flags, Operation, Place, Source, Transfer};
 use smallvec::SmallVec;
 
 use super::Root;
 use super::execute::Executor;
-use super::state::{Contents, SavedFlags, State};
+use super::state::{SavedFlags, State, Value};
 use super::taint::Taint;
-use super::value::{Lane, Sum, Word, constant, unknown};
+use super::term::{Lane, Sum, constant, unknown};
+use crate::NodeId;
 
-/// What a step reads, taken together.
+/// What a node reads, taken together.
 pub(super) struct Inputs {
-    pub step: usize,
+    pub(super) node: NodeId,
     /// The address of each of its accesses to memory, and that address's taint.
     pub addresses: SmallVec<[(Sum, Taint); 1]>,
     /// The taint of a result that depends on all of it.
@@ -23,24 +24,13 @@ pub(super) struct Inputs {
 const ZERO: Lane = Lane::constant(0);
 
 impl Executor<'_> {
-    pub(super) fn read(&self, state: &State, slice: Slice) -> Contents {
-        let (start, width) = (usize::from(slice.start / 8), usize::from(slice.bits.div_ceil(8)));
-        let cell = self.cell_index(state, slice.reg).map(|index| &state.cells[index].contents);
-        let part = |all: &Contents| {
-            let bytes = start..start + width;
-            let (value, taint) = (all.value.get(bytes.clone())?, all.taint.get(bytes)?);
-            Some(Contents { value: Word::from_slice(value), taint: SmallVec::from_slice(taint) })
-        };
-        cell.and_then(part).unwrap_or_else(|| Contents::new(unknown(width), Taint::NONE))
-    }
-
-    pub(super) fn inputs(&mut self, state: &State, step: usize) -> Inputs {
-        let effects = self.effects(step);
+    pub(super) fn inputs(&mut self, state: &State, node: NodeId) -> Inputs {
+        let effects = self.effects(node);
         let mut inputs =
-            Inputs { step, addresses: SmallVec::new(), taint: Taint::NONE, defined_bytes: None };
+            Inputs { node, addresses: SmallVec::new(), taint: Taint::NONE, defined_bytes: None };
         for access in &effects.reads {
-            let Some(doubtful) = self.doubt(state, access) else { continue };
-            let mut taints = self.read(state, access.slice).taint;
+            let Some(doubtful) = self.is_uncertain(state, access) else { continue };
+            let mut taints = self.facts.read(state, access.slice).taint;
             // What a mask clears has no part in the result, or in the flags.
             if let [Transfer { operation: Operation::And(left, Source::Constant(mask)), .. }] =
                 effects.transfers[..]
@@ -56,13 +46,13 @@ impl Executor<'_> {
             let is_partial =
                 access.slice.reg.bank != Bank::General && taints.contains(&Taint::NONE);
             let worst = taints.into_iter().max().unwrap_or_default();
-            let taint = self.facts.taints.computed(worst, step, doubtful || is_partial);
+            let taint = self.facts.taints.computed(worst, node, doubtful || is_partial);
             inputs.taint = inputs.taint.max(taint);
         }
         let copies_flags = |it: &Transfer| it.operation == Operation::Copy(Place::Flags.into());
         if !effects.transfers.iter().any(copies_flags) {
             for (index, _) in effects.flags_read.iter() {
-                let taint = self.facts.taints.computed(state.flags[index].taint, step, false);
+                let taint = self.facts.taints.computed(state.flags[index].taint, node, false);
                 inputs.taint = inputs.taint.max(taint);
             }
         }
@@ -70,9 +60,9 @@ impl Executor<'_> {
             let (sum, taint) = self.address(state, &access.address);
             if access.reads {
                 let loaded = self.load(state, &sum, access.size.unwrap_or(1)).worst_taint();
-                inputs.taint = inputs.taint.max(self.facts.taints.computed(loaded, step, false));
+                inputs.taint = inputs.taint.max(self.facts.taints.computed(loaded, node, false));
             }
-            inputs.addresses.push((sum, self.facts.taints.computed(taint, step, false)));
+            inputs.addresses.push((sum, self.facts.taints.computed(taint, node, false)));
         }
         inputs
     }
@@ -81,25 +71,25 @@ impl Executor<'_> {
         let mut sum = Sum::number(address.offset);
         let mut taint = Taint::NONE;
         for (slice, factor) in address.base.map(|base| (base, 1)).into_iter().chain(address.index) {
-            let contents = self.read(state, slice);
-            sum.add(self.facts.values.as_sum(&contents.value), factor.into());
+            let contents = self.facts.read(state, slice);
+            sum.add(self.facts.terms.as_sum(&contents.lanes), factor.into());
             taint = taint.max(contents.worst_taint());
         }
         if let Some(symbol) = address.symbol {
-            let word = self.facts.values.root(Root::Symbol(symbol), self.word_size());
-            sum.add(self.facts.values.as_sum(&word), 1);
+            let word = self.facts.terms.root(Root::Symbol(symbol), self.word_size());
+            sum.add(self.facts.terms.as_sum(&word), 1);
         }
         sum.vague |= address.inexact;
         (sum, taint)
     }
 
-    fn load(&mut self, state: &State, address: &Sum, size: u32) -> Contents {
-        let mut contents = Contents::new(unknown(size.min(64) as usize), Taint::NONE);
+    fn load(&mut self, state: &State, address: &Sum, size: u32) -> Value {
+        let mut contents = Value::new(unknown(size.min(64) as usize), Taint::NONE);
         if let Some((base, offset)) =
             (!state.stored.is_empty()).then(|| self.key(address)).flatten()
         {
             for (byte, (value, taint)) in
-                contents.value.iter_mut().zip(&mut contents.taint).enumerate()
+                contents.lanes.iter_mut().zip(&mut contents.taint).enumerate()
             {
                 if let Some(&stored) = state.stored.get(&(base, offset.wrapping_add(byte as i64))) {
                     (*value, *taint) = stored;
@@ -110,73 +100,65 @@ impl Executor<'_> {
     }
 
     /// The width of a place in bytes.
-    fn width(&self, step: usize, place: Place) -> usize {
+    fn width(&self, node: NodeId, place: Place) -> usize {
         match place {
             Place::Register(slice) => usize::from(slice.bits.div_ceil(8)),
             Place::Memory(index) => {
-                let access = self.effects(step).memory.get(usize::from(index));
+                let access = self.effects(node).memory.get(usize::from(index));
                 access.and_then(|access| access.size).unwrap_or(1).min(64) as usize
             }
             Place::Flags => self.word_size(),
         }
     }
 
-    fn source(&mut self, state: &State, inputs: &Inputs, source: Source, width: usize) -> Contents {
-        let effects = self.effects(inputs.step);
+    fn source(&mut self, state: &State, inputs: &Inputs, source: Source, width: usize) -> Value {
+        let effects = self.effects(inputs.node);
         let contents = match source {
-            Source::Constant(number) => Contents::new(constant(number, width), Taint::NONE),
-            Source::Place(Place::Register(slice)) => self.read(state, slice),
+            Source::Constant(number) => Value::new(constant(number, width), Taint::NONE),
+            Source::Place(Place::Register(slice)) => self.facts.read(state, slice),
             Source::Place(place @ Place::Memory(index)) => {
-                let size = self.width(inputs.step, place);
+                let size = self.width(inputs.node, place);
                 let access = effects.memory.get(usize::from(index)).map(|access| access.address);
                 match (access, inputs.addresses.get(usize::from(index))) {
                     (Some(Address { constant_pool: true, symbol: Some(symbol), .. }), _) => {
-                        Contents::new(
-                            self.facts.values.root(Root::Symbol(symbol), size),
-                            Taint::NONE,
-                        )
+                        Value::new(self.facts.terms.root(Root::Symbol(symbol), size), Taint::NONE)
                     }
                     (_, Some((address, _))) => self.load(state, address, size as u32),
-                    _ => Contents::new(unknown(size), Taint::NONE),
+                    _ => Value::new(unknown(size), Taint::NONE),
                 }
             }
             Source::Place(Place::Flags) => {
                 let intact =
-                    effects.flags_read.iter().filter(|&(at, _)| state.flags[at].culprit.is_none());
+                    effects.flags_read.iter().filter(|&(at, _)| state.flags[at].change.is_none());
                 let saved = SavedFlags {
                     intact: intact.fold(Flags::NONE, |all, (_, flag)| all | flag),
-                    direction_set: state.flag(Flags::DIRECTION).culprit.is_some(),
+                    direction_set: state.flag(Flags::DIRECTION).change.is_some(),
                 };
-                Contents::new(self.facts.values.flags(saved, width), Taint::NONE)
+                Value::new(self.facts.terms.flags(saved, width), Taint::NONE)
             }
         };
         contents.resized(width, ZERO)
     }
 
     /// The result of a transfer, as wide as its operation.
-    pub(super) fn compute(
-        &mut self,
-        state: &State,
-        inputs: &Inputs,
-        transfer: &Transfer,
-    ) -> Contents {
+    pub(super) fn compute(&mut self, state: &State, inputs: &Inputs, transfer: &Transfer) -> Value {
         use Operation::*;
-        let step = inputs.step;
+        let node = inputs.node;
         let (left, right) = match transfer.operation {
             Add(a, b) | Subtract(a, b) | And(a, b) | Or(a, b) | Xor(a, b) => (a, b),
             Copy(a) | SignExtend(a, _) | Negate(a) | ByteSwap(a) => (a, 0.into()),
             RotateLeft(a, _) | ShiftLeft(a, _) | ShiftRight(a, _) => (a, 0.into()),
             Address(address, bits) => {
                 let (sum, taint) = self.address(state, &address);
-                let value = self.facts.values.sum(sum, usize::from(bits / 8));
-                let mut result =
-                    Contents::new(value, self.facts.taints.computed(taint, step, false));
-                let defined =
-                    address.base.into_iter().chain(address.index.map(|it| it.0)).filter_map(
-                        |slice| {
-                            self.read(state, slice).taint.iter().position(|taint| taint.is_some())
-                        },
-                    );
+                let value = self.facts.terms.sum(sum, usize::from(bits / 8));
+                let mut result = Value::new(value, self.facts.taints.computed(taint, node, false));
+                let defined = address
+                    .base
+                    .into_iter()
+                    .chain(address.index.map(|it| it.0))
+                    .filter_map(|slice| {
+                        self.facts.read(state, slice).taint.iter().position(|taint| taint.is_some())
+                    });
                 result
                     .taint
                     .iter_mut()
@@ -184,31 +166,31 @@ impl Executor<'_> {
                     .for_each(|it| *it = Taint::NONE);
                 return result;
             }
-            _ => return Contents::new(unknown(self.width(step, transfer.to)), inputs.taint),
+            _ => return Value::new(unknown(self.width(node, transfer.to)), inputs.taint),
         };
         let sized = [left, right].into_iter().find_map(|source| match source {
             Source::Place(place) if place != Place::Flags => Some(place),
             _ => None,
         });
-        let width = self.width(step, sized.unwrap_or(transfer.to)).max(1);
+        let width = self.width(node, sized.unwrap_or(transfer.to)).max(1);
         let a = self.source(state, inputs, left, width);
         if let Copy(_) = transfer.operation {
             return a;
         }
         let b = self.source(state, inputs, right, width);
         let mut result = self.operate(transfer.operation, a, b);
-        for (lane, taint) in result.value.iter().zip(&mut result.taint) {
+        for (lane, taint) in result.lanes.iter().zip(&mut result.taint) {
             *taint = match lane.as_constant() {
                 Some(_) => Taint::NONE,
-                None => self.facts.taints.computed(*taint, step, false),
+                None => self.facts.taints.computed(*taint, node, false),
             };
         }
         result
     }
 
-    fn operate(&mut self, operation: Operation, mut a: Contents, b: Contents) -> Contents {
+    fn operate(&mut self, operation: Operation, mut a: Value, b: Value) -> Value {
         use Operation::*;
-        let (values, width) = (&mut self.facts.values, a.value.len());
+        let (terms, width) = (&mut self.facts.terms, a.lanes.len());
         let mut taint: SmallVec<[Taint; 8]> =
             a.taint.iter().zip(&b.taint).map(|(a, b)| *a.max(b)).collect();
         if matches!(operation, Add(..) | Subtract(..) | Negate(_)) {
@@ -216,38 +198,38 @@ impl Executor<'_> {
             (1..width).for_each(|byte| taint[byte] = taint[byte].max(taint[byte - 1]));
         }
         let value = match operation {
-            Add(..) => values.add(&a.value, &b.value, 1),
-            Subtract(..) => values.add(&a.value, &b.value, -1),
-            Negate(_) => values.add(&b.value, &a.value, -1),
-            And(..) => values.combine(&a.value, &b.value, 0),
-            Or(..) => values.combine(&a.value, &b.value, 0xff),
-            Xor(..) => values.xor(&a.value, &b.value),
+            Add(..) => terms.add(&a.lanes, &b.lanes, 1),
+            Subtract(..) => terms.add(&a.lanes, &b.lanes, -1),
+            Negate(_) => terms.add(&b.lanes, &a.lanes, -1),
+            And(..) => terms.combine(&a.lanes, &b.lanes, 0),
+            Or(..) => terms.combine(&a.lanes, &b.lanes, 0xff),
+            Xor(..) => terms.xor(&a.lanes, &b.lanes),
             ByteSwap(_) => {
                 taint.reverse();
-                a.value.reverse();
-                a.value
+                a.lanes.reverse();
+                a.lanes
             }
             SignExtend(_, bits) => {
-                let sign = a.value[width - 1].as_constant().map(|top| ((top as i8) >> 7) as u8);
+                let sign = a.lanes[width - 1].as_constant().map(|top| ((top as i8) >> 7) as u8);
                 taint.resize(usize::from(bits / 8), taint[width - 1]);
-                a.value.resize(usize::from(bits / 8), sign.map_or(Lane::UNKNOWN, Lane::constant));
-                a.value
+                a.lanes.resize(usize::from(bits / 8), sign.map_or(Lane::UNKNOWN, Lane::constant));
+                a.lanes
             }
             RotateLeft(_, bits) => {
                 taint = shifted(&taint, bits.into(), true);
-                values.rotate_left(&a.value, bits.into())
+                terms.rotate_left(&a.lanes, bits.into())
             }
             ShiftLeft(_, bits) => {
                 taint = shifted(&taint, bits.into(), false);
-                values.shift(&a.value, bits.into())
+                terms.shift(&a.lanes, bits.into())
             }
             ShiftRight(_, bits) => {
                 taint = shifted(&taint, -isize::from(bits), false);
-                values.shift(&a.value, -isize::from(bits))
+                terms.shift(&a.lanes, -isize::from(bits))
             }
             _ => unknown(width),
         };
-        Contents { value, taint }
+        Value { lanes: value, taint }
     }
 }
 

@@ -1,64 +1,67 @@
-//! What one step does to the state.
+//! What one node does to the state.
 
 use std::rc::Rc;
 
 use asmlens_targets::effects::{
     Access, Destination, Effects, Flags, Flow, Machine, Operation, Place, Reg, SideEffect, Source,
-    Transfer, When,
+    TargetMachine, Transfer, When,
 };
 use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 
 use super::compute::Inputs;
-use super::state::{Cell, Contents, State, blame};
+use super::state::{RegisterState, State, Value, blame};
 use super::taint::{Taint, Undefined};
-use super::value::{Lane, Sum, as_constant, unknown};
-use super::{Call, Culprit, Facts, Manner, Offset, Root, UseKind, entry};
-use crate::assemble::Assembled;
-use crate::operands::mask_of;
+use super::term::{Lane, Sum, as_constant, unknown};
+use super::{
+    Call, Change, ChangeKind, Environment, Facts, Offset, Restoration, Role, Root, UseKind,
+};
+use crate::{Code, NodeId, mask_of};
 
-/// How many bytes of memory are followed, summed over the states of all junctions.
+/// How many bytes of memory are followed, summed over the states of all join_points.
 const MEMORY_BUDGET: usize = 2 << 20;
 
 pub(super) struct Executor<'a> {
-    pub block: &'a Assembled<'a>,
-    pub facts: Facts,
-    /// Whether the states have settled, so that what happens now is a fact.
-    pub is_recording: bool,
+    pub(super) code: &'a Code,
+    pub(super) machine: &'a TargetMachine,
+    pub(super) environment: &'a mut dyn Environment,
+    pub(super) facts: Facts,
+    /// Whether the states are at their fixpoint, so that what happens now is a fact.
+    pub(super) is_recording: bool,
     max_stored: usize,
     /// The registers whose first values have been written to memory.
     saved: FxHashSet<Reg>,
 }
 
 impl<'a> Executor<'a> {
-    pub(super) fn new(block: &'a Assembled<'a>, junctions: usize) -> Self {
-        let max_stored = (MEMORY_BUDGET / (junctions + 1)).clamp(64, 16 << 10);
-        let (facts, saved) = (entry::facts(block), FxHashSet::default());
-        Self { block, facts, is_recording: false, max_stored, saved }
+    pub(super) fn new(
+        code: &'a Code,
+        machine: &'a TargetMachine,
+        environment: &'a mut dyn Environment,
+        join_points: usize,
+    ) -> Self {
+        let max_stored = (MEMORY_BUDGET / (join_points + 1)).clamp(64, 16 << 10);
+        let (facts, saved) = (Facts::on_entry(code, machine, environment), FxHashSet::default());
+        Self { code, machine, environment, facts, is_recording: false, max_stored, saved }
     }
 
-    pub(super) fn effects(&self, at: usize) -> &'a Effects {
-        &self.block.listing.steps[at].effects
+    pub(super) fn effects(&self, at: NodeId) -> &'a Effects {
+        &self.code[at].effects
     }
 
-    /// The cell that holds `reg`.
-    pub(super) fn cell_index(&self, state: &State, reg: Reg) -> Option<usize> {
-        self.facts.index(state.resolve(reg)?)
-    }
-
-    pub(super) fn execute(&mut self, state: &mut State, at: usize) {
-        if !self.block.listing.steps[at].is_instruction() {
+    pub(super) fn execute(&mut self, state: &mut State, at: NodeId) {
+        if !self.code[at].is_instruction() {
             return;
         }
         let effects = self.effects(at);
         let inputs = self.inputs(state, at);
-        let results: SmallVec<[Contents; 2]> = effects
+        let results: SmallVec<[Value; 2]> = effects
             .transfers
             .iter()
             .map(|transfer| self.compute(state, &inputs, transfer))
             .collect();
-        let manners: SmallVec<[Manner; 2]> = (effects.transfers.iter().zip(&results))
-            .map(|(transfer, result)| self.manner(state, &inputs, transfer, result))
+        let kinds: SmallVec<[ChangeKind; 2]> = (effects.transfers.iter().zip(&results))
+            .map(|(transfer, result)| self.change_kind(state, &inputs, transfer, result))
             .collect();
         if self.is_recording {
             self.record(state, &inputs);
@@ -70,11 +73,11 @@ impl<'a> Executor<'a> {
         self.write_memory(state, &inputs, &results);
         for access in &effects.writes {
             let is_it = |transfer: &Transfer| matches!(transfer.to, Place::Register(to) if to.reg == access.slice.reg && to.start == access.slice.start);
-            let (contents, manner) = match effects.transfers.iter().position(is_it) {
-                Some(index) => (results[index].clone(), manners[index]),
-                None => (self.opaque_result(state, &inputs, access), Manner::Direct),
+            let (contents, kind) = match effects.transfers.iter().position(is_it) {
+                Some(index) => (results[index].clone(), kinds[index]),
+                None => (self.opaque_result(state, &inputs, access), ChangeKind::Direct),
             };
-            self.write(state, at, access, contents, manner);
+            self.write(state, at, access, contents, kind);
         }
         state.x87_depth = state.x87_depth.map(|depth| depth - i32::from(effects.x87_pops));
         match effects.side_effect {
@@ -86,26 +89,26 @@ impl<'a> Executor<'a> {
             self.follow_stack(state, effects);
         }
         if self.is_recording && effects.writes_early {
-            self.record_overlaps(state, at, true);
+            self.environment.after_early_write(&self.facts, at, state);
         }
     }
 
     pub(super) fn key(&mut self, address: &Sum) -> Option<(Lane, i64)> {
-        self.facts.values.cell_key(address, self.word_size())
+        self.facts.terms.cell_key(address, self.word_size())
     }
 
     pub(super) fn word_size(&self) -> usize {
-        usize::from(self.block.machine.stack_pointer().bits / 8)
+        usize::from(self.machine.stack_pointer().bits / 8)
     }
 
-    fn write_flags(&mut self, state: &mut State, inputs: &Inputs, results: &[Contents]) {
-        let effects = self.effects(inputs.step);
+    fn write_flags(&mut self, state: &mut State, inputs: &Inputs, results: &[Value]) {
+        let effects = self.effects(inputs.node);
         let loaded = effects.transfers.iter().position(|transfer| transfer.to == Place::Flags);
-        let conditions = self.block.machine.registers().condition_byte;
-        let culprit = Some(Culprit { manner: Manner::Direct, step: inputs.step });
+        let conditions = self.machine.registers().condition_byte;
+        let change = Some(Change { kind: ChangeKind::Direct, node: inputs.node });
         for (index, flag) in effects.flags_written.iter() {
             let byte = if flag == Flags::FLOAT_EXCEPTIONS { 0 } else { conditions };
-            let saved = loaded.and_then(|it| self.facts.values.as_flags(&results[it].value, byte));
+            let saved = loaded.and_then(|it| self.facts.terms.as_flags(&results[it].lanes, byte));
             let cell = &mut state.flags[index];
             let is_fixed = (effects.flags_cleared | effects.flags_set).intersects(flag);
             let is_defined = is_fixed || loaded.is_some() || !Flags::STATUS.intersects(flag);
@@ -117,12 +120,12 @@ impl<'a> Executor<'a> {
                 }
                 _ => !saved.is_some_and(|saved| saved.intact.intersects(flag)),
             };
-            cell.culprit = blame(cell.culprit, culprit).filter(|_| differs);
+            cell.change = blame(cell.change, change).filter(|_| differs);
         }
     }
 
-    fn write_memory(&mut self, state: &mut State, inputs: &Inputs, results: &[Contents]) {
-        let effects = self.effects(inputs.step);
+    fn write_memory(&mut self, state: &mut State, inputs: &Inputs, results: &[Value]) {
+        let effects = self.effects(inputs.node);
         for (index, access) in effects.memory.iter().enumerate().filter(|(_, access)| access.writes)
         {
             let size = access.size.unwrap_or(1).min(512) as usize;
@@ -130,17 +133,17 @@ impl<'a> Executor<'a> {
                 effects.transfers.iter().position(|it| it.to == Place::Memory(index as u8));
             let contents = match transfer {
                 Some(transfer) => results[transfer].clone().resized(size, Lane::constant(0)),
-                None => Contents::new(unknown(size), inputs.taint),
+                None => Value::new(unknown(size), inputs.taint),
             };
             self.saved
-                .extend(contents.value.first().and_then(|&it| self.facts.values.register_of(it)));
+                .extend(contents.lanes.first().and_then(|&it| self.facts.terms.register_of(it)));
             let address = &inputs.addresses[index].0;
-            if !self.facts.is_on_stack(&self.facts.values.pointer(address)) {
-                self.note_use(inputs.step, contents.worst_taint(), UseKind::Stored);
+            if !self.facts.is_on_stack(&self.facts.terms.pointer(address)) {
+                self.note_use(inputs.node, contents.worst_taint(), UseKind::Stored);
             }
             let Some((base, offset)) = self.key(address) else { continue };
             if state.stored.len() < self.max_stored || state.stored.contains_key(&(base, offset)) {
-                let bytes = contents.value.into_iter().zip(contents.taint);
+                let bytes = contents.lanes.into_iter().zip(contents.taint);
                 let keys = (0..).map(|byte| (base, offset.wrapping_add(byte)));
                 Rc::make_mut(&mut state.stored).extend(keys.zip(bytes));
             } else {
@@ -150,56 +153,60 @@ impl<'a> Executor<'a> {
     }
 
     /// A copy of a value that we lost track of may well bring back a register that was saved.
-    fn manner(
+    fn change_kind(
         &self,
         state: &State,
         inputs: &Inputs,
         transfer: &Transfer,
-        result: &Contents,
-    ) -> Manner {
+        result: &Value,
+    ) -> ChangeKind {
         let Transfer { to: Place::Register(to), operation: Operation::Copy(from), .. } = *transfer
         else {
-            return Manner::Direct;
+            return ChangeKind::Direct;
         };
         let index = match from {
             Source::Place(Place::Memory(index)) => index,
             Source::Place(Place::Register(from)) if self.facts.changed(state, to.reg) != 0 => {
-                let culprit = self.facts.cell(state, from.reg).and_then(|cell| cell.last_write);
+                let change = self.facts.cell(state, from.reg).and_then(|cell| cell.last_write);
                 let is_callees =
-                    culprit.is_some_and(|at| matches!(self.effects(at).flow, Flow::Call(_)));
-                let is_result = self.block.declared.owned(from.reg, |slot| slot.is_output) != 0;
-                return if is_callees && !is_result { Manner::Reloaded } else { Manner::Direct };
+                    change.is_some_and(|at| matches!(self.effects(at).flow, Flow::Call(_)));
+                let is_result = self.facts.role(from.reg) == Role::Output;
+                return if is_callees && !is_result {
+                    ChangeKind::Reloaded
+                } else {
+                    ChangeKind::Direct
+                };
             }
-            _ => return Manner::Direct,
+            _ => return ChangeKind::Direct,
         };
         let is_lost = inputs.addresses.get(usize::from(index)).is_some_and(|(sum, _)| sum.vague)
             || self.facts.forgets_stores;
-        let is_unknown = result.value.first() == Some(&Lane::UNKNOWN);
+        let is_unknown = result.lanes.first() == Some(&Lane::UNKNOWN);
         match is_lost && is_unknown && self.saved.contains(&to.reg) {
-            true => Manner::Reloaded,
-            false => Manner::Direct,
+            true => ChangeKind::Reloaded,
+            false => ChangeKind::Direct,
         }
     }
 
     /// What an instruction that we do not follow leaves in a register.
-    fn opaque_result(&mut self, state: &State, inputs: &Inputs, access: &Access) -> Contents {
-        let (effects, width) = (self.effects(inputs.step), usize::from(access.slice.bits / 8));
+    fn opaque_result(&mut self, state: &State, inputs: &Inputs, access: &Access) -> Value {
+        let (effects, width) = (self.effects(inputs.node), usize::from(access.slice.bits / 8));
         let is_cursor = effects.memory.iter().any(|it| it.address.base == Some(access.slice))
             && (access.implicit || effects.transfers.iter().any(|it| it.to != access.slice.into()));
         let value = match is_cursor {
             true => {
-                let old = self.read(state, access.slice).value;
-                self.facts.values.add(&old, &unknown(width), 1)
+                let old = self.facts.read(state, access.slice).lanes;
+                self.facts.terms.add(&old, &unknown(width), 1)
             }
             false => unknown(width),
         };
-        let mut contents = Contents::new(value, inputs.taint);
+        let mut contents = Value::new(value, inputs.taint);
         // The low bytes of a result often depend on the low bytes of its sources alone.
         let cause = self.facts.taints.cause(inputs.taint);
         if let Some(defined) = inputs.defined_bytes
             && cause.is_some_and(|cause| matches!(cause.what, Undefined::UpperBits(_)))
         {
-            let doubtful = self.facts.taints.computed(inputs.taint, inputs.step, true);
+            let doubtful = self.facts.taints.computed(inputs.taint, inputs.node, true);
             contents.taint.iter_mut().take(defined).for_each(|it| *it = doubtful);
         }
         contents
@@ -208,21 +215,21 @@ impl<'a> Executor<'a> {
     fn write(
         &mut self,
         state: &mut State,
-        at: usize,
+        at: NodeId,
         access: &Access,
-        contents: Contents,
-        manner: Manner,
+        contents: Value,
+        kind: ChangeKind,
     ) {
-        let Some(index) = self.cell_index(state, access.slice.reg) else { return };
+        let Some(index) = self.facts.cell_index(state, access.slice.reg) else { return };
         let (start, width) =
             (usize::from(access.slice.start / 8), usize::from(access.slice.bits / 8));
         let mut new = contents.resized(width, Lane::constant(0));
         let cell = Rc::make_mut(&mut state.cells[index]);
-        let end = (start + width).min(cell.contents.value.len());
+        let end = (start + width).min(cell.value.lanes.len());
         let bytes = start.min(end)..end;
         let mut is_whole = true;
         if access.when == When::Sometimes {
-            new.value = self.facts.values.join(&cell.contents.value[bytes.clone()], &new.value);
+            new.lanes = self.facts.terms.join(&cell.value.lanes[bytes.clone()], &new.lanes);
             // `cmpxchg` keeps the old value only if that equals the new one.
             is_whole = self
                 .effects(at)
@@ -230,51 +237,53 @@ impl<'a> Executor<'a> {
                 .iter()
                 .any(|read| read.implicit && read.slice.reg == access.slice.reg)
                 || cell.last_write.is_some_and(|last| self.are_complementary(last, at));
-            for (new, old) in new.taint.iter_mut().zip(&cell.contents.taint[bytes.clone()]) {
+            for (new, old) in new.taint.iter_mut().zip(&cell.value.taint[bytes.clone()]) {
                 *new = if is_whole { *new } else { *old.max(new) };
             }
         }
-        for (byte, (value, taint)) in bytes.zip(new.value.into_iter().zip(new.taint)) {
-            (cell.contents.value[byte], cell.contents.taint[byte]) = (value, taint);
+        for (byte, (value, taint)) in bytes.zip(new.lanes.into_iter().zip(new.taint)) {
+            (cell.value.lanes[byte], cell.value.taint[byte]) = (value, taint);
         }
         if is_whole {
             cell.unwritten &= !mask_of(access.slice);
         }
-        let manner = match access.when {
-            When::ByConvention => Manner::System,
-            When::Wholesale => Manner::Wholesale,
+        let kind = match access.when {
+            When::ByConvention => ChangeKind::System,
+            When::Wholesale => ChangeKind::Wholesale,
             When::Sometimes
                 if self.effects(at).side_effect.is_some()
                     && self.effects(at).flow == Flow::Next =>
             {
-                Manner::ByLeaf
+                ChangeKind::ByLeaf
             }
-            _ => manner,
+            _ => kind,
         };
-        let culprit = Some(Culprit { manner, step: at });
+        let change = Some(Change { kind, node: at });
         cell.last_write = Some(at);
-        if cell.contents.value == self.facts.entry.cells[index].contents.value {
-            if let Some(old) = cell.culprit.take().filter(|_| self.is_recording) {
-                self.facts.restorations.push((access.slice.reg, at, old));
+        if cell.value.lanes == self.facts.entry.cells[index].value.lanes {
+            if let Some(old) = cell.change.take().filter(|_| self.is_recording) {
+                self.facts.restorations.push(Restoration {
+                    reg: access.slice.reg,
+                    node: at,
+                    change: old,
+                });
             }
         } else {
-            cell.culprit =
-                if manner == Manner::Reloaded { culprit } else { blame(cell.culprit, culprit) };
+            cell.change =
+                if kind == ChangeKind::Reloaded { change } else { blame(cell.change, change) };
         }
     }
 
     /// Whether two conditional moves test the same flags in different ways, and so may well cover
     /// every case between them.
-    fn are_complementary(&self, first: usize, second: usize) -> bool {
-        let steps = &self.block.listing.steps;
-        let flags = |at: usize| steps[at].effects.flags_read;
-        flags(first).intersects(flags(second))
-            && steps[first].effects.test != steps[second].effects.test
+    fn are_complementary(&self, first: NodeId, second: NodeId) -> bool {
+        let (first, second) = (self.effects(first), self.effects(second));
+        first.flags_read.intersects(second.flags_read) && first.test != second.test
     }
 
-    /// Keeps the list of possible stack depths in step with the stack pointer.
+    /// Keeps the list of possible stack depths in node with the stack pointer.
     fn follow_stack(&self, state: &mut State, effects: &Effects) {
-        let stack = Place::Register(self.block.machine.stack_pointer());
+        let stack = Place::Register(self.machine.stack_pointer());
         let change = effects.transfers.iter().find_map(|transfer| match transfer.operation {
             _ if transfer.to != stack => None,
             Operation::Add(from, Source::Constant(by)) if from == stack.into() => Some(by),
@@ -297,22 +306,22 @@ impl<'a> Executor<'a> {
 
     /// Code that we cannot see may have written the outputs that it can know of.
     fn excuse_outputs(&self, state: &mut State) {
-        let slots = self.block.declared.slots.iter().filter(|slot| slot.is_output);
-        let parts = slots.flat_map(|slot| slot.registers());
-        state.excuse_cells(parts.filter_map(|part| self.facts.index(part.reg)));
+        let roles = self.facts.roles.iter().enumerate();
+        state
+            .excuse_cells(roles.filter(|(_, role)| **role == Role::Output).map(|(index, _)| index));
     }
 
     /// The symbol or the first value of a register that an indirect jump or call goes to.
     pub(super) fn destination(
         &mut self,
         state: &State,
-        at: usize,
+        at: NodeId,
         to: Destination,
     ) -> Option<Root> {
         let sum = match to {
             Destination::Symbol(symbol, _) => return Some(Root::Symbol(symbol)),
             Destination::Indirect(Place::Register(slice)) => {
-                self.facts.values.as_sum(&self.read(state, slice).value)
+                self.facts.terms.as_sum(&self.facts.read(state, slice).lanes)
             }
             Destination::Indirect(Place::Memory(index)) => {
                 let symbol = self.effects(at).memory.get(usize::from(index))?.address.symbol;
@@ -320,57 +329,57 @@ impl<'a> Executor<'a> {
             }
             _ => return None,
         };
-        let pointer = self.facts.values.pointer(&sum);
+        let pointer = self.facts.terms.pointer(&sum);
         pointer.roots.first().copied().filter(|_| pointer.offset == Offset::Exact(0))
     }
 
     /// Does what a function outside the block may do. `state` is that after the call instruction.
-    pub(super) fn call(&mut self, state: &mut State, before: &State, at: usize, to: Destination) {
+    pub(super) fn call(&mut self, state: &mut State, before: &State, at: NodeId, to: Destination) {
+        let callee = self.destination(before, at, to);
         if self.is_recording {
-            let callee = self.destination(before, at, to);
-            self.facts.calls.push(Call { step: at, callee });
+            self.facts.calls.push(Call { node: at, callee });
         }
         self.restore_stack(state, before);
-        let declared = &self.block.declared;
         state.x87_depth = None;
         // Registers that end up alike share a cell, which keeps states small and quick to join.
-        let mut last: Option<Rc<Cell>> = None;
-        for &slice in declared.callee.clobbered.iter().filter(|it| !declared.is_stand_in(it.reg)) {
-            let Some(index) = self.cell_index(state, slice.reg) else { continue };
+        let mut last: Option<Rc<RegisterState>> = None;
+        for slice in self.environment.clobbered_by(callee) {
+            let Some(index) = self.facts.cell_index(state, slice.reg) else { continue };
             let old = &state.cells[index];
             let is_spoilt = old.unwritten == 0
-                && old.contents.value.iter().all(|&lane| lane == Lane::UNKNOWN)
-                && !old.contents.worst_taint().is_some();
-            if is_spoilt && declared.living_in(slice.reg).next().is_none() {
+                && old.value.lanes.iter().all(|&lane| lane == Lane::UNKNOWN)
+                && !old.value.worst_taint().is_some();
+            if is_spoilt && self.facts.roles[index] == Role::None {
                 continue;
             }
             let width = usize::from(slice.bits / 8);
-            let contents = || Contents::new(unknown(width), Taint::NONE);
-            if width < old.contents.value.len() {
-                self.write(state, at, &Access::implicit(slice), contents(), Manner::Callee);
+            let contents = || Value::new(unknown(width), Taint::NONE);
+            if width < old.value.lanes.len() {
+                self.write(state, at, &Access::implicit(slice), contents(), ChangeKind::Callee);
                 continue;
             }
             let unwritten = old.unwritten & !mask_of(slice);
-            let culprit = blame(old.culprit, Some(Culprit { manner: Manner::Callee, step: at }));
+            let change = blame(old.change, Some(Change { kind: ChangeKind::Callee, node: at }));
             let alike = last.take().filter(|it| {
-                (it.contents.value.len(), it.unwritten, it.culprit) == (width, unwritten, culprit)
+                (it.value.lanes.len(), it.unwritten, it.change) == (width, unwritten, change)
             });
-            let new = || Cell { contents: contents(), unwritten, culprit, last_write: Some(at) };
+            let new =
+                || RegisterState { value: contents(), unwritten, change, last_write: Some(at) };
             state.cells[index] = last.insert(alike.unwrap_or_else(|| Rc::new(new()))).clone();
         }
         for (index, _) in Flags::STATUS.iter() {
-            let culprit = Some(Culprit { manner: Manner::Callee, step: at });
-            state.flags[index].culprit = blame(state.flags[index].culprit, culprit);
+            let change = Some(Change { kind: ChangeKind::Callee, node: at });
+            state.flags[index].change = blame(state.flags[index].change, change);
         }
         self.excuse_outputs(state);
     }
 
     /// Whether a read happens, and if so whether that is in doubt.
-    pub(super) fn doubt(&self, state: &State, access: &Access) -> Option<bool> {
+    pub(super) fn is_uncertain(&self, state: &State, access: &Access) -> Option<bool> {
         match access.when {
             When::Always => Some(false),
             When::Selected { selector, values } => {
-                match as_constant(&self.read(state, selector).value) {
+                match as_constant(&self.facts.read(state, selector).lanes) {
                     Some(value) => values.contains(&(value as u32)).then_some(false),
                     None => Some(true),
                 }

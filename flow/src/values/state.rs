@@ -7,46 +7,46 @@ use asmlens_targets::effects::{Bank, Flags, Reg};
 use smallvec::SmallVec;
 
 use super::taint::Taint;
-use super::value::{Lane, Values, Word};
-use crate::operands::ByteMask;
+use super::term::{Lane, Lanes, Terms};
+use crate::{ByteMask, NodeId};
 
 /// More than this means a loop that pushes.
 const MAX_STACK_DEPTHS: usize = 3;
 
 /// A value, and for each of its bytes whether it is undefined.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub(crate) struct Contents {
-    pub value: Word,
+pub struct Value {
+    pub lanes: Lanes,
     pub taint: SmallVec<[Taint; 8]>,
 }
 
-impl Contents {
-    pub(crate) fn new(value: Word, taint: Taint) -> Self {
-        Self { taint: SmallVec::from_elem(taint, value.len()), value }
+impl Value {
+    pub(super) fn new(lanes: Lanes, taint: Taint) -> Self {
+        Self { taint: SmallVec::from_elem(taint, lanes.len()), lanes }
     }
 
-    pub(crate) fn worst_taint(&self) -> Taint {
+    pub(super) fn worst_taint(&self) -> Taint {
         self.taint.iter().copied().max().unwrap_or_default()
     }
 
     /// Cuts it to `width` bytes, or pads it with `fill`.
-    pub(crate) fn resized(mut self, width: usize, fill: Lane) -> Self {
-        self.value.resize(width, fill);
+    pub(super) fn resized(mut self, width: usize, fill: Lane) -> Self {
+        self.lanes.resize(width, fill);
         self.taint.resize(width, Taint::NONE);
         self
     }
 }
 
-/// The step to blame for a change. Of two, the lesser is the better to report.
+/// A change of a register or flag, and the instruction that makes it. Of two, the lesser is the better to report.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) struct Culprit {
-    pub manner: Manner,
-    pub step: usize,
+pub struct Change {
+    pub kind: ChangeKind,
+    pub node: NodeId,
 }
 
-/// How a step changes a register, from the surest to the least sure.
+/// How a node changes a register, from the surest to the least sure.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Manner {
+pub enum ChangeKind {
     Direct,
     /// By the convention of system calls.
     System,
@@ -60,26 +60,26 @@ pub(crate) enum Manner {
     Callee,
 }
 
-/// The better of two culprits.
-pub(crate) fn blame(old: Option<Culprit>, new: Option<Culprit>) -> Option<Culprit> {
+/// The better of two changes.
+pub(super) fn blame(old: Option<Change>, new: Option<Change>) -> Option<Change> {
     old.into_iter().chain(new).min()
 }
 
 /// One register.
 #[derive(Clone, Debug, PartialEq)]
-pub(crate) struct Cell {
-    pub contents: Contents,
+pub struct RegisterState {
+    pub value: Value,
     /// The bytes that some path has not written.
     pub unwritten: ByteMask,
     /// Why it may differ from its first value; `None` if it does not.
-    pub culprit: Option<Culprit>,
-    /// The last step to write it, on some path.
-    pub last_write: Option<usize>,
+    pub change: Option<Change>,
+    /// The last node to write it, on some path.
+    pub last_write: Option<NodeId>,
 }
 
 /// What a copy of the flags remembers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) struct SavedFlags {
+pub(super) struct SavedFlags {
     /// The flags that were copied with their first values.
     pub intact: Flags,
     pub direction_set: bool,
@@ -87,23 +87,23 @@ pub(crate) struct SavedFlags {
 
 /// One flag.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub(crate) struct FlagCell {
+pub struct FlagState {
     pub taint: Taint,
     /// Whether some path has left it unwritten, or undefined.
     pub unwritten: bool,
     /// Why it may differ from its first value; for the direction flag, why it may be set.
-    pub culprit: Option<Culprit>,
+    pub change: Option<Change>,
 }
 
 /// The bytes that every path has stored at a known address.
-pub(crate) type Stored = BTreeMap<(Lane, i64), (Lane, Taint)>;
+pub(super) type Stored = BTreeMap<(Lane, i64), (Lane, Taint)>;
 
 /// The registers, flags and memory. Cloning shares what has not changed.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct State {
-    pub cells: Vec<Rc<Cell>>,
-    pub flags: [FlagCell; Flags::COUNT],
-    pub stored: Rc<Stored>,
+pub struct State {
+    pub cells: Vec<Rc<RegisterState>>,
+    pub flags: [FlagState; Flags::COUNT],
+    pub(super) stored: Rc<Stored>,
     /// How many more values the x87 stack holds than on entry, if that is known.
     pub x87_depth: Option<i32>,
     /// Each distance that the stack pointer may be from its first value, if they are few.
@@ -112,34 +112,34 @@ pub(crate) struct State {
 
 impl State {
     /// Widens the state to cover `other` too, and says whether that changed it.
-    pub(crate) fn join(&mut self, other: &Self, values: &mut Values) -> bool {
+    pub(super) fn join(&mut self, other: &Self, terms: &mut Terms) -> bool {
         let mut changed = false;
         for (own, other) in self.cells.iter_mut().zip(&other.cells) {
             if Rc::ptr_eq(own, other) || own == other {
                 continue;
             }
-            let taints = own.contents.taint.iter().zip(&other.contents.taint);
-            let joined = Cell {
-                contents: Contents {
-                    value: values.join(&own.contents.value, &other.contents.value),
+            let taints = own.value.taint.iter().zip(&other.value.taint);
+            let joined = RegisterState {
+                value: Value {
+                    lanes: terms.join(&own.value.lanes, &other.value.lanes),
                     taint: taints.map(|(a, b)| *a.max(b)).collect(),
                 },
                 unwritten: own.unwritten | other.unwritten,
-                culprit: blame(own.culprit, other.culprit),
+                change: blame(own.change, other.change),
                 last_write: own.last_write.max(other.last_write),
             };
             if joined != **own {
-                // Who is to blame is not worth another trip around a loop.
-                changed |= joined.contents != own.contents || joined.unwritten != own.unwritten;
+                // Which instruction to report is not worth another iteration.
+                changed |= joined.value != own.value || joined.unwritten != own.unwritten;
                 *own = Rc::new(joined);
             }
         }
         for (own, other) in self.flags.iter_mut().zip(&other.flags) {
-            let essence = |flag: &FlagCell| (flag.taint, flag.unwritten, flag.culprit.is_some());
+            let essence = |flag: &FlagState| (flag.taint, flag.unwritten, flag.change.is_some());
             let before = essence(own);
             own.taint = own.taint.max(other.taint);
             own.unwritten |= other.unwritten;
-            own.culprit = blame(own.culprit, other.culprit);
+            own.change = blame(own.change, other.change);
             changed |= essence(own) != before;
         }
         if self.x87_depth != other.x87_depth {
@@ -176,7 +176,7 @@ impl State {
     }
 
     /// What `reg` was called on entry: the x87 stack renumbers its registers as it moves.
-    pub(crate) fn resolve(&self, mut reg: Reg) -> Option<Reg> {
+    pub fn resolve(&self, mut reg: Reg) -> Option<Reg> {
         if reg.bank == Bank::X87 {
             reg.number = (i32::from(reg.number) - self.x87_depth?).rem_euclid(8) as u8;
         }
@@ -184,23 +184,23 @@ impl State {
     }
 
     /// The flag that `flag`, a set of one, names.
-    pub(crate) fn flag(&self, flag: Flags) -> FlagCell {
+    pub fn flag(&self, flag: Flags) -> FlagState {
         flag.iter().next().map(|(index, _)| self.flags[index]).unwrap_or_default()
     }
 
     /// Takes everything to be written and defined, as it may be by code that we cannot see.
-    pub(crate) fn excuse(&mut self) {
+    pub(super) fn excuse(&mut self) {
         self.excuse_cells(0..self.cells.len());
     }
 
     /// Takes the flags and some registers to be written and defined.
-    pub(crate) fn excuse_cells(&mut self, indices: impl Iterator<Item = usize>) {
+    pub(super) fn excuse_cells(&mut self, indices: impl Iterator<Item = usize>) {
         for index in indices {
             let cell = &mut self.cells[index];
-            if cell.unwritten != 0 || cell.contents.worst_taint().is_some() {
+            if cell.unwritten != 0 || cell.value.worst_taint().is_some() {
                 let cell = Rc::make_mut(cell);
                 cell.unwritten = 0;
-                cell.contents.taint.fill(Taint::NONE);
+                cell.value.taint.fill(Taint::NONE);
             }
         }
         for flag in &mut self.flags {

@@ -1,0 +1,323 @@
+//! The streamer that builds [`Code`], decoding the instructions that are written as data.
+
+use std::sync::Arc;
+
+use asmlens_targets::Triple;
+use asmlens_targets::effects::{Destination, Effects, Flow, Machine, TargetMachine, Unmatched};
+use asmlens_targets::mc::{
+    Cfi, Context, Data, Expr, Instruction, Mode, SectionChange, SectionId, SectionKind, Span,
+    Streamer, Symbol, Word,
+};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::{Code, Node, NodeId, NodeKind};
+
+/// The most nodes, unless the caller sets a limit. With their effects they take up to 700 MB.
+const MAX_NODES: usize = 6_000_000;
+
+/// How many nodes take the memory of one distinct set of effects.
+const NODES_PER_EFFECTS: usize = 6;
+
+/// The longest `.fill` that is decoded byte by byte.
+const MAX_FILL: i64 = 64;
+
+/// The most bytes that wait to be decoded, and the most refusals that are kept.
+const MAX_PENDING: usize = 100_000;
+
+/// A byte of data in code.
+#[derive(Clone, Copy)]
+struct Byte {
+    /// `None` if only the linker will know.
+    value: Option<u8>,
+    /// The symbol on which it then depends.
+    symbol: Option<Symbol>,
+    span: Span,
+}
+
+type Subsection = (SectionId, u32);
+
+/// A [`Streamer`] that gathers [`Code`].
+pub struct CodeBuilder {
+    machine: TargetMachine,
+    code: Code,
+    limit: usize,
+    is_full: bool,
+    /// One copy of each instruction's effects: compiler output repeats itself.
+    effects: FxHashSet<Arc<Effects>>,
+    no_effects: Arc<Effects>,
+    /// The last node of each subsection.
+    tails: FxHashMap<Subsection, NodeId>,
+    start: Option<Subsection>,
+    /// The subsection and the mode of the last event.
+    subsection: Subsection,
+    mode: Option<Mode>,
+    /// Data in code that is yet to be decoded.
+    bytes: Vec<Byte>,
+    /// The symbols in the expression that is being read.
+    mentions: Vec<Symbol>,
+}
+
+impl CodeBuilder {
+    /// A builder of code for `target`.
+    pub fn new(target: &Triple) -> Self {
+        Self::with_machine(TargetMachine::new(target), MAX_NODES)
+    }
+
+    /// A builder that gives up after `limit` nodes.
+    #[doc(hidden)]
+    pub fn with_machine(machine: TargetMachine, limit: usize) -> Self {
+        Self {
+            machine,
+            code: Code::default(),
+            limit,
+            is_full: false,
+            effects: FxHashSet::default(),
+            no_effects: Arc::default(),
+            tails: FxHashMap::default(),
+            start: None,
+            subsection: (SectionId::TEXT, 0),
+            mode: None,
+            bytes: Vec::new(),
+            mentions: Vec::new(),
+        }
+    }
+
+    /// Marks where control enters a block of inline asm. It leaves at the end of that section.
+    pub fn start(&mut self, context: &Context) {
+        self.add(context, NodeKind::Start, None, Span::NONE);
+        self.start = Some(self.subsection);
+    }
+
+    /// The code so far.
+    pub fn finish(self) -> Code {
+        self.into_parts().0
+    }
+
+    /// The code so far, and the machine.
+    #[doc(hidden)]
+    pub fn into_parts(mut self) -> (Code, TargetMachine) {
+        self.decode();
+        self.code.tables.end_table();
+        if let Some(start) = self.start {
+            self.subsection = start;
+            self.push(NodeKind::End, None, Span::NONE);
+        }
+        (self.code, self.machine)
+    }
+
+    fn follow(&mut self, context: &Context) {
+        self.subsection = (context.current_section(), context.current_subsection());
+        self.mode = Some(context.mode());
+    }
+
+    /// Adds a node in the current section, after any bytes that wait.
+    fn add(
+        &mut self,
+        context: &Context,
+        kind: NodeKind,
+        size: Option<u32>,
+        span: Span,
+    ) -> Option<NodeId> {
+        self.decode();
+        self.follow(context);
+        self.push(kind, size, span)
+    }
+
+    fn push(&mut self, kind: NodeKind, size: Option<u32>, span: Span) -> Option<NodeId> {
+        let nodes = &mut self.code.nodes;
+        if nodes.len() >= self.limit
+            || nodes.len() + self.effects.len() * NODES_PER_EFFECTS >= MAX_NODES
+        {
+            if !std::mem::replace(&mut self.is_full, true) {
+                let what =
+                    format!("code beyond the limit of {} instructions and labels", nodes.len());
+                self.code.refusals.push((span, Unmatched::Unknown(what)));
+            }
+            return None;
+        }
+        let (id, effects) = (NodeId(nodes.len() as u32), self.no_effects.clone());
+        nodes.push(Node { kind, span, mnemonic: Word::default(), effects, size, next: None });
+        if let Some(last) = self.tails.insert(self.subsection, id) {
+            nodes[last.0 as usize].next = Some(id);
+        }
+        Some(id)
+    }
+
+    fn describe(&mut self, id: NodeId, mnemonic: Word, effects: Effects) {
+        let shared = self.effects.get(&effects).cloned().unwrap_or_else(|| {
+            let shared = Arc::new(effects);
+            self.effects.insert(shared.clone());
+            shared
+        });
+        let node = &mut self.code.nodes[id.0 as usize];
+        (node.mnemonic, node.effects) = (mnemonic, shared);
+    }
+
+    fn add_bytes(
+        &mut self,
+        context: &Context,
+        bytes: impl Iterator<Item = Option<u8>>,
+        span: Span,
+    ) {
+        self.follow(context);
+        let symbol = self.mentions.first().copied();
+        self.bytes.extend(bytes.map(|value| Byte { value, symbol, span }));
+        if self.bytes.len() > MAX_PENDING {
+            self.decode();
+        }
+    }
+
+    /// Adds an integer, an `.inst`, or one item of a fill.
+    fn add_number(&mut self, context: &Context, data: &Data<'_>, value: Option<i64>, span: Span) {
+        let bytes = self.machine.bytes_of(data, value.unwrap_or(0), context.mode());
+        self.add_bytes(context, bytes.into_iter().map(|byte| value.map(|_| byte)), span);
+    }
+
+    /// Turns the bytes that wait into nodes.
+    fn decode(&mut self) {
+        let bytes = std::mem::take(&mut self.bytes);
+        let values: Vec<u8> = bytes.iter().map(|byte| byte.value.unwrap_or(0)).collect();
+        let mode = self.mode.map(|mode| if mode.thumb { 16 } else { mode.bits });
+        let mut at = 0;
+        while at < bytes.len() && !self.is_full {
+            let decoded = match bytes[at].value {
+                Some(_) => self.machine.decode(&values[at..], mode),
+                None => Err(Unmatched::Unknown("an instruction whose encoding is a symbol".into())),
+            };
+            let mut decoded = match decoded {
+                Ok(decoded) => decoded,
+                Err(Unmatched::Unknown(why) | Unmatched::Invalid(why)) => {
+                    let size = Some((bytes.len() - at) as u32);
+                    self.push(NodeKind::Opaque(why.into()), size, bytes[at].span);
+                    return;
+                }
+            };
+            let own = &bytes[at..(at + decoded.length.max(1)).min(bytes.len())];
+            if let Some(field) = own.iter().find(|byte| byte.value.is_none()) {
+                relocate(&mut decoded.effects, field.symbol);
+            }
+            let span = own[0].span.to(own[own.len() - 1].span);
+            if let Some(id) = self.push(NodeKind::Encoded, Some(own.len() as u32), span) {
+                self.describe(
+                    id,
+                    Word::new(&decoded.mnemonic).unwrap_or_default(),
+                    decoded.effects,
+                );
+            }
+            at += own.len();
+        }
+    }
+
+    fn data_in_code(&mut self, context: &Context, data: &Data<'_>, span: Span) {
+        let number = |expr: &Expr| context.evaluate(expr).ok()?.as_constant();
+        let kind = match data {
+            Data::Integer { value, .. } | Data::Instruction { size: Some(_), value } => {
+                return self.add_number(context, data, number(value), span);
+            }
+            Data::Bytes(bytes) => {
+                return self.add_bytes(context, bytes.iter().copied().map(Some), span);
+            }
+            Data::Fill { count, value, .. } => {
+                if let Some(count @ ..=MAX_FILL) = number(count) {
+                    return (0..count)
+                        .for_each(|_| self.add_number(context, data, number(value), span));
+                }
+                self.decode();
+                let bytes = self.machine.bytes_of(data, number(value).unwrap_or(0), context.mode());
+                match self
+                    .machine
+                    .decode(&bytes, None)
+                    .is_ok_and(|one| one.effects == Effects::default())
+                {
+                    true => NodeKind::Padding,
+                    false => NodeKind::Opaque("data of unknown length among instructions".into()),
+                }
+            }
+            Data::Nops(_) | Data::Align { .. } | Data::Origin(_) => NodeKind::Padding,
+            _ => NodeKind::Opaque("data among instructions".into()),
+        };
+        self.add(context, kind, None, span);
+    }
+}
+
+/// Corrects the effects of an instruction that was decoded with zeros in place of `symbol`.
+fn relocate(effects: &mut Effects, symbol: Option<Symbol>) {
+    if let Flow::Jump(to) | Flow::Branch(to) | Flow::Call(to) = &mut effects.flow
+        && matches!(to, Destination::Relative(_))
+    {
+        *to = symbol.map_or(Destination::Unknown, |symbol| Destination::Symbol(symbol, 0));
+    } else {
+        effects.transfers.clear();
+        effects.memory.iter_mut().for_each(|access| access.address.inexact = true);
+    }
+}
+
+fn section_kind(context: &Context) -> SectionKind {
+    context.section(context.current_section()).kind()
+}
+
+impl Streamer for CodeBuilder {
+    fn label(&mut self, context: &Context, symbol: Symbol, span: Span) {
+        let kind = match section_kind(context) {
+            SectionKind::Code => NodeKind::Label(symbol),
+            _ => NodeKind::DataLabel(symbol),
+        };
+        let id = self.add(context, kind, Some(0), span);
+        self.code.labels.extend(id.map(|id| (symbol, id)));
+    }
+
+    fn reference(&mut self, _: &Context, symbol: Symbol, _: Span) {
+        self.mentions.push(symbol);
+    }
+
+    fn section(&mut self, _: &Context, _: SectionId, _: SectionChange, _: Span) {
+        self.decode();
+        self.code.tables.end_table();
+    }
+
+    fn instruction(&mut self, context: &Context, instruction: &Instruction) {
+        let size = instruction.size.map(u32::from);
+        let Some(id) = self.add(context, NodeKind::Instruction, size, instruction.span) else {
+            return;
+        };
+        match self.machine.effects(instruction, context) {
+            Ok(effects) => self.describe(id, instruction.mnemonic, effects),
+            Err(why) => {
+                let what = format!("the instruction `{}`", instruction.mnemonic);
+                self.code.nodes[id.0 as usize].kind = NodeKind::Opaque(what.into());
+                let refusals = &mut self.code.refusals;
+                refusals.extend((refusals.len() < MAX_PENDING).then_some((instruction.span, why)));
+            }
+        }
+        if self.code[id].destination().is_none() {
+            self.code.address_taken.append(&mut self.mentions);
+        }
+    }
+
+    fn data(&mut self, context: &Context, data: &Data<'_>, span: Span) {
+        let kind = section_kind(context);
+        if kind == SectionKind::Code {
+            self.data_in_code(context, data, span);
+        }
+        // The running program cannot see what is not loaded.
+        if kind != SectionKind::Metadata && !self.is_full {
+            if matches!(data, Data::Integer { .. } | Data::Leb128 { .. }) {
+                self.code.address_taken.extend(self.mentions.first());
+            }
+            self.code.tables.add(&self.mentions, kind != SectionKind::Code);
+        }
+        self.mentions.clear();
+    }
+
+    fn cfi(&mut self, context: &Context, cfi: &Cfi, span: Span) {
+        self.add(context, NodeKind::Cfi(Box::new(cfi.clone())), Some(0), span);
+    }
+
+    fn mode(&mut self, _: &Context, _: Mode, _: Span) {
+        self.decode();
+    }
+
+    fn statement(&mut self, _: &Context, _: &[u8], _: Span) {
+        self.mentions.clear();
+    }
+}

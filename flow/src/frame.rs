@@ -1,0 +1,254 @@
+//! The frame domain: what each integer register and stack word holds, in terms of the frame address.
+//!
+//! It is far cheaper than [`values`](crate::values). Where control comes from a place that we cannot
+//! see, as at a landing pad, or where a value is lost, the unwind directives are taken to be true.
+
+mod state;
+mod table;
+
+use std::convert::Infallible;
+
+use asmlens_targets::effects::{Bank, Machine, TargetMachine};
+use asmlens_targets::mc::Context;
+use asmlens_targets::mc::module_info::{CfaRule, RegisterRule};
+
+use self::state::MAX_SPILLS;
+pub use self::state::{FrameValues, Held};
+pub use self::table::{Exit, Row, UnwindTable};
+use crate::{Domain, NodeId, NodeMap, Solver};
+
+/// Control passing from one instruction to another.
+pub struct Edge<'a> {
+    pub from: NodeId,
+    pub to: NodeId,
+    pub before: &'a FrameValues,
+    pub after: &'a FrameValues,
+}
+
+/// The frame domain over the frames of a file.
+pub struct Frames<'a> {
+    pub table: &'a UnwindTable<'a>,
+    machine: &'a TargetMachine,
+    context: &'a Context,
+    /// A mask of the registers that a callee may change.
+    scratch: u32,
+    /// Whether each node starts a basic block.
+    is_leader: NodeMap<bool>,
+    is_reached: NodeMap<bool>,
+    /// The values at each leader.
+    solution: Vec<(NodeId, FrameValues)>,
+}
+
+impl<'a> Frames<'a> {
+    pub fn solve(
+        table: &'a UnwindTable<'a>,
+        machine: &'a TargetMachine,
+        context: &'a Context,
+    ) -> Self {
+        let clobbered = machine.abi("C").unwrap_or_default().clobbered;
+        let general = clobbered.iter().filter(|slice| slice.reg.bank == Bank::General);
+        let popped =
+            u32::from(machine.registers().callee_may_pop) << machine.stack_pointer().reg.number;
+        let mut frames = Self {
+            table,
+            machine,
+            context,
+            scratch: general.fold(popped, |mask, slice| mask | 1 << slice.reg.number),
+            is_leader: NodeMap::new(table.code, false),
+            is_reached: NodeMap::new(table.code, false),
+            solution: Vec::new(),
+        };
+        for id in table.instructions().filter_map(|id| table.target(id, context)) {
+            frames.is_leader[id] = true;
+        }
+        let mut solver = Solver::default();
+        for id in table.entrances(context) {
+            if !frames.is_reached[id] {
+                frames.is_leader[id] = true;
+                let stated = frames.stated(id);
+                solver.add(&mut frames, id, stated);
+                let Ok(()) = solver.solve(&mut frames);
+            }
+        }
+        frames.solution = solver.into_states().collect();
+        frames
+    }
+
+    /// Calls `visit` for each edge, in the order of the text.
+    pub fn for_each_edge(&self, mut visit: impl FnMut(Edge<'_>)) {
+        self.solution.iter().for_each(|(id, values)| self.run(*id, values.clone(), &mut visit));
+    }
+
+    /// The integer register that has this number in directives.
+    pub fn register(&self, dwarf: u32) -> Option<u8> {
+        let stack = self.machine.stack_pointer().reg;
+        if dwarf == self.table.convention.stack_pointer {
+            return Some(stack.number);
+        }
+        // 32-bit macOS swaps the numbers of `esp` and `ebp`.
+        let reg = self.machine.dwarf_register(dwarf).filter(|reg| *reg != stack)?;
+        (reg.bank == Bank::General).then_some(reg.number)
+    }
+
+    /// The register that `row` finds the frame by, and what it must then hold.
+    pub fn anchor(&self, row: &Row) -> Option<(u8, i32)> {
+        let CfaRule::Register { register, offset } = row.rules.cfa else { return None };
+        Some((self.register(register)?, i32::try_from(offset).ok()?.checked_neg()?))
+    }
+
+    /// What the directives say of the values at a node.
+    fn stated(&self, id: NodeId) -> FrameValues {
+        let row = self.table.row(id);
+        let mut values = FrameValues::UNKNOWN;
+        if row.is_initial && self.table.entry(id).is_first {
+            values.registers = std::array::from_fn(|number| Held::Caller(number as u8));
+        }
+        if let Some((register, offset)) = self.anchor(row) {
+            values.registers[usize::from(register)] = Held::Frame(offset);
+        }
+        for (register, rule) in row.rules.registers.iter().take(MAX_SPILLS) {
+            if let (Some(register), RegisterRule::Offset(at)) = (self.register(*register), rule) {
+                values.spills.push((*at as i32, Held::Caller(register)));
+            }
+        }
+        values
+    }
+
+    /// Takes the rules at `to` to be true, if the value that they rest on has been lost.
+    fn arrive(&self, from: NodeId, to: NodeId, mut values: FrameValues) -> FrameValues {
+        let row = self.table.row(to);
+        if let Some((register, offset)) = self.anchor(row) {
+            let is_restated = row.rules.cfa != self.table.row(from).rules.cfa;
+            if is_restated && values.registers[usize::from(register)].is_argument_in(register) {
+                values = FrameValues::UNKNOWN;
+            }
+            let held = &mut values.registers[usize::from(register)];
+            if *held == Held::Unknown || *held == Held::Other && is_restated {
+                *held = Held::Frame(offset);
+            }
+        }
+        values
+    }
+
+    /// Follows the nodes from `from` to the next leader.
+    fn run(&self, mut from: NodeId, mut before: FrameValues, visit: &mut impl FnMut(Edge<'_>)) {
+        loop {
+            let (entry, effects) = (self.table.entry(from), &self.table.code[from].effects);
+            if entry.exit == Exit::Opaque {
+                return;
+            }
+            let mut target = self.table.target(from, self.context);
+            // `call 1f; 1: pop` only fetches the program counter.
+            let is_call = entry.exit == Exit::Call && (target.is_none() || target != entry.next);
+            let mut after = match is_call {
+                true => self.after_call(&before),
+                false => before.after(effects, self.machine.stack_pointer()),
+            };
+            let mut next = entry.next.filter(|_| entry.falls_through);
+            if entry.exit == Exit::Call {
+                (next, target) = (if is_call { next } else { target }, None);
+            }
+            if let Some(to) = target {
+                visit(Edge { from, to, before: &before, after: &after });
+            }
+            if effects.predicate.is_some() && entry.exit == Exit::Final {
+                after.clone_from(&before);
+            } else if effects.predicate.is_some() {
+                after.join(&before);
+            }
+            let Some(to) = next else {
+                // A call that may not return still has to be unwound.
+                if is_call {
+                    visit(Edge { from, to: from, before: &before, after: &before });
+                }
+                return;
+            };
+            visit(Edge { from, to, before: &before, after: &after });
+            if self.is_leader[to] {
+                return;
+            }
+            (before, from) = (self.arrive(from, to, after), to);
+        }
+    }
+
+    fn after_call(&self, before: &FrameValues) -> FrameValues {
+        let mut after = before.clone();
+        let registers = after.registers.iter_mut().enumerate();
+        registers
+            .filter(|(number, _)| self.scratch >> number & 1 != 0)
+            .for_each(|(_, held)| *held = Held::Unknown);
+        after
+    }
+}
+
+impl Domain for Frames<'_> {
+    type Point = NodeId;
+    type State = FrameValues;
+    type Error = Infallible;
+
+    fn transfer(
+        &mut self,
+        start: NodeId,
+        values: FrameValues,
+        onward: &mut Vec<(NodeId, FrameValues)>,
+    ) -> Result<(), Infallible> {
+        let mut reached = vec![start];
+        self.run(start, values, &mut |edge| {
+            reached.push(edge.to);
+            if self.is_leader[edge.to] {
+                onward.push((edge.to, self.arrive(edge.from, edge.to, edge.after.clone())));
+            }
+        });
+        reached.into_iter().for_each(|id| self.is_reached[id] = true);
+        Ok(())
+    }
+
+    fn join(&mut self, values: &mut FrameValues, other: &FrameValues) -> bool {
+        values.join(other)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use asmlens_targets::Assembler;
+
+    use super::*;
+    use crate::CodeBuilder;
+
+    /// The values on reaching the last instruction of an x86-64 function.
+    fn at_end(body: &str) -> FrameValues {
+        let target = "x86_64-linux".parse().unwrap();
+        let (mut assembler, mut builder) = (Assembler::new(&target), CodeBuilder::new(&target));
+        assembler.feed(
+            "",
+            format!(".cfi_startproc; {body}; ret; .cfi_endproc").as_str(),
+            &mut builder,
+        );
+        let (code, machine) = builder.into_parts();
+        let table = UnwindTable::new(&code, target.frame_convention());
+        let mut last = FrameValues::UNKNOWN;
+        Frames::solve(&table, &machine, assembler.context())
+            .for_each_edge(|edge| last = edge.after.clone());
+        last
+    }
+
+    #[test]
+    fn a_push_spills_the_callers_register_and_a_pop_brings_it_back() {
+        let pushed = at_end("push %rbx; xor %ebx, %ebx");
+        assert_eq!(
+            (pushed.registers[4], pushed.registers[3]),
+            (Held::Frame(-16), Held::Constant(0))
+        );
+        assert_eq!(pushed.spills, [(-16, Held::Caller(3))]);
+        assert_eq!(at_end("push %rbx; xor %ebx, %ebx; pop %rbx").registers[3], Held::Caller(3));
+    }
+
+    #[test]
+    fn paths_that_disagree_and_calls_lose_values() {
+        let values = at_end("jz 1f; mov %rdi, %rbx; 1: call g");
+        assert_eq!(
+            [3, 5, 7].map(|it| values.registers[it]),
+            [Held::Unknown, Held::Caller(5), Held::Unknown]
+        );
+    }
+}

@@ -1,0 +1,170 @@
+//! The machine as the compiler hands it to a block, for the value analysis.
+
+use std::collections::BTreeMap;
+
+use asmlens_flow::values::{Change, Environment, Facts, Given, Role, Root, State};
+use asmlens_flow::{ByteMask, NodeId, mask_of};
+use asmlens_inline::block::{Constant, OperandKind, TypeKind};
+use asmlens_targets::effects::{Bank, Effects, Flow, Operation, Reg, SideEffect, Slice};
+use asmlens_targets::mc::Symbol;
+
+use super::Analysis;
+use crate::operands::Home;
+
+/// An input is needed while some other register holds a new value.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Overlap {
+    /// The instruction that needs the input.
+    pub node: NodeId,
+    /// What changed the register.
+    pub change: Change,
+    /// Whether the input's register still holds the input.
+    pub input_is_intact: bool,
+    /// Whether the instruction reads the input, and does not only put it back.
+    pub is_read: bool,
+}
+
+/// By the input operand and the other register.
+pub(crate) type Overlaps = BTreeMap<(usize, Reg), Overlap>;
+
+pub(super) struct Compiler<'a> {
+    pub block: &'a Analysis<'a>,
+    pub overlaps: Overlaps,
+}
+
+impl Environment for Compiler<'_> {
+    fn is_function(&self) -> bool {
+        !self.block.is_inline()
+    }
+
+    fn registers(&self) -> Vec<Reg> {
+        let (block, mut registers) = (self.block, Vec::with_capacity(32));
+        for slot in &block.declared.slots {
+            registers.extend(slot.registers().iter().map(|part| part.reg));
+            if let Home::Memory(base) = slot.home {
+                registers.extend(base);
+            }
+        }
+        if block.code.instructions().any(|(_, node)| matches!(node.effects.flow, Flow::Call(_))) {
+            let owes_all = block.contract.policy.has_abi_clobber || !block.is_inline();
+            let is_ordinary = |reg: Reg| {
+                reg.bank == Bank::General || reg.bank == Bank::Vector && block.is_enabled(reg)
+            };
+            let clobbered = block.declared.callee.clobbered.iter().map(|slice| slice.reg);
+            registers.extend(clobbered.filter(|&reg| owes_all || is_ordinary(reg)));
+        }
+        registers
+    }
+
+    fn on_entry(&self, reg: Reg) -> Given {
+        let (block, declared) = (self.block, &self.block.declared);
+        let is_given = !block.is_inline()
+            || !block.is_allocatable(reg)
+            || declared.addressed_by(reg).is_some();
+        let defined =
+            if is_given { ByteMask::MAX } else { declared.owned(reg, |slot| slot.is_input) };
+        let mut given = Given { defined, ..Given::default() };
+        for (index, slot) in declared.living_in(reg) {
+            if given.role != Role::Output {
+                given.role = if slot.is_output { Role::Output } else { Role::Input };
+            }
+            let value = &block.asm.operands[index].value;
+            let (Some(size), [part]) = (slot.size, slot.registers()) else { continue };
+            if !slot.is_input || reg.bank != Bank::General || part.start != 0 {
+                continue;
+            }
+            if let Some(Constant::Integer(number)) = value.constant {
+                // A compiler loads a constant into the whole register, or clears the rest.
+                given.constant =
+                    Some((number, if number < 0 { size as usize } else { usize::MAX }));
+            } else if value.ty.kind == TypeKind::Integer && !block.contract.extends_inputs {
+                let filled = slot.filled(Some(size), 0).fold(0, |all, (_, bytes)| all | bytes);
+                given.padding |= mask_of(*part) & !filled;
+            }
+        }
+        given
+    }
+
+    fn labels(&self) -> Vec<Symbol> {
+        let is_label = |index: usize| self.block.asm.operands[index].kind == OperandKind::Label;
+        let symbols = self.block.listing.first_references().map(|(symbol, _)| symbol);
+        symbols.filter(|&symbol| self.block.operand_of(symbol).is_some_and(is_label)).collect()
+    }
+
+    fn clobbered_by(&self, _: Option<Root>) -> Vec<Slice> {
+        let declared = &self.block.declared;
+        declared
+            .callee
+            .clobbered
+            .iter()
+            .copied()
+            .filter(|it| !declared.is_stand_in(it.reg))
+            .collect()
+    }
+
+    fn is_exact(&self, node: NodeId) -> bool {
+        !self.block.guesses_number(self.block.code[node].span)
+    }
+
+    fn before(&mut self, facts: &Facts, node: NodeId, state: &State) {
+        self.add_overlaps(facts, node, state, false);
+    }
+
+    fn after_early_write(&mut self, facts: &Facts, node: NodeId, state: &State) {
+        self.add_overlaps(facts, node, state, true);
+    }
+}
+
+impl Compiler<'_> {
+    /// Pairs each input that an instruction needs with each register that has been changed.
+    fn add_overlaps(&mut self, facts: &Facts, node: NodeId, state: &State, is_after: bool) {
+        let (block, effects) = (self.block, &self.block.code[node].effects);
+        let passes_arguments = effects.side_effect == Some(SideEffect::SystemCall)
+            || matches!(effects.flow, Flow::Call(_));
+        for (operand, slot) in block.slots().filter(|(_, slot)| slot.is_input || slot.is_memory()) {
+            let holds = |reg| {
+                slot.registers().iter().any(|part| part.reg == reg)
+                    || block.declared.addressed_by(reg) == Some(operand)
+            };
+            let read = effects.reads.iter().map(|read| read.slice).find(|read| holds(read.reg));
+            let is_argument =
+                passes_arguments && !slot.is_flexible() && !slot.registers().is_empty();
+            let is_read = read.is_some()
+                || is_argument
+                || slot.is_memory() && self.addresses(effects, operand);
+            let is_written = !is_after && effects.writes.iter().any(|write| holds(write.slice.reg));
+            if !is_read && !is_written {
+                continue;
+            }
+            let value = read.map(|slice| facts.read(state, slice).lanes);
+            let input_is_intact =
+                slot.registers().iter().all(|part| facts.changed(state, part.reg) == 0);
+            for (cell, &reg) in state.cells.iter().zip(&facts.registers) {
+                let Some(change) = cell.change.filter(|_| !holds(reg)) else { continue };
+                // A copy of the input would do as well as the input.
+                let is_copy = read.zip(value.as_ref()).is_some_and(|(slice, value)| {
+                    value.iter().all(|lane| lane.is_exact())
+                        && facts.read(state, Slice { reg, ..slice }).lanes == *value
+                });
+                if !is_copy || is_written {
+                    let overlap = Overlap { node, change, input_is_intact, is_read };
+                    let known = self.overlaps.entry((operand, reg)).or_insert(overlap);
+                    if is_read && !known.is_read {
+                        *known = overlap;
+                    }
+                }
+            }
+        }
+    }
+
+    /// Whether an instruction has the symbol of a memory operand in an address.
+    fn addresses(&self, effects: &Effects, operand: usize) -> bool {
+        let computed = effects.transfers.iter().filter_map(|transfer| match &transfer.operation {
+            Operation::Address(address, _) => Some(address),
+            _ => None,
+        });
+        let mut addresses = effects.memory.iter().map(|access| &access.address).chain(computed);
+        addresses
+            .any(|address| address.symbol.and_then(|it| self.block.operand_of(it)) == Some(operand))
+    }
+}
