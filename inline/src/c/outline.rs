@@ -35,8 +35,17 @@ pub(super) struct Outline {
     /// The labels of register variables at file scope.
     pub(super) global_registers: Vec<u32>,
     pub(super) switches: Vec<Labels>,
+    /// By the scope that holds them.
+    pub(super) template_parameters: FxHashMap<ScopeId, Vec<TemplateParameter>>,
     /// Where each `#pragma` starts.
     pub(super) pragmas: Vec<usize>,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct TemplateParameter {
+    /// Unless it has no name.
+    pub(super) entry: Option<EntryId>,
+    pub(super) default: Option<Span>,
 }
 
 /// A `{ ... }` that is a scope.
@@ -81,6 +90,7 @@ pub(super) fn scan(cursor: Cursor<'_>) -> (Outline, Vec<AsmSite>) {
             blocks: FxHashMap::default(),
             global_registers: Vec::new(),
             switches: Vec::new(),
+            template_parameters: FxHashMap::default(),
             pragmas: memmem::find_iter(text, b"#pragma ").collect(),
         },
         sites: Vec::new(),

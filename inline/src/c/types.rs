@@ -11,6 +11,7 @@ mod layout;
 mod operators;
 mod primary;
 mod specifiers;
+mod templates;
 mod value;
 
 use std::rc::Rc;
@@ -21,6 +22,7 @@ use rustc_hash::FxHashMap;
 pub(super) use self::facts::OperandFacts;
 use self::layout::{Enumeration, Layout};
 pub(super) use self::specifiers::{attribute_name, convention};
+use self::templates::{Bindings, MAX_INSTANTIATIONS};
 pub(super) use self::value::{AddressBase, Expr, SymbolicAddress};
 use super::lexer::{Cursor, Kind};
 use super::outline::{EntryId, EntryKind, NameSpace, Outline, Path, ScopeId};
@@ -171,6 +173,9 @@ pub(super) struct Evaluator<'a> {
     declarations: FxHashMap<EntryId, Declaration>,
     layouts: FxHashMap<u32, Option<Rc<Layout<'a>>>>,
     enumerations: FxHashMap<u32, Enumeration>,
+    /// The template arguments in force.
+    bindings: Bindings,
+    instantiations_left: u32,
     /// From each offset on, the alignment that `#pragma pack` sets.
     packing: Option<Vec<(u32, Option<u64>)>>,
 }
@@ -200,12 +205,15 @@ impl<'a> Evaluator<'a> {
             declarations: FxHashMap::default(),
             layouts: FxHashMap::default(),
             enumerations: FxHashMap::default(),
+            bindings: Bindings::new(),
+            instantiations_left: 0,
             packing: None,
         }
     }
 
     /// The parenthesised expression at `position`.
     pub(super) fn operand(&mut self, position: Position) -> Expr {
+        self.instantiations_left = MAX_INSTANTIATIONS;
         self.read_at(position, Self::parenthesised).unwrap_or_default()
     }
 

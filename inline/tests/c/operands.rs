@@ -142,3 +142,42 @@ fn a_later_redeclaration_does_not_hide_a_type() {
     let unit = crate::c(r#"short v; void f(void) { asm("" :: "r"(v)); } extern typeof(v) v;"#);
     assert_eq!(unit.blocks[0].asm.operands[0].value.ty.size, Some(2));
 }
+
+#[test]
+fn types_are_followed_through_simple_templates() {
+    let templates = "template <int N> struct word;
+        template <> struct word<2> { typedef short type; };
+        template <> struct word<8> { using type = long; };
+        template <class T, class U = T> struct pair { typedef U second; static constexpr int size = sizeof(T); };
+        namespace lib {
+            template <bool, class A, class B> struct choose { typedef A type; };
+            template <class A, class B> struct choose<false, A, B> { typedef B type; };
+            template <bool C, class A, class B> using choose_t = typename choose<C, A, B>::type;
+        }
+        template <class T> struct pointee { typedef char type; };
+        template <class T> struct pointee<T *> { typedef T type; };
+        template <class T> using same = T;
+        template <int N> struct endless { typedef typename endless<N + 1>::type type; };
+        typedef word<2> half;";
+    for (ty, size) in [
+        ("word<2>::type", Some(2)),
+        ("word<sizeof(void *)>::type", Some(8)),
+        ("half::type", Some(2)),
+        ("same<same<int>>", Some(4)),
+        ("pair<char>::second", Some(1)),
+        ("word<pair<short, int>::size>::type", Some(2)),
+        ("lib::choose_t<(2 > 1), short, long>", Some(2)),
+        ("lib::choose_t<sizeof(int) == 8, short, same<long>>", Some(8)),
+        ("pointee<int>::type", Some(1)),
+        ("pointee<int *>::type", None),
+        ("word<3>::type", None),
+        ("endless<0>::type", None),
+        ("lib::choose_t<unknown, short, long>", None),
+    ] {
+        let unit = crate::cxx(&format!(
+            r#"{templates} void f({ty} a) {{ {ty} b; asm("" : "=r"(b) : "r"(a), "r"(({ty})0)); }}"#
+        ));
+        let sizes: Vec<_> = unit.blocks[0].asm.operands.iter().map(|it| it.value.ty.size).collect();
+        assert_eq!(sizes, [size; 3], "{ty}");
+    }
+}

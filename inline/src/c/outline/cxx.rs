@@ -1,6 +1,8 @@
 //! The declarations that only C++ has.
 
-use super::{Entry, EntryKind, NameSpace, Scanner, ScopeId, ScopeKind, Terminator};
+use super::{
+    Entry, EntryKind, NameSpace, Path, Scanner, ScopeId, ScopeKind, TemplateParameter, Terminator,
+};
 use crate::c::lexer::{Kind, Span};
 
 impl Scanner<'_> {
@@ -127,18 +129,46 @@ impl Scanner<'_> {
         }
         self.enter(ScopeKind::Template);
         inside.bump();
-        let mut in_default = false;
+        let (mut parameters, end) =
+            (vec![TemplateParameter::default()], self.cursor.previous_end - 1);
         while inside.span.end < self.cursor.previous_end {
             let (kind, name) = (inside.kind, inside.span);
-            in_default = kind == Kind::Assign || in_default && kind != Kind::Comma;
             if !inside.skip_angles() && inside.skip_tree().is_none() {
                 break;
             }
             let ends_parameter = matches!(inside.kind, Kind::Comma | Kind::Assign | Kind::Greater);
-            if kind == Kind::Name && ends_parameter && !in_default {
-                let entry = Entry::new(name, EntryKind::Opaque, self.scope);
-                self.outline.names.declare(inside.source(), self.scope, entry);
+            let Some(last) = parameters.last_mut() else { break };
+            match (kind, &mut last.default) {
+                (Kind::Comma, default) => {
+                    default.iter_mut().for_each(|default| default.end = name.start);
+                    parameters.push(TemplateParameter::default());
+                }
+                (Kind::Assign, None) => last.default = Some(Span { start: name.end, end }),
+                (Kind::Name, None) if ends_parameter => {
+                    let entry = Entry::new(name, EntryKind::Opaque, self.scope);
+                    last.entry =
+                        Some(self.outline.names.declare(inside.source(), self.scope, entry));
+                }
+                _ => {}
             }
+        }
+        self.outline.template_parameters.insert(self.scope, parameters);
+    }
+
+    /// Notes a class that `path` names, if it is a template or a specialisation in `scope`.
+    pub(super) fn declare_template(
+        &mut self,
+        path: Option<Path>,
+        scope: ScopeId,
+        body: Option<ScopeId>,
+    ) {
+        let (names, text) = (&mut self.outline.names, self.cursor.source());
+        if let Some(path) =
+            path.filter(|it| it.start == it.name.start && names.kind(scope) == ScopeKind::Template)
+        {
+            let pattern = path.has_arguments.then_some(path.name.end);
+            let entry = Entry::new(path.name, EntryKind::ClassTemplate { pattern, body }, scope);
+            names.declare(text, names.declaring_scope(scope), entry);
         }
     }
 

@@ -265,6 +265,9 @@ impl Scanner<'_> {
         }
         let path = matches!(self.cursor.kind, Kind::Name | Kind::Scope).then(|| self.path());
         let bases = self.bases(is_enum);
+        if self.cursor.kind == Kind::Semicolon {
+            self.declare_template(path, self.scope, None);
+        }
         if self.cursor.kind != Kind::OpenBrace {
             return;
         }
@@ -275,6 +278,7 @@ impl Scanner<'_> {
         let outer = self.scope;
         if self.cursor.is_cxx && (!is_enum || is_scoped) {
             self.enter_class(name, &bases);
+            self.declare_template(path, outer, Some(self.scope));
             self.outline.names.set_class(self.scope, Some((keyword, outer)));
             let (open, scope) = (self.cursor.span.start, self.scope);
             self.outline.blocks.insert(open, Compound { scope, last_statement: open, end: open });

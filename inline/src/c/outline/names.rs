@@ -70,6 +70,8 @@ pub(in crate::c) enum EntryKind {
     Enumerator { keyword: u32 },
     /// C++: a namespace, or a class as a scope.
     Scope(ScopeId),
+    /// A class template. A specialisation has the `<` of its arguments, and a definition its body.
+    ClassTemplate { pattern: Option<u32>, body: Option<ScopeId> },
     /// `using name = type`.
     Alias { ty: u32 },
     /// `using a::name`.
@@ -84,6 +86,7 @@ pub(in crate::c) enum NameSpace {
     Ordinary,
     Tags,
     Scopes,
+    Templates,
 }
 
 /// What the outline sees of a declaration without working out its type.
@@ -129,6 +132,7 @@ impl Entry {
         let space = match self.kind {
             EntryKind::Tag { .. } => NameSpace::Tags,
             EntryKind::Scope(_) => NameSpace::Scopes,
+            EntryKind::ClassTemplate { .. } => NameSpace::Templates,
             _ => NameSpace::Ordinary,
         };
         (self.declaring_scope, space, self.name.of(text))
@@ -306,25 +310,25 @@ impl SymbolTable {
         scope: ScopeId,
         in_type: bool,
     ) -> Path {
-        let text = cursor.source();
+        let (text, start) = (cursor.source(), cursor.span.start);
         let mut owner = cursor.eat(Kind::Scope).then_some(ScopeId::FILE);
         loop {
             cursor.eat(Kind::Template);
             let name = cursor.expect(Kind::Name).unwrap_or_default();
-            let mut path = Path { name, owner, scope };
+            let mut path = Path { start, name, owner, has_arguments: false, scope };
             if !cursor.is_cxx {
                 return path;
             }
             let mut ahead = cursor.clone();
             let has_arguments = ahead.skip_angles();
             if ahead.eat(Kind::Scope) {
-                // Specialisations are not told apart, so nothing is known of their members.
+                // Only `types::templates` can tell the members of one specialisation.
                 let known = path.as_scope(self, text).filter(|_| !has_arguments);
                 (owner, *cursor) = (Some(known.unwrap_or(ScopeId::LOST)), ahead);
                 continue;
             }
             if has_arguments && in_type {
-                (path.owner, *cursor) = (Some(ScopeId::LOST), ahead);
+                (path.owner, path.has_arguments, *cursor) = (Some(ScopeId::LOST), true, ahead);
             }
             return path;
         }
@@ -342,6 +346,9 @@ struct Query<'a> {
 /// A name as it is used: `name` or `a::b::name`.
 #[derive(Clone, Copy)]
 pub(in crate::c) struct Path {
+    pub(in crate::c) start: u32,
+    /// Whether template arguments follow the last name.
+    pub(in crate::c) has_arguments: bool,
     /// Empty for a destructor or an operator.
     pub(in crate::c) name: Span,
     pub(in crate::c) owner: Option<ScopeId>,

@@ -150,7 +150,7 @@ impl Evaluator<'_> {
     }
 
     /// Whether the `(` here groups a declarator, and does not start parameters.
-    fn at_inner_declarator(&self) -> bool {
+    fn at_inner_declarator(&mut self) -> bool {
         let next = self.cursor.peek();
         match next.kind {
             Kind::Star | Kind::Ampersand | Kind::And | Kind::OpenParen | Kind::Attribute => true,

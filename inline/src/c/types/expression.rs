@@ -39,8 +39,9 @@ impl Evaluator<'_> {
     pub(super) fn list_item(&mut self) -> Expr {
         let start = self.cursor.clone();
         let value = self.assignment();
-        use Kind::{CloseBrace, CloseParen, Comma, Semicolon};
-        let is_whole = matches!(self.cursor.kind, Comma | CloseParen | CloseBrace | Semicolon);
+        use Kind::{CloseBrace, CloseParen, Comma, End, Semicolon};
+        let is_whole =
+            matches!(self.cursor.kind, Comma | CloseParen | CloseBrace | Semicolon | End);
         value.filter(|_| is_whole).unwrap_or_else(|| {
             self.cursor = start;
             self.cursor.skip_item();

@@ -11,7 +11,8 @@ use crate::c::statement::Strings;
 
 impl Evaluator<'_> {
     pub(super) fn primary(&mut self) -> Option<Expr> {
-        match self.cursor.kind {
+        let kind = self.cursor.kind;
+        match kind {
             Kind::OpenParen => self.parenthesised(),
             Kind::Number => {
                 let number = literal::number(self.cursor.bump().of(self.text));
@@ -19,7 +20,7 @@ impl Evaluator<'_> {
             }
             Kind::Character => Some(self.character()),
             Kind::String => self.string(),
-            _ if self.cursor.is_cxx && self.starts_type(&self.cursor) => {
+            _ if self.cursor.is_cxx && self.starts_type(&self.cursor.clone()) => {
                 let ty = self.specifiers()?.ty;
                 let is_braced = self.cursor.kind == Kind::OpenBrace;
                 let value = if is_braced { self.initialiser()? } else { self.parenthesised()? };
@@ -189,6 +190,9 @@ impl Evaluator<'_> {
     fn name(&mut self) -> Option<Expr> {
         let path = self.outline.names.path(&mut self.cursor, self.scope, false);
         (path.name != Span::default()).then_some(())?;
+        if let Some(found) = self.instantiate(&path) {
+            return Some(found.expr);
+        }
         let Some(id) = self.resolve(&path, NameSpace::Ordinary) else {
             return Some(match path.name.of(self.text) {
                 b"true" => Expr::constant(Ty::Bool, Some(1)),
@@ -198,14 +202,19 @@ impl Evaluator<'_> {
                 _ => Expr::default(),
             });
         };
+        Some(self.named_value(id, path.name))
+    }
+
+    /// The variable, function or enumerator `id`, as `name` names it.
+    pub(super) fn named_value(&mut self, id: EntryId, name: Span) -> Expr {
         let entry = self.outline.names.entry(id);
         let EntryKind::Enumerator { keyword } = entry.kind else {
-            return Some(self.variable(id, path.name));
+            return self.variable(id, name);
         };
         let enumeration = self.enumeration(Position { offset: keyword, scope: entry.scope });
         let (ty, number) =
             (enumeration.ty.clone(), enumeration.values.get(&entry.name.start).copied());
-        Some(match number {
+        match number {
             Some(small)
                 if i32::try_from(small).is_ok() && (!self.cursor.is_cxx || ty == Ty::Unknown) =>
             {
@@ -213,7 +222,7 @@ impl Evaluator<'_> {
             }
             Some(_) if ty == Ty::Unknown => Expr::constant(Ty::integer(8, true), number),
             _ => Expr::constant(ty, number),
-        })
+        }
     }
 
     /// The class whose member function this is.
@@ -223,7 +232,6 @@ impl Evaluator<'_> {
         Some(Ty::Record(Position { offset: keyword, scope }).const_if(is_const))
     }
 
-    /// The variable or function `id`, as `name` names it.
     fn variable(&mut self, id: EntryId, name: Span) -> Expr {
         let names = &self.outline.names;
         let entry = names.entry(id);

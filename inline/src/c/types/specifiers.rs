@@ -66,18 +66,24 @@ pub(in crate::c) fn convention(attribute: &[u8]) -> Option<&'static str> {
 
 impl<'a> Evaluator<'a> {
     /// Whether a type starts at `cursor`.
-    pub(super) fn starts_type(&self, cursor: &Cursor<'a>) -> bool {
+    pub(super) fn starts_type(&mut self, cursor: &Cursor<'a>) -> bool {
         if !matches!(cursor.kind, Kind::Name | Kind::Scope) {
             return cursor.kind.is_specifier() || cursor.kind == Kind::Attribute;
         }
         let (names, mut ahead) = (&self.outline.names, cursor.clone());
         let path = names.path(&mut ahead, self.scope, true);
+        if let Some(found) = self.instantiate(&path) {
+            return found.is_type;
+        }
         match self.resolve(&path, NameSpace::Ordinary).map(|id| names.entry(id)) {
             Some(entry) if entry.kind != EntryKind::Opaque => entry.flags.is_typedef,
             _ if self.built_in(path.name.of(self.text)).is_some() => true,
             _ if ahead.is_cxx && self.resolve(&path, NameSpace::Tags).is_some() => true,
             // Whatever `T` is, `T *)` is a type.
-            _ => ahead.eat(Kind::Star) && matches!(ahead.kind, Kind::CloseParen | Kind::Greater),
+            _ => {
+                ahead.eat(Kind::Star)
+                    && matches!(ahead.kind, Kind::CloseParen | Kind::Greater | Kind::End)
+            }
         }
     }
 
@@ -131,7 +137,11 @@ impl<'a> Evaluator<'a> {
     }
 
     pub(super) fn type_or_expression(&mut self) -> Option<Ty> {
-        if self.starts_type(&self.cursor) { self.type_name() } else { Some(self.expression()?.ty) }
+        if self.starts_type(&self.cursor.clone()) {
+            self.type_name()
+        } else {
+            Some(self.expression()?.ty)
+        }
     }
 
     fn primitive(&self, words: &Primitive<'_>) -> Ty {
@@ -172,6 +182,9 @@ impl<'a> Evaluator<'a> {
     }
 
     fn named_type(&mut self, path: &Path, specifiers: &mut Specifiers) -> Ty {
+        if let Some(found) = self.instantiate(path).filter(|found| found.is_type) {
+            return found.expr.ty;
+        }
         match self.resolve(path, NameSpace::Ordinary) {
             Some(id) if self.outline.names.entry(id).flags.is_typedef => {
                 let declaration = self.declaration(id);
@@ -241,10 +254,11 @@ impl<'a> Evaluator<'a> {
             return Some(false);
         }
         if !is_standard && self.cursor.bump().of(self.text).ends_with(b"lignas") {
-            let alignment = self.in_parentheses(|this| match this.starts_type(&this.cursor) {
-                true => this.type_name().and_then(|ty| this.alignment_of(&ty)),
-                false => this.size(),
-            });
+            let alignment =
+                self.in_parentheses(|this| match this.starts_type(&this.cursor.clone()) {
+                    true => this.type_name().and_then(|ty| this.alignment_of(&ty)),
+                    false => this.size(),
+                });
             found.align_to(alignment?);
             return Some(true);
         }
