@@ -18,6 +18,8 @@ pub(crate) struct Policy {
     pub discards_explicitly: bool,
     /// Whether x87 registers can be outputs, which the block then pushes.
     pub has_x87_outputs: bool,
+    /// Whether a constant input fills its whole register. Rust leaves the upper bits undefined.
+    pub widens_constants: bool,
     /// Whether the compiler restates its section and syntax after file-scope asm.
     pub resets_after_file_scope: bool,
     /// How a clobber is spelled, and where it goes.
@@ -40,6 +42,7 @@ const C: Policy = Policy {
     knows_features: true,
     discards_explicitly: false,
     has_x87_outputs: true,
+    widens_constants: true,
     resets_after_file_scope: false,
     clobber: |name| format!("\"{name}\""),
     clobber_list: " to the clobbers",
@@ -61,6 +64,7 @@ const RUST: Policy = Policy {
     knows_features: false,
     discards_explicitly: true,
     has_x87_outputs: false,
+    widens_constants: false,
     resets_after_file_scope: true,
     clobber: |name| format!("out(\"{name}\") _"),
     clobber_list: "",

@@ -8,6 +8,7 @@ mod falls_through;
 mod flags_clobbered;
 mod input_modified;
 mod invalid_asm;
+mod invalid_memory_access;
 mod jump_out;
 mod missing_clobber;
 mod missing_early_clobber;
@@ -92,6 +93,7 @@ rules! {
     InvalidAsm: invalid_asm, Refusals;
     CfiMismatch: cfi_mismatch;
     ExecutableStack: executable_stack;
+    InvalidMemoryAccess: invalid_memory_access, Inline;
     UncheckedAsm: unchecked_asm;
 }
 

@@ -15,11 +15,11 @@ use super::macros::Fuel;
 use super::origin::{ArgumentSource, OperandSource, RustOrigin, Symbols};
 use super::template::TemplateExpander;
 use super::text::Text;
-use super::types::{Resolver, bare};
+use super::types::{Borrow, Resolver, TypeExpr, bare};
 use super::walk::{AsmCall, CrateIndex};
 use crate::block::{
     Asm, Constant, Direction, Kind, Language, Operand, OperandKind, Promise, Settings, SkipReason,
-    Template, Type, Value,
+    Template, Type, TypeKind, Value,
 };
 
 const OPTIONS: [Promise; 6] = [
@@ -257,7 +257,14 @@ impl<'a, 's> Builder<'a, 's> {
                     _ => None,
                 };
                 let convention = value(expression).convention;
-                Operand::new(OperandKind::Sym, Value { constant, convention, ..Value::default() })
+                let address = TypeExpr::Pointer(names.of_value(expression).into(), Borrow::Raw);
+                let object = resolver()
+                    .object(&address)
+                    .filter(|_| ty(expression).kind != TypeKind::Function);
+                Operand::new(
+                    OperandKind::Sym,
+                    Value { constant, convention, object, ..Value::default() },
+                )
             }
             arguments::Operand::Label(_) => Operand::new(OperandKind::Label, Value::default()),
         }

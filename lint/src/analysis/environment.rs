@@ -73,11 +73,12 @@ impl Environment for Compiler<'_> {
             if !slot.is_input || reg.bank != Bank::General || part.start != 0 {
                 continue;
             }
+            let widens = block.contract.policy.widens_constants && value.constant.is_some();
             if let Some(Constant::Integer(number)) = value.constant {
-                // A compiler loads a constant into the whole register, or clears the rest.
-                given.constant =
-                    Some((number, if number < 0 { size as usize } else { usize::MAX }));
-            } else if value.ty.kind == TypeKind::Integer && !block.contract.extends_inputs {
+                let is_whole = widens && number >= 0;
+                given.constant = Some((number, if is_whole { usize::MAX } else { size as usize }));
+            }
+            if value.ty.kind == TypeKind::Integer && !widens && !block.contract.extends_inputs {
                 let filled = slot.filled(Some(size), 0).fold(0, |all, (_, bytes)| all | bytes);
                 given.padding |= mask_of(*part) & !filled;
             }

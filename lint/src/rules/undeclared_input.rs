@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use asmlens_flow::NodeId;
 use asmlens_flow::values::{Offset, TaintSource, Undefined, UseKind};
 use asmlens_inline::block::{Edit, Kind, Place};
-use asmlens_targets::effects::{Action, Bank, Flags, Machine, Reg, When};
+use asmlens_targets::effects::{Action, Bank, Flags, Machine, Reg, Slice, When};
 
 use crate::analysis::Analysis;
 use crate::draft::{Draft, Reporter, Violation, list};
@@ -19,7 +19,8 @@ pub(super) const DOCUMENTATION: Documentation = Documentation {
     explanation: "Only inputs have a value when a block starts. Any other register, the flags, an `=` output, and
 the bits of a register above a narrow input hold whatever the compiler left there. Saving a
 register in order to restore it is no use of its value. A block that only copies a callee-saved register
-to an output is taken to do so on purpose, and gets a note.",
+to an output is taken to do so on purpose, and gets a note. A `register ... asm(\"name\")` variable
+loses its value if a function is called between its assignment and the block.",
     language: "c",
     bad: r#"unsigned step(unsigned crc, unsigned word) {
     __asm__("crc32l %1, %0" : "=r"(crc) : "r"(word));
@@ -43,6 +44,8 @@ enum UndefinedRead {
     Output(usize, NodeId),
     /// Registers that the compiler is told nothing of.
     Registers(Vec<(Reg, NodeId)>),
+    /// A register variable that a call has overwritten since it was set.
+    AfterCall(usize, Reg),
 }
 
 impl Violation for UndefinedRead {
@@ -93,6 +96,15 @@ impl Violation for UndefinedRead {
                 draft
                     .consequence(GARBAGE)
                     .fix(Safety::Unsafe, is_old_value.then_some(Edit::MakeReadWrite(index)))
+            }
+            Self::AfterCall(index, reg) => {
+                let callee =
+                    block.asm.operands[index].value.intervening_call.as_deref().unwrap_or_default();
+                let name = block.register_name(reg);
+                Draft::new([&name], format!("`{name}` may be overwritten by the call of `{callee}`, before the block reads it"))
+                    .label(Place::Operand(index), "a register variable that is set before the call")
+                    .consequence("GCC does not keep a register variable in its register across a call.")
+                    .repair("make the call first, and keep its result in an ordinary variable")
             }
             Self::Registers(ref reads) => {
                 let names = |reads: &[(Reg, NodeId)]| {
@@ -156,6 +168,19 @@ pub(super) fn check(block: &Analysis<'_>, report: &mut Reporter<'_>) {
     }
     for (doubt, reads) in strangers {
         report.add(UndefinedRead::Registers(reads)).doubt(doubt);
+    }
+    for (index, slot) in block.slots().filter(|(_, slot)| slot.is_input) {
+        let is_lost = |part: &Slice| {
+            !block.declared.callee.preserved.iter().any(|it| it.reg == part.reg)
+                && block.is_allocatable(part.reg)
+        };
+        let named = slot
+            .allows
+            .named
+            .filter(|_| block.asm.operands[index].value.intervening_call.is_some());
+        if let Some(Slice { reg, .. }) = named.filter(is_lost) {
+            report.add(UndefinedRead::AfterCall(index, reg));
+        }
     }
     for used in block.facts.memory_uses.iter().filter(|it| it.access.reads && !it.was_stored) {
         let is_write_only = |&index: &usize| !block.has_memory_twin(index, |slot| slot.is_input);
