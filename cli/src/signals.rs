@@ -5,12 +5,19 @@
 use std::io;
 use std::process::{Command, ExitStatus, Output};
 use std::sync::Once;
-use std::sync::atomic::{AtomicU32, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
 
 use asmlens_driver::process;
 
 /// The process id of the user's command, or 0.
 static FOREGROUND: AtomicU32 = AtomicU32::new(0);
+
+static WAS_FORWARDED: AtomicBool = AtomicBool::new(false);
+
+/// Whether the user's command has been sent a signal.
+pub(crate) fn was_forwarded() -> bool {
+    WAS_FORWARDED.load(Ordering::SeqCst)
+}
 
 /// Starts to handle signals. Call it before making a temporary file or starting a helper.
 pub(crate) fn watch() {
@@ -71,8 +78,11 @@ mod system {
             for signal in signals.forever() {
                 let child = Pid::from_raw(FOREGROUND.load(Ordering::SeqCst).cast_signed());
                 match child.zip(Signal::from_named_raw(signal)) {
-                    // It fails only if the child has just ended.
-                    Some((child, signal)) => _ = kill_process(child, signal),
+                    Some((child, signal)) => {
+                        super::WAS_FORWARDED.store(true, Ordering::SeqCst);
+                        // It fails only if the child has just ended.
+                        let _ = kill_process(child, signal);
+                    }
                     None => process::shut_down(|| std::process::exit(raise(signal).into())),
                 }
             }

@@ -3,20 +3,22 @@
 use std::cell::{Cell, OnceCell};
 use std::ffi::OsString;
 use std::fs::{self, File};
-use std::io::{self, Read};
+use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
-use std::process::{Command, Output};
+use std::process::{Command, Output, Stdio};
 
 use asmlens_driver::process::{self, Scratch};
-use asmlens_lto::Host;
+use asmlens_lint::inline::block::Unit;
+use asmlens_lint::{Finding, Linter, Rule, Severity};
+use asmlens_lto::{Breach, Host};
 use asmlens_targets::asmparser::{self, Loader, SearchPath};
 use asmlens_targets::{Assembler, Triple};
 use filebuffer::FileBuffer;
 use typed_arena::Arena;
 
 use crate::assembly::AssemblyOptions;
-use crate::signals;
-use crate::status::{Failure, Result, Status};
+use crate::status::{Failure, Status};
+use crate::{signals, terminal};
 
 /// A larger file is mapped, since most of an archive or a shared library is never looked at.
 const MAX_COPIED_BYTES: u64 = 128 * 1024;
@@ -24,6 +26,18 @@ const MAX_COPIED_BYTES: u64 = 128 * 1024;
 /// What a shell exits with when a program is missing, and when it cannot be run.
 const NOT_FOUND: u8 = 127;
 const NOT_EXECUTABLE: u8 = 126;
+
+/// The faults that a function call can hide, since it saves registers and orders memory accesses.
+const CONTRACT_RULES: [Rule; 8] = [
+    Rule::MissingClobber,
+    Rule::InputModified,
+    Rule::MissingEarlyClobber,
+    Rule::MissingMemoryClobber,
+    Rule::FlagsClobbered,
+    Rule::UndeclaredInput,
+    Rule::RedZone,
+    Rule::MissingVolatile,
+];
 
 #[derive(Default)]
 pub(crate) struct System {
@@ -61,24 +75,42 @@ impl System {
         Ok(command)
     }
 
-    /// Runs the link, and ends as it does. If it needs no temporary file, it takes this process's place.
-    pub(crate) fn finish(&self, words: &[OsString], is_repaired: bool) -> Result<Status> {
-        let outcome = self.command(words).and_then(|mut command| {
-            if !is_repaired || self.folders.get() == 0 {
-                return signals::replace_process(&mut command);
-            }
-            Ok(signals::end_like(signals::run_in_foreground(&mut command)?.status))
-        });
-        Ok(Status::Child(outcome.unwrap_or_else(|error| {
-            let code =
-                if error.kind() == io::ErrorKind::NotFound { NOT_FOUND } else { NOT_EXECUTABLE };
-            crate::status::report(&Failure::at(
-                format!("cannot run `{}`", words[0].display()),
-                error,
-            ));
-            code
-        })))
+    /// Runs a command that needs no watching, in this process's place.
+    pub(crate) fn replace_process(&self, words: &[OsString]) -> Status {
+        let outcome = self.command(words).and_then(|mut it| signals::replace_process(&mut it));
+        Status::Child(outcome.unwrap_or_else(|error| cannot_run(words, error)))
     }
+
+    /// Runs one attempt at a link. A signal, or a program that cannot be run, ends asmlens too.
+    pub(crate) fn run_link(&self, words: &[OsString]) -> Output {
+        let run = |mut command: Command| {
+            signals::run_in_foreground(command.stdout(Stdio::piped()).stderr(Stdio::piped()))
+        };
+        let status = match self.command(words).and_then(run) {
+            Ok(output) if output.status.code().is_some() && !signals::was_forwarded() => {
+                return output;
+            }
+            Ok(output) => {
+                replay(&output);
+                signals::end_like(output.status)
+            }
+            Err(error) => process::shut_down(|| cannot_run(words, error)),
+        };
+        std::process::exit(status.into())
+    }
+}
+
+/// Prints what a command printed.
+pub(crate) fn replay(output: &Output) {
+    // If nobody reads it, the command's status still counts.
+    let _ = io::stdout().write_all(&output.stdout).and_then(|()| io::stdout().flush());
+    terminal::write_stderr(&output.stderr);
+}
+
+fn cannot_run(words: &[OsString], error: io::Error) -> u8 {
+    let status = if error.kind() == io::ErrorKind::NotFound { NOT_FOUND } else { NOT_EXECUTABLE };
+    crate::status::report(&Failure::at(format!("cannot run `{}`", words[0].display()), error));
+    status
 }
 
 impl Host for System {
@@ -126,6 +158,7 @@ impl Host for System {
     }
 
     fn write(&self, path: &Path, contents: &[u8]) -> io::Result<()> {
+        path.parent().map_or(Ok(()), fs::create_dir_all)?;
         fs::write(path, contents)
     }
 
@@ -136,6 +169,20 @@ impl Host for System {
         let mut assembler = Assembler::new(triple);
         assembler.set_loader(FoldersFirst(folders.to_vec()));
         assembler
+    }
+
+    fn lint(&self, unit: &Unit) -> Vec<Breach> {
+        let findings = Linter::new().check(unit).findings.into_iter();
+        let exposed =
+            findings.filter(|it| it.severity > Severity::Note && CONTRACT_RULES.contains(&it.rule));
+        let breach = |Finding { block, message, rule, .. }| {
+            Some(Breach {
+                block: block?,
+                message,
+                is_about_memory: rule == Rule::MissingMemoryClobber,
+            })
+        };
+        exposed.filter_map(breach).collect()
     }
 
     fn run(&self, words: &[OsString], folder: Option<&Path>) -> io::Result<Output> {

@@ -89,15 +89,23 @@ impl<'a> Archive<'a> {
     }
 }
 
-/// An archive in the GNU layout and without an index, for links that take every member and for rustc.
-pub(crate) fn write<'a>(members: impl Iterator<Item = (&'a [u8], &'a [u8])>) -> Vec<u8> {
-    let (mut names, mut body) = (Vec::new(), Vec::new());
+/// An archive in the GNU layout. `index` has each symbol with the position of its member.
+pub(crate) fn write(members: &[(&[u8], &[u8])], index: &[(&[u8], usize)]) -> Vec<u8> {
+    const HEADER: usize = 60;
+    let (mut names, mut body, mut offsets) = (Vec::new(), Vec::new(), Vec::new());
     for (name, contents) in members {
-        let name = name.rsplit(|&byte| byte == b'/').next().unwrap_or(name);
+        offsets.push(body.len());
         append(&mut body, &format!("/{}", names.len()), contents);
-        names.extend([name, b"/\n"].concat());
+        names.extend([name, &b"/\n"[..]].concat());
     }
+    let symbols: Vec<u8> = index.iter().flat_map(|(name, _)| [name, &b"\0"[..]].concat()).collect();
+    let sizes = [4 + 4 * index.len() + symbols.len(), names.len()];
     let mut archive = b"!<arch>\n".to_vec();
+    let first =
+        archive.len() + sizes.iter().map(|it| HEADER + it.next_multiple_of(2)).sum::<usize>();
+    let numbers = [index.len()].into_iter().chain(index.iter().map(|(_, at)| first + offsets[*at]));
+    let table: Vec<u8> = numbers.flat_map(|it| (it as u32).to_be_bytes()).chain(symbols).collect();
+    append(&mut archive, "/", &table);
     append(&mut archive, "//", &names);
     archive.extend(body);
     archive
@@ -115,9 +123,11 @@ mod tests {
     #[test]
     fn it_reads_back() {
         let members = [(&b"a rather long name.o"[..], &b"odd"[..]), (b"b.o", b"even")];
-        let bytes = super::write(members.into_iter());
+        let bytes = super::write(&members, &[(b"f", 1)]);
         let archive = super::Archive::parse(&bytes).unwrap();
         let read: Vec<_> = archive.members().iter().map(|m| (m.name, m.bytes.unwrap())).collect();
         assert_eq!(read, members);
+        let entry = archive.index().unwrap().unwrap()[0];
+        assert_eq!((entry.symbol, entry.member), (&b"f"[..], 1));
     }
 }

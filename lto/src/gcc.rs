@@ -16,7 +16,9 @@ use asmlens_targets::mc::ObjectFormat;
 use object::{Object, ObjectSection, ObjectSymbol};
 use rustc_hash::FxHashMap;
 
-pub(crate) use self::dump::{Node, Usage, asm_statements, defined_nodes, nodes};
+pub(crate) use self::dump::{
+    AsmStatement, Node, Usage, asm_statements, defined_nodes, functions, nodes,
+};
 pub use self::stream::AsmCandidate;
 use self::stream::Stream;
 use crate::budget::Budget;
@@ -70,6 +72,8 @@ pub struct BodyContents {
     pub(crate) is_function: bool,
     /// The size of a function's intermediate code, in bytes; for a variable, 0.
     pub(crate) size: usize,
+    /// A hash of the strings that may be constraints or clobbers, if there are candidates.
+    pub(crate) constraints: u64,
     /// The strings that look like the templates of asm statements.
     pub candidates: Vec<AsmCandidate>,
 }
@@ -208,10 +212,13 @@ impl<'a> Body<'a> {
     pub fn contents(&self) -> Result<BodyContents, Error> {
         let read = || {
             let function = Stream::of_function(self.bytes, &self.budget)?;
+            let candidates = function.as_ref().map_or(Ok(Vec::new()), Stream::asm_candidates)?;
+            let with_asm = function.as_ref().filter(|_| !candidates.is_empty());
             Ok(BodyContents {
+                constraints: with_asm.map_or(Ok(0), Stream::hash_of_constraints)?,
                 is_function: function.is_some(),
                 size: function.as_ref().map_or(0, Stream::len),
-                candidates: function.map_or(Ok(Vec::new()), |it| it.asm_candidates())?,
+                candidates,
             })
         };
         read().map_err(|fault| self.error(fault))

@@ -48,7 +48,8 @@ pub trait Host {
         Err(io::ErrorKind::Unsupported.into())
     }
 
-    /// Writes a file in a [`Host::temporary_folder`].
+    /// Writes a file, and the folders above it. It lies in a [`Host::temporary_folder`], or is a map
+    /// or a dependency file that the link has just written.
     fn write(&self, path: &Path, contents: &[u8]) -> io::Result<()> {
         Err(io::ErrorKind::Unsupported.into())
     }
@@ -62,6 +63,11 @@ pub trait Host {
     /// Runs a helper to its end, in `folder` if one is given, and collects what it prints.
     fn run(&self, words: &[OsString], folder: Option<&Path>) -> io::Result<Output> {
         Err(io::ErrorKind::Unsupported.into())
+    }
+
+    /// How the blocks of `unit` break their contract with the compiler. Without a linter, none does.
+    fn lint(&self, unit: &asmlens_inline::block::Unit) -> Vec<Breach> {
+        Vec::new()
     }
 
     /// What `lto-dump` prints on both its streams, if it is installed and succeeds.
@@ -79,6 +85,17 @@ pub trait Host {
 }
 
 impl Host for () {}
+
+/// A fault in an asm statement, which a call to another file may be hiding.
+#[derive(Clone, Debug)]
+pub struct Breach {
+    /// The index of its block.
+    pub block: usize,
+    /// What is wrong.
+    pub message: String,
+    /// Whether it is an access to memory that is not declared.
+    pub is_about_memory: bool,
+}
 
 /// The contents of a list or a script.
 pub(crate) fn read_text<'a>(host: &'a dyn Host, path: &Path) -> io::Result<&'a [u8]> {

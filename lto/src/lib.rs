@@ -36,7 +36,7 @@ mod symbol;
 mod template;
 
 pub use error::Error;
-pub use host::Host;
+pub use host::{Breach, Host};
 pub use module::{AsmPiece, DumpRequest, Mention, Module, ModuleKind, ReadError, Reader};
 pub use name::Name;
 pub use preserve::{AsmUse, Preserved, Reason, preserve_list};

@@ -1,6 +1,7 @@
 //! The symbol tables of machine-code files: ELF, Mach-O and COFF.
 
 use asmlens_targets::mc::ObjectFormat;
+use asmlens_targets::{Arch, Triple};
 use object::{
     Architecture, BinaryFormat, File, Object, ObjectComdat, ObjectKind, ObjectSection,
     ObjectSymbol, SectionFlags, SectionIndex, SectionKind, SymbolFlags, SymbolKind, SymbolScope,
@@ -80,6 +81,21 @@ pub(crate) fn cpu(architecture: Architecture) -> &'static str {
         Architecture::Sparc64 => "sparc64",
         _ => "unknown",
     }
+}
+
+/// The inverse of [`cpu`].
+pub(crate) fn architecture(triple: &Triple) -> Option<Architecture> {
+    Some(match (triple.arch(), triple.pointer_size()) {
+        (Arch::X86_64, 4) => Architecture::X86_64_X32,
+        (Arch::X86_64, _) => Architecture::X86_64,
+        (Arch::X86, _) => Architecture::I386,
+        (Arch::AArch64, 4) => Architecture::Aarch64_Ilp32,
+        (Arch::AArch64, _) => Architecture::Aarch64,
+        (Arch::Arm, _) => Architecture::Arm,
+        (Arch::RiscV32, _) => Architecture::Riscv32,
+        (Arch::RiscV64, _) => Architecture::Riscv64,
+        _ => return None,
+    })
 }
 
 fn import(bytes: &[u8]) -> object::Result<NativeObject> {

@@ -13,6 +13,8 @@ pub(crate) struct Node {
     pub(crate) is_static: bool,
     /// `__attribute__((used))`
     pub(crate) is_forced: bool,
+    /// `__attribute__((section))`
+    pub(crate) section: Option<String>,
     /// Each use, with the function or variable that makes it.
     pub(crate) users: Vec<(Vec<u8>, Usage)>,
 }
@@ -46,6 +48,9 @@ pub(crate) fn nodes(dump: &[u8]) -> Vec<Node> {
             is_read_only: has("Varpool flags:", "read-only"),
             is_static: !has("Visibility:", "public"),
             is_forced: has("Visibility:", "force_output"),
+            section: field("Visibility:")
+                .and_then(|it| it.split(' ').find_map(|it| it.strip_prefix("section:")))
+                .map(Into::into),
             users: addresses.chain(edges(field("Called by:").unwrap_or_default())).collect(),
         })
     };
@@ -83,25 +88,50 @@ fn edges(list: &str) -> Vec<(Vec<u8>, Usage)> {
     edges
 }
 
-/// The statements with this template in `dump`, the body of a function, each as the values of its
-/// operands that are numbers.
+/// An asm statement in a dump.
+#[derive(Debug)]
+pub(crate) struct AsmStatement<'d> {
+    /// `__asm__`, and any `__volatile__` or `goto`.
+    pub(crate) qualifiers: &'d [u8],
+    /// Outputs, inputs, clobbers and labels: each item's last string, and the text after it.
+    pub(crate) lists: [Vec<(String, String)>; 4],
+}
+
+impl AsmStatement<'_> {
+    /// The value of each operand that is a number.
+    pub(crate) fn values(&self) -> Vec<Option<i64>> {
+        self.lists[..2].iter().flatten().map(|(_, value)| value.parse().ok()).collect()
+    }
+}
+
+/// The functions in a dump by one of GCC's passes, each with its assembler name.
+pub(crate) fn functions(dump: &str) -> impl Iterator<Item = (&str, &str)> {
+    dump.split("\n;; Function ").filter_map(|function| {
+        let (head, _) = function.split_once(", funcdef_no=")?;
+        let name = head.rsplit_once('(')?.1.trim_start_matches('*');
+        Some((name.split(".lto_priv").next()?, function))
+    })
+}
+
+/// The statements with this template in `dump`, the body of a function.
 ///
 /// A template is printed without escapes, so its end cannot be found; but a given one can be sought.
 /// A string literal's quotes are escaped, so none can pass for a statement.
-pub(crate) fn asm_statements(dump: &[u8], template: &[u8]) -> Vec<Vec<Option<i64>>> {
+pub(crate) fn asm_statements<'d>(dump: &'d [u8], template: &[u8]) -> Vec<AsmStatement<'d>> {
     let statement = |start: usize| {
         let statement = &dump[start..];
         let open = memchr::memchr2(b'(', b'\n', statement)?;
         let after = statement[open..].strip_prefix(b"(\"")?.strip_prefix(template)?;
         let line = after.strip_prefix(b"\"")?.split(|&byte| byte == b'\n').next()?;
-        (line.starts_with(b")") || line.starts_with(b" :")).then(|| operand_values(line))
+        (line.starts_with(b")") || line.starts_with(b" :"))
+            .then(|| AsmStatement { qualifiers: &statement[..open], lists: operand_lists(line) })
     };
     memchr::memmem::find_iter(dump, b"  __asm__").filter_map(statement).collect()
 }
 
 /// ` : "=r" x_4 : "name" "i" -4, "m" *p_2(D) : "memory");`
-fn operand_values(line: &[u8]) -> Vec<Option<i64>> {
-    let (mut values, mut start, mut lists) = (Vec::new(), 0, 0);
+fn operand_lists(line: &[u8]) -> [Vec<(String, String)>; 4] {
+    let (mut lists, mut start, mut colons) = (<[Vec<_>; 4]>::default(), 0, 0_usize);
     let (mut depth, mut in_string, mut escaped) = (0, false, false);
     for (at, &byte) in line.iter().enumerate() {
         match byte {
@@ -113,16 +143,19 @@ fn operand_values(line: &[u8]) -> Vec<Option<i64>> {
             b')' | b']' | b'}' if depth > 0 => depth -= 1,
             b',' | b':' | b')' if depth == 0 => {
                 let operand = String::from_utf8_lossy(&line[start..at]);
-                if let Some((_, value)) = operand.rsplit_once('"').filter(|_| lists <= 2) {
-                    values.push(value.trim().parse().ok());
+                if let Some((head, value)) = operand.rsplit_once('"')
+                    && let Some(list) = lists.get_mut(colons.wrapping_sub(1))
+                {
+                    let string = head.rsplit('"').next().unwrap_or_default();
+                    list.push((string.into(), value.trim().into()));
                 }
-                lists += usize::from(byte == b':');
+                colons += usize::from(byte == b':');
                 start = at + 1;
             }
             _ => {}
         }
     }
-    values
+    lists
 }
 
 #[cfg(test)]
@@ -164,6 +197,6 @@ mod tests {
     #[test]
     fn constant_operands_are_read() {
         let dump = br#"  __asm__("f" : "=m" MEM[(int *)p_2(D), 4] : "i" "a, b : \"1", "k" "i" -4 : "cc");"#;
-        assert_eq!(asm_statements(dump, b"f"), [[None, None, Some(-4)]]);
+        assert_eq!(asm_statements(dump, b"f")[0].values(), [None, None, Some(-4)]);
     }
 }

@@ -1,6 +1,8 @@
 //! One compressed section: a header of sizes, the streamed trees, then a string table.
 
-use rustc_hash::FxHashSet;
+use std::hash::BuildHasher;
+
+use rustc_hash::{FxBuildHasher, FxHashSet};
 
 use super::Fault;
 use super::compression::{self, Expansion};
@@ -87,6 +89,21 @@ impl Stream {
             visit(reference, counted_string(&mut rest)?);
         }
         Ok(())
+    }
+
+    /// A hash of the strings that have the shape of a constraint or of a clobber.
+    pub(super) fn hash_of_constraints(&self) -> Result<u64, Fault> {
+        let mut hash = 0;
+        self.each_string(|_, string| {
+            let is_part = |byte: &u8| byte.is_ascii_alphanumeric() || b"=+&%@,()\0".contains(byte);
+            if string.len() <= "memory\0".len()
+                && string.ends_with(b"\0")
+                && string.iter().all(is_part)
+            {
+                hash = FxBuildHasher.hash_one((hash, string));
+            }
+        })?;
+        Ok(hash)
     }
 
     /// The string with this number, less its final NUL.

@@ -1,5 +1,6 @@
 //! A command line, read as the compiler driver or the linker will read it.
 
+mod coff;
 mod darwin;
 mod driver;
 mod gnu;
@@ -9,6 +10,7 @@ use std::ffi::OsString;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
+use asmlens_driver::flags;
 use asmlens_driver::response::{self, Nesting};
 
 pub(super) use self::tool::{Family, Linker, Tool};
@@ -46,6 +48,8 @@ pub(super) enum Role {
     Option,
     /// An input, the output, or an option that the driver knows to be the linker's.
     Link,
+    /// `-x` or its value.
+    Language,
     /// It came through `-Wl,` or `-Xlinker`.
     Forwarded,
 }
@@ -110,17 +114,26 @@ pub(super) struct Options {
     pub(super) target: Option<String>,
     /// Darwin's `-arch`.
     pub(super) cpu: Option<String>,
-    /// Symbols that the command itself needs: `-u`, `-e`, the right side of `--defsym`.
+    /// The file that `-o` names.
+    pub(super) output_path: Option<PathBuf>,
+    /// The maps and dependency files that the linker writes.
+    pub(super) listings: Vec<PathBuf>,
+    /// Patterns for the symbols that the command itself asks for, as with `-u` and `-e`.
     pub(super) roots: Vec<Vec<u8>>,
+    /// The operands of `--defsym`.
+    pub(super) assignments: Vec<Vec<u8>>,
     pub(super) wrapped: Vec<Vec<u8>>,
+    /// `-nostdlib` or `-nostartfiles`.
+    pub(super) is_freestanding: bool,
+    /// `--export-dynamic`.
     pub(super) export_all: bool,
-    /// Patterns for symbols that a program exports.
-    pub(super) exported: Vec<Vec<u8>>,
-    /// Patterns for symbols that are not exported after all.
-    pub(super) unexported: Vec<Vec<u8>>,
-    pub(super) export_lists: Vec<(ExportList, PathBuf)>,
+    /// Whether a list or a pattern may export some symbols, or hide them.
+    pub(super) selects_exports: bool,
+    pub(super) version_scripts: Vec<PathBuf>,
     /// The archives whose symbols are not exported, or `ALL`.
     pub(super) excluded_libraries: Vec<Vec<u8>>,
+    /// Whether the code that LTO generates is cached from one link to the next.
+    pub(super) has_cache: bool,
     pub(super) allows_undefined_versions: bool,
     pub(super) load_all: bool,
     /// The last of `-flto` and `-fno-lto`.
@@ -132,14 +145,6 @@ pub(super) struct Options {
     pub(super) smallest_partition: Option<usize>,
     /// ThinLTO's `-import-instr-limit`.
     pub(super) import_limit: Option<u64>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum ExportList {
-    VersionScript,
-    DynamicList,
-    DarwinExported,
-    DarwinUnexported,
 }
 
 /// Into how many assembly files a merged program is split.
@@ -178,7 +183,9 @@ impl Command {
             Tool::Other => command.links = false,
             Tool::Rustc => {
                 command.words = plain(Role::Option).collect();
-                command.links = super::rustc::Invocation::of(&command).optimises_across_crates();
+                let rustc = super::rustc::Invocation::of(&command);
+                (command.links, command.options.output_path) =
+                    (rustc.optimises_across_crates(), Some(rustc.output()));
             }
             Tool::Driver(_) => Reader::new(&mut command, host).driver(arguments),
             Tool::Linker(linker) => {
@@ -228,6 +235,28 @@ impl Command {
         matches!(self.tool, Tool::Driver(_))
     }
 
+    /// Whether the driver is clang, under any name.
+    pub(super) fn is_clang(&self, host: &dyn Host) -> bool {
+        let real_path = || host.canonical(&host::locate(host, self.tool_word())?);
+        let names_clang = |path: PathBuf| path.to_string_lossy().contains("clang");
+        self.tool == Tool::Driver(Family::Clang)
+            || self.tool == Tool::Driver(Family::Unknown) && real_path().is_some_and(names_clang)
+    }
+
+    /// Whether one of the tool's own options starts with an item of a list that spaces separate.
+    pub(super) fn has_option(&self, prefixes: &str) -> bool {
+        self.own_options().any(|option| flags::has_prefix(prefixes, &option[0].text))
+    }
+
+    /// The file that the link writes. A driver for Windows may add `.exe` to it.
+    pub fn output(&self) -> &Path {
+        self.options.output_path.as_deref().unwrap_or("a.out".as_ref())
+    }
+
+    pub(super) fn is_wrapped(&self, name: &[u8]) -> bool {
+        self.options.wrapped.iter().any(|it| it == name)
+    }
+
     pub(super) fn is_position_dependent(&self) -> bool {
         let options = &self.options;
         (options.output, options.pie) == (Output::Program, Some(false))
@@ -236,10 +265,9 @@ impl Command {
 
     /// The symbol that a reference to `name` is bound to, after `--wrap`.
     pub(super) fn wrapped_name(&self, name: &Name) -> Name {
-        let is_wrapped = |name: &[u8]| self.options.wrapped.iter().any(|it| it == name);
         match name.strip_prefix(b"__real_") {
-            Some(real) if is_wrapped(real) => real.into(),
-            _ if is_wrapped(name) => [b"__wrap_", &name[..]].concat().into(),
+            Some(real) if self.is_wrapped(real) => real.into(),
+            _ if self.is_wrapped(name) => [b"__wrap_", &name[..]].concat().into(),
             _ => name.clone(),
         }
     }
@@ -310,7 +338,11 @@ impl<'a> Reader<'a> {
     }
 
     fn linker_word(&mut self, word: &[u8]) {
-        if !word.starts_with(b"-") {
+        let is_drivers =
+            self.command.is_driver() && self.command.words[self.start].role == Role::Link;
+        if self.command.options.linker == Linker::Coff && !is_drivers {
+            self.coff_word(word);
+        } else if !word.starts_with(b"-") {
             self.input(Source::File(host::path(word)));
         } else if self.command.options.linker == Linker::Darwin {
             self.darwin_option(word);
@@ -352,6 +384,12 @@ impl<'a> Reader<'a> {
         &mut self.command.options
     }
 
+    fn input_with(&mut self, source: Source, state: State) {
+        let outer = std::mem::replace(&mut self.state, state);
+        self.input(source);
+        self.state = outer;
+    }
+
     /// An option that a linker passes on to its code generator.
     fn code_generator_option(&mut self, option: &[u8]) {
         let option = String::from_utf8_lossy(option);
@@ -366,6 +404,7 @@ impl<'a> Reader<'a> {
             Some(("lto-partitions" | "flto-partition", _)) => {
                 self.options().partitioning = Partitioning::Many;
             }
+            Some(("cache-dir" | "flto-incremental", _)) => self.options().has_cache = true,
             Some(("lto-min-partition", size)) => {
                 self.options().smallest_partition = size.parse().ok();
             }

@@ -4,16 +4,20 @@
 //! leaves LTO changes which asm meets which.
 
 mod company;
+mod contracts;
 mod copies;
 mod definitions;
+mod implicit;
 mod imports;
 mod leaks;
 mod names;
+mod options;
 mod partitions;
 mod paths;
 mod reach;
 mod references;
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use asmlens_targets::mc::Span;
@@ -21,23 +25,26 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::command::Command;
 use super::inputs::{Inputs, ObjectId};
+use super::keep::Reference;
 use super::program::Program;
-use super::unit::{Note, Piece, UnitId};
-use super::{Hazard, HazardKind, Host};
+use super::resolve::Source;
+use super::unit::{Note, Piece, Unit, UnitId};
+use super::{Hazard, HazardKind, Host, Settings, host, pattern};
 use crate::Name;
 
 /// What would mend a hazard.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(super) enum Remedy {
-    /// Have the linker ask for this symbol, which this object defines.
-    Keep(Name, ObjectId),
-    Extract(ObjectId),
+    /// Refer to a symbol that this object defines.
+    Keep(Reference, ObjectId),
+    /// Mend the index of the asm's archive, and refer to this symbol of the member.
+    Extract(Name),
     OnePartition,
     AssemblerFolder(PathBuf),
     /// Mark a static of the asm's unit as used.
     Protect(Name),
-    /// Keep a function of the asm's unit at home.
-    ForbidImport(Name),
+    /// Keep ThinLTO from importing a function of the asm's unit, or anything from it.
+    ForbidImport(Option<Name>),
     /// Use the [`Findings::mended`] asm of these units.
     Mend(Vec<UnitId>),
     /// Take the asm's unit out of LTO.
@@ -49,6 +56,7 @@ pub(super) enum Remedy {
     Unknown,
 }
 
+#[derive(Clone)]
 pub(super) struct Finding {
     pub(super) hazard: Hazard,
     /// The unit that the remedy is for: as a rule, the one that holds the asm.
@@ -56,7 +64,7 @@ pub(super) struct Finding {
     pub(super) remedy: Remedy,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Findings {
     pub(super) list: Vec<Finding>,
     /// New text for file-scope asm, by unit and piece.
@@ -65,6 +73,12 @@ pub(super) struct Findings {
     pub(super) folders: FxHashMap<UnitId, Vec<PathBuf>>,
     /// The objects that leave LTO.
     pub(super) native: FxHashSet<ObjectId>,
+    /// Why those do that no hazard accounts for.
+    pub(super) reasons: BTreeMap<ObjectId, &'static str>,
+    /// The objects that leave LTO if the link fails.
+    pub(super) suspects: Vec<ObjectId>,
+    /// The symbols that asm names and an input defines, and that the output must not leave undefined.
+    pub(super) watched: FxHashSet<Name>,
     kept: FxHashSet<Name>,
     /// What has been found, by the unit that holds the asm.
     known: FxHashSet<(UnitId, HazardKind, Option<Name>)>,
@@ -72,9 +86,53 @@ pub(super) struct Findings {
     listed: FxHashSet<(UnitId, HazardKind, Option<Name>, Remedy)>,
 }
 
-pub(super) fn find<'a>(command: &'a Command, host: &'a dyn Host, inputs: &Inputs<'a>) -> Findings {
-    let Some(program) = Program::new(command, host, inputs) else { return Findings::default() };
-    let mut search = Search { program: &program, findings: Findings::default() };
+impl Findings {
+    /// Takes an object out of LTO, unless it is out already or cannot leave.
+    pub(super) fn take_out(&mut self, inputs: &Inputs<'_>, object: ObjectId, reason: &'static str) {
+        let units = &inputs.units[inputs.objects[object].units.clone()];
+        if !units.is_empty()
+            && !units.iter().any(Unit::cannot_leave_lto)
+            && self.native.insert(object)
+        {
+            self.reasons.insert(object, reason);
+        }
+    }
+}
+
+pub(super) fn find<'a>(
+    command: &'a Command,
+    host: &'a dyn Host,
+    inputs: &Inputs<'a>,
+    settings: &Settings,
+) -> Findings {
+    let mut findings = Findings::default();
+    for (id, object) in inputs.objects.iter().enumerate().filter(|_| !settings.native.is_empty()) {
+        let archive = object.archive.map(|number| &*inputs.archives[number].path);
+        let paths = [&*object.name].into_iter().chain(archive);
+        let names = paths.flat_map(|path| [path.as_os_str(), path.file_name().unwrap_or_default()]);
+        let names: Vec<_> = names.map(host::bytes).chain([object.label.as_bytes()]).collect();
+        let is_named = |it: &String| names.iter().any(|name| pattern::matches(it.as_bytes(), name));
+        if settings.native.iter().any(is_named) {
+            findings.take_out(inputs, id, "`--native` names it");
+        }
+    }
+    // GCC's functions are slow to read, so those in archives wait until they are known to be needed.
+    let may_matter = |unit: &Unit<'_>| {
+        let waits = unit.bitcode().is_none() && inputs.objects[unit.object].archive.is_some();
+        waits || unit.asm().is_some() || unit.is_in_doubt()
+    };
+    if !inputs.units.iter().any(may_matter) && !implicit::may_apply(command, inputs) {
+        return findings;
+    }
+    let program = Program::new(command, host, inputs);
+    let mut search = Search { program: &program, findings };
+    search.differing_options();
+    search.stale_caches();
+    search.distant_literals();
+    search.broken_contracts();
+    search.wrapped_references();
+    search.runtime_routines();
+    search.kept_sections();
     search.relative_paths();
     search.unseen_references();
     search.unseen_definitions();
@@ -84,8 +142,10 @@ pub(super) fn find<'a>(command: &'a Command, host: &'a dyn Host, inputs: &Inputs
     search.leaked_versions();
     search.duplicated_labels();
     search.lost_on_import();
+    search.imported_versions();
     search.state_leaks();
     search.split_partitions();
+    search.prepare_for_failure();
     search.findings
 }
 
@@ -115,49 +175,80 @@ impl Search<'_, '_, '_> {
         !self.findings.native.contains(&self.program.unit(unit).object)
     }
 
-    fn report(&mut self, site: Site<'_>, kind: HazardKind, texts: [String; 2], mut remedy: Remedy) {
-        let unit = self.program.unit(site.unit);
-        let quote = unit.asm().map(|asm| asm.quote(site.span)).unwrap_or_default();
-        match unit.asm().and_then(|asm| asm.is_real(unit, site.piece)) {
-            Some(false) => return,
-            None if !matches!(remedy, Remedy::Keep(..)) => {
-                return unit.warn(format!("`lto-dump` is needed to tell whether `{quote}` is asm"));
+    /// Takes out of LTO what could not be read, and notes what a check and a fallback need.
+    fn prepare_for_failure(&mut self) {
+        let program = self.program;
+        for unit in program.inputs.units.iter() {
+            let is_linked = program.meant.has(unit.object) || program.seen.has(unit.object);
+            if is_linked && unit.asm().is_some() {
+                self.findings.suspects.push(unit.object);
             }
-            _ => {}
+            // Without asm, doubt arises only over a name that other asm uses, and the worse was assumed.
+            let may_have_asm = || unit.asm().is_some() || unit.has_unread_asm();
+            if is_linked && unit.is_in_doubt() && may_have_asm() && !program.is_rustc() {
+                self.findings.take_out(program.inputs, unit.object, "it could not be read in full");
+            }
         }
-        let mut mended = site.unit;
-        if let Remedy::NativeRival(rival) = remedy {
-            (mended, remedy) = (rival, Remedy::Native);
+        for (_, unit, asm) in program.asm() {
+            for note in asm.pieces.iter().flat_map(Piece::mentions) {
+                let is_local =
+                    names::is_static(unit, asm, &note.name) || asm.definition(&note.name).is_some();
+                if is_local && program.claims(&note.name).all(|claim| claim.object == unit.object) {
+                    self.findings.watched.insert(note.name.clone());
+                }
+                let targets = program.targets(&note.name).into_iter();
+                let targets = targets.filter(|claim| claim.source != Source::SharedLibrary);
+                self.findings.watched.extend(targets.map(|claim| claim.name.clone()));
+            }
         }
-        let is_new = self.findings.known.insert((site.unit, kind, site.symbol.cloned()));
+    }
+
+    fn report(&mut self, site: Site<'_>, kind: HazardKind, texts: [String; 2], remedy: Remedy) {
+        let unit = self.program.unit(site.unit);
+        let Some(asm) = unit.asm() else { return };
+        // If it cannot be told from a mere string, it is taken for asm.
+        if asm.is_real(unit, site.piece) != Some(false) {
+            let hazard = Hazard {
+                function: site.piece.function.clone(),
+                asm: asm.quote(site.span),
+                ..self.hazard(site.unit, kind, site.symbol, texts)
+            };
+            self.add(site.unit, hazard, remedy);
+        }
+    }
+
+    /// A hazard that lies in no asm.
+    fn hazard(
+        &self,
+        unit: UnitId,
+        kind: HazardKind,
+        symbol: Option<&Name>,
+        texts: [String; 2],
+    ) -> Hazard {
+        let ([problem, advice], input) = (texts, self.program.unit(unit).label.clone());
+        let (function, asm, symbol) = (None, String::new(), symbol.cloned());
+        Hazard { kind, input, function, asm, symbol, problem, advice, repaired: false }
+    }
+
+    fn add(&mut self, holder: UnitId, hazard: Hazard, remedy: Remedy) {
+        let (unit, mut remedy) = match remedy {
+            Remedy::NativeRival(rival) => (rival, Remedy::Native),
+            remedy => (holder, remedy),
+        };
+        let (findings, mended) = (&mut self.findings, self.program.unit(unit));
         match &remedy {
-            Remedy::Native | Remedy::NativeAsItIs
-                if self.program.unit(mended).cannot_leave_lto() =>
-            {
+            Remedy::Native | Remedy::NativeAsItIs if mended.cannot_leave_lto() => {
                 remedy = Remedy::Unknown
             }
-            Remedy::Native | Remedy::NativeAsItIs => {
-                self.findings.native.extend([self.program.unit(mended).object])
-            }
-            Remedy::Keep(name, _) => self.findings.kept.extend([name.clone()]),
+            Remedy::Native | Remedy::NativeAsItIs => findings.native.extend([mended.object]),
+            Remedy::Keep(reference, _) => findings.kept.extend([reference.name.clone()]),
             _ => {}
         }
-        let is_unlisted =
-            self.findings.listed.insert((mended, kind, site.symbol.cloned(), remedy.clone()));
-        if !is_new && !is_unlisted {
-            return;
+        let is_new = findings.known.insert((holder, hazard.kind, hazard.symbol.clone()));
+        if findings.listed.insert((unit, hazard.kind, hazard.symbol.clone(), remedy.clone()))
+            || is_new
+        {
+            findings.list.push(Finding { hazard, unit, remedy });
         }
-        let [problem, advice] = texts;
-        let hazard = Hazard {
-            kind,
-            input: unit.label.clone(),
-            function: site.piece.function.clone(),
-            asm: quote,
-            symbol: site.symbol.cloned(),
-            problem,
-            advice,
-            repaired: false,
-        };
-        self.findings.list.push(Finding { hazard, unit: mended, remedy });
     }
 }

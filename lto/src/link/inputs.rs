@@ -12,8 +12,8 @@ use super::host::{self, Host};
 use super::resolve::Claim;
 use super::script::Script;
 use super::search::Search;
-use super::unit::{Asm, Origin, Unit};
-use super::{Warning, toolchain};
+use super::unit::{Origin, Unit};
+use super::{Settings, Warning, search, sources};
 use crate::archive;
 use crate::budget::Budget;
 use crate::file::{self, FileKind};
@@ -28,9 +28,39 @@ pub(super) struct Inputs<'a> {
     pub(super) objects: Vec<Object<'a>>,
     pub(super) archives: Vec<Archive<'a>>,
     pub(super) units: Vec<Unit<'a>>,
-    /// Symbols that scripts need.
-    pub(super) roots: Vec<Vec<u8>>,
+    /// The linker scripts. One that is included comes before the one that includes it.
+    pub(super) scripts: Vec<LoadedScript<'a>>,
+    /// Whether a source did not compile, so that the command will fail for a reason of its own.
+    pub(super) has_broken_source: bool,
+    /// What the compiler printed, if the command's sources were compiled.
+    pub(super) compiler_messages: Option<Vec<u8>>,
     pub(super) warnings: RefCell<Vec<Warning>>,
+}
+
+pub(super) struct LoadedScript<'a> {
+    pub(super) path: PathBuf,
+    pub(super) text: &'a [u8],
+    pub(super) script: Script,
+    /// Which of the command's inputs it is, unless a script names it.
+    pub(super) input: Option<usize>,
+    /// Each input that it names, and where that was found.
+    pub(super) files: Vec<(Vec<u8>, PathBuf)>,
+}
+
+impl Inputs<'_> {
+    /// The first mention of an object, or of its archive.
+    pub(super) fn entry_of(&self, id: ObjectId) -> Option<&Entry> {
+        let file = self.objects[id].archive.map_or(File::Object(id), File::Archive);
+        self.entries.iter().find(|entry| entry.file == file)
+    }
+
+    /// The file's name, as the linker knows it.
+    pub(super) fn path(&self, file: File) -> &Path {
+        match file {
+            File::Object(id) => &self.objects[id].name,
+            File::Archive(number) => &self.archives[number].path,
+        }
+    }
 }
 
 /// One mention of a file.
@@ -109,7 +139,7 @@ impl<'a> Loader<'a> {
     }
 
     /// Loads what a driver or a linker is given.
-    pub(super) fn load(mut self) -> Inputs<'a> {
+    pub(super) fn load(mut self, settings: &Settings) -> Inputs<'a> {
         let command = self.command;
         let mut sources = Vec::new();
         for (number, input) in command.inputs.iter().enumerate() {
@@ -119,7 +149,7 @@ impl<'a> Loader<'a> {
             };
             match &input.source {
                 Source::File(path) => self.file(path, number, state),
-                Source::Library(name) => self.library(name, number, state),
+                Source::Library(name) => _ = self.library(name, number, state),
                 Source::Framework(name) => {
                     self.search.framework(name).inspect(|path| self.file(path, number, state));
                 }
@@ -129,35 +159,42 @@ impl<'a> Loader<'a> {
                 Source::Code(..) => sources.push(number),
             }
         }
-        let source = |number: usize| match &command.inputs[number].source {
-            Source::Code(path, language) => Some((path, language.as_deref(), number)),
-            _ => None,
-        };
-        let sources: Vec<_> = sources.into_iter().filter_map(source).collect();
-        let may_have_asm = |&(path, language, _): &(&PathBuf, _, _)| {
-            command.options.lto == Some(true)
-                && toolchain::may_have_asm(command, self.host, path, language)
-        };
-        let has_asm = |unit: &Unit<'_>| unit.asm().is_some_and(Asm::matters);
+        let may_have_asm = |&number: &usize| sources::may_have_asm(command, self.host, number);
+        let has_asm = |unit: &Unit<'_>| unit.asm().is_some();
+        let is_asked = settings.reads_every_source || !settings.native.is_empty();
+        let keeps_sections = self.inputs.scripts.iter().any(|it| !it.script.kept.is_empty());
+        let is_firmware = keeps_sections || command.options.is_freestanding;
+        let is_lto = command.options.lto == Some(true);
         if !sources.is_empty()
-            && (self.inputs.units.iter().any(has_asm) || sources.iter().any(may_have_asm))
+            && (self.inputs.units.iter().any(has_asm)
+                || is_lto && (is_asked || is_firmware || sources.iter().any(may_have_asm)))
         {
-            for (path, language, number) in sources {
-                match toolchain::compile_source(command, self.host, path, language) {
-                    Ok(object) => {
-                        self.compiled(&object, path, number, command.inputs[number].state)
-                    }
-                    Err(error) => self.warn(Warning::new(path.display(), error).said_by_the_tool()),
-                }
-            }
-            self.inputs.entries.sort_by_key(|entry| entry.input);
+            self.compile(&sources, settings);
         }
         self.inputs
     }
 
-    /// Loads one library and nothing else.
-    pub(super) fn load_library(mut self, name: &str) -> Inputs<'a> {
-        if let Some(path) = self.search.usual_library(name) {
+    fn compile(&mut self, sources: &[usize], settings: &Settings) {
+        let mut messages = Vec::new();
+        for &number in sources {
+            let input = &self.command.inputs[number];
+            let Source::Code(path, _) = &input.source else { continue };
+            match sources::compile(self.command, self.host, number, settings.will_run) {
+                Ok((object, said)) => {
+                    messages.extend(said);
+                    self.compiled(&object, path, number, input.state);
+                }
+                Err(error) => self.broken_source(path, error),
+            }
+        }
+        self.inputs.compiler_messages = Some(messages);
+        self.inputs.entries.sort_by_key(|entry| entry.input);
+    }
+
+    /// Loads one of the libraries that the driver adds, and nothing else.
+    pub(super) fn load_library(mut self, file: &str) -> Inputs<'a> {
+        let asked = || file.ends_with(".a").then(|| self.search.drivers_library(file))?;
+        if let Some(path) = self.search.usual_library(file).or_else(asked) {
             self.file(&path, 0, State::default());
         }
         self.inputs
@@ -169,7 +206,7 @@ impl<'a> Loader<'a> {
         let id = self.object(
             source.display().to_string(),
             None,
-            object.into(),
+            source.into(),
             bytes,
             FileKind::of(bytes),
         );
@@ -181,19 +218,28 @@ impl<'a> Loader<'a> {
         });
     }
 
+    pub(super) fn broken_source(&mut self, path: &Path, error: std::io::Error) {
+        // Without a temporary folder, the fault is not the source's.
+        let fails_anyway = self.host.temporary_folder().is_ok();
+        self.inputs.has_broken_source = true;
+        self.warn(Warning { fails_anyway, ..Warning::new(path.display(), error) });
+    }
+
     pub(super) fn warn(&self, warning: Warning) {
         self.inputs.warnings.borrow_mut().push(warning);
     }
 
-    fn library(&mut self, name: &[u8], input: usize, state: State) {
-        match self.search.library(name, state.only_static) {
-            Some(path) => self.file(&path, input, state),
+    fn library(&mut self, name: &[u8], input: usize, state: State) -> Option<PathBuf> {
+        let path = self.search.library(name, state.only_static);
+        match &path {
+            Some(path) => self.file(path, input, state),
             None if Search::is_runtime(name) => {}
             None => {
                 let name = format!("-l{}", String::from_utf8_lossy(name));
                 self.warn(Warning::new(name, "the library was not found"));
             }
         }
+        path
     }
 
     pub(super) fn file(&mut self, path: &Path, input: usize, state: State) {
@@ -229,6 +275,7 @@ impl<'a> Loader<'a> {
         if kind == FileKind::Archive {
             return self.archive(path, bytes, state);
         }
+        self.search.machine = self.search.machine.or_else(|| search::machine(bytes));
         let label = path.display().to_string();
         Some(File::Object(self.object(label, Some(path), path.into(), bytes, Some(kind))))
     }
@@ -251,7 +298,7 @@ impl<'a> Loader<'a> {
     }
 
     /// Loads what a linker script names. False if it cannot be followed.
-    fn script(&mut self, path: &Path, text: &[u8], input: usize, state: State) -> bool {
+    fn script(&mut self, path: &Path, text: &'a [u8], input: usize, state: State) -> bool {
         let cause = "not bitcode, an object file, an archive or a linker script";
         let script = host::refuse_wide_text(text)
             .map_err(|error| Warning::io(path, &error))
@@ -261,23 +308,28 @@ impl<'a> Loader<'a> {
             entered.map(|()| script).map_err(|error| Warning::io(path, &error))
         });
         let Ok(script) = entered.map_err(|warning| self.warn(warning)) else { return false };
-        self.inputs.roots.extend(script.roots);
         script.library_folders.iter().for_each(|folder| self.search.add_folder(folder));
-        for (name, grouped) in script.inputs {
+        let mut files = Vec::new();
+        for (name, grouped) in script.inputs.iter().cloned() {
             if self.scripts.has_failed() {
                 break;
             }
             let own_group =
                 self.command.inputs.get(input).filter(|_| grouped).map(|it| it.words.start);
             let state = State { group: state.group.or(own_group), ..state };
-            if let Some(library) = name.strip_prefix(b"-l") {
-                self.library(library, input, state);
+            let found = if let Some(library) = name.strip_prefix(b"-l") {
+                self.library(library, input, state)
             } else {
                 let name = host::path(&name);
-                self.file(&self.search.file(&name, Some(path)).unwrap_or(name), input, state);
-            }
+                let found = self.search.file(&name, Some(path)).unwrap_or(name);
+                self.file(&found, input, state);
+                Some(found)
+            };
+            files.extend(found.map(|found| (name, found)));
         }
         self.scripts.leave();
+        let input = Some(input).filter(|_| !self.scripts.is_inside());
+        self.inputs.scripts.push(LoadedScript { path: path.into(), text, script, input, files });
         true
     }
 
@@ -368,14 +420,8 @@ impl<'a> Loader<'a> {
     fn runs_gcc_plugin(&self) -> bool {
         *self.runs_gcc_plugin.get_or_init(|| {
             let options = &self.command.options;
-            let names_clang = |path: PathBuf| path.to_string_lossy().contains("clang");
-            let is_clang = || {
-                let path = host::locate(self.host, self.command.tool_word());
-                path.and_then(|path| self.host.canonical(&path)).is_some_and(names_clang)
-            };
             let loads_it = match self.command.tool {
-                Tool::Driver(Family::Gcc) => true,
-                Tool::Driver(Family::Unknown) => !is_clang(),
+                Tool::Driver(_) => !self.command.is_clang(self.host),
                 Tool::Linker(_) => options.plugin.is_some(),
                 _ => false,
             };

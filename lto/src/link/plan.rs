@@ -7,7 +7,8 @@ use rustc_hash::FxHashSet;
 
 use super::command::{Command, Linker};
 use super::hazards::{Finding, Findings, Remedy};
-use super::inputs::{File, Inputs, ObjectId};
+use super::inputs::{Inputs, ObjectId};
+use super::keep::Reference;
 use super::unit::{Engine, UnitId};
 use super::{Hazard, Repair, RepairKind, host};
 use crate::Name;
@@ -16,14 +17,15 @@ use crate::Name;
 pub(super) struct Plan {
     pub(super) hazards: Vec<Hazard>,
     pub(super) repairs: Vec<Repair>,
-    pub(super) kept: Vec<Name>,
+    /// What the generated objects refer to, each with the object on whose behalf it does.
+    pub(super) references: BTreeMap<Name, (Reference, ObjectId)>,
     /// Arguments for the tool itself, to go after the others.
     pub(super) flags: Vec<Vec<u8>>,
     /// The objects that are linked in another form, or from another place.
     pub(super) changes: BTreeMap<ObjectId, Change>,
 }
 
-/// With nothing set, the object is only extracted.
+/// With nothing set, only its archive's index changes.
 #[derive(Default)]
 pub(super) struct Change {
     pub(super) edits: BTreeMap<UnitId, Edits>,
@@ -33,7 +35,8 @@ pub(super) struct Change {
 #[derive(Default)]
 pub(super) struct Edits {
     pub(super) protected: Vec<Name>,
-    pub(super) kept_at_home: Vec<Name>,
+    /// `None` stands for every definition.
+    pub(super) unimportable: Vec<Option<Name>>,
     /// New text for pieces of file-scope asm.
     pub(super) asm: BTreeMap<usize, Vec<u8>>,
 }
@@ -48,26 +51,24 @@ pub(super) struct Native {
 impl Plan {
     pub(super) fn new(command: &Command, inputs: &Inputs<'_>, mut findings: Findings) -> Self {
         let list = std::mem::take(&mut findings.list);
-        let in_scripts = inputs.entries.iter().filter(|it| it.through_script);
-        let in_scripts = in_scripts.filter_map(|entry| match entry.file {
-            File::Object(id) => Some(id..id + 1),
-            File::Archive(number) => {
-                entry.state.whole_archive.then(|| inputs.archives[number].members.clone())
-            }
-        });
-        let fixed: FxHashSet<_> = in_scripts.flatten().collect();
-        findings.native.retain(|object| !fixed.contains(object));
-        let mut planner = Planner {
-            command,
-            inputs,
-            findings,
-            fixed,
-            known: FxHashSet::default(),
-            plan: Self::default(),
-        };
+        let (known, plan) = Default::default();
+        let mut planner = Planner { command, inputs, findings, known, plan };
         for finding in list {
             let repaired = planner.add(&finding);
             planner.plan.hazards.push(Hazard { repaired, ..finding.hazard });
+        }
+        for (object, reason) in std::mem::take(&mut planner.findings.reasons) {
+            planner.native(object).as_it_is = true;
+            if planner.known.insert((RepairKind::Native, Some(object), Vec::new())) {
+                let (kind, input) = (RepairKind::Native, inputs.objects[object].label.clone());
+                planner.plan.repairs.push(Repair {
+                    kind,
+                    input,
+                    symbol: None,
+                    flag: None,
+                    reason: reason.into(),
+                });
+            }
         }
         planner.plan.repairs.sort_by_key(|repair| repair.kind);
         planner.plan
@@ -78,8 +79,6 @@ struct Planner<'p, 'a> {
     command: &'p Command,
     inputs: &'p Inputs<'a>,
     findings: Findings,
-    /// The objects that a linker script names, and so cannot be replaced.
-    fixed: FxHashSet<ObjectId>,
     known: FxHashSet<(RepairKind, Option<ObjectId>, Vec<u8>)>,
     plan: Plan,
 }
@@ -92,44 +91,36 @@ impl Planner<'_, '_> {
         let leaves = |object| self.findings.native.contains(&object);
         match &finding.remedy {
             Remedy::Unknown | Remedy::NativeRival(_) => return false,
-            Remedy::Mend(units) => {
-                return units.iter().filter(|&&it| !self.mend(it, hazard)).count() == 0;
-            }
-            Remedy::Native
-            | Remedy::NativeAsItIs
-            | Remedy::Protect(_)
-            | Remedy::ForbidImport(_)
-                if self.fixed.contains(&unit.object) =>
-            {
-                return false;
-            }
+            Remedy::Mend(units) => units.iter().for_each(|&unit| self.mend(unit, hazard)),
             Remedy::Native | Remedy::NativeAsItIs => {
-                let native = self
-                    .plan
-                    .changes
-                    .entry(unit.object)
-                    .or_default()
-                    .native
-                    .get_or_insert_default();
-                native.as_it_is |= finding.remedy == Remedy::NativeAsItIs;
-                native.folders = self.findings.folders.get(&id).cloned().unwrap_or_default();
+                self.native(unit.object).as_it_is |= finding.remedy == Remedy::NativeAsItIs;
                 self.note(RepairKind::Native, unit.object, hazard);
             }
             // Even in a file of its own, the optimiser could harm a static.
             Remedy::Protect(name) => self.edits(id, hazard).protected.push(name.clone()),
-            _ if leaves(unit.object) => {}
-            Remedy::Keep(_, owner) if leaves(*owner) => {}
-            Remedy::Keep(name, owner) => {
-                if self.known.insert((RepairKind::Keep, None, name.to_vec())) {
-                    self.plan.kept.push(name.clone());
-                    self.push(RepairKind::Keep, *owner, hazard).symbol = Some(name.clone());
+            Remedy::Extract(name) => {
+                let is_native = leaves(unit.object);
+                self.refer(&Reference::to(name), unit.object);
+                if !is_native {
+                    self.plan.changes.entry(unit.object).or_default();
+                    self.note(RepairKind::Extract, unit.object, hazard);
                 }
             }
-            Remedy::Extract(member) => {
-                self.plan.changes.entry(*member).or_default();
-                self.note(RepairKind::Extract, *member, hazard);
+            _ if leaves(unit.object) => {}
+            // An archive member must still be asked for in time.
+            Remedy::Keep(reference, owner) if leaves(*owner) => {
+                if self.inputs.objects[*owner].archive.is_some() {
+                    self.refer(reference, unit.object);
+                }
             }
-            Remedy::ForbidImport(name) => self.edits(id, hazard).kept_at_home.push(name.clone()),
+            Remedy::Keep(reference, owner) => {
+                self.refer(reference, unit.object);
+                if self.known.insert((RepairKind::Keep, None, reference.name.to_vec())) {
+                    self.push(RepairKind::Keep, *owner, hazard).symbol =
+                        Some(reference.name.clone());
+                }
+            }
+            Remedy::ForbidImport(name) => self.edits(id, hazard).unimportable.push(name.clone()),
             Remedy::OnePartition => {
                 self.flag(&[self.one_partition(unit.engine).into()], unit.object, hazard)
             }
@@ -145,6 +136,8 @@ impl Planner<'_, '_> {
         match (engine, self.command.is_driver(), self.command.options.linker) {
             (Engine::Gcc, true, _) => "-flto-partition=one",
             (Engine::Gcc, false, _) => "-plugin-opt=-flto-partition=one",
+            (_, true, Linker::Coff) => "-Wl,-opt:lldltopartitions=1",
+            (_, false, Linker::Coff) => "-opt:lldltopartitions=1",
             (_, true, Linker::Lld) => "-Wl,--lto-partitions=1",
             (_, false, Linker::Lld) => "--lto-partitions=1",
             (_, true, _) => "-Wl,-plugin-opt=lto-partitions=1",
@@ -152,17 +145,30 @@ impl Planner<'_, '_> {
         }
     }
 
-    fn mend(&mut self, id: UnitId, hazard: &Hazard) -> bool {
+    fn mend(&mut self, id: UnitId, hazard: &Hazard) {
         let unit = &self.inputs.units[id];
-        if self.fixed.contains(&unit.object) {
-            return false;
-        }
         for piece in 0..unit.asm().map_or(0, |asm| asm.file_scope().count()) {
             if let Some(text) = self.findings.mended.remove(&(id, piece)) {
                 self.edits(id, hazard).asm.insert(piece, text);
             }
         }
-        true
+    }
+
+    fn native(&mut self, object: ObjectId) -> &mut Native {
+        let native = self.plan.changes.entry(object).or_default().native.get_or_insert_default();
+        let folders = self.inputs.objects[object]
+            .units
+            .clone()
+            .filter_map(|id| self.findings.folders.get(&id));
+        native.folders = folders.flatten().cloned().collect();
+        native
+    }
+
+    fn refer(&mut self, reference: &Reference, holder: ObjectId) {
+        let entry = self.plan.references.entry(reference.name.clone());
+        entry
+            .and_modify(|(known, _)| known.merge(reference))
+            .or_insert((reference.clone(), holder));
     }
 
     fn edits(&mut self, id: UnitId, hazard: &Hazard) -> &mut Edits {

@@ -2,14 +2,14 @@
 
 use std::cell::OnceCell;
 
+use bstr::ByteSlice;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::command::{Command, Linker, Output, Tool};
-use super::exports::Exports;
 use super::inputs::{Inputs, Loader, ObjectId};
 use super::resolve::{Claim, Resolution, Source, View};
 use super::unit::{Asm, Engine, Unit, UnitId};
-use super::{Host, host};
+use super::{Host, Warning, host, pattern, script};
 use crate::{Definition, Name, Scope};
 
 pub(super) struct Program<'p, 'a> {
@@ -25,10 +25,16 @@ pub(super) struct Program<'p, 'a> {
     /// The members that only the linker's view takes, by the symbol that it takes them for.
     pub(super) needless: FxHashMap<Name, ObjectId>,
     roots: FxHashSet<Name>,
+    /// For each symbol that a script or `--defsym` assigns, the names in its value.
+    assignments: FxHashMap<Name, Vec<Name>>,
+    /// The words of the version scripts.
+    versioned: FxHashSet<&'a [u8]>,
+    /// Whether anything chooses among the symbols to export.
+    selects_exports: bool,
     /// For each object of the link that is meant, its place in the order.
     ranks: Vec<usize>,
     runtime: OnceCell<FxHashSet<Name>>,
-    exports: Exports,
+    archived: OnceCell<FxHashSet<Name>>,
     symbols: FxHashMap<&'p [u8], Symbol<'p>>,
 }
 
@@ -47,21 +53,14 @@ struct Symbol<'p> {
 }
 
 impl<'p, 'a> Program<'p, 'a> {
-    /// `None` if the link has no asm that an optimiser could harm.
-    pub(super) fn new(
-        command: &'a Command,
-        host: &'a dyn Host,
-        inputs: &'p Inputs<'a>,
-    ) -> Option<Self> {
+    pub(super) fn new(command: &'a Command, host: &'a dyn Host, inputs: &'p Inputs<'a>) -> Self {
         let matters = |unit: &Unit<'_>| unit.asm().is_some_and(Asm::matters);
         // GCC's functions are slow to read, so those in archives wait until they are needed.
         let waits = |unit: &Unit<'_>| {
             unit.engine == Engine::Gcc && inputs.objects[unit.object].archive.is_some()
         };
-        if !inputs.units.iter().any(|unit| waits(unit) || matters(unit)) {
-            return None;
-        }
-        let roots = roots(command, inputs);
+        let assignments = assignments(command, inputs);
+        let roots = roots(command, inputs, &assignments);
         let resolve = |view| Resolution::of(command, inputs, &roots, view);
         let mut meant = resolve(View::Quick);
         let is_unread = |unit: &Unit<'_>| waits(unit) && !meant.has(unit.object);
@@ -75,9 +74,6 @@ impl<'p, 'a> Program<'p, 'a> {
         }
         let units: Vec<_> =
             meant.order.iter().flat_map(|&id| inputs.objects[id].units.clone()).collect();
-        if !units.iter().any(|&unit| matters(&inputs.units[unit])) {
-            return None;
-        }
         let mut symbols: FxHashMap<_, Symbol<'_>> = FxHashMap::default();
         for claim in meant.order.iter().flat_map(|&id| inputs.claims(id)) {
             let symbol = symbols.entry(&*claim.name).or_default();
@@ -90,8 +86,12 @@ impl<'p, 'a> Program<'p, 'a> {
         let seen = resolve(View::Linker);
         let needless = seen.order.iter().filter(|&&id| !meant.has(id));
         let needless = needless.filter_map(|&id| Some((seen.loaded[&id].clone()?, id))).collect();
-        let exports = Exports::of(command, host, &mut inputs.warnings.borrow_mut());
-        Some(Self {
+        let versioned = version_script_words(command, host, inputs);
+        let options = &command.options;
+        let selects_exports = options.selects_exports
+            || !versioned.is_empty()
+            || !options.excluded_libraries.is_empty();
+        Self {
             command,
             host,
             inputs,
@@ -102,9 +102,12 @@ impl<'p, 'a> Program<'p, 'a> {
             roots: roots.into_iter().collect(),
             ranks,
             runtime: OnceCell::new(),
-            exports,
+            archived: OnceCell::new(),
+            assignments,
+            versioned,
+            selects_exports,
             symbols,
-        })
+        }
     }
 
     pub(super) fn unit(&self, id: UnitId) -> &'p Unit<'a> {
@@ -120,17 +123,51 @@ impl<'p, 'a> Program<'p, 'a> {
         self.units.iter().filter_map(|&id| Some((id, self.unit(id), self.unit(id).asm()?)))
     }
 
-    /// Whether the command itself asks for the symbol.
-    pub(super) fn is_root(&self, name: &Name) -> bool {
+    /// Whether the command, a script or the start-up code may ask for the symbol.
+    pub(super) fn may_be_root(&self, name: &Name) -> bool {
         self.roots.contains(name) || self.command.options.output == Output::Relocatable
     }
 
     /// Whether the linker stops before LTO if it has seen no definition of the symbol.
     pub(super) fn must_exist_early(&self, name: &[u8]) -> bool {
         let options = &self.command.options;
-        options.linker == Linker::Lld
-            && !options.allows_undefined_versions
-            && self.exports.names(name)
+        let is_needed =
+            || self.claims(name).any(|it| it.is_seen && it.definition == Definition::Undefined);
+        match options.linker {
+            Linker::Lld if self.is_for_windows() => is_needed(),
+            Linker::Lld => !options.allows_undefined_versions && self.versioned.contains(name),
+            Linker::Coff => is_needed(),
+            Linker::Gnu | Linker::Mold | Linker::Darwin => false,
+        }
+    }
+
+    fn is_for_windows(&self) -> bool {
+        self.units.first().is_some_and(|&id| self.unit(id).triple().contains("windows"))
+    }
+
+    /// The definitions that a reference to `name` leads to, through `--wrap` and assignments.
+    pub(super) fn targets(&self, name: &Name) -> Vec<&'p Claim> {
+        let name = self.command.wrapped_name(name);
+        let operands = self.assignments.get(&name).into_iter().flatten();
+        [&name].into_iter().chain(operands).filter_map(|name| self.winner(name)).collect()
+    }
+
+    /// Whether a static library that the driver adds has a member for `name`.
+    pub(super) fn is_in_drivers_archive(&self, name: &Name) -> bool {
+        let read = || {
+            let is_static = self.command.has_option("-static");
+            let files = ["libgcc.a", "libc.a", "libm.a", "libstdc++.a"];
+            let files = files.into_iter().take(if is_static { files.len() } else { 1 });
+            let names = |file| {
+                let archives = Loader::new(self.command, self.host).load_library(file).archives;
+                let index = archives.iter().flat_map(|archive| archive.index().unwrap_or_default());
+                index.map(|(name, _)| Name::from(name)).collect::<Vec<_>>()
+            };
+            files.flat_map(names).collect()
+        };
+        self.command.is_driver()
+            && !self.command.has_option("-nostdlib -nodefaultlibs")
+            && self.archived.get_or_init(read).contains(name)
     }
 
     pub(super) fn runtime_defines(&self, name: &Name) -> bool {
@@ -188,25 +225,37 @@ impl<'p, 'a> Program<'p, 'a> {
         *self.symbols.get(name)?.winner.get_or_init(|| definitions.min_by_key(rank))
     }
 
-    /// Whether the output's dynamic symbols will have this definition.
-    pub(super) fn is_exported(&self, claim: &Claim) -> bool {
+    /// Whether `--exclude-libs` hides the symbols of this object.
+    pub(super) fn is_excluded(&self, object: ObjectId) -> bool {
         let options = &self.command.options;
-        let archive = self.inputs.objects[claim.object].archive.map(|it| &self.inputs.archives[it]);
-        let is_excluded = archive.is_some_and(|archive| {
-            let name = host::bytes(archive.path.file_name().unwrap_or_default());
-            archive.unexported
-                || options.excluded_libraries.iter().any(|it| it == b"ALL" || it == name)
-        });
-        let symbol = self.symbols.get(&*claim.name);
-        let is_hidden = symbol.is_some_and(|it| it.is_hidden);
-        let is_wanted = symbol.is_some_and(|it| it.is_in_shared_library);
-        !is_hidden
-            && !is_excluded
-            && (self.exports.contains(&claim.name)
-                || (is_wanted && !self.exports.hides(&claim.name)))
+        self.inputs.objects[object].archive.is_some_and(|number| {
+            let name =
+                host::bytes(self.inputs.archives[number].path.file_name().unwrap_or_default());
+            let stem = name.strip_suffix(b".a").filter(|_| options.linker == Linker::Gnu);
+            options
+                .excluded_libraries
+                .iter()
+                .any(|it| it == b"ALL" || it == name || Some(&**it) == stem)
+        })
     }
 
-    /// Whether the optimiser must keep a global definition under its name, and as it is.
+    /// Whether the output might export this definition. Lists of exports are not interpreted.
+    pub(super) fn may_be_exported(&self, claim: &Claim) -> bool {
+        let options = &self.command.options;
+        let Some(symbol) = self.symbols.get(&*claim.name) else { return false };
+        let exports_all = options.output == Output::Shared || options.export_all;
+        !symbol.is_hidden && (exports_all || options.selects_exports || symbol.is_in_shared_library)
+    }
+
+    pub(super) fn is_surely_exported(&self, claim: &Claim) -> bool {
+        let archive = self.inputs.objects[claim.object].archive.map(|it| &self.inputs.archives[it]);
+        self.may_be_exported(claim)
+            && !self.selects_exports
+            && !self.is_for_windows()
+            && archive.is_none_or(|archive| !archive.unexported)
+    }
+
+    /// Whether the optimiser is sure to keep a global definition under its name, and as it is.
     pub(super) fn is_preserved(&self, claim: &Claim) -> bool {
         let name = &claim.name;
         let (Source::Ir(id), Some(symbol)) = (claim.source, self.symbols.get(&**name)) else {
@@ -229,26 +278,66 @@ impl<'p, 'a> Program<'p, 'a> {
             Engine::Gcc => unit.is_marked_used(name),
             _ => *symbol.is_marked_used.get_or_init(|| self.claims(name).any(marks)),
         };
-        self.is_root(name)
+        let is_entry = self.command.is_driver() && !self.command.options.is_freestanding;
+        (is_entry && matches!(&**name, b"main" | b"_main"))
+            || self.command.options.output == Output::Relocatable
             // rustc keeps every symbol whose name the source chose.
             || (self.is_rustc() && !name.starts_with(b"_ZN") && !name.starts_with(b"_R"))
             || *symbol.is_held[usize::from(unit.engine == Engine::Gcc)].get_or_init(is_held)
-            || (self.is_exported(claim) && !is_discardable)
+            || (self.is_surely_exported(claim) && !is_discardable)
             || is_marked()
     }
 }
 
-/// What the command and the start-up code need.
-fn roots(command: &Command, inputs: &Inputs<'_>) -> Vec<Name> {
-    let options = &command.options;
-    let entries: &[&str] = match (options.output, options.linker) {
+fn assignments(command: &Command, inputs: &Inputs<'_>) -> FxHashMap<Name, Vec<Name>> {
+    let given = command.options.assignments.iter().flat_map(|text| script::assignments(text));
+    let in_scripts = inputs.scripts.iter().flat_map(|it| it.script.assignments.iter().cloned());
+    let mut assignments = FxHashMap::<Name, Vec<Name>>::default();
+    for (name, operands) in given.chain(in_scripts) {
+        assignments.entry(name.into()).or_default().extend(operands.into_iter().map(Name::from));
+    }
+    assignments
+}
+
+/// What the linker may ask for by itself. In doubt a name is listed, so that its member is read.
+fn roots(
+    command: &Command,
+    inputs: &Inputs<'_>,
+    assignments: &FxHashMap<Name, Vec<Name>>,
+) -> Vec<Name> {
+    let entries: &[&str] = match (command.options.output, command.options.linker) {
         (Output::Program, Linker::Darwin) => &["_main"],
-        (Output::Program, _) if matches!(command.tool, Tool::Driver(_)) => &["main", "_start"],
+        (Output::Program, Linker::Coff) => &["main", "mainCRTStartup"],
+        (Output::Program, _) if command.is_driver() => &["main", "_start"],
         (Output::Program, _) => &["_start"],
         _ => &[],
     };
-    let stated = options.roots.iter().chain(&inputs.roots).map(|root| Name::from(&root[..]));
-    stated.chain(entries.iter().map(|&entry| entry.into())).collect()
+    let mut roots: Vec<Name> = entries.iter().map(|&entry| entry.into()).collect();
+    roots.extend(assignments.values().flatten().cloned());
+    for root in
+        command.options.roots.iter().chain(inputs.scripts.iter().flat_map(|it| &it.script.roots))
+    {
+        roots.push(root[..].into());
+        let archives = inputs.archives.iter().filter(|_| !pattern::is_literal(root));
+        let names = archives.flat_map(|archive| archive.index().unwrap_or_default()).map(|it| it.0);
+        roots.extend(names.filter(|name| pattern::matches(root, name)).map(Name::from));
+    }
+    roots
+}
+
+fn version_script_words<'a>(
+    command: &Command,
+    host: &'a dyn Host,
+    inputs: &Inputs<'a>,
+) -> FxHashSet<&'a [u8]> {
+    let read = |path: &std::path::PathBuf| {
+        let warn = |error| inputs.warnings.borrow_mut().push(Warning::io(path, &error));
+        host::read_text(host, path).map_err(warn).ok()
+    };
+    let in_scripts =
+        inputs.scripts.iter().map(|it| it.text).filter(|it| it.contains_str("VERSION"));
+    let texts = command.options.version_scripts.iter().filter_map(read).chain(in_scripts);
+    texts.flat_map(|text| script::tokens(text, b"{};:").filter_map(script::Token::text)).collect()
 }
 
 /// Whether the libraries that a driver adds, and the linker itself, define all these symbols.

@@ -16,7 +16,7 @@ pub struct Hazard {
     pub input: String,
     /// The function that holds the asm. File-scope asm has none.
     pub function: Option<Name>,
-    /// The line of asm.
+    /// The line of asm. Empty if the hazard lies in none.
     pub asm: String,
     /// The symbol, macro or file concerned.
     pub symbol: Option<Name>,
@@ -24,7 +24,7 @@ pub struct Hazard {
     pub problem: String,
     /// How to mend the source for good.
     pub advice: String,
-    /// Whether one of the repairs mends it.
+    /// Whether one of the repairs is meant to mend it. See [`Outcome::is_verified`](super::Outcome).
     pub repaired: bool,
 }
 
@@ -56,6 +56,20 @@ pub enum HazardKind {
     LostOnImport,
     /// `.incbin` or `.include` has a path that is relative to the compile folder.
     RelativePath,
+    /// The LTO cache does not notice a change in the file behind `.incbin` or `.include`.
+    StaleCache,
+    /// A file has assembler options, a syntax or a CPU that LTO does not apply to its asm.
+    AssemblerOptions,
+    /// Other files' code comes between `ldr r0, =VALUE` and its literal pool.
+    LiteralPool,
+    /// `--wrap` misses a reference in asm.
+    WrappedSymbol,
+    /// Asm has a fault that the linter warns of, and that only a call to another file hides.
+    BrokenContract,
+    /// The program defines a routine, such as `memcpy`, that only code generation calls.
+    RuntimeRoutine,
+    /// Only the linker wants the members of a section.
+    KeptSection,
 }
 
 impl HazardKind {
@@ -74,6 +88,13 @@ impl HazardKind {
             Self::StateLeak => "state-leak",
             Self::LostOnImport => "lost-on-import",
             Self::RelativePath => "relative-path",
+            Self::StaleCache => "stale-cache",
+            Self::AssemblerOptions => "assembler-options",
+            Self::LiteralPool => "literal-pool",
+            Self::WrappedSymbol => "wrapped-symbol",
+            Self::BrokenContract => "broken-contract",
+            Self::RuntimeRoutine => "runtime-routine",
+            Self::KeptSection => "kept-section",
         }
     }
 }
@@ -98,9 +119,9 @@ pub struct Repair {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 #[non_exhaustive]
 pub enum RepairKind {
-    /// Adds `-u SYMBOL`.
+    /// Adds an object that refers to the symbol.
     Keep,
-    /// Names an archive's member on the command line.
+    /// Links a copy of an archive with a complete index, and asks for the member.
     Extract,
     /// Adds or changes a compiler option.
     Flag,
@@ -145,10 +166,6 @@ impl Warning {
         let words = cause.rsplit_once(" (os error ").map_or(&*cause, |(words, _)| words);
         let fails_anyway = error.kind() == io::ErrorKind::NotFound;
         Self { fails_anyway, ..Self::new(path.display(), words) }
-    }
-
-    pub(super) fn said_by_the_tool(self) -> Self {
-        Self { fails_anyway: true, ..self }
     }
 }
 

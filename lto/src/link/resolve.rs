@@ -6,7 +6,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::command::{Command, Linker};
 use super::inputs::{File, Inputs, Object, ObjectId};
-use super::unit::{Asm, Engine, Unit, UnitId};
+use super::unit::{Asm, Engine, NoteKind, Unit, UnitId};
 use crate::name::without_default_version;
 use crate::{Definition, Name, Origin, Scope};
 
@@ -207,6 +207,7 @@ fn unit_claims(id: UnitId, unit: &Unit<'_>) -> Vec<Claim> {
         .collect();
     let Some(asm) = unit.asm() else { return claims };
     let at_file_scope = file_scope_names(asm);
+    let is_declared_global = |name: &Name| asm.notes(NoteKind::Global).any(|it| it.1.name == *name);
     let guessed: FxHashSet<_> = (asm.pieces.iter().filter(|it| it.unconfirmed))
         .flat_map(|it| it.definitions())
         .map(|it| &it.name)
@@ -217,10 +218,12 @@ fn unit_claims(id: UnitId, unit: &Unit<'_>) -> Vec<Claim> {
         let is_let_out = || unit.global(&symbol.name).is_some_and(|it| it.scope == Scope::Internal);
         if symbol.origin == Origin::Asm || is_let_out() {
             let crate::Attributes { definition, scope, .. } = symbol.attributes;
-            // LLVM parses file-scope asm for its symbol table, but leaves weak references out.
+            // LLVM parses file-scope asm for its symbol table, but misses weak references, and
+            // takes a `.comm` with no `.globl` for local.
             let is_seen = unit.engine != Engine::Gcc
                 && symbol.origin == Origin::Asm
                 && definition != Definition::WeakUndefined
+                && (definition != Definition::Tentative || is_declared_global(&symbol.name))
                 && (at_file_scope.contains(&symbol.name) || symbol.name.contains(&b'@'));
             let claim = claim(&symbol.name, definition, scope, unit.object, Source::Asm(id));
             claims.push(Claim { is_seen, ..claim });
@@ -232,6 +235,7 @@ fn unit_claims(id: UnitId, unit: &Unit<'_>) -> Vec<Claim> {
 /// What file-scope asm defines, and what it mentions that no function's asm defines.
 fn file_scope_names(asm: &Asm) -> FxHashSet<&Name> {
     let notes = asm.file_scope().flat_map(|piece| &piece.trace.notes);
+    let notes = notes.filter(|note| asm.is_scanned_by_llvm(note));
     let in_function = |name: &Name| asm.definition(name).is_some_and(|it| it.0.function.is_some());
     notes.map(|note| &note.name).filter(|name| !in_function(name)).collect()
 }

@@ -9,7 +9,8 @@ use super::command::{Command, State};
 use super::inputs::{Inputs, Loader};
 use super::plan::Plan;
 use super::unit::{Asm, Engine};
-use super::{Hazard, Host, Repair, RepairKind, Warning, hazards, host};
+use super::{Hazard, Host, Repair, RepairKind, Settings, Warning, hazards, host};
+use crate::Name;
 
 /// How many files beside a crate's root are searched for asm, before the crate is taken to have some.
 const MAX_SOURCES: usize = 5000;
@@ -61,6 +62,15 @@ impl<'c> Invocation<'c> {
         self.codegen(name).is_some_and(|value| !matches!(value, b"n" | b"no" | b"off" | b"false"))
     }
 
+    /// The output, apart from its prefix and extension.
+    pub(super) fn output(&self) -> PathBuf {
+        let last = |option| self.values(option).next_back();
+        let name = [last("--crate-name").or(last("")), self.codegen("extra-filename")];
+        let in_folder = host::path(last("--out-dir").unwrap_or_default())
+            .join(host::path(&name.map(Option::unwrap_or_default).concat()));
+        last("-o").map_or(in_folder, host::path)
+    }
+
     pub(super) fn optimises_across_crates(&self) -> bool {
         let (kinds, outputs) = (self.lists("--crate-type"), self.lists("--emit"));
         let is_library =
@@ -105,7 +115,7 @@ pub(super) fn analyse<'a>(command: &'a Command, host: &'a dyn Host) -> (Inputs<'
     if has_asm || sources_have_asm(host, &source) {
         match own_bitcode(command, &invocation, host) {
             Ok(bitcode) => loader.compiled(&bitcode, &source, 0, whole),
-            Err(error) => loader.warn(Warning::new(source.display(), error).said_by_the_tool()),
+            Err(error) => loader.broken_source(&source, error),
         }
     }
     let mut inputs = loader.inputs;
@@ -123,7 +133,7 @@ fn plan<'a>(
 ) -> Plan {
     let mut find = |engine| {
         inputs.units.iter_mut().for_each(|unit| unit.engine = engine);
-        hazards::find(command, host, inputs).list
+        hazards::find(command, host, inputs, &Settings::default()).list
     };
     let found = find(if is_thin { Engine::Thin } else { Engine::Full });
     let Some(first) = found.first().map(|finding| finding.hazard.clone()) else {
@@ -134,36 +144,51 @@ fn plan<'a>(
     let needs_no_import =
         |it: &hazards::Finding| matches!(it.remedy, hazards::Remedy::ForbidImport(_));
     if !under_thin.iter().all(needs_no_import) {
-        // Cargo leaves machine code out of the libraries for a build with LTO.
-        let has_machine_code = |it: &super::inputs::Object<'_>| {
-            it.bitcode.is_none_or(|code| code.len() < it.bytes.len())
-        };
-        let mut libraries = inputs.objects.iter().filter(|object| object.archive.is_some());
         let is_path = under_thin.iter().any(|it| {
             it.hazard.kind == super::HazardKind::RelativePath
                 && it.remedy == hazards::Remedy::Unknown
         });
-        flags =
-            if libraries.all(has_machine_code) && !is_path { vec!["-Clto=off"] } else { vec![] };
+        flags = if has_machine_code(inputs) && !is_path { vec!["-Clto=off"] } else { vec![] };
     } else if !under_thin.is_empty() {
         flags.push("-Cllvm-args=-import-instr-limit=0");
     }
+    let hazards = found.into_iter().map(|it| Hazard { repaired: !flags.is_empty(), ..it.hazard });
+    with_flags(&flags, hazards.collect(), &first.input, first.symbol.as_ref(), &first.problem)
+}
+
+/// Cargo leaves machine code out of the libraries for a build with LTO.
+fn has_machine_code(inputs: &Inputs<'_>) -> bool {
+    let mut libraries = inputs.objects.iter().filter(|object| object.archive.is_some());
+    libraries.all(|it| it.bitcode.is_none_or(|code| code.len() < it.bytes.len()))
+}
+
+/// The plan with the least LTO that rustc can still build, if any crate has asm.
+pub(super) fn fallback(inputs: &Inputs<'_>, planned: &Plan) -> Option<Plan> {
+    let input = &inputs.units.iter().find(|unit| unit.asm().is_some())?.label;
+    let flags = match has_machine_code(inputs) {
+        true => vec!["-Clto=off"],
+        false => vec!["-Clto=thin", "-Cllvm-args=-import-instr-limit=0"],
+    };
+    Some(with_flags(&flags, planned.hazards.clone(), input, None, super::run::LINK_FAILED))
+}
+
+fn with_flags(
+    flags: &[&str],
+    hazards: Vec<Hazard>,
+    input: &str,
+    symbol: Option<&Name>,
+    reason: &str,
+) -> Plan {
     let repair = |flag: &&str| Repair {
         kind: RepairKind::Flag,
-        input: first.input.clone(),
-        symbol: first.symbol.clone(),
+        input: input.into(),
+        symbol: symbol.cloned(),
         flag: Some((*flag).into()),
-        reason: first.problem.clone(),
+        reason: reason.into(),
     };
-    Plan {
-        hazards: found
-            .into_iter()
-            .map(|it| Hazard { repaired: !flags.is_empty(), ..it.hazard })
-            .collect(),
-        repairs: flags.iter().map(repair).collect(),
-        flags: flags.iter().map(|&flag| flag.into()).collect(),
-        ..Plan::default()
-    }
+    let (repairs, flags) =
+        (flags.iter().map(repair).collect(), flags.iter().map(|&it| it.into()).collect());
+    Plan { hazards, repairs, flags, ..Plan::default() }
 }
 
 /// The crates that `--extern` names, and those in the `-L` folders that their metadata mentions.

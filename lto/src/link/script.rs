@@ -13,6 +13,16 @@ pub(super) enum Token<'a> {
     Mark(u8),
 }
 
+impl<'a> Token<'a> {
+    /// The text of a word or of a string.
+    pub(super) fn text(self) -> Option<&'a [u8]> {
+        match self {
+            Self::Word(text) | Self::Quoted(text) => Some(text),
+            Self::Mark(_) => None,
+        }
+    }
+}
+
 /// Splits a script at blanks and at `marks`, leaving out comments.
 pub(super) fn tokens<'a>(text: &'a [u8], marks: &'static [u8]) -> impl Iterator<Item = Token<'a>> {
     let mut rest = without_byte_order_mark(text);
@@ -44,7 +54,7 @@ pub(super) fn tokens<'a>(text: &'a [u8], marks: &'static [u8]) -> impl Iterator<
 }
 
 /// The words in an expression that could be symbols.
-pub(super) fn names(expression: &[u8]) -> impl Iterator<Item = &[u8]> {
+fn names(expression: &[u8]) -> impl Iterator<Item = &[u8]> {
     let words = expression.split(|byte| !byte.is_ascii_alphanumeric() && !b"_.$".contains(byte));
     words.filter(|word| word.first().is_some_and(|first| !first.is_ascii_digit()))
 }
@@ -56,13 +66,62 @@ pub(super) struct Script {
     pub(super) inputs: Vec<(Vec<u8>, bool)>,
     pub(super) library_folders: Vec<PathBuf>,
     pub(super) roots: Vec<Vec<u8>>,
+    /// Each symbol that it assigns, with the names in the expression.
+    pub(super) assignments: Vec<(Vec<u8>, Vec<Vec<u8>>)>,
+    /// Each pattern for a section in a `KEEP`, with the pattern for its file.
+    pub(super) kept: Vec<(Vec<u8>, Vec<u8>)>,
+}
+
+/// What separates the words of a linker script.
+pub(super) const MARKS: &[u8] = b"(){};,=";
+
+/// `NAME = EXPRESSION`, wherever it stands.
+pub(super) fn assignments(text: &[u8]) -> Vec<(Vec<u8>, Vec<Vec<u8>>)> {
+    let tokens: Vec<_> = tokens(text, MARKS).collect();
+    let assignment = |statement: &[Token<'_>]| {
+        let at = statement.iter().position(|token| *token == Token::Mark(b'='))?;
+        let words = statement[at..].iter().filter_map(|token| token.text());
+        Some((
+            statement[..at].last()?.text()?.into(),
+            words.flat_map(names).map(Into::into).collect(),
+        ))
+    };
+    tokens
+        .split(|token| matches!(token, Token::Mark(b';' | b'{' | b'}')))
+        .filter_map(assignment)
+        .collect()
+}
+
+/// `KEEP(FILE(SECTION...))`, where either may be sorted and may have exclusions.
+fn kept(text: &[u8]) -> Vec<(Vec<u8>, Vec<u8>)> {
+    let (mut kept, mut tokens) = (Vec::new(), tokens(text, MARKS));
+    while tokens.any(|token| token == Token::Word(b"KEEP")) {
+        let (mut depth, mut file) = (0, None);
+        while let Some(token) = tokens.next() {
+            match token {
+                Token::Mark(b'(') => depth += 1,
+                Token::Mark(b')') if depth <= 1 => break,
+                Token::Mark(b')') => depth -= 1,
+                Token::Word(b"EXCLUDE_FILE" | b"INPUT_SECTION_FLAGS") => {
+                    tokens.find(|token| *token == Token::Mark(b')'));
+                }
+                _ => match (token.text().filter(|word| !word.starts_with(b"SORT")), file) {
+                    (Some(section), Some(file)) => kept.push((Vec::from(file), section.into())),
+                    (Some(word), None) => file = Some(word),
+                    (None, _) => {}
+                },
+            }
+        }
+    }
+    kept
 }
 
 impl Script {
     /// `None` if the text does not look like a script.
     pub(super) fn parse(text: &[u8]) -> Option<Self> {
-        let mut script = Self::default();
-        let mut tokens = tokens(text, b"(){};,=").peekable();
+        let mut script =
+            Self { assignments: assignments(text), kept: kept(text), ..Self::default() };
+        let mut tokens = tokens(text, MARKS).peekable();
         let mut has_syntax = tokens.peek().is_none();
         while let Some(token) = tokens.next() {
             has_syntax |=
@@ -114,6 +173,10 @@ mod tests {
         let inputs = [("a b.so", true), ("-lm", true), ("c.so", true), ("d.o", false)];
         assert_eq!(script.inputs, inputs.map(|(name, grouped)| (name.into(), grouped)));
         assert_eq!(script.roots, [b"start"]);
+        let text = b"SECTIONS { .v : { a = b+1; KEEP(*(SORT(.v.*) EXCLUDE_FILE(x.o) v)) } }";
+        let script = Script::parse(text).unwrap();
+        assert_eq!(script.assignments, [("a".into(), vec!["b".into()])]);
+        assert_eq!(script.kept, [".v.*", "v"].map(|section| ("*".into(), section.into())));
         assert_eq!(Script::parse(b"just some words"), None);
     }
 }

@@ -3,6 +3,8 @@
 use std::cell::OnceCell;
 use std::path::{Path, PathBuf};
 
+use object::read::archive::ArchiveFile;
+
 use super::command::{Command, Linker, Tool};
 use super::host::{self, Host};
 
@@ -20,12 +22,21 @@ pub(super) struct Search<'a> {
     folders: Vec<PathBuf>,
     usual: OnceCell<Vec<PathBuf>>,
     drivers_own: OnceCell<Vec<PathBuf>>,
+    /// That of the first ELF input. Linkers skip a library that has another.
+    pub(super) machine: Option<[u8; 3]>,
+}
+
+/// The class and `e_machine` of an ELF file, or of an archive's first member.
+pub(super) fn machine(bytes: &[u8]) -> Option<[u8; 3]> {
+    let member = || ArchiveFile::parse(bytes).ok()?.members().next()?.ok()?.data(bytes).ok();
+    let header = member().unwrap_or(bytes).first_chunk::<20>()?;
+    header.starts_with(b"\x7fELF").then_some([header[4], header[18], header[19]])
 }
 
 impl<'a> Search<'a> {
     pub(super) fn new(command: &'a Command, host: &'a dyn Host) -> Self {
         let (folders, usual, drivers_own) = Default::default();
-        let mut search = Self { command, host, folders, usual, drivers_own };
+        let mut search = Self { command, host, folders, usual, drivers_own, machine: None };
         command.options.library_folders.iter().for_each(|folder| search.add_folder(folder));
         search
     }
@@ -46,6 +57,9 @@ impl<'a> Search<'a> {
             Linker::Darwin => &[".tbd", ".dylib", ".so", ".a"],
             _ => &[".so", ".dll.a", ".a"],
         };
+        if self.command.options.linker == Linker::Coff {
+            return self.find(&self.folders, &[host::path(name).with_added_extension("lib")]);
+        }
         let file = |ending: &&str| host::path(&[b"lib", name, ending.as_bytes()].concat());
         let files = match name.strip_prefix(b":") {
             Some(exact) => vec![host::path(exact)],
@@ -58,6 +72,11 @@ impl<'a> Search<'a> {
     /// A file in the system's own folders.
     pub(super) fn usual_library(&self, file: &str) -> Option<PathBuf> {
         self.find(self.usual(), &[file.into()])
+    }
+
+    /// A static library that the driver adds by itself.
+    pub(super) fn drivers_library(&self, file: &str) -> Option<PathBuf> {
+        self.find(self.own(), &[file.into()])
     }
 
     /// A framework may be a static one. Those of the system are not sought.
@@ -80,7 +99,11 @@ impl<'a> Search<'a> {
 
     fn find(&self, folders: &[PathBuf], files: &[PathBuf]) -> Option<PathBuf> {
         let mut paths = folders.iter().flat_map(|folder| files.iter().map(|f| folder.join(f)));
-        paths.find(|path| self.host.is_file(path))
+        let fits = |path: &Path| {
+            let theirs = || machine(self.host.read(path).ok()?);
+            self.machine.is_none_or(|ours| theirs().is_none_or(|theirs| theirs == ours))
+        };
+        paths.find(|path| self.host.is_file(path) && fits(path))
     }
 
     fn in_sysroot(&self, path: &Path) -> PathBuf {
@@ -97,8 +120,7 @@ impl<'a> Search<'a> {
             let prefix = (name.matches('-').count() >= 2).then_some(&*name);
             let other_cpu =
                 options.target.as_deref().or(prefix).is_some_and(|t| !t.starts_with(cpu));
-            let narrow =
-                self.command.own_options().any(|o| matches!(&*o[0].text, b"-m32" | b"-mx32"));
+            let narrow = self.command.has_option("-m32 -mx32");
             if (other_cpu && options.sysroot.is_none()) || narrow {
                 return Vec::new();
             }

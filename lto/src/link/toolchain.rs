@@ -1,8 +1,8 @@
-//! The helper commands: compiling a source to look at it, and taking an input out of LTO.
+//! The helper commands: taking an input out of LTO, and having GCC print one.
 
 use std::ffi::OsString;
 use std::io;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use asmlens_driver::flags;
 
@@ -21,72 +21,6 @@ fn driver(command: &Command, keep: impl Fn(&[u8]) -> bool) -> Vec<OsString> {
     command.program.iter().cloned().chain(options.map(|word| host::word(&word.text))).collect()
 }
 
-/// The driver, set to read one source and to write nothing beside its output.
-fn for_source(command: &Command, source: &Path, language: Option<&[u8]>) -> Vec<OsString> {
-    let own: Vec<_> = command.own_options().flatten().map(|word| word.text.clone()).collect();
-    let mut words = command.program.clone();
-    words.extend(flags::without_outputs(&own).iter().map(|word| host::word(word)));
-    words.push("-Wno-unused-command-line-argument".into());
-    words.extend(language.into_iter().flat_map(|language| ["-x".into(), host::word(language)]));
-    words.push(source.into());
-    words
-}
-
-pub(super) fn compile_source(
-    command: &Command,
-    host: &dyn Host,
-    source: &Path,
-    language: Option<&[u8]>,
-) -> io::Result<PathBuf> {
-    let stem = source.file_stem().filter(|stem| *stem != "-").unwrap_or("stdin".as_ref());
-    let object = host.temporary_folder()?.join(host::path(&[host::bytes(stem), b".o"].concat()));
-    let mut words = for_source(command, source, language);
-    words.extend(["-c".into(), "-o".into(), object.clone().into()]);
-    host::run(host, &words, None).map(|_| object)
-}
-
-/// Whether a source could put asm that matters into LTO code. Preprocessing costs far less than
-/// compiling it twice.
-pub(super) fn may_have_asm(
-    command: &Command,
-    host: &dyn Host,
-    source: &Path,
-    language: Option<&[u8]>,
-) -> bool {
-    let kind = language.or(source.extension().map(host::bytes)).unwrap_or_default();
-    match kind {
-        b"s" | b"S" | b"sx" | b"assembler" | b"assembler-with-cpp" => false,
-        b"i" | b"ii" | b"ll" | b"bc" | b"ir" | b"d" | b"cpp-output" | b"c++-cpp-output" => true,
-        _ => {
-            let words = [for_source(command, source, language), vec!["-E".into(), "-P".into()]];
-            host::run(host, &words.concat(), None).map_or(true, |output| has_asm(&output.stdout))
-        }
-    }
-}
-
-/// Whether preprocessed C has `asm` with more than one plain word in it. That leaves out the labels
-/// of declarations, of which system headers are full.
-fn has_asm(text: &[u8]) -> bool {
-    let is_name = |byte: &u8| byte.is_ascii_alphanumeric() || *byte == b'_';
-    memchr::memmem::find_iter(text, b"asm").any(|at| {
-        let start = text[..at].iter().rposition(|byte| !is_name(byte)).map_or(0, |it| it + 1);
-        let end =
-            text[at..].iter().position(|byte| !is_name(byte)).map_or(text.len(), |it| at + it);
-        let mut operands = text[end..].iter().take_while(|&&byte| byte != b')' && byte != b';');
-        matches!(&text[start..end], b"asm" | b"__asm" | b"__asm__") && {
-            let mut in_string = false;
-            operands.any(|byte| {
-                in_string ^= *byte == b'"';
-                if in_string {
-                    *byte != b'"' && !is_name(byte)
-                } else {
-                    !b"\"( \t\r\n".contains(byte)
-                }
-            })
-        }
-    })
-}
-
 /// Compiles LTO code by itself.
 pub(super) fn machine_code(
     command: &Command,
@@ -94,14 +28,36 @@ pub(super) fn machine_code(
     unit: &Unit<'_>,
     code: &[u8],
     native: &Native,
+    debug_name: Option<PathBuf>,
 ) -> io::Result<Vec<u8>> {
     let input = host::stash(host, "input.o".as_ref(), code)?;
     let output = input.with_file_name("output.o");
     let mut words = match (unit.engine, command.tool) {
-        (Engine::Gcc, _) => gcc(command, host, native),
-        (_, Tool::Linker(linker)) if linker != Linker::Darwin => relocatable_link(command, native),
+        (Engine::Gcc, _) => gcc_relocatable(command, host, native),
+        (_, Tool::Linker(linker)) if !matches!(linker, Linker::Darwin | Linker::Coff) => {
+            relocatable_link(command, native)
+        }
         _ => clang(command, host, unit, native)?,
     };
+    let splits = |option: &String| option.starts_with("-gsplit-dwarf");
+    if let Some(name) = debug_name
+        && command.is_driver()
+        && (command.has_option("-gsplit-dwarf") || unit.gcc_options().iter().any(splits))
+    {
+        // A `.dwo` file must outlast the temporary object, which it would be named after.
+        let here = host.canonical(".".as_ref()).filter(|_| !native.folders.is_empty());
+        let name = here.unwrap_or_default().join(name);
+        words.extend(match unit.engine {
+            Engine::Gcc => {
+                vec!["-dumpdir".into(), host::word(&[host::bytes(&name), b"."].concat())]
+            }
+            _ => ["-split-dwarf-file", "-split-dwarf-output"]
+                .into_iter()
+                .flat_map(|option| [option.into(), name.with_added_extension("dwo").into()])
+                .flat_map(|word| ["-Xclang".into(), word])
+                .collect(),
+        });
+    }
     words.extend([input.into(), "-o".into(), output.clone().into()]);
     // The assembler looks in its own folder before any that it is told of.
     let folder = native.folders.first();
@@ -117,19 +73,41 @@ pub(super) fn machine_code(
 /// Whether an option of a link's driver also bears on the code that is made.
 fn shapes_code(option: &[u8]) -> bool {
     let not_these = "-flto -fno-lto -fuse-l -fwhole-program -ffat-lto -fthin -flinker-output -fsanitize \
-        -fprofile -fcs-profile -fcoverage -funified-lto -fsplit-lto -fvirtual-function -mwindows -municode";
+        -fprofile -fcs-profile -fcoverage -funified-lto -fsplit-lto -fvirtual-function -mwindows -municode -masm= -fdump -ftest-coverage -ftime-";
     starts_with_any(
         option,
         "-O -m -f -g -B -Wa, -Xassembler -target --target -arch -isysroot --sysroot --param -no-integrated-as",
     ) && !starts_with_any(option, not_these)
 }
 
-fn gcc(command: &Command, host: &dyn Host, native: &Native) -> Vec<OsString> {
-    let mut words = match command.tool {
+/// What GCC prints of an LTO object as it compiles it: its symbol table, and all its functions.
+pub(super) fn gcc_dumps(
+    command: &Command,
+    host: &dyn Host,
+    object: &[u8],
+) -> io::Result<[Vec<u8>; 2]> {
+    let input = host::stash(host, "input.o".as_ref(), object)?;
+    let mut words = gcc(command, host);
+    // These passes would merge, rename or remove functions before they are printed.
+    let own = "-w -g0 -S -o output.s -fdump-ipa-lto-link=symbols -fdump-tree-fixup_cfg=functions \
+        -fdisable-ipa-inline -fdisable-ipa-icf -fdisable-ipa-cp -fdisable-ipa-sra -x lto input.o";
+    words.extend(own.split(' ').map(OsString::from));
+    words[0] = host::locate(host, &words[0]).map_or(words[0].clone(), Into::into);
+    let outcome = host::run(host, &words, input.parent());
+    let read = |name| host.read(&input.with_file_name(name)).map(<[u8]>::to_vec);
+    outcome.and_then(|_| Ok([read("symbols")?, read("functions").unwrap_or_default()]))
+}
+
+fn gcc(command: &Command, host: &dyn Host) -> Vec<OsString> {
+    match command.tool {
         // GCC instruments for sanitizers after it has linked.
         Tool::Driver(_) => driver(command, |it| shapes_code(it) || it.starts_with(b"-fsanitize")),
         _ => vec![host.variable("COLLECT_GCC").unwrap_or("gcc".into())],
-    };
+    }
+}
+
+fn gcc_relocatable(command: &Command, host: &dyn Host, native: &Native) -> Vec<OsString> {
+    let mut words = gcc(command, host);
     let own = "-r -nostdlib -flto -flto-partition=one -flinker-output=nolto-rel -ffunction-sections -fdata-sections";
     words.extend(own.split(' ').map(OsString::from));
     for folder in native.folders.iter().skip(1) {
@@ -148,7 +126,7 @@ fn clang(
         Tool::Driver(Family::Clang | Family::Unknown) => driver(command, shapes_code),
         _ => vec![find_clang(command, host)?],
     };
-    let has = |words: &[OsString], starts| {
+    let has = |words: &[OsString], starts: &str| {
         words.iter().any(|word| starts_with_any(host::bytes(word), starts))
     };
     if !has(&words, "-O") {
@@ -210,19 +188,4 @@ fn relocatable_link(command: &Command, native: &Native) -> Vec<OsString> {
     words.extend(native.as_it_is.then(|| "-plugin-opt=O0".into()));
     words.push("-r".into());
     words
-}
-
-#[cfg(test)]
-mod tests {
-    use super::has_asm;
-
-    #[test]
-    fn labels_of_declarations_are_not_asm() {
-        assert!(!has_asm(
-            br#"int scanf(char *) __asm__ ("" "__isoc99_scanf"); int plasma(int asm_x);"#
-        ));
-        assert!(has_asm(br#"void f(void) { __asm__("jmp g"); }"#));
-        assert!(has_asm(br#"asm(".end");"#));
-        assert!(has_asm(br#"asm volatile("twice" : "=a"(x));"#));
-    }
 }

@@ -2,11 +2,12 @@
 
 mod asm;
 mod calls;
+mod contracts;
 mod folders;
 mod gcc_graph;
 mod replay;
 
-use std::cell::{OnceCell, RefCell};
+use std::cell::{Cell, OnceCell, RefCell};
 use std::fmt::Display;
 use std::path::PathBuf;
 use std::rc::Rc;
@@ -15,6 +16,7 @@ use asmlens_bitcode::{self as ir, BitcodeFile, GlobalId, Linkage, SummaryKind};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 pub(super) use self::asm::{Asm, Piece};
+pub(super) use self::contracts::{FaultyAsm, LintCache};
 pub(super) use self::replay::{Fragment, Note, NoteKind, Replay, State, Step, Trace};
 use super::command::Command;
 use super::inputs::ObjectId;
@@ -55,11 +57,13 @@ pub(super) struct Unit<'a> {
     budget: Budget,
     globals: OnceCell<Vec<Global>>,
     asm: OnceCell<Option<Asm>>,
+    has_unread_asm: Cell<bool>,
     users: OnceCell<Option<calls::Users>>,
     graph: OnceCell<Option<gcc_graph::Graph>>,
     marked_used: OnceCell<FxHashSet<GlobalId>>,
     summaries: OnceCell<FxHashMap<GlobalId, ir::GlobalSummary>>,
     answers: RefCell<gcc_graph::Answers>,
+    compiler_dump: OnceCell<Option<gcc_graph::CompilerDump>>,
     warnings: RefCell<Vec<Warning>>,
 }
 
@@ -113,11 +117,13 @@ impl<'a> Origin<'a, '_> {
             budget: self.budget.clone(),
             globals: OnceCell::new(),
             asm: OnceCell::new(),
+            has_unread_asm: Cell::new(false),
             users: OnceCell::new(),
             graph: OnceCell::new(),
             marked_used: OnceCell::new(),
             summaries: OnceCell::new(),
             answers: RefCell::default(),
+            compiler_dump: OnceCell::new(),
             warnings: RefCell::default(),
         }
     }
@@ -138,6 +144,13 @@ impl<'a> Unit<'a> {
         }
     }
 
+    pub(super) fn triple(&self) -> &str {
+        match &self.code {
+            Code::Llvm(module) => &module.triple,
+            Code::Gcc(_, object, _) => &object.triple,
+        }
+    }
+
     /// What GCC kept of the options that it was compiled with.
     pub(super) fn gcc_options(&self) -> &[String] {
         match &self.code {
@@ -151,6 +164,28 @@ impl<'a> Unit<'a> {
         if !self.warnings.borrow().contains(&warning) {
             self.warnings.borrow_mut().push(warning);
         }
+    }
+
+    /// Whether something about it could not be read, so that a hazard may have been missed.
+    pub(super) fn is_in_doubt(&self) -> bool {
+        !self.warnings.borrow().is_empty()
+    }
+
+    /// The sections that the source chose for definitions. `is_wanted` selects them by name.
+    pub(super) fn placed_in(&self, is_wanted: impl Fn(&[u8]) -> bool) -> Vec<(&Global, Name)> {
+        let defined = self.globals().iter().filter(|global| global.definition.is_defined());
+        let mut may_have_one = self.bitcode().is_some();
+        if let Some(unit) = self.gcc() {
+            self.or_warn(unit.each_declaration_string(|string| {
+                may_have_one |= string.strip_suffix(b"\0").is_some_and(&is_wanted);
+            }));
+        }
+        let section = |global: &Global| match self.bitcode().zip(global.id) {
+            Some((module, id)) => module.section_of(&module[id]),
+            None => self.gcc_node(&global.name)?.section.as_deref().map(str::as_bytes),
+        };
+        let placed = defined.filter(|_| may_have_one).filter_map(|it| Some((it, section(it)?)));
+        placed.filter(|(_, name)| is_wanted(name)).map(|(it, name)| (it, name.into())).collect()
     }
 
     pub(super) fn take_warnings(&self) -> Vec<Warning> {
@@ -192,7 +227,9 @@ impl<'a> Unit<'a> {
             }));
             // The string may as well be the name of a field or a type.
             let is_static = |name: &&Name| {
-                self.global(name).is_none() && self.gcc_node(name).is_some_and(|it| it.is_static)
+                let is_in =
+                    |graph: &gcc_graph::Graph| graph.get(*name).is_some_and(|it| it.is_static);
+                self.global(name).is_none() && self.gcc_graph().is_none_or(is_in)
             };
             found.extend(unknown.into_iter().filter(is_static).cloned());
         }
@@ -218,7 +255,17 @@ impl<'a> Unit<'a> {
 
     /// Its asm, if it has any.
     pub(super) fn asm(&self) -> Option<&Asm> {
-        self.asm.get_or_init(|| self.or_warn(Asm::read(self))?).as_ref()
+        let read = || {
+            let asm = self.or_warn(Asm::read(self)).flatten();
+            self.has_unread_asm.set(self.is_in_doubt());
+            asm
+        };
+        self.asm.get_or_init(read).as_ref()
+    }
+
+    /// Whether it may have asm that [`Unit::asm`] does not give, as for an unknown CPU.
+    pub(super) fn has_unread_asm(&self) -> bool {
+        self.asm().is_none() && self.has_unread_asm.get()
     }
 
     /// Unlike [`Unit::asm`], this reads no function.

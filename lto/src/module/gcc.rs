@@ -7,7 +7,9 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::asm::{Assembled, Source};
 use super::{Module, ModuleKind, Reader};
-use crate::gcc::{AsmCandidate, GccObject, Node, Unit, asm_statements, defined_nodes};
+use crate::gcc::{
+    AsmCandidate, AsmStatement, GccObject, Node, Unit, asm_statements, defined_nodes,
+};
 use crate::template::{Template, Value};
 use crate::{Attributes, Definition, Error, Name, Origin, Permissions, Scope, Symbol};
 
@@ -41,7 +43,10 @@ impl DumpRequest<'_> {
         let sibling = compiler.rsplit_once("gcc").or(compiler.rsplit_once("g++"));
         let sibling = sibling.map(|(before, after)| format!("{before}lto-dump{after}"));
         let versioned = |name| [format!("{name}-{}", self.version), name];
-        sibling.into_iter().chain(names.into_iter().flat_map(versioned)).collect()
+        // Debian's MinGW has one for each threading model.
+        let mingw = ["win32", "posix"].map(|threads| format!("{}-{threads}", names[0]));
+        let mingw = mingw.into_iter().filter(|_| system == "w64-mingw32");
+        sibling.into_iter().chain(mingw).chain(names.into_iter().flat_map(versioned)).collect()
     }
 }
 
@@ -176,7 +181,8 @@ impl UnitReader<'_> {
                 continue;
             };
             candidate.confirmed = true;
-            let mut statements = asm_statements(body, &candidate.asm.text);
+            let statements = asm_statements(body, &candidate.asm.text);
+            let mut statements: Vec<_> = statements.iter().map(AsmStatement::values).collect();
             statements.sort();
             statements.dedup();
             if needs_values == Some(false) {

@@ -2,7 +2,7 @@
 
 use asmlens_tests::{Scratch, require};
 
-use crate::{OBJECTS, compiled};
+use crate::{OBJECTS, compiled, project, report};
 
 #[track_caller]
 fn is_named(scratch: &Scratch, command: &str, expected: &str) {
@@ -21,7 +21,7 @@ fn damaged_and_missing_inputs() {
     for input in ["cut.o", "cut.a", "junk.o", "missing.o", "-lmissing"] {
         is_named(&scratch, &format!("clang-22 -flto main.o {input}"), &format!("{input}: "));
     }
-    is_named(&scratch, "lld-link main.o", "its command line is not understood");
+    is_named(&scratch, "link.exe main.o", "its command line is not understood");
 }
 
 #[test]
@@ -58,14 +58,14 @@ fn junk_in_a_list_gives_few_warnings() {
 }
 
 #[test]
-fn asm_for_an_unknown_cpu_is_linked_as_it_is() {
+fn asm_for_an_unknown_cpu_leaves_lto() {
     require!("clang-22", "ld.lld-22");
     let scratch = Scratch::default();
     scratch.write("a.c", r#"__asm__(".globl f\nf: blr");"#);
     scratch.shell("clang-22 --target=powerpc64le-linux-gnu -flto -c a.c").success();
     is_named(&scratch, "ld.lld-22 -shared a.o", "powerpc64le");
     let linked = scratch.shell("$ASMLENS link -- ld.lld-22 -shared a.o -o a.so");
-    assert!(linked.status == 0 && linked.stderr.starts_with("warning: a.o: "), "{linked:?}");
+    assert!(linked.status == 0 && linked.stderr.contains("asmlens: native a.o"), "{linked:?}");
 }
 
 #[test]
@@ -78,19 +78,48 @@ fn a_gcc_release_that_is_not_known() {
     is_named(&scratch, "gcc -flto main.o entry.o", "entry.o: the LTO format of GCC 99 is not read");
 }
 
+/// Two files have a static of one name, which only `lto-dump` or GCC itself can tell.
+fn clashing_statics() -> Scratch {
+    let scratch = project();
+    scratch.write(
+        "other.c",
+        "static volatile int level; __attribute__((constructor)) void c(void) { level++; }",
+    );
+    scratch.shell("gcc -O2 -flto -c *.c; mkdir bin").success();
+    scratch
+}
+
 #[test]
-fn without_lto_dump_a_guess_justifies_only_keep() {
+fn without_lto_dump_the_compiler_is_asked_or_the_asm_leaves_lto() {
     require!("gcc");
-    let scratch = compiled("gcc -flto");
-    scratch.write("twice.c", r#"int peek(void) { __asm__("again: nop"); return 40; }"#);
-    scratch.write("use.c", "int peek(void);\nint main(void) { return peek() + peek(); }");
-    scratch.shell("gcc -O2 -flto -c twice.c use.c").success();
-    let check = |objects| {
-        scratch.shell(&format!("PATH=/none $ASMLENS link --check -- gcc -flto {objects}"))
-    };
-    assert!(check("main.o entry.o work.o").stdout.contains("repair: keep work"));
-    let unsure = check("use.o twice.o");
-    assert!(unsure.status == 2 && unsure.stderr.contains("`lto-dump` is needed"), "{unsure:?}");
+    let scratch = clashing_statics();
+    let failing = "for name in lto-dump x86_64-linux-gnu-lto-dump; do for end in '' -$(gcc -dumpversion); \
+        do ln -s /bin/false bin/$name$end; done; done; PATH=$PWD/bin:$PATH";
+    let link =
+        format!("$ASMLENS link --report report.json -- gcc -O2 -flto other.o {OBJECTS} -o prog");
+    assert_eq!(scratch.shell(&format!("{failing}; {link} && ./prog")).success(), "42\n");
+    assert_eq!(report(&scratch)["warnings"], serde_json::json!([]));
+
+    scratch.write(
+        "bin/gcc",
+        "#!/bin/sh\ncase $* in *-fdump-*) exit 1;; esac\nexec /usr/bin/gcc \"$@\"",
+    );
+    let run =
+        |command: &str| scratch.shell(&format!("chmod +x bin/gcc; PATH=$PWD/bin:$PATH; {command}"));
+    assert_eq!(run(&format!("{link} && ./prog")).success(), "42\n");
+    assert_eq!(run(&link.replace("link --", "link --check --")).status, 2);
+}
+
+#[test]
+fn without_a_temporary_folder_nothing_passes() {
+    require!("gcc");
+    let scratch = clashing_statics();
+    for option in ["", "--check"] {
+        let link =
+            format!("TMPDIR=/none $ASMLENS link {option} -- gcc -O2 -flto other.o {OBJECTS}");
+        let outcome = scratch.shell(&link);
+        assert!(outcome.status == 2 && outcome.stderr.contains("temporary folder"), "{outcome:?}");
+    }
 }
 
 #[test]

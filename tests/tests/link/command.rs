@@ -36,10 +36,13 @@ fn check_reports_and_links_nothing() {
 }
 
 #[test]
-fn each_repair_has_one_line() {
+fn a_link_prints_one_line_or_each_repair() {
     require!("clang-22", "ld.lld-22");
     let scratch = compiled(CLANG);
-    let linked = scratch.shell(&format!("$ASMLENS link -- {CLANG} {OBJECTS} -o prog && ./prog"));
+    let link = format!("$ASMLENS link --report report.json -- {CLANG} {OBJECTS} -o prog && ./prog");
+    assert_eq!(scratch.shell(&link).stderr, "asmlens: keep work; rewrite count.o\n");
+    assert_eq!(report(&scratch)["hazards"][0]["repaired"], true);
+    let linked = scratch.shell(&format!("ASMLENS_LINK_OPTIONS=--verbose {link}"));
     let starts: Vec<_> =
         linked.stderr.lines().map(|line| line.split(": ").take(2).collect::<Vec<_>>()).collect();
     assert_eq!(starts, [["asmlens", "keep work"], ["asmlens", "rewrite count.o"]]);
@@ -67,7 +70,7 @@ fn a_failed_link_gives_its_status_or_signal_and_leaves_nothing() {
     require!("clang-22");
     let scratch = compiled(CLANG);
     for (script, code, signal) in [("exit 9", Some(9), None), ("kill -USR1 $$", None, Some(10))] {
-        fake_driver(&scratch, &format!("ls tmp/*/*/count.o > /dev/null && {script}"));
+        fake_driver(&scratch, script);
         let mut link = asmlens();
         link.args(["link", "--", "./cc"]).args(OBJECTS.split(' '));
         let status =

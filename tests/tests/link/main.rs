@@ -5,8 +5,11 @@
 mod bad_input;
 mod builds;
 mod command;
+mod copies;
+mod fallback;
 mod growth;
 mod linkers;
+mod packagers;
 mod programs;
 mod rustc;
 mod shapes;

@@ -8,7 +8,7 @@ use crate::{check_all, repairs};
 
 #[test]
 fn every_program_links_and_runs_right() {
-    require!("clang-22", "ld.lld-22", "llvm-ar-22", "gcc", "lto-dump", "rustc");
+    require!("clang-22", "ld.lld-22", "llvm-ar-22", "gcc", "lto-dump", "rustc", "ld.gold", "mold");
     let folders = repository("tests/fixtures/link/programs").read_dir().unwrap();
     check_all(folders.map(|entry| entry.unwrap().path()).collect(), |folder| {
         check(folder).map_err(|fault| format!("{}: {fault}", folder.display()))
@@ -37,6 +37,25 @@ fn check(folder: &Path) -> Result<(), String> {
     {
         Err(format!("needless repair: {}", ran.stderr))
     } else {
-        Ok(())
+        under_other_linkers(&scratch, link, &case["stdout"])
     }
+}
+
+fn under_other_linkers(
+    scratch: &Scratch,
+    link: &str,
+    expected: &serde_json::Value,
+) -> Result<(), String> {
+    // GCC's plugin does not run in lld, and bitcode from rustc may be newer than LLVM's plugin.
+    let has_driver =
+        link.starts_with("gcc") || link.starts_with("clang") && !scratch.path("part.rs").exists();
+    let own = if link.starts_with("gcc") { "bfd" } else { "lld" };
+    for linker in ["bfd", "gold", "mold"].into_iter().filter(|it| has_driver && *it != own) {
+        let ran = scratch
+            .shell(&format!("rm prog; \"$ASMLENS\" link -- {link} -fuse-ld={linker} && ./prog"));
+        if *expected != *ran.stdout {
+            return Err(format!("under {linker}: {ran:?}"));
+        }
+    }
+    Ok(())
 }

@@ -73,3 +73,28 @@ fn cargo_takes_it_as_a_wrapper() {
         .shell("RUSTC_WRAPPER=$ASMLENS cargo run --quiet --release --offline --target-dir out");
     assert!(ran.stdout == "42\n" && ran.stderr.contains("flag -Clto=thin"), "{ran:?}");
 }
+
+#[test]
+fn the_last_crate_may_be_merged_first() {
+    require!("rustc");
+    let part = r#"core::arch::global_asm!(".globl entry", "entry:", "mov eax, 42", "ret");
+        extern "C" { fn entry() -> i32; }
+        pub fn answer() -> i32 { unsafe { entry() } }"#;
+    let main = format!(r#"core::arch::global_asm!(".section .unloaded, \"\""); {MAIN}"#);
+    assert_eq!(flags("fat", part, &main), ["-Clto=thin"]);
+}
+
+#[test]
+fn the_compiler_may_have_any_name_and_follow_another_wrapper() {
+    require!("cargo");
+    let scratch = Scratch::default();
+    scratch.write("Cargo.toml", "[package]\nname = 'prog'\nedition = '2021'");
+    scratch.write("src/main.rs", "fn main() {}");
+    scratch.write("bin/pass", "#!/bin/sh\nexec \"$@\"");
+    scratch.write("bin/compiler", "#!/bin/sh\nexec rustc \"$@\"");
+    let variables =
+        "PATH=$PWD/bin:$PATH RUSTC=compiler RUSTC_WORKSPACE_WRAPPER=pass RUSTC_WRAPPER=$ASMLENS";
+    scratch
+        .shell(&format!("chmod +x bin/*; {variables} cargo check --offline --target-dir out"))
+        .success();
+}

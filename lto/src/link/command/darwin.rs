@@ -2,19 +2,20 @@
 
 use asmlens_driver::flags::listed;
 use asmlens_driver::response;
+use bstr::ByteSlice;
 
-use super::{ExportList, Output, Reader, Source, State, Word};
+use super::{Output, Reader, Source, State, Word};
 use crate::link::{Warning, host};
 
 /// Options that do not matter here, by how many values they take.
 const IGNORED: [(usize, &str); 4] = [
     (
         1,
-        "-o -add_ast_path -alias_list -allowable_client -bundle_loader -cache_path_lto \
-        -client_name -compatibility_version -current_version -dependency_info -dylib_file \
+        "-add_ast_path -alias_list -allowable_client -bundle_loader \
+        -client_name -compatibility_version -current_version -dylib_file \
         -dylib_compatibility_version -dylib_current_version -dylib_install_name -final_output \
         -headerpad -image_base -install_name -ios_version_min -lto_library -macos_version_min \
-        -macosx_version_min -map -max_relative_cache_size_lto -mcpu -multiply_defined \
+        -macosx_version_min -max_relative_cache_size_lto -mcpu -multiply_defined \
         -object_path_lto -order_file -oso_prefix -pagezero_size -prune_after_lto \
         -prune_interval_lto -reexported_symbols_list -rpath -sdk_version -seg1addr -segalign \
         -stack_size -sub_library -U -umbrella -undefined -why_live --error-limit --reproduce",
@@ -68,7 +69,7 @@ impl Reader<'_> {
     }
 
     fn darwin_value(&mut self, name: &[u8]) {
-        let names = "-u -e -init -alias -arch -syslibroot -mllvm -exported_symbol \
+        let names = "-o -map -dependency_info -cache_path_lto -u -e -init -alias -arch -syslibroot -mllvm -exported_symbol \
             -unexported_symbol -exported_symbols_list -unexported_symbols_list";
         if !listed(names, name) {
             return;
@@ -79,14 +80,10 @@ impl Reader<'_> {
             b"-arch" => options.cpu = Some(String::from_utf8_lossy(&value).into_owned()),
             b"-syslibroot" => options.sysroot = Some(path),
             b"-mllvm" => self.code_generator_option(&value),
-            b"-exported_symbol" => options.exported.push(value),
-            b"-unexported_symbol" => options.unexported.push(value),
-            b"-exported_symbols_list" => {
-                options.export_lists.push((ExportList::DarwinExported, path));
-            }
-            b"-unexported_symbols_list" => {
-                options.export_lists.push((ExportList::DarwinUnexported, path));
-            }
+            b"-o" => options.output_path = Some(path),
+            b"-map" | b"-dependency_info" => options.listings.push(path),
+            b"-cache_path_lto" => options.has_cache = true,
+            _ if name.contains_str("exported_symbol") => options.selects_exports = true,
             _ => options.roots.push(value),
         }
         if name == b"-alias" {
@@ -97,12 +94,6 @@ impl Reader<'_> {
     fn file_with(&mut self, state: State) {
         let path = host::path(&self.value());
         self.input_with(Source::File(path), state);
-    }
-
-    fn input_with(&mut self, source: Source, state: State) {
-        let outer = std::mem::replace(&mut self.state, state);
-        self.input(source);
-        self.state = outer;
     }
 
     /// `-filelist FILE[,FOLDER]`. The files take the option's place among the words, so that one

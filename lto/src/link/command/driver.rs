@@ -20,7 +20,7 @@ const FOR_THE_LINKER: &str = "-e -u -z -r -rpath -shared -pie -no-pie -all_load 
 /// How many words after an option belong to the driver. The rest are read with the linker's.
 pub(super) fn value_count(option: &[u8]) -> usize {
     let is_for_linker =
-        listed(FOR_THE_LINKER, option) || listed("-l -L -T -F -o -x --output", option);
+        listed(FOR_THE_LINKER, option) || listed("-l -L -T -F -o -x --output --entry", option);
     if is_for_linker { 0 } else { flags::value_count(option) }
 }
 
@@ -39,6 +39,8 @@ impl Reader<'_> {
         let is_apple = |target: &String| target.contains("-apple") || target.contains("-darwin");
         if options.target.as_ref().map_or(cfg!(target_os = "macos"), is_apple) {
             options.linker = Linker::Darwin;
+        } else if options.target.as_ref().is_some_and(|target| target.contains("-msvc")) {
+            options.linker = Linker::Coff;
         }
         let mut language = None;
         while let Some(word) = self.advance() {
@@ -62,6 +64,11 @@ impl Reader<'_> {
                 vec![word.to_vec()]
             } else if argument == b"-Xlinker" || argument == b"--for-linker" {
                 arguments.next().into_iter().collect()
+            } else if argument == b"--" {
+                // The rest are files. Without the `--`, options can be added after them.
+                let dot = |file: &[u8]| if file.starts_with(b"-") { &b"./"[..] } else { b"" };
+                let file = |file: Vec<u8>| Word::new([dot(&file), &file].concat(), Role::Link);
+                return self.command.words.extend(arguments.map(file));
             } else if listed(NO_LINK, &argument) || argument.starts_with(b"-print-") {
                 self.command.links = false;
                 return;
@@ -89,7 +96,7 @@ impl Reader<'_> {
         match name {
             b"-flto" => self.options().lto = Some(true),
             b"-fno-lto" => self.options().lto = Some(false),
-            b"-flto-partition" => self.code_generator_option(option),
+            b"-flto-partition" | b"-flto-incremental" => self.code_generator_option(option),
             b"--param" | b"-mllvm" => self.code_generator_option(value),
             b"-ffat-lto-objects" => self.options().fat_objects = true,
             b"-fuse-ld" | b"--ld-path" => self.options().linker = Linker::named(value),
@@ -99,6 +106,15 @@ impl Reader<'_> {
             b"-static" | b"-static-pie" => {
                 self.state.only_static = true;
                 self.options().pie = Some(name == b"-static-pie");
+            }
+            b"-nostdlib" | b"-nostartfiles" => self.options().is_freestanding = true,
+            [b'-', b'B', joined @ ..] => {
+                let folder = host::path(if joined.is_empty() { next } else { joined });
+                if let Some(linker) = self.host.canonical(&folder.join("ld"))
+                    && !self.command.has_option("-fuse-ld --ld-path")
+                {
+                    self.options().linker = Linker::named(host::bytes(&linker));
+                }
             }
             b"-I" => self.options().include_folders.push(host::path(value)),
             _ => {
@@ -116,14 +132,22 @@ impl Reader<'_> {
         match word {
             b"-rdynamic" => self.options().export_all = true,
             b"-dynamiclib" | b"--shared" => self.options().output = Output::Shared,
-            b"--output" => drop(self.value()),
+            b"--output" | b"--entry" => self.gnu_option(word),
+            _ if flags::has_prefix("--output= --entry=", word) => self.gnu_option(word),
+            [b'-', b'e', joined @ ..] if !flags::has_prefix("-emit -export", word) => {
+                let entry = self.joined_or_next(joined);
+                self.options().roots.push(entry);
+            }
             _ if listed(FOR_THE_LINKER, word) => self.linker_word(word),
             [b'-', b'l' | b'L' | b'T' | b'F', ..] => self.linker_word(word),
-            [b'-', b'o', joined @ ..] => drop(self.joined_or_next(joined)),
+            [b'-', b'o', joined @ ..] => {
+                self.options().output_path = Some(host::path(&self.joined_or_next(joined)));
+            }
             [b'-', b'u', joined @ ..] if !word.starts_with(b"-un") => {
                 self.options().roots.push(joined.to_vec());
             }
             [b'-', b'x', joined @ ..] => {
+                self.command.words[self.start].role = Role::Language;
                 *language = Some(self.joined_or_next(joined)).filter(|name| name != b"none");
             }
             [b'-', _, ..] => {

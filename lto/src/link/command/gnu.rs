@@ -2,8 +2,8 @@
 
 use asmlens_driver::flags::listed;
 
-use super::{ExportList, Output, Reader, Source};
-use crate::link::{host, script};
+use super::{Output, Reader, Source, Word};
+use crate::link::host;
 
 /// Long options whose value follows an `=` or is the next word. One dash or two may lead.
 const WITH_VALUE: &str = "Map Tbss Tdata Tldata-segment Trodata-segment Ttext Ttext-segment \
@@ -13,11 +13,11 @@ const WITH_VALUE: &str = "Map Tbss Tdata Tldata-segment Trodata-segment Ttext Tt
     export-dynamic-symbol-list filter fini format gpsize hash-style heap icf \
     ignore-unresolved-symbol image-base init just-symbols keep-unique library library-path \
     lto-partitions major-image-version minor-image-version mllvm mri-script oformat \
-    orphan-handling out-implib output output-def pack-dyn-relocs plugin plugin-opt reproduce \
+    orphan-handling out-implib output output-def pack-dyn-relocs plugin plugin-opt print-archive-stats reproduce \
     require-defined retain-symbols-file rpath rpath-link script section-ordering-file \
     section-start soname sort-section spare-dynamic-tags stack subsystem symbol-ordering-file \
     sysroot task-link thinlto-cache-dir thinlto-cache-policy thread-count trace-symbol undefined \
-    undefined-glob unresolved-symbols version-script wrap";
+    undefined-glob unresolved-symbols version-script why-extract wrap";
 
 /// Letters whose value is joined to them or is the next word.
 const SHORT_WITH_VALUE: &[u8] = b"AFGILOPRTYabcefhlmouyz";
@@ -35,7 +35,11 @@ impl Reader<'_> {
             None => (long, None),
         };
         let is_long = || LOOK_SHORT.split(' ').any(|start| name.starts_with(start.as_bytes()));
-        if listed(WITH_VALUE, name) {
+        // lld's `--threads` takes a count, and mold's takes none.
+        let is_count = |word: &Word| word.text.iter().all(u8::is_ascii_digit);
+        let has_count =
+            name == b"threads" && self.command.words.get(self.next).is_some_and(is_count);
+        if has_count || listed(WITH_VALUE, name) {
             let value = joined.map_or_else(|| self.value(), <[u8]>::to_vec);
             self.gnu_value(name, value);
         } else if let [b'-', letter, joined @ ..] = word
@@ -58,16 +62,20 @@ impl Reader<'_> {
             b"L" | b"library-path" => options.library_folders.push(path),
             b"b" | b"format" => self.state.raw_data = value == b"binary",
             b"sysroot" => options.sysroot = Some(path),
-            b"u" | b"undefined" | b"require-defined" | b"e" | b"entry" | b"init" | b"fini" => {
+            b"u" | b"undefined" | b"undefined-glob" | b"require-defined" | b"e" | b"entry" => {
                 options.roots.push(value);
             }
-            b"defsym" => options.roots.extend(script::names(&value).skip(1).map(<[u8]>::to_vec)),
+            b"defsym" => options.assignments.push(value),
             b"wrap" => options.wrapped.push(value),
-            b"version-script" => options.export_lists.push((ExportList::VersionScript, path)),
-            b"dynamic-list" | b"export-dynamic-symbol-list" => {
-                options.export_lists.push((ExportList::DynamicList, path));
+            b"o" | b"output" => options.output_path = Some(path),
+            b"Map" | b"dependency-file" | b"why-extract" | b"print-archive-stats" => {
+                options.listings.push(path);
             }
-            b"export-dynamic-symbol" => options.exported.push(value),
+            b"thinlto-cache-dir" => options.has_cache = true,
+            b"version-script" => options.version_scripts.push(path),
+            b"dynamic-list" | b"export-dynamic-symbol-list" | b"export-dynamic-symbol" => {
+                options.selects_exports = true;
+            }
             b"exclude-libs" => {
                 let names = value.split(|byte| b",:".contains(byte));
                 options.excluded_libraries.extend(names.map(<[u8]>::to_vec));

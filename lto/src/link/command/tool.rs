@@ -31,6 +31,8 @@ pub(in crate::link) enum Linker {
     Lld,
     Mold,
     Darwin,
+    /// `lld-link`.
+    Coff,
 }
 
 /// Programs that take objects and `-o`, or have a compiler's name in theirs, and do not link.
@@ -46,11 +48,19 @@ impl Tool {
         if words.is_empty() {
             return (0, Self::Other);
         }
+        // Cargo puts any wrappers first, then rustc under any name, then this option.
+        let first_option = words.iter().position(|word| word.as_encoded_bytes().starts_with(b"-"));
+        if let Some(length) = first_option.filter(|&at| {
+            words[at] == "--crate-name" && !is_source(&words[at - usize::from(at > 0)])
+        }) {
+            return (length, Self::Rustc);
+        }
         let after = |offset: usize| words.get(position + offset).and_then(|word| word.to_str());
         let (extra, tool) = match (&*stem(&words[position]), after(1), after(2)) {
             ("zig", Some("cc" | "c++"), _) => (1, Self::Driver(Family::Clang)),
             (_, Some("-flavor"), Some("gnu")) => (2, Self::Linker(Linker::Lld)),
             (_, Some("-flavor"), Some("darwin")) => (2, Self::Linker(Linker::Darwin)),
+            (_, Some("-flavor"), Some("link")) => (2, Self::Linker(Linker::Coff)),
             (_, Some("-flavor"), Some(_)) => (2, Self::Unsupported),
             (name, ..) => (0, Self::named(name, words.iter().any(|word| word == "-o"))),
         };
@@ -60,7 +70,9 @@ impl Tool {
     /// Goes by the parts between dashes, as in `aarch64-linux-gnu-gcc-12`.
     fn named(name: &str, has_output: bool) -> Self {
         let has = |names: &[&str]| name.split('-').any(|part| names.contains(&part));
-        if name.starts_with("lld-link") || has(&["cl", "wasm"]) || name == "link" {
+        if name.starts_with("lld-link") {
+            Self::Linker(Linker::Coff)
+        } else if has(&["cl", "wasm"]) || name == "link" {
             Self::Unsupported
         } else if has(&BYSTANDERS) {
             Self::Other
@@ -105,6 +117,10 @@ pub(super) fn name_in(program: &[OsString]) -> &OsStr {
 fn position_in(words: &[OsString]) -> usize {
     let words: Vec<_> = words.iter().map(|word| word.as_encoded_bytes()).collect();
     words.len() - asmlens_driver::launcher::skip(&words).len()
+}
+
+fn is_source(word: &OsStr) -> bool {
+    word.as_encoded_bytes().ends_with(b".rs")
 }
 
 fn stem(word: &OsStr) -> String {

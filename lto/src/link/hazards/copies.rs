@@ -81,7 +81,7 @@ impl Search<'_, '_, '_> {
                     note.name
                 );
                 let remedy = match unit.engine {
-                    Engine::Thin => Remedy::ForbidImport(function.clone()),
+                    Engine::Thin => Remedy::ForbidImport(Some(function.clone())),
                     _ => Remedy::NativeAsItIs,
                 };
                 self.report(
@@ -155,7 +155,7 @@ impl Search<'_, '_, '_> {
         }
         // ThinLTO decides what is dead before it inlines.
         let mut has_own_copy =
-            self.is_kept(id, function) || (unit.engine == Engine::Thin && !is_alone);
+            self.may_be_kept(id, function) || (unit.engine == Engine::Thin && !is_alone);
         let travels = !is_alone && (unit.engine != Engine::Thin || unit.may_import(function));
         let (mut copies, mut calls) = (Copies::default(), 0);
         let mut first_followed_in = FxHashMap::default();
@@ -195,7 +195,7 @@ impl Search<'_, '_, '_> {
             && self.program.command.options.output == Output::Shared
             && claim.scope == Scope::Default
             && claim.definition == crate::Definition::Regular
-            && self.program.is_exported(claim)
+            && self.program.is_surely_exported(claim)
             && !unit.gcc_options().iter().any(|option| option == "-fno-semantic-interposition")
     }
 }

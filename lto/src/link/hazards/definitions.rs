@@ -1,8 +1,12 @@
 //! Asm defines a symbol, and the linker does not know until LTO is over.
 
+use asmlens_driver::flags::has_prefix;
+use asmlens_targets::mc::ObjectFormat;
 use rustc_hash::FxHashMap;
 
 use super::{HazardKind, Remedy, Search, Site};
+use crate::link::command::Linker;
+use crate::link::keep::Reference;
 use crate::link::resolve::{Claim, Source};
 use crate::link::unit::{Asm, Engine, NoteKind, UnitId};
 use crate::{Definition, Name, Permissions, Symbol};
@@ -21,10 +25,11 @@ impl<'p> Search<'_, 'p, '_> {
                 let problem = format!(
                     "the archive's index lacks `{name}`, so the linker passes this member over"
                 );
-                let remedy = Remedy::Extract(unit.object);
+                let remedy = self.extraction(id, name);
                 self.report(site, HazardKind::UnseenDefinition, [problem, MOVE_IT.into()], remedy);
             }
-            self.missing_for_a_script(id, asm);
+            self.missing_before_lto(id, asm);
+            self.escaping_exclusion(id, asm);
             self.dropped_with_their_function(id, asm);
             self.macros_between_functions(id, asm);
         }
@@ -50,7 +55,7 @@ impl<'p> Search<'_, 'p, '_> {
                 _ if self.is_overridden(id, function) || self.is_surely_compiled(id, function) => {
                     continue;
                 }
-                Some(_) => Remedy::Keep(function.clone(), unit.object),
+                Some(_) => Remedy::Keep(Reference::to(function), unit.object),
                 None if unit.engine == Engine::Gcc => Remedy::Native,
                 None => Remedy::Protect(function.clone()),
             };
@@ -64,13 +69,62 @@ impl<'p> Search<'_, 'p, '_> {
         }
     }
 
-    /// lld checks the names in a version script before LTO.
-    fn missing_for_a_script(&mut self, id: UnitId, asm: &'p Asm) {
-        let program = self.program;
-        for claim in self.unseen_claims(id).filter(|claim| program.must_exist_early(&claim.name)) {
+    /// GNU ld and gold go by an archive's index. The others read each member, so it must be asked for
+    /// by a symbol that they see in it.
+    fn extraction(&self, id: UnitId, name: &Name) -> Remedy {
+        let (program, object) = (self.program, self.program.unit(id).object);
+        if program.command.options.linker == Linker::Gnu
+            && program.inputs.objects[object].archive.is_some()
+        {
+            return Remedy::Extract(name.clone());
+        }
+        let is_own = |claim: &&Claim| {
+            claim.is_seen && program.winner(&claim.name).is_some_and(|it| it.object == object)
+        };
+        let anchor = program.inputs.claims(object).iter().find(is_own);
+        anchor.map_or(Remedy::Native, |claim| Remedy::Extract(claim.name.clone()))
+    }
+
+    /// What asm defines comes out of LTO in an object that belongs to no archive.
+    fn escaping_exclusion(&mut self, id: UnitId, asm: &'p Asm) {
+        let (program, object) = (self.program, self.program.unit(id).object);
+        let wins =
+            |claim: &Claim| program.winner(&claim.name).is_some_and(|it| it.object == object);
+        let escapes = |claim: &&Claim| {
+            program.may_be_exported(claim) && wins(claim) && !claim.name.contains(&b'@')
+        };
+        for claim in self.unseen_claims(id).filter(|_| program.is_excluded(object)).filter(escapes)
+        {
             let Some(site) = defining_site(id, asm, claim) else { continue };
-            let problem =
-                format!("the version script names `{}`, which the linker does not see", claim.name);
+            let texts = [
+                format!("`--exclude-libs` does not see `{}`, so it is exported", claim.name),
+                format!("add `.hidden {}` to the asm", claim.name),
+            ];
+            let is_thread_local = asm.symbol(&claim.name).and_then(|it| it.section.as_ref());
+            let is_thread_local =
+                is_thread_local.is_some_and(|it| has_prefix(".tdata .tbss", &**it));
+            let reference = Reference {
+                is_weak: true,
+                is_hidden: true,
+                is_thread_local,
+                ..Reference::to(&claim.name)
+            };
+            self.report(site, HazardKind::UnseenDefinition, texts, Remedy::Keep(reference, object));
+        }
+    }
+
+    /// Before LTO, lld checks the names in a version script, and for Windows every reference.
+    fn missing_before_lto(&mut self, id: UnitId, asm: &'p Asm) {
+        let program = self.program;
+        let is_coff = asm.triple.format() == ObjectFormat::Coff;
+        let labels = asm.notes(NoteKind::Label).filter(|it| is_coff && it.0.function.is_some());
+        let labels = labels.map(|(piece, note)| Site::new(id, piece, note));
+        let globals = self.unseen_claims(id).filter_map(|claim| defining_site(id, asm, claim));
+        for site in globals.chain(labels) {
+            let Some(name) = site.symbol.filter(|name| program.must_exist_early(name)) else {
+                continue;
+            };
+            let problem = format!("the linker wants `{name}` before LTO, and does not see it");
             self.report(
                 site,
                 HazardKind::UnseenDefinition,
@@ -118,8 +172,8 @@ impl<'p> Search<'_, 'p, '_> {
         let Some(asm) = unit.asm() else { return false };
         let own = program.winner(name).filter(|winner| winner.source == Source::Asm(id));
         let is_wanted = |own: &Claim| {
-            program.is_exported(own)
-                || program.is_root(name)
+            program.may_be_exported(own)
+                || program.may_be_root(name)
                 || program
                     .claims(name)
                     .any(|it| it.object != own.object && !it.definition.is_defined())
@@ -150,7 +204,7 @@ impl<'p> Search<'_, 'p, '_> {
                     && (!claim.is_seen || program.is_rustc())
             });
             for claim in claims {
-                for (problem, remedy) in self.rivalries(id, claim) {
+                for (problem, remedy) in self.rivalries(id, asm, claim) {
                     let Some(site) = defining_site(id, asm, claim) else { continue };
                     self.report(
                         site,
@@ -165,7 +219,7 @@ impl<'p> Search<'_, 'p, '_> {
         }
     }
 
-    fn rivalries(&self, id: UnitId, claim: &Claim) -> Vec<(String, Remedy)> {
+    fn rivalries(&self, id: UnitId, asm: &Asm, claim: &Claim) -> Vec<(String, Remedy)> {
         let (program, name) = (self.program, &claim.name);
         let wins = program.winner(name).is_some_and(|winner| winner.source == claim.source);
         let rivalry = |rival: &Claim| {
@@ -183,18 +237,26 @@ impl<'p> Search<'_, 'p, '_> {
             } else {
                 let problem =
                     format!("{owner} defines `{name}` too, and LTO puts both in one assembly file");
+                // LLVM's assembler keeps a common symbol apart from a later definition.
+                let is_unused = || !program.is_preserved(rival) && asm.users(name).next().is_none();
                 let gives_way = claim.definition == Definition::Tentative
-                    && program.unit(id).engine == Engine::Gcc;
+                    && (program.unit(id).engine == Engine::Gcc || is_unused());
                 (program.merges(id, other) && !gives_way).then_some((problem, Remedy::Native))
             }
         };
-        let needless = program.needless.get(name).map(|&member| {
-            let owner = program.label(member);
-            (
-                format!("the linker does not see this `{name}`, and takes {owner} for it as well"),
-                Remedy::Native,
-            )
-        });
+        let is_needed =
+            || program.claims(name).any(|it| it.is_seen && it.definition == Definition::Undefined);
+        let is_archived = wins && is_needed() && program.is_in_drivers_archive(name);
+        let member = program.needless.get(name).map(|&member| program.label(member));
+        let needless =
+            member.or(is_archived.then_some("a member of the driver's libraries")).map(|owner| {
+                (
+                    format!(
+                        "the linker does not see this `{name}`, and takes {owner} for it as well"
+                    ),
+                    Remedy::Native,
+                )
+            });
         program
             .compiled_definitions(name)
             .iter()
@@ -222,7 +284,7 @@ impl<'p> Search<'_, 'p, '_> {
                 let problem = format!(
                     "ThinLTO may copy the `{name}` of {owner} into this file, beside the default"
                 );
-                let remedy = Remedy::Keep(name.clone(), winner.object);
+                let remedy = Remedy::Keep(Reference::to(name), winner.object);
                 self.report(
                     Site::new(id, piece, note),
                     HazardKind::RivalDefinition,

@@ -118,8 +118,43 @@ impl<'p> Search<'_, 'p, '_> {
                     site,
                     HazardKind::LostOnImport,
                     texts,
-                    Remedy::ForbidImport(function.clone()),
+                    Remedy::ForbidImport(Some(function.clone())),
                 );
+            }
+        }
+    }
+
+    /// With anything that it imports, ThinLTO copies each `.symver` whose symbol the importer has.
+    /// There a default version is an error, and any other changes what the name refers to.
+    pub(super) fn imported_versions(&mut self) {
+        let program = self.program;
+        for (id, unit, asm) in program.asm().filter(|it| it.1.engine == Engine::Thin) {
+            let is_importable =
+                |name: &Name| self.sharers(id, name).next().is_some() && unit.may_import(name);
+            let mut defined = unit.globals().iter().filter(|it| it.definition.is_defined());
+            let versions: Vec<_> =
+                asm.notes(NoteKind::Versioned).filter(|it| it.0.function.is_none()).collect();
+            if versions.is_empty() || !defined.any(|global| is_importable(&global.name)) {
+                continue;
+            }
+            for (piece, note) in versions {
+                let name = &note.name;
+                let is_defined = unit.global(name).is_some_and(|it| it.definition.is_defined());
+                let is_used = is_defined && unit.uses_of(name).is_none_or(|uses| !uses.is_empty());
+                let has_other_version = |other: UnitId| {
+                    let theirs = program.unit(other).asm().and_then(|asm| asm.version_of(name));
+                    theirs != asm.version_of(name)
+                };
+                if is_used || self.sharers(id, name).any(has_other_version) {
+                    let texts = [
+                        format!(
+                            "ThinLTO may copy the version of `{name}` into a file that only refers to it"
+                        ),
+                        "compile this file with `-fno-lto`".into(),
+                    ];
+                    let site = Site::new(id, piece, note);
+                    self.report(site, HazardKind::SymbolVersion, texts, Remedy::ForbidImport(None));
+                }
             }
         }
     }
@@ -142,7 +177,7 @@ impl<'p> Search<'_, 'p, '_> {
                         Site::new(id, piece, note),
                         HazardKind::LostOnImport,
                         texts,
-                        Remedy::ForbidImport(user),
+                        Remedy::ForbidImport(Some(user)),
                     );
                 }
             }

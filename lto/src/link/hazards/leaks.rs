@@ -45,7 +45,35 @@ impl<'p> Search<'_, 'p, '_> {
 
     /// The first piece of each unit that comes out differently in the merged file.
     fn victims(&self, engine: Engine, mends: &Mends) -> Vec<Victim<'p>> {
-        let (program, units) = (self.program, self.merged(engine));
+        let units = self.merged(engine);
+        let mut victims = self.victims_in_order(engine, &units, mends);
+        // rustc merges into whichever module is largest, so any crate may follow any other.
+        let is_untidy = |asm: &Asm| {
+            let start = asm.replay(self.program.host, &[]).start;
+            asm.file_scope().last().is_some_and(|piece| piece.ends || piece.trace.end != start)
+        };
+        if victims.is_empty() && self.program.is_rustc() {
+            let reversed: Vec<_> = units.iter().rev().copied().collect();
+            let untidy = units.iter().filter(|(_, asm)| is_untidy(asm));
+            let pairs = untidy.flat_map(|&first| {
+                units.iter().filter(move |it| it.0 != first.0).map(move |&it| vec![first, it])
+            });
+            let mut orders = [reversed]
+                .into_iter()
+                .chain(pairs)
+                .map(|it| self.victims_in_order(engine, &it, mends));
+            victims = orders.find(|victims| !victims.is_empty()).unwrap_or_default();
+        }
+        victims
+    }
+
+    fn victims_in_order(
+        &self,
+        engine: Engine,
+        units: &[(UnitId, &'p Asm)],
+        mends: &Mends,
+    ) -> Vec<Victim<'p>> {
+        let program = self.program;
         let company =
             program.units.iter().filter(|&&id| program.unit(id).engine == engine && self.stays(id));
         let Some((_, first)) = units.first().filter(|_| company.count() > 1) else {
@@ -53,7 +81,7 @@ impl<'p> Search<'_, 'p, '_> {
         };
         let folders: Vec<_> = units.iter().flat_map(|(_, asm)| asm.folders.all()).collect();
         let mut merge = Merge::new(first.replay(program.host, &folders));
-        for &(id, asm) in &units {
+        for &(id, asm) in units {
             if engine == Engine::Full && asm.triple.cpu().assembly.llvm_resets_between_modules {
                 merge.replay.reset();
             }
@@ -78,7 +106,7 @@ impl<'p> Search<'_, 'p, '_> {
                 *definers.entry(&note.name).or_default() += 1;
             }
         }
-        for &(id, asm) in &units {
+        for &(id, asm) in units {
             for (function, piece) in asm.in_functions() {
                 let is_contested =
                     |note: &Note| definers.get(&note.name).is_some_and(|&count| count > 1);

@@ -136,15 +136,11 @@ impl<'p> Search<'_, 'p, '_> {
     /// `.symver` on a reference holds for a whole assembly file, whoever wrote the rest of it.
     pub(super) fn leaked_versions(&mut self) {
         let program = self.program;
-        let version = |asm: &'p Asm, name: &Name| {
-            let mut versions = asm.notes(NoteKind::Version).map(|it| &it.1.name);
-            versions.find(|both| both.strip_prefix(&**name).is_some_and(|it| it.starts_with(b",")))
-        };
         let mut agreed = FxHashSet::default();
         for (id, _, asm) in program.asm().filter(|it| it.1.engine != Engine::Thin) {
             for (piece, note) in asm.notes(NoteKind::Versioned) {
                 let name = &note.name;
-                if agreed.contains(&version(asm, name)) {
+                if agreed.contains(&asm.version_of(name)) {
                     continue;
                 }
                 if program
@@ -156,11 +152,11 @@ impl<'p> Search<'_, 'p, '_> {
                 let users = program.claims(name).filter(|claim| !claim.definition.is_defined());
                 let mut users = users.filter_map(|claim| claim.source.unit());
                 let differs = |&other: &UnitId| {
-                    let theirs = program.unit(other).asm().and_then(|asm| version(asm, name));
+                    let theirs = program.unit(other).asm().and_then(|asm| asm.version_of(name));
                     other != id
                         && program.merges(id, other)
                         && self.stays(other)
-                        && theirs != version(asm, name)
+                        && theirs != asm.version_of(name)
                 };
                 if let Some(other) = users.find(differs) {
                     let other = &program.unit(other).label;
@@ -175,7 +171,7 @@ impl<'p> Search<'_, 'p, '_> {
                         Remedy::Native,
                     );
                 } else {
-                    agreed.insert(version(asm, name));
+                    agreed.insert(asm.version_of(name));
                 }
             }
         }

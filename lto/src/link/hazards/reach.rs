@@ -29,7 +29,7 @@ impl<'p> Search<'_, 'p, '_> {
         claims.filter_map(unit)
     }
 
-    /// Whether the function keeps a body of its own, whoever calls it.
+    /// Whether the function surely keeps a body of its own, whoever calls it.
     pub(super) fn is_kept(&self, id: UnitId, function: &Name) -> bool {
         match self.claim_of(id, function) {
             Some(claim) => {
@@ -37,6 +37,16 @@ impl<'p> Search<'_, 'p, '_> {
             }
             None => self.program.unit(id).is_marked_used(function),
         }
+    }
+
+    /// Whether it might, as when a list that is not interpreted exports it.
+    pub(super) fn may_be_kept(&self, id: UnitId, function: &Name) -> bool {
+        let is_wanted =
+            |claim| self.program.may_be_root(function) || self.program.may_be_exported(claim);
+        let is_discardable =
+            self.program.unit(id).global(function).is_some_and(|it| it.discardable);
+        self.is_kept(id, function)
+            || !is_discardable && self.claim_of(id, function).is_some_and(is_wanted)
     }
 
     /// Whether another unit's copy of the function is the one that counts.
@@ -49,7 +59,7 @@ impl<'p> Search<'_, 'p, '_> {
         let is_unused = || {
             self.claim_of(id, function).is_some()
                 && self.program.claims(function).nth(1).is_none()
-                && !self.is_kept(id, function)
+                && !self.may_be_kept(id, function)
                 && self.program.unit(id).uses_of(function).is_some_and(|uses| uses.is_empty())
         };
         self.is_overridden(id, function) || is_unused()

@@ -2,9 +2,11 @@
 
 use super::{HazardKind, Remedy, Search, Site};
 use crate::Definition;
+use crate::link::command::Linker;
 use crate::link::inputs::ObjectId;
+use crate::link::keep::Reference;
 use crate::link::resolve::{Claim, Source};
-use crate::link::unit::{Asm, Engine, NoteKind, UnitId};
+use crate::link::unit::{Asm, Engine, Note, NoteKind, UnitId};
 
 impl<'p> Search<'_, 'p, '_> {
     pub(super) fn unseen_references(&mut self) {
@@ -16,17 +18,17 @@ impl<'p> Search<'_, 'p, '_> {
                     let is_static = unit
                         .global(&note.name)
                         .is_some_and(|it| it.scope == crate::Scope::Internal);
-                    // A weak default of the asm's own gives way to an override.
-                    let is_default = own == Some(Definition::Weak) && note.kind == NoteKind::Use;
+                    // A weak or common symbol of the asm's own gives way to an override.
+                    let is_default = matches!(own, Some(Definition::Weak | Definition::Tentative))
+                        && note.kind == NoteKind::Use;
                     if is_static
                         || (asm.definition(&note.name).is_some() && !is_default)
                         || (own.is_some_and(Definition::is_defined) && !asm.is_external(&note.name))
                     {
                         continue;
                     }
-                    if let Some(winner) = program.winner(&program.command.wrapped_name(&note.name))
-                    {
-                        self.reference(Site::new(id, piece, note), note.kind, winner);
+                    for winner in program.targets(&note.name) {
+                        self.reference(Site::new(id, piece, note), note, winner);
                     }
                 }
             }
@@ -35,15 +37,18 @@ impl<'p> Search<'_, 'p, '_> {
         }
     }
 
-    fn reference(&mut self, site: Site<'p>, how: NoteKind, winner: &'p Claim) {
-        let program = self.program;
+    fn reference(&mut self, site: Site<'p>, note: &Note, winner: &'p Claim) {
+        let (program, how) = (self.program, note.kind);
         let (unit, name, owner) =
             (program.unit(site.unit), &winner.name, program.label(winner.object));
         let Some((asm, typed)) = unit.asm().zip(site.symbol) else { return };
         let is_weak = asm
             .symbol(typed)
             .is_some_and(|it| it.attributes.definition == Definition::WeakUndefined);
-        let is_scanned = unit.engine != Engine::Gcc && site.piece.function.is_none();
+        let is_scanned = unit.engine != Engine::Gcc
+            && site.piece.function.is_none()
+            && asm.is_scanned_by_llvm(note);
+        let is_scanned = is_scanned && *name == program.command.wrapped_name(typed);
         if is_scanned && !is_weak && asm.definition(typed).is_none() {
             return;
         }
@@ -84,7 +89,42 @@ impl<'p> Search<'_, 'p, '_> {
                 ),
             ),
         };
-        self.report(site, kind, [problem, advice], Remedy::Keep(name.clone(), winner.object));
+        // GNU ld refuses an untyped reference to a thread-local variable.
+        let operators = asm.quote(site.span).replace(&typed.to_string(), "").to_ascii_lowercase();
+        let is_thread_local = ["tpoff", "tprel", "tls"].iter().any(|it| operators.contains(it));
+        let reference = Reference { is_weak, is_thread_local, ..Reference::to(name) };
+        self.report(site, kind, [problem, advice], Remedy::Keep(reference, winner.object));
+    }
+
+    /// `--wrap` redirects undefined symbols, and once LTO has merged the files this one is defined.
+    pub(super) fn wrapped_references(&mut self) {
+        let program = self.program;
+        let is_lld = matches!(program.command.options.linker, Linker::Lld | Linker::Coff);
+        for (id, _, asm) in program.asm().filter(|_| !is_lld) {
+            for (piece, note) in asm.notes(NoteKind::Use) {
+                let name = &note.name;
+                let definer = program.winner(name).and_then(|winner| winner.source.unit());
+                if program.command.is_wrapped(name)
+                    && definer
+                        .is_some_and(|it| it != id && program.merges(id, it) && self.stays(it))
+                {
+                    let texts = [
+                        format!(
+                            "LTO binds this use of `{name}` to its definition, so `--wrap` misses it"
+                        ),
+                        format!(
+                            "name `__wrap_{name}` in the asm, or compile this file with `-fno-lto`"
+                        ),
+                    ];
+                    self.report(
+                        Site::new(id, piece, note),
+                        HazardKind::WrappedSymbol,
+                        texts,
+                        Remedy::Native,
+                    );
+                }
+            }
+        }
     }
 
     /// Linkers go back to their archives after LTO. That is soon enough for machine code, unless it

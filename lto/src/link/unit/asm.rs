@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use asmlens_driver::flags::listed;
 use asmlens_targets::mc::{Cause, Flavor, SourceMap, Span};
 use asmlens_targets::{Assembler, Triple};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -251,6 +252,18 @@ impl Asm {
         };
         let candidate = body.contents().ok()?.candidates.into_iter().find(makes_it)?;
         Some(!asm_statements(unit.gcc_body(function)?.as_bytes(), &candidate.text).is_empty())
+    }
+
+    /// Both operands of the first `.symver` for `name`.
+    pub(in crate::link) fn version_of(&self, name: &[u8]) -> Option<&Name> {
+        let mut versions = self.notes(NoteKind::Version).map(|it| &it.1.name);
+        versions.find(|both| both.strip_prefix(name).is_some_and(|it| it.starts_with(b",")))
+    }
+
+    /// Whether LLVM notices this mention in file-scope asm, when it makes a module's symbol table.
+    pub(in crate::link) fn is_scanned_by_llvm(&self, note: &Note) -> bool {
+        let missed = ".cfi_personality .cfi_lsda .personality .seh_handler .reloc .cg_profile";
+        note.kind != NoteKind::Use || !self.quote(note.span).split(' ').any(|it| listed(missed, it))
     }
 
     pub(in crate::link) fn quote(&self, span: Span) -> String {

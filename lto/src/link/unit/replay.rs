@@ -94,6 +94,8 @@ pub(in crate::link) enum NoteKind {
     /// The path of `.incbin` or `.include`.
     File,
     End,
+    /// `ldr r0, =VALUE`, with no `.ltorg` after it.
+    Literal,
 }
 
 #[derive(Clone, Debug)]
@@ -333,7 +335,15 @@ impl Streamer for Tracer<'_> {
     }
 
     fn statement(&mut self, context: &Context, text: &[u8], span: Span) {
+        if matches!(text.trim_ascii(), b".ltorg" | b".pool") {
+            self.trace.notes.retain(|note| note.kind != NoteKind::Literal);
+            self.noted.remove(&(NoteKind::Literal, "=".into()));
+        }
         if let Some((label, is_instruction)) = self.step.take() {
+            let mut operands = text.split(|&byte| byte == b',');
+            if is_instruction && operands.any(|it| it.trim_ascii_start().starts_with(b"=")) {
+                self.note(NoteKind::Literal, b"=", span);
+            }
             // A repair may spell the path of an `.incbin` differently.
             if !std::mem::take(&mut self.embeds_file) {
                 self.hash_text(context, span);
