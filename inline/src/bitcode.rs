@@ -147,6 +147,7 @@ impl Reader<'_, '_> {
         let enabled = || features.split(',').filter_map(|feature| feature.strip_prefix('+'));
 
         let mut settings = Settings::new(self.target.clone());
+        settings.assembler = Some(asmlens_targets::mc::Flavor::Llvm);
         settings.intel_syntax = call.asm.dialect == AsmDialect::Intel;
         settings.thumb = has("+thumb-mode") || (settings.thumb && !has("-thumb-mode"));
         settings.no_red_zone = attributes.has(AttributeKind::NO_RED_ZONE);

@@ -15,6 +15,8 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use asmlens_targets::Triple;
+use asmlens_targets::cpu::AssemblerOptions;
+use asmlens_targets::mc::{Flavor, ObjectFormat};
 
 pub use edit::{Edit, TextEdit};
 pub use operand::{
@@ -235,6 +237,11 @@ pub struct Settings {
     pub features: Vec<String>,
     /// The symbols of `-Wa,--defsym`.
     pub defined_symbols: Vec<(String, i64)>,
+    /// The assembler that the build uses, if that is known.
+    pub assembler: Option<Flavor>,
+    /// The options that decide what it accepts.
+    #[doc(hidden)]
+    pub assembler_options: AssemblerOptions,
     /// Where `.include` looks: the compiler's folder, then `-I` and `-Wa,-I`.
     pub include_folders: Vec<PathBuf>,
 }
@@ -244,6 +251,7 @@ impl Settings {
     pub fn new(target: Triple) -> Self {
         Self {
             thumb: target.is_thumb(),
+            assembler: (target.format() == ObjectFormat::MachO).then_some(Flavor::Llvm),
             target,
             intel_syntax: false,
             code16: false,
@@ -252,6 +260,7 @@ impl Settings {
             fixed_registers: Vec::new(),
             features: Vec::new(),
             defined_symbols: Vec::new(),
+            assembler_options: AssemblerOptions::default(),
             include_folders: Vec::new(),
         }
     }

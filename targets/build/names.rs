@@ -202,6 +202,7 @@ fn suffixes(row: &Row) -> Vec<(&'static str, u32)> {
         _ if row.name.starts_with('f') && row.has(Kind::Memory) => {
             x87_suffixes(info.memory_size()).iter().map(|&suffix| (suffix, flag::ATT)).collect()
         }
+        Lgdt | Lidt | Sgdt | Sidt if row.flags & flag::MODE64 != 0 => vec![("q", BOTH)],
         // With no operand to carry the size, Intel syntax has suffixes too.
         mnemonic if row.code.is_string_instruction() || has_intel_suffix(mnemonic) => match bits {
             32 if row.code.is_string_instruction() => vec![("l", flag::ATT), ("d", BOTH)],

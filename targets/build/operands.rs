@@ -103,13 +103,16 @@ fn spelled_out(row: &Row) -> Vec<Row> {
         Vmrun | Vmload | Vmsave | Clzero => &[&[address]],
         Skinit => &[&[EAX]],
         Invlpga => &[&[address, ECX]],
-        Invlpgb | Pvalidate => &[&[address, ECX, EDX], &[address, EDX, ECX]],
+        Invlpgb | Pvalidate => {
+            &[&[address, ECX, EDX], &[address, EDX, ECX], &[address, RCX, RDX], &[address, RDX]]
+        }
         Psmash => &[&[RAX]],
         Rmpupdate => &[&[RAX, RCX]],
         Rmpadjust | Rmpquery => &[&[RAX, RCX, RDX]],
         Tpause | Umwait => {
             let deadline = [EDX, EAX].map(|register| extra(Kind::Fixed(register)));
-            return vec![row.with(|row| row.slots.extend(deadline))];
+            let row = row.with(|row| row.slots.extend(deadline));
+            return vec![row.with(|row| row.flags |= flag::UNREVERSED), row];
         }
         _ => &[],
     };

@@ -7,6 +7,8 @@ mod facts;
 mod machine;
 mod parser;
 mod register;
+#[cfg(feature = "effects")]
+mod validate;
 mod vector;
 
 pub(crate) use facts::AARCH64;

@@ -8,6 +8,8 @@ mod machine;
 mod mnemonic;
 mod parser;
 mod register;
+#[cfg(feature = "effects")]
+mod validate;
 mod version;
 
 pub(crate) use facts::ARM;

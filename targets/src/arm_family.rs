@@ -6,6 +6,8 @@ pub(crate) mod analysis;
 mod condition;
 #[cfg(feature = "effects")]
 pub(crate) mod decode;
+#[cfg(feature = "effects")]
+pub(crate) mod isa;
 pub(crate) mod syntax;
 
 pub(crate) use condition::Condition;

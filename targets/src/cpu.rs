@@ -9,11 +9,11 @@ mod stand_in;
 use asmlens_mc::module_info::FrameConvention;
 use asmlens_mc::{ByteOrder, Mode};
 
-pub use self::options::Options;
+pub use self::options::{AssemblerOptions, Options};
 pub use self::stand_in::{OperandClass, StandIn};
 use crate::dwarf::Run;
 #[cfg(feature = "effects")]
-use crate::effects::{Flags, Reg};
+use crate::effects::{Convention, Flags, Reg};
 use crate::{Arch, Triple, aarch64, arm, riscv, x86};
 
 impl Arch {
@@ -57,6 +57,9 @@ pub struct Cpu {
     pub rust: RustFacts,
     /// How operands are filled in when only a template's symbols matter.
     pub(crate) stand_ins: StandIns,
+    /// What its assemblers refuse.
+    #[cfg(feature = "effects")]
+    pub(crate) validation: crate::validate::Rules,
     /// Its registers.
     #[cfg(feature = "effects")]
     pub registers: Registers,
@@ -102,6 +105,8 @@ pub struct Assembly {
     pub gcc_restates_mode: bool,
     /// Whether LLVM resets the section and the mode between the modules that it merges.
     pub llvm_resets_between_modules: bool,
+    /// The instruction set that a triple names, as `-march` would, unless builds often extend it.
+    pub(crate) isa_of_triple: fn(&Triple) -> Option<String>,
     /// Whether asmlens can encode its instructions.
     pub has_encoder: bool,
 }
@@ -205,6 +210,10 @@ pub struct Registers {
     pub callee_may_pop: bool,
     /// Whether a Linux system call always takes its number from a register.
     pub system_call_number_is_in_register: bool,
+    /// Whether LLVM allocates the second byte of a register apart from the first, as with `ah`.
+    pub allocates_high_bytes: bool,
+    /// The platform's convention for system calls, if it has one that is known.
+    pub(crate) system_calls: fn(&Triple) -> Option<Convention>,
     /// The feature without which a compiler neither uses a register nor accepts it as a clobber.
     pub(crate) required_feature: fn(Reg) -> Option<&'static str>,
     /// The name of each flag.

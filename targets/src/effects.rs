@@ -10,7 +10,9 @@
 mod flags;
 mod linear;
 mod machine;
+pub(crate) mod permutation;
 mod register;
+mod system_calls;
 mod target_machine;
 mod transfer;
 
@@ -23,6 +25,8 @@ pub use machine::{
     Abi, Clobber, Constraint, Decoded, Machine, RegisterClass, Spelling, Substitute, Unmatched,
 };
 pub use register::{Bank, Reg, RegSet, Slice};
+pub(crate) use system_calls::Convention;
+pub use system_calls::SystemCalls;
 pub(crate) use target_machine::InstructionSet;
 pub use target_machine::TargetMachine;
 pub use transfer::{Operation, Place, Source, Transfer};
@@ -271,6 +275,8 @@ pub enum Action {
     SetsThreadPointer,
     /// It sleeps until an interrupt or an event, and then goes on: `hlt`, `wfi`, `wfe`.
     Waits,
+    /// It calls the operating system, and not a hypervisor or a debugger: see [`SystemCalls`].
+    EntersKernel,
     /// It writes to an I/O port.
     WritesPort,
 }

@@ -44,6 +44,9 @@ pub mod effects;
 mod foreign;
 mod riscv;
 mod triple;
+#[cfg(feature = "effects")]
+#[doc(hidden)]
+pub mod validate;
 pub mod x86;
 
 pub use asmlens_asmparser as asmparser;

@@ -7,6 +7,8 @@ mod facts;
 mod machine;
 mod parser;
 mod register;
+#[cfg(feature = "effects")]
+mod validate;
 
 pub(crate) use facts::{RISCV32, RISCV64};
 #[cfg(feature = "effects")]

@@ -130,6 +130,12 @@ impl Triple {
         (self.cpu().assembly.starts_in_thumb)(self)
     }
 
+    /// Whether the system is one of the BSDs.
+    #[cfg(feature = "effects")]
+    pub(crate) fn is_bsd(&self) -> bool {
+        ["freebsd", "netbsd", "openbsd", "dragonfly"].iter().any(|name| self.mentions(name))
+    }
+
     /// Whether there is no operating system.
     #[doc(hidden)]
     pub fn is_bare_metal(&self) -> bool {

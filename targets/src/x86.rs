@@ -9,6 +9,8 @@ mod machine;
 mod matcher;
 mod parser;
 mod register;
+#[cfg(feature = "effects")]
+mod validate;
 
 pub(crate) use facts::{X86, X86_64};
 #[cfg(feature = "effects")]

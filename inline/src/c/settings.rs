@@ -4,6 +4,7 @@ use std::path::Path;
 
 use asmlens_targets::Triple;
 use asmlens_targets::cpu::Options;
+use asmlens_targets::mc::Flavor;
 
 use crate::block::Settings;
 
@@ -21,6 +22,7 @@ use crate::block::Settings;
 pub fn settings(target: Triple, flags: &[String], folder: &Path) -> Settings {
     let mut options = Options::new(target);
     let (mut fixed_registers, mut for_assembler) = (Vec::new(), Vec::new());
+    let mut assembler = None;
     let mut flags = flags.iter().map(String::as_str);
     while let Some(flag) = flags.next() {
         if let Some(list) = flag.strip_prefix("-Wa,") {
@@ -32,11 +34,15 @@ pub fn settings(target: Triple, flags: &[String], folder: &Path) -> Settings {
             for_assembler.extend((flag == "-I").then(|| flags.next()).flatten());
         } else if let Some(register) = flag.strip_prefix("-ffixed-") {
             fixed_registers.push(register.trim_start_matches('%').into());
+        } else if flag.ends_with("-integrated-as") || flag == "-fintegrated-as" {
+            assembler = Some(if flag.contains("no-") { Flavor::Gnu } else { Flavor::Llvm });
         } else {
             options.apply(flag);
         }
     }
+    for_assembler.iter().for_each(|option| options.apply_to_assembler(option));
     let mut settings = Settings {
+        assembler_options: options.assembler,
         intel_syntax: options.intel_syntax,
         code16: options.code16,
         thumb: options.thumb,
@@ -47,6 +53,7 @@ pub fn settings(target: Triple, flags: &[String], folder: &Path) -> Settings {
         include_folders: vec![folder.to_owned()],
         ..Settings::new(options.target)
     };
+    settings.assembler = assembler.or(settings.assembler);
     assembler_flags(&mut settings, &for_assembler, folder);
     settings
 }
@@ -62,10 +69,6 @@ fn assembler_flags(settings: &mut Settings, flags: &[&str], folder: &Path) {
             settings.include_folders.push(folder.join(path));
         } else if let Some(definition) = value("--defsym").or_else(|| value("-defsym")) {
             settings.defined_symbols.extend(symbol_definition(definition));
-        } else if flag == "-msyntax=intel" {
-            settings.intel_syntax = true;
-        } else if flag == "-mthumb" {
-            settings.thumb = settings.target.cpu().assembly.has_thumb;
         }
     }
 }

@@ -2,6 +2,8 @@
 
 use std::sync::{Arc, OnceLock};
 
+use asmlens_targets::cpu::AssemblerOptions;
+use asmlens_targets::mc::Flavor;
 use rustc_hash::{FxHashMap, FxHashSet};
 use syn::Expr;
 
@@ -282,6 +284,11 @@ impl<'a, 's> Builder<'a, 's> {
         settings.thumb =
             assembly.has_thumb && site.context.function.is_thumb.unwrap_or(settings.thumb);
         settings.features = build.features().map(str::to_owned).collect();
+        settings.assembler = Some(Flavor::Llvm);
+        // A condition on anything but the platform may stand for a CPU that has more.
+        if self.krate.options.target.is_some() && !build.has_choices() {
+            settings.assembler_options = AssemblerOptions::new(&settings.target);
+        }
         settings.include_folders = self.krate.options.folder.iter().cloned().collect();
         let shared = self.settings.get(&settings).cloned().unwrap_or_else(|| Arc::new(settings));
         self.settings.insert(shared.clone());

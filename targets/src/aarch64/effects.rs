@@ -5,6 +5,7 @@ mod control;
 mod encodings;
 mod memory;
 mod scalable;
+mod shuffles;
 mod table;
 mod validate;
 
@@ -109,6 +110,7 @@ pub(super) fn effects(
         Class::SystemCall => analysis.system_call(),
         Class::ReadSystem => analysis.read_system(),
         Class::WriteSystem => analysis.write_system(),
+        Class::SwitchStreaming => analysis.switch_streaming(),
         Class::Other(flow, side_effect) => {
             (analysis.effects.flow, analysis.effects.side_effect) = (flow, side_effect);
             analysis.effects.action = name.starts_with("wf").then_some(Action::Waits);

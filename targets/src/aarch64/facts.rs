@@ -6,7 +6,7 @@ use asmlens_mc::{ByteOrder, ObjectFormat};
 use crate::cpu::*;
 use crate::dwarf::Run::{Counted, Listed};
 #[cfg(feature = "effects")]
-use crate::effects::Flags;
+use crate::effects::{Convention, Flags};
 use crate::{Os, Triple};
 
 pub(crate) const AARCH64: Cpu = Cpu {
@@ -38,6 +38,7 @@ pub(crate) const AARCH64: Cpu = Cpu {
         mode_directives: |_, _| String::new(),
         gcc_restates_mode: true,
         llvm_resets_between_modules: false,
+        isa_of_triple: |_| None,
         has_encoder: false,
     },
     dwarf: Dwarf {
@@ -56,6 +57,8 @@ pub(crate) const AARCH64: Cpu = Cpu {
     },
     c: CFacts {
         apply_option: |options, option| match option {
+            // clang's shorthand for `+crc`.
+            "-mcrc" => options.assembler.isa.iter_mut().for_each(|isa| *isa += "+crc"),
             "-mbig-endian" => options.rename_cpu("aarch64_be"),
             "-mlittle-endian" if options.target.byte_order() == ByteOrder::Big => {
                 options.rename_cpu("aarch64");
@@ -104,6 +107,8 @@ pub(crate) const AARCH64: Cpu = Cpu {
         spell,
     },
     #[cfg(feature = "effects")]
+    validation: super::validate::RULES,
+    #[cfg(feature = "effects")]
     registers: Registers {
         stack_pointer: super::register::STACK,
         link_register: Some(30),
@@ -119,6 +124,8 @@ pub(crate) const AARCH64: Cpu = Cpu {
         has_absolute_addresses: false,
         callee_may_pop: false,
         system_call_number_is_in_register: true,
+        allocates_high_bytes: false,
+        system_calls,
         required_feature: |_| None,
         flag_names: &[
             (Flags::SIGN, "N"),
@@ -155,5 +162,27 @@ fn spell(operand: &StandIn<'_>, class: OperandClass<'_>) -> String {
         }
         (Vector, _) => format!("{}{number}", if is_scalable { 'z' } else { 'v' }),
         _ => format!("x{number}"),
+    }
+}
+
+#[cfg(feature = "effects")]
+fn system_calls(target: &crate::Triple) -> Option<Convention> {
+    let linux = Convention {
+        number: "w8",
+        arguments: "x0 x1 x2 x3 x4 x5",
+        results: "x0",
+        flags: Flags::NONE,
+        discards_vectors: false,
+    };
+    match target.os() {
+        Os::Linux => Some(linux),
+        Os::Darwin => {
+            Some(Convention { number: "w16", results: "x0 x1", flags: Flags::NZCV, ..linux })
+        }
+        // NetBSD has the number in the instruction.
+        _ if target.mentions("netbsd") => {
+            Some(Convention { number: "", flags: Flags::CARRY, ..linux })
+        }
+        _ => target.is_bsd().then_some(Convention { flags: Flags::CARRY, ..linux }),
     }
 }

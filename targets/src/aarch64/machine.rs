@@ -14,12 +14,11 @@ use crate::{Os, Triple};
 
 pub(crate) struct AArch64Machine {
     target: Triple,
-    pub(super) os: Os,
 }
 
 impl AArch64Machine {
     pub(crate) fn new(target: &Triple) -> Self {
-        Self { target: target.clone(), os: target.os() }
+        Self { target: target.clone() }
     }
 
     /// Whether the platform keeps `x18` for itself.
@@ -138,6 +137,9 @@ impl InstructionSet for AArch64Machine {
 
     fn spell(&self, operand: Substitute<'_>, spelling: Spelling<'_>) -> Result<String, Unmatched> {
         let text = match (operand, spelling.modifier) {
+            (Substitute::MemoryAt(reg), None) if spelling.offset != 0 => {
+                Some(format!("[{}, {}]", self.name(reg.low(64)), spelling.offset))
+            }
             (Substitute::Register(reg) | Substitute::MemoryAt(reg), Some('a'))
             | (Substitute::MemoryAt(reg), None | Some('w' | 'x')) => {
                 Some(format!("[{}]", self.name(reg.low(64))))
@@ -174,7 +176,7 @@ impl InstructionSet for AArch64Machine {
             preserved: (19..=29).map(x).chain((8..16).map(|n| vector(n).low(64))).collect(),
             // `x8` points at where a large result goes.
             arguments: passing.collect(),
-            red_zone: if self.os == Os::Darwin { 128 } else { 0 },
+            red_zone: if self.target.os() == Os::Darwin { 128 } else { 0 },
             ..Abi::default()
         })
     }

@@ -35,6 +35,13 @@ const KINDS: [(Kind, &str); 11] = [
     (Kind::Pn, "pn"),
 ];
 
+impl Kind {
+    /// What the names of this kind start with.
+    pub(crate) fn letter(self) -> &'static str {
+        KINDS[self as usize].1
+    }
+}
+
 /// The number of `sp` and `wsp`.
 pub(crate) const STACK: u8 = 31;
 /// The number of `xzr` and `wzr`.
@@ -129,7 +136,7 @@ impl From<Register> for Named {
 
 impl fmt::Display for Named {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let letter = KINDS[self.kind as usize].1;
+        let letter = self.kind.letter();
         match (self.kind, self.number) {
             (Kind::X, STACK) => f.write_str("sp"),
             (Kind::W, STACK) => f.write_str("wsp"),

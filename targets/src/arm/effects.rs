@@ -4,6 +4,7 @@ mod compute;
 mod control;
 mod encodings;
 mod memory;
+mod shuffles;
 mod table;
 
 use asmlens_mc::{Context, Instruction, Register};
@@ -92,6 +93,8 @@ impl Analysis<'_> {
             Class::TestAndBranch => self.test_and_branch(),
             Class::TableBranch => self.table_branch(),
             Class::SystemCall => self.system_call(),
+            Class::ExceptionFrame(direction) => self.exception_frame(direction),
+            Class::FloatState(direction) => self.float_state(direction),
             Class::ReadSystem => self.read_system(),
             Class::WriteSystem => self.write_system(),
             Class::Coprocessor(direction) => self.coprocessor(direction),

@@ -8,7 +8,7 @@ use crate::Os;
 use crate::cpu::*;
 use crate::dwarf::Run::{Counted, Listed};
 #[cfg(feature = "effects")]
-use crate::effects::Flags;
+use crate::effects::{Convention, Flags};
 
 pub(crate) const ARM: Cpu = Cpu {
     names: Names {
@@ -44,6 +44,7 @@ pub(crate) const ARM: Cpu = Cpu {
         mode_directives,
         gcc_restates_mode: true,
         llvm_resets_between_modules: true,
+        isa_of_triple: version::isa_of_triple,
         has_encoder: false,
     },
     dwarf: Dwarf {
@@ -117,6 +118,8 @@ pub(crate) const ARM: Cpu = Cpu {
         spell,
     },
     #[cfg(feature = "effects")]
+    validation: super::validate::RULES,
+    #[cfg(feature = "effects")]
     registers: Registers {
         stack_pointer: super::register::STACK,
         link_register: Some(super::register::LINK),
@@ -134,6 +137,8 @@ pub(crate) const ARM: Cpu = Cpu {
         callee_may_pop: false,
         // The old ABI has it in the instruction.
         system_call_number_is_in_register: false,
+        allocates_high_bytes: false,
+        system_calls,
         required_feature: |_| None,
         flag_names: &[
             (Flags::SIGN, "N"),
@@ -174,6 +179,7 @@ fn apply_option(options: &mut Options, option: &str) {
             options.rename_cpu(cpu);
             options.thumb = true;
         }
+        ("-mimplicit-it", _) => options.apply_to_assembler(option),
         ("-mfpu", name) => {
             options.features.retain(|feature| feature != "neon");
             options.features.extend(name.contains("neon").then(|| "neon".into()));
@@ -199,5 +205,21 @@ fn spell(operand: &StandIn<'_>, class: OperandClass<'_>) -> String {
         (_, Some(b'y')) => format!("d{number}[0]"),
         (Vector, _) | (_, Some(b'P' | b'e' | b'f')) => format!("d{number}"),
         _ => format!("r{number}"),
+    }
+}
+
+#[cfg(feature = "effects")]
+fn system_calls(target: &crate::Triple) -> Option<Convention> {
+    let linux = Convention {
+        number: "r7",
+        arguments: "r0 r1 r2 r3 r4 r5 r6",
+        results: "r0",
+        flags: Flags::NONE,
+        discards_vectors: false,
+    };
+    match target.os() {
+        Os::Linux => Some(linux),
+        Os::Darwin => Some(Convention { number: "r12", flags: Flags::CARRY, ..linux }),
+        _ => target.mentions("freebsd").then_some(Convention { flags: Flags::CARRY, ..linux }),
     }
 }

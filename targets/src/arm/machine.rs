@@ -182,6 +182,9 @@ impl InstructionSet for ArmMachine {
             (Substitute::Register(reg), _) if reg.bank == Bank::Vector => {
                 spell_vector(reg, spelling)
             }
+            (Substitute::MemoryAt(reg), None) if spelling.offset != 0 => {
+                Some(format!("[{}, #{}]", core(reg), spelling.offset))
+            }
             (Substitute::Register(reg) | Substitute::MemoryAt(reg), Some('a'))
             | (Substitute::MemoryAt(reg), None | Some('A' | 'C')) => {
                 Some(format!("[{}]", core(reg)))

@@ -32,3 +32,18 @@ pub(super) fn m_profile_named(name: &str) -> Option<&'static str> {
         name => (name.starts_with("cortex-m") || name.contains("-m")).then_some("thumbv7em"),
     }
 }
+
+/// The architecture of a microcontroller. Triples of the other profiles state only a minimum.
+pub(super) fn isa_of_triple(target: &Triple) -> Option<String> {
+    let isa = match target.cpu_name().split_once('v')?.1 {
+        "6m" => "armv6s-m",
+        "7m" => "armv7-m",
+        "7em" => "armv7e-m",
+        "8m.base" => "armv8-m.base",
+        "8m.main" => "armv8-m.main+dsp",
+        "4t" if target.is_thumb() => "armv4t",
+        "5te" if target.is_thumb() => "armv5te",
+        _ => return None,
+    };
+    Some(isa.into())
+}

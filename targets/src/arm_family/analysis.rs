@@ -136,10 +136,7 @@ impl<'a, C: RegisterFile> Analysis<'a, C> {
     }
 
     pub(crate) fn constant(&self, expr: &Expr) -> Option<i64> {
-        match expr {
-            Expr::Target(..) => None,
-            _ => self.context.evaluate(expr).ok()?.as_constant(),
-        }
+        constant(expr, self.context)
     }
 
     pub(crate) fn read(&mut self, slice: Slice) {
@@ -263,6 +260,19 @@ impl<'a, C: RegisterFile> Analysis<'a, C> {
         }
         Ok(if memory.indexing == Indexing::Post { Address::based(base, 0) } else { address })
     }
+}
+
+/// The value of `expr`, unless it is unknown or asks for a relocation.
+pub(crate) fn constant(expr: &Expr, context: &Context) -> Option<i64> {
+    match expr {
+        Expr::Target(..) => None,
+        _ => context.evaluate(expr).ok()?.as_constant(),
+    }
+}
+
+/// Whether an operand that was read as a keyword is also the name of a symbol.
+pub(crate) fn is_symbol(operand: &Operand, context: &Context) -> bool {
+    context.find(context.sources().text(operand.span)).is_some()
 }
 
 /// `address`, so many bytes further on.

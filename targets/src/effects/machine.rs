@@ -154,7 +154,7 @@ pub enum Substitute<'a> {
     Register(Reg),
     /// Two consecutive registers for a value of two words, the low half first and even.
     Pair(Reg, Reg),
-    /// The memory at a register, with no offset: `[x9]`, `0(t3)`.
+    /// The memory at a register, plus [`Spelling::offset`]: `[x9]`, `0(t3)`.
     MemoryAt(Reg),
     /// The memory at a symbol, if not [`Machine::memory_needs_base`]. In AT&T syntax just the name,
     /// so that `4+%0` and `%%gs:%0` work; in Intel syntax `DWORD PTR [name]`.
@@ -177,6 +177,8 @@ pub struct Spelling<'a> {
     pub size: Option<u64>,
     /// Whether the type is a floating-point one.
     pub float: bool,
+    /// What is added to the register of a [`Substitute::MemoryAt`], where memory needs a base.
+    pub offset: i64,
     /// Whether x86 operands are printed in Intel syntax.
     pub intel_syntax: bool,
 }

@@ -4,8 +4,8 @@ use asmlens_mc::{ByteOrder, Context, Data, Instruction, Mode};
 use enum_dispatch::enum_dispatch;
 
 use super::{
-    Abi, Bank, Clobber, Constraint, Decoded, Effects, Flags, Machine, Reg, RegisterClass, Slice,
-    Spelling, Substitute, Unmatched,
+    Abi, Action, Bank, Clobber, Constraint, Decoded, Effects, Flags, Machine, Reg, RegSet,
+    RegisterClass, Slice, Spelling, Substitute, SystemCalls, Unmatched,
 };
 use crate::aarch64::AArch64Machine;
 use crate::arm::ArmMachine;
@@ -52,6 +52,8 @@ pub struct TargetMachine {
     target: Triple,
     /// The features that the compiler is known to have on.
     features: Vec<String>,
+    /// The convention that the user has stated, in place of the platform's.
+    system_calls: Option<SystemCalls>,
     instructions: AnyInstructionSet,
 }
 
@@ -64,13 +66,53 @@ impl TargetMachine {
             Arch::Arm => ArmMachine::new(target).into(),
             Arch::RiscV32 | Arch::RiscV64 => RiscVMachine::new(target).into(),
         };
-        Self { target: target.clone(), features: Vec::new(), instructions }
+        Self { target: target.clone(), features: Vec::new(), system_calls: None, instructions }
     }
 
     /// Says which features, such as `neon`, the compiler has on.
     #[must_use]
     pub fn with_features(self, features: impl IntoIterator<Item = String>) -> Self {
         Self { features: features.into_iter().collect(), ..self }
+    }
+
+    /// Replaces the platform's convention for system calls.
+    pub fn set_system_calls(&mut self, convention: SystemCalls) {
+        self.system_calls = Some(convention);
+    }
+
+    /// The convention for system calls. Bare metal has none.
+    pub fn system_calls(&self) -> Option<SystemCalls> {
+        if self.system_calls.is_some() {
+            return self.system_calls.clone();
+        }
+        let convention = (self.registers().system_calls)(&self.target)?;
+        let named = |names: &'static str| names.split(' ').filter_map(|name| self.register(name));
+        let vectors =
+            RegSet::new(Bank::Vector, if convention.discards_vectors { u32::MAX } else { 0 });
+        // Without vectors, a compiler has no configuration to lose.
+        let has_vectors = vectors
+            .iter()
+            .filter_map(|it| self.required_feature(it))
+            .any(|it| self.features.iter().any(|on| on == it));
+        Some(SystemCalls {
+            number: named(convention.number).next(),
+            arguments: named(convention.arguments).map(|it| it.reg).collect(),
+            results: named(convention.results).collect(),
+            clobbered: vectors.iter().map(|it| it.low(self.width(it.bank))).collect(),
+            flags: if has_vectors {
+                convention.flags | Flags::VECTOR_STATE
+            } else {
+                convention.flags
+            },
+        })
+    }
+
+    fn add_convention(&self, effects: &mut Effects) {
+        if effects.action == Some(Action::EntersKernel)
+            && let Some(convention) = self.system_calls()
+        {
+            convention.apply(effects);
+        }
     }
 
     /// The platform.
@@ -116,11 +158,15 @@ impl Machine for TargetMachine {
         instruction: &Instruction,
         context: &Context,
     ) -> Result<Effects, Unmatched> {
-        self.instructions.effects(instruction, context)
+        let mut effects = self.instructions.effects(instruction, context)?;
+        self.add_convention(&mut effects);
+        Ok(effects)
     }
 
     fn decode(&mut self, bytes: &[u8], mode: Option<u8>) -> Result<Decoded, Unmatched> {
-        self.instructions.decode(bytes, mode)
+        let mut decoded = self.instructions.decode(bytes, mode)?;
+        self.add_convention(&mut decoded.effects);
+        Ok(decoded)
     }
 
     fn stack_pointer(&self) -> Slice {

@@ -31,13 +31,13 @@ const THREAD_POINTER: u8 = 4;
 pub(super) struct Analyser {
     /// The width of the integer registers.
     pub(super) xlen: u16,
-    /// What the last `vsetvli` chose, if that is known.
-    shape: Option<vector::Shape>,
+    /// What the last `vsetvli` chose, as far as that is known.
+    shape: vector::Shape,
 }
 
 impl Analyser {
     pub(super) fn new(xlen: u16) -> Self {
-        Self { xlen, shape: None }
+        Self { xlen, shape: vector::Shape::default() }
     }
 
     pub(super) fn parsed(

@@ -6,7 +6,7 @@ use asmlens_mc::module_info::FrameConvention;
 use crate::cpu::*;
 use crate::dwarf::Run::{Counted, Listed};
 #[cfg(feature = "effects")]
-use crate::effects::{Bank, Flags};
+use crate::effects::{Bank, Convention, Flags};
 use crate::{Arch, Os};
 
 pub(crate) const RISCV64: Cpu = Cpu {
@@ -36,6 +36,10 @@ pub(crate) const RISCV64: Cpu = Cpu {
         mode_directives: |_, _| String::new(),
         gcc_restates_mode: true,
         llvm_resets_between_modules: false,
+        isa_of_triple: |target| {
+            let name = target.cpu_name().strip_prefix("riscv")?;
+            name[2..].starts_with(['i', 'e', 'g']).then(|| format!("rv{name}"))
+        },
         has_encoder: false,
     },
     dwarf: Dwarf {
@@ -93,6 +97,8 @@ pub(crate) const RISCV64: Cpu = Cpu {
         spell,
     },
     #[cfg(feature = "effects")]
+    validation: super::validate::RULES,
+    #[cfg(feature = "effects")]
     registers: Registers {
         stack_pointer: 2,
         link_register: Some(1),
@@ -106,6 +112,8 @@ pub(crate) const RISCV64: Cpu = Cpu {
         has_absolute_addresses: false,
         callee_may_pop: false,
         system_call_number_is_in_register: true,
+        allocates_high_bytes: false,
+        system_calls,
         required_feature: |reg| (reg.bank == Bank::Vector).then_some("v"),
         flag_names: &[(Flags::VECTOR_STATE, "vtype"), (Flags::FLOAT_EXCEPTIONS, "fflags")],
         condition_byte: 0,
@@ -159,5 +167,21 @@ fn spell(operand: &StandIn<'_>, class: OperandClass<'_>) -> String {
         (Vector, _) => format!("f{number}"),
         (Special, _) => format!("v{number}"),
         _ => format!("x{number}"),
+    }
+}
+
+#[cfg(feature = "effects")]
+fn system_calls(target: &crate::Triple) -> Option<Convention> {
+    let linux = Convention {
+        number: "a7",
+        arguments: "a0 a1 a2 a3 a4 a5",
+        results: "a0",
+        flags: Flags::NONE,
+        discards_vectors: true,
+    };
+    let bsd = Convention { number: "t0", results: "a0 t0", discards_vectors: false, ..linux };
+    match target.os() {
+        Os::Linux => Some(linux),
+        _ => (target.mentions("freebsd") || target.mentions("openbsd")).then_some(bsd),
     }
 }

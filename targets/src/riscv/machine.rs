@@ -154,7 +154,7 @@ impl InstructionSet for RiscVMachine {
             (Some('n'), Integer(number)) => number.wrapping_neg().to_string(),
             (None | Some('z'), Register(reg) | Pair(reg, _)) => name(reg).into(),
             (None | Some('z' | 'a'), MemoryAt(reg)) | (Some('a'), Register(reg)) => {
-                format!("0({})", name(reg))
+                format!("{}({})", spelling.offset, name(reg))
             }
             (None | Some('z' | 'c' | 'a'), Integer(number)) => number.to_string(),
             (None | Some('z' | 'c' | 'a' | 'l'), Symbol(symbol)) => symbol.into(),

@@ -6,7 +6,7 @@ use asmlens_mc::{ByteOrder, Mode};
 use crate::cpu::*;
 use crate::dwarf::Run::{self, Counted, Listed};
 #[cfg(feature = "effects")]
-use crate::effects::{Bank, Flags};
+use crate::effects::{Bank, Convention, Flags};
 use crate::{Arch, Os};
 
 pub(crate) const X86_64: Cpu = Cpu {
@@ -32,6 +32,7 @@ pub(crate) const X86_64: Cpu = Cpu {
         mode_directives,
         gcc_restates_mode: false,
         llvm_resets_between_modules: false,
+        isa_of_triple: |_| None,
         has_encoder: true,
     },
     dwarf: Dwarf {
@@ -98,6 +99,8 @@ pub(crate) const X86_64: Cpu = Cpu {
         spell,
     },
     #[cfg(feature = "effects")]
+    validation: super::validate::RULES,
+    #[cfg(feature = "effects")]
     registers: Registers {
         stack_pointer: 4,
         link_register: None,
@@ -110,6 +113,8 @@ pub(crate) const X86_64: Cpu = Cpu {
         has_absolute_addresses: true,
         callee_may_pop: false,
         system_call_number_is_in_register: true,
+        allocates_high_bytes: false,
+        system_calls,
         required_feature: |reg| match reg.bank {
             Bank::Mask => Some("avx512f"),
             Bank::Vector if reg.number >= 16 => Some("avx512f"),
@@ -177,6 +182,7 @@ pub(crate) const X86: Cpu = Cpu {
     registers: Registers {
         base_pointer: 6,
         ignores_modifiers: true,
+        allocates_high_bytes: true,
         callee_may_pop: true,
         required_feature: |reg| match reg.bank {
             Bank::Vector => Some("sse"),
@@ -285,5 +291,30 @@ fn spell(operand: &StandIn<'_>, class: OperandClass<'_>) -> String {
         (Vector, _) | (_, Some(b'x' | b't' | b'g')) => format!("{percent}xmm{}", number % 8),
         (_, Some(b'A')) if !intel_syntax => format!("*%{name}"),
         _ => format!("{percent}{name}"),
+    }
+}
+
+#[cfg(feature = "effects")]
+fn system_calls(target: &crate::Triple) -> Option<Convention> {
+    let is_wide = target.arch() == Arch::X86_64;
+    let arguments = if is_wide { "rdi rsi rdx r10 r8 r9" } else { "ebx ecx edx esi edi ebp" };
+    let linux = Convention {
+        number: "eax",
+        arguments,
+        results: "rax",
+        flags: Flags::NONE,
+        discards_vectors: false,
+    };
+    match target.os() {
+        Os::Linux => Some(linux),
+        Os::Windows if !target.mentions("uefi") => {
+            Some(Convention { arguments: if is_wide { "r10 rdx r8 r9" } else { "" }, ..linux })
+        }
+        os if os == Os::Darwin || target.is_bsd() => Some(Convention {
+            arguments: if is_wide { arguments } else { "" },
+            flags: Flags::CARRY,
+            ..linux
+        }),
+        _ => None,
     }
 }

@@ -49,7 +49,31 @@ impl Matched {
 
 /// Finds the form that the assembler would choose for `text`.
 pub(crate) fn find(text: &mc::Instruction, context: &Context) -> Result<Matched, Unmatched> {
-    let statement = Statement::new(text, context)?;
+    find_as(text, context, context.flavor())
+}
+
+/// Whether any form has this mnemonic.
+pub(crate) fn is_mnemonic(name: &str) -> bool {
+    table::forms(name).len() > 0
+}
+
+/// Whether the assemblers may disagree about `text`: it has a prefix, memory of no stated size,
+/// or a suffix in Intel syntax.
+pub(crate) fn depends_on_assembler(text: &mc::Instruction) -> bool {
+    let has_memory =
+        text.operands.is_empty() || text.operands.iter().any(|it| it.register().is_none());
+    let is_suffixed = table::forms(&text.mnemonic).all(|it| it.has(flag::SUFFIXED));
+    !text.prefixes.is_empty()
+        || if is_suffixed { text.mode.intel_syntax } else { has_memory && !text.mode.intel_syntax }
+}
+
+/// Finds the form that the assembler of this `flavor` would choose for `text`.
+pub(crate) fn find_as(
+    text: &mc::Instruction,
+    context: &Context,
+    flavor: mc::Flavor,
+) -> Result<Matched, Unmatched> {
+    let statement = Statement { flavor, ..Statement::new(text, context)? };
     let fitting: SmallVec<[Form; 8]> =
         table::forms(statement.mnemonic).filter(|form| statement.fit(form).is_ok()).collect();
     let Some(form) = fitting.iter().min_by_key(|form| statement.reluctance(form)) else {
@@ -57,7 +81,9 @@ pub(crate) fn find(text: &mc::Instruction, context: &Context) -> Result<Matched,
     };
     let is_unsized =
         |memory: &statement::Memory| memory.size.is_none() && memory.broadcast.unwrap_or(0) == 0;
-    let differs = |other: &Form| other.memory_size != form.memory_size;
+    // Assemblers do not extend a word to a word.
+    let is_idle = |other: &Form| matches!(other.code, Code::Movzx_r16_rm16 | Code::Movsx_r16_rm16);
+    let differs = |other: &Form| other.memory_size != form.memory_size && !is_idle(other);
     let has_no_size = match statement.memory_operand() {
         Some(memory) => is_unsized(memory),
         None => form.code.is_string_instruction(),

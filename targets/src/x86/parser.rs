@@ -139,7 +139,9 @@ impl Syntax for X86Parser {
                 continue;
             }
             if is_intel {
-                intel::operand(cursor, is_branch, operands)?;
+                let is_far =
+                    ["ljmp", "lcall"].iter().any(|it| instruction.mnemonic.starts_with(it));
+                intel::operand(cursor, is_branch || is_far, operands)?;
             } else if !plain::operands(cursor, operands) {
                 att::operand(cursor, is_branch, operands)?;
                 is_plain = false;

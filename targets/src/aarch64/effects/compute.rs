@@ -32,7 +32,11 @@ impl Analysis<'_> {
         if has(NARROWS_UPPER) {
             let result = self.slice(0)?.filter(|slice| slice.reg.bank == Bank::Vector);
             self.write(result.ok_or_else(|| self.expected(0, "a vector"))?.reg.slice(64, 64));
+            self.shuffle();
         } else if let Some(result) = self.write_operand(0)? {
+            if self.shuffle().is_some() {
+                return Ok(());
+            }
             let sources: Option<Vec<_>> = sources.into_iter().collect();
             if let Some(operation) = sources.and_then(|sources| self.operation(&sources)) {
                 self.transfer(result, operation);

@@ -2,14 +2,13 @@
 
 use asmlens_mc::OperandKind;
 
-use super::{Analysis, width, x};
-use crate::Os;
+use super::{Analysis, whole, width, x};
 use crate::aarch64::register::STACK;
 use crate::arm_family::Condition;
 use crate::arm_family::analysis::{Direction, Result};
 use crate::effects::{
-    Action, Address, Destination, Flags, Flow, Operation, Place, SideEffect, Slice, Source, Test,
-    Transfer, When,
+    Action, Address, Bank, Destination, Flags, Flow, Operation, Place, RegSet, SideEffect, Slice,
+    Source, Test, Transfer, When,
 };
 
 /// The condition of `tbz`, numbered after those of the flags.
@@ -133,13 +132,7 @@ impl Analysis<'_> {
 
     pub(super) fn system_call(&mut self) -> Result {
         self.effects.side_effect = Some(SideEffect::SystemCall);
-        let number = match (self.name, self.cpu.os, self.immediate(0)) {
-            ("svc", Os::Linux, Some(0)) => x(8).reg.low(32),
-            ("svc", Os::Darwin, _) => x(16).reg.low(32),
-            _ => return Ok(()),
-        };
-        self.read_implicitly(number, When::ByConvention);
-        self.write_implicitly(x(0), When::ByConvention);
+        self.effects.action = (self.name == "svc").then_some(Action::EntersKernel);
         Ok(())
     }
 
@@ -168,6 +161,19 @@ impl Analysis<'_> {
         Ok(())
     }
 
+    /// `smstart` and `smstop`, which zero the vectors and set FPSR unless they only switch `za`.
+    pub(super) fn switch_streaming(&mut self) -> Result {
+        self.effects.side_effect = Some(SideEffect::ChangesState);
+        if !matches!(self.keyword(0), "za" | "svcrza") {
+            let vectors = RegSet::new(Bank::Vector, u32::MAX).iter();
+            for reg in vectors.chain(RegSet::new(Bank::Mask, 0xffff).iter()) {
+                self.write_implicitly(whole(reg.low(8)), When::Always);
+            }
+            self.effects.flags_written = Flags::FLOAT_EXCEPTIONS;
+        }
+        Ok(())
+    }
+
     /// `msr` and `dc`.
     pub(super) fn write_system(&mut self) -> Result {
         self.effects.side_effect = Some(SideEffect::ChangesState);
@@ -179,6 +185,9 @@ impl Analysis<'_> {
             | "s3_3_c13_c0_2" => Some(Action::SetsThreadPointer),
             _ => None,
         };
+        if self.keyword(0).starts_with("svcr") {
+            self.switch_streaming()?;
+        }
         if self.immediate(1).is_some() || self.register(1).is_err() {
             return Ok(());
         }

@@ -6,6 +6,7 @@ use asmlens_mc::OperandKind;
 
 use super::{Analysis, whole, width};
 use crate::arm_family::analysis::{Direction, Result, beyond};
+use crate::effects::permutation::Permutation;
 use crate::effects::{Flags, Operation, SideEffect};
 
 impl Analysis<'_> {
@@ -119,6 +120,9 @@ impl Analysis<'_> {
                 self.write(result);
                 (result.into(), place.into())
             };
+            if replicates {
+                self.permute(slice, Permutation::Broadcast { element: size as usize }, &[from]);
+            }
             if in_order {
                 self.transfer(to, Operation::Copy(from));
             }
@@ -164,7 +168,7 @@ impl Analysis<'_> {
             self.effects.side_effect = Some(SideEffect::ChangesState);
         }
         if zeroed != 0 {
-            self.access(address, Some(zeroed), Direction::Store);
+            self.access(address, (zeroed != u32::MAX).then_some(zeroed), Direction::Store);
         }
         Ok(())
     }

@@ -92,7 +92,7 @@ impl Analysis<'_> {
     pub(super) fn is_scalable(&self) -> bool {
         let mut named = self.operands.iter().flat_map(registers);
         named.any(|register| matches!(kind(register), Kind::Z | Kind::P))
-            || self.operands.iter().any(is_matrix)
+            || self.operands.iter().any(is_matrix) && !self.name.starts_with("smst")
             || ["sqinc", "sqdec", "uqinc", "uqdec", "cterm", "setffr"]
                 .iter()
                 .any(|start| self.name.starts_with(start))

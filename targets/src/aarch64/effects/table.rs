@@ -27,7 +27,7 @@ pub(super) enum Class {
     Prefetch,
     /// The steps of `memcpy` and `memset`.
     Block,
-    /// Works on the tags of memory, and on so many of its bytes.
+    /// Works on the tags of memory, and on so many of its bytes; at the most, on a number that the CPU picks.
     Tag(u32),
     Jump,
     Call,
@@ -39,6 +39,7 @@ pub(super) enum Class {
     SystemCall,
     ReadSystem,
     WriteSystem,
+    SwitchStreaming,
     /// Reads its registers, if any, and does this.
     Other(Flow, Option<SideEffect>),
 }
@@ -171,6 +172,7 @@ static ROWS: &[Row<Class>] = &[
     (Prefetch, 2..=2, "prfm prfum"),
     (Block, 3..=3, "cpy{,f}{p,m,e}{,wt,rt,t}{,wn,rn,n} set{,g}{p,m,e}{,t}{,n}"),
     (Tag(0), 2..=2, "ldg ldgm stg st2g stgm"),
+    (Tag(u32::MAX), 2..=2, "stzgm"),
     (Tag(16), 2..=2, "stzg"),
     (Tag(32), 2..=2, "stz2g"),
 
@@ -193,6 +195,7 @@ static ROWS: &[Row<Class>] = &[
     (ReadSystem, 3..=3, "mrrs"),
     (ReadSystem, 5..=5, "sysl"),
     (WriteSystem, 2..=2, "msr dc"),
+    (SwitchStreaming, 0..=1, "smstart smstop"),
     (Other(Flow::Next, None), 0..=0, "nop yield csdb sb ssbb pssbb esb dgh clrbhb"),
     (Other(Flow::Next, None), 0..=1, "isb bti psb tsb gcsb"),
     (Other(Flow::Next, Some(SideEffect::Barrier)), 1..=1, "dmb dsb"),

@@ -1,7 +1,7 @@
 //! Operands: registers with their arrangements, lists, addresses and shifts.
 
 use asmlens_asmparser::{Cursor, Result, Token};
-use asmlens_mc::{Indexing, Memory, Operand, OperandKind, RegisterList, Shift};
+use asmlens_mc::{Definition, Indexing, Memory, Operand, OperandKind, RegisterList, Shift};
 
 use super::shape::Shape;
 use crate::aarch64::register::{Kind, Named};
@@ -45,6 +45,7 @@ impl Reader<'_> {
             Token::LeftBracket => OperandKind::Memory(self.memory(cursor)?),
             _ if shape.has_label(index) => syntax::label(cursor)?,
             Token::LeftBrace => self.list(&mut elements, cursor)?,
+            Token::Identifier if is_shadowed(stem, operands, cursor) => syntax::immediate(cursor)?,
             Token::Identifier => match self.register(cursor)? {
                 Some((register, suffix)) => {
                     elements = suffix;
@@ -188,6 +189,7 @@ impl Reader<'_> {
     #[inline]
     fn offset(self, memory: &mut Memory, cursor: &mut Cursor<'_>) -> Result<()> {
         if !cursor.eat(Token::Hash)
+            && !is_constant_like_vector(cursor)
             && let Some((index, _)) = self.register(cursor)?
         {
             memory.index = Some(index.into());
@@ -196,6 +198,29 @@ impl Reader<'_> {
         }
         Ok(())
     }
+}
+
+/// Whether a constant named like a vector register comes next, where no such register can be.
+#[inline]
+fn is_shadowed(stem: &[u8], before: &[Operand], cursor: &Cursor<'_>) -> bool {
+    let is_general = |operand: &Operand| {
+        operand.register().is_some_and(|it| matches!(Named::from(it).kind, Kind::X | Kind::W))
+    };
+    is_constant_like_vector(cursor)
+        && before.first().is_some_and(is_general)
+        && !stem.starts_with(b"f")
+}
+
+/// Whether the next name is both that of a vector register and of a constant, as after `.equ s1, 48`.
+#[inline]
+fn is_constant_like_vector(cursor: &Cursor<'_>) -> bool {
+    let (name, context) = (cursor.text(), cursor.context());
+    matches!(
+        name,
+        [b'b' | b'h' | b's' | b'd' | b'q' | b'B' | b'H' | b'S' | b'D' | b'Q', b'0'..=b'9', ..]
+    ) && context
+        .find(name)
+        .is_some_and(|it| matches!(context.definition(it), Definition::Equated(_)))
 }
 
 /// Takes an operand that starts with a name, which is no register's.

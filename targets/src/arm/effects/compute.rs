@@ -56,6 +56,7 @@ impl<'a> Analysis<'a> {
             };
             operation.into_iter().for_each(|operation| self.transfer(result, operation));
         }
+        self.shuffle(&sources);
         Ok(())
     }
 

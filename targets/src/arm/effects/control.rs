@@ -5,7 +5,8 @@ use crate::Os;
 use crate::arm::register::LINK;
 use crate::arm_family::analysis::{Direction, Result};
 use crate::effects::{
-    Action, Destination, Flags, Flow, Operation, Place, SideEffect, Test, Transfer, Unmatched, When,
+    Action, Address, Bank, Destination, Flags, Flow, Operation, Place, RegSet, SideEffect, Test,
+    Transfer, Unmatched, When,
 };
 
 const APPLICATION_FLAGS: Flags = Flags::NZCV.union(Flags::SATURATION).union(Flags::GREATER_EQUAL);
@@ -61,12 +62,40 @@ impl Analysis<'_> {
         let stops = self.name == "bkpt" && self.immediate(0) != Some(0xab);
         self.effects.side_effect =
             Some(if stops { SideEffect::ChangesState } else { SideEffect::SystemCall });
-        if matches!(
-            (self.name, self.cpu.os, self.immediate(0)),
-            ("svc" | "swi", Os::Linux, Some(0))
-        ) {
-            self.read_implicitly(r(7), When::ByConvention);
-            self.write_implicitly(r(0), When::ByConvention);
+        // On Linux, a number in the instruction selects the old ABI.
+        let is_usual = self.cpu.os != Os::Linux || self.immediate(0) == Some(0);
+        self.effects.action =
+            (matches!(self.name, "svc" | "swi") && is_usual).then_some(Action::EntersKernel);
+        Ok(())
+    }
+
+    /// `srs`, which stores `lr` and the saved status on another mode's stack, and `rfe`, which
+    /// returns through such a pair.
+    pub(super) fn exception_frame(&mut self, direction: Direction) -> Result {
+        let mut address = Address { inexact: true, ..Address::default() };
+        if direction == Direction::Store {
+            self.read_implicitly(r(LINK), When::Always);
+            self.effects.side_effect = Some(SideEffect::ChangesState);
+        } else {
+            self.read_operand(0)?;
+            address.base = self.slice(0)?;
+            self.effects.flow = Flow::Switch;
+        }
+        self.access(address, Some(8), direction);
+        Ok(())
+    }
+
+    /// `vlstm` and `vlldm`, which save and restore the floating-point state around a call out of
+    /// secure code.
+    pub(super) fn float_state(&mut self, direction: Direction) -> Result {
+        self.read_operand(0)?;
+        self.access(Address { base: self.slice(0)?, ..Address::default() }, None, direction);
+        self.effects.side_effect = Some(SideEffect::ChangesState);
+        if direction == Direction::Load {
+            for reg in RegSet::new(Bank::Vector, 0xff).iter() {
+                self.write_implicitly(reg.low(128), When::Wholesale);
+            }
+            self.effects.flags_written = FLOAT_FLAGS;
         }
         Ok(())
     }

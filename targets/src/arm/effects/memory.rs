@@ -6,6 +6,7 @@ use super::{Analysis, r};
 use crate::arm::machine::ArmMachine;
 use crate::arm::register::{Named, PC, STACK};
 use crate::arm_family::analysis::{Direction, RegisterFile, Result, beyond};
+use crate::effects::permutation::Permutation;
 use crate::effects::{
     Address, Destination, Flags, Flow, Operation, SideEffect, Slice, Transfer, Unmatched, When,
 };
@@ -203,6 +204,9 @@ impl Analysis<'_> {
             };
             if !operand.all_lanes && (single || operand.lane.is_some()) {
                 self.effects.transfers.push(transfer);
+            } else if operand.all_lanes && direction == Direction::Load {
+                let broadcast = Permutation::Broadcast { element: size as usize };
+                self.effects.transfers.extend(broadcast.transfers(slice, &[place.into()]));
             }
         }
         // `[r0]!` moves on by as much as was transferred.

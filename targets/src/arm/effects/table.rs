@@ -29,6 +29,10 @@ pub(super) enum Class {
     TestAndBranch,
     TableBranch,
     SystemCall,
+    /// `srs` and `rfe`.
+    ExceptionFrame(Direction),
+    /// `vlstm` and `vlldm`.
+    FloatState(Direction),
     ReadSystem,
     WriteSystem,
     /// `mcr`, `mrc` and their like.
@@ -142,7 +146,9 @@ static ROWS: &[Row<Class>] = &[
     (TestAndBranch, 2..=2, "cbz cbnz"),
     (TableBranch, 1..=1, "tbb tbh"),
     (Other(Flow::Next, None), 1..=1, "it it{t,e} it{t,e}{t,e} it{t,e}{t,e}{t,e}"),
-    (Other(Flow::Switch, None), 0..=1, "eret rfe{,ia,ib,da,db,fd,fa,ed,ea}"),
+    (Other(Flow::Switch, None), 0..=0, "eret"),
+    (ExceptionFrame(Direction::Load), 1..=1, "rfe{,ia,ib,da,db,fd,fa,ed,ea}"),
+    (ExceptionFrame(Direction::Store), 1..=2, "srs{,ia,ib,da,db,fd,fa,ed,ea}"),
     (Other(Flow::Trap, None), 0..=1, "udf trap"),
 
     // The system.
@@ -157,6 +163,8 @@ static ROWS: &[Row<Class>] = &[
     (Other(Flow::Next, None), 0..=1, "nop yield hint isb csdb sb ssbb pssbb esb dbg bti"),
     (Other(Flow::Next, Some(SideEffect::Barrier)), 0..=1, "dmb dsb"),
     (CHANGES_STATE, 0..=0, "wfe wfi sev sevl clrex sg"),
-    (CHANGES_STATE, 1..=2, "cps cpsid cpsie setend setpan vlstm vlldm "),
+    (CHANGES_STATE, 1..=2, "cps cpsid cpsie setend setpan"),
+    (FloatState(Direction::Load), 1..=2, "vlldm"),
+    (FloatState(Direction::Store), 1..=2, "vlstm"),
     (CHANGES_STATE, 5..=6, "cdp cdp2"),
 ];

@@ -2,9 +2,7 @@
 
 use super::Builder;
 use super::forms::{Form, Values};
-use crate::effects::{
-    Access, Action, Flags, Flow, Operation, Place, SideEffect, Source, Transfer, When,
-};
+use crate::effects::{Action, Flags, Flow, Operation, Place, SideEffect, Source, Transfer};
 
 /// The number of a CSR whose effects differ from those of the rest.
 pub(super) fn csr_number(name: &str) -> Option<u16> {
@@ -55,11 +53,11 @@ impl Builder<'_> {
             // A handler may resume after `ebreak`, but it is also how programs stop for good.
             "unimp" | "ebreak" => self.effects.flow = Flow::Trap,
             "sret" | "mret" | "mnret" | "dret" => self.effects.flow = Flow::Switch,
-            // The number is in `a7` for Linux and the SBI, but in `t0` for FreeBSD: no read is sure.
-            "ecall" => {
-                let result =
-                    self.integer(10).map(|a0| Access::implicit(a0).only(When::ByConvention));
-                self.effects.writes.extend(result);
+            "ecall" => self.effects.action = Some(Action::EntersKernel),
+            // These reach a guest's memory, which the hypervisor may also have mapped.
+            _ if name.starts_with("hlv") || name.starts_with("hsv") => {
+                let (address, is_store) = (self.address(values), name.starts_with("hsv"));
+                self.touch(address, Some(1 << (form.word >> 26 & 3)), !is_store, is_store);
             }
             "wfi" => self.effects.action = Some(Action::Waits),
             "cbo.zero" => {

@@ -1,14 +1,14 @@
 //! The vector extension, whose mnemonics say what shape each operand has.
 //!
 //! How many registers an operand spans hangs on the last `vsetvli`, which is taken to be the last
-//! one in the text. Without one, an instruction that depends on it is not known.
+//! one in the text. Without one, each operand is taken to be a single register.
 
 use asmlens_mc::OperandKind;
 
 use super::forms::Values;
 use super::matcher::Matcher;
 use super::{Builder, VECTOR_BITS};
-use crate::effects::{Bank, Flags, Reg, Unmatched, When};
+use crate::effects::{Bank, Flags, Operation, Reg, Transfer, Unmatched, When};
 use crate::riscv::machine::reg;
 
 /// Instructions on elements of one size, or as their `w`, `n` and suffix say.
@@ -38,9 +38,9 @@ const REDUCING: &str = "vredsum vredmaxu vredmax vredminu vredmin vredand vredor
 const SATURATING: &str = "vsaddu vsadd vssubu vssub vsmul vnclipu vnclip";
 
 /// The size of an element and of a group of registers, as powers of two.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Shape {
-    element: i32,
+    element: Option<i32>,
     group: i32,
 }
 
@@ -52,7 +52,7 @@ impl Shape {
 
     /// The registers in a group whose elements have this many bits.
     fn registers_for(self, bits: u8) -> u8 {
-        self.registers(bits.max(1).ilog2() as i32 - self.element)
+        self.registers(self.element.map_or(0, |element| bits.max(1).ilog2() as i32 - element))
     }
 }
 
@@ -60,7 +60,7 @@ impl Builder<'_> {
     pub(super) fn add_vector(
         &mut self,
         matcher: &Matcher<'_>,
-        shape: &mut Option<Shape>,
+        shape: &mut Shape,
     ) -> Result<(), Unmatched> {
         let mnemonic = matcher.instruction.mnemonic;
         let (name, suffix) = mnemonic.split_once('.').unwrap_or((&mnemonic, ""));
@@ -73,18 +73,11 @@ impl Builder<'_> {
             }
             _ => self.add_vector_operation(matcher, name, suffix, *shape),
         };
-        known.ok_or_else(|| {
-            let cause = if shape.is_none() { " with no `vsetvli` before it" } else { "" };
-            Unmatched::Unknown(format!("vector instruction `{mnemonic}`{cause}"))
-        })
+        known.ok_or_else(|| Unmatched::Unknown(format!("vector instruction `{mnemonic}`")))
     }
 
-    fn add_configuration(
-        &mut self,
-        matcher: &Matcher<'_>,
-        shape: &mut Option<Shape>,
-    ) -> Option<()> {
-        *shape = None;
+    fn add_configuration(&mut self, matcher: &Matcher<'_>, shape: &mut Shape) -> Option<()> {
+        *shape = Shape::default();
         for (index, operand) in matcher.instruction.operands.iter().enumerate().skip(1) {
             if let Some(number) = matcher.register(index, Bank::General) {
                 self.read_integer(number, self.xlen);
@@ -94,10 +87,8 @@ impl Builder<'_> {
                 Some(word.strip_prefix(prefix)?.parse::<u8>().ok()?.checked_ilog2()? as i32)
             };
             if let Some(element) = power("e") {
-                *shape = Some(Shape { element, group: 0 });
-            } else if let (Some(shape), Some(group)) =
-                (&mut *shape, power("m").or(power("mf").map(|it| -it)))
-            {
+                shape.element = Some(element);
+            } else if let Some(group) = power("m").or(power("mf").map(|it| -it)) {
                 shape.group = group;
             }
         }
@@ -127,12 +118,7 @@ impl Builder<'_> {
     }
 
     /// `vle8.v`, `vsse32.v`, `vluxseg3ei16.v`, `vl2re8.v` and their like.
-    fn add_vector_move(
-        &mut self,
-        matcher: &Matcher<'_>,
-        name: &str,
-        shape: Option<Shape>,
-    ) -> Option<()> {
+    fn add_vector_move(&mut self, matcher: &Matcher<'_>, name: &str, shape: Shape) -> Option<()> {
         let is_store = name.starts_with("vs");
         let rest = name.strip_prefix(if is_store { "vs" } else { "vl" })?;
         let mut numbers =
@@ -142,10 +128,8 @@ impl Builder<'_> {
         let (data, indices) = match letters.replace("seg", "").as_str() {
             "m" => (1, 0),
             "r" | "re" => (numbers.next()?, 0),
-            "e" | "eff" | "se" => (shape?.registers_for(numbers.next()?) * fields, 0),
-            "uxei" | "oxei" => {
-                (shape?.registers(0) * fields, shape?.registers_for(numbers.next()?))
-            }
+            "e" | "eff" | "se" => (shape.registers_for(numbers.next()?) * fields, 0),
+            "uxei" | "oxei" => (shape.registers(0) * fields, shape.registers_for(numbers.next()?)),
             _ => return None,
         };
         let OperandKind::Memory(memory) = &matcher.instruction.operands[1].kind else {
@@ -169,7 +153,7 @@ impl Builder<'_> {
         matcher: &Matcher<'_>,
         name: &str,
         suffix: &str,
-        shape: Option<Shape>,
+        shape: Shape,
     ) -> Option<()> {
         let among = |names: &str| names.split(' ').any(|it| it == name);
         let operands = &matcher.instruction.operands;
@@ -182,9 +166,8 @@ impl Builder<'_> {
         } else if among(ON_MASKS) || is_scalar || suffix == "m" && name != "viota" {
             [1; 3]
         } else if among(REDUCING) {
-            [1, shape?.registers(0), 1]
+            [1, shape.registers(0), 1]
         } else if [INTEGER, FLOAT, FLOAT_BITS, ACCUMULATING, COMPARING].into_iter().any(among) {
-            let shape = shape?;
             let widens = name.starts_with("vw") || name.starts_with("vfw");
             let first = match suffix.rsplit('.').next()? {
                 "vf2" => shape.registers(-1),
@@ -209,8 +192,18 @@ impl Builder<'_> {
         let from = if is_constant { 3 } else { usize::from(!among(ACCUMULATING)) };
         self.read_operands(matcher, from, |index| sizes.get(index).copied().unwrap_or(1));
         let destination = reg(operands.first()?.register()?);
+        let source = matcher.register(1, Bank::Vector);
+        if let Some((count, source)) = whole.zip(source) {
+            let pairs = Self::group(destination.number, count).zip(Self::group(source, count));
+            self.effects.transfers.extend(pairs.map(|(to, from)| Transfer::copy(to, from)));
+        }
+        let lowest =
+            source.zip(shape.element).filter(|_| suffix == "x.s").map(|(source, power)| {
+                let element = Reg::new(Bank::Vector, source).low((1 << power).clamp(8, self.xlen));
+                Operation::SignExtend(element.into(), self.xlen)
+            });
         match destination.bank {
-            Bank::General => self.write_integer(destination.number, None),
+            Bank::General => self.write_integer(destination.number, lowest),
             Bank::Float => self.write(destination.low(64), When::Always),
             _ => Self::group(destination.number, sizes[0])
                 .for_each(|it| self.write(it, When::Always)),

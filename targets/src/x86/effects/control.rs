@@ -18,6 +18,7 @@ impl Builder<'_> {
     fn action(&self) -> Option<Action> {
         use Mnemonic::*;
         Some(match self.instruction.mnemonic() {
+            _ if self.is_system_call() => Action::EntersKernel,
             Cli | Clui | Clgi => Action::MasksInterrupts,
             Sti | Stui | Stgi => Action::UnmasksInterrupts,
             Wrfsbase | Wrgsbase | Swapgs | Lfs | Lgs | Lkgs => Action::SetsThreadPointer,
@@ -30,7 +31,7 @@ impl Builder<'_> {
         })
     }
 
-    /// Whether it enters a kernel that takes the call's number in `eax`.
+    /// Whether it enters a kernel by one of the usual ways.
     pub(super) fn is_system_call(&self) -> bool {
         matches!(self.instruction.mnemonic(), Mnemonic::Syscall | Mnemonic::Sysenter)
             || self.instruction.code() == Code::Int_imm8 && self.constant(0) == Some(0x80)

@@ -3,7 +3,7 @@
 use iced_x86::{Code, ConditionCode, Mnemonic, OpKind, Register};
 
 use super::{Builder, traits};
-use crate::effects::{Bank, Flags, Reg, RegSet, When};
+use crate::effects::{Address, Bank, Flags, MemoryAccess, Reg, RegSet, When};
 
 /// The leaves of `cpuid` that have sub-leaves.
 const LEAVES_WITH_SUBLEAVES: &[u32] = &[
@@ -158,8 +158,6 @@ impl Builder<'_> {
                 if instruction.mnemonic() != Syscall {
                     self.effects.writes.clear();
                 }
-                self.read(accumulator.reg.low(32), When::ByConvention);
-                self.write(accumulator, When::ByConvention);
             }
             Vmcall | Vmmcall => self.write(accumulator, When::ByConvention),
             // Even when nothing is moved, the upper half is cleared.
@@ -197,6 +195,9 @@ impl Builder<'_> {
                 effects.flags_cleared = Flags::NONE;
                 effects.flags_set = Flags::NONE;
             }
+            Fxrstor | Fxrstor64 | Xrstor | Xrstor64 | Xrstors | Xrstors64 => {
+                effects.flags_written |= Flags::FLOAT_EXCEPTIONS | Flags::FLOAT_CONDITION;
+            }
             Ldmxcsr | Vldmxcsr => effects.flags_written |= Flags::FLOAT_EXCEPTIONS,
             // These leave the condition codes undefined in name only, or save them unexamined.
             Fldcw | Fnstcw | Fstcw | Fnstsw | Fstsw | Fnstenv | Fstenv | Wait | Fnop => {
@@ -213,8 +214,24 @@ impl Builder<'_> {
     fn correct_memory(&mut self) {
         use Mnemonic::*;
         let instruction = self.instruction;
+        let pointer = self.general(Register::RAX);
         let memory = &mut self.effects.memory;
+        let somewhere = Address { inexact: true, ..Address::default() };
+        let access = |address, reads, writes| MemoryAccess { address, size: None, reads, writes };
         match instruction.mnemonic() {
+            // It zeroes the whole cache line that `rax` points into.
+            Clzero => {
+                memory.clear();
+                memory.push(access(Address { base: Some(pointer), ..somewhere }, false, true));
+            }
+            // It marks the descriptor as busy, in the table that `lgdt` named.
+            Ltr => memory.push(access(somewhere, true, true)),
+            Lldt => memory.push(access(somewhere, true, false)),
+            // These name their control block by its physical address.
+            Vmload | Vmptrld | Skinit => memory.push(access(somewhere, true, false)),
+            Vmsave | Vmclear => memory.push(access(somewhere, false, true)),
+            // The guest may read and write anything.
+            Vmrun | Vmlaunch | Vmresume => memory.push(access(somewhere, true, true)),
             // These name a cache line, and no value in it.
             Clflush | Clflushopt | Clwb | Cldemote | Monitor | Monitorx | Umonitor => {
                 memory.clear()

@@ -69,6 +69,12 @@ impl Builder<'_> {
         }
     }
 
+    /// How many bytes an extraction takes. The oldest `pextrw` has no memory form to say so.
+    pub(super) fn extracted_size(&self) -> usize {
+        let is_word = matches!(self.instruction.mnemonic(), Mnemonic::Pextrw | Mnemonic::Vpextrw);
+        self.instruction.memory_size().size().max(1 + usize::from(is_word))
+    }
+
     fn lanes(&self, last: u32) -> Option<Lanes> {
         use Mnemonic::*;
         let instruction = self.instruction;
@@ -119,12 +125,7 @@ impl Builder<'_> {
             _ if self.is(traits::HIGH_HALVES) && width(0) == 8 => reads(!low(4), !low(4)),
             _ if self.is(traits::HIGH_HALVES) => reads(!LOW_HALVES, !LOW_HALVES),
             _ if self.is(traits::EXTRACTS) => {
-                // The oldest `pextrw` has no memory form to take the size from.
-                let size = size.max(if matches!(instruction.mnemonic(), Pextrw | Vpextrw) {
-                    2
-                } else {
-                    1
-                });
+                let size = self.extracted_size();
                 reads(ALL, element(selector? % (width(last) / size).max(1), size))
             }
             _ if self.is(traits::INSERTS) => {

@@ -9,7 +9,7 @@ impl Builder<'_> {
     pub(super) fn add_transfers(&mut self) {
         if self.instruction.is_stack_instruction() {
             self.add_stack_transfers();
-        } else if !self.instruction.has_op_mask() {
+        } else if !self.instruction.has_op_mask() && self.add_shuffle().is_none() {
             self.add_data_transfers();
         }
     }
@@ -29,7 +29,7 @@ impl Builder<'_> {
     }
 
     /// What writing to an operand changes: a register with the upper bits that are cleared.
-    fn destination(&self, operand: u32) -> Option<Place> {
+    pub(super) fn destination(&self, operand: u32) -> Option<Place> {
         let Some(bits) = self.operand(operand) else { return self.place(operand) };
         let is_it = |slice: &Slice| slice.reg == bits.reg && slice.start == bits.start;
         self.effects.writes.iter().map(|write| write.slice).find(is_it).map(Place::Register)

@@ -67,7 +67,8 @@ impl Statement<'_> {
         };
         let last =
             if self.mode.intel_syntax { self.arguments.first() } else { self.arguments.last() };
-        let has_destination = matches!(last, Some(Argument::Register(_)));
+        let has_destination = matches!(last, Some(Argument::Register(_)))
+            && self.registers().all(|it| it.is_gpr() || it.is_ip());
         let is_promoted = self.prefixes.encoding == Some(EncodingKind::EVEX);
         let is_movbe = mnemonic == Movbe && self.memory_operand().is_none();
         if is_long && (count == with_new_destination && has_destination || is_promoted || is_movbe)

@@ -1,5 +1,6 @@
 //! Whether a statement's operands fit a form.
 
+use asmlens_mc::Flavor;
 use iced_x86::{Code, EncodingKind, OpKind, Register, RoundingControl};
 
 use super::form::{Form, Kind, Slot, flag};
@@ -41,7 +42,7 @@ impl Statement<'_> {
     pub(super) fn fit(&self, form: &Form) -> Result<(), Misfit> {
         let require = |holds: bool, misfit| if holds { Ok(()) } else { Err(misfit) };
         let syntax = if self.mode.intel_syntax { flag::INTEL } else { flag::ATT };
-        require(form.has(syntax), Misfit::Syntax)?;
+        require(form.has(syntax) || self.takes_suffix(form), Misfit::Syntax)?;
         require(form.written().count() == self.arguments.len(), Misfit::Count)?;
         let misfits = self.pairs(form).map(|(slot, argument, position)| match argument {
             Argument::Register(register) => fit_register(slot.kind, *register, position),
@@ -77,6 +78,15 @@ impl Statement<'_> {
         let is_nop =
             form.code == Code::Xchg_r32_EAX && self.registers().all(|it| it == Register::EAX);
         require(!(is_nop && self.mode.bits == 64), Misfit::Encoding)
+    }
+
+    /// GNU as also takes the suffixes `b`, `w` and `q` in Intel syntax.
+    fn takes_suffix(&self, form: &Form) -> bool {
+        let is_sized = form.has(flag::SUFFIXED) && self.mnemonic.ends_with(['b', 'w', 'q']);
+        self.mode.intel_syntax
+            && self.flavor == Flavor::Gnu
+            && is_sized
+            && !self.mnemonic.starts_with('f')
     }
 
     fn mask_fits(&self, form: &Form) -> bool {
