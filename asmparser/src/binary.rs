@@ -1,6 +1,6 @@
 //! Tells text from binary data.
 
-/// Enough to tell, and little enough to cost nothing.
+/// How many bytes are looked at.
 const SAMPLE: usize = 4096;
 
 /// Whether the text from a faulty statement on is binary data.

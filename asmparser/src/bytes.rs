@@ -1,4 +1,4 @@
-//! Classes of bytes, and quick ways over runs of them.
+//! Character classes, as look-up tables, and scans over runs of them that bypass the tokenizer.
 
 use wide::u8x16;
 
@@ -60,8 +60,7 @@ pub(crate) fn is_name_start(byte: u8) -> bool {
     matches!(byte, b'a'..=b'z' | b'A'..=b'Z' | b'.' | b'_')
 }
 
-/// The length of the number that `text` starts with. Most are too short to repay
-/// starting the state machine.
+/// The length of the number that `text` starts with. A plain loop, as most are short.
 #[inline(always)]
 pub(crate) fn number_length(text: &[u8]) -> usize {
     const PARTS: &ByteSet =
@@ -80,7 +79,7 @@ pub fn name_length(text: &[u8]) -> usize {
 
 /// The length of the name or number that `text` starts with.
 ///
-/// It tests sixteen bytes at once, since no branch predictor can guess where a name ends.
+/// SIMD: it classifies sixteen bytes at once, since a loop mispredicts its exit on every name.
 #[inline(always)]
 pub(crate) fn word_length(text: &[u8]) -> usize {
     let Some(&chunk) = text.first_chunk() else { return long_word_length(text) };

@@ -184,7 +184,7 @@ impl<'a> Cursor<'a> {
         self.tokenize(start);
     }
 
-    /// The same at the start of a statement, where a name nearly always comes, at once or after one blank.
+    /// A fast path for the start of a statement, which is nearly always a name after at most one blank.
     #[inline(always)]
     fn seek_statement(&mut self, offset: usize) {
         let (start, name) = match self.bytes.get(offset..) {
@@ -323,7 +323,8 @@ impl<'a> Cursor<'a> {
     }
 }
 
-/// How many of the first eight bytes are spaces, given that the first is. LLVM pads with dozens.
+/// How many of the first eight bytes are spaces, given that the first is: SWAR, since LLVM pads
+/// its output with dozens.
 #[inline(always)]
 fn spaces(text: &[u8]) -> usize {
     let differences = |&bytes| u64::from_le_bytes(bytes) ^ u64::from_le_bytes([b' '; 8]);

@@ -34,24 +34,24 @@ pub(crate) enum Handler {
     Plain(Read),
     /// A `.cfi_*` directive, which may name registers.
     Frame(cfi::Read),
-    /// Decides what is read, and is no part of the expanded text.
+    /// Controls expansion, as `.macro` does, and so is not in the expanded text.
     Control(Read),
-    /// The same, and is heeded even in a branch that is not taken.
+    /// The same, and is read even in a branch that is not taken: the `.if` family.
     Conditional(Read),
 }
 
 /// One object format's directives.
-pub(crate) struct Table {
-    /// One name of up to seven letters for each value of [`slot`]: the commonest that has it.
+pub(crate) struct DirectiveTable {
+    /// A direct-mapped cache: for each value of [`slot`], the commonest name of up to seven letters.
     quick: [Option<(u64, Handler)>; 128],
-    /// Nearly every name fits in an integer, which is quick to hash and compare.
+    /// Keyed by the name packed into an integer, which is quick to hash and compare.
     short: FxHashMap<u128, Handler>,
     long: FxHashMap<Vec<u8>, Handler>,
 }
 
-impl Table {
+impl DirectiveTable {
     pub(crate) fn of(format: ObjectFormat) -> &'static Self {
-        static TABLES: [OnceLock<Table>; 3] = [const { OnceLock::new() }; 3];
+        static TABLES: [OnceLock<DirectiveTable>; 3] = [const { OnceLock::new() }; 3];
         let (index, own) = match format {
             ObjectFormat::MachO => (0, macho::DIRECTIVES),
             ObjectFormat::Coff => (1, coff::DIRECTIVES),
@@ -124,7 +124,7 @@ impl Table {
     }
 }
 
-/// Nine in ten lines of compiler output with debug info, and then what macros use most.
+/// The directives in the cache: those of debug info, which fill compiler output, then those of macros.
 const COMMONEST: [&str; 18] = [
     "byte", "uleb128", "long", "loc", "quad", "string", "sleb128", "value", "short", "word",
     "4byte", "asciz", "p2align", "if", "endif", "elseif", "else", "set",
@@ -150,7 +150,7 @@ fn pack(text: &[u8], length: usize) -> u128 {
 pub(crate) fn format_with(name: &[u8]) -> Option<ObjectFormat> {
     [ObjectFormat::Elf, ObjectFormat::MachO, ObjectFormat::Coff]
         .into_iter()
-        .find(|&format| Table::of(format).find(name, name.len()).is_some())
+        .find(|&format| DirectiveTable::of(format).find(name, name.len()).is_some())
 }
 
 /// For a directive that changes nothing that a streamer is told about.

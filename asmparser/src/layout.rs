@@ -11,11 +11,11 @@ use crate::Dialect;
 const REMEMBERED: usize = 256;
 
 /// A section and a subsection of it.
-pub(crate) type Place = (SectionId, u32);
+pub(crate) type Subsection = (SectionId, u32);
 
 /// An instruction whose size nobody has asked for yet, and the fragment that it ended.
 #[derive(Debug)]
-struct Link {
+struct UnsizedInstruction {
     before: Position,
     after: u32,
     instruction: Instruction,
@@ -28,9 +28,9 @@ struct Link {
 pub(crate) struct Layout {
     last_fragment: u32,
     /// Where each place that is not current was left.
-    left_at: FxHashMap<Place, Position>,
+    left_at: FxHashMap<Subsection, Position>,
     /// Indexed by the following fragment's number, modulo [`REMEMBERED`].
-    links: Vec<Option<Link>>,
+    links: Vec<Option<UnsizedInstruction>>,
 }
 
 impl Layout {
@@ -44,7 +44,7 @@ impl Layout {
         });
     }
 
-    /// Moves past an instruction that can be measured later, and takes it in exchange for an old one.
+    /// Moves past an instruction that can be measured later, and swaps it into a ring buffer.
     #[inline]
     pub(crate) fn defer(
         &mut self,
@@ -58,14 +58,14 @@ impl Layout {
         if slot >= self.links.len() {
             self.links.resize_with(slot + 1, || None);
         }
-        let link = self.links[slot].get_or_insert_with(|| Link {
+        let link = self.links[slot].get_or_insert_with(|| UnsizedInstruction {
             before,
             after,
             instruction: Instruction::default(),
             has_trees: false,
             size: OnceCell::new(),
         });
-        // Looking through operands that left the cache long ago would be a tenth of the run.
+        // Dropping operands one by one would miss the CPU's cache, and cost a tenth of the run.
         if !std::mem::replace(&mut link.has_trees, has_trees) {
             link.instruction.operands.drain(..).for_each(std::mem::forget);
         }
@@ -80,7 +80,7 @@ impl Layout {
     }
 
     /// Makes `place` current, where it was left.
-    pub(crate) fn enter(&mut self, context: &mut Context, place: Place) {
+    pub(crate) fn enter(&mut self, context: &mut Context, place: Subsection) {
         let current = (context.current_section(), context.current_subsection());
         self.left_at.insert(current, context.position());
         let known = self.left_at.get(&place).copied();
@@ -88,7 +88,7 @@ impl Layout {
         context.set_subsection(place.1);
     }
 
-    /// The distance between two fragments that only measurable instructions part.
+    /// The distance between two fragments with only measurable instructions between them.
     pub(crate) fn distance(
         &self,
         from: Position,
@@ -104,7 +104,7 @@ impl Layout {
             let links = std::iter::successors(self.link_to(to), |it| self.link_to(it.before));
             links.take_while(|link| link.after > from.fragment)
         };
-        // Measuring is slow to start, and the size of a whole function is seldom to be had.
+        // Encoding is slow, so first rule out any instruction whose size depends on layout.
         let first = chain().take_while(|link| !(dialect.is_relaxable)(&link.instruction)).last()?;
         if first.before.fragment != from.fragment {
             return None;
@@ -117,7 +117,7 @@ impl Layout {
     }
 
     /// The instruction just before the fragment of `position`, if it is remembered.
-    fn link_to(&self, position: Position) -> Option<&Link> {
+    fn link_to(&self, position: Position) -> Option<&UnsizedInstruction> {
         let link = self.links.get(position.fragment as usize % REMEMBERED)?.as_ref();
         link.filter(|it| it.after == position.fragment && it.before.fragment < it.after)
     }

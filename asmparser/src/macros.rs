@@ -1,7 +1,7 @@
 //! Macros and repeats.
 //!
-//! A body is collected unread (`capture`). At a call, the operands are split (`arguments`) and put
-//! into the body's holes (`template`), and the result is stacked on the text being read (`source`).
+//! A body is collected unread (`capture`). At a call, the operands are split (`arguments`) and
+//! substituted for the body's parameters (`template`), and the result is stacked on the text being read (`source`).
 
 mod arguments;
 mod capture;
@@ -16,12 +16,12 @@ use std::sync::{Arc, OnceLock};
 use asmlens_mc::{Cause, Diagnostic, Expr, ObjectFormat, Span, Symbol, Text};
 use rustc_hash::FxHashMap;
 
-use self::arguments::{Argument, Operands};
-use self::capture::Purpose;
+use self::arguments::{MacroArgument, Operands};
+use self::capture::BodyUse;
 pub(crate) use self::capture::{Capture, capture};
 pub(crate) use self::repeat::{for_each_character, for_each_value, repeat};
-pub(crate) use self::source::{Source, exit, include};
-use self::template::{Syntax, Template};
+pub(crate) use self::source::{Input, exit, include};
+use self::template::{ParameterSyntax, Template};
 use crate::cursor::Quoted;
 use crate::{Cursor, Result, Token};
 
@@ -39,8 +39,8 @@ pub(crate) struct Macros {
     /// Kept for its allocation.
     key: Vec<u8>,
     /// The same.
-    arguments: Vec<Argument>,
-    /// Which values of [`shape`] a macro has had, to spare most instructions a look-up.
+    arguments: Vec<MacroArgument>,
+    /// A Bloom filter of macro names, hashed by [`shape`], which spares most instructions a look-up.
     shapes: [u64; 16],
     has_dotted: bool,
     /// `.altmacro`
@@ -75,7 +75,7 @@ impl Header {
 
 struct Parameter {
     name: Vec<u8>,
-    default: Argument,
+    default: MacroArgument,
     is_required: bool,
     is_variadic: bool,
 }
@@ -139,8 +139,8 @@ pub(crate) fn define_by_label(cursor: &mut Cursor<'_>, label: Symbol, name: Span
 
 fn open(cursor: &mut Cursor<'_>, header: Result<Header>, opener: Span) -> Result<()> {
     let (purpose, result) = match header {
-        Ok(header) => (Purpose::Define(header), Ok(())),
-        Err(error) => (Purpose::DiscardMacro, Err(error)),
+        Ok(header) => (BodyUse::Define(header), Ok(())),
+        Err(error) => (BodyUse::DiscardMacro, Err(error)),
     };
     cursor.state.capture = Some(Capture::new(purpose, opener));
     result
@@ -173,7 +173,7 @@ fn header(cursor: &mut Cursor<'_>, span: Span) -> Result<Header> {
             return Err(cursor.error(place, "no parameter can follow a `vararg` one"));
         }
         let default =
-            if operands.eat(b'=') { operands.value(cursor)? } else { Argument::default() };
+            if operands.eat(b'=') { operands.value(cursor)? } else { MacroArgument::default() };
         parameters.push(Parameter { name, default, is_required, is_variadic });
         operands.skip_separator();
     }
@@ -235,7 +235,7 @@ pub(crate) fn call(cursor: &mut Cursor<'_>, definition: &Macro) -> Result<()> {
     let span = cursor.statement_span();
     cursor.out.macro_called(&cursor.state.context, &header.name, span);
     let state = &mut *cursor.state;
-    let syntax = Syntax { by_position, is_macro: true, ..Syntax::of(state) };
+    let syntax = ParameterSyntax { by_position, is_macro: true, ..ParameterSyntax::of(state) };
     let template = templates[usize::from(syntax.alternate)].get_or_init(|| {
         let names: Vec<_> = header.parameters.iter().map(|it| it.name.as_slice()).collect();
         Template::new(header.name.clone(), body.clone(), &names, syntax)
@@ -249,12 +249,16 @@ pub(crate) fn call(cursor: &mut Cursor<'_>, definition: &Macro) -> Result<()> {
 }
 
 /// Takes a call, and leaves in `arguments` one for each parameter.
-fn bind(cursor: &mut Cursor<'_>, header: &Header, arguments: &mut Vec<Argument>) -> Result<()> {
+fn bind(
+    cursor: &mut Cursor<'_>,
+    header: &Header,
+    arguments: &mut Vec<MacroArgument>,
+) -> Result<()> {
     let Header { name, parameters, .. } = header;
     cursor.state.spend(parameters.len(), header.span)?;
     let fixed = parameters.len() - usize::from(parameters.last().is_some_and(|it| it.is_variadic));
     let is_plain = arguments::plain_words(cursor, fixed, arguments);
-    arguments.resize_with(parameters.len(), Argument::default);
+    arguments.resize_with(parameters.len(), MacroArgument::default);
     if !is_plain {
         bind_any(cursor, header, arguments)?;
     }
@@ -271,7 +275,11 @@ fn bind(cursor: &mut Cursor<'_>, header: &Header, arguments: &mut Vec<Argument>)
     Ok(())
 }
 
-fn bind_any(cursor: &mut Cursor<'_>, header: &Header, arguments: &mut [Argument]) -> Result<()> {
+fn bind_any(
+    cursor: &mut Cursor<'_>,
+    header: &Header,
+    arguments: &mut [MacroArgument],
+) -> Result<()> {
     let Header { name, parameters, .. } = header;
     let mut operands = Operands::after_name(cursor);
     let (mut position, mut has_keyword) = (0, false);

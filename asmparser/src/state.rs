@@ -10,14 +10,14 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
 use crate::cursor::{NumericLabel, Pending};
-use crate::directives::{Conditionals, Frames, Sections, Table};
+use crate::directives::{Conditionals, DirectiveTable, Frames, Sections};
 use crate::layout::Layout;
-use crate::macros::{Capture, Macros, Source};
+use crate::macros::{Capture, Input, Macros};
 use crate::{Cursor, Dialect, Limits, Loader, Result};
 
 /// An evaluation gives up long before this.
 const MAX_COUNTED_STEPS: usize = 200_000;
-/// One step takes about as long as reading this many bytes.
+/// How many bytes of expanded text one step of evaluation counts as.
 const STEP_COST: usize = 2;
 
 /// A directive that the caller registered.
@@ -28,7 +28,7 @@ pub(crate) struct State {
     pub(crate) dialect: Dialect,
     pub(crate) limits: Limits,
     pub(crate) loader: Option<Box<dyn Loader>>,
-    pub(crate) directives: &'static Table,
+    pub(crate) directives: &'static DirectiveTable,
     pub(crate) custom_directives: FxHashMap<String, Custom>,
     pub(crate) layout: Layout,
     pub(crate) sections: Sections,
@@ -36,7 +36,7 @@ pub(crate) struct State {
     pub(crate) conditionals: Conditionals,
     pub(crate) macros: Macros,
     /// The texts that are being read, innermost last.
-    pub(crate) sources: Vec<Source>,
+    pub(crate) sources: Vec<Input>,
     /// The body that is being collected.
     pub(crate) capture: Option<Capture>,
     pub(crate) numeric_labels: FxHashMap<u64, NumericLabel>,
@@ -72,7 +72,7 @@ impl State {
             dialect,
             limits: Limits::default(),
             loader: None,
-            directives: Table::of(format),
+            directives: DirectiveTable::of(format),
             custom_directives: FxHashMap::default(),
             layout: Layout::default(),
             sections: Sections::default(),

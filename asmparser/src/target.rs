@@ -42,7 +42,7 @@ pub struct Dialect {
     pub comment: Option<u8>,
     /// Whether `/` starts a comment at the start of a statement.
     pub slash_comments: bool,
-    /// The punctuation that GNU as treats like letters when it decides which blanks part macro
+    /// The punctuation that GNU as treats like letters when it decides which blanks separate macro
     /// arguments.
     pub word_punctuation: &'static [u8],
     /// The size of an address, in bytes.
@@ -76,8 +76,8 @@ pub struct Dialect {
     ///
     /// It is asked only when a value depends on the answer.
     pub measure: Option<fn(&Instruction, &Context) -> Option<u8>>,
-    /// Tells at a glance an instruction whose size depends on layout, so that none around it is
-    /// measured in vain.
+    /// Whether an instruction's size depends on layout. It must be cheap: it saves measuring the
+    /// instructions around one that does.
     pub is_relaxable: fn(&Instruction) -> bool,
 }
 

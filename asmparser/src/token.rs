@@ -142,7 +142,7 @@ impl Token {
 
     /// The token that `byte` is whatever follows it, if it is one of the commonest.
     ///
-    /// Half of all tokens are these, and they need no state machine.
+    /// A fast path: half of all tokens are these, and they need no state machine.
     #[inline(always)]
     pub(crate) fn lone(byte: u8) -> Option<Self> {
         const LONE: [Option<Token>; 256] = {

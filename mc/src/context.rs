@@ -63,7 +63,7 @@ impl Entry {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Kind {
+enum SymbolKind {
     Undefined,
     Label,
     Equated,
@@ -87,7 +87,7 @@ pub struct Context {
     names: Interner,
     entries: Vec<Entry>,
     /// With whether the symbol is temporary.
-    kinds: Vec<(Kind, bool)>,
+    kinds: Vec<(SymbolKind, bool)>,
     values: Vec<Expr>,
     sections: Vec<Section>,
     sections_by_name: FxHashMap<SectionKey, SectionId>,
@@ -167,11 +167,11 @@ impl Context {
     pub fn definition(&self, symbol: Symbol) -> Definition<'_> {
         let position = || self.entries[symbol.index()].position();
         match self.kinds[symbol.index()].0 {
-            Kind::Undefined => Definition::Undefined,
-            Kind::Label => Definition::Label(position()),
-            Kind::Equated => Definition::Equated(&self.values[position().offset as usize]),
-            Kind::View => Definition::Equated(&Expr::View),
-            Kind::Common => Definition::Common,
+            SymbolKind::Undefined => Definition::Undefined,
+            SymbolKind::Label => Definition::Label(position()),
+            SymbolKind::Equated => Definition::Equated(&self.values[position().offset as usize]),
+            SymbolKind::View => Definition::Equated(&Expr::View),
+            SymbolKind::Common => Definition::Common,
         }
     }
 
@@ -179,7 +179,7 @@ impl Context {
     #[inline]
     #[doc(hidden)]
     pub fn has_value(&self, symbol: Symbol) -> bool {
-        self.kinds[symbol.index()].0 == Kind::Equated
+        self.kinds[symbol.index()].0 == SymbolKind::Equated
     }
 
     /// Where the symbol was last defined or, failing that, first mentioned.
@@ -265,20 +265,22 @@ impl Context {
     #[inline]
     fn push_symbol(&mut self, span: Span, temporary: bool) {
         self.entries.push(Entry::new(Symbol(0), self.position, span));
-        self.kinds.push((Kind::Undefined, temporary));
+        self.kinds.push((SymbolKind::Undefined, temporary));
     }
 
     /// Makes `symbol` stand for a place.
     #[inline]
     pub fn define_label(&mut self, symbol: Symbol, position: Position, span: Span) {
         self.entries[symbol.index()] = Entry::new(symbol, position, span);
-        self.kinds[symbol.index()].0 = Kind::Label;
+        self.kinds[symbol.index()].0 = SymbolKind::Label;
     }
 
     /// Makes `symbol` stand for a value.
     pub fn define_value(&mut self, symbol: Symbol, value: Expr, span: Span) {
         let mut offset = self.entries[symbol.index()].position().offset;
-        if std::mem::replace(&mut self.kinds[symbol.index()].0, Kind::Equated) == Kind::Equated {
+        if std::mem::replace(&mut self.kinds[symbol.index()].0, SymbolKind::Equated)
+            == SymbolKind::Equated
+        {
             self.values[offset as usize] = value;
         } else {
             offset = self.values.len() as u64;
@@ -293,13 +295,13 @@ impl Context {
     #[doc(hidden)]
     pub fn define_view(&mut self, symbol: Symbol, span: Span) {
         self.entries[symbol.index()] = Entry::new(symbol, self.position, span);
-        self.kinds[symbol.index()].0 = Kind::View;
+        self.kinds[symbol.index()].0 = SymbolKind::View;
     }
 
     /// Makes `symbol` stand for storage that the linker allocates.
     pub fn define_common(&mut self, symbol: Symbol, span: Span) {
         self.entries[symbol.index()] = Entry::new(symbol, self.position, span);
-        self.kinds[symbol.index()].0 = Kind::Common;
+        self.kinds[symbol.index()].0 = SymbolKind::Common;
     }
 
     /// The section with this name, group and number. A known one keeps the flags that it has.

@@ -7,7 +7,7 @@ use crate::{Context, Register, Span, Symbol};
 /// An expression. The parser has already folded constants, and symbols whose value it knew.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
-// A tag of its own is quicker to test than one hidden in a field.
+// An explicit tag is quicker to test than a niche.
 #[repr(u8)]
 pub enum Expr {
     /// A number.

@@ -135,7 +135,7 @@ impl Operand {
 /// The kinds of operand.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
-// A tag of its own is quicker to test than one hidden in a field.
+// An explicit tag is quicker to test than a niche.
 #[repr(u8)]
 pub enum OperandKind {
     /// A register.

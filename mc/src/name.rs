@@ -56,7 +56,7 @@ impl Word {
         if text.len() > 16 {
             return Self::long(text);
         }
-        // Whole integers, because a word that is written byte by byte is slow to read back.
+        // Two wide stores: reading back a word that was written byte by byte stalls store forwarding.
         let (first, second) = text.split_at(text.len().min(8));
         let (first, second) = (lower_case(first)?, lower_case(second)?);
         let mut bytes = [0; Self::CAPACITY + 1];

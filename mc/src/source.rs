@@ -105,7 +105,7 @@ struct Buffer {
 #[derive(Clone, Debug)]
 enum BufferKind {
     File(u32),
-    Expansion(Filled),
+    Expansion(Instance),
 }
 
 #[derive(Clone, Debug)]
@@ -116,14 +116,14 @@ struct File {
 }
 
 #[derive(Clone, Debug)]
-struct Filled {
+struct Instance {
     pattern: Arc<Pattern>,
     fillings: Range<u32>,
-    remade: OnceLock<Box<Remade>>,
+    expanded: OnceLock<Box<ExpandedText>>,
 }
 
 #[derive(Clone, Debug)]
-struct Remade {
+struct ExpandedText {
     text: Vec<u8>,
     pieces: Vec<Piece>,
 }
@@ -134,7 +134,7 @@ pub struct SourceMap {
     buffers: Vec<Buffer>,
     files: Vec<File>,
     fillings: Fillings,
-    originals: Option<original::Reader>,
+    originals: Option<original::OriginalLoader>,
     /// The size of the files that no other includes.
     own_bytes: usize,
 }
@@ -159,7 +159,7 @@ impl SourceMap {
         &mut self,
         read: impl Fn(&str) -> Option<Vec<u8>> + Send + Sync + 'static,
     ) {
-        self.originals = Some(original::Reader(Arc::new(read)));
+        self.originals = Some(original::OriginalLoader(Arc::new(read)));
     }
 
     pub(crate) fn own_bytes(&self) -> usize {
@@ -178,7 +178,7 @@ impl SourceMap {
     ) -> Option<Text> {
         let fillings = self.fillings.add(fillings.into_iter())?;
         let text = self.fillings.fill(pattern, &fillings);
-        let filled = Filled { pattern: pattern.clone(), fillings, remade: OnceLock::new() };
+        let filled = Instance { pattern: pattern.clone(), fillings, expanded: OnceLock::new() };
         self.add(text.into(), Some(call), BufferKind::Expansion(filled))
     }
 
@@ -198,10 +198,13 @@ impl SourceMap {
         Some((buffer, (span.start - buffer.span.start).min(end)..end))
     }
 
-    fn remake<'a>(&self, Filled { pattern, fillings, remade }: &'a Filled) -> &'a Remade {
-        remade.get_or_init(|| {
+    fn remake<'a>(
+        &self,
+        Instance { pattern, fillings, expanded }: &'a Instance,
+    ) -> &'a ExpandedText {
+        expanded.get_or_init(|| {
             let text = self.fillings.fill(pattern, fillings);
-            Box::new(Remade { text, pieces: self.fillings.pieces(pattern, fillings) })
+            Box::new(ExpandedText { text, pieces: self.fillings.pieces(pattern, fillings) })
         })
     }
 

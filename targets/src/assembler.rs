@@ -5,7 +5,7 @@ use std::fmt;
 use asmlens_asmparser::{Cursor, Limits, Loader, Parser, Result};
 use asmlens_mc::{Contents, Context, Diagnostic, Flavor, Mode, Span, Streamer};
 
-use crate::dispatch::{Syntax, Target};
+use crate::dispatch::{AnyParser, Syntax};
 use crate::{Triple, foreign};
 
 /// Reads assembly for one target, and tells a [`Streamer`] what it finds.
@@ -17,13 +17,13 @@ use crate::{Triple, foreign};
 pub struct Assembler {
     triple: Triple,
     parser: Parser,
-    target: Target,
+    target: AnyParser,
 }
 
 impl Assembler {
     /// An assembler at the start of the text section. It opens no files until it has a loader.
     pub fn new(triple: &Triple) -> Self {
-        let target = Target::new(triple);
+        let target = AnyParser::new(triple);
         let mut dialect = target.dialect();
         dialect.byte_order = triple.byte_order();
         let parser = Parser::new(triple.format(), dialect);

@@ -1,5 +1,6 @@
 //! The one enum that holds any CPU's parser.
 //!
+//! The parser is generic over it, so a statement reaches its CPU by a `match`, not a virtual call.
 //! enum_dispatch needs the trait and the enum in one crate, so the trait is our own, and
 //! [`TargetParser`] forwards to it.
 
@@ -23,14 +24,14 @@ pub(crate) trait Syntax {
 
 #[enum_dispatch(Syntax)]
 #[derive(Debug)]
-pub(crate) enum Target {
+pub(crate) enum AnyParser {
     AArch64(AArch64Parser),
     Arm(ArmParser),
     X86(X86Parser),
     RiscV(RiscVParser),
 }
 
-impl Target {
+impl AnyParser {
     pub(crate) fn new(triple: &Triple) -> Self {
         match triple.arch() {
             Arch::X86 | Arch::X86_64 => X86Parser::new(triple).into(),
@@ -41,7 +42,7 @@ impl Target {
     }
 }
 
-impl TargetParser for Target {
+impl TargetParser for AnyParser {
     fn statement(&mut self, cursor: &mut Cursor<'_>) -> Result<()> {
         Syntax::statement(self, cursor)
     }

@@ -17,7 +17,7 @@ impl Cursor<'_> {
         expr.as_constant().or_else(|| self.evaluate_symbols(expr))
     }
 
-    /// Measuring is slow to start, so this first asks whether any distance would do.
+    /// Encoding instructions for their sizes is slow, so first check that a distance is all that is missing.
     fn evaluate_symbols(&self, expr: &Expr) -> Option<i64> {
         let mut needs_distance = false;
         let mut pretend = |_, _| {
@@ -56,7 +56,7 @@ impl Cursor<'_> {
         self.state.constant(&expr).map_err(|error| self.not_constant(self.span_from(start), error))
     }
 
-    /// For GNU as, what is not known to be equal is unequal. Macros test words so: `.if \op == add`.
+    /// GNU as takes two undefined symbols to be unequal. Macros compare words that way: `.if \op == add`.
     ///
     /// It makes a symbol of each such word too.
     fn compare_names(&mut self, expr: &mut Expr) {
@@ -79,7 +79,7 @@ impl Cursor<'_> {
             let text = [b".type ", context.sources().text(span), b", \"notype\""].concat();
             self.emit_attribute(symbol, Attribute::Other, span);
             if self.context().format() == ObjectFormat::Elf {
-                // The condition is no part of the expanded text, so this stands in for it.
+                // The `.if` itself is not in the expanded text, so the symbol needs a statement of its own there.
                 self.out.statement(&self.state.context, &text, Span::NONE);
             }
         }

@@ -1,4 +1,4 @@
-//! Expressions. Open operators wait on a stack of our own, so no input can overflow the real one.
+//! Expressions, by operator precedence with an explicit stack, so that no input can overflow the call stack.
 
 use asmlens_mc::{BinaryOp, Cause, Diagnostic, Expr, UnaryOp};
 
@@ -57,7 +57,7 @@ impl Cursor<'_> {
         }
     }
 
-    /// Goes on from a number. Conditions in macros are mostly two numbers and an operator.
+    /// A fast path after a number: conditions in macros are mostly two numbers and an operator.
     #[inline(never)]
     pub(super) fn after_number(&mut self, left: i64) -> Result<Expr> {
         let start = self.at;
@@ -74,8 +74,7 @@ impl Cursor<'_> {
         self.chain(Some(Expr::Constant(left)))
     }
 
-    /// Debug info is mostly `a` and `a-b`. Those are built in place, since moving an `Expr` just
-    /// after writing it is slow.
+    /// A fast path for `a` and `a-b`, which fill debug info. They are built in place, since moving an `Expr` just after writing it stalls store forwarding.
     pub(super) fn any_expression(&mut self) -> Result<Expr> {
         let Some(left) = self.plain_symbol() else { return self.chain(None) };
         if matches!(self.token(), Token::End | Token::Comma) {
@@ -129,7 +128,7 @@ impl Cursor<'_> {
         Ok(left)
     }
 
-    /// Goes on from the operators above `floor`, and the operand after them if it has been taken.
+    /// Continues with the operators above `floor`, and the operand after them if it has been taken.
     #[inline(never)]
     fn with_operators(&mut self, first: Option<Tree>, floor: usize) -> Result<Expr> {
         let result = self.operators_above(first, floor);

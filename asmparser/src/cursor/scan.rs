@@ -80,8 +80,8 @@ impl<'a> Cursor<'a> {
 
     /// Where the string that starts at `start` ends.
     ///
-    /// Assemblers let a string hold line ends. That is believed only if its last quote ends an
-    /// operand; otherwise one missing quote would turn every later string inside out.
+    /// Assemblers let a string hold line ends. We accept that only if its closing quote ends
+    /// an operand; otherwise one missing quote would turn every later string inside out.
     pub(crate) fn string_end(&self, start: usize) -> Option<usize> {
         let mut offset = start + 1;
         loop {

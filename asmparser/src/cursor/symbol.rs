@@ -27,7 +27,7 @@ pub(crate) struct NumericLabel {
 pub(crate) enum Assignment {
     /// `.set`: the value as it is now, until the symbol is set again.
     Set,
-    /// `.equiv`: the value as it is now, for good.
+    /// `.equiv`: the value as it is now, and it cannot be set again.
     Once,
     /// `.eqv`: the value as it is at each use.
     Lazy,

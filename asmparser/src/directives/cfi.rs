@@ -8,7 +8,7 @@ use super::{List, ignore, list};
 use crate::{Cursor, Result, TargetParser, Token};
 
 /// Reads a directive's operands, and announces what they say.
-pub(crate) type Read = fn(&mut Reader<'_, '_>) -> Result<()>;
+pub(crate) type Read = fn(&mut CfiReader<'_, '_>) -> Result<()>;
 
 pub(super) const DIRECTIVES: List<Read> = &[
     ("cfi_startproc", start),
@@ -58,7 +58,7 @@ impl Frames {
     }
 }
 
-pub(crate) struct Reader<'a, 'b> {
+pub(crate) struct CfiReader<'a, 'b> {
     cursor: &'a mut Cursor<'b>,
     /// [`TargetParser::dwarf_register`].
     register: &'a mut dyn FnMut(&mut Cursor<'_>) -> Option<u32>,
@@ -69,10 +69,10 @@ pub(crate) fn frame(
     read: Read,
     target: &mut (impl TargetParser + ?Sized),
 ) -> Result<()> {
-    read(&mut Reader { cursor, register: &mut |cursor| target.dwarf_register(cursor) })
+    read(&mut CfiReader { cursor, register: &mut |cursor| target.dwarf_register(cursor) })
 }
 
-impl Reader<'_, '_> {
+impl CfiReader<'_, '_> {
     fn place(&self) -> (SectionId, u32) {
         (self.cursor.context().current_section(), self.cursor.context().current_subsection())
     }
@@ -142,7 +142,7 @@ impl Reader<'_, '_> {
 }
 
 /// `.cfi_startproc [simple]`
-fn start(reader: &mut Reader<'_, '_>) -> Result<()> {
+fn start(reader: &mut CfiReader<'_, '_>) -> Result<()> {
     let (simple, place) = (reader.cursor.eat_word("simple"), reader.place());
     let span = reader.cursor.statement_span();
     if let Some(earlier) = reader.cursor.state.frames.open.insert(place, span) {
@@ -153,7 +153,7 @@ fn start(reader: &mut Reader<'_, '_>) -> Result<()> {
 }
 
 /// `.cfi_endproc`
-fn end(reader: &mut Reader<'_, '_>) -> Result<()> {
+fn end(reader: &mut CfiReader<'_, '_>) -> Result<()> {
     reader.emit(&Cfi::End)?;
     let place = reader.place();
     let open = &mut reader.cursor.state.frames.open;
@@ -164,7 +164,7 @@ fn end(reader: &mut Reader<'_, '_>) -> Result<()> {
 }
 
 /// `.cfi_register register, holder`
-fn held(reader: &mut Reader<'_, '_>) -> Result<()> {
+fn held(reader: &mut CfiReader<'_, '_>) -> Result<()> {
     let register = reader.register()?;
     reader.cursor.expect(Token::Comma)?;
     let holder = reader.register()?;
@@ -172,7 +172,7 @@ fn held(reader: &mut Reader<'_, '_>) -> Result<()> {
 }
 
 /// `.cfi_escape byte[, byte]...`
-fn escape(reader: &mut Reader<'_, '_>) -> Result<()> {
+fn escape(reader: &mut CfiReader<'_, '_>) -> Result<()> {
     let mut bytes = Vec::new();
     list(reader.cursor, |cursor| cursor.expression().map(|byte| bytes.push(byte)))?;
     bytes.iter().for_each(|byte| reader.cursor.emit_references(byte));
@@ -180,14 +180,14 @@ fn escape(reader: &mut Reader<'_, '_>) -> Result<()> {
 }
 
 /// `.cfi_val_encoded_addr register, encoding, address`
-fn encoded_address(reader: &mut Reader<'_, '_>) -> Result<()> {
+fn encoded_address(reader: &mut CfiReader<'_, '_>) -> Result<()> {
     reader.register()?;
     reader.cursor.expect(Token::Comma)?;
     list(reader.cursor, |cursor| cursor.expression().map(|value| cursor.emit_references(&value)))
 }
 
 /// `.cfi_label symbol`, which names a place in the frame's own data.
-fn label(reader: &mut Reader<'_, '_>) -> Result<()> {
+fn label(reader: &mut CfiReader<'_, '_>) -> Result<()> {
     let cursor = &mut *reader.cursor;
     let (symbol, span) = cursor.symbol()?;
     let frames = asmlens_mc::Section::new(".eh_frame", asmlens_mc::SectionFlags::ALLOCATED);

@@ -60,7 +60,7 @@ impl Conditionals {
         self.open.len()
     }
 
-    /// Closes all but the first `depth`. In case that is wrong, gives an error for each, up to one
+    /// Closes all but the first `depth`. For a caller to whom that is a fault, gives an error for each, up to one
     /// more than the `limit` on errors.
     pub(crate) fn close_from(&mut self, depth: usize, limit: usize) -> Vec<Diagnostic> {
         let message = "unterminated conditional: its `.endif` never comes";

@@ -288,7 +288,7 @@ fn binary_file(cursor: &mut Cursor<'_>) -> Result<()> {
     cursor.expect_end()?;
     let whole = cursor.state.with_loader(&path, path_span, |loader, path| loader.size(path));
     let size = whole.and_then(|whole| part(cursor, whole, skip, count, path_span));
-    // Announced even so: whoever mends a link needs to know which path failed.
+    // Announced even so: `link` needs to know which path was not found.
     emit_last(cursor, &Data::File { path, size: size.as_ref().ok().copied() })?;
     size.map(drop)
 }

@@ -85,7 +85,7 @@ fn flags_by_name(name: &[u8]) -> Flags {
 
 /// What a section's flag letters say.
 #[derive(Default)]
-struct Letters {
+struct FlagLetters {
     flags: Flags,
     has_group: bool,
     has_link: bool,
@@ -93,10 +93,10 @@ struct Letters {
 }
 
 /// `"awx"`, in which a number stands for ELF's own bits.
-fn letters(cursor: &mut Cursor<'_>) -> Result<Letters> {
+fn letters(cursor: &mut Cursor<'_>) -> Result<FlagLetters> {
     let span = cursor.span();
     let text = cursor.string()?;
-    let (mut letters, mut rest) = (Letters::default(), &text[..]);
+    let (mut letters, mut rest) = (FlagLetters::default(), &text[..]);
     while let Some(&letter) = rest.first() {
         let is_number = letter.is_ascii_digit();
         let is_digit = |byte: &&u8| {
@@ -183,7 +183,7 @@ fn section(cursor: &mut Cursor<'_>, change: SectionChange) -> Result<()> {
 
 /// All that follows a section's name.
 fn describe(cursor: &mut Cursor<'_>, section: &mut Section) -> Result<()> {
-    let Letters { flags, has_group, has_link, keeps_group } = letters(cursor)?;
+    let FlagLetters { flags, has_group, has_link, keeps_group } = letters(cursor)?;
     let by_name = section.flags;
     // GNU as drops what the name implies if the letters ask for more than that.
     let extra = flags

@@ -3,7 +3,7 @@
 use asmlens_mc::{ObjectFormat, Position, Section, SectionChange, SectionFlags, SectionId};
 
 use super::List;
-use crate::layout::Place;
+use crate::layout::Subsection;
 use crate::{Cursor, Result};
 
 pub(super) const DIRECTIVES: List = &[
@@ -21,20 +21,20 @@ const SWITCH_COST: usize = 128;
 
 #[derive(Default)]
 pub(crate) struct Sections {
-    previous: Option<Place>,
+    previous: Option<Subsection>,
     /// What was current and previous at each `.pushsection`.
-    stack: Vec<(Place, Option<Place>)>,
+    stack: Vec<(Subsection, Option<Subsection>)>,
     /// Where `.struct` puts labels, which become numbers.
     absolute: Option<SectionId>,
 }
 
 impl Cursor<'_> {
-    fn place(&self) -> Place {
+    fn place(&self) -> Subsection {
         (self.context().current_section(), self.context().current_subsection())
     }
 
     /// Makes `place` current, for `.section` and `.pushsection` alike.
-    pub(super) fn switch_to(&mut self, place: Place, change: SectionChange) -> Result<()> {
+    pub(super) fn switch_to(&mut self, place: Subsection, change: SectionChange) -> Result<()> {
         self.expect_end()?;
         self.state.keep(SWITCH_COST, self.statement_span())?;
         let current = self.place();
@@ -53,7 +53,7 @@ impl Cursor<'_> {
         self.switch_to((section, 0), SectionChange::Switch)
     }
 
-    fn enter(&mut self, place: Place, change: SectionChange) {
+    fn enter(&mut self, place: Subsection, change: SectionChange) {
         self.state.layout.enter(&mut self.state.context, place);
         self.out.section(&self.state.context, place.0, change, self.statement_span());
     }

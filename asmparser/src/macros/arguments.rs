@@ -1,6 +1,6 @@
 //! Splits a macro's operands into arguments.
 //!
-//! Blanks can part arguments, and the assemblers differ on which do. So the text is first copied
+//! Blanks can separate arguments, and the assemblers differ on which do. So the text is first copied
 //! without its comments and without the blanks that do not count, and the copy is split.
 
 use asmlens_mc::{ObjectFormat, Span};
@@ -10,26 +10,26 @@ use crate::bytes::{ByteSet, is_name_part, name_length, word_length};
 use crate::cursor::character;
 use crate::{Cursor, Result};
 
-/// Bytes that are copied without a second look.
+/// Bytes with no special meaning in an argument.
 const WORD: &ByteSet = &ByteSet::name_parts_and(b"%,");
 
 /// Most arguments are short enough to need no allocation.
 type Bytes = SmallVec<[u8; 16]>;
 
 #[derive(Clone, Debug, Default)]
-pub(super) struct Argument {
+pub(super) struct MacroArgument {
     pub(super) text: Bytes,
     /// Where it was typed.
     pub(super) origin: Span,
 }
 
-/// Takes a call whose operands are at most `most` words with commas between them, as most are.
+/// A fast path: takes a call whose operands are at most `most` words with commas between them, as most are.
 ///
 /// Any other call stays untaken, and leaves `arguments` empty.
 pub(super) fn plain_words(
     cursor: &mut Cursor<'_>,
     most: usize,
-    arguments: &mut Vec<Argument>,
+    arguments: &mut Vec<MacroArgument>,
 ) -> bool {
     let (bytes, mut end) = (cursor.bytes(), cursor.offset() + cursor.text().len());
     arguments.clear();
@@ -48,7 +48,7 @@ pub(super) fn plain_words(
             return false;
         }
         let text = Bytes::from_slice(&bytes[start..end]);
-        arguments.push(Argument { text, origin: cursor.span_of(start, end) });
+        arguments.push(MacroArgument { text, origin: cursor.span_of(start, end) });
     }
     cursor.seek(end);
     true
@@ -189,18 +189,18 @@ impl Operands {
     }
 
     /// Takes all that is left, as one argument.
-    pub(super) fn remainder(&mut self, cursor: &Cursor<'_>) -> Argument {
+    pub(super) fn remainder(&mut self, cursor: &Cursor<'_>) -> MacroArgument {
         let origin = self.span(cursor);
         let text = match self.is_gnu {
             true => Bytes::from_slice(self.rest()),
             false => cursor.context().sources().text(origin).into(),
         };
         self.next = self.text.len();
-        Argument { text, origin }
+        MacroArgument { text, origin }
     }
 
     /// Takes all that is left, as a list.
-    pub(super) fn values(mut self, cursor: &mut Cursor<'_>) -> Result<Vec<Argument>> {
+    pub(super) fn values(mut self, cursor: &mut Cursor<'_>) -> Result<Vec<MacroArgument>> {
         let mut values = Vec::new();
         while !self.is_empty() {
             values.push(self.value(cursor)?);
@@ -210,7 +210,7 @@ impl Operands {
     }
 
     /// Takes one argument, which may be empty only if a comma or the end comes next.
-    pub(super) fn value(&mut self, cursor: &mut Cursor<'_>) -> Result<Argument> {
+    pub(super) fn value(&mut self, cursor: &mut Cursor<'_>) -> Result<MacroArgument> {
         let start = self.next;
         let mut text = Bytes::new();
         match self.rest().first() {
@@ -230,7 +230,7 @@ impl Operands {
         if self.text.get(start) == Some(&b'"') && self.next - start == text.len() + 2 {
             origin = Span { start: origin.start + 1, end: origin.end - 1 };
         }
-        Ok(Argument { text, origin })
+        Ok(MacroArgument { text, origin })
     }
 
     /// `%expression`

@@ -9,7 +9,7 @@ use super::repeat::Repetition;
 use crate::{Cursor, Result};
 
 /// What to do with a body once it is whole.
-pub(super) enum Purpose {
+pub(super) enum BodyUse {
     Define(Header),
     Repeat(Repetition),
     /// The opening statement had an error, which its body should not multiply.
@@ -18,7 +18,7 @@ pub(super) enum Purpose {
 }
 
 pub(crate) struct Capture {
-    purpose: Purpose,
+    purpose: BodyUse,
     opener: Span,
     /// How many inner bodies are open.
     depth: usize,
@@ -27,12 +27,12 @@ pub(crate) struct Capture {
 }
 
 impl Capture {
-    pub(super) fn new(purpose: Purpose, opener: Span) -> Self {
+    pub(super) fn new(purpose: BodyUse, opener: Span) -> Self {
         Self { purpose, opener, depth: 0, parts: Vec::new() }
     }
 
     fn is_macro(&self) -> bool {
-        matches!(self.purpose, Purpose::Define(_) | Purpose::DiscardMacro)
+        matches!(self.purpose, BodyUse::Define(_) | BodyUse::DiscardMacro)
     }
 
     /// Counts one directive. True if it is the one that ends the body.
@@ -65,9 +65,9 @@ impl Capture {
             body = self.join(cursor)?;
         }
         match self.purpose {
-            Purpose::Define(header) => super::register(cursor, header, body),
-            Purpose::Repeat(repetition) => repetition.start(cursor.state, body, self.opener),
-            Purpose::DiscardMacro | Purpose::DiscardRepeat => Ok(()),
+            BodyUse::Define(header) => super::register(cursor, header, body),
+            BodyUse::Repeat(repetition) => repetition.start(cursor.state, body, self.opener),
+            BodyUse::DiscardMacro | BodyUse::DiscardRepeat => Ok(()),
         }
     }
 

@@ -2,11 +2,11 @@
 
 use asmlens_mc::{Span, Text};
 
-use super::{Argument, Capture, Operands, Purpose, Syntax, Template};
+use super::{BodyUse, Capture, MacroArgument, Operands, ParameterSyntax, Template};
 use crate::state::State;
 use crate::{Cursor, Result};
 
-/// What going round once costs beyond the body's text, against the limit on expanded text.
+/// What one iteration costs beyond the body's text, against the limit on expanded text.
 const ROUND_COST: usize = 12;
 /// The same for each statement in it, since `nop;` takes far longer than four bytes usually do.
 const STATEMENT_COST: usize = 4;
@@ -14,14 +14,14 @@ const STATEMENT_COST: usize = 4;
 /// What a repeat's opening statement says.
 pub(super) enum Repetition {
     Times(u64),
-    Each { directive: &'static str, parameter: Vec<u8>, values: Vec<Argument> },
+    Each { directive: &'static str, parameter: Vec<u8>, values: Vec<MacroArgument> },
 }
 
 /// A repeat that is under way.
-pub(super) struct Rounds {
+pub(super) struct Iterations {
     opener: Span,
     body: Body,
-    values: Vec<Argument>,
+    values: Vec<MacroArgument>,
     done: u64,
     total: u64,
 }
@@ -34,7 +34,7 @@ enum Body {
 
 impl Repetition {
     pub(super) fn start(self, state: &mut State, text: Text, opener: Span) -> Result<()> {
-        let syntax = Syntax::of(state);
+        let syntax = ParameterSyntax::of(state);
         let (total, values, body) = match self {
             Self::Times(count) => {
                 let statements = memchr::memchr3_iter(b'\n', b';', b':', text.bytes()).count();
@@ -53,16 +53,16 @@ impl Repetition {
             Self::Each { directive, parameter, values } => {
                 let body =
                     Body::Filled(Template::new(directive.into(), text, &[&parameter], syntax));
-                // With no values, GNU as still goes round once.
+                // With no values, GNU as still runs one iteration.
                 (values.len().max(syntax.is_gnu.into()) as u64, values, body)
             }
         };
-        state.enter_repeat(Rounds { opener, body, values, done: 0, total }, opener)
+        state.enter_repeat(Iterations { opener, body, values, done: 0, total }, opener)
     }
 }
 
-impl Rounds {
-    /// The text of the next round, if there is one.
+impl Iterations {
+    /// The text of the next iteration, if there is one.
     pub(super) fn next(&mut self, state: &mut State) -> Result<Option<Text>> {
         let round = self.done;
         if round == self.total {
@@ -82,8 +82,8 @@ fn open(
     read: impl FnOnce(&mut Cursor<'_>) -> Result<Repetition>,
 ) -> Result<()> {
     let (purpose, result) = match read(cursor) {
-        Ok(repetition) => (Purpose::Repeat(repetition), Ok(())),
-        Err(error) => (Purpose::DiscardRepeat, Err(error)),
+        Ok(repetition) => (BodyUse::Repeat(repetition), Ok(())),
+        Err(error) => (BodyUse::DiscardRepeat, Err(error)),
     };
     cursor.state.capture = Some(Capture::new(purpose, cursor.statement_span()));
     result
@@ -118,8 +118,8 @@ pub(crate) fn for_each_value(cursor: &mut Cursor<'_>) -> Result<()> {
 pub(crate) fn for_each_character(cursor: &mut Cursor<'_>) -> Result<()> {
     open(cursor, |cursor| {
         let (parameter, mut operands) = parameter(cursor)?;
-        let Argument { text, origin } = operands.remainder(cursor);
-        cursor.state.spend(text.len().saturating_mul(size_of::<Argument>()), origin)?;
+        let MacroArgument { text, origin } = operands.remainder(cursor);
+        cursor.state.spend(text.len().saturating_mul(size_of::<MacroArgument>()), origin)?;
         if text[..] == *b"\"\"" {
             return Ok(Repetition::Times(0));
         }
@@ -128,7 +128,7 @@ pub(crate) fn for_each_character(cursor: &mut Cursor<'_>) -> Result<()> {
             in_quotes ^= byte == b'"';
             byte != b'"' && (in_quotes || byte != b' ')
         };
-        let argument = |byte| Argument { text: [byte][..].into(), origin };
+        let argument = |byte| MacroArgument { text: [byte][..].into(), origin };
         let values = text.into_iter().filter(counts).map(argument).collect();
         Ok(Repetition::Each { directive: ".irpc", parameter, values })
     })

@@ -5,7 +5,7 @@ use asmlens_mc::{
 };
 use bstr::ByteSlice;
 
-use super::repeat::Rounds;
+use super::repeat::Iterations;
 use crate::cursor::Quoted;
 use crate::state::State;
 use crate::{Cursor, Result, loader};
@@ -13,39 +13,39 @@ use crate::{Cursor, Result, loader};
 /// What opening a file costs beyond its text, against the limit on expanded text.
 const INCLUDE_COST: usize = 4096;
 
-pub(crate) struct Source {
+pub(crate) struct Input {
     /// Lent to the cursor while it reads.
     pub(crate) text: Option<Text>,
     /// Where to go on from.
     pub(crate) offset: usize,
-    kind: Kind,
+    kind: InputKind,
     /// How many conditionals were open when it began.
     conditionals: usize,
 }
 
-enum Kind {
+enum InputKind {
     File,
     Macro,
-    Repeat(Box<Rounds>),
+    Repeat(Box<Iterations>),
 }
 
 impl State {
     pub(crate) fn enter_file(&mut self, text: Text) {
         let offset = text.bytes().len() - without_byte_order_mark(text.bytes()).len();
         let conditionals = self.conditionals.depth();
-        self.sources.push(Source { text: Some(text), offset, kind: Kind::File, conditionals });
+        self.sources.push(Input { text: Some(text), offset, kind: InputKind::File, conditionals });
     }
 
     pub(super) fn enter_macro(&mut self, text: Text, call: Span) -> Result<()> {
-        self.enter(text, Kind::Macro, call)
+        self.enter(text, InputKind::Macro, call)
     }
 
-    pub(super) fn enter_repeat(&mut self, mut rounds: Rounds, opener: Span) -> Result<()> {
+    pub(super) fn enter_repeat(&mut self, mut rounds: Iterations, opener: Span) -> Result<()> {
         let Some(text) = rounds.next(self)? else { return Ok(()) };
-        self.enter(text, Kind::Repeat(Box::new(rounds)), opener)
+        self.enter(text, InputKind::Repeat(Box::new(rounds)), opener)
     }
 
-    fn enter(&mut self, text: Text, kind: Kind, call: Span) -> Result<()> {
+    fn enter(&mut self, text: Text, kind: InputKind, call: Span) -> Result<()> {
         let limit = self.limits.macro_nesting;
         if self.sources.len() > limit && self.sources.len() - self.open_files() >= limit {
             let message = format!("macros and repeats are nested deeper than the limit of {limit}");
@@ -53,7 +53,7 @@ impl State {
                 .abandon(call, message)
                 .with_help("does a macro call itself without end?"));
         }
-        self.sources.push(Source {
+        self.sources.push(Input {
             text: Some(text),
             offset: 0,
             kind,
@@ -63,7 +63,7 @@ impl State {
     }
 
     fn open_files(&self) -> usize {
-        self.sources.iter().filter(|source| matches!(source.kind, Kind::File)).count()
+        self.sources.iter().filter(|source| matches!(source.kind, InputKind::File)).count()
     }
 
     /// Gives up on all that one statement of the outermost file led to.
@@ -83,15 +83,15 @@ impl State {
     /// Moves on from a source that has been read to its end.
     pub(crate) fn end_source(&mut self) -> Result<()> {
         let Some(mut source) = self.sources.pop() else { return Ok(()) };
-        if !matches!(source.kind, Kind::File) && self.context.flavor() == Flavor::Gnu {
+        if !matches!(source.kind, InputKind::File) && self.context.flavor() == Flavor::Gnu {
             for error in self.conditionals.close_from(source.conditionals, self.limits.errors) {
                 self.report(error);
             }
         }
-        if let Kind::Repeat(rounds) = &mut source.kind
+        if let InputKind::Repeat(rounds) = &mut source.kind
             && let Some(text) = rounds.next(self)?
         {
-            self.sources.push(Source { text: Some(text), offset: 0, ..source });
+            self.sources.push(Input { text: Some(text), offset: 0, ..source });
         }
         Ok(())
     }
@@ -100,7 +100,7 @@ impl State {
 /// `.exitm`, which also ends a repeat.
 pub(crate) fn exit(cursor: &mut Cursor<'_>) -> Result<()> {
     cursor.expect_end()?;
-    match cursor.state.sources.iter().rposition(|source| !matches!(source.kind, Kind::File)) {
+    match cursor.state.sources.iter().rposition(|source| !matches!(source.kind, InputKind::File)) {
         Some(depth) => cursor.state.leave(depth),
         None => cursor.warn(cursor.statement_span(), "`.exitm` outside a macro does nothing"),
     }

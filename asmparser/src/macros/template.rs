@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use asmlens_mc::{Cause, Flavor, Pattern, Span, Text};
 
-use super::{Argument, MAX_PARAMETERS};
+use super::{MAX_PARAMETERS, MacroArgument};
 use crate::Result;
 use crate::bytes::{is_blank, name_length};
 use crate::state::State;
@@ -20,7 +20,7 @@ const MAX_LITERAL: usize = 256;
 
 /// Which spellings make a hole, beside `\name`.
 #[derive(Clone, Copy)]
-pub(super) struct Syntax {
+pub(super) struct ParameterSyntax {
     /// `&name`, and `'` after a name.
     pub(super) is_gnu: bool,
     /// A name alone.
@@ -31,7 +31,7 @@ pub(super) struct Syntax {
     pub(super) is_macro: bool,
 }
 
-impl Syntax {
+impl ParameterSyntax {
     pub(super) fn of(state: &State) -> Self {
         let is_gnu = state.context.flavor() == Flavor::Gnu;
         Self { is_gnu, alternate: state.macros.alternate, by_position: false, is_macro: false }
@@ -39,8 +39,8 @@ impl Syntax {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Filling {
-    Argument(usize),
+enum Substitution {
+    MacroArgument(usize),
     Local(usize),
     /// `\@`
     AllCalls,
@@ -55,7 +55,7 @@ enum Filling {
 pub(super) struct Template {
     pattern: Arc<Pattern>,
     /// What each of the pattern's fillings is.
-    fillings: Vec<Filling>,
+    fillings: Vec<Substitution>,
     locals: usize,
 }
 
@@ -64,33 +64,33 @@ struct Scanner<'a> {
     text: &'a [u8],
     parameters: &'a [&'a [u8]],
     locals: Vec<&'a [u8]>,
-    syntax: Syntax,
+    syntax: ParameterSyntax,
     /// Where the last name that is no parameter ended.
     word_end: Option<usize>,
 }
 
 impl<'a> Scanner<'a> {
     /// The length of what starts at `offset`, and what fills it if it is a hole.
-    fn next(&mut self, offset: usize) -> (usize, Option<Filling>) {
-        let Syntax { is_gnu, alternate, by_position, .. } = self.syntax;
+    fn next(&mut self, offset: usize) -> (usize, Option<Substitution>) {
+        let ParameterSyntax { is_gnu, alternate, by_position, .. } = self.syntax;
         match &self.text[offset..] {
             // In `a&b`, the `&` only joins the two, whether or not they are parameters.
             [b'&' | b'\'', ..] if is_gnu && self.word_end == Some(offset) => {
-                (1, Some(Filling::Nothing))
+                (1, Some(Substitution::Nothing))
             }
-            [b'\\', b'@', ..] => (2, Some(Filling::AllCalls)),
-            [b'\\', b'+', ..] => (2, Some(Filling::OwnCalls)),
-            [b'\\', b'(', b')', ..] => (3, Some(Filling::Nothing)),
+            [b'\\', b'@', ..] => (2, Some(Substitution::AllCalls)),
+            [b'\\', b'+', ..] => (2, Some(Substitution::OwnCalls)),
+            [b'\\', b'(', b')', ..] => (3, Some(Substitution::Nothing)),
             [b'\\', b'&', ..] => (2, None),
             [b'\\', rest @ ..] => self.named(rest, 1, if is_gnu { b'\'' } else { b'&' }),
             [b'&', rest @ ..] if is_gnu => self.named(rest, 1, b'&'),
             [b'$', b'$', ..] if by_position => (2, None),
-            [b'$', b'n', ..] if by_position => (2, Some(Filling::ArgumentCount)),
+            [b'$', b'n', ..] if by_position => (2, Some(Substitution::ArgumentCount)),
             [b'$', digit @ b'0'..=b'9', ..] if by_position => {
-                (2, Some(Filling::Argument(usize::from(digit - b'0'))))
+                (2, Some(Substitution::MacroArgument(usize::from(digit - b'0'))))
             }
             rest if alternate && name_length(rest) > 0 => match self.local_line(offset) {
-                Some(length) => (length, Some(Filling::Nothing)),
+                Some(length) => (length, Some(Substitution::Nothing)),
                 None => {
                     let (length, filling) = self.named(rest, 0, if is_gnu { b'\'' } else { b'&' });
                     self.word_end = filling.is_none().then_some(offset + length);
@@ -101,12 +101,12 @@ impl<'a> Scanner<'a> {
         }
     }
 
-    fn named(&self, text: &[u8], sigil: usize, closer: u8) -> (usize, Option<Filling>) {
+    fn named(&self, text: &[u8], sigil: usize, closer: u8) -> (usize, Option<Substitution>) {
         let name = &text[..name_length(text)];
         let find = |names: &[&[u8]]| names.iter().position(|other| *other == name);
-        let filling = (find(self.parameters).map(Filling::Argument))
-            .or_else(|| find(&self.locals).map(Filling::Local));
-        let Syntax { is_gnu, alternate, .. } = self.syntax;
+        let filling = (find(self.parameters).map(Substitution::MacroArgument))
+            .or_else(|| find(&self.locals).map(Substitution::Local));
+        let ParameterSyntax { is_gnu, alternate, .. } = self.syntax;
         let is_joined =
             filling.is_some() && is_gnu && alternate && text.get(name.len()) == Some(&b'&');
         let length = name.len() + usize::from(is_joined);
@@ -143,7 +143,12 @@ fn literal_length(text: &[u8]) -> Option<usize> {
 }
 
 impl Template {
-    pub(super) fn new(name: Arc<str>, body: Text, parameters: &[&[u8]], syntax: Syntax) -> Self {
+    pub(super) fn new(
+        name: Arc<str>,
+        body: Text,
+        parameters: &[&[u8]],
+        syntax: ParameterSyntax,
+    ) -> Self {
         let text = body.bytes();
         let mut scanner = Scanner { text, parameters, locals: Vec::new(), syntax, word_end: None };
         let (mut pattern, mut fillings) = (Pattern::new(name, body.clone()), Vec::new());
@@ -166,14 +171,14 @@ impl Template {
             match filling {
                 Some(filling) => add_hole(offset..offset + length, filling),
                 None if syntax.by_position && text[offset..].starts_with(b"$$") => {
-                    add_hole(offset..offset + 1, Filling::Nothing);
+                    add_hole(offset..offset + 1, Substitution::Nothing);
                 }
                 None if syntax.is_gnu
                     && let Some(inside) = literal_length(&text[offset..]) =>
                 {
-                    add_hole(offset..offset + 2, Filling::Nothing);
+                    add_hole(offset..offset + 2, Substitution::Nothing);
                     offset += 2 + inside;
-                    add_hole(offset..offset + 1, Filling::Nothing);
+                    add_hole(offset..offset + 1, Substitution::Nothing);
                 }
                 None => {}
             }
@@ -190,23 +195,27 @@ impl Template {
     pub(super) fn fill(
         &self,
         state: &mut State,
-        arguments: &[Argument],
+        arguments: &[MacroArgument],
         own_calls: u64,
         call: Span,
     ) -> Result<Text> {
         let macros = &state.macros;
-        let make_up = |filling: &Filling| match *filling {
-            Filling::Argument(_) | Filling::Nothing => None,
-            Filling::Local(index) => Some(format!(".LL{:04x}", macros.locals + index as u64 + 1)),
-            Filling::AllCalls => Some(macros.calls.to_string()),
-            Filling::OwnCalls => Some(own_calls.to_string()),
-            Filling::ArgumentCount => Some(arguments.len().to_string()),
+        let make_up = |filling: &Substitution| match *filling {
+            Substitution::MacroArgument(_) | Substitution::Nothing => None,
+            Substitution::Local(index) => {
+                Some(format!(".LL{:04x}", macros.locals + index as u64 + 1))
+            }
+            Substitution::AllCalls => Some(macros.calls.to_string()),
+            Substitution::OwnCalls => Some(own_calls.to_string()),
+            Substitution::ArgumentCount => Some(arguments.len().to_string()),
         };
         let made_up: Vec<_> = self.fillings.iter().filter_map(make_up).collect();
         let mut made_up = made_up.iter().map(|text| (text.as_bytes(), Span::NONE));
         let texts = self.fillings.iter().map(move |filling| match *filling {
-            Filling::Argument(index) => arguments.get(index).map(|it| (&*it.text, it.origin)),
-            Filling::Nothing => None,
+            Substitution::MacroArgument(index) => {
+                arguments.get(index).map(|it| (&*it.text, it.origin))
+            }
+            Substitution::Nothing => None,
             _ => made_up.next(),
         });
         state.macros.locals += self.locals as u64;

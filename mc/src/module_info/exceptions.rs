@@ -90,12 +90,12 @@ pub(super) struct Decoder<'a> {
 }
 
 #[derive(Clone, Copy)]
-struct Cursor<'a> {
+struct CellReader<'a> {
     cells: &'a [Cell],
     at: usize,
 }
 
-impl Cursor<'_> {
+impl CellReader<'_> {
     fn byte(&mut self) -> Result<u8, Fault> {
         let Some(&Cell::Byte(byte)) = self.cells.get(self.at) else { return Err(CUT_SHORT) };
         self.at += 1;
@@ -126,7 +126,7 @@ impl Cursor<'_> {
 /// The type table's base, and the encoding of its entries.
 #[derive(Clone, Copy)]
 struct Types<'a> {
-    base: Cursor<'a>,
+    base: CellReader<'a>,
     encoding: u8,
 }
 
@@ -168,13 +168,13 @@ impl<'a> Decoder<'a> {
         Ok(table)
     }
 
-    fn cursor(&self, label: Symbol) -> Result<Cursor<'a>, Fault> {
+    fn cursor(&self, label: Symbol) -> Result<CellReader<'a>, Fault> {
         let (cells, at) = self.tables.find(label).ok_or("it has a label that no table defines")?;
-        Ok(Cursor { cells, at })
+        Ok(CellReader { cells, at })
     }
 
     /// Reads a length, and gives the place where it ends.
-    fn end_of(&self, cursor: &mut Cursor<'a>) -> Result<Cursor<'a>, Fault> {
+    fn end_of(&self, cursor: &mut CellReader<'a>) -> Result<CellReader<'a>, Fault> {
         match cursor.value(None)? {
             CodePlace::Label(end) => self.cursor(end),
             CodePlace::Offset(0) => Ok(*cursor),
@@ -195,7 +195,7 @@ impl<'a> Decoder<'a> {
     /// Follows a chain. Each link is a filter number, then the distance to the next link.
     fn actions(
         &self,
-        table: Cursor<'a>,
+        table: CellReader<'a>,
         first: i64,
         types: Option<Types<'a>>,
     ) -> Result<Vec<Action>, Fault> {
@@ -232,7 +232,7 @@ impl<'a> Decoder<'a> {
         self.type_at(entry, types.encoding)
     }
 
-    fn type_at(&self, entry: Cursor<'a>, encoding: u8) -> Result<Option<Symbol>, Fault> {
+    fn type_at(&self, entry: CellReader<'a>, encoding: u8) -> Result<Option<Symbol>, Fault> {
         match entry.cells.get(entry.at) {
             Some(Cell::Byte(0)) => Ok(None),
             // With a modifier such as `@GOT`, the linker makes the pointer.

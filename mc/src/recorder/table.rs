@@ -52,7 +52,7 @@ impl Recorder {
     ///
     /// Temporary labels are left out, unless they are global or never defined.
     pub fn symbols<'a>(&'a self, context: &'a Context) -> impl Iterator<Item = RecordedSymbol<'a>> {
-        let table = Table::new(self, context);
+        let table = TableBuilder::new(self, context);
         let mut seen = FxHashSet::default();
         let versioned = self.versions.iter().filter_map(|(symbol, version, span)| {
             table.versioned(*symbol, version, *span).filter(|row| seen.insert(row.name.clone()))
@@ -62,7 +62,7 @@ impl Recorder {
     }
 }
 
-struct Table<'a> {
+struct TableBuilder<'a> {
     recorder: &'a Recorder,
     context: &'a Context,
     /// The targets of the `.weakref` aliases that are used, with the first such use.
@@ -81,7 +81,7 @@ enum Resolved {
     Register,
 }
 
-impl<'a> Table<'a> {
+impl<'a> TableBuilder<'a> {
     fn new(recorder: &'a Recorder, context: &'a Context) -> Self {
         let next = |symbol: &Symbol| recorder.weak_references.get(symbol).copied();
         let mut weakly_used = FxHashMap::default();

@@ -6,7 +6,7 @@ use std::sync::{Arc, OnceLock};
 use rustc_hash::FxHashMap;
 
 use super::Place;
-use super::original::{Original, Reader};
+use super::original::{Original, OriginalLoader};
 use crate::LineIndex;
 
 #[derive(Clone, Debug)]
@@ -53,7 +53,7 @@ impl Lines {
         name: &'a str,
         text: &[u8],
         range: Range<usize>,
-        reader: Option<&Reader>,
+        reader: Option<&OriginalLoader>,
     ) -> (Place<'a>, Option<Found<'a>>) {
         let row = self.index.line_of(text, range.start) as usize - 1;
         let column = self.index.column(text, range.start) as usize;
@@ -63,7 +63,7 @@ impl Lines {
         };
         let NamedFile { name: file, original } = &*marker.file;
         let line = marker.line + (row - marker.row - 1);
-        let read = |Reader(read): &Reader| {
+        let read = |OriginalLoader(read): &OriginalLoader| {
             let read = || Some(Original { text: read(file)?, lines: LineIndex::default() });
             original.get_or_init(read).as_ref()
         };

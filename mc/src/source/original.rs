@@ -15,9 +15,9 @@ type Read = dyn Fn(&str) -> Option<Vec<u8>> + Send + Sync;
 
 /// Reads the file that a line marker names.
 #[derive(Clone)]
-pub(super) struct Reader(pub(super) Arc<Read>);
+pub(super) struct OriginalLoader(pub(super) Arc<Read>);
 
-impl fmt::Debug for Reader {
+impl fmt::Debug for OriginalLoader {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str("Reader")
     }

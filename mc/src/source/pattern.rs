@@ -1,7 +1,6 @@
 //! Expansions, kept as a body and what filled its holes.
 //!
-//! Their text is needed while it is read, and seldom again. So it is not kept, but made anew for
-//! whoever asks.
+//! Their text is needed while it is read, and seldom again. So it is dropped, and rebuilt on demand.
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -93,7 +92,7 @@ impl Fillings {
             self.text.extend_from_slice(text);
             self.entries.push(Filling { start, end: self.text.len().try_into().ok()?, origin });
         }
-        // Lets `copy` take the last ones the quick way too.
+        // Padding, so that `copy` can move a fixed number of bytes at the end too.
         self.text.extend_from_slice(&[0; SHORT]);
         Some(first..self.entries.len().try_into().ok()?)
     }
@@ -106,7 +105,7 @@ impl Fillings {
     pub(super) fn fill(&self, pattern: &Pattern, entries: &Range<u32>) -> Vec<u8> {
         let (body, fillings) = (pattern.body.bytes(), self.get(entries));
         let size = pattern.largest_size(fillings.iter().map(|it| (it.end - it.start) as usize));
-        // Not zeros: glibc's `calloc` passes by its cache of freed blocks.
+        // Not zeros, for which glibc's `calloc` would bypass the thread cache.
         let (mut text, mut length, mut copied) = (vec![b' '; size + SHORT], 0, 0);
         for hole in &pattern.holes {
             length += copy(&mut text[length..], body, copied, hole.start);

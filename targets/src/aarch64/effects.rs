@@ -14,7 +14,7 @@ use asmlens_mc::{Context, Instruction, Register};
 pub(super) use self::encodings::ENCODINGS;
 use self::table::{Class, INSTRUCTIONS};
 use super::machine::AArch64Machine;
-use super::register::{Kind, Named, ZERO};
+use super::register::{NamedRegister, RegisterKind, ZERO};
 use crate::arm_family::Condition;
 use crate::arm_family::analysis::{RegisterFile, Result};
 use crate::effects::{Action, Bank, Effects, Reg, Slice, Source, Unmatched};
@@ -28,10 +28,10 @@ pub(super) const fn x(number: u8) -> Slice {
 
 impl RegisterFile for AArch64Machine {
     fn slice(register: Register) -> Option<Slice> {
-        let named = Named::from(register);
+        let named = NamedRegister::from(register);
         let bank = match named.kind {
-            Kind::X | Kind::W => Bank::General,
-            Kind::P | Kind::Pn => Bank::Mask,
+            RegisterKind::X | RegisterKind::W => Bank::General,
+            RegisterKind::P | RegisterKind::Pn => Bank::Mask,
             _ => Bank::Vector,
         };
         (named.number != ZERO).then(|| Reg::new(bank, named.number).low(width(named)))
@@ -39,13 +39,13 @@ impl RegisterFile for AArch64Machine {
 }
 
 /// How many bits a name covers. SVE's registers are taken at their smallest.
-fn width(register: Named) -> u16 {
+fn width(register: NamedRegister) -> u16 {
     match register.kind {
-        Kind::B => 8,
-        Kind::H | Kind::P | Kind::Pn => 16,
-        Kind::W | Kind::S => 32,
-        Kind::X | Kind::D => 64,
-        Kind::Q | Kind::V | Kind::Z => 128,
+        RegisterKind::B => 8,
+        RegisterKind::H | RegisterKind::P | RegisterKind::Pn => 16,
+        RegisterKind::W | RegisterKind::S => 32,
+        RegisterKind::X | RegisterKind::D => 64,
+        RegisterKind::Q | RegisterKind::V | RegisterKind::Z => 128,
     }
 }
 
@@ -121,11 +121,11 @@ pub(super) fn effects(
 }
 
 impl Analysis<'_> {
-    fn named(&self, index: usize) -> Result<Named> {
-        self.register(index).map(Named::from)
+    fn named(&self, index: usize) -> Result<NamedRegister> {
+        self.register(index).map(NamedRegister::from)
     }
 
-    fn general(&self, index: usize) -> Result<Named> {
+    fn general(&self, index: usize) -> Result<NamedRegister> {
         let register = self.named(index).ok().filter(|register| register.is_general());
         register.ok_or_else(|| self.expected(index, "a general register"))
     }

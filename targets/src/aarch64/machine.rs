@@ -3,7 +3,7 @@
 use asmlens_mc::{ByteOrder, Context, Instruction};
 
 use super::effects::{self, ENCODINGS, x};
-use super::register::{CONVENTIONAL_NAMES, Kind, Named, STACK};
+use super::register::{CONVENTIONAL_NAMES, NamedRegister, RegisterKind, STACK};
 use crate::arm_family::analysis::{self, RegisterFile};
 use crate::arm_family::{Condition, decode};
 use crate::effects::{
@@ -62,21 +62,21 @@ impl InstructionSet for AArch64Machine {
         // Compilers also call `x0` `r0`.
         let name = name.strip_prefix('r').map_or(name.into(), |number| format!("x{number}"));
         let alias = CONVENTIONAL_NAMES.iter().find(|alias| alias.0 == name).map(|alias| alias.1);
-        Self::slice(alias.or_else(|| Named::parse(name.as_bytes()))?.into())
+        Self::slice(alias.or_else(|| NamedRegister::parse(name.as_bytes()))?.into())
     }
 
     fn name(&self, slice: Slice) -> String {
         let kind = match (slice.reg.bank, slice.start + slice.bits) {
-            (Bank::General, ..=32) => Kind::W,
-            (Bank::General, _) => Kind::X,
-            (Bank::Mask, _) => Kind::P,
-            (_, ..=8) => Kind::B,
-            (_, ..=16) => Kind::H,
-            (_, ..=32) => Kind::S,
-            (_, ..=64) => Kind::D,
-            _ => Kind::V,
+            (Bank::General, ..=32) => RegisterKind::W,
+            (Bank::General, _) => RegisterKind::X,
+            (Bank::Mask, _) => RegisterKind::P,
+            (_, ..=8) => RegisterKind::B,
+            (_, ..=16) => RegisterKind::H,
+            (_, ..=32) => RegisterKind::S,
+            (_, ..=64) => RegisterKind::D,
+            _ => RegisterKind::V,
         };
-        Named { kind, number: slice.reg.number }.to_string()
+        NamedRegister { kind, number: slice.reg.number }.to_string()
     }
 
     fn clobber(&self, name: &str) -> Option<Clobber> {
@@ -193,17 +193,17 @@ impl InstructionSet for AArch64Machine {
 /// Without a modifier, every compiler prints the whole register, whatever the operand's type.
 fn spell_register(reg: Reg, modifier: Option<char>) -> Option<String> {
     let kind = match (reg.bank, modifier) {
-        (Bank::General, None | Some('x')) => Kind::X,
-        (Bank::General, Some('w')) => Kind::W,
-        (Bank::Vector, None | Some('v' | 'S')) => Kind::V,
-        (Bank::Vector, Some('b')) => Kind::B,
-        (Bank::Vector, Some('h')) => Kind::H,
-        (Bank::Vector, Some('s')) => Kind::S,
-        (Bank::Vector, Some('d')) => Kind::D,
-        (Bank::Vector, Some('q')) => Kind::Q,
-        (Bank::Vector, Some('z' | 'Z')) => Kind::Z,
-        (Bank::Mask, None) => Kind::P,
+        (Bank::General, None | Some('x')) => RegisterKind::X,
+        (Bank::General, Some('w')) => RegisterKind::W,
+        (Bank::Vector, None | Some('v' | 'S')) => RegisterKind::V,
+        (Bank::Vector, Some('b')) => RegisterKind::B,
+        (Bank::Vector, Some('h')) => RegisterKind::H,
+        (Bank::Vector, Some('s')) => RegisterKind::S,
+        (Bank::Vector, Some('d')) => RegisterKind::D,
+        (Bank::Vector, Some('q')) => RegisterKind::Q,
+        (Bank::Vector, Some('z' | 'Z')) => RegisterKind::Z,
+        (Bank::Mask, None) => RegisterKind::P,
         _ => return None,
     };
-    Some(Named { kind, number: reg.number }.to_string())
+    Some(NamedRegister { kind, number: reg.number }.to_string())
 }

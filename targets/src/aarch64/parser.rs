@@ -9,8 +9,8 @@ use asmlens_asmparser::{Cursor, Dialect, Result, Token};
 use asmlens_mc::{Attribute, Instruction, ObjectFormat, Span};
 
 use self::operand::Reader;
-use self::shape::Shape;
-use super::register::{CONVENTIONAL_NAMES, Named};
+use self::shape::OperandRoles;
+use super::register::{CONVENTIONAL_NAMES, NamedRegister};
 use crate::Triple;
 use crate::arm_family::alias::{self, Aliases};
 use crate::arm_family::syntax;
@@ -19,7 +19,7 @@ use crate::dispatch::Syntax;
 #[derive(Debug)]
 pub(crate) struct AArch64Parser {
     target: Triple,
-    aliases: Aliases<Named>,
+    aliases: Aliases<NamedRegister>,
     instruction: Instruction,
 }
 
@@ -73,7 +73,7 @@ impl Syntax for AArch64Parser {
         let mnemonic = instruction.mnemonic.as_bytes();
         let dot = mnemonic.iter().position(|&byte| byte == b'.');
         let (stem, suffix) = mnemonic.split_at(dot.unwrap_or(mnemonic.len()));
-        let (reader, shape) = (Reader { aliases: &self.aliases }, Shape::of(stem));
+        let (reader, shape) = (Reader { aliases: &self.aliases }, OperandRoles::of(stem));
         while !cursor.at_end() {
             if !instruction.operands.is_empty() {
                 cursor.expect(Token::Comma)?;
@@ -104,7 +104,7 @@ impl Syntax for AArch64Parser {
             ".tlsdescadd" | ".tlsdesccall" | ".tlsdescldr" | ".tlsauthdesccall" => {
                 syntax::mention(cursor)
             }
-            ".unreq" => self.aliases.remove(cursor, |name| Named::parse(name).is_some()),
+            ".unreq" => self.aliases.remove(cursor, |name| NamedRegister::parse(name).is_some()),
             ".variant_pcs" => cursor
                 .symbol()
                 .map(|(symbol, span)| cursor.emit_attribute(symbol, Attribute::Other, span)),

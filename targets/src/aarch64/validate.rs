@@ -4,7 +4,7 @@ use asmlens_mc::{
     Context, Expr, Flavor, Indexing, Instruction, Memory, Operand, OperandKind, Register,
 };
 
-use super::register::{Kind, Named, STACK};
+use super::register::{NamedRegister, RegisterKind, STACK};
 use crate::arm_family::analysis::constant;
 use crate::arm_family::{Condition, isa};
 use crate::validate::{Refusal, Rules, Signature, Table, Validator};
@@ -35,7 +35,9 @@ fn instruction(
     validator.mnemonic(name)?;
     operands.iter().filter_map(Operand::expr).try_for_each(relocations)?;
     keyword(validator, name, operands, context)?;
-    let is_scalable = |it: Register| matches!(Named::from(it).kind, Kind::Z | Kind::P | Kind::Pn);
+    let is_scalable = |it: Register| {
+        matches!(NamedRegister::from(it).kind, RegisterKind::Z | RegisterKind::P | RegisterKind::Pn)
+    };
     if operands.iter().filter_map(Operand::register).any(is_scalable) {
         // The table lets this one instruction stand for all of SVE and SME.
         return validator.any_form("ptrue", "", shown);
@@ -93,7 +95,7 @@ fn relocations(expr: &Expr) -> Result<(), Refusal> {
 
 /// The rules on which registers go together.
 fn registers(name: &str, operands: &[Operand]) -> Result<(), Refusal> {
-    let number = |index: usize| Some(Named::from(operands.get(index)?.register()?).number);
+    let number = |index: usize| Some(NamedRegister::from(operands.get(index)?.register()?).number);
     if name.starts_with("casp") && operands.len() == 5 {
         let is_pair = |at| {
             number(at)
@@ -109,11 +111,11 @@ fn registers(name: &str, operands: &[Operand]) -> Result<(), Refusal> {
     if let Some(OperandKind::RegisterList(list)) =
         operands.iter().map(|it| &it.kind).find(|it| matches!(it, OperandKind::RegisterList(_)))
     {
-        let named = list.iter().map(Named::from);
+        let named = list.iter().map(NamedRegister::from);
         if named
             .clone()
             .zip(named.skip(1))
-            .any(|(it, next)| it.kind == Kind::V && (it.number + 1) % 32 != next.number)
+            .any(|(it, next)| it.kind == RegisterKind::V && (it.number + 1) % 32 != next.number)
         {
             return Err(Refusal::by_both("the registers of a list must be consecutive"));
         }
@@ -126,15 +128,15 @@ fn registers(name: &str, operands: &[Operand]) -> Result<(), Refusal> {
         Some(OperandKind::Memory(memory)) if memory.indexing != Indexing::Offset => memory.base,
         _ => None,
     };
-    let is_base = |it: Named| {
+    let is_base = |it: NamedRegister| {
         it.is_general()
             && it.number < STACK
-            && Some(it.number) == base.map(|it| Named::from(it).number)
+            && Some(it.number) == base.map(|it| NamedRegister::from(it).number)
     };
     let is_unpredictable = match name {
         "ldp" | "ldpsw" if operands.len() == 3 && base.is_none() && is_same(0, 1) => true,
         "ldp" | "stp" | "ldr" | "ldrb" | "ldrh" | "str" | "strb" | "strh" => {
-            operands.iter().filter_map(Operand::register).map(Named::from).any(is_base)
+            operands.iter().filter_map(Operand::register).map(NamedRegister::from).any(is_base)
         }
         "stxr" | "stlxr" | "stxrb" | "stlxrb" | "stxrh" | "stlxrh" => {
             number(0).is_some_and(|it| it < STACK) && number(0) == number(1)
@@ -188,9 +190,9 @@ fn signature(operands: &[Operand], context: &Context) -> Option<Signature> {
 }
 
 fn token(register: Register) -> Option<&'static str> {
-    match Named::from(register) {
-        Named { kind: Kind::X, number: STACK } => Some("sp"),
-        Named { kind: Kind::W, number: STACK } => None,
+    match NamedRegister::from(register) {
+        NamedRegister { kind: RegisterKind::X, number: STACK } => Some("sp"),
+        NamedRegister { kind: RegisterKind::W, number: STACK } => None,
         named => Some(named.kind.letter()),
     }
 }

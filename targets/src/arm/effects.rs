@@ -13,7 +13,7 @@ pub(super) use self::encodings::{ARM_ENCODINGS, THUMB_ENCODINGS, shared_with_arm
 use self::table::{Class, INSTRUCTIONS};
 use super::machine::ArmMachine;
 use super::mnemonic;
-use super::register::{Kind, Named, PC};
+use super::register::{NamedRegister, PC, RegisterKind};
 use crate::arm_family::analysis::{RegisterFile, Result};
 use crate::effects::{Action, Bank, Effects, Flow, Predicate, Reg, Slice, Source, Unmatched};
 
@@ -26,12 +26,12 @@ pub(super) const fn r(number: u8) -> Slice {
 
 impl RegisterFile for ArmMachine {
     fn slice(register: Register) -> Option<Slice> {
-        let Named { kind, number } = register.into();
+        let NamedRegister { kind, number } = register.into();
         let bits = match kind {
-            Kind::R => return (number != PC).then(|| r(number)),
-            Kind::S => 32,
-            Kind::D => 64,
-            Kind::Q => 128,
+            RegisterKind::R => return (number != PC).then(|| r(number)),
+            RegisterKind::S => 32,
+            RegisterKind::D => 64,
+            RegisterKind::Q => 128,
         };
         let start = u16::from(number) * bits;
         Some(Reg::new(Bank::Vector, (start / 128) as u8).slice(start % 128, bits))
@@ -116,11 +116,12 @@ impl Analysis<'_> {
 
     /// Whether operand `index` is this core register.
     fn is(&self, index: usize, number: u8) -> bool {
-        self.register(index) == Ok(Named::core(number).into())
+        self.register(index) == Ok(NamedRegister::core(number).into())
     }
 
     fn is_core(&self, index: usize) -> bool {
-        self.register(index).is_ok_and(|register| Named::from(register).kind == Kind::R)
+        self.register(index)
+            .is_ok_and(|register| NamedRegister::from(register).kind == RegisterKind::R)
     }
 
     /// The size of an element, from the last type in the mnemonic: 16 for `vmull.s16`.

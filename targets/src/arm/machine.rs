@@ -3,7 +3,7 @@
 use asmlens_mc::{ByteOrder, Context, Instruction};
 
 use super::effects::{self, ARM_ENCODINGS, THUMB_ENCODINGS, r, shared_with_arm};
-use super::register::{Kind, LINK, Named, PC, STACK};
+use super::register::{LINK, NamedRegister, PC, RegisterKind, STACK};
 use super::version::{self, is_thumb1};
 use crate::arm_family::analysis::{self, RegisterFile};
 use crate::arm_family::{Condition, decode};
@@ -49,7 +49,7 @@ impl InstructionSet for ArmMachine {
         let effects = effects::effects(self, instruction, context);
         let is = |index: usize, number| {
             instruction.operands.get(index).and_then(|operand| operand.register())
-                == Some(Named::core(number).into())
+                == Some(NamedRegister::core(number).into())
         };
         self.just_linked = instruction.mnemonic.starts_with("mov") && is(0, LINK) && is(1, PC);
 
@@ -99,19 +99,19 @@ impl InstructionSet for ArmMachine {
 
     fn register(&self, name: &str) -> Option<Slice> {
         let name = if name == "rfp" { "r9" } else { name };
-        Self::slice(Named::parse(name.as_bytes())?.into())
+        Self::slice(NamedRegister::parse(name.as_bytes())?.into())
     }
 
     fn name(&self, slice: Slice) -> String {
         let within = |bits: u16| slice.start / bits == (slice.start + slice.bits - 1) / bits;
         let (kind, bits) = match slice.reg.bank {
-            Bank::Vector if within(32) && slice.reg.number < 8 => (Kind::S, 32),
-            Bank::Vector if within(64) => (Kind::D, 64),
-            Bank::Vector => (Kind::Q, 128),
-            _ => (Kind::R, 128),
+            Bank::Vector if within(32) && slice.reg.number < 8 => (RegisterKind::S, 32),
+            Bank::Vector if within(64) => (RegisterKind::D, 64),
+            Bank::Vector => (RegisterKind::Q, 128),
+            _ => (RegisterKind::R, 128),
         };
         let number = (u16::from(slice.reg.number) * 128 + slice.start) / bits;
-        Named { kind, number: number as u8 }.to_string()
+        NamedRegister { kind, number: number as u8 }.to_string()
     }
 
     fn clobber(&self, name: &str) -> Option<Clobber> {
@@ -177,7 +177,7 @@ impl InstructionSet for ArmMachine {
     }
 
     fn spell(&self, operand: Substitute<'_>, spelling: Spelling<'_>) -> Result<String, Unmatched> {
-        let core = |reg: Reg| Named::core(reg.number);
+        let core = |reg: Reg| NamedRegister::core(reg.number);
         let text = match (operand, spelling.modifier) {
             (Substitute::Register(reg), _) if reg.bank == Bank::Vector => {
                 spell_vector(reg, spelling)

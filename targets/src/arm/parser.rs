@@ -10,7 +10,7 @@ use asmlens_asmparser::{Cursor, Dialect, Result, Token};
 use asmlens_mc::{Expr, Instruction, Span};
 
 use self::operand::{Reader, Typed};
-use self::shape::Shape;
+use self::shape::OperandRoles;
 use self::unwind::Unwind;
 use self::width::Widths;
 use super::{mnemonic, version::is_thumb1};
@@ -112,7 +112,7 @@ impl Syntax for ArmParser {
         instruction.mnemonic = syntax::mnemonic(name, span, cursor)?;
         instruction.operands.clear();
         let stem = mnemonic::stem(instruction.mnemonic.as_bytes());
-        let (reader, shape) = (Reader { aliases: &self.aliases }, Shape::of(stem));
+        let (reader, shape) = (Reader { aliases: &self.aliases }, OperandRoles::of(stem));
         while !cursor.at_end() {
             if !instruction.operands.is_empty() {
                 cursor.expect(Token::Comma)?;

@@ -6,7 +6,7 @@ use asmlens_mc::Register;
 
 /// A way of naming registers, called after its letter.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Kind {
+pub(crate) enum RegisterKind {
     R,
     S,
     D,
@@ -19,14 +19,14 @@ pub(crate) const PC: u8 = 15;
 
 /// A register as the text names it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Named {
-    pub(crate) kind: Kind,
+pub(crate) struct NamedRegister {
+    pub(crate) kind: RegisterKind,
     pub(crate) number: u8,
 }
 
-impl Named {
+impl NamedRegister {
     pub(crate) const fn core(number: u8) -> Self {
-        Self { kind: Kind::R, number }
+        Self { kind: RegisterKind::R, number }
     }
 
     /// The register of this name, in either case.
@@ -49,10 +49,10 @@ impl Named {
             }));
         };
         let kind = match (letter, number) {
-            (b'r', 0..16) => Kind::R,
-            (b's', 0..32) => Kind::S,
-            (b'd', 0..32) => Kind::D,
-            (b'q', 0..16) => Kind::Q,
+            (b'r', 0..16) => RegisterKind::R,
+            (b's', 0..32) => RegisterKind::S,
+            (b'd', 0..32) => RegisterKind::D,
+            (b'q', 0..16) => RegisterKind::Q,
             // The calling convention's names for arguments and variables.
             (b'a', 1..=4) => return Some(Self::core(number - 1)),
             (b'v', 1..=8) => return Some(Self::core(number + 3)),
@@ -64,34 +64,35 @@ impl Named {
     /// Its number in `.cfi_*` directives. A `q` register has none.
     pub(crate) fn dwarf_number(self) -> Option<u32> {
         let first = match self.kind {
-            Kind::R => 0,
-            Kind::S => 64,
-            Kind::D => 256,
-            Kind::Q => return None,
+            RegisterKind::R => 0,
+            RegisterKind::S => 64,
+            RegisterKind::D => 256,
+            RegisterKind::Q => return None,
         };
         Some(first + u32::from(self.number))
     }
 }
 
-impl From<Named> for Register {
-    fn from(named: Named) -> Self {
+impl From<NamedRegister> for Register {
+    fn from(named: NamedRegister) -> Self {
         Self((named.kind as u16) << 5 | u16::from(named.number))
     }
 }
 
-impl From<Register> for Named {
+impl From<Register> for NamedRegister {
     fn from(register: Register) -> Self {
-        let kind = [Kind::R, Kind::S, Kind::D, Kind::Q][usize::from(register.0 >> 5 & 3)];
+        let kind = [RegisterKind::R, RegisterKind::S, RegisterKind::D, RegisterKind::Q]
+            [usize::from(register.0 >> 5 & 3)];
         Self { kind, number: (register.0 & 31) as u8 }
     }
 }
 
-impl fmt::Display for Named {
+impl fmt::Display for NamedRegister {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match (self.kind, self.number) {
-            (Kind::R, STACK) => f.write_str("sp"),
-            (Kind::R, LINK) => f.write_str("lr"),
-            (Kind::R, PC) => f.write_str("pc"),
+            (RegisterKind::R, STACK) => f.write_str("sp"),
+            (RegisterKind::R, LINK) => f.write_str("lr"),
+            (RegisterKind::R, PC) => f.write_str("pc"),
             (kind, number) => write!(f, "{}{number}", ['r', 's', 'd', 'q'][kind as usize]),
         }
     }

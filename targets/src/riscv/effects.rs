@@ -32,12 +32,12 @@ pub(super) struct Analyser {
     /// The width of the integer registers.
     pub(super) xlen: u16,
     /// What the last `vsetvli` chose, as far as that is known.
-    shape: vector::Shape,
+    shape: vector::VectorType,
 }
 
 impl Analyser {
     pub(super) fn new(xlen: u16) -> Self {
-        Self { xlen, shape: vector::Shape::default() }
+        Self { xlen, shape: vector::VectorType::default() }
     }
 
     pub(super) fn parsed(
@@ -49,7 +49,7 @@ impl Analyser {
             return Err(Unmatched::Unknown(format!("code for RV{}", instruction.mode.bits)));
         }
         let matcher = Matcher { instruction, context, xlen: self.xlen };
-        let mut builder = Builder::new(self.xlen, Some(instruction));
+        let mut builder = EffectsBuilder::new(self.xlen, Some(instruction));
         if instruction.mnemonic.starts_with('v') {
             builder.add_vector(&matcher, &mut self.shape)?;
         } else if builder.add_pseudo(&matcher).is_none() {
@@ -74,20 +74,20 @@ impl Analyser {
         let (form, values) = full
             .and_then(|full| decode::decode(full, self.xlen))
             .ok_or_else(|| Unmatched::Unknown(format!("the instruction {word:#x}")))?;
-        let mut builder = Builder::new(self.xlen, None);
+        let mut builder = EffectsBuilder::new(self.xlen, None);
         builder.add(form, &values);
         Ok(Decoded { length, mnemonic: form.name.clone(), effects: builder.effects })
     }
 }
 
 /// Collects effects, leaving out `zero`.
-struct Builder<'a> {
+struct EffectsBuilder<'a> {
     xlen: u16,
     text: Option<&'a Instruction>,
     effects: Effects,
 }
 
-impl<'a> Builder<'a> {
+impl<'a> EffectsBuilder<'a> {
     fn new(xlen: u16, text: Option<&'a Instruction>) -> Self {
         Self { xlen, text, effects: Effects::default() }
     }

@@ -61,8 +61,12 @@ pub(super) fn apply_prefixes(matched: &mut Matched) -> Result<(), Unmatched> {
 
 /// The effects of a matched instruction, of which iced gave `info`.
 pub(super) fn of(matched: &Matched, info: &InstructionInfo) -> Effects {
-    let mut builder =
-        Builder { matched, instruction: &matched.instruction, info, effects: Effects::default() };
+    let mut builder = EffectsBuilder {
+        matched,
+        instruction: &matched.instruction,
+        info,
+        effects: Effects::default(),
+    };
     builder.add_registers();
     builder.add_flags();
     builder.add_memory();
@@ -89,14 +93,14 @@ pub(super) fn slice(register: Register) -> Option<Slice> {
     Some(reg.slice(start, 8 * register.size().min(64) as u16))
 }
 
-struct Builder<'a> {
+struct EffectsBuilder<'a> {
     matched: &'a Matched,
     instruction: &'a Instruction,
     info: &'a InstructionInfo,
     effects: Effects,
 }
 
-impl Builder<'_> {
+impl EffectsBuilder<'_> {
     /// Whether the form has any of these [`traits`].
     fn is(&self, traits: u16) -> bool {
         u16::from_le_bytes(TRAITS.as_chunks().0[self.instruction.code() as usize]) & traits != 0

@@ -76,7 +76,7 @@ pub(crate) fn find_as(
     let statement = Statement { flavor, ..Statement::new(text, context)? };
     let fitting: SmallVec<[Form; 8]> =
         table::forms(statement.mnemonic).filter(|form| statement.fit(form).is_ok()).collect();
-    let Some(form) = fitting.iter().min_by_key(|form| statement.reluctance(form)) else {
+    let Some(form) = fitting.iter().min_by_key(|form| statement.rank(form)) else {
         return Err(statement.explain());
     };
     let is_unsized =
@@ -99,8 +99,8 @@ pub(crate) fn find_as(
 }
 
 impl Statement<'_> {
-    /// Among forms that fit, the assembler takes the first of those with the least of this.
-    fn reluctance(&self, form: &Form) -> (bool, bool, bool) {
+    /// Among forms that fit, the assembler takes the first with the lowest rank.
+    fn rank(&self, form: &Form) -> (bool, bool, bool) {
         let mnemonic = form.code.mnemonic();
         let is_branch =
             form.slots().any(|it| matches!(it.kind, Kind::Branch(_) | Kind::FarOffset(_)));

@@ -25,7 +25,7 @@ pub(super) fn find(name: &[u8]) -> Option<mc::Register> {
 /// The register whose name `text` starts with, and the name's length.
 ///
 /// Compiler output is mostly registers, in no order that a branch predictor could learn. So this
-/// works on eight bytes at once, and then looks in a table.
+/// finds the end of the name without branches (SWAR), and then probes a hash table.
 #[inline(always)]
 pub(super) fn at_start(text: &[u8]) -> Option<(mc::Register, usize)> {
     const EACH: u64 = u64::from_le_bytes([1; 8]);
@@ -91,7 +91,7 @@ const NUMBERED: [(&str, Range<u16>, &str, u16); 20] = [
 
 const SLOTS: usize = 1024;
 
-/// An open hash table. Each entry is a name's bytes, above the register's 16 bits.
+/// A hash table with linear probing. Each entry is a name's bytes, above the register's 16 bits.
 static TABLE: [u64; SLOTS] = {
     let mut table = [0; SLOTS];
     let mut row = 0;

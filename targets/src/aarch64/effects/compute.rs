@@ -7,7 +7,7 @@ use super::table::{
     USES_CARRY, WIDENS_UPPER,
 };
 use super::{Analysis, width};
-use crate::aarch64::register::Kind;
+use crate::aarch64::register::RegisterKind;
 use crate::arm_family::Condition;
 use crate::arm_family::analysis::Result;
 use crate::effects::{Bank, Flags, Operation, Slice, Source};
@@ -130,7 +130,7 @@ impl Analysis<'_> {
             "uxtb" | "sxtb" => low(8),
             "uxth" | "sxth" | "setf8" => low(16),
             "setf16" => low(24),
-            "fmov" if self.named(0).is_ok_and(|result| result.kind == Kind::H) => low(16),
+            "fmov" if self.named(0).is_ok_and(|result| result.kind == RegisterKind::H) => low(16),
             "uxtw" | "sxtw" => low(32),
             "crc32b" | "crc32cb" if index == 2 => low(8),
             "crc32h" | "crc32ch" if index == 2 => low(16),

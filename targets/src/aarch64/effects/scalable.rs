@@ -9,7 +9,7 @@ use asmlens_mc::{Operand, OperandKind, Register};
 use self::Class::*;
 use super::{Analysis, whole};
 use crate::aarch64::machine::AArch64Machine;
-use crate::aarch64::register::{Kind, Named};
+use crate::aarch64::register::{NamedRegister, RegisterKind};
 use crate::arm_family::analysis::{Direction, Index, RegisterFile, Result, Row, index};
 use crate::effects::{Access, Address, Flags, Slice, Unmatched, When};
 
@@ -64,8 +64,8 @@ static ROWS: &[Row<Class>] = &[
     (Other, 0..=3, "prf{b,h,w,d} setffr wrffr"),
 ];
 
-fn kind(register: Register) -> Kind {
-    Named::from(register).kind
+fn kind(register: Register) -> RegisterKind {
+    NamedRegister::from(register).kind
 }
 
 /// The registers that an operand names.
@@ -84,14 +84,14 @@ fn slices(operand: &Operand) -> impl Iterator<Item = Slice> + use<> {
 
 fn is_matrix(operand: &Operand) -> bool {
     matches!(&operand.kind, OperandKind::Keyword(word) if word.starts_with("za") || *word == "zt0")
-        || registers(operand).into_iter().any(|register| kind(register) == Kind::Pn)
+        || registers(operand).into_iter().any(|register| kind(register) == RegisterKind::Pn)
 }
 
 impl Analysis<'_> {
     /// Whether the instruction belongs to SVE or SME, and not to the table of the others.
     pub(super) fn is_scalable(&self) -> bool {
         let mut named = self.operands.iter().flat_map(registers);
-        named.any(|register| matches!(kind(register), Kind::Z | Kind::P))
+        named.any(|register| matches!(kind(register), RegisterKind::Z | RegisterKind::P))
             || self.operands.iter().any(is_matrix) && !self.name.starts_with("smst")
             || ["sqinc", "sqdec", "uqinc", "uqdec", "cterm", "setffr"]
                 .iter()
@@ -129,7 +129,8 @@ impl Analysis<'_> {
                 self.effects.flags_written = Flags::SIGN | Flags::OVERFLOW;
             }
             Move(direction) => {
-                let base = self.memory(self.count() - 1)?.base.filter(|&it| kind(it) == Kind::X);
+                let base =
+                    self.memory(self.count() - 1)?.base.filter(|&it| kind(it) == RegisterKind::X);
                 let base = base.and_then(AArch64Machine::slice);
                 self.access(Address { base, inexact: true, ..Address::default() }, None, direction);
             }

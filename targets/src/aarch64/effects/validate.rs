@@ -3,7 +3,7 @@
 use asmlens_mc::{Indexing, OperandKind};
 
 use super::{Analysis, width};
-use crate::aarch64::register::{Kind, Named, STACK};
+use crate::aarch64::register::{NamedRegister, RegisterKind, STACK};
 use crate::arm_family::analysis::Result;
 use crate::effects::Unmatched;
 
@@ -11,7 +11,7 @@ impl Analysis<'_> {
     /// `uniform` says that the general registers must agree in width.
     pub(super) fn validate_computation(&self, uniform: bool) -> Result {
         for (index, operand) in self.operands.iter().enumerate() {
-            let vector = self.named(index).is_ok_and(|register| register.kind == Kind::V);
+            let vector = self.named(index).is_ok_and(|register| register.kind == RegisterKind::V);
             if vector && operand.element_bits.is_none() && operand.lane.is_none() {
                 return Err(self.expected(index, "a vector with an arrangement, or a scalar name"));
             }
@@ -23,14 +23,14 @@ impl Analysis<'_> {
             // GNU as takes `add x0, x1, w2` to mean `uxtw`, and looks past the width before `uxtb`.
             let extended = extends && index + 1 == self.count() && register.is_general();
             if register.kind != first.kind && !extended && self.operands[index].lane.is_none() {
-                let wanted = if first.kind == Kind::X { "an `x`" } else { "a `w`" };
+                let wanted = if first.kind == RegisterKind::X { "an `x`" } else { "a `w`" };
                 return Err(self.expected(index, &format!("{wanted} register, like the first")));
             }
         }
         self.validate_immediate(first)
     }
 
-    fn validate_immediate(&self, first: Named) -> Result {
+    fn validate_immediate(&self, first: NamedRegister) -> Result {
         let (last, bits) = (self.count() - 1, width(first));
         let Some(value) = self.immediate(last) else { return Ok(()) };
         let fits_in = |value: u64, bits: u32, step: usize, reach: u32| {
@@ -62,8 +62,8 @@ impl Analysis<'_> {
     /// Checks the address at `index`, through which items of `size` bytes are moved.
     pub(super) fn validate_address(&self, index: usize, size: u32) -> Result {
         let Some(OperandKind::Memory(memory)) = self.kind(index) else { return Ok(()) };
-        let base = memory.base.map(Named::from);
-        if !base.is_some_and(|base| base.kind == Kind::X && base.number <= STACK) {
+        let base = memory.base.map(NamedRegister::from);
+        if !base.is_some_and(|base| base.kind == RegisterKind::X && base.number <= STACK) {
             return Err(Unmatched::Invalid(
                 "the base of an address is an `x` register or `sp`".into(),
             ));

@@ -2,7 +2,7 @@
 
 use asmlens_mc::{Operand, OperandKind};
 
-use crate::aarch64::register::{Kind, Named};
+use crate::aarch64::register::{NamedRegister, RegisterKind};
 use crate::aarch64::vector::arrangement;
 
 /// Gives each bare vector the arrangement that `suffix` implies for it.
@@ -10,7 +10,9 @@ pub(super) fn spread_arrangement(stem: &[u8], suffix: &[u8], operands: &mut [Ope
     let Some(stated) = arrangement(suffix) else { return };
     for (index, operand) in operands.iter_mut().enumerate() {
         let is_vector = match operand.kind {
-            OperandKind::Register(register) => Named::from(register).kind == Kind::V,
+            OperandKind::Register(register) => {
+                NamedRegister::from(register).kind == RegisterKind::V
+            }
             OperandKind::RegisterList(_) => true,
             _ => false,
         };

@@ -3,8 +3,8 @@
 use asmlens_asmparser::{Cursor, Result, Token};
 use asmlens_mc::{Definition, Indexing, Memory, Operand, OperandKind, RegisterList, Shift};
 
-use super::shape::Shape;
-use crate::aarch64::register::{Kind, Named};
+use super::shape::OperandRoles;
+use crate::aarch64::register::{NamedRegister, RegisterKind};
 use crate::aarch64::vector::arrangement;
 use crate::arm_family::alias::Aliases;
 use crate::arm_family::{register_number, syntax};
@@ -16,18 +16,18 @@ static SHIFTS: &[&str] = &[
 ];
 
 /// A register, and what its suffix says: how many elements, and the bits in each.
-type Arranged = (Named, Option<(Option<u8>, u8)>);
+type Arranged = (NamedRegister, Option<(Option<u8>, u8)>);
 
 #[derive(Clone, Copy)]
 pub(super) struct Reader<'a> {
-    pub(super) aliases: &'a Aliases<Named>,
+    pub(super) aliases: &'a Aliases<NamedRegister>,
 }
 
 impl Reader<'_> {
     /// The register of this name or alias.
     #[inline]
-    pub(super) fn named(self, name: &[u8], cursor: &Cursor<'_>) -> Option<Named> {
-        Named::parse(name).or_else(|| self.aliases.get(name, cursor))
+    pub(super) fn named(self, name: &[u8], cursor: &Cursor<'_>) -> Option<NamedRegister> {
+        NamedRegister::parse(name).or_else(|| self.aliases.get(name, cursor))
     }
 
     /// Takes the next operand of the instruction called `stem`.
@@ -35,7 +35,7 @@ impl Reader<'_> {
     pub(super) fn operand(
         self,
         stem: &[u8],
-        shape: Shape,
+        shape: OperandRoles,
         operands: &mut Vec<Operand>,
         cursor: &mut Cursor<'_>,
     ) -> Result<()> {
@@ -74,7 +74,10 @@ impl Reader<'_> {
         let dot = text.iter().rposition(|&byte| byte == b'.').filter(|&dot| dot > 0);
         let (name, mut suffix) = text.split_at(dot.unwrap_or(text.len()));
         let Some(register) = self.named(name, cursor) else { return Ok(None) };
-        let has_elements = matches!(register.kind, Kind::V | Kind::Z | Kind::P | Kind::Pn);
+        let has_elements = matches!(
+            register.kind,
+            RegisterKind::V | RegisterKind::Z | RegisterKind::P | RegisterKind::Pn
+        );
         if suffix.is_empty() {
             cursor.advance();
             // A preprocessor may leave a blank before the dot.
@@ -204,7 +207,9 @@ impl Reader<'_> {
 #[inline]
 fn is_shadowed(stem: &[u8], before: &[Operand], cursor: &Cursor<'_>) -> bool {
     let is_general = |operand: &Operand| {
-        operand.register().is_some_and(|it| matches!(Named::from(it).kind, Kind::X | Kind::W))
+        operand.register().is_some_and(|it| {
+            matches!(NamedRegister::from(it).kind, RegisterKind::X | RegisterKind::W)
+        })
     };
     is_constant_like_vector(cursor)
         && before.first().is_some_and(is_general)
@@ -224,12 +229,17 @@ fn is_constant_like_vector(cursor: &Cursor<'_>) -> bool {
 }
 
 /// Takes an operand that starts with a name, which is no register's.
-fn word(stem: &[u8], shape: Shape, index: usize, cursor: &mut Cursor<'_>) -> Result<OperandKind> {
+fn word(
+    stem: &[u8],
+    shape: OperandRoles,
+    index: usize,
+    cursor: &mut Cursor<'_>,
+) -> Result<OperandKind> {
     let is_alone = syntax::at_lone_word(cursor);
     if is_alone && shape.has_keyword(index, cursor.text()) {
         return syntax::keyword(cursor);
     }
-    let may_extend = index > 2 || shape == Shape::Comparison;
+    let may_extend = index > 2 || shape == OperandRoles::Comparison;
     if index > 1
         && let Some(shift) = shift(cursor, may_extend)?
     {
@@ -238,7 +248,7 @@ fn word(stem: &[u8], shape: Shape, index: usize, cursor: &mut Cursor<'_>) -> Res
     if is_tile(cursor.text()) {
         return tile(cursor);
     }
-    if index == 0 && cursor.peek() == Token::Comma && shape != Shape::System {
+    if index == 0 && cursor.peek() == Token::Comma && shape != OperandRoles::System {
         return syntax::leading_word(stem, cursor);
     }
     syntax::immediate(cursor)

@@ -5,7 +5,7 @@ use crate::arm_family::Condition;
 
 /// What the names among an instruction's operands mean, other than registers and shifts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Shape {
+pub(super) enum OperandRoles {
     /// They are constants.
     Plain,
     /// The operand of this index is a label, even if it is spelled like a register.
@@ -24,7 +24,7 @@ pub(super) enum Shape {
     Comparison,
 }
 
-impl Shape {
+impl OperandRoles {
     /// The shape for a mnemonic, less any suffix.
     #[inline]
     #[rustfmt::skip]

@@ -4,7 +4,7 @@ use asmlens_mc::{Indexing, OperandKind, Register};
 
 use super::{Analysis, r};
 use crate::arm::machine::ArmMachine;
-use crate::arm::register::{Named, PC, STACK};
+use crate::arm::register::{NamedRegister, PC, STACK};
 use crate::arm_family::analysis::{Direction, RegisterFile, Result, beyond};
 use crate::effects::permutation::Permutation;
 use crate::effects::{
@@ -47,7 +47,9 @@ impl Analysis<'_> {
         // `ldrd r0, [r2]` also loads `r1`.
         let unnamed = self.name.ends_with('d') && self.is_core(first) && registers.len() == 1;
         if unnamed {
-            registers.push(Named::core((Named::from(registers[0]).number + 1) % 16).into());
+            registers.push(
+                NamedRegister::core((NamedRegister::from(registers[0]).number + 1) % 16).into(),
+            );
         }
         let mut address = self.address(last)?;
         let memory = self.memory(last).ok();
@@ -152,16 +154,16 @@ impl Analysis<'_> {
         }
         let mut address = Address::based(base, start);
         let other_mode = self.operands[last].user_mode;
-        let switches =
-            direction == Direction::Load && list.iter().any(|r| r == Named::core(PC).into());
+        let switches = direction == Direction::Load
+            && list.iter().any(|r| r == NamedRegister::core(PC).into());
         for register in list.iter() {
             // With `^`, `sp` and `lr` are the user's, not those of the code that runs.
-            address = if other_mode && !switches && Named::from(register).number >= STACK {
+            address = if other_mode && !switches && NamedRegister::from(register).number >= STACK {
                 self.access(address, Some(4), direction);
                 beyond(address, 4)
             } else {
                 // `ldmdb fp, {fp, sp, pc}` is the return of the old calling convention.
-                let restores_stack = list.iter().any(|r| r == Named::core(STACK).into());
+                let restores_stack = list.iter().any(|r| r == NamedRegister::core(STACK).into());
                 self.move_one(register, address, direction, base == r(STACK) || restores_stack)
             };
         }

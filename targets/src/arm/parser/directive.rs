@@ -4,7 +4,7 @@ use asmlens_asmparser::{Cursor, Result, Token};
 use asmlens_mc::{Attribute, Data, ObjectFormat, SymbolType};
 
 use super::ArmParser;
-use crate::arm::register::Named;
+use crate::arm::register::NamedRegister;
 use crate::arm_family::syntax;
 
 const FUNCTION: Attribute = Attribute::Type(SymbolType::Function);
@@ -40,7 +40,7 @@ impl ArmParser {
             ".thumb_func" => thumb_function(cursor),
             ".thumb_set" => thumb_alias(cursor),
             ".tlsdescseq" => syntax::mention(cursor),
-            ".unreq" => self.aliases.remove(cursor, |name| Named::parse(name).is_some()),
+            ".unreq" => self.aliases.remove(cursor, |name| NamedRegister::parse(name).is_some()),
             _ => return syntax::unwind_code(name, cursor),
         })
     }

@@ -3,9 +3,9 @@
 use asmlens_asmparser::{Cursor, Result, Token};
 use asmlens_mc::{Expr, Indexing, Memory, Operand, OperandKind, RegisterList, Shift};
 
-use super::shape::Shape;
+use super::shape::OperandRoles;
 use crate::arm::mnemonic;
-use crate::arm::register::{Kind, Named};
+use crate::arm::register::{NamedRegister, RegisterKind};
 use crate::arm_family::alias::Aliases;
 use crate::arm_family::syntax;
 
@@ -25,13 +25,13 @@ enum Lane {
 /// A register, with any type and lane that its spelling or its alias gives it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) struct Typed {
-    pub(super) register: Named,
+    pub(super) register: NamedRegister,
     element_bits: Option<u8>,
     lane: Lane,
 }
 
-impl From<Named> for Typed {
-    fn from(register: Named) -> Self {
+impl From<NamedRegister> for Typed {
+    fn from(register: NamedRegister) -> Self {
         Self { register, element_bits: None, lane: Lane::Whole }
     }
 }
@@ -45,7 +45,7 @@ impl Reader<'_> {
     /// The register of this name or alias.
     #[inline]
     pub(super) fn named(self, name: &[u8], cursor: &Cursor<'_>) -> Option<Typed> {
-        Named::parse(name).map(Typed::from).or_else(|| self.aliases.get(name, cursor))
+        NamedRegister::parse(name).map(Typed::from).or_else(|| self.aliases.get(name, cursor))
     }
 
     /// Takes the next operand of the instruction called `stem`.
@@ -53,7 +53,7 @@ impl Reader<'_> {
     pub(super) fn operand(
         self,
         stem: &[u8],
-        shape: Shape,
+        shape: OperandRoles,
         operands: &mut Vec<Operand>,
         cursor: &mut Cursor<'_>,
     ) -> Result<()> {
@@ -90,17 +90,23 @@ impl Reader<'_> {
     }
 
     #[inline]
-    fn at_label(self, stem: &[u8], shape: Shape, index: usize, cursor: &mut Cursor<'_>) -> bool {
+    fn at_label(
+        self,
+        stem: &[u8],
+        shape: OperandRoles,
+        index: usize,
+        cursor: &mut Cursor<'_>,
+    ) -> bool {
         match shape {
-            Shape::Label(at) => index == usize::from(at),
-            Shape::Access if index == 0 => stem.starts_with(b"p"),
-            Shape::Access | Shape::Coprocessor { accesses: true } => {
+            OperandRoles::Label(at) => index == usize::from(at),
+            OperandRoles::Access if index == 0 => stem.starts_with(b"p"),
+            OperandRoles::Access | OperandRoles::Coprocessor { accesses: true } => {
                 cursor.token() != Token::Percent && cursor.peek() != Token::Comma
             }
-            Shape::Branch => {
+            OperandRoles::Branch => {
                 let register = self.named(cursor.text(), cursor);
                 cursor.token() != Token::Percent
-                    && register.is_none_or(|typed| typed.register.kind != Kind::R)
+                    && register.is_none_or(|typed| typed.register.kind != RegisterKind::R)
             }
             _ => false,
         }
@@ -110,7 +116,7 @@ impl Reader<'_> {
     fn word(
         self,
         stem: &[u8],
-        shape: Shape,
+        shape: OperandRoles,
         index: usize,
         cursor: &mut Cursor<'_>,
     ) -> Result<OperandKind> {
@@ -122,7 +128,7 @@ impl Reader<'_> {
         if syntax::at_lone_word(cursor) && shape.has_keyword(stem, index, cursor.text()) {
             return syntax::keyword(cursor);
         }
-        let is_coprocessor = matches!(shape, Shape::Coprocessor { .. });
+        let is_coprocessor = matches!(shape, OperandRoles::Coprocessor { .. });
         if index == 0 && cursor.peek() == Token::Comma && !is_coprocessor {
             return syntax::leading_word(stem, cursor);
         }
@@ -149,13 +155,14 @@ impl Reader<'_> {
 
     fn with_type(self, text: &[u8], cursor: &Cursor<'_>) -> Option<Typed> {
         let (name, suffix) = text.split_at(text.iter().rposition(|&byte| byte == b'.')?);
-        let typed = self.named(name, cursor).filter(|typed| typed.register.kind != Kind::R)?;
+        let typed =
+            self.named(name, cursor).filter(|typed| typed.register.kind != RegisterKind::R)?;
         Some(Typed { element_bits: Some(element_bits(suffix)?), ..typed })
     }
 
     /// Takes a register of which nothing but the name matters.
     #[inline]
-    pub(super) fn required_register(self, cursor: &mut Cursor<'_>) -> Result<Named> {
+    pub(super) fn required_register(self, cursor: &mut Cursor<'_>) -> Result<NamedRegister> {
         let typed = self.register(cursor)?;
         typed.map(|typed| typed.register).ok_or_else(|| cursor.expected("a register"))
     }
@@ -169,7 +176,7 @@ impl Reader<'_> {
         let (typed, span) = (self.register(cursor)?, cursor.span());
         let (None, Some(letter)) = (typed, letter) else { return Ok(typed) };
         let name = format!("{letter}{}", cursor.constant()?);
-        let register = Named::parse(name.as_bytes());
+        let register = NamedRegister::parse(name.as_bytes());
         let register =
             register.ok_or_else(|| cursor.error(span, format!("there is no `{name}`")))?;
         let element_bits = element_bits(cursor.text()).inspect(|_| cursor.advance());
@@ -184,16 +191,17 @@ impl Reader<'_> {
         let mut list = RegisterList::default();
         // Core registers move in the order of their numbers, however they are written.
         let mut core = 0_u16;
-        let (mut previous, mut in_range) = (None::<Named>, false);
+        let (mut previous, mut in_range) = (None::<NamedRegister>, false);
         loop {
             if let Some(typed) = self.register(cursor)? {
-                let (Named { kind, number }, first) = (typed.register, first.get_or_insert(typed));
+                let (NamedRegister { kind, number }, first) =
+                    (typed.register, first.get_or_insert(typed));
                 let from = previous.filter(|_| in_range).map_or(number, |it| it.number + 1);
                 let mut fits = kind == first.register.kind && from <= number + 1;
                 for number in from..=number {
                     match kind {
-                        Kind::R => core |= 1 << number,
-                        _ => fits &= list.push(Named { kind, number }.into()),
+                        RegisterKind::R => core |= 1 << number,
+                        _ => fits &= list.push(NamedRegister { kind, number }.into()),
                     }
                 }
                 if !fits {
@@ -212,7 +220,7 @@ impl Reader<'_> {
             }
         }
         let members = (0..16).filter(|number| core >> number & 1 != 0);
-        members.for_each(|number| _ = list.push(Named::core(number).into()));
+        members.for_each(|number| _ = list.push(NamedRegister::core(number).into()));
         Ok(OperandKind::RegisterList(list))
     }
 

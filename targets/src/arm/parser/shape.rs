@@ -6,7 +6,7 @@ use crate::arm_family::{Condition, register_number};
 
 /// What the names among an instruction's operands mean, other than registers and shifts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Shape {
+pub(super) enum OperandRoles {
     /// They are constants.
     Plain,
     /// The operand of this index is a label, even if it is spelled like a register.
@@ -23,7 +23,7 @@ pub(super) enum Shape {
     Coprocessor { accesses: bool },
 }
 
-impl Shape {
+impl OperandRoles {
     /// The shape for a mnemonic, which may have a condition, but no dot.
     #[inline]
     pub(super) fn of(stem: &[u8]) -> Self {

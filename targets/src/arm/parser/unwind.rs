@@ -8,7 +8,7 @@ use asmlens_mc::{Cause, Diagnostic, Flavor, ObjectFormat, Section, SectionFlags}
 
 use super::ArmParser;
 use super::operand::Reader;
-use crate::arm::register::{Kind, Named, STACK};
+use crate::arm::register::{NamedRegister, RegisterKind, STACK};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 enum Personality {
@@ -164,10 +164,10 @@ impl Unwind {
                 let last = if is_range { reader.required_register(cursor)? } else { first };
                 for number in first.number..=last.number {
                     match first.kind {
-                        Kind::R => core |= 1 << number,
-                        Kind::S => doubles |= 1 << (number / 2),
-                        Kind::D => doubles |= 1 << number,
-                        Kind::Q => doubles |= 3 << (number % 16 * 2),
+                        RegisterKind::R => core |= 1 << number,
+                        RegisterKind::S => doubles |= 1 << (number / 2),
+                        RegisterKind::D => doubles |= 1 << number,
+                        RegisterKind::Q => doubles |= 3 << (number % 16 * 2),
                     }
                 }
                 // Since 2.40, GNU as starts a new instruction after each range.
@@ -221,7 +221,7 @@ impl Unwind {
     fn set_frame_pointer(&mut self, reader: Reader<'_>, cursor: &mut Cursor<'_>) -> Result<()> {
         reader.required_register(cursor)?;
         cursor.expect(Token::Comma)?;
-        let from_stack = reader.required_register(cursor)? == Named::core(STACK);
+        let from_stack = reader.required_register(cursor)? == NamedRegister::core(STACK);
         let base = if from_stack { self.frame_size } else { self.frame_pointer };
         self.frame_pointer = base.wrapping_sub(optional_offset(cursor)?);
         self.uses_frame_pointer = true;
@@ -233,7 +233,7 @@ impl Unwind {
         let register = reader.required_register(cursor)?;
         self.frame_pointer = self.frame_size.wrapping_sub(optional_offset(cursor)?);
         self.add(1);
-        self.stack_in_ip = register == Named::core(12);
+        self.stack_in_ip = register == NamedRegister::core(12);
         Ok(())
     }
 

@@ -120,7 +120,7 @@ impl Widths {
             _ if !context.mode().unified_syntax && context.flavor() == Flavor::Gnu => true,
             (_, Some(((group, sets_flags), _))) => {
                 // A narrow form sets the flags outside an `it` block, and does not inside one.
-                let flags = Flags { sets: sets_flags, suit: sets_flags != in_block };
+                let flags = FlagUse { sets: sets_flags, suit: sets_flags != in_block };
                 is_narrow(group, flags, instruction, context)?
             }
         };
@@ -149,7 +149,7 @@ fn is_plain(instruction: &Instruction) -> Option<bool> {
 }
 
 #[derive(Clone, Copy)]
-struct Flags {
+struct FlagUse {
     sets: bool,
     /// Whether a narrow form would do to the flags what the mnemonic asks.
     suit: bool,
@@ -180,7 +180,7 @@ fn part<'a>(operand: &'a Operand, context: &Context) -> Option<Part<'a>> {
 /// `None` where that cannot be known yet, or where the two assemblers choose differently.
 fn is_narrow(
     group: Narrow,
-    flags: Flags,
+    flags: FlagUse,
     instruction: &Instruction,
     context: &Context,
 ) -> Option<bool> {

@@ -3,7 +3,7 @@
 use asmlens_mc::{Context, Indexing, Instruction, Operand, OperandKind};
 
 use super::{ARM, THUMB2};
-use crate::arm::register::{Kind, Named};
+use crate::arm::register::{NamedRegister, RegisterKind};
 use crate::arm_family::analysis::constant;
 use crate::validate::Refusal;
 
@@ -15,7 +15,7 @@ pub(super) fn check(
 ) -> Result<(), Refusal> {
     let (shown, operands) = (instruction.mnemonic, &instruction.operands[..]);
     let refuse = |why: &str| Err(Refusal::by_both(format!("`{shown}` {why}")));
-    let number = |index: usize| Some(Named::from(operands.get(index)?.register()?).number);
+    let number = |index: usize| Some(NamedRegister::from(operands.get(index)?.register()?).number);
     match operands.last().map(|it| &it.kind) {
         Some(OperandKind::Immediate(value))
             if matches!(family, ARM | THUMB2)
@@ -33,7 +33,7 @@ pub(super) fn check(
             }
         }
         Some(OperandKind::RegisterList(list)) if name.starts_with('v') && name != "vscclrm" => {
-            let named = list.iter().map(Named::from);
+            let named = list.iter().map(NamedRegister::from);
             // GNU as sorts the list first.
             let span = named
                 .clone()
@@ -68,8 +68,9 @@ pub(super) fn check(
         "strexd" | "stlexd" => 1,
         _ => return Ok(()),
     };
-    let is_core =
-        |operand: &Operand| operand.register().is_none_or(|it| Named::from(it).kind == Kind::R);
+    let is_core = |operand: &Operand| {
+        operand.register().is_none_or(|it| NamedRegister::from(it).kind == RegisterKind::R)
+    };
     let is_pair = number(pair)
         .is_none_or(|low| low % 2 == 0 && number(pair + 1).is_none_or(|high| high == low + 1));
     match family == ARM && !is_pair && operands.iter().all(is_core) {

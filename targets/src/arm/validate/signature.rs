@@ -3,15 +3,20 @@
 use asmlens_mc::{Context, Indexing, Instruction, Memory, Operand, OperandKind, RegisterList};
 
 use super::{THUMB1, THUMB1_DIVIDED, VECTOR};
-use crate::arm::register::{Kind, LINK, Named, PC, STACK};
+use crate::arm::register::{LINK, NamedRegister, PC, RegisterKind, STACK};
 use crate::arm_family::analysis::constant;
 use crate::validate::Signature;
 
 /// Whether a Thumb instruction may belong to MVE, which works on `q` registers alone.
 pub(super) fn may_be_mve(instruction: &Instruction) -> bool {
-    let kinds =
-        || instruction.operands.iter().filter_map(Operand::register).map(|it| Named::from(it).kind);
-    kinds().any(|kind| kind == Kind::Q) && !kinds().any(|kind| kind == Kind::D)
+    let kinds = || {
+        instruction
+            .operands
+            .iter()
+            .filter_map(Operand::register)
+            .map(|it| NamedRegister::from(it).kind)
+    };
+    kinds().any(|kind| kind == RegisterKind::Q) && !kinds().any(|kind| kind == RegisterKind::D)
 }
 
 /// `None` if an operand has no token.
@@ -58,12 +63,12 @@ pub(super) fn of(instruction: &Instruction, family: &str, context: &Context) -> 
     Some(signature)
 }
 
-fn register(register: Named, family: &str) -> &'static str {
+fn register(register: NamedRegister, family: &str) -> &'static str {
     let is_narrow = matches!(family, THUMB1 | THUMB1_DIVIDED);
     match (register.kind, register.number) {
-        (Kind::S, _) => "s",
-        (Kind::D, _) => "d",
-        (Kind::Q, _) => "q",
+        (RegisterKind::S, _) => "s",
+        (RegisterKind::D, _) => "d",
+        (RegisterKind::Q, _) => "q",
         (_, PC) => "pc",
         _ if !is_narrow => "r",
         (_, STACK) => "sp",
@@ -73,9 +78,9 @@ fn register(register: Named, family: &str) -> &'static str {
 }
 
 fn members(list: &RegisterList, is_narrow: bool) -> Option<&'static str> {
-    let named = || list.iter().map(Named::from);
+    let named = || list.iter().map(NamedRegister::from);
     let mut high = named().map(|it| it.number).filter(|&number| number >= 8);
-    named().all(|it| it.kind == Kind::R).then(|| match (high.next(), high.next()) {
+    named().all(|it| it.kind == RegisterKind::R).then(|| match (high.next(), high.next()) {
         _ if !is_narrow => "{r}",
         (None, _) => "{l}",
         (Some(LINK), None) => "{l,lr}",

@@ -1,6 +1,6 @@
 //! Arithmetic, memory and jumps.
 
-use super::Builder;
+use super::EffectsBuilder;
 use super::forms::{Form, Values};
 use crate::effects::{
     Address, Bank, Destination, Flags, Flow, Linear, MemoryAccess, Operation, Place, Reg, Source,
@@ -9,7 +9,7 @@ use crate::effects::{
 
 const MEMORY: Source = Source::Place(Place::Memory(0));
 
-impl Builder<'_> {
+impl EffectsBuilder<'_> {
     pub(super) fn add(&mut self, form: &Form, values: &Values) {
         match form.opcode() {
             0x0f | 0x73 => self.add_system(form, values),

@@ -32,7 +32,7 @@ pub(super) struct Form {
 
 /// One way to write a [`Form`].
 #[derive(Debug)]
-pub(super) struct Spelling {
+pub(super) struct Alias {
     pub(super) form: &'static Form,
     pub(super) fields: Vec<Field>,
     /// The values of the fields that are not written.
@@ -105,10 +105,10 @@ pub(super) static FORMS: LazyLock<Vec<Form>> = LazyLock::new(|| {
     rows(include_str!("instructions.txt")).map(form).collect()
 });
 
-static SPELLINGS: LazyLock<HashMap<String, Vec<Spelling>>> = LazyLock::new(|| {
+static SPELLINGS: LazyLock<HashMap<String, Vec<Alias>>> = LazyLock::new(|| {
     let mut all: HashMap<_, Vec<_>> = HashMap::new();
     for form in FORMS.iter() {
-        let spelling = Spelling { form, fields: form.fields.clone(), fixed: Values::default() };
+        let spelling = Alias { form, fields: form.fields.clone(), fixed: Values::default() };
         all.entry(form.name.clone()).or_default().push(spelling);
     }
     for (row, _) in rows(include_str!("aliases.txt")) {
@@ -116,14 +116,14 @@ static SPELLINGS: LazyLock<HashMap<String, Vec<Spelling>>> = LazyLock::new(|| {
         if let Some((field, number)) = row.get(3).and_then(|column| column.split_once('=')) {
             fixed.set(field.as_bytes()[0], number.parse().expect("a decimal number"));
         }
-        let spelling = Spelling { form: all[&row[2]][0].form, fields: fields(&row[1]), fixed };
+        let spelling = Alias { form: all[&row[2]][0].form, fields: fields(&row[1]), fixed };
         all.entry(row[0].clone()).or_default().push(spelling);
     }
     all
 });
 
 /// The ways to read a mnemonic, with any `.aq` or `.rl`.
-pub(super) fn spellings(mnemonic: &str) -> &'static [Spelling] {
+pub(super) fn spellings(mnemonic: &str) -> &'static [Alias] {
     if let Some(found) = SPELLINGS.get(mnemonic) {
         return found;
     }

@@ -5,14 +5,14 @@ use std::ops::RangeInclusive;
 use asmlens_mc::{Context, Instruction, Operand, OperandKind};
 
 use super::decode::decode;
-use super::forms::{Field, Form, Spelling, Values, spellings};
+use super::forms::{Alias, Field, Form, Values, spellings};
 use super::system::csr_number;
 use crate::effects::{Bank, Linear, Unmatched};
 use crate::riscv::machine::reg;
 
 /// Why a spelling does not fit. Later variants are nearer misses.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-enum Misfit {
+enum Mismatch {
     Count,
     /// The operand at this position is not what the field takes.
     Kind(usize, Field),
@@ -38,35 +38,35 @@ impl Matcher<'_> {
         for spelling in spellings(&mnemonic) {
             match self.fit(spelling) {
                 Ok(values) => return Ok((spelling.form, values)),
-                Err(misfit) => nearest = nearest.max(Some(misfit)),
+                Err(mismatch) => nearest = nearest.max(Some(mismatch)),
             }
         }
         let is_integer = |index: usize| self.register(index, Bank::General).is_some();
         Err(Unmatched::Invalid(match nearest {
             None => return Err(Unmatched::Unknown(format!("instruction `{mnemonic}`"))),
             // Zfinx keeps floats in the integer registers.
-            Some(Misfit::Kind(index, b'D' | b'S' | b'T' | b'U'))
+            Some(Mismatch::Kind(index, b'D' | b'S' | b'T' | b'U'))
                 if is_integer(index) && mnemonic.contains('.') && !mnemonic.starts_with("fmv") =>
             {
                 return Err(Unmatched::Unknown(format!("`{mnemonic}` on integer registers")));
             }
-            Some(Misfit::Count) => {
+            Some(Mismatch::Count) => {
                 let count = self.instruction.operands.len();
                 format!(
                     "`{mnemonic}` does not take {count} operand{}",
                     if count == 1 { "" } else { "s" }
                 )
             }
-            Some(Misfit::Kind(index, field)) => {
+            Some(Mismatch::Kind(index, field)) => {
                 format!("operand {} of `{mnemonic}` must be {}", index + 1, describe(field))
             }
-            Some(Misfit::Range(index, 0, 0)) => {
+            Some(Mismatch::Range(index, 0, 0)) => {
                 format!("operand {} of `{mnemonic}` cannot have an offset", index + 1)
             }
-            Some(Misfit::Range(index, low, high)) => {
+            Some(Mismatch::Range(index, low, high)) => {
                 format!("operand {} of `{mnemonic}` must be from {low} to {high}", index + 1)
             }
-            Some(Misfit::Width(only)) => format!("`{mnemonic}` exists only on RV{only}"),
+            Some(Mismatch::Width(only)) => format!("`{mnemonic}` exists only on RV{only}"),
         }))
     }
 
@@ -85,7 +85,7 @@ impl Matcher<'_> {
         }
     }
 
-    fn fit(&self, spelling: &Spelling) -> Result<Values, Misfit> {
+    fn fit(&self, spelling: &Alias) -> Result<Values, Mismatch> {
         let mut operands = &self.instruction.operands[..];
         // `%tprel_add(x)` and `%tlsdesc_call(x)` only mark the instruction for the linker.
         if let [rest @ .., mark] = operands
@@ -95,21 +95,21 @@ impl Matcher<'_> {
         }
         let optional = usize::from(spelling.fields.last() == Some(&b'm'));
         if !(spelling.fields.len() - optional..=spelling.fields.len()).contains(&operands.len()) {
-            return Err(Misfit::Count);
+            return Err(Mismatch::Count);
         }
         let mut values = spelling.fixed;
         for (index, &field) in spelling.fields.iter().enumerate().take(operands.len()) {
             self.fill(&mut values, field, index)?;
         }
         match spelling.form.only {
-            Some(only) if only != self.xlen => Err(Misfit::Width(only)),
+            Some(only) if only != self.xlen => Err(Mismatch::Width(only)),
             _ => Ok(values),
         }
     }
 
-    fn fill(&self, values: &mut Values, field: Field, index: usize) -> Result<(), Misfit> {
+    fn fill(&self, values: &mut Values, field: Field, index: usize) -> Result<(), Mismatch> {
         let operand = &self.instruction.operands[index];
-        let wrong = Misfit::Kind(index, field);
+        let wrong = Mismatch::Kind(index, field);
         let value = self.value(operand);
         match (field, &operand.kind) {
             (b'd' | b's' | b't' | b'x', _) => {
@@ -139,7 +139,7 @@ impl Matcher<'_> {
         }
         match (value.as_constant(), self.range(field)) {
             (Some(number), Some(range)) if !range.contains(&number) => {
-                Err(Misfit::Range(index, *range.start(), *range.end()))
+                Err(Mismatch::Range(index, *range.start(), *range.end()))
             }
             _ => Ok(()),
         }

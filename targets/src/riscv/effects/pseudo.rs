@@ -2,7 +2,7 @@
 
 use asmlens_mc::{Flavor, OperandKind};
 
-use super::Builder;
+use super::EffectsBuilder;
 use super::forms::{Values, spellings};
 use super::matcher::Matcher;
 use crate::effects::{Bank, Flow, Operation};
@@ -11,7 +11,7 @@ const RETURN_ADDRESS: u8 = 1;
 /// `t1`, in which a far jump forms its address.
 const SCRATCH: u8 = 6;
 
-impl Builder<'_> {
+impl EffectsBuilder<'_> {
     /// `None`, with nothing added, if the instruction is not one of them.
     pub(super) fn add_pseudo(&mut self, matcher: &Matcher<'_>) -> Option<()> {
         let (mnemonic, operands) = (&matcher.instruction.mnemonic, &matcher.instruction.operands);

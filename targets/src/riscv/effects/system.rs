@@ -1,6 +1,6 @@
 //! Control and status registers, fences, caches, and the ways into and out of the kernel.
 
-use super::Builder;
+use super::EffectsBuilder;
 use super::forms::{Form, Values};
 use crate::effects::{Action, Flags, Flow, Operation, Place, SideEffect, Source, Transfer};
 
@@ -33,7 +33,7 @@ pub(super) fn csr_number(name: &str) -> Option<u16> {
     })
 }
 
-impl Builder<'_> {
+impl EffectsBuilder<'_> {
     pub(super) fn add_system(&mut self, form: &Form, values: &Values) {
         let name = form.name.as_str();
         if name.starts_with("csr") {

@@ -1,13 +1,13 @@
 //! The vector extension, whose mnemonics say what shape each operand has.
 //!
-//! How many registers an operand spans hangs on the last `vsetvli`, which is taken to be the last
+//! How many registers an operand spans depends on the last `vsetvli`, which is taken to be the last
 //! one in the text. Without one, each operand is taken to be a single register.
 
 use asmlens_mc::OperandKind;
 
 use super::forms::Values;
 use super::matcher::Matcher;
-use super::{Builder, VECTOR_BITS};
+use super::{EffectsBuilder, VECTOR_BITS};
 use crate::effects::{Bank, Flags, Operation, Reg, Transfer, Unmatched, When};
 use crate::riscv::machine::reg;
 
@@ -39,12 +39,12 @@ const SATURATING: &str = "vsaddu vsadd vssubu vssub vsmul vnclipu vnclip";
 
 /// The size of an element and of a group of registers, as powers of two.
 #[derive(Clone, Copy, Debug, Default)]
-pub(super) struct Shape {
+pub(super) struct VectorType {
     element: Option<i32>,
     group: i32,
 }
 
-impl Shape {
+impl VectorType {
     /// The registers in a group whose elements are `2^wider` times the chosen size.
     fn registers(self, wider: i32) -> u8 {
         1 << (self.group + wider).clamp(0, 3)
@@ -56,11 +56,11 @@ impl Shape {
     }
 }
 
-impl Builder<'_> {
+impl EffectsBuilder<'_> {
     pub(super) fn add_vector(
         &mut self,
         matcher: &Matcher<'_>,
-        shape: &mut Shape,
+        shape: &mut VectorType,
     ) -> Result<(), Unmatched> {
         let mnemonic = matcher.instruction.mnemonic;
         let (name, suffix) = mnemonic.split_once('.').unwrap_or((&mnemonic, ""));
@@ -76,8 +76,8 @@ impl Builder<'_> {
         known.ok_or_else(|| Unmatched::Unknown(format!("vector instruction `{mnemonic}`")))
     }
 
-    fn add_configuration(&mut self, matcher: &Matcher<'_>, shape: &mut Shape) -> Option<()> {
-        *shape = Shape::default();
+    fn add_configuration(&mut self, matcher: &Matcher<'_>, shape: &mut VectorType) -> Option<()> {
+        *shape = VectorType::default();
         for (index, operand) in matcher.instruction.operands.iter().enumerate().skip(1) {
             if let Some(number) = matcher.register(index, Bank::General) {
                 self.read_integer(number, self.xlen);
@@ -118,7 +118,12 @@ impl Builder<'_> {
     }
 
     /// `vle8.v`, `vsse32.v`, `vluxseg3ei16.v`, `vl2re8.v` and their like.
-    fn add_vector_move(&mut self, matcher: &Matcher<'_>, name: &str, shape: Shape) -> Option<()> {
+    fn add_vector_move(
+        &mut self,
+        matcher: &Matcher<'_>,
+        name: &str,
+        shape: VectorType,
+    ) -> Option<()> {
         let is_store = name.starts_with("vs");
         let rest = name.strip_prefix(if is_store { "vs" } else { "vl" })?;
         let mut numbers =
@@ -153,7 +158,7 @@ impl Builder<'_> {
         matcher: &Matcher<'_>,
         name: &str,
         suffix: &str,
-        shape: Shape,
+        shape: VectorType,
     ) -> Option<()> {
         let among = |names: &str| names.split(' ').any(|it| it == name);
         let operands = &matcher.instruction.operands;

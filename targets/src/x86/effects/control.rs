@@ -2,10 +2,10 @@
 
 use iced_x86::{Code, FlowControl, Mnemonic, OpKind, Register};
 
-use super::Builder;
+use super::EffectsBuilder;
 use crate::effects::{Action, Destination, Flow, SideEffect, Test};
 
-impl Builder<'_> {
+impl EffectsBuilder<'_> {
     pub(super) fn add_control(&mut self) {
         self.effects.flow = self.flow();
         self.effects.side_effect = self.side_effect();

@@ -2,7 +2,7 @@
 
 use iced_x86::{Code, ConditionCode, Mnemonic, OpKind, Register};
 
-use super::{Builder, traits};
+use super::{EffectsBuilder, traits};
 use crate::effects::{Address, Bank, Flags, MemoryAccess, Reg, RegSet, When};
 
 /// The leaves of `cpuid` that have sub-leaves.
@@ -29,7 +29,7 @@ const LEAVES_WITH_SUBLEAVES: &[u32] = &[
     0x8000_0026,
 ];
 
-impl Builder<'_> {
+impl EffectsBuilder<'_> {
     pub(super) fn correct(&mut self) {
         self.drop_idle_reads();
         self.correct_conditions();
@@ -66,7 +66,7 @@ impl Builder<'_> {
             && self.effects.writes.iter().all(|write| Some(write.slice) == self.operand(0))
     }
 
-    /// Drops the reads of operands on which the result does not depend.
+    /// Drops the reads on which the result does not depend, as in a zeroing idiom.
     fn drop_idle_reads(&mut self) {
         use Mnemonic::*;
         let count = self.instruction.op_count();

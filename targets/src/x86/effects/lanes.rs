@@ -5,7 +5,7 @@
 
 use iced_x86::{EncodingKind, Mnemonic, OpAccess, OpKind};
 
-use super::{Builder, traits};
+use super::{EffectsBuilder, traits};
 use crate::effects::{Bank, Slice, When};
 
 /// A set of a register's bytes.
@@ -32,7 +32,7 @@ struct Lanes {
     written: Bytes,
 }
 
-impl Builder<'_> {
+impl EffectsBuilder<'_> {
     pub(super) fn narrow_lanes(&mut self) {
         let instruction = self.instruction;
         let is_place = |&operand: &u32| {

@@ -2,14 +2,14 @@
 
 use iced_x86::{EncodingKind, Mnemonic, OpKind};
 
-use super::{Builder, traits};
+use super::{EffectsBuilder, traits};
 use crate::effects::permutation::{Byte, Permutation, gather};
 use crate::effects::{Bank, Place, Slice, Source, Transfer};
 
 /// The bytes of a 128-bit lane. Most shuffles do the same within each.
 const LANE: usize = 16;
 
-impl Builder<'_> {
+impl EffectsBuilder<'_> {
     /// `None`, with nothing added, if the instruction is no such shuffle.
     pub(super) fn add_shuffle(&mut self) -> Option<()> {
         let instruction = self.instruction;

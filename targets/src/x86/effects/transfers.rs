@@ -2,10 +2,10 @@
 
 use iced_x86::{ConditionCode, EncodingKind, Mnemonic, OpKind, Register};
 
-use super::{Builder, slice, traits};
+use super::{EffectsBuilder, slice, traits};
 use crate::effects::{Address, Bank, Operation, Place, Reg, Slice, Source, Transfer};
 
-impl Builder<'_> {
+impl EffectsBuilder<'_> {
     pub(super) fn add_transfers(&mut self) {
         if self.instruction.is_stack_instruction() {
             self.add_stack_transfers();

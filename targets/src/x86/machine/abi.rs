@@ -4,7 +4,7 @@ use super::X86Machine;
 use crate::effects::{Abi, Bank, InstructionSet, Reg, RegSet};
 
 /// A convention's general and vector registers. Masks have a bit for each register's number.
-struct Convention {
+struct CallingConvention {
     preserved: u32,
     /// Of these, only the low 128 bits are preserved.
     preserved_vectors: u32,
@@ -13,7 +13,7 @@ struct Convention {
     red_zone: u32,
 }
 
-const SYSTEM_V: Convention = Convention {
+const SYSTEM_V: CallingConvention = CallingConvention {
     preserved: 0xf028,
     preserved_vectors: 0,
     // `al` holds the number of vector arguments of a variadic call.
@@ -22,7 +22,7 @@ const SYSTEM_V: Convention = Convention {
     red_zone: 128,
 };
 
-const WINDOWS: Convention = Convention {
+const WINDOWS: CallingConvention = CallingConvention {
     preserved: 0xf0e8,
     preserved_vectors: 0xffc0,
     arguments: &[1, 2, 8, 9],
@@ -30,7 +30,7 @@ const WINDOWS: Convention = Convention {
     red_zone: 0,
 };
 
-const CDECL: Convention = Convention {
+const CDECL: CallingConvention = CallingConvention {
     preserved: 0xe8,
     preserved_vectors: 0,
     arguments: &[],
@@ -45,8 +45,8 @@ impl X86Machine {
             (64, "C" | "system" | "cdecl") if self.is_windows => WINDOWS,
             (64, "C" | "system" | "cdecl" | "sysv64") => SYSTEM_V,
             (32, "C" | "system" | "cdecl" | "efiapi" | "stdcall") => CDECL,
-            (32, "fastcall") => Convention { arguments: &[1, 2], ..CDECL },
-            (32, "thiscall") => Convention { arguments: &[1], ..CDECL },
+            (32, "fastcall") => CallingConvention { arguments: &[1, 2], ..CDECL },
+            (32, "thiscall") => CallingConvention { arguments: &[1], ..CDECL },
             _ => return None,
         };
         let registers = |bank, mask| RegSet::new(bank, mask).iter();

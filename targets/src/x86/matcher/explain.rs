@@ -3,7 +3,7 @@
 use asmlens_mc::Flavor;
 use iced_x86::{EncodingKind, Mnemonic, Register, RoundingControl};
 
-use super::fit::Misfit;
+use super::fit::Mismatch;
 use super::form::{Bank, Form, Kind, flag};
 use super::statement::{Argument, Statement};
 use super::table;
@@ -14,44 +14,45 @@ impl Statement<'_> {
     pub(super) fn explain(&self) -> Unmatched {
         let mnemonic = self.mnemonic;
         let misses = table::forms(mnemonic).filter_map(|form| Some((self.fit(&form).err()?, form)));
-        let Some((misfit, form)) = misses.min_by_key(|&(misfit, _)| std::cmp::Reverse(misfit))
+        let Some((mismatch, form)) =
+            misses.min_by_key(|&(mismatch, _)| std::cmp::Reverse(mismatch))
         else {
             return Unmatched::Unknown(format!("instruction `{mnemonic}`"));
         };
-        if let Some(extension) = self.newer_extension(&form, misfit) {
+        if let Some(extension) = self.newer_extension(&form, mismatch) {
             return Unmatched::Unknown(format!("the {extension} form of `{mnemonic}`"));
         }
-        Unmatched::Invalid(match misfit {
-            Misfit::Syntax if self.mode.intel_syntax => {
+        Unmatched::Invalid(match mismatch {
+            Mismatch::Syntax if self.mode.intel_syntax => {
                 format!("`{mnemonic}` is AT&T syntax, and this is read as Intel syntax")
             }
-            Misfit::Syntax => {
+            Mismatch::Syntax => {
                 format!("`{mnemonic}` is Intel syntax, and this is read as AT&T syntax")
             }
-            Misfit::Count => self.wrong_count(),
-            Misfit::Kind => self.wrong_kinds(),
-            Misfit::Size(position) => self.wrong_size(&form, position),
-            Misfit::Range(position) => self.out_of_range(position),
-            Misfit::Encoding if self.prefixes.encoding.is_some() => {
+            Mismatch::Count => self.wrong_count(),
+            Mismatch::Kind => self.wrong_kinds(),
+            Mismatch::Size(position) => self.wrong_size(&form, position),
+            Mismatch::Range(position) => self.out_of_range(position),
+            Mismatch::Encoding if self.prefixes.encoding.is_some() => {
                 format!("`{mnemonic}` does not have the encoding that its prefix asks for")
             }
-            Misfit::Encoding => format!("`{mnemonic}` cannot use vector registers 16 to 31"),
-            Misfit::Mask if self.mask == Register::None => {
+            Mismatch::Encoding => format!("`{mnemonic}` cannot use vector registers 16 to 31"),
+            Mismatch::Mask if self.mask == Register::None => {
                 format!("`{mnemonic}` needs a write mask here")
             }
-            Misfit::Mask => format!("`{mnemonic}` cannot be masked in this way"),
-            Misfit::Broadcast => format!("`{mnemonic}` cannot broadcast in this way"),
-            Misfit::Rounding => {
+            Mismatch::Mask => format!("`{mnemonic}` cannot be masked in this way"),
+            Mismatch::Broadcast => format!("`{mnemonic}` cannot broadcast in this way"),
+            Mismatch::Rounding => {
                 format!("`{mnemonic}` takes no rounding control with these operands")
             }
-            Misfit::Mode => {
+            Mismatch::Mode => {
                 format!("this form of `{mnemonic}` does not exist in {}-bit code", self.mode.bits)
             }
         })
     }
 
     /// The extension, newer than iced, that may have given the mnemonic these operands.
-    fn newer_extension(&self, form: &Form, misfit: Misfit) -> Option<&'static str> {
+    fn newer_extension(&self, form: &Form, mismatch: Mismatch) -> Option<&'static str> {
         use Mnemonic::*;
         let mnemonic = form.code.mnemonic();
         let count = self.arguments.len();
@@ -79,12 +80,12 @@ impl Statement<'_> {
             return Some("MSR_IMM");
         }
         let was_vex_only = matches!(mnemonic, Vmpsadbw | Vsm4key4 | Vsm4rnds4)
-            || self.mnemonic.starts_with("vpdp") && misfit > Misfit::Kind;
+            || self.mnemonic.starts_with("vpdp") && mismatch > Mismatch::Kind;
         let is_move = matches!(mnemonic, Vmovd | Vmovw)
             && self.registers().filter(|it| it.is_xmm()).count() == 2;
         let rounds = self.rounding != RoundingControl::None || self.suppresses_exceptions;
         let rounds_ymm =
-            misfit == Misfit::Rounding && rounds && self.registers().any(Register::is_ymm);
+            mismatch == Mismatch::Rounding && rounds && self.registers().any(Register::is_ymm);
         (was_vex_only || is_move || rounds_ymm).then_some("AVX10.2")
     }
 

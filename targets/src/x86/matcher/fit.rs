@@ -9,7 +9,7 @@ use crate::effects::Linear;
 
 /// Why a form does not fit. Later variants are nearer misses.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Misfit {
+pub(super) enum Mismatch {
     Syntax,
     Count,
     /// A register, memory or number stands where another kind of operand belongs.
@@ -39,45 +39,45 @@ impl Statement<'_> {
         })
     }
 
-    pub(super) fn fit(&self, form: &Form) -> Result<(), Misfit> {
-        let require = |holds: bool, misfit| if holds { Ok(()) } else { Err(misfit) };
+    pub(super) fn fit(&self, form: &Form) -> Result<(), Mismatch> {
+        let require = |holds: bool, mismatch| if holds { Ok(()) } else { Err(mismatch) };
         let syntax = if self.mode.intel_syntax { flag::INTEL } else { flag::ATT };
-        require(form.has(syntax) || self.takes_suffix(form), Misfit::Syntax)?;
-        require(form.written().count() == self.arguments.len(), Misfit::Count)?;
-        let misfits = self.pairs(form).map(|(slot, argument, position)| match argument {
+        require(form.has(syntax) || self.takes_suffix(form), Mismatch::Syntax)?;
+        require(form.written().count() == self.arguments.len(), Mismatch::Count)?;
+        let mismatches = self.pairs(form).map(|(slot, argument, position)| match argument {
             Argument::Register(register) => fit_register(slot.kind, *register, position),
             Argument::Immediate(value) => self.fit_immediate(form, slot.kind, *value, position),
             Argument::Memory(memory) => self.fit_memory(form, slot.kind, memory, position),
         });
-        misfits.filter_map(Result::err).min().map_or(Ok(()), Err)?;
+        mismatches.filter_map(Result::err).min().map_or(Ok(()), Err)?;
 
         let encoding = form.code.encoding();
         let high = self.registers().any(|it| it.is_vector_register() && it.number() >= 16);
-        require(!high || encoding == EncodingKind::EVEX, Misfit::Encoding)?;
-        require(self.prefixes.encoding.is_none_or(|it| it == encoding), Misfit::Encoding)?;
-        require(self.mask_fits(form), Misfit::Mask)?;
+        require(!high || encoding == EncodingKind::EVEX, Mismatch::Encoding)?;
+        require(self.prefixes.encoding.is_none_or(|it| it == encoding), Mismatch::Encoding)?;
+        require(self.mask_fits(form), Mismatch::Mask)?;
         let memory = self.memory_operand();
         if let Some(count) = memory.and_then(|memory| memory.broadcast) {
             let total = u16::from(count) * u16::from(form.element_size);
             let fills = count == 0 || total == u16::from(form.memory_size);
-            require(form.element_size != 0 && fills, Misfit::Broadcast)?;
+            require(form.element_size != 0 && fills, Mismatch::Broadcast)?;
         }
         for (asked, allowed) in [
             (self.rounding != RoundingControl::None, flag::ROUNDING),
             (self.suppresses_exceptions, flag::SAE),
         ] {
-            require(!asked || form.has(allowed) && memory.is_none(), Misfit::Rounding)?;
+            require(!asked || form.has(allowed) && memory.is_none(), Mismatch::Rounding)?;
         }
         let mode = match self.mode.bits {
             16 => flag::MODE16,
             32 => flag::MODE32,
             _ => flag::MODE64,
         };
-        require(form.has(mode), Misfit::Mode)?;
+        require(form.has(mode), Mismatch::Mode)?;
         // The short form of `xchg %eax, %eax` is `nop`, which would not clear the upper half.
         let is_nop =
             form.code == Code::Xchg_r32_EAX && self.registers().all(|it| it == Register::EAX);
-        require(!(is_nop && self.mode.bits == 64), Misfit::Encoding)
+        require(!(is_nop && self.mode.bits == 64), Mismatch::Encoding)
     }
 
     /// GNU as also takes the suffixes `b`, `w` and `q` in Intel syntax.
@@ -103,7 +103,7 @@ impl Statement<'_> {
         kind: Kind,
         value: Linear,
         position: usize,
-    ) -> Result<(), Misfit> {
+    ) -> Result<(), Mismatch> {
         let number = value.as_constant();
         let fits = match kind {
             Kind::Constant(only) => number == Some(only.into()),
@@ -115,9 +115,9 @@ impl Statement<'_> {
             }
             Kind::FarSelector | Kind::FarOffset(_) => true,
             Kind::Branch(_) if self.mode.intel_syntax => true,
-            _ => return Err(Misfit::Kind),
+            _ => return Err(Mismatch::Kind),
         };
-        if fits { Ok(()) } else { Err(Misfit::Range(position)) }
+        if fits { Ok(()) } else { Err(Mismatch::Range(position)) }
     }
 
     /// `0xffffff80` is -128 to a 32-bit operation.
@@ -149,7 +149,7 @@ impl Statement<'_> {
         kind: Kind,
         memory: &Memory,
         position: usize,
-    ) -> Result<(), Misfit> {
+    ) -> Result<(), Mismatch> {
         let is_plain = !memory.has_registers() && memory.segment == Register::None;
         let is_target = is_plain && !self.indirect && memory.size.is_none();
         let is_kept_long = self.prefixes.displacement == Some(4);
@@ -176,7 +176,7 @@ impl Statement<'_> {
             _ => false,
         };
         if !fits {
-            return Err(Misfit::Kind);
+            return Err(Mismatch::Kind);
         }
         let expected =
             if memory.broadcast.is_some() { form.element_size } else { form.memory_size };
@@ -188,14 +188,14 @@ impl Statement<'_> {
             Some(size) => expected == 0 || size == expected,
         };
         if !size_fits {
-            return Err(Misfit::Size(position));
+            return Err(Mismatch::Size(position));
         }
         let is_long = memory.address_size().unwrap_or(self.address_size()) == 64;
         let is_far = memory.displacement.as_constant().is_some_and(|it| i32::try_from(it).is_err());
         // GNU as lets `lea` into a narrow register wrap around.
         let wraps = matches!(form.code, Code::Lea_r32_m | Code::Lea_r16_m);
         if is_long && is_far && kind != Kind::Absolute && !wraps {
-            return Err(Misfit::Range(position));
+            return Err(Mismatch::Range(position));
         }
         Ok(())
     }
@@ -207,11 +207,11 @@ fn reaches_short(form: &Form, target: Linear) -> bool {
     is_long && target.from_here && !target.inexact && (-126..=129).contains(&target.offset)
 }
 
-fn fit_register(kind: Kind, register: Register, position: usize) -> Result<(), Misfit> {
+fn fit_register(kind: Kind, register: Register, position: usize) -> Result<(), Mismatch> {
     let fits = match kind {
         Kind::Register(bank) | Kind::RegisterOrMemory(bank) => bank.contains(register),
         Kind::Fixed(only) if only.is_gpr() == register.is_gpr() => register == only,
-        _ => return Err(Misfit::Kind),
+        _ => return Err(Mismatch::Kind),
     };
-    if fits { Ok(()) } else { Err(Misfit::Size(position)) }
+    if fits { Ok(()) } else { Err(Mismatch::Size(position)) }
 }

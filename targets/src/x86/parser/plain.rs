@@ -1,4 +1,4 @@
-//! The commonest AT&T operands, read straight from the bytes with no tokens.
+//! A fast path for the commonest AT&T operands, which reads bytes and bypasses the tokenizer.
 //!
 //! Each function here gives what `att` would, or declines and leaves the text to it.
 
@@ -54,7 +54,7 @@ fn read(cursor: &Cursor<'_>, operands: &mut Vec<Operand>) -> (usize, bool) {
     }
 }
 
-/// Unlike `push`, this builds the operand where it will stay. Moving one just after writing it is slow.
+/// Unlike `push`, this builds the operand where it will stay. Moving it would stall store forwarding.
 #[inline(always)]
 fn add(operands: &mut Vec<Operand>, span: Span, kind: impl FnOnce() -> OperandKind) {
     operands.extend(std::iter::once_with(|| Operand::new(kind(), span)));
