@@ -184,7 +184,8 @@ impl<'a> Cursor<'a> {
         self.tokenize(start);
     }
 
-    /// A fast path for the start of a statement, which is nearly always a name after at most one blank.
+    /// A fast path for the start of a statement, which is nearly always a name after at most one
+    /// blank.
     #[inline(always)]
     fn seek_statement(&mut self, offset: usize) {
         let (start, name) = match self.bytes.get(offset..) {

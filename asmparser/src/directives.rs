@@ -124,7 +124,8 @@ impl DirectiveTable {
     }
 }
 
-/// The directives in the cache: those of debug info, which fill compiler output, then those of macros.
+/// The directives in the cache: those of debug info, which fill compiler output, then those of
+/// macros.
 const COMMONEST: [&str; 18] = [
     "byte", "uleb128", "long", "loc", "quad", "string", "sleb128", "value", "short", "word",
     "4byte", "asciz", "p2align", "if", "endif", "elseif", "else", "set",

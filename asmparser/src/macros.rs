@@ -1,7 +1,8 @@
 //! Macros and repeats.
 //!
 //! A body is collected unread (`capture`). At a call, the operands are split (`arguments`) and
-//! substituted for the body's parameters (`template`), and the result is stacked on the text being read (`source`).
+//! substituted for the body's parameters (`template`), and the result is stacked on the text being
+//! read (`source`).
 
 mod arguments;
 mod capture;

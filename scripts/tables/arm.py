@@ -17,6 +17,7 @@ CONDITIONS = "eq ne cs hs cc lo ul mi pl vs vc hi ls ge lt gt le al".split()
 ARCHITECTURES = """armv4 armv4t armv5t armv5te armv5tej armv6 armv6j armv6k armv6kz armv6zk armv6z armv6t2 armv7 armv7-a
     armv7ve armv7-r armv8-a armv8.1-a armv8.2-a armv8-r armv6-m armv6s-m armv7-m armv7e-m armv8-m.base armv8-m.main
     armv8.1-m.main""".split()
+FLAG_SETTING = "adc bic lsl mla mov mul rsc sbc smlal smull umlal umull".split()
 EXTENSIONS = "crc crypto dsp fp fp.dp fp16 idiv mp mve mve.fp pacbti ras sb sec simd virt".split()
 
 MEMORY = ["[r]", "[r,#]", "[r,#]!", "[r],#", "[r,r]", "[r,r]!", "[r],r", "[r,r,shift]"]
@@ -40,9 +41,11 @@ TEXT |= {"{r}": ["{r4, r5}"], "{l}": ["{r4, r5}", "{r2, r5}"], "{l,lr}": ["{r4, 
 def spell(mnemonic: str, signature: Signature, numbers: Sequence[Number]) -> set[str]:
     types = "".join(it.rstrip(".") for it in signature if it[0] == ".")
     operands = [it for it in signature if it[0] != "."]
-    # `strexd` needs an even register second, and a conversion to fixed point the same register twice.
+    # Some instructions need certain registers: an even one second, a base apart from a pair, the same twice, or `lr`.
     counters = [itertools.count(2), *([itertools.count(1)] if len(operands) == 4 else [])]
-    counters += [itertools.repeat(2)] if mnemonic == "vcvt" or mnemonic.startswith("f") else []
+    counters += [itertools.count(2, 2)] if mnemonic.endswith("rd") else []
+    counters += [itertools.repeat(2)] if mnemonic in ("vand", "vbic", "vorn", "vorr") else []
+    counters += [itertools.repeat(14)] if mnemonic in ("subs", "movs") and signature[:1] == ("pc",) and "l" not in signature and "h" not in signature else []
     lines = set[str]()
     for counter in counters:
 
@@ -79,7 +82,7 @@ def search(names: probe.Table) -> tuple[list[Form], list[Form]]:
         return Family(mode, assemblers, classes, spell, lambda token: examples.get(token, (0, 4)), seeds_need_gnu=True)
 
     # The prefixes are those of coprocessors, of `it`, and of the extensions that have registers of their own.
-    core = [it for it in names if not re.match(r"v|f|cf|w(?!f)|it[te]*$|cx|[lsd][dtl][cs]2?l?(tp)?$|le|bf[xl]*$|t[^abest]", it)]
+    core = [it for it in names if not re.match(r"v|f|cf|w(?!f)|srs|it[te]*$|cx|[lsd][dtl][cs]2?l?(tp)?$|le|bf[xl]*$|t[^abest]", it)]
     found = []
     for mode, assemblers, classes, seeds in [
         ("a", both([v7, v8], ARM), CORE, CORE_SEEDS),
@@ -103,7 +106,7 @@ def table() -> probe.Table:
     def has_condition(name: str) -> bool:
         """`bls` is `b` with a condition. But `teq` is an instruction, and `movs` one with an `s`."""
         rests = [name[:at] + name[at + 2 :] for at in (len(name) - 2, 3, 5) if name[at : at + 2] in CONDITIONS]
-        return name not in by_llvm and any(it in stems for it in rests)
+        return name not in by_llvm and name.removesuffix("s") not in FLAG_SETTING and any(it in stems for it in rests)
 
     by_gnu = {name for name in stems if not has_condition(name)}
     # LLVM's errors do not tell an unknown name from wrong operands, so only forms show what it lacks.
@@ -115,7 +118,9 @@ def table() -> probe.Table:
     taken = [probe.who_accepts([it.after(f".arch {name}") for it in plain], texts) for name in ARCHITECTURES]
     groups: dict[tuple[str, str, tuple[bool, ...]], list[Form]] = {}
     for form, text in zip(core, texts):
-        groups.setdefault((form.mnemonic, form.family.mode, tuple(text in it for it in taken)), []).append(form)
+        # Where there is only Thumb, GNU as takes `blx label` for `bl label`.
+        if probe.LLVM in form.who and (form.mnemonic, form.signature) != ("blx", ("label",)):
+            groups.setdefault((form.mnemonic, form.family.mode, tuple(text in it for it in taken)), []).append(form)
     bases = {it: f".arch {it}" for it in ARCHITECTURES} | {it: f".cpu {it}" for it in probe.llvm_help("arm")[0] if it != "generic"}
     starts = [f".arch {it}" for it in ("armv6k", "armv7-a", "armv7-r", "armv8-a", "armv8-m.main", "armv8.1-m.main")]
     extensions = {name: [(start, f"{start}; .arch_extension {name}") for start in starts] for name in EXTENSIONS}

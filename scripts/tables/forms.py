@@ -138,7 +138,7 @@ def capabilities(
     cache: dict[str, set[str] | None] = {}
 
     def provided(directive: str, lines: Iterable[str]) -> set[str] | None:
-        willing = [it.after(directive) for it in assemblers if it.after(directive).accepted(["nop"])]
+        willing = [it.after(directive) for it in assemblers if it.after(directive).accepted([""])]
         return set(who_accepts(willing, lines)) if willing else None
 
     providers = {f"={name}": it for name, directive in bases.items() if (it := provided(directive, samples)) is not None}

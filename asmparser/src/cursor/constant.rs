@@ -17,7 +17,8 @@ impl Cursor<'_> {
         expr.as_constant().or_else(|| self.evaluate_symbols(expr))
     }
 
-    /// Encoding instructions for their sizes is slow, so first check that a distance is all that is missing.
+    /// Encoding instructions for their sizes is slow, so first check that a distance is all that is
+    /// missing.
     fn evaluate_symbols(&self, expr: &Expr) -> Option<i64> {
         let mut needs_distance = false;
         let mut pretend = |_, _| {
@@ -56,7 +57,8 @@ impl Cursor<'_> {
         self.state.constant(&expr).map_err(|error| self.not_constant(self.span_from(start), error))
     }
 
-    /// GNU as takes two undefined symbols to be unequal. Macros compare words that way: `.if \op == add`.
+    /// GNU as takes two undefined symbols to be unequal. Macros compare words that way: `.if \op ==
+    /// add`.
     ///
     /// It makes a symbol of each such word too.
     fn compare_names(&mut self, expr: &mut Expr) {
@@ -79,7 +81,8 @@ impl Cursor<'_> {
             let text = [b".type ", context.sources().text(span), b", \"notype\""].concat();
             self.emit_attribute(symbol, Attribute::Other, span);
             if self.context().format() == ObjectFormat::Elf {
-                // The `.if` itself is not in the expanded text, so the symbol needs a statement of its own there.
+                // The `.if` itself is not in the expanded text, so the symbol needs a statement of
+                // its own there.
                 self.out.statement(&self.state.context, &text, Span::NONE);
             }
         }

@@ -1,4 +1,5 @@
-//! Expressions, by operator precedence with an explicit stack, so that no input can overflow the call stack.
+//! Expressions, by operator precedence with an explicit stack, so that no input can overflow the
+//! call stack.
 
 use asmlens_mc::{BinaryOp, Cause, Diagnostic, Expr, UnaryOp};
 
@@ -74,7 +75,8 @@ impl Cursor<'_> {
         self.chain(Some(Expr::Constant(left)))
     }
 
-    /// A fast path for `a` and `a-b`, which fill debug info. They are built in place, since moving an `Expr` just after writing it stalls store forwarding.
+    /// A fast path for `a` and `a-b`, which fill debug info. They are built in place, since moving
+    /// an `Expr` just after writing it stalls store forwarding.
     pub(super) fn any_expression(&mut self) -> Result<Expr> {
         let Some(left) = self.plain_symbol() else { return self.chain(None) };
         if matches!(self.token(), Token::End | Token::Comma) {

@@ -60,8 +60,8 @@ impl Conditionals {
         self.open.len()
     }
 
-    /// Closes all but the first `depth`. For a caller to whom that is a fault, gives an error for each, up to one
-    /// more than the `limit` on errors.
+    /// Closes all but the first `depth`. For a caller to whom that is a fault, gives an error for
+    /// each, up to one more than the `limit` on errors.
     pub(crate) fn close_from(&mut self, depth: usize, limit: usize) -> Vec<Diagnostic> {
         let message = "unterminated conditional: its `.endif` never comes";
         let mut closed = self.open.split_off(depth.min(self.open.len()));

@@ -23,7 +23,8 @@ pub(super) struct MacroArgument {
     pub(super) origin: Span,
 }
 
-/// A fast path: takes a call whose operands are at most `most` words with commas between them, as most are.
+/// A fast path: takes a call whose operands are at most `most` words with commas between them, as
+/// most are.
 ///
 /// Any other call stays untaken, and leaves `arguments` empty.
 pub(super) fn plain_words(

@@ -64,7 +64,6 @@ fn instruction(
     }
     keyword(validator, &name, instruction, context)?;
     let family = match (mode.thumb, is_thumb1, is_unified) {
-        // MVE gives new shapes to NEON's mnemonics, and only its CPUs lack the Arm instruction set.
         _ if table.get(&name, "/v").is_some() => VECTOR,
         (false, ..) => ARM,
         (_, true, true) => THUMB1,
@@ -75,6 +74,8 @@ fn instruction(
     if family != VECTOR && !has_forms(family) && !stem.starts_with(['v', 'f']) {
         return missing(validator, &name, shown, family);
     }
+    operands::check(&name, instruction, family, context)?;
+    // MVE gives new shapes to NEON's mnemonics, and the table has no Thumb-2 in the old syntax.
     let is_open = match family {
         VECTOR => mode.thumb && signature::may_be_mve(instruction),
         THUMB2 => !is_unified,
@@ -82,14 +83,9 @@ fn instruction(
     };
     match signature::of(instruction, family, context).filter(|_| !is_open) {
         Some(signature) => {
-            let outcome = validator.form(&name, family, &signature, shown);
-            // A condition in an `it` block stands in for the `s` of a narrow instruction.
-            operands::check(&name, instruction, family, context).and(outcome)?;
+            validator.form(&name, family, &signature, shown)?;
         }
-        None => {
-            validator.any_form(&name, family, shown)?;
-            operands::check(&name, instruction, family, context)?;
-        }
+        None => validator.any_form(&name, family, shown)?,
     }
     match condition.is_some() && !stem.starts_with(&name) {
         true => Err(Refusal::unless(

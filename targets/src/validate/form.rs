@@ -67,9 +67,11 @@ impl Validator {
         row.split_terminator(' ').map(|form| form.split_once(':').unwrap_or((form, "")))
     }
 
-    /// The capability of each form of `name`.
+    /// The capability of each form of `name`. One that only GNU as takes has none recorded.
     fn capabilities(&self, name: &str, mode: &str) -> impl Iterator<Item = &'static str> + use<> {
-        self.forms(name, mode).map(|(_, fields)| fields.split(':').nth(1).unwrap_or_default())
+        self.forms(name, mode)
+            .filter(|(_, fields)| !fields.starts_with('g'))
+            .map(|(_, fields)| fields.split(':').nth(1).unwrap_or_default())
     }
 
     /// Whether `name` has forms in `mode`, and the CPU is known to lack them all.

@@ -57,7 +57,8 @@ impl Table {
         let names = self
             .rows(prefix)
             .filter(|(key, _)| is_name(key) && key.len().abs_diff(name.len()) <= limit);
-        // Of equally near names, the one with the same letters, and then with the longest common start.
+        // Of equally near names, the one with the same letters, and then with the longest common
+        // start.
         let cost = |key: &str| {
             let foreign = key.chars().filter(|&it| !name.contains(it)).count()
                 + name.chars().filter(|&it| !key.contains(it)).count();

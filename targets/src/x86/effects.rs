@@ -1,7 +1,8 @@
 //! What x86 instructions do: iced-x86's account, mended where a checker needs more.
 //!
 //! `lanes` narrows reads and writes to the bytes that matter, `corrections` mends the rest,
-//! `transfers` and `shuffles` say how simple results are computed, and `control` gives flow and side effects.
+//! `transfers` and `shuffles` say how simple results are computed, and `control` gives flow and
+//! side effects.
 
 mod control;
 mod corrections;

@@ -27,7 +27,8 @@ pub(super) enum Class {
     Prefetch,
     /// The steps of `memcpy` and `memset`.
     Block,
-    /// Works on the tags of memory, and on so many of its bytes; at the most, on a number that the CPU picks.
+    /// Works on the tags of memory, and on so many of its bytes; at the most, on a number that the
+    /// CPU picks.
     Tag(u32),
     Jump,
     Call,
