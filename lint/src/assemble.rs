@@ -1,6 +1,8 @@
 //! Runs a block's template through the assembler.
 
+mod acceptance;
 mod questions;
+mod risk;
 mod trial;
 
 use std::io;
@@ -14,7 +16,11 @@ use asmlens_targets::Assembler;
 use asmlens_targets::asmparser::Limits;
 use asmlens_targets::effects::{TargetMachine, Unmatched};
 use asmlens_targets::mc::{Cause, Context, Diagnostic, FileId, Flavor, Span, Streamer, Symbol};
+use asmlens_targets::validate::{Refusal, Validator};
+use rustc_hash::FxHashSet;
 
+pub(crate) use self::acceptance::Acceptance;
+pub(crate) use self::risk::Risk;
 pub(crate) use self::trial::assemble;
 use crate::draft::Anchor;
 use crate::listing::{Listing, MAX_NODES};
@@ -47,6 +53,8 @@ pub(crate) struct Fault {
     pub span: Span,
     /// Its line of the template.
     pub line: Range<usize>,
+    /// Whether a name is at fault, whatever the operands are.
+    pub is_about_name: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -65,8 +73,11 @@ pub(crate) struct Assembled<'a> {
     pub code: Code,
     pub listing: Listing,
     pub faults: Vec<Fault>,
-    /// What the assembler refuses if the compiler makes another choice that the constraints allow.
-    pub risk: Option<Fault>,
+    /// What only another assembler refuses.
+    pub unportable: Vec<Fault>,
+    pub risk: Option<Risk>,
+    /// The prefix with which it ends.
+    pub dangling_prefix: Option<Span>,
     assembler: Assembler,
     providers: &'a [Arc<Provider>],
     /// The file of each provider, then the block's own.
@@ -74,11 +85,13 @@ pub(crate) struct Assembled<'a> {
 }
 
 /// Sets the assembler up for a block, as the compiler does.
-fn prepare(assembler: &mut Assembler, asm: &Asm) {
+fn prepare(assembler: &mut Assembler, validator: &Validator, asm: &Asm) {
     let (settings, now) = (&asm.settings, assembler.context().mode());
     let mut wanted = now;
     (wanted.intel_syntax, wanted.bare_registers) = (settings.intel_syntax, settings.intel_syntax);
-    (wanted.thumb, wanted.unified_syntax) = (settings.thumb, true);
+    wanted.thumb = settings.thumb;
+    wanted.unified_syntax =
+        assembler.context().flavor() == Flavor::Llvm || !validator.starts_divided(wanted);
     if settings.code16 {
         (wanted.bits, wanted.wide_stack) = (16, true);
     }
@@ -97,8 +110,9 @@ fn assembler_for(asm: &Asm, loader: Option<&Arc<Loader>>) -> Assembler {
     let mut limits = Limits::default();
     limits.expanded_bytes = MAX_EXPANDED_BYTES;
     assembler.set_limits(limits);
-    if asm.language == Language::Rust {
-        assembler.set_flavor(Flavor::Llvm);
+    let of_rustc = (asm.language == Language::Rust).then_some(Flavor::Llvm);
+    if let Some(flavor) = of_rustc.or(asm.settings.assembler) {
+        assembler.set_flavor(flavor);
     }
     for (name, value) in &asm.settings.defined_symbols {
         assembler.define(name, *value);
@@ -133,16 +147,27 @@ impl<'a> Assembled<'a> {
 
         let mut assembler = assembler_for(asm, loader);
         let mut files = Vec::new();
+        let mut validator = Validator::new(&asm.settings.target, &asm.settings.assembler_options);
+        let mut earlier = Validator::new(&asm.settings.target, &Default::default());
         for provider in providers {
-            prepare(&mut assembler, &provider.asm);
-            files.push(feed(&mut assembler, &provider.text, &mut ()));
+            prepare(&mut assembler, &validator, &provider.asm);
+            files.push(feed(&mut assembler, &provider.text, &mut earlier));
         }
-        prepare(&mut assembler, asm);
+        prepare(&mut assembler, &validator, asm);
+        // A `target` attribute, or an `.arch` at file scope, may give the CPU more than its flags do.
+        if earlier.selects_isa() || !asm.function.features.is_empty() {
+            validator.forget_isa();
+        }
         let mut builder = CodeBuilder::with_machine(machine, MAX_NODES);
         builder.start(assembler.context());
         let mut listing = Listing::new(assembler.context());
-        files.push(feed(&mut assembler, &text, &mut (&mut builder, &mut listing)));
+        files.push(feed(
+            &mut assembler,
+            &text,
+            &mut (&mut builder, (&mut listing, &mut validator)),
+        ));
         assembler.finish();
+        listing.assigned.extend(validator.selects_isa().then(|| ".arch".into()));
         let (code, machine) = builder.into_parts();
 
         let faults = Vec::new();
@@ -154,24 +179,53 @@ impl<'a> Assembled<'a> {
             code,
             listing,
             faults,
+            unportable: Vec::new(),
             risk: None,
+            dangling_prefix: validator.dangling_prefix(),
             assembler,
             providers,
             files,
         };
-        let diagnosed = this.assembler.diagnostics().iter().filter_map(classify);
-        let refused = this.code.refusals().iter().map(|(span, why)| (*span, explain(why.clone())));
-        let placed = diagnosed.chain(refused).filter_map(|(span, (kind, message))| {
-            let line = this.line(this.template_range(span)?);
-            Some(Fault { kind, message, span, line })
-        });
-        this.faults = placed.collect();
+        this.collect_faults(&mut validator);
         if let Some((line, why)) = unprintable {
             let (kind, message) = explain(why);
-            this.faults.push(Fault { kind, message, span: Span::NONE, line });
+            this.faults.push(Fault { kind, message, span: Span::NONE, line, is_about_name: false });
         }
         this.faults.sort_by_key(|fault| fault.line.start);
         Ok(this)
+    }
+
+    /// Gathers what the parser, the machine and the validator refused.
+    fn collect_faults(&mut self, validator: &mut Validator) {
+        let place = |span, kind, message, is_about_name| {
+            let line = self.line(self.template_range(span)?);
+            Some(Fault { kind, message, span, line, is_about_name })
+        };
+        let diagnosed = self.assembler.diagnostics().iter().filter_map(classify);
+        let refused = self.code.refusals().iter().map(|(span, why)| (*span, explain(why.clone())));
+        let placed =
+            diagnosed.chain(refused).map(|(span, (kind, why))| place(span, kind, why, false));
+        let mut faults: Vec<Fault> = placed.flatten().collect();
+
+        let spans = |faults: &[Fault]| {
+            let invalid = faults.iter().filter(|fault| fault.kind == FaultKind::Invalid);
+            invalid.map(|fault| fault.span.start).collect::<FxHashSet<_>>()
+        };
+        let reported = spans(&faults);
+        let found =
+            Acceptance::new(validator, &self.asm.settings, |it| reported.contains(&it.start));
+        let fault = |(span, it): (Span, Refusal)| {
+            place(span, FaultKind::Invalid, it.message, it.is_about_name)
+        };
+        faults.extend(found.invalid.into_iter().filter_map(fault));
+        let invalid = spans(&faults);
+        faults.retain(|fault| {
+            fault.kind != FaultKind::Unknown || !invalid.contains(&fault.span.start)
+        });
+        // rustc has only one assembler.
+        let unportable =
+            found.unportable.into_iter().filter(|_| self.asm.language != Language::Rust);
+        (self.unportable, self.faults) = (unportable.filter_map(fault).collect(), faults);
     }
 
     pub(crate) fn context(&self) -> &Context {

@@ -116,6 +116,8 @@ doubts! {
         CompilerCovers "compiler-covers": "some compilers make up for it",
             "it is a fault with another compiler, or under link-time optimisation";
         NoFault "no-fault": "the code itself is not at fault", "it would hide a new fault in this place";
+        OtherAssembler "other-assembler": "the build may use the assembler that accepts it",
+            "it is an error with the other one, which `--assembler` names";
         OtherBuild "other-build": "it is not part of the build that was asked for",
             "it is a warning in a run for its own target and configuration";
     }

@@ -5,17 +5,20 @@ use std::sync::Arc;
 
 use asmlens_flow::CodeBuilder;
 use asmlens_flow::frame::{Frames, UnwindTable};
-use asmlens_inline::block::{Location, SkipReason, Skipped};
+use asmlens_inline::block::{Location, Settings, SkipReason, Skipped};
 use asmlens_targets::Triple;
+use asmlens_targets::cpu::AssemblerOptions;
 use asmlens_targets::effects::Unmatched;
 use asmlens_targets::mc::{
     Attribute, Cause, Cfi, Context, Data, Definition, Diagnostic, Instruction, Mode, SectionChange,
     SectionId, Span, Streamer, Symbol,
 };
+use asmlens_targets::validate::Validator;
 use rustc_hash::FxHashSet;
 
+use crate::assemble::Acceptance;
 use crate::draft::Draft;
-use crate::rules::{cfi_mismatch, executable_stack};
+use crate::rules::{cfi_mismatch, executable_stack, unportable_asm};
 use crate::{Finding, Label, Report, Rule};
 
 /// The most refused instructions that are reported: more mean a file for another CPU.
@@ -29,7 +32,8 @@ const MAX_UNKNOWN: usize = 64;
 /// Give it every event of one file, then call [`finish`](Self::finish). The file counts as one
 /// block, which is skipped if a part of it could not be understood.
 pub struct FileCheck {
-    target: Triple,
+    settings: Settings,
+    validator: Validator,
     path: Arc<Path>,
     folder: PathBuf,
     builder: CodeBuilder,
@@ -47,8 +51,21 @@ enum Need {
 impl FileCheck {
     /// A check of the file at `path`, which is written for `target`.
     pub fn new(target: &Triple, path: impl Into<Arc<Path>>) -> Self {
-        let (builder, folder) = (CodeBuilder::new(target), PathBuf::new());
-        Self { target: target.clone(), path: path.into(), folder, builder, needs: Vec::new() }
+        let mut settings = Settings::new(target.clone());
+        settings.assembler_options = AssemblerOptions::new(target);
+        Self::with_settings(settings, path)
+    }
+
+    /// A check of the file at `path`, for a build that may name its assembler and its CPU.
+    pub fn with_settings(settings: Settings, path: impl Into<Arc<Path>>) -> Self {
+        Self {
+            validator: Validator::new(&settings.target, &settings.assembler_options),
+            builder: CodeBuilder::new(&settings.target),
+            settings,
+            path: path.into(),
+            folder: PathBuf::new(),
+            needs: Vec::new(),
+        }
     }
 
     /// Says where the preprocessor ran: the paths in its line markers start from there.
@@ -58,7 +75,7 @@ impl FileCheck {
     }
 
     /// The findings, among which are the errors in the parser's `diagnostics`.
-    pub fn finish(self, context: &Context, diagnostics: &[Diagnostic]) -> Report {
+    pub fn finish(mut self, context: &Context, diagnostics: &[Diagnostic]) -> Report {
         let mut report =
             FileReport { context, path: self.path, folder: self.folder, report: Report::default() };
         let (code, machine) = self.builder.into_parts();
@@ -79,7 +96,31 @@ impl FileCheck {
                 _ => report.refusal(diagnostic),
             }
         }
-        if !diagnostics.iter().any(|diagnostic| diagnostic.cause == Cause::Foreign) {
+        // A file that could not be read may define the macros that look like unknown instructions.
+        let has = |cause| diagnostics.iter().any(|diagnostic| diagnostic.cause == cause);
+        if !has(Cause::Foreign) && !has(Cause::MissingFile) {
+            let mut reported: FxHashSet<_> = invalid.iter().map(|it| it.span.start).collect();
+            let found = Acceptance::new(&mut self.validator, &self.settings, |it| {
+                reported.contains(&it.start)
+            });
+            for (span, refusal) in found.invalid {
+                reported.insert(span.start);
+                invalid.push(Diagnostic::error(Cause::Invalid, span, refusal.message));
+            }
+            unknown.retain(|(span, _)| !reported.contains(&span.start));
+            invalid.sort_by_key(|it| context.sources().outermost(it.span).start);
+            // One note stands for all the statements with the same cause.
+            let mut seen = FxHashSet::default();
+            for (span, refusal) in found.unportable.iter().filter(|it| seen.insert(&it.1.message)) {
+                report.add(
+                    Rule::UnportableAsm,
+                    unportable_asm::draft(&refusal.message, &refusal.message),
+                    *span,
+                    None,
+                );
+            }
+        }
+        if !has(Cause::Foreign) {
             invalid.iter().take(MAX_INVALID).for_each(|diagnostic| report.refusal(diagnostic));
         }
         // A lost statement may have held a label, a section or a directive of a frame.
@@ -97,9 +138,9 @@ impl FileCheck {
                     ));
                 }
             }
-            let table = UnwindTable::new(&code, self.target.frame_convention());
+            let table = UnwindTable::new(&code, self.settings.target.frame_convention());
             cfi_mismatch::check(&Frames::solve(&table, &machine, context), &machine, &mut report);
-            executable_stack::check(&self.target, &mut report);
+            executable_stack::check(&self.settings.target, &mut report);
             let overflow = "its frames go past the limit of a million saved registers";
             unknown.extend(table.overflow.map(|span| (span, overflow.into())));
         }
@@ -158,11 +199,11 @@ impl Streamer for FileCheck {
     }
 
     fn instruction(&mut self, context: &Context, instruction: &Instruction) {
-        self.builder.instruction(context, instruction);
+        (&mut self.builder, &mut self.validator).instruction(context, instruction);
     }
 
     fn data(&mut self, context: &Context, data: &Data<'_>, span: Span) {
-        self.builder.data(context, data, span);
+        (&mut self.builder, &mut self.validator).data(context, data, span);
     }
 
     fn cfi(&mut self, context: &Context, cfi: &Cfi, span: Span) {
@@ -174,7 +215,7 @@ impl Streamer for FileCheck {
     }
 
     fn statement(&mut self, context: &Context, text: &[u8], span: Span) {
-        self.builder.statement(context, text, span);
+        (&mut self.builder, &mut self.validator).statement(context, text, span);
     }
 }
 

@@ -7,7 +7,9 @@ mod substitute;
 
 use asmlens_flow::{ByteMask, mask_of};
 use asmlens_inline::block::{Asm, Language, OperandKind, RegisterSpec};
-use asmlens_targets::effects::{Abi, Clobber, Flags, Machine, Reg, RegSet, Slice, TargetMachine};
+use asmlens_targets::effects::{
+    Abi, Bank, Clobber, Flags, Machine, Reg, RegSet, Slice, TargetMachine,
+};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
@@ -46,7 +48,11 @@ pub(crate) struct Allowed {
     pub named: Option<Slice>,
     pub pair: Option<(Reg, Reg)>,
     pub memory: bool,
+    /// Whether memory may have any addressing mode, as under `m`, and not just a base register.
+    pub any_address: bool,
     pub address: bool,
+    /// Whether any constant will do, as under `i`.
+    pub any_constant: bool,
     /// A constant that the constraint takes.
     pub immediate: Option<i64>,
     pub flags: Option<Flags>,
@@ -182,7 +188,11 @@ impl Declarations {
         let listed = |list: &FxHashMap<Reg, ByteMask>| list.get(&reg).copied().unwrap_or(0);
         // The compiler need not choose a clobbered register for a stand-in's operand.
         let by_abi = if self.is_stand_in(reg) { 0 } else { listed(&self.abi_clobbered) };
-        listed(&self.clobbered) | by_abi | self.owned(reg, |slot| slot.is_output)
+        let owned = self.owned(reg, |slot| slot.is_output);
+        // With `al` or `ah` given up, nothing wider can live in the register.
+        let upper =
+            if matches!(owned, 0b01..=0b11) && reg.bank == Bank::General { !0b11 } else { 0 };
+        listed(&self.clobbered) | by_abi | owned | upper
     }
 
     /// Whether `reg` is only our choice for an operand that could be elsewhere.

@@ -22,6 +22,7 @@ mod unbalanced_stack;
 mod unchecked_asm;
 mod undeclared_input;
 mod undefined_label;
+pub(crate) mod unportable_asm;
 mod unwritten_output;
 
 use std::fmt;
@@ -91,6 +92,7 @@ rules! {
     SyntaxNotRestored: syntax_not_restored, Directives;
     AsmOnlySymbol: asm_only_symbol, Directives;
     InvalidAsm: invalid_asm, Refusals;
+    UnportableAsm: unportable_asm, Refusals;
     CfiMismatch: cfi_mismatch;
     ExecutableStack: executable_stack;
     InvalidMemoryAccess: invalid_memory_access, Inline;

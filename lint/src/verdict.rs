@@ -146,7 +146,7 @@ fn judge(
     }
     let is_guess = |line| block.text.guesses_number(line) || block.text.guesses_size(line);
     let mut refusals = block.faults.iter().filter(|fault| fault.kind == FaultKind::Invalid);
-    if let Some(fault) = refusals.find(|fault| is_guess(&fault.line)) {
+    if let Some(fault) = refusals.find(|fault| !fault.is_about_name && is_guess(&fault.line)) {
         return Err(SkipReason::Unanalysable(format!(
             "an operand's type or value is unknown, and with each guess {}",
             fault.message

@@ -41,17 +41,23 @@ pub struct Refusal {
     pub message: String,
     /// The assembler that takes it nevertheless.
     pub accepted_by: Option<Flavor>,
+    /// Whether a name is at fault, whatever the operands are.
+    pub is_about_name: bool,
 }
 
 impl Refusal {
     pub(crate) fn by_both(message: impl Into<String>) -> Self {
-        Self { message: message.into(), accepted_by: None }
+        Self { message: message.into(), accepted_by: None, is_about_name: false }
     }
 
     /// `what` is a noun phrase.
     pub(crate) fn unless(assembler: Flavor, what: &str) -> Self {
         let other = if assembler == Flavor::Gnu { "LLVM's assembler" } else { "GNU as" };
-        Self { message: format!("{other} does not accept {what}"), accepted_by: Some(assembler) }
+        Self {
+            message: format!("{other} does not accept {what}"),
+            accepted_by: Some(assembler),
+            is_about_name: false,
+        }
     }
 }
 
@@ -147,10 +153,8 @@ impl Validator {
                 let is_wanted = self.refusals.len() < MAX_REFUSALS;
                 let nearest = is_wanted.then(|| self.table().nearest(prefix, name)).flatten();
                 let suggestion = nearest.map(|it| format!("; did you mean `{it}`?"));
-                Err(Refusal::by_both(format!(
-                    "`{name}` is not {what}{}",
-                    suggestion.unwrap_or_default()
-                )))
+                let message = format!("`{name}` is not {what}{}", suggestion.unwrap_or_default());
+                Err(Refusal { message, accepted_by: None, is_about_name: true })
             }
         }
     }

@@ -5,7 +5,7 @@ use std::ops::Range;
 use asmlens_inline::block::Asm;
 use asmlens_targets::effects::Reg;
 
-use super::{Assembled, Environment, FaultKind};
+use super::{Assembled, Environment, FaultKind, Risk};
 use crate::operands::{Choice, Choices};
 
 /// How often a small block is assembled, at the most, in search of a reading that works.
@@ -24,7 +24,7 @@ pub(crate) fn assemble<'a>(
     let mut choices = Choices::new(asm);
     let mut best = attempt(&choices)?;
     let (mut trials, mut risk) = (0, None);
-    while let Some(line) = best.first_refusal() {
+    while let Some(line) = best.first_refusal().filter(|_| !best.faults[0].is_about_name) {
         let better = choices.variations(&best, &line).into_iter().find_map(|variation| {
             trials += 1 + best.bytes_read() / BYTES_PER_TRIAL;
             let next = (trials < MAX_TRIALS).then(|| attempt(&variation).ok())??;
@@ -44,10 +44,8 @@ pub(crate) fn assemble<'a>(
         best = attempt(&choices)?;
     }
     if best.faults.is_empty() {
-        best.risk = risk.or_else(|| {
-            let spilt = attempt(&choices.spilt(&best)?).ok()?;
-            spilt.faults.into_iter().find(|fault| fault.kind == FaultKind::Invalid)
-        });
+        let narrow = risk.map(|fault| Risk { fault, is_likely: false });
+        best.risk = super::risk::find(&best, &choices, attempt).or(narrow);
     }
     Ok(best)
 }
@@ -74,18 +72,6 @@ impl Assembled<'_> {
 }
 
 impl Choices {
-    /// The reading in which all that may be in memory is, if that is another.
-    fn spilt(&self, assembled: &Assembled<'_>) -> Option<Self> {
-        let mut choices = self.clone();
-        for (index, slot) in assembled.slots() {
-            let is_open = slot.allows.memory && !slot.registers().is_empty() && slot.size.is_some();
-            if is_open && slot.tied_to.is_none() {
-                choices.operands[index] = Choice::InMemory;
-            }
-        }
-        (choices.operands != self.operands).then_some(choices)
-    }
-
     /// The other readings of the operands in `line`, likeliest first.
     fn variations(&self, assembled: &Assembled<'_>, line: &Range<usize>) -> Vec<Self> {
         const OPTIONS: &[Choice] = &[

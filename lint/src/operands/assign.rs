@@ -25,6 +25,10 @@ pub(crate) enum Choice {
     InRegister,
     /// It goes in memory, though the constraint takes a register.
     InMemory,
+    /// It is a constant, though the constraint takes a register.
+    AsConstant,
+    /// It is in memory at some distance from its base register.
+    AtOffset,
     /// It goes in one of the first registers, which every form of an instruction can name.
     InLowRegister,
     /// A type of unknown size has so many bytes.
@@ -40,7 +44,7 @@ impl Choice {
     pub(crate) fn is_open(self, operand: &Operand, slot: &Slot) -> bool {
         let is_constant = slot.home == Home::Constant;
         match self {
-            Self::Usual => false,
+            Self::Usual | Self::AsConstant | Self::AtOffset => false,
             Self::InRegister => is_constant && slot.allows.registers.is_some(),
             Self::InLowRegister => slot.is_flexible() && !slot.registers().is_empty(),
             Self::InMemory => slot.allows.memory && !slot.is_memory(),
@@ -160,7 +164,8 @@ impl Pool<'_> {
                 matches!(piece.kind, PieceKind::Operand { index: i, modifier: Some('c' | 'n' | 'P' | 'p') } if i == index)
             })
         };
-        let is_constant = value.constant.is_some() || printed_as_constant();
+        let is_constant =
+            value.constant.is_some() || choice == Choice::AsConstant || printed_as_constant();
         let only_constant = allows.registers.is_none() && !allows.memory && !allows.address;
         // A constraint whose example is zero takes nothing else.
         let is_refused =

@@ -52,7 +52,13 @@ pub(super) fn slots(
                 slot.early = matches!(direction, Direction::Out | Direction::InOut);
                 slot.discarded |= *discarded;
                 match register {
-                    RegisterSpec::Explicit(name) => name_register(&mut slot, name, machine)?,
+                    RegisterSpec::Explicit(name) => {
+                        name_register(&mut slot, name, machine)?;
+                        let byte = machine.register(&plain_name(name)).filter(|it| it.bits == 8);
+                        if byte.is_some() && machine.registers().allocates_high_bytes {
+                            slot.allows.named = byte;
+                        }
+                    }
                     RegisterSpec::Class(name) => {
                         let class = machine.register_class(name);
                         let class =
@@ -137,6 +143,8 @@ fn read_generic_letter(
     machine: &TargetMachine,
     prefers_vector: bool,
 ) -> Option<()> {
+    slot.allows.any_address |= matches!(letter, 'm' | 'o' | 'g');
+    slot.allows.any_constant |= matches!(letter, 'i' | 'n' | 'g');
     match letter {
         'm' | 'o' | 'V' | '<' | '>' => slot.allows.memory = true,
         'i' | 'n' | 's' | 'E' | 'F' => slot.allows.immediate = Some(1),

@@ -179,8 +179,11 @@ impl Printer<'_> {
                 number.map_or(Substitute::Symbol(&symbol), Substitute::Integer)
             }
         };
-        if let Choice::Size(size) = self.choices.operands[self.index] {
-            spelling.size = Some(size);
+        match self.choices.operands[self.index] {
+            Choice::Size(size) => spelling.size = Some(size),
+            // Every load and store that takes any offset takes this one.
+            Choice::AtOffset => spelling.offset = 16,
+            _ => {}
         }
         Ok((self.machine.spell(substitute, spelling)?, guess))
     }

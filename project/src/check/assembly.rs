@@ -63,9 +63,12 @@ pub(crate) fn check(
     for (name, value) in &settings.defined_symbols {
         assembler.define(name, *value);
     }
+    if let Some(flavor) = settings.assembler {
+        assembler.set_flavor(flavor);
+    }
     if settings.target.cpu().assembly.has_thumb {
         let mut mode = assembler.context().mode();
-        mode.thumb = settings.thumb;
+        mode.thumb = settings.target.is_thumb() || settings.assembler_options.thumb;
         assembler.set_mode(mode);
     }
     let path = if input.name == c::STDIN { Path::new(c::STDIN) } else { &input.path };
@@ -73,7 +76,7 @@ pub(crate) fn check(
         observe(session, whole_file::block(path, task.folder(), &text, &settings).as_slice());
         return Ok(Checked::default());
     }
-    let mut check = FileCheck::new(&settings.target, path).preprocessed_in(task.folder());
+    let mut check = FileCheck::with_settings(settings.clone(), path).preprocessed_in(task.folder());
     assembler.feed(&path.to_string_lossy(), text, &mut check);
     assembler.finish();
 

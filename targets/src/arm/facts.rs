@@ -151,12 +151,10 @@ pub(crate) const ARM: Cpu = Cpu {
             (Flags::FLOAT_EXCEPTIONS, "FPSCR"),
         ],
         condition_byte: 3,
-        // C has no clobber for these that both compilers take. On Thumb-1, where nearly every
-        // instruction sets the flags, GCC also adds `"cc"` to each statement.
-        implied_flag_clobbers: |target| {
+        // C has no clobber for these that both compilers take.
+        implied_flag_clobbers: |_| {
             let float = Flags::FLOAT_CONDITION | Flags::FLOAT_EXCEPTIONS;
-            let always = Flags::SATURATION | Flags::GREATER_EQUAL | float;
-            if version::is_thumb1(target) { always | Flags::NZCV } else { always }
+            Flags::SATURATION | Flags::GREATER_EQUAL | float
         },
     },
 };

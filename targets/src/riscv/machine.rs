@@ -131,8 +131,7 @@ impl InstructionSet for RiscVMachine {
 
     fn register_class(&self, name: &str) -> Option<RegisterClass> {
         let (bank, mask) = match name {
-            // Rust keeps the frame pointer to itself.
-            "reg" => (Bank::General, ALLOCATABLE & self.integers & !(1 << 8)),
+            "reg" => (Bank::General, ALLOCATABLE & self.integers),
             "freg" => (Bank::Float, u32::MAX),
             "vreg" => (Bank::Vector, u32::MAX),
             _ => return None,

@@ -54,5 +54,5 @@ fn instruction(
         (Err(Unmatched::Invalid(why)), Ok(_)) => (format!("to GNU as, {why}"), Flavor::Llvm),
         _ => return Ok(()),
     };
-    Err(Refusal { message, accepted_by: Some(accepted_by) })
+    Err(Refusal { message, accepted_by: Some(accepted_by), is_about_name: false })
 }

@@ -122,7 +122,9 @@ impl<'a> Trial<'a> {
 
     fn locate(&self, place: Place, state: &State<'_>) -> Option<Range<usize>> {
         match place {
-            Place::Register(slice) => Some(state.place(slice)).filter(|at| (1..=16).contains(&at.len())),
+            Place::Register(slice) => {
+                Some(state.place(slice)).filter(|at| (1..=16).contains(&at.len()))
+            }
             Place::Memory(index) => Some(state.memory(&self.effects.memory[usize::from(index)]))
                 .filter(|at| *at != MEMORY && at.len() <= 16),
             Place::Flags => None,

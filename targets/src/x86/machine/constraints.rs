@@ -50,8 +50,8 @@ impl X86Machine {
     }
 
     pub(super) fn rust_class(&self, name: &str) -> Option<RegisterClass> {
-        // Rust keeps the frame pointer to itself.
-        let general = self.all() & !(STACK_POINTER | 1 << 5);
+        // A block cannot name the frame pointer, but LLVM gives it out where a function needs none.
+        let general = self.all() & !STACK_POINTER;
         let (bank, mask, bits) = match name {
             "reg" => (Bank::General, general, self.bits.into()),
             "reg_abcd" => (Bank::General, 0xf, self.bits.into()),
