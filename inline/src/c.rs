@@ -145,6 +145,7 @@ impl Extractor {
             let skipped = vec![Skipped::because(Location::new(input.path, 0, 0), reason)];
             return Extraction { unit: Unit { skipped, ..Unit::default() }, files: Vec::new() };
         };
+        let settings = settings.map(|it| settings::follow_predefined(it, &file.bytes));
         let mut markers = Markers::read(&file, &input.folder);
         for file in &mut markers.files {
             file.is_system = file.is_system && !(self.is_own_header)(&file.path);

@@ -89,7 +89,8 @@ fn prepare(assembler: &mut Assembler, validator: &Validator, asm: &Asm) {
     let (settings, now) = (&asm.settings, assembler.context().mode());
     let mut wanted = now;
     (wanted.intel_syntax, wanted.bare_registers) = (settings.intel_syntax, settings.intel_syntax);
-    wanted.thumb = settings.thumb;
+    let is_named = |name| asm.function.features.iter().any(|feature| feature == name);
+    wanted.thumb = is_named("thumb") || settings.thumb && !is_named("arm");
     wanted.unified_syntax =
         assembler.context().flavor() == Flavor::Llvm || !validator.starts_divided(wanted);
     if settings.code16 {

@@ -58,6 +58,21 @@ pub fn settings(target: Triple, flags: &[String], folder: &Path) -> Settings {
     settings
 }
 
+/// Takes the instruction set from the macros that the preprocessor says are predefined: a compiler
+/// may be configured to start in Thumb.
+pub(super) fn follow_predefined(mut settings: Settings, text: &[u8]) -> Settings {
+    /// The predefined macros come first, and take about a quarter of this.
+    const PREAMBLE: usize = 64 << 10;
+    let preamble = &text[..text.len().min(PREAMBLE)];
+    let is_thumb = || memchr::memmem::find(preamble, b"\n#define __thumb__ ").is_some();
+    if settings.target.cpu().assembly.has_thumb && !settings.thumb && is_thumb() {
+        settings.thumb = true;
+        // A compiler that only stands in for the build's may differ in this, and Arm code needs no `it`.
+        settings.assembler_options.implicit_it |= settings.assembler.is_none();
+    }
+    settings
+}
+
 fn assembler_flags(settings: &mut Settings, flags: &[&str], folder: &Path) {
     let mut flags = flags.iter().copied();
     while let Some(flag) = flags.next() {

@@ -44,14 +44,14 @@ fn broken_code_hides_no_later_asm() {
 
 #[test]
 fn what_cannot_be_read_is_skipped_with_a_reason() {
-    let unit = c(r#"void f() { __asm { nop } asm(text); asm("mov %eax, %0" :: "r"(1)); }"#);
+    let unit = c(r#"void f() { __asm { nop } asm(text); asm("mov %), %0" :: "r"(1)); }"#);
     let reasons: Vec<_> = unit.skipped.iter().map(|skipped| &*skipped.reason).collect();
     assert_eq!(
         reasons,
         [
             "it is not in GNU syntax",
             "its template is not a string literal",
-            "`%eax` names no operand"
+            "`%)` names no operand"
         ]
     );
 }

@@ -111,7 +111,10 @@ pub(crate) fn substitute(
                 out.guesses.extend(guess.map(|guess| (piece.range.clone(), guess)));
             }
             _ => {
-                let why = Unmatched::Invalid("there is no such operand".into());
+                let rest = asm.template.text.get(piece.range.start + 1..).unwrap_or_default();
+                let is_part = |it: &char| it.is_ascii_alphanumeric() || "[]_".contains(*it);
+                let name: String = rest.chars().take_while(is_part).collect();
+                let why = Unmatched::Invalid(format!("`%{name}` names no operand"));
                 return Err((piece.range.clone(), why));
             }
         }

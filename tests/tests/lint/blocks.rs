@@ -74,7 +74,7 @@ fn an_unknown_type_or_constant_is_settled_by_trial() {
 
 #[test]
 fn what_is_unknown_skips_the_block() {
-    check(r#"void f(void) { asm("frobnicate %rax"); }"#, &["skipped"]);
+    check(r#"void f(void) { asm("frobnicate %rax"); }"#, &["error invalid-asm"]);
     check(r#"void f(int x) { asm("" : : "Wq"(x)); }"#, &["skipped"]);
     check(r#"void f(void) { asm(".rept 1000000000; nop; .endr"); }"#, &["skipped"]);
     check(r#"void f(void) { asm(".macro again; again; .endm; again"); }"#, &["skipped"]);
