@@ -211,6 +211,8 @@ pub struct Function {
     pub never_inlined: bool,
     /// Whether it is declared `inline` in C, and so is emitted only where it is used.
     pub is_inline: bool,
+    /// Whether it has a fence of the language: `atomic_signal_fence`, `compiler_fence` and the like.
+    pub has_fence: bool,
     /// The features that its `target` or `target_feature` attribute adds, such as `avx512f`.
     pub features: Vec<String>,
 }

@@ -184,7 +184,7 @@ fn lower_all(
         }
         let in_same_function = std::mem::replace(&mut function, around) == around;
         if !in_same_function {
-            attributes = around.map(|around| Attributes::of_function(text, &outline.names, around));
+            attributes = around.map(|around| Attributes::of_function(text, outline, around));
         }
         let (whole, head) =
             statement.as_ref().map_or((keyword, keyword), |s| (s.span(), keyword.to(s.open)));

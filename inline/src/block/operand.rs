@@ -98,6 +98,9 @@ pub struct Value {
     /// Whether no other expression can be known to have this value. It has just come from a
     /// `volatile` read, or is the address of a variable that only asm sees.
     pub is_isolated: bool,
+    /// Whether the pointer that it is measured from (for a memory operand, that its address is) is
+    /// a parameter that only asm ever changes.
+    pub is_parameter: bool,
     /// For a local register variable, a function that is called after its last assignment.
     pub intervening_call: Option<String>,
 }

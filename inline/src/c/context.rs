@@ -74,6 +74,15 @@ impl<'a> Context<'a> {
         (end.saturating_sub(declared) <= MAX_DISTANCE && !is_read_again).then_some(false)
     }
 
+    /// Whether `base` is the value of a parameter that only asm ever changes.
+    pub(super) fn is_parameter(&self, base: AddressBase, scope: ScopeId) -> bool {
+        let AddressBase::Pointer { expression, .. } = base else { return false };
+        let (names, text) = (&self.outline.names, self.text.bytes());
+        let found =
+            names.find(text, expression.of(text), NameSpace::Ordinary, (scope, expression.start));
+        found.map(|id| names.entry(id).flags).is_some_and(|it| it.is_parameter && !it.is_assigned)
+    }
+
     /// Whether the value of an operand, `found`, has a source that no other expression shares.
     pub(super) fn is_isolated(
         &mut self,

@@ -1,8 +1,10 @@
 //! The attributes of a function or variable that matter to asm.
 
+use memchr::memmem;
+
 use super::Text;
-use super::lexer::{Cursor, Kind};
-use super::outline::{self, EntryId, EntryKind, SymbolTable};
+use super::lexer::{Cursor, Kind, Span};
+use super::outline::{EntryId, EntryKind, FunctionDefinition, Outline, SymbolTable};
 use super::statement::Strings;
 use super::types::{attribute_name, convention};
 use crate::block::Function;
@@ -22,16 +24,26 @@ pub(super) struct Attributes {
 impl Attributes {
     pub(super) fn of_function(
         text: &Text,
-        names: &SymbolTable,
-        function: outline::FunctionDefinition,
+        outline: &Outline,
+        function: FunctionDefinition,
     ) -> Self {
-        let Some(id) = function.entry else {
-            let mut attributes = Self::default();
-            attributes.read(text.cursor(function.head.start));
-            return attributes;
-        };
-        let mut attributes = Self::of_entry(text, names, id);
-        attributes.summary.never_inlined |= names.entry(id).name.of(text.bytes()) == b"main";
+        const FENCES: [&str; 3] =
+            ["atomic_signal_fence", "atomic_thread_fence", "__sync_synchronize"];
+        let mut attributes = Self::default();
+        match function.entry {
+            Some(id) => {
+                attributes = Self::of_entry(text, &outline.names, id);
+                attributes.summary.never_inlined |=
+                    outline.names.entry(id).name.of(text.bytes()) == b"main";
+            }
+            None => attributes.read(text.cursor(function.head.start)),
+        }
+        let start = text.cursor(function.head.end).span.start;
+        let body =
+            outline.blocks.get(&start).map(|it| Span { start, end: it.end }.of(text.bytes()));
+        let has =
+            |word: &&str| body.is_some_and(|body| memmem::find(body, word.as_bytes()).is_some());
+        attributes.summary.has_fence = FENCES.iter().any(has);
         attributes
     }
 

@@ -148,6 +148,11 @@ impl<'a> Lowering<'a> {
                 Some(id) => Attributes::of_entry(self.unit, &self.outline.names, id).convention(),
                 None => found.ty.convention().map(String::from),
             };
+        let constraint = operand.constraint.span().of(self.text);
+        let is_memory = constraint.iter().any(|letter| b"moVQAU".contains(letter))
+            && !constraint.contains(&b'r');
+        let address = if is_memory { found.lives_at } else { found.points_to };
+        value.is_parameter = address.is_some_and(|it| self.context.is_parameter(it.root, scope));
         let Self { context, evaluator, .. } = self;
         value.is_isolated = has_tie && context.is_isolated(evaluator, &found, statement, scope);
         let variable = entry.filter(|_| label.is_some() && is_local);

@@ -134,6 +134,7 @@ impl<'a, 's> Builder<'a, 's> {
             asm.promises = promises.iter().map(|(promise, _)| *promise).collect();
         }
         asm.function = site.context.function.facts.clone();
+        asm.function.has_fence = site.context.function.has_fence.get();
         Ok(RustOrigin {
             asm: Arc::new(asm),
             name: site.name.clone(),

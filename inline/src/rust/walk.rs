@@ -5,6 +5,7 @@ mod definitions;
 mod items;
 mod modules;
 
+use std::cell::Cell;
 use std::rc::Rc;
 use std::sync::Arc;
 
@@ -46,6 +47,8 @@ pub(super) struct EnclosingFunction {
     pub(super) first_site: usize,
     pub(super) facts: Function,
     pub(super) is_naked: bool,
+    /// Whether it names `fence` or `compiler_fence`.
+    pub(super) has_fence: Cell<bool>,
     /// What `#[instruction_set]` says.
     pub(super) is_thumb: Option<bool>,
     result: TypeExpr,
@@ -246,6 +249,14 @@ impl Visit<'_> for Walker<'_, '_> {
         };
         if let Some(value) = returned {
             self.context.names.expect(value, &self.context.function.result);
+        }
+        if let Expr::Path(syn::ExprPath { path, .. }) = expression
+            && path
+                .segments
+                .last()
+                .is_some_and(|it| it.ident == "fence" || it.ident == "compiler_fence")
+        {
+            self.context.function.has_fence.set(true);
         }
         if let Some(local) = self.context.names.variable(expression) {
             local.is_used.set(true);

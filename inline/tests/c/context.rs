@@ -86,3 +86,13 @@ fn a_pointer_leads_back_to_its_object() {
     let expected = [(Some(16), Some(4), true), (Some(2), Some(0), false), (None, Some(0), true)];
     assert!(objects.eq(expected.map(Some).into_iter().chain([None, None])), "{found:?}");
 }
+
+#[test]
+fn a_parameter_is_one_until_it_is_assigned() {
+    let text = r#"void f(int *a, int *b, int *c) { int *d = a; c++;
+        asm("" : "+r"(a), "=m"(b[1]) : "r"((char *)b + 2), "r"(c), "r"(*b)); __sync_synchronize(); }"#;
+    let found: Vec<_> = values(text).iter().map(|value| value.is_parameter).collect();
+    assert_eq!(found, [true, true, true, false, false]);
+    assert!(c(text).blocks[0].asm.function.has_fence);
+    assert!(!c(r#"void f(void) { asm(""); }"#).blocks[0].asm.function.has_fence);
+}

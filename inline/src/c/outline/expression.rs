@@ -68,9 +68,9 @@ impl Scanner<'_> {
                     continue;
                 }
                 Kind::Asm => self.note_asm(),
-                Kind::Name if changes_next => self.note_change(span),
+                Kind::Name if changes_next => self.note_change(span, true),
                 Kind::Assign | Kind::CompoundAssign | Kind::Increment => {
-                    last_name.into_iter().for_each(|name| self.note_change(name));
+                    last_name.into_iter().for_each(|name| self.note_change(name, true));
                 }
                 _ => {}
             }
@@ -88,13 +88,14 @@ impl Scanner<'_> {
         }
     }
 
-    fn note_change(&mut self, name: Span) {
+    fn note_change(&mut self, name: Span, is_assignment: bool) {
         let (text, names) = (self.cursor.source(), &mut self.outline.names);
         if self.function.is_some()
             && let Some(id) =
                 names.find(text, name.of(text), NameSpace::Ordinary, (self.scope, name.end))
         {
-            names.flags_mut(id).may_change = true;
+            let flags = names.flags_mut(id);
+            (flags.may_change, flags.is_assigned) = (true, flags.is_assigned || is_assignment);
         }
     }
 
@@ -123,7 +124,7 @@ impl Scanner<'_> {
         for output in statement.iter().flat_map(|s| &s.operands[..s.output_count]) {
             let mut cursor = Cursor::new(next.source(), output.expression.start, next.is_cxx);
             while cursor.eat(Kind::OpenParen) {}
-            self.note_change(cursor.span);
+            self.note_change(cursor.span, false);
         }
         let Self { scope, function, .. } = *self;
         let guards = self.branches.guards();

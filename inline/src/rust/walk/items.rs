@@ -300,13 +300,20 @@ fn describe(
         abi: Some(convention(signature.abi.as_ref()).to_string()).filter(|abi| abi != "C"),
         never_returns: matches!(&signature.output, syn::ReturnType::Type(_, ty) if matches!(**ty, syn::Type::Never(_))),
         is_inline: false,
+        has_fence: false,
         never_inlined: mentions("inline", "never") || signature.ident == "main",
         features: features
             .flat_map(|list| list.split(',').map(str::to_owned).collect::<Vec<_>>())
             .collect(),
     };
     let is_thumb = attributes.has("instruction_set").then(|| mentions("instruction_set", "t32"));
-    EnclosingFunction { first_site: 0, facts, is_naked: attributes.has("naked"), is_thumb, result }
+    EnclosingFunction {
+        facts,
+        is_naked: attributes.has("naked"),
+        is_thumb,
+        result,
+        ..Default::default()
+    }
 }
 
 /// The expressions whose value is the value of `block`.
