@@ -95,11 +95,8 @@ impl<'a> Context<'a> {
         evaluator.is_volatile_read(found)
             || found.points_to.and_then(|it| it.variable).is_some_and(|id| !self.escapes(id))
             || found.entry.filter(|_| is_local).is_some_and(|id| {
-                let value = self.only_assignment(self.outline.names.entry(id), statement);
-                value.is_some_and(|offset| {
-                    let value = evaluator.full_expression(Position { offset, scope });
-                    evaluator.is_volatile_read(&value)
-                })
+                self.holds_fresh_read(evaluator, self.outline.names.entry(id), statement, scope)
+                    == Some(true)
             })
     }
 
@@ -123,23 +120,38 @@ impl<'a> Context<'a> {
         *self.escapes.entry(id).or_insert_with(escapes)
     }
 
-    /// Where the value starts that a local variable is sure to have at `statement`, if nothing but
-    /// one operand has seen that value.
-    fn only_assignment(&self, entry: &Entry, statement: &Statement) -> Option<u32> {
-        let (name, start) = (entry.name.of(self.text.bytes()), statement.keyword.start);
-        (start.checked_sub(entry.name.start)? <= MAX_DISTANCE).then_some(())?;
-        let earlier: Vec<_> = self.mentions(entry.name.start, start, name).collect();
-        let before = |at: u32| self.text.bytes()[..at as usize].trim_ascii_end().last();
-        let (&last, end) = (earlier.last()?, self.outline.names.end(entry.scope)?);
-        let between = Span { start: last, end: start }.of(self.text.bytes());
+    /// Whether a local variable is sure to hold the result of a `volatile` read at `statement`, and
+    /// nothing but one operand has seen that.
+    fn holds_fresh_read(
+        &self,
+        evaluator: &mut Evaluator<'a>,
+        entry: &Entry,
+        statement: &Statement,
+        scope: ScopeId,
+    ) -> Option<bool> {
+        /// How far back the assignment may be.
+        const NEARBY: u32 = 512;
+        let (text, start) = (self.text.bytes(), statement.keyword.start);
+        let name = entry.name.of(text);
+        let last = self
+            .mentions(entry.name.start.max(start.saturating_sub(NEARBY)), start, name)
+            .last()?;
         let mut cursor = self.text.cursor(last).peek();
-        let is_sure = (last == entry.name.start
-            || matches!(before(last), Some(b';' | b'{' | b'}')))
-            && earlier.iter().all(|&at| before(at) != Some(&b'&'))
-            && !between.iter().any(|byte| b"}:".contains(byte))
-            && !self.may_repeat(last, statement, end)
-            && self.mentions(start, statement.close.end, name).count() == 1;
-        (is_sure && cursor.eat(Kind::Assign)).then_some(cursor.span.start)
+        cursor.expect(Kind::Assign)?;
+        let value = evaluator.full_expression(Position { offset: cursor.span.start, scope });
+        let before = |at: u32| text[..at as usize].trim_ascii_end().last();
+        Some(
+            evaluator.is_volatile_read(&value)
+                && (last == entry.name.start || matches!(before(last), Some(b';' | b'{' | b'}')))
+                && !Span { start: last, end: start }
+                    .of(text)
+                    .iter()
+                    .any(|byte| b"}:".contains(byte))
+                && start - entry.name.start <= MAX_DISTANCE
+                && self.mentions(entry.name.start, last, name).all(|at| before(at) != Some(&b'&'))
+                && !self.may_repeat(last, statement, self.outline.names.end(entry.scope)?)
+                && self.mentions(start, statement.close.end, name).count() == 1,
+        )
     }
 
     /// The function that is called between the last assignment to a variable and `statement`.

@@ -301,6 +301,11 @@ fn syntax_just_within_the_limits_fits_the_stack() {
 }
 
 #[test]
+fn code_for_32_bits_is_for_a_32_bit_cpu() {
+    check(r#"#[cfg(target_pointer_width = "32")] fn f() { asm!("nop") }"#, &["i686: nop"]);
+}
+
+#[test]
 fn functions_and_symbols_are_described() {
     let block = only_block(
         r#"static A: u8 = 0; #[unsafe(no_mangle)] static B: u8 = 0; #[entry] fn c() {}

@@ -135,7 +135,12 @@ impl VariantSelector<'_, '_> {
         }
         if !ports.are_stated {
             let mut builds: Vec<_> = ports.by_arch.iter().flatten().collect();
-            builds.sort_by_key(|build| ranking.iter().position(|cpu| cpu == build.platform.cpu()));
+            builds.sort_by_key(|Configuration { platform, .. }| {
+                (
+                    platform.has_narrow_pointers(),
+                    ranking.iter().position(|cpu| cpu == platform.cpu()),
+                )
+            });
             if let Some(variants) = builds.iter().find_map(|build| self.fitting(site, build)) {
                 return variants;
             }

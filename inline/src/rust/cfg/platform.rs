@@ -102,6 +102,12 @@ impl Platform {
         usual.chain(named).chain(linux).filter_map(existing).map(Self::new).collect()
     }
 
+    /// Whether it is a rare 32-bit ABI of a 64-bit CPU, such as x32.
+    pub(in crate::rust) fn has_narrow_pointers(&self) -> bool {
+        let usual = self.triple.cpu().names.linux_triple.parse::<Triple>();
+        usual.is_ok_and(|usual| self.triple.pointer_size() < usual.pointer_size())
+    }
+
     pub(in crate::rust) fn cpu(&self) -> &str {
         self.triple.cpu_name()
     }
