@@ -15,6 +15,7 @@ mod compare;
 mod hazards;
 mod inputs;
 mod keep;
+mod loader;
 mod pattern;
 mod plan;
 mod program;
@@ -36,7 +37,8 @@ use std::io;
 pub use self::command::Command;
 use self::command::Tool;
 use self::hazards::Findings;
-use self::inputs::{Inputs, Loader};
+use self::inputs::Inputs;
+use self::loader::Loader;
 use self::plan::Plan;
 pub use self::report::{Hazard, HazardKind, Repair, RepairKind, Warning};
 pub use self::run::{Fallback, Outcome, Runner};
@@ -138,7 +140,8 @@ impl<'a> Link<'a> {
 
     /// The objects with intermediate code that a link without LTO would take.
     fn linked_objects(&self) -> Vec<usize> {
-        let mut objects = program::Program::new(self.command, self.host, &self.inputs).meant.order;
+        let mut objects =
+            program::Program::new(self.command, self.host, &self.inputs).without_lto.order;
         objects.retain(|&id| !self.inputs.objects[id].units.is_empty());
         objects
     }

@@ -57,14 +57,14 @@ pub(super) enum Role {
 /// Something that the linker will load.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(super) struct Input {
-    pub(super) source: Source,
+    pub(super) source: InputKind,
     /// The words that name it.
     pub(super) words: Range<usize>,
-    pub(super) state: State,
+    pub(super) state: InputFlags,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(super) enum Source {
+pub(super) enum InputKind {
     File(PathBuf),
     /// `-lNAME`
     Library(Vec<u8>),
@@ -78,7 +78,7 @@ pub(super) enum Source {
 
 /// The options that hold from one place on the line to another.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(super) struct State {
+pub(super) struct InputFlags {
     pub(super) whole_archive: bool,
     pub(super) only_static: bool,
     /// Between `--start-lib` and `--end-lib`, objects act as the members of an archive.
@@ -91,7 +91,7 @@ pub(super) struct State {
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(super) enum Output {
+pub(super) enum OutputKind {
     #[default]
     Program,
     Shared,
@@ -102,7 +102,7 @@ pub(super) enum Output {
 #[derive(Clone, Debug, Default)]
 pub(super) struct Options {
     pub(super) linker: Linker,
-    pub(super) output: Output,
+    pub(super) output: OutputKind,
     /// Whether a program is position-independent, if the command says.
     pub(super) pie: Option<bool>,
     pub(super) library_folders: Vec<PathBuf>,
@@ -187,11 +187,11 @@ impl Command {
                 (command.links, command.options.output_path) =
                     (rustc.optimises_across_crates(), Some(rustc.output()));
             }
-            Tool::Driver(_) => Reader::new(&mut command, host).driver(arguments),
+            Tool::Driver(_) => Parser::new(&mut command, host).driver(arguments),
             Tool::Linker(linker) => {
                 command.words = plain(Role::Link).collect();
                 command.options.linker = linker;
-                Reader::new(&mut command, host).linker();
+                Parser::new(&mut command, host).linker();
             }
             Tool::Unsupported => {
                 command.links = !arguments.iter().any(|word| word == b"/c" || word == b"-c");
@@ -211,7 +211,9 @@ impl Command {
     /// helpers as well as to the command.
     pub fn reads_standard_input(&self) -> bool {
         let is_stdin = |path: &PathBuf| matches!(host::bytes(path), b"-" | b"/dev/stdin");
-        self.inputs.iter().any(|input| matches!(&input.source, Source::Code(p, _) if is_stdin(p)))
+        self.inputs
+            .iter()
+            .any(|input| matches!(&input.source, InputKind::Code(p, _) if is_stdin(p)))
     }
 
     /// Adds `argument` to `words`, or for `@FILE` the arguments in the file.
@@ -259,7 +261,7 @@ impl Command {
 
     pub(super) fn is_position_dependent(&self) -> bool {
         let options = &self.options;
-        (options.output, options.pie) == (Output::Program, Some(false))
+        (options.output, options.pie) == (OutputKind::Program, Some(false))
             && options.linker != Linker::Darwin
     }
 
@@ -312,19 +314,19 @@ impl Word {
 }
 
 /// Goes through a command's words once, and fills in its inputs and options.
-struct Reader<'a> {
+struct Parser<'a> {
     command: &'a mut Command,
     host: &'a dyn Host,
     /// The word being read, and the first one after it that has not been taken as a value.
     start: usize,
     next: usize,
-    state: State,
-    saved_states: Vec<State>,
+    state: InputFlags,
+    saved_states: Vec<InputFlags>,
     /// Whether there is an option that only prints something.
     only_prints: bool,
 }
 
-impl<'a> Reader<'a> {
+impl<'a> Parser<'a> {
     fn new(command: &'a mut Command, host: &'a dyn Host) -> Self {
         let (state, saved_states) = Default::default();
         Self { command, host, start: 0, next: 0, state, saved_states, only_prints: false }
@@ -343,7 +345,7 @@ impl<'a> Reader<'a> {
         if self.command.options.linker == Linker::Coff && !is_drivers {
             self.coff_word(word);
         } else if !word.starts_with(b"-") {
-            self.input(Source::File(host::path(word)));
+            self.input(InputKind::File(host::path(word)));
         } else if self.command.options.linker == Linker::Darwin {
             self.darwin_option(word);
         } else {
@@ -373,7 +375,7 @@ impl<'a> Reader<'a> {
         if joined.is_empty() { self.value() } else { joined.to_vec() }
     }
 
-    fn input(&mut self, source: Source) {
+    fn input(&mut self, source: InputKind) {
         if !self.state.raw_data {
             let input = Input { source, words: self.start..self.next, state: self.state };
             self.command.inputs.push(input);
@@ -384,7 +386,7 @@ impl<'a> Reader<'a> {
         &mut self.command.options
     }
 
-    fn input_with(&mut self, source: Source, state: State) {
+    fn input_with(&mut self, source: InputKind, state: InputFlags) {
         let outer = std::mem::replace(&mut self.state, state);
         self.input(source);
         self.state = outer;

@@ -3,18 +3,18 @@
 //! The order matters. A symbol that is kept may make a second copy of a label, and each input that
 //! leaves LTO changes which asm meets which.
 
-mod company;
 mod contracts;
 mod copies;
 mod definitions;
 mod implicit;
 mod imports;
 mod leaks;
+mod liveness;
+mod merge;
 mod names;
 mod options;
 mod partitions;
 mod paths;
-mod reach;
 mod references;
 
 use std::collections::BTreeMap;
@@ -27,8 +27,8 @@ use super::command::Command;
 use super::inputs::{Inputs, ObjectId};
 use super::keep::Reference;
 use super::program::Program;
-use super::resolve::Source;
-use super::unit::{Note, Piece, Unit, UnitId};
+use super::resolve::Provider;
+use super::unit::{Event, Piece, Unit, UnitId};
 use super::{Hazard, HazardKind, Host, Settings, host, pattern};
 use crate::Name;
 
@@ -125,51 +125,51 @@ pub(super) fn find<'a>(
         return findings;
     }
     let program = Program::new(command, host, inputs);
-    let mut search = Search { program: &program, findings };
-    search.differing_options();
-    search.stale_caches();
-    search.distant_literals();
-    search.broken_contracts();
-    search.wrapped_references();
-    search.runtime_routines();
-    search.kept_sections();
-    search.relative_paths();
-    search.unseen_references();
-    search.unseen_definitions();
-    search.rival_definitions();
-    search.name_clashes();
-    search.unprotected_statics();
-    search.leaked_versions();
-    search.duplicated_labels();
-    search.lost_on_import();
-    search.imported_versions();
-    search.state_leaks();
-    search.split_partitions();
-    search.prepare_for_failure();
-    search.findings
+    let mut detector = Detector { program: &program, findings };
+    detector.differing_options();
+    detector.stale_caches();
+    detector.distant_literals();
+    detector.broken_contracts();
+    detector.wrapped_references();
+    detector.runtime_routines();
+    detector.kept_sections();
+    detector.relative_paths();
+    detector.unseen_references();
+    detector.unseen_definitions();
+    detector.rival_definitions();
+    detector.name_clashes();
+    detector.unprotected_statics();
+    detector.leaked_versions();
+    detector.duplicated_labels();
+    detector.lost_on_import();
+    detector.imported_versions();
+    detector.state_leaks();
+    detector.split_partitions();
+    detector.prepare_for_failure();
+    detector.findings
 }
 
-struct Search<'s, 'p, 'a> {
+struct Detector<'s, 'p, 'a> {
     program: &'s Program<'p, 'a>,
     findings: Findings,
 }
 
 /// The asm at fault.
 #[derive(Clone, Copy)]
-struct Site<'p> {
+struct Culprit<'p> {
     unit: UnitId,
     piece: &'p Piece,
     span: Span,
     symbol: Option<&'p Name>,
 }
 
-impl<'p> Site<'p> {
-    fn new(unit: UnitId, piece: &'p Piece, note: &'p Note) -> Self {
-        Self { unit, piece, span: note.span, symbol: Some(&note.name) }
+impl<'p> Culprit<'p> {
+    fn new(unit: UnitId, piece: &'p Piece, event: &'p Event) -> Self {
+        Self { unit, piece, span: event.span, symbol: Some(&event.name) }
     }
 }
 
-impl Search<'_, '_, '_> {
+impl Detector<'_, '_, '_> {
     /// Whether a unit is still in LTO, after the remedies so far.
     fn stays(&self, unit: UnitId) -> bool {
         !self.findings.native.contains(&self.program.unit(unit).object)
@@ -179,7 +179,8 @@ impl Search<'_, '_, '_> {
     fn prepare_for_failure(&mut self) {
         let program = self.program;
         for unit in program.inputs.units.iter() {
-            let is_linked = program.meant.has(unit.object) || program.seen.has(unit.object);
+            let is_linked =
+                program.without_lto.has(unit.object) || program.before_lto.has(unit.object);
             if is_linked && unit.asm().is_some() {
                 self.findings.suspects.push(unit.object);
             }
@@ -190,30 +191,41 @@ impl Search<'_, '_, '_> {
             }
         }
         for (_, unit, asm) in program.asm() {
-            for note in asm.pieces.iter().flat_map(Piece::mentions) {
-                let is_local =
-                    names::is_static(unit, asm, &note.name) || asm.definition(&note.name).is_some();
-                if is_local && program.claims(&note.name).all(|claim| claim.object == unit.object) {
-                    self.findings.watched.insert(note.name.clone());
+            for event in asm.pieces.iter().flat_map(Piece::mentions) {
+                let is_local = names::is_static(unit, asm, &event.name)
+                    || asm.definition(&event.name).is_some();
+                if is_local
+                    && program
+                        .declarations(&event.name)
+                        .all(|declaration| declaration.object == unit.object)
+                {
+                    self.findings.watched.insert(event.name.clone());
                 }
-                let targets = program.targets(&note.name).into_iter();
-                let targets = targets.filter(|claim| claim.source != Source::SharedLibrary);
-                self.findings.watched.extend(targets.map(|claim| claim.name.clone()));
+                let targets = program.targets(&event.name).into_iter();
+                let targets =
+                    targets.filter(|declaration| declaration.source != Provider::SharedLibrary);
+                self.findings.watched.extend(targets.map(|declaration| declaration.name.clone()));
             }
         }
     }
 
-    fn report(&mut self, site: Site<'_>, kind: HazardKind, texts: [String; 2], remedy: Remedy) {
-        let unit = self.program.unit(site.unit);
+    fn report(
+        &mut self,
+        culprit: Culprit<'_>,
+        kind: HazardKind,
+        texts: [String; 2],
+        remedy: Remedy,
+    ) {
+        let unit = self.program.unit(culprit.unit);
         let Some(asm) = unit.asm() else { return };
         // If it cannot be told from a mere string, it is taken for asm.
-        if asm.is_real(unit, site.piece) != Some(false) {
+        if asm.is_real(unit, culprit.piece) != Some(false) {
             let hazard = Hazard {
-                function: site.piece.function.clone(),
-                asm: asm.quote(site.span),
-                ..self.hazard(site.unit, kind, site.symbol, texts)
+                function: culprit.piece.function.clone(),
+                asm: asm.quote(culprit.span),
+                ..self.hazard(culprit.unit, kind, culprit.symbol, texts)
             };
-            self.add(site.unit, hazard, remedy);
+            self.add(culprit.unit, hazard, remedy);
         }
     }
 

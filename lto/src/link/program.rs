@@ -5,9 +5,10 @@ use std::cell::OnceCell;
 use bstr::ByteSlice;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::command::{Command, Linker, Output, Tool};
-use super::inputs::{Inputs, Loader, ObjectId};
-use super::resolve::{Claim, Resolution, Source, View};
+use super::command::{Command, Linker, OutputKind, Tool};
+use super::inputs::{Inputs, ObjectId};
+use super::loader::Loader;
+use super::resolve::{Declaration, Provider, Resolution, View};
 use super::unit::{Asm, Engine, Unit, UnitId};
 use super::{Host, Warning, host, pattern, script};
 use crate::{Definition, Name, Scope};
@@ -17,10 +18,10 @@ pub(super) struct Program<'p, 'a> {
     pub(super) host: &'a dyn Host,
     pub(super) inputs: &'p Inputs<'a>,
     /// The link as it would be without LTO.
-    pub(super) meant: Resolution,
+    pub(super) without_lto: Resolution,
     /// The link as the linker sees it before it optimises.
-    pub(super) seen: Resolution,
-    /// The LTO code of the link that is meant, in order.
+    pub(super) before_lto: Resolution,
+    /// The units that a link without LTO would take, in order.
     pub(super) units: Vec<UnitId>,
     /// The members that only the linker's view takes, by the symbol that it takes them for.
     pub(super) needless: FxHashMap<Name, ObjectId>,
@@ -31,22 +32,22 @@ pub(super) struct Program<'p, 'a> {
     versioned: FxHashSet<&'a [u8]>,
     /// Whether anything chooses among the symbols to export.
     selects_exports: bool,
-    /// For each object of the link that is meant, its place in the order.
+    /// For each object, its place in the order of a link without LTO.
     ranks: Vec<usize>,
     runtime: OnceCell<FxHashSet<Name>>,
     archived: OnceCell<FxHashSet<Name>>,
-    symbols: FxHashMap<&'p [u8], Symbol<'p>>,
+    symbols: FxHashMap<&'p [u8], GlobalSymbol<'p>>,
 }
 
-/// One global name. Thousands of files may share it, so what takes all their claims is kept.
+/// One global name. Thousands of files may declare it, so answers that need them all are cached.
 #[derive(Default)]
-struct Symbol<'p> {
+struct GlobalSymbol<'p> {
     /// In the link's order.
-    claims: Vec<&'p Claim>,
+    declarations: Vec<&'p Declaration>,
     is_hidden: bool,
     is_in_shared_library: bool,
-    winner: OnceCell<Option<&'p Claim>>,
-    compiled_definitions: OnceCell<Box<[&'p Claim]>>,
+    prevailing: OnceCell<Option<&'p Declaration>>,
+    compiled_definitions: OnceCell<Box<[&'p Declaration]>>,
     /// Whether another file keeps it from LLVM's optimiser, and from GCC's.
     is_held: [OnceCell<bool>; 2],
     is_marked_used: OnceCell<bool>,
@@ -62,30 +63,31 @@ impl<'p, 'a> Program<'p, 'a> {
         let assignments = assignments(command, inputs);
         let roots = roots(command, inputs, &assignments);
         let resolve = |view| Resolution::of(command, inputs, &roots, view);
-        let mut meant = resolve(View::Quick);
-        let is_unread = |unit: &Unit<'_>| waits(unit) && !meant.has(unit.object);
+        let mut without_lto = resolve(View::Quick);
+        let is_unread = |unit: &Unit<'_>| waits(unit) && !without_lto.has(unit.object);
         let is_left_out =
-            |unit: &Unit<'_>| !meant.has(unit.object) && !waits(unit) && matters(unit);
+            |unit: &Unit<'_>| !without_lto.has(unit.object) && !waits(unit) && matters(unit);
         if inputs.units.iter().any(is_left_out)
             || (inputs.units.iter().any(is_unread)
-                && !runtime_defines(command, host, meant.undefined.clone()))
+                && !runtime_defines(command, host, without_lto.undefined.clone()))
         {
-            meant = resolve(View::Whole);
+            without_lto = resolve(View::Whole);
         }
         let units: Vec<_> =
-            meant.order.iter().flat_map(|&id| inputs.objects[id].units.clone()).collect();
-        let mut symbols: FxHashMap<_, Symbol<'_>> = FxHashMap::default();
-        for claim in meant.order.iter().flat_map(|&id| inputs.claims(id)) {
-            let symbol = symbols.entry(&*claim.name).or_default();
-            symbol.claims.push(claim);
-            symbol.is_hidden |= claim.scope == Scope::Hidden;
-            symbol.is_in_shared_library |= claim.source == Source::SharedLibrary;
+            without_lto.order.iter().flat_map(|&id| inputs.objects[id].units.clone()).collect();
+        let mut symbols: FxHashMap<_, GlobalSymbol<'_>> = FxHashMap::default();
+        for declaration in without_lto.order.iter().flat_map(|&id| inputs.declarations(id)) {
+            let symbol = symbols.entry(&*declaration.name).or_default();
+            symbol.declarations.push(declaration);
+            symbol.is_hidden |= declaration.scope == Scope::Hidden;
+            symbol.is_in_shared_library |= declaration.source == Provider::SharedLibrary;
         }
         let mut ranks = vec![usize::MAX; inputs.objects.len()];
-        meant.order.iter().enumerate().for_each(|(rank, &id)| ranks[id] = rank);
-        let seen = resolve(View::Linker);
-        let needless = seen.order.iter().filter(|&&id| !meant.has(id));
-        let needless = needless.filter_map(|&id| Some((seen.loaded[&id].clone()?, id))).collect();
+        without_lto.order.iter().enumerate().for_each(|(rank, &id)| ranks[id] = rank);
+        let before_lto = resolve(View::Linker);
+        let needless = before_lto.order.iter().filter(|&&id| !without_lto.has(id));
+        let needless =
+            needless.filter_map(|&id| Some((before_lto.loaded[&id].clone()?, id))).collect();
         let versioned = version_script_words(command, host, inputs);
         let options = &command.options;
         let selects_exports = options.selects_exports
@@ -95,8 +97,8 @@ impl<'p, 'a> Program<'p, 'a> {
             command,
             host,
             inputs,
-            meant,
-            seen,
+            without_lto,
+            before_lto,
             units,
             needless,
             roots: roots.into_iter().collect(),
@@ -125,14 +127,15 @@ impl<'p, 'a> Program<'p, 'a> {
 
     /// Whether the command, a script or the start-up code may ask for the symbol.
     pub(super) fn may_be_root(&self, name: &Name) -> bool {
-        self.roots.contains(name) || self.command.options.output == Output::Relocatable
+        self.roots.contains(name) || self.command.options.output == OutputKind::Relocatable
     }
 
     /// Whether the linker stops before LTO if it has seen no definition of the symbol.
     pub(super) fn must_exist_early(&self, name: &[u8]) -> bool {
         let options = &self.command.options;
-        let is_needed =
-            || self.claims(name).any(|it| it.is_seen && it.definition == Definition::Undefined);
+        let is_needed = || {
+            self.declarations(name).any(|it| it.is_seen && it.definition == Definition::Undefined)
+        };
         match options.linker {
             Linker::Lld if self.is_for_windows() => is_needed(),
             Linker::Lld => !options.allows_undefined_versions && self.versioned.contains(name),
@@ -146,10 +149,10 @@ impl<'p, 'a> Program<'p, 'a> {
     }
 
     /// The definitions that a reference to `name` leads to, through `--wrap` and assignments.
-    pub(super) fn targets(&self, name: &Name) -> Vec<&'p Claim> {
+    pub(super) fn targets(&self, name: &Name) -> Vec<&'p Declaration> {
         let name = self.command.wrapped_name(name);
         let operands = self.assignments.get(&name).into_iter().flatten();
-        [&name].into_iter().chain(operands).filter_map(|name| self.winner(name)).collect()
+        [&name].into_iter().chain(operands).filter_map(|name| self.prevailing(name)).collect()
     }
 
     /// Whether a static library that the driver adds has a member for `name`.
@@ -186,26 +189,28 @@ impl<'p, 'a> Program<'p, 'a> {
     }
 
     /// What the objects of the link say of a symbol, in order.
-    pub(super) fn claims(&self, name: &[u8]) -> impl Iterator<Item = &'p Claim> {
-        self.symbols.get(name).into_iter().flat_map(|symbol| &symbol.claims).copied()
+    pub(super) fn declarations(&self, name: &[u8]) -> impl Iterator<Item = &'p Declaration> {
+        self.symbols.get(name).into_iter().flat_map(|symbol| &symbol.declarations).copied()
     }
 
     /// What one object says of a symbol.
-    pub(super) fn claims_in(
+    pub(super) fn declarations_in(
         &self,
         object: ObjectId,
         name: &[u8],
-    ) -> impl Iterator<Item = &'p Claim> {
-        let all = self.symbols.get(name).map_or(&[][..], |symbol| &symbol.claims);
-        let first = all.partition_point(|claim| self.rank(claim.object) < self.rank(object));
-        all[first..].iter().copied().take_while(move |claim| claim.object == object)
+    ) -> impl Iterator<Item = &'p Declaration> {
+        let all = self.symbols.get(name).map_or(&[][..], |symbol| &symbol.declarations);
+        let first =
+            all.partition_point(|declaration| self.rank(declaration.object) < self.rank(object));
+        all[first..].iter().copied().take_while(move |declaration| declaration.object == object)
     }
 
     /// The definitions of a symbol that the optimiser has, in order.
-    pub(super) fn compiled_definitions(&self, name: &[u8]) -> &[&'p Claim] {
+    pub(super) fn compiled_definitions(&self, name: &[u8]) -> &[&'p Declaration] {
         let Some(symbol) = self.symbols.get(name) else { return &[] };
-        let is_one = |it: &&Claim| matches!(it.source, Source::Ir(_)) && it.definition.is_defined();
-        symbol.compiled_definitions.get_or_init(|| self.claims(name).filter(is_one).collect())
+        let is_one =
+            |it: &&Declaration| matches!(it.source, Provider::Ir(_)) && it.definition.is_defined();
+        symbol.compiled_definitions.get_or_init(|| self.declarations(name).filter(is_one).collect())
     }
 
     /// How many objects are loaded before this one.
@@ -213,16 +218,17 @@ impl<'p, 'a> Program<'p, 'a> {
         self.ranks[object]
     }
 
-    /// The definition that the link is meant to use.
-    pub(super) fn winner(&self, name: &[u8]) -> Option<&'p Claim> {
-        let rank = |claim: &&Claim| match claim.definition {
-            _ if claim.source == Source::SharedLibrary => 3,
+    /// The definition that a link without LTO would use.
+    pub(super) fn prevailing(&self, name: &[u8]) -> Option<&'p Declaration> {
+        let rank = |declaration: &&Declaration| match declaration.definition {
+            _ if declaration.source == Provider::SharedLibrary => 3,
             Definition::Regular => 0,
             Definition::Tentative => 1,
             _ => 2,
         };
-        let definitions = self.claims(name).filter(|claim| claim.definition.is_defined());
-        *self.symbols.get(name)?.winner.get_or_init(|| definitions.min_by_key(rank))
+        let definitions =
+            self.declarations(name).filter(|declaration| declaration.definition.is_defined());
+        *self.symbols.get(name)?.prevailing.get_or_init(|| definitions.min_by_key(rank))
     }
 
     /// Whether `--exclude-libs` hides the symbols of this object.
@@ -240,51 +246,54 @@ impl<'p, 'a> Program<'p, 'a> {
     }
 
     /// Whether the output might export this definition. Lists of exports are not interpreted.
-    pub(super) fn may_be_exported(&self, claim: &Claim) -> bool {
+    pub(super) fn may_be_exported(&self, declaration: &Declaration) -> bool {
         let options = &self.command.options;
-        let Some(symbol) = self.symbols.get(&*claim.name) else { return false };
-        let exports_all = options.output == Output::Shared || options.export_all;
+        let Some(symbol) = self.symbols.get(&*declaration.name) else { return false };
+        let exports_all = options.output == OutputKind::Shared || options.export_all;
         !symbol.is_hidden && (exports_all || options.selects_exports || symbol.is_in_shared_library)
     }
 
-    pub(super) fn is_surely_exported(&self, claim: &Claim) -> bool {
-        let archive = self.inputs.objects[claim.object].archive.map(|it| &self.inputs.archives[it]);
-        self.may_be_exported(claim)
+    pub(super) fn is_surely_exported(&self, declaration: &Declaration) -> bool {
+        let archive =
+            self.inputs.objects[declaration.object].archive.map(|it| &self.inputs.archives[it]);
+        self.may_be_exported(declaration)
             && !self.selects_exports
             && !self.is_for_windows()
             && archive.is_none_or(|archive| !archive.unexported)
     }
 
     /// Whether the optimiser is sure to keep a global definition under its name, and as it is.
-    pub(super) fn is_preserved(&self, claim: &Claim) -> bool {
-        let name = &claim.name;
-        let (Source::Ir(id), Some(symbol)) = (claim.source, self.symbols.get(&**name)) else {
+    pub(super) fn is_preserved(&self, declaration: &Declaration) -> bool {
+        let name = &declaration.name;
+        let (Provider::Ir(id), Some(symbol)) = (declaration.source, self.symbols.get(&**name))
+        else {
             return true;
         };
-        let (unit, seen) = (self.unit(id), |it: &Claim| it.is_seen && self.seen.has(it.object));
-        let is_outsider = |other: &Claim| match other.source {
-            Source::MachineCode => true,
-            Source::SharedLibrary => false,
-            Source::Asm(_) => !other.definition.is_defined(),
-            Source::Ir(other) => {
+        let (unit, is_visible) =
+            (self.unit(id), |it: &Declaration| it.is_seen && self.before_lto.has(it.object));
+        let is_outsider = |other: &Declaration| match other.source {
+            Provider::MachineCode => true,
+            Provider::SharedLibrary => false,
+            Provider::Asm(_) => !other.definition.is_defined(),
+            Provider::Ir(other) => {
                 (self.unit(other).engine == Engine::Gcc) != (unit.engine == Engine::Gcc)
             }
         };
         let is_discardable = unit.global(name).is_some_and(|global| global.discardable);
-        let is_held = || self.claims(name).any(|other| seen(other) && is_outsider(other));
-        let marks =
-            |it: &Claim| matches!(it.source, Source::Ir(it) if self.unit(it).is_marked_used(name));
+        let is_held =
+            || self.declarations(name).any(|other| is_visible(other) && is_outsider(other));
+        let marks = |it: &Declaration| matches!(it.source, Provider::Ir(it) if self.unit(it).is_marked_used(name));
         let is_marked = || match unit.engine {
             Engine::Gcc => unit.is_marked_used(name),
-            _ => *symbol.is_marked_used.get_or_init(|| self.claims(name).any(marks)),
+            _ => *symbol.is_marked_used.get_or_init(|| self.declarations(name).any(marks)),
         };
         let is_entry = self.command.is_driver() && !self.command.options.is_freestanding;
         (is_entry && matches!(&**name, b"main" | b"_main"))
-            || self.command.options.output == Output::Relocatable
+            || self.command.options.output == OutputKind::Relocatable
             // rustc keeps every symbol whose name the source chose.
             || (self.is_rustc() && !name.starts_with(b"_ZN") && !name.starts_with(b"_R"))
             || *symbol.is_held[usize::from(unit.engine == Engine::Gcc)].get_or_init(is_held)
-            || (self.is_surely_exported(claim) && !is_discardable)
+            || (self.is_surely_exported(declaration) && !is_discardable)
             || is_marked()
     }
 }
@@ -306,10 +315,10 @@ fn roots(
     assignments: &FxHashMap<Name, Vec<Name>>,
 ) -> Vec<Name> {
     let entries: &[&str] = match (command.options.output, command.options.linker) {
-        (Output::Program, Linker::Darwin) => &["_main"],
-        (Output::Program, Linker::Coff) => &["main", "mainCRTStartup"],
-        (Output::Program, _) if command.is_driver() => &["main", "_start"],
-        (Output::Program, _) => &["_start"],
+        (OutputKind::Program, Linker::Darwin) => &["_main"],
+        (OutputKind::Program, Linker::Coff) => &["main", "mainCRTStartup"],
+        (OutputKind::Program, _) if command.is_driver() => &["main", "_start"],
+        (OutputKind::Program, _) => &["_start"],
         _ => &[],
     };
     let mut roots: Vec<Name> = entries.iter().map(|&entry| entry.into()).collect();
@@ -359,8 +368,8 @@ fn runtime_symbols(command: &Command, host: &dyn Host) -> impl Iterator<Item = V
         ["_start", "_GLOBAL_OFFSET_TABLE_", "__dso_handle", "atexit", "__stack_chk_fail_local"];
     let defined_in = move |library| {
         let runtime = Loader::new(command, host).load_library(library);
-        let claims = (0..runtime.objects.len()).flat_map(|id| runtime.claims(id));
-        claims.filter(|it| it.definition.is_defined()).map(|it| it.name.clone()).collect()
+        let declarations = (0..runtime.objects.len()).flat_map(|id| runtime.declarations(id));
+        declarations.filter(|it| it.definition.is_defined()).map(|it| it.name.clone()).collect()
     };
     let libraries = ["libc.so.6", "libm.so.6", "libstdc++.so.6", "libgcc_s.so.1"];
     [PROVIDED.map(Name::from).to_vec()].into_iter().chain(libraries.into_iter().map(defined_in))

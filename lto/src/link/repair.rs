@@ -9,7 +9,7 @@ use std::path::Path;
 use asmlens_bitcode::{BitcodeFile, Edits};
 use asmlens_driver::response;
 
-use super::command::{Command, Linker, Output, Role, Source, Tool, Word};
+use super::command::{Command, InputKind, Linker, OutputKind, Role, Tool, Word};
 use super::inputs::{File, Inputs, ObjectId};
 use super::keep::{self, Reference};
 use super::plan::{self, Change, Plan};
@@ -64,7 +64,7 @@ impl Editor<'_, '_> {
         // The file that each of the command's inputs becomes.
         let mut replaced = BTreeMap::new();
         for entry in &inputs.entries {
-            let is_compiled = matches!(command.inputs[entry.input].source, Source::Code(..));
+            let is_compiled = matches!(command.inputs[entry.input].source, InputKind::Code(..));
             let path = inputs.path(entry.file);
             if substitutes.of(path).is_none()
                 && let Some(contents) = self.new_contents(entry.file, is_compiled)?
@@ -107,7 +107,7 @@ impl Editor<'_, '_> {
     /// The words that name `copy` in the way that `original` named an input.
     fn naming(&self, input: usize, original: &[Word], copy: &Path) -> Vec<Word> {
         let (input, copy) = (&self.command.inputs[input], host::bytes(copy));
-        if let (Source::File(path) | Source::Script(path), [options @ .., last]) =
+        if let (InputKind::File(path) | InputKind::Script(path), [options @ .., last]) =
             (&input.source, original)
             && let Some(option) = last.text.strip_suffix(host::bytes(path))
         {
@@ -134,7 +134,7 @@ impl Editor<'_, '_> {
         let mut words = BTreeMap::new();
         for (input, (holder, references)) in by_input {
             // With machine code among its inputs, `gcc -r` would generate code for the rest.
-            let is_relocatable = command.options.output == Output::Relocatable;
+            let is_relocatable = command.options.output == OutputKind::Relocatable;
             let object = keep::object(inputs, holder, &references).filter(|_| !is_relocatable);
             let added = match (object, inputs.entry_of(holder)) {
                 (Some(object), Some(entry)) => {
@@ -179,8 +179,9 @@ impl Editor<'_, '_> {
                     object.symbols.into_iter().filter(|it| it.is_external() && it.is_defined());
                 symbols.extend(defined.map(|symbol| (symbol.name, id)));
             } else {
-                let defined = self.inputs.claims(id).iter().filter(|it| it.definition.is_defined());
-                symbols.extend(defined.map(|claim| (claim.name.clone(), id)));
+                let defined =
+                    self.inputs.declarations(id).iter().filter(|it| it.definition.is_defined());
+                symbols.extend(defined.map(|declaration| (declaration.name.clone(), id)));
             }
         }
         let unchanged = old_index.iter().flatten().copied().filter(|(_, id)| !is_stale(id));

@@ -6,31 +6,31 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::command::{Command, Linker};
 use super::inputs::{File, Inputs, Object, ObjectId};
-use super::unit::{Asm, Engine, NoteKind, Unit, UnitId};
+use super::unit::{Asm, Engine, EventKind, Unit, UnitId};
 use crate::name::without_default_version;
 use crate::{Definition, Name, Origin, Scope};
 
-/// What one object says of one global symbol.
+/// An entry of an object's symbol table: a definition of a global, or a reference to one.
 #[derive(Clone, Debug)]
-pub(super) struct Claim {
+pub(super) struct Declaration {
     pub(super) name: Name,
     pub(super) definition: Definition,
     pub(super) scope: Scope,
     pub(super) object: ObjectId,
-    pub(super) source: Source,
+    pub(super) source: Provider,
     /// Whether the linker knows of it before it runs the optimiser.
     pub(super) is_seen: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Source {
+pub(super) enum Provider {
     MachineCode,
     SharedLibrary,
     Ir(UnitId),
     Asm(UnitId),
 }
 
-impl Source {
+impl Provider {
     pub(super) fn unit(self) -> Option<UnitId> {
         match self {
             Self::Ir(unit) | Self::Asm(unit) => Some(unit),
@@ -123,8 +123,9 @@ impl<'r, 'a> Resolver<'r, 'a> {
                 View::Whole => !units.is_empty(),
             };
             if reads_asm || !has_index {
-                let claims = self.claims(id).filter(|claim| claim.definition.is_defined());
-                offers.extend(claims.map(|claim| (&*claim.name, id)));
+                let declarations =
+                    self.declarations(id).filter(|declaration| declaration.definition.is_defined());
+                offers.extend(declarations.map(|declaration| (&*declaration.name, id)));
             }
         }
         offers.sort_by_key(|&(_, member)| member);
@@ -137,9 +138,12 @@ impl<'r, 'a> Resolver<'r, 'a> {
         }
     }
 
-    fn claims(&self, id: ObjectId) -> impl Iterator<Item = &'r Claim> + use<'r> {
+    fn declarations(&self, id: ObjectId) -> impl Iterator<Item = &'r Declaration> + use<'r> {
         let sees_all = self.view != View::Linker;
-        self.inputs.claims(id).iter().filter(move |claim| sees_all || claim.is_seen)
+        self.inputs
+            .declarations(id)
+            .iter()
+            .filter(move |declaration| sees_all || declaration.is_seen)
     }
 
     fn load(&mut self, id: ObjectId, reason: Option<Name>) {
@@ -150,12 +154,17 @@ impl<'r, 'a> Resolver<'r, 'a> {
             }
             self.result.loaded.insert(id, reason);
             self.result.order.push(id);
-            for claim in self.claims(id).filter(|claim| claim.definition.is_defined()) {
-                self.result.undefined.remove(&claim.name);
-                self.defined.insert(claim.name.clone());
+            for declaration in
+                self.declarations(id).filter(|declaration| declaration.definition.is_defined())
+            {
+                self.result.undefined.remove(&declaration.name);
+                self.defined.insert(declaration.name.clone());
             }
-            for claim in self.claims(id).filter(|claim| claim.definition == Definition::Undefined) {
-                let name = self.command.wrapped_name(&claim.name);
+            for declaration in self
+                .declarations(id)
+                .filter(|declaration| declaration.definition == Definition::Undefined)
+            {
+                let name = self.command.wrapped_name(&declaration.name);
                 if !self.defined.contains(&name) {
                     pending.extend(self.offers.get(&*name).map(|&id| (id, Some(name.clone()))));
                     self.result.undefined.insert(name);
@@ -165,58 +174,64 @@ impl<'r, 'a> Resolver<'r, 'a> {
     }
 }
 
-fn claim(
+fn declaration(
     name: &Name,
     definition: Definition,
     scope: Scope,
     object: ObjectId,
-    source: Source,
-) -> Claim {
+    source: Provider,
+) -> Declaration {
     let bare = without_default_version(name);
     let name = if bare.len() == name.len() { name.clone() } else { bare.into() };
-    Claim { name, definition, scope, object, source, is_seen: true }
+    Declaration { name, definition, scope, object, source, is_seen: true }
 }
 
 impl Inputs<'_> {
     /// The global symbols that an object defines and needs.
-    pub(super) fn claims(&self, id: ObjectId) -> &[Claim] {
+    pub(super) fn declarations(&self, id: ObjectId) -> &[Declaration] {
         let object = &self.objects[id];
-        object.claims.get_or_init(|| {
+        object.declarations.get_or_init(|| {
             if object.units.is_empty() {
-                return machine_claims(id, object);
+                return machine_declarations(id, object);
             }
-            object.units.clone().flat_map(|unit| unit_claims(unit, &self.units[unit])).collect()
+            object
+                .units
+                .clone()
+                .flat_map(|unit| unit_declarations(unit, &self.units[unit]))
+                .collect()
         })
     }
 }
 
 /// What is not readable has none: the linker will say why.
-fn machine_claims(id: ObjectId, object: &Object<'_>) -> Vec<Claim> {
+fn machine_declarations(id: ObjectId, object: &Object<'_>) -> Vec<Declaration> {
     let symbols = crate::native::NativeObject::parse(object.bytes).map_or(vec![], |it| it.symbols);
-    let source = if object.shared { Source::SharedLibrary } else { Source::MachineCode };
+    let source = if object.shared { Provider::SharedLibrary } else { Provider::MachineCode };
     let external = symbols.iter().filter(|symbol| symbol.is_external());
     external
-        .map(|it| claim(&it.name, it.attributes.definition, it.attributes.scope, id, source))
+        .map(|it| declaration(&it.name, it.attributes.definition, it.attributes.scope, id, source))
         .collect()
 }
 
-fn unit_claims(id: UnitId, unit: &Unit<'_>) -> Vec<Claim> {
+fn unit_declarations(id: UnitId, unit: &Unit<'_>) -> Vec<Declaration> {
     let external = unit.globals().iter().filter(|global| global.scope != Scope::Internal);
-    let mut claims: Vec<_> = external
-        .map(|it| claim(&it.name, it.definition, it.scope, unit.object, Source::Ir(id)))
+    let mut declarations: Vec<_> = external
+        .map(|it| declaration(&it.name, it.definition, it.scope, unit.object, Provider::Ir(id)))
         .collect();
-    let Some(asm) = unit.asm() else { return claims };
+    let Some(asm) = unit.asm() else { return declarations };
     let at_file_scope = file_scope_names(asm);
-    let is_declared_global = |name: &Name| asm.notes(NoteKind::Global).any(|it| it.1.name == *name);
+    let is_declared_global =
+        |name: &Name| asm.events(EventKind::Global).any(|it| it.1.name == *name);
     let guessed: FxHashSet<_> = (asm.pieces.iter().filter(|it| it.unconfirmed))
         .flat_map(|it| it.definitions())
         .map(|it| &it.name)
         .collect();
     for symbol in asm.symbols().iter().filter(|it| it.is_external() && !guessed.contains(&it.name))
     {
-        // `.globl` may also let out a static of the compiler's.
-        let is_let_out = || unit.global(&symbol.name).is_some_and(|it| it.scope == Scope::Internal);
-        if symbol.origin == Origin::Asm || is_let_out() {
+        // `.globl` may also export one of the compiler's statics.
+        let is_exported_static =
+            || unit.global(&symbol.name).is_some_and(|it| it.scope == Scope::Internal);
+        if symbol.origin == Origin::Asm || is_exported_static() {
             let crate::Attributes { definition, scope, .. } = symbol.attributes;
             // LLVM parses file-scope asm for its symbol table, but misses weak references, and
             // takes a `.comm` with no `.globl` for local.
@@ -225,17 +240,18 @@ fn unit_claims(id: UnitId, unit: &Unit<'_>) -> Vec<Claim> {
                 && definition != Definition::WeakUndefined
                 && (definition != Definition::Tentative || is_declared_global(&symbol.name))
                 && (at_file_scope.contains(&symbol.name) || symbol.name.contains(&b'@'));
-            let claim = claim(&symbol.name, definition, scope, unit.object, Source::Asm(id));
-            claims.push(Claim { is_seen, ..claim });
+            let declaration =
+                declaration(&symbol.name, definition, scope, unit.object, Provider::Asm(id));
+            declarations.push(Declaration { is_seen, ..declaration });
         }
     }
-    claims
+    declarations
 }
 
 /// What file-scope asm defines, and what it mentions that no function's asm defines.
 fn file_scope_names(asm: &Asm) -> FxHashSet<&Name> {
-    let notes = asm.file_scope().flat_map(|piece| &piece.trace.notes);
-    let notes = notes.filter(|note| asm.is_scanned_by_llvm(note));
+    let events = asm.file_scope().flat_map(|piece| &piece.trace.events);
+    let events = events.filter(|event| asm.is_scanned_by_llvm(event));
     let in_function = |name: &Name| asm.definition(name).is_some_and(|it| it.0.function.is_some());
-    notes.map(|note| &note.name).filter(|name| !in_function(name)).collect()
+    events.map(|event| &event.name).filter(|name| !in_function(name)).collect()
 }

@@ -5,8 +5,9 @@ use std::path::{Path, PathBuf};
 
 use rustc_hash::FxHashSet;
 
-use super::command::{Command, State};
-use super::inputs::{Inputs, Loader};
+use super::command::{Command, InputFlags};
+use super::inputs::Inputs;
+use super::loader::Loader;
 use super::plan::Plan;
 use super::unit::{Asm, Engine};
 use super::{Hazard, Host, Repair, RepairKind, Settings, Warning, hazards, host};
@@ -106,7 +107,7 @@ pub(super) fn analyse<'a>(command: &'a Command, host: &'a dyn Host) -> (Inputs<'
         loader.warn(Warning::new("rustc", cause));
         return (loader.inputs, Plan::default());
     }
-    let whole = State { whole_archive: true, ..State::default() };
+    let whole = InputFlags { whole_archive: true, ..InputFlags::default() };
     for library in libraries(&invocation, host) {
         loader.file(&library, 0, whole);
     }

@@ -15,7 +15,7 @@ const RUNTIMES: [&str; 12] = [
     "stdc++", "System",
 ];
 
-pub(super) struct Search<'a> {
+pub(super) struct LibraryPath<'a> {
     command: &'a Command,
     host: &'a dyn Host,
     /// `-L`, and `SEARCH_DIR` in scripts.
@@ -33,7 +33,7 @@ pub(super) fn machine(bytes: &[u8]) -> Option<[u8; 3]> {
     header.starts_with(b"\x7fELF").then_some([header[4], header[18], header[19]])
 }
 
-impl<'a> Search<'a> {
+impl<'a> LibraryPath<'a> {
     pub(super) fn new(command: &'a Command, host: &'a dyn Host) -> Self {
         let (folders, usual, drivers_own) = Default::default();
         let mut search = Self { command, host, folders, usual, drivers_own, machine: None };

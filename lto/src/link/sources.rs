@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use asmlens_driver::flags;
 
-use super::command::{Command, Source};
+use super::command::{Command, InputKind};
 use super::{Host, host};
 
 /// Options whose files are named after the source and the link's output.
@@ -16,7 +16,7 @@ const AUXILIARY_OUTPUTS: &str = "--coverage -coverage -fprofile- -ftest-coverage
 /// The driver with its options and one source. `has_outputs` keeps the options that write files.
 fn driver(command: &Command, input: usize, has_outputs: bool) -> (Vec<OsString>, &Path, &[u8]) {
     let (path, language) = match &command.inputs[input].source {
-        Source::Code(path, language) => (path.as_path(), language.as_deref()),
+        InputKind::Code(path, language) => (path.as_path(), language.as_deref()),
         _ => (Path::new(""), None),
     };
     let own: Vec<_> = command.own_options().flatten().map(|word| word.text.clone()).collect();
@@ -51,7 +51,7 @@ pub(super) fn compile(
 fn output_names(command: &Command, source: &Path, is_clang: bool) -> Vec<OsString> {
     let (mut words, output) = (Vec::<OsString>::new(), command.options.output_path.as_deref());
     let stem = Path::new(source.file_stem().unwrap_or_default());
-    let is_source = |source: &Source| matches!(source, Source::Code(..));
+    let is_source = |source: &InputKind| matches!(source, InputKind::Code(..));
     let is_alone = command.inputs.iter().filter(|input| is_source(&input.source)).count() == 1;
     let base = output.filter(|it| *it != "a.out").unwrap_or("a".as_ref());
     let base = host::bytes(base).strip_suffix(b".exe").map_or(base.into(), host::path);

@@ -17,7 +17,9 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 pub(super) use self::asm::{Asm, Piece};
 pub(super) use self::contracts::{FaultyAsm, LintCache};
-pub(super) use self::replay::{Fragment, Note, NoteKind, Replay, State, Step, Trace};
+pub(super) use self::replay::{
+    AssemblerState, Event, EventKind, Fragment, Replay, Trace, TraceItem,
+};
 use super::command::Command;
 use super::inputs::ObjectId;
 use super::{Host, Warning};
@@ -80,7 +82,7 @@ pub(super) struct Global {
 }
 
 /// Where units come from.
-pub(super) struct Origin<'a, 'o> {
+pub(super) struct UnitSource<'a, 'o> {
     pub(super) command: &'a Command,
     pub(super) host: &'a dyn Host,
     pub(super) budget: &'o Budget,
@@ -89,7 +91,7 @@ pub(super) struct Origin<'a, 'o> {
     pub(super) path: Option<PathBuf>,
 }
 
-impl<'a> Origin<'a, '_> {
+impl<'a> UnitSource<'a, '_> {
     pub(super) fn bitcode(&self, bytes: &'a [u8]) -> Result<Vec<Unit<'a>>, Error> {
         let unit = |module: ir::Module<'a>| {
             let is_thin = module.summary_kind() == Some(SummaryKind::Thin);

@@ -20,14 +20,14 @@ use crate::{Error, Name};
 const EXPANDED_BYTES_AFTER_RUNAWAY: usize = 32 << 10;
 
 /// A piece of asm, before it is parsed.
-pub(super) struct Source<'a> {
+pub(super) struct AsmText<'a> {
     pub(super) function: Option<Name>,
     pub(super) template: Template<'a>,
     pub(super) intel: bool,
     pub(super) unconfirmed: bool,
 }
 
-impl<'a> Source<'a> {
+impl<'a> AsmText<'a> {
     pub(super) fn file_scope(text: &'a [u8]) -> Self {
         let template = Template::verbatim(text);
         Self { function: None, template, intel: false, unconfirmed: false }
@@ -80,7 +80,7 @@ impl Reader<'_> {
     pub(super) fn assemble(
         &self,
         module: &Module,
-        mut sources: Vec<Source<'_>>,
+        mut sources: Vec<AsmText<'_>>,
         flavor: Flavor,
     ) -> Result<Option<Assembled>, Error> {
         sources.retain(|source| !source.template.is_blank());
@@ -130,11 +130,11 @@ struct Run {
 }
 
 impl Run {
-    fn feed(&mut self, module: &str, triple: &Triple, source: Source<'_>) {
+    fn feed(&mut self, module: &str, triple: &Triple, source: AsmText<'_>) {
         if self.diagnostics.last().is_some_and(|it| it.cause == Cause::Limit) {
             return;
         }
-        let Source { function, template, intel, unconfirmed } = source;
+        let AsmText { function, template, intel, unconfirmed } = source;
         let filled = template.intel(intel).fill(triple, self.pieces.len());
         let name = match &function {
             Some(function) => format!("{module}: asm in {function}"),

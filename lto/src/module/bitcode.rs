@@ -9,7 +9,7 @@ use asmlens_bitcode::{
 use asmlens_targets::mc::{Flavor, ObjectFormat};
 use rustc_hash::FxHashSet;
 
-use super::asm::Source;
+use super::asm::AsmText;
 use super::{Module, ModuleKind, Reader, objective_c};
 use crate::symbol::MAX_NAME_BYTES;
 use crate::template::{Template, Value};
@@ -38,9 +38,9 @@ impl Reader<'_> {
         }
 
         let statements = statements(ir)?;
-        let mut sources: Vec<_> = ir.asm.iter().map(|asm| Source::file_scope(&asm.text)).collect();
+        let mut sources: Vec<_> = ir.asm.iter().map(|asm| AsmText::file_scope(&asm.text)).collect();
         for Statement { function, asm, values } in &statements {
-            sources.push(Source {
+            sources.push(AsmText {
                 function: Some((*ir.symbol_name(*function)?).into()),
                 template: Template::llvm(&asm.text, asm.constraints.as_bytes()).with_values(values),
                 intel: asm.dialect == AsmDialect::Intel,

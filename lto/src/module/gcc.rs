@@ -5,7 +5,7 @@ use std::cell::OnceCell;
 use asmlens_targets::mc::{Flavor, ObjectFormat};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::asm::{Assembled, Source};
+use super::asm::{AsmText, Assembled};
 use super::{Module, ModuleKind, Reader};
 use crate::gcc::{
     AsmCandidate, AsmStatement, GccObject, Node, Unit, asm_statements, defined_nodes,
@@ -142,7 +142,7 @@ impl UnitReader<'_> {
         let intel = self.object.is_intel_syntax();
         // A macro or a conditional may span several statements.
         let file_scope = self.unit.file_scope_asm()?.join(&b'\n');
-        let in_functions = candidates.iter().map(|candidate| Source {
+        let in_functions = candidates.iter().map(|candidate| AsmText {
             function: Some(candidate.function.clone()),
             template: Template::gcc(&candidate.asm.text, candidate.asm.operands)
                 .with_values(&candidate.values),
@@ -150,7 +150,7 @@ impl UnitReader<'_> {
             unconfirmed: !candidate.confirmed,
         });
         let sources =
-            [Source { intel, ..Source::file_scope(&file_scope) }].into_iter().chain(in_functions);
+            [AsmText { intel, ..AsmText::file_scope(&file_scope) }].into_iter().chain(in_functions);
         self.reader.assemble(module, sources.collect(), Flavor::Gnu)
     }
 
@@ -161,11 +161,11 @@ impl UnitReader<'_> {
         let globals: FxHashSet<_> = globals.map(|symbol| &symbol.name).collect();
         let mut needs_values: FxHashMap<_, bool> = FxHashMap::default();
         for piece in &asm.pieces {
-            let is_telling = match self.reader.confirms_little {
+            let needs_confirming = match self.reader.confirms_little {
                 true => piece.defines.iter().any(|it| globals.contains(&it.name)),
                 false => !piece.defines.is_empty() || !piece.uses.is_empty(),
             };
-            if piece.pastes_operand || is_telling {
+            if piece.pastes_operand || needs_confirming {
                 *needs_values.entry(piece.function.as_ref()).or_default() |= piece.pastes_operand;
             }
         }

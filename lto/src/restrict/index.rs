@@ -10,14 +10,14 @@ use super::{RestrictError, in_file};
 use crate::{AsmPiece, Module, Name};
 
 /// One module, as IR and as the linker and the assembler see it.
-pub(super) struct Unit<'s, 'a> {
+pub(super) struct IndexedModule<'s, 'a> {
     pub(super) ir: &'s ir::Module<'a>,
     pub(super) module: &'s Module,
     /// By global.
     names: Vec<Cow<'a, [u8]>>,
 }
 
-impl<'a> Unit<'_, 'a> {
+impl<'a> IndexedModule<'_, 'a> {
     pub(super) fn name(&self, global: GlobalId) -> &[u8] {
         &self.names[global.0 as usize]
     }
@@ -52,13 +52,13 @@ impl<'a> Unit<'_, 'a> {
 }
 
 /// A global, and the place of its module in the set.
-pub(super) struct Definition {
+pub(super) struct GlobalRef {
     pub(super) module: usize,
     pub(super) global: GlobalId,
 }
 
 pub(super) struct Index<'s, 'a> {
-    pub(super) units: Vec<Unit<'s, 'a>>,
+    pub(super) units: Vec<IndexedModule<'s, 'a>>,
 }
 
 impl<'s, 'a> Index<'s, 'a> {
@@ -69,15 +69,19 @@ impl<'s, 'a> Index<'s, 'a> {
         let unit = |(ir, module): (&'s ir::Module<'a>, &'s Module)| {
             let names: ir::Result<_> =
                 ir.iter_globals().map(|(id, _)| ir.symbol_name(id)).collect();
-            Ok(Unit { ir, module, names: names.map_err(|cause| in_file(&module.name, cause))? })
+            Ok(IndexedModule {
+                ir,
+                module,
+                names: names.map_err(|cause| in_file(&module.name, cause))?,
+            })
         };
         Ok(Self { units: irs.zip(modules).map(unit).collect::<Result<_, RestrictError>>()? })
     }
 
     /// The definitions that asm names: a static by its own module's asm, the rest by any.
-    pub(super) fn named_by_asm(&self) -> Vec<Definition> {
+    pub(super) fn named_by_asm(&self) -> Vec<GlobalRef> {
         let by_any = LazyCell::new(|| {
-            self.units.iter().flat_map(Unit::external_asm_needs).collect::<FxHashSet<_>>()
+            self.units.iter().flat_map(IndexedModule::external_asm_needs).collect::<FxHashSet<_>>()
         });
         let mut named = Vec::new();
         for (module, unit) in self.units.iter().enumerate() {
@@ -88,7 +92,7 @@ impl<'s, 'a> Index<'s, 'a> {
                 let is_visible = !definition.linkage.is_local();
                 let may_differ = self.units.len() > 1 || bare.len() < name.len();
                 if by_own.contains(name) || is_visible && may_differ && by_any.contains(bare) {
-                    named.push(Definition { module, global });
+                    named.push(GlobalRef { module, global });
                 }
             }
         }
@@ -97,11 +101,12 @@ impl<'s, 'a> Index<'s, 'a> {
 
     /// The statics that asm names and another merged module has the name of, with their modules.
     pub(super) fn clashing_statics(&self) -> Vec<(String, Name)> {
-        let is_merged = |unit: &Unit<'_, '_>| unit.ir.summary_kind() != Some(SummaryKind::Thin);
+        let is_merged =
+            |unit: &IndexedModule<'_, '_>| unit.ir.summary_kind() != Some(SummaryKind::Thin);
         let shared = self.shared(|unit| {
             unit.names.iter().map(|name| &**name).take(if is_merged(unit) { usize::MAX } else { 0 })
         });
-        let clash = |Definition { module, global }| {
+        let clash = |GlobalRef { module, global }| {
             let unit = &self.units[module];
             let is_static = is_merged(unit) && unit.ir[global].linkage.is_local();
             (is_static && shared.contains(unit.name(global)))
@@ -113,7 +118,7 @@ impl<'s, 'a> Index<'s, 'a> {
     /// The names that `names` gives for more than one module.
     pub(super) fn shared<'i, I: Iterator<Item = &'i [u8]>>(
         &'i self,
-        names: impl Fn(&'i Unit<'s, 'a>) -> I,
+        names: impl Fn(&'i IndexedModule<'s, 'a>) -> I,
     ) -> FxHashSet<&'i [u8]> {
         let (mut first_in, mut shared) = (FxHashMap::default(), FxHashSet::default());
         if self.units.len() < 2 {

@@ -4,7 +4,7 @@ use asmlens_bitcode::{self as ir, DllStorage, Edits, GlobalId, GlobalKind, Linka
 use asmlens_driver::flags::has_prefix;
 use rustc_hash::FxHashSet;
 
-use super::index::{Index, Unit};
+use super::index::{Index, IndexedModule};
 use super::{RestrictError, in_file};
 use crate::runtime::is_runtime_symbol;
 use crate::{Name, Origin};
@@ -45,7 +45,7 @@ pub(super) fn restrict(
 }
 
 fn to_internalize(
-    unit: &Unit<'_, '_>,
+    unit: &IndexedModule<'_, '_>,
     visible: &FxHashSet<&[u8]>,
     shared_comdats: &FxHashSet<&[u8]>,
 ) -> ir::Result<Vec<GlobalId>> {

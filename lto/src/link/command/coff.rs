@@ -4,23 +4,23 @@ use std::path::PathBuf;
 
 use bstr::ByteSlice;
 
-use super::{Output, Reader, Source, State};
+use super::{InputFlags, InputKind, OutputKind, Parser};
 use crate::link::host;
 
-impl Reader<'_> {
+impl Parser<'_> {
     pub(super) fn coff_word(&mut self, word: &[u8]) {
         // On Unix, an absolute path looks like an option.
         let is_file = || self.host.is_file(&host::path(word));
         let Some(option) =
             word.strip_prefix(b"-").or(word.strip_prefix(b"/").filter(|_| !is_file()))
         else {
-            return self.input(Source::File(self.coff_file(word)));
+            return self.input(InputKind::File(self.coff_file(word)));
         };
         let (name, value) = option.split_once_str(":").unwrap_or((option, b""));
         let (options, path) = (&mut self.command.options, host::path(value));
         match &name.to_ascii_lowercase()[..] {
             b"out" => options.output_path = Some(path),
-            b"dll" => options.output = Output::Shared,
+            b"dll" => options.output = OutputKind::Shared,
             b"libpath" => options.library_folders.push(path),
             b"include" | b"entry" => options.roots.push(value.into()),
             b"export" => options.roots.extend(value.split_str(",").take(1).map(Into::into)),
@@ -30,8 +30,8 @@ impl Reader<'_> {
             b"start-lib" | b"end-lib" => self.state.lazy = name.len() == "start-lib".len(),
             b"wholearchive" if value.is_empty() => options.load_all = true,
             b"wholearchive" => {
-                let state = State { whole_archive: true, ..self.state };
-                self.input_with(Source::File(path), state);
+                let state = InputFlags { whole_archive: true, ..self.state };
+                self.input_with(InputKind::File(path), state);
             }
             b"mllvm" => self.code_generator_option(value),
             b"lib" | b"help" | b"?" | b"-version" => self.only_prints = true,

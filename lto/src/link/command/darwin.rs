@@ -4,7 +4,7 @@ use asmlens_driver::flags::listed;
 use asmlens_driver::response;
 use bstr::ByteSlice;
 
-use super::{Output, Reader, Source, State, Word};
+use super::{InputFlags, InputKind, OutputKind, Parser, Word};
 use crate::link::{Warning, host};
 
 /// Options that do not matter here, by how many values they take.
@@ -25,27 +25,27 @@ const IGNORED: [(usize, &str); 4] = [
     (4, "-rename_section"),
 ];
 
-impl Reader<'_> {
+impl Parser<'_> {
     pub(super) fn darwin_option(&mut self, word: &[u8]) {
         if let Some((count, _)) = IGNORED.iter().find(|(_, names)| listed(names, word)) {
             (0..*count).for_each(|_| drop(self.value()));
             return;
         }
-        let hidden = State { unexported: true, only_static: true, ..self.state };
+        let hidden = InputFlags { unexported: true, only_static: true, ..self.state };
         match word {
-            b"-dylib" | b"-bundle" | b"-shared" => self.options().output = Output::Shared,
-            b"-r" => self.options().output = Output::Relocatable,
+            b"-dylib" | b"-bundle" | b"-shared" => self.options().output = OutputKind::Shared,
+            b"-r" => self.options().output = OutputKind::Relocatable,
             b"-all_load" => self.options().load_all = true,
             b"-export_dynamic" => self.options().export_all = true,
             b"--start-lib" | b"--end-lib" => self.state.lazy = word == b"--start-lib",
             b"--version" | b"--help" => self.only_prints = true,
             b"-filelist" => self.file_list(),
-            b"-force_load" => self.file_with(State { whole_archive: true, ..self.state }),
+            b"-force_load" => self.file_with(InputFlags { whole_archive: true, ..self.state }),
             b"-load_hidden" => self.file_with(hidden),
             _ if word.ends_with(b"_library") => self.file_with(self.state),
             _ if word.ends_with(b"framework") => {
                 let name = self.value();
-                self.input(Source::Framework(name));
+                self.input(InputKind::Framework(name));
             }
             [b'-', letter @ (b'L' | b'F'), joined @ ..] => {
                 let folder = host::path(&self.joined_or_next(joined));
@@ -60,7 +60,7 @@ impl Reader<'_> {
                     Some(joined) => {
                         let name = self.joined_or_next(joined);
                         let state = if word.starts_with(b"-hidden") { hidden } else { self.state };
-                        self.input_with(Source::Library(name), state);
+                        self.input_with(InputKind::Library(name), state);
                     }
                     None => self.darwin_value(word),
                 }
@@ -91,9 +91,9 @@ impl Reader<'_> {
         }
     }
 
-    fn file_with(&mut self, state: State) {
+    fn file_with(&mut self, state: InputFlags) {
         let path = host::path(&self.value());
-        self.input_with(Source::File(path), state);
+        self.input_with(InputKind::File(path), state);
     }
 
     /// `-filelist FILE[,FOLDER]`. The files take the option's place among the words, so that one

@@ -3,7 +3,7 @@
 use asmlens_driver::flags::{self, listed};
 use asmlens_driver::response;
 
-use super::{Linker, Output, Reader, Role, Source, Word};
+use super::{InputKind, Linker, OutputKind, Parser, Role, Word};
 use crate::link::host;
 
 /// Options that stop the driver before the link.
@@ -24,7 +24,7 @@ pub(super) fn value_count(option: &[u8]) -> usize {
     if is_for_linker { 0 } else { flags::value_count(option) }
 }
 
-impl Reader<'_> {
+impl Parser<'_> {
     pub(super) fn driver(&mut self, arguments: Vec<Vec<u8>>) {
         self.open_forwarded(arguments);
         if !self.command.links {
@@ -131,7 +131,7 @@ impl Reader<'_> {
     fn driver_word(&mut self, word: &[u8], language: &mut Option<Vec<u8>>) {
         match word {
             b"-rdynamic" => self.options().export_all = true,
-            b"-dynamiclib" | b"--shared" => self.options().output = Output::Shared,
+            b"-dynamiclib" | b"--shared" => self.options().output = OutputKind::Shared,
             b"--output" | b"--entry" => self.gnu_option(word),
             _ if flags::has_prefix("--output= --entry=", word) => self.gnu_option(word),
             [b'-', b'e', joined @ ..] if !flags::has_prefix("-emit -export", word) => {
@@ -171,9 +171,9 @@ impl Reader<'_> {
         // Without `-flto`, clang compiles a `.bc` file by itself.
         let compiled_alone = extension == b"bc" && self.command.options.lto != Some(true);
         if language.is_some() || flags::is_source(&path) || compiled_alone {
-            self.input(Source::Code(path, language));
+            self.input(InputKind::Code(path, language));
         } else {
-            self.input(Source::File(path));
+            self.input(InputKind::File(path));
         }
     }
 }

@@ -2,7 +2,7 @@
 
 use asmlens_driver::flags::listed;
 
-use super::{Output, Reader, Source, Word};
+use super::{InputKind, OutputKind, Parser, Word};
 use crate::link::host;
 
 /// Long options whose value follows an `=` or is the next word. One dash or two may lead.
@@ -27,7 +27,7 @@ const LOOK_SHORT: &str = "allow- apply- as-needed build-id call_shared check- co
     emit- enable- end- error- execute- export- fat fix- force- help lto- omagic opt- undefined- \
     unique use-";
 
-impl Reader<'_> {
+impl Parser<'_> {
     pub(super) fn gnu_option(&mut self, word: &[u8]) {
         let long = word.strip_prefix(b"--").unwrap_or(&word[1..]);
         let (name, joined) = match memchr::memchr(b'=', long) {
@@ -57,8 +57,8 @@ impl Reader<'_> {
         let options = &mut self.command.options;
         let path = host::path(&value);
         match name {
-            b"l" | b"library" => self.input(Source::Library(value)),
-            b"T" | b"script" | b"dT" | b"default-script" => self.input(Source::Script(path)),
+            b"l" | b"library" => self.input(InputKind::Library(value)),
+            b"T" | b"script" | b"dT" | b"default-script" => self.input(InputKind::Script(path)),
             b"L" | b"library-path" => options.library_folders.push(path),
             b"b" | b"format" => self.state.raw_data = value == b"binary",
             b"sysroot" => options.sysroot = Some(path),
@@ -90,8 +90,8 @@ impl Reader<'_> {
     fn gnu_switch(&mut self, name: &[u8]) {
         let (options, state) = (&mut self.command.options, &mut self.state);
         match name {
-            b"shared" | b"Bshareable" => options.output = Output::Shared,
-            b"r" | b"i" | b"Ur" | b"relocatable" => options.output = Output::Relocatable,
+            b"shared" | b"Bshareable" => options.output = OutputKind::Shared,
+            b"r" | b"i" | b"Ur" | b"relocatable" => options.output = OutputKind::Relocatable,
             b"pie" | b"pic-executable" => options.pie = Some(true),
             b"no-pie" => options.pie = Some(false),
             b"E" | b"export-dynamic" => options.export_all = true,

@@ -24,12 +24,14 @@ fn parse(line: &str) -> Command {
 fn check(line: &str, expected: &str) {
     let describe = |input: &Input| {
         let name = match &input.source {
-            Source::File(path) => path.display().to_string(),
-            Source::Library(name) | Source::Framework(name) => format!("<{}>", name.escape_ascii()),
-            Source::Script(path) => format!("script {}", path.display()),
-            Source::Code(path, _) => format!("source {}", path.display()),
+            InputKind::File(path) => path.display().to_string(),
+            InputKind::Library(name) | InputKind::Framework(name) => {
+                format!("<{}>", name.escape_ascii())
+            }
+            InputKind::Script(path) => format!("script {}", path.display()),
+            InputKind::Code(path, _) => format!("source {}", path.display()),
         };
-        let State { whole_archive, only_static, group, .. } = input.state;
+        let InputFlags { whole_archive, only_static, group, .. } = input.state;
         let marks =
             [(whole_archive, " whole"), (only_static, " static"), (group.is_some(), " grouped")];
         marks.iter().filter(|mark| mark.0).fold(name, |name, mark| name + mark.1)

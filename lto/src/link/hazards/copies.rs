@@ -4,11 +4,11 @@ use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
 
-use super::{HazardKind, Remedy, Search, Site};
+use super::{Culprit, Detector, HazardKind, Remedy};
 use crate::gcc::Usage;
-use crate::link::command::Output;
-use crate::link::resolve::{Claim, Source};
-use crate::link::unit::{Engine, NoteKind, UnitId};
+use crate::link::command::OutputKind;
+use crate::link::resolve::{Declaration, Provider};
+use crate::link::unit::{Engine, EventKind, UnitId};
 use crate::{Name, Scope};
 
 /// How many callers deep inlining is followed.
@@ -19,33 +19,33 @@ const MAX_DEPTH: usize = 32;
 pub(super) struct Copies {
     /// The unit whose code holds each copy, and through how many callers it got there. Sorted, and
     /// no unit is listed more than twice.
-    homes: Vec<(UnitId, usize)>,
+    destinations: Vec<(UnitId, usize)>,
     /// Whether any of them crossed from one unit to another, which takes LTO.
     crossed: bool,
 }
 
 impl Copies {
     /// Each unit that may hold a copy, once.
-    pub(super) fn homes(&self) -> impl Iterator<Item = UnitId> {
-        self.homes.chunk_by(|a, b| a.0 == b.0).map(|copies| copies[0].0)
+    pub(super) fn destinations(&self) -> impl Iterator<Item = UnitId> {
+        self.destinations.chunk_by(|a, b| a.0 == b.0).map(|copies| copies[0].0)
     }
 
     /// Adds a copy wherever a caller has one.
     fn follow(&mut self, caller: &Self) {
-        if self.homes.len() + caller.homes.len() > self.homes.capacity() {
-            self.tidy();
-            self.homes.reserve(self.homes.len() + caller.homes.len());
+        if self.destinations.len() + caller.destinations.len() > self.destinations.capacity() {
+            self.deduplicate();
+            self.destinations.reserve(self.destinations.len() + caller.destinations.len());
         }
-        let near = caller.homes.iter().filter(|&&(_, distance)| distance < MAX_DEPTH);
-        self.homes.extend(near.map(|&(home, distance)| (home, distance + 1)));
+        let near = caller.destinations.iter().filter(|&&(_, distance)| distance < MAX_DEPTH);
+        self.destinations.extend(near.map(|&(destination, distance)| (destination, distance + 1)));
     }
 
-    fn tidy(&mut self) {
-        self.homes.sort();
+    fn deduplicate(&mut self) {
+        self.destinations.sort();
         let mut last_two = [None; 2];
-        self.homes.retain(|&(home, _)| {
-            let is_third = last_two[0] == Some(home);
-            last_two = [last_two[1], Some(home)];
+        self.destinations.retain(|&(destination, _)| {
+            let is_third = last_two[0] == Some(destination);
+            last_two = [last_two[1], Some(destination)];
             !is_third
         });
     }
@@ -53,24 +53,24 @@ impl Copies {
 
 pub(super) type Known = FxHashMap<(UnitId, Name), Rc<Copies>>;
 
-impl Search<'_, '_, '_> {
+impl Detector<'_, '_, '_> {
     pub(super) fn duplicated_labels(&mut self) {
         let mut known = Known::default();
         for (id, unit, asm) in self.program.asm() {
             for (function, piece) in asm.in_functions() {
-                let note =
+                let event =
                     piece.unrepeatable.as_ref().filter(|_| !self.is_overridden(id, function));
-                let Some(note) = note else { continue };
-                let Copies { homes, crossed } = &*self.copies(id, function, &mut known, 0);
-                let in_one_file =
-                    unit.engine != Engine::Thin || homes.windows(2).any(|it| it[0].0 == it[1].0);
-                let global = piece.notes(NoteKind::Label).find(|it| asm.is_external(&it.name));
-                if !crossed || homes.len() < 2 || !(in_one_file || global.is_some()) {
+                let Some(event) = event else { continue };
+                let Copies { destinations, crossed } = &*self.copies(id, function, &mut known, 0);
+                let in_one_file = unit.engine != Engine::Thin
+                    || destinations.windows(2).any(|it| it[0].0 == it[1].0);
+                let global = piece.events(EventKind::Label).find(|it| asm.is_external(&it.name));
+                if !crossed || destinations.len() < 2 || !(in_one_file || global.is_some()) {
                     continue;
                 }
-                let note = global.unwrap_or(note);
-                let advice = match note.kind {
-                    NoteKind::MacroDefined => "end the asm with `.purgem`".into(),
+                let event = global.unwrap_or(event);
+                let advice = match event.kind {
+                    EventKind::MacroDefined => "end the asm with `.purgem`".into(),
                     _ if global.is_some() => {
                         format!("give `{function}` `__attribute__((noinline))`")
                     }
@@ -78,14 +78,14 @@ impl Search<'_, '_, '_> {
                 };
                 let problem = format!(
                     "LTO may inline `{function}` into other files, and each copy defines `{}` again",
-                    note.name
+                    event.name
                 );
                 let remedy = match unit.engine {
                     Engine::Thin => Remedy::ForbidImport(Some(function.clone())),
                     _ => Remedy::NativeAsItIs,
                 };
                 self.report(
-                    Site::new(id, piece, note),
+                    Culprit::new(id, piece, event),
                     HazardKind::DuplicatedLabel,
                     [problem, advice],
                     remedy,
@@ -105,11 +105,11 @@ impl Search<'_, '_, '_> {
         if let Some(copies) = known.get(&key) {
             return copies.clone();
         }
-        if let Some(winner) = self.stand_in(id, function) {
-            return self.copies(winner, function, known, depth);
+        if let Some(prevailing) = self.prevailing_copy(id, function) {
+            return self.copies(prevailing, function, known, depth);
         }
         // This is also the answer for a call from within itself.
-        let single = Rc::new(Copies { homes: vec![(id, 0)], crossed: false });
+        let single = Rc::new(Copies { destinations: vec![(id, 0)], crossed: false });
         known.insert(key.clone(), single.clone());
         let copies =
             if depth < MAX_DEPTH { self.inlined(id, function, known, depth) } else { None };
@@ -120,21 +120,23 @@ impl Search<'_, '_, '_> {
 
     /// For one of the many copies of an inline function, the unit with the one that wins. They have
     /// the same callers, which then need to be followed only once.
-    fn stand_in(&self, id: UnitId, function: &Name) -> Option<UnitId> {
-        self.claim_of(id, function)?;
-        let Source::Ir(winner) = self.program.winner(function)?.source else { return None };
-        let (own, other) = (self.program.unit(id), self.program.unit(winner));
+    fn prevailing_copy(&self, id: UnitId, function: &Name) -> Option<UnitId> {
+        self.declaration_of(id, function)?;
+        let Provider::Ir(prevailing) = self.program.prevailing(function)?.source else {
+            return None;
+        };
+        let (own, other) = (self.program.unit(id), self.program.unit(prevailing));
         let is_alike = || match own.engine {
             Engine::Thin => own.may_import(function) && other.may_import(function),
             _ => true,
         };
         let is_inlined = || own.may_inline(function) && other.may_inline(function);
-        (winner != id
+        (prevailing != id
             && own.engine == other.engine
-            && self.stays(winner)
+            && self.stays(prevailing)
             && is_alike()
             && is_inlined())
-        .then_some(winner)
+        .then_some(prevailing)
     }
 
     /// `None` if the function is never inlined.
@@ -146,8 +148,10 @@ impl Search<'_, '_, '_> {
         depth: usize,
     ) -> Option<Copies> {
         let (program, unit) = (self.program, self.program.unit(id));
-        let is_alone = self.sharers(id, function).next().is_none();
-        if self.claim_of(id, function).is_some_and(|claim| self.is_interposable(id, claim))
+        let is_alone = self.other_users(id, function).next().is_none();
+        if self
+            .declaration_of(id, function)
+            .is_some_and(|declaration| self.is_interposable(id, declaration))
             || (is_alone && unit.uses_of(function).is_some_and(|uses| uses.is_empty()))
             || !unit.may_inline(function)
         {
@@ -156,10 +160,12 @@ impl Search<'_, '_, '_> {
         // ThinLTO decides what is dead before it inlines.
         let mut has_own_copy =
             self.may_be_kept(id, function) || (unit.engine == Engine::Thin && !is_alone);
-        let travels = !is_alone && (unit.engine != Engine::Thin || unit.may_import(function));
+        let is_importable = !is_alone && (unit.engine != Engine::Thin || unit.may_import(function));
         let (mut copies, mut calls) = (Copies::default(), 0);
         let mut first_followed_in = FxHashMap::default();
-        for other in [id].into_iter().chain(self.sharers(id, function).take_while(|_| travels)) {
+        for other in
+            [id].into_iter().chain(self.other_users(id, function).take_while(|_| is_importable))
+        {
             if other != id && (!self.stays(other) || program.unit(other).engine != unit.engine) {
                 has_own_copy = true;
                 continue;
@@ -172,7 +178,7 @@ impl Search<'_, '_, '_> {
                 copies.crossed |= caller.crossed || other != id;
                 calls += 1;
                 // Many units' copies of an inline caller come to one.
-                let is_shared = self.stand_in(other, &user).is_some();
+                let is_shared = self.prevailing_copy(other, &user).is_some();
                 if is_shared && *first_followed_in.entry(user).or_insert(other) != other {
                     continue;
                 }
@@ -182,20 +188,20 @@ impl Search<'_, '_, '_> {
                 }
             }
         }
-        copies.homes.extend(has_own_copy.then_some((id, 0)));
-        copies.tidy();
-        copies.homes.shrink_to_fit();
+        copies.destinations.extend(has_own_copy.then_some((id, 0)));
+        copies.deduplicate();
+        copies.destinations.shrink_to_fit();
         ((calls == 1 && !has_own_copy) || !unit.is_large(function)).then_some(copies)
     }
 
     /// GCC does not inline what another library could replace when the program is loaded.
-    fn is_interposable(&self, id: UnitId, claim: &Claim) -> bool {
+    fn is_interposable(&self, id: UnitId, declaration: &Declaration) -> bool {
         let unit = self.program.unit(id);
         unit.engine == Engine::Gcc
-            && self.program.command.options.output == Output::Shared
-            && claim.scope == Scope::Default
-            && claim.definition == crate::Definition::Regular
-            && self.program.is_surely_exported(claim)
+            && self.program.command.options.output == OutputKind::Shared
+            && declaration.scope == Scope::Default
+            && declaration.definition == crate::Definition::Regular
+            && self.program.is_surely_exported(declaration)
             && !unit.gcc_options().iter().any(|option| option == "-fno-semantic-interposition")
     }
 }

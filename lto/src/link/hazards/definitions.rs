@@ -4,29 +4,35 @@ use asmlens_driver::flags::has_prefix;
 use asmlens_targets::mc::ObjectFormat;
 use rustc_hash::FxHashMap;
 
-use super::{HazardKind, Remedy, Search, Site};
+use super::{Culprit, Detector, HazardKind, Remedy};
 use crate::link::command::Linker;
 use crate::link::keep::Reference;
-use crate::link::resolve::{Claim, Source};
-use crate::link::unit::{Asm, Engine, NoteKind, UnitId};
+use crate::link::resolve::{Declaration, Provider};
+use crate::link::unit::{Asm, Engine, EventKind, UnitId};
 use crate::{Definition, Name, Permissions, Symbol};
 
 const MOVE_IT: &str = "move the asm to a `.S` file, or compile this file with `-fno-lto`";
 
-impl<'p> Search<'_, 'p, '_> {
+impl<'p> Detector<'_, 'p, '_> {
     pub(super) fn unseen_definitions(&mut self) {
         let program = self.program;
         for (id, unit, asm) in program.asm() {
-            let reason = program.meant.loaded[&unit.object].as_ref();
-            if let Some(name) = reason.filter(|_| !program.seen.has(unit.object))
-                && let Some(claim) = self.unseen_claims(id).find(|claim| claim.name == *name)
-                && let Some(site) = defining_site(id, asm, claim)
+            let reason = program.without_lto.loaded[&unit.object].as_ref();
+            if let Some(name) = reason.filter(|_| !program.before_lto.has(unit.object))
+                && let Some(declaration) =
+                    self.unseen_declarations(id).find(|declaration| declaration.name == *name)
+                && let Some(culprit) = defining_culprit(id, asm, declaration)
             {
                 let problem = format!(
                     "the archive's index lacks `{name}`, so the linker passes this member over"
                 );
                 let remedy = self.extraction(id, name);
-                self.report(site, HazardKind::UnseenDefinition, [problem, MOVE_IT.into()], remedy);
+                self.report(
+                    culprit,
+                    HazardKind::UnseenDefinition,
+                    [problem, MOVE_IT.into()],
+                    remedy,
+                );
             }
             self.missing_before_lto(id, asm);
             self.escaping_exclusion(id, asm);
@@ -36,22 +42,22 @@ impl<'p> Search<'_, 'p, '_> {
     }
 
     /// The global definitions in a unit's asm that the linker is not told of.
-    fn unseen_claims(&self, id: UnitId) -> impl Iterator<Item = &'p Claim> + use<'p> {
-        let claims = self.program.inputs.claims(self.program.unit(id).object).iter();
-        claims.filter(move |it| {
-            it.source == Source::Asm(id) && it.definition.is_defined() && !it.is_seen
+    fn unseen_declarations(&self, id: UnitId) -> impl Iterator<Item = &'p Declaration> + use<'p> {
+        let declarations = self.program.inputs.declarations(self.program.unit(id).object).iter();
+        declarations.filter(move |it| {
+            it.source == Provider::Asm(id) && it.definition.is_defined() && !it.is_seen
         })
     }
 
     fn dropped_with_their_function(&mut self, id: UnitId, asm: &'p Asm) {
         let unit = self.program.unit(id);
         for (function, piece) in asm.in_functions() {
-            let Some(note) =
+            let Some(event) =
                 piece.definitions().find(|it| self.is_needed_outside(id, function, &it.name))
             else {
                 continue;
             };
-            let remedy = match self.claim_of(id, function) {
+            let remedy = match self.declaration_of(id, function) {
                 _ if self.is_overridden(id, function) || self.is_surely_compiled(id, function) => {
                     continue;
                 }
@@ -60,12 +66,20 @@ impl<'p> Search<'_, 'p, '_> {
                 None => Remedy::Protect(function.clone()),
             };
             let texts = [
-                format!("LTO may drop `{function}`, and with it the definition of `{}`", note.name),
+                format!(
+                    "LTO may drop `{function}`, and with it the definition of `{}`",
+                    event.name
+                ),
                 format!(
                     "move the asm to file scope, or give `{function}` `__attribute__((used, noinline))`"
                 ),
             ];
-            self.report(Site::new(id, piece, note), HazardKind::UnseenDefinition, texts, remedy);
+            self.report(
+                Culprit::new(id, piece, event),
+                HazardKind::UnseenDefinition,
+                texts,
+                remedy,
+            );
         }
     }
 
@@ -78,38 +92,48 @@ impl<'p> Search<'_, 'p, '_> {
         {
             return Remedy::Extract(name.clone());
         }
-        let is_own = |claim: &&Claim| {
-            claim.is_seen && program.winner(&claim.name).is_some_and(|it| it.object == object)
+        let is_own = |declaration: &&Declaration| {
+            declaration.is_seen
+                && program.prevailing(&declaration.name).is_some_and(|it| it.object == object)
         };
-        let anchor = program.inputs.claims(object).iter().find(is_own);
-        anchor.map_or(Remedy::Native, |claim| Remedy::Extract(claim.name.clone()))
+        let anchor = program.inputs.declarations(object).iter().find(is_own);
+        anchor.map_or(Remedy::Native, |declaration| Remedy::Extract(declaration.name.clone()))
     }
 
     /// What asm defines comes out of LTO in an object that belongs to no archive.
     fn escaping_exclusion(&mut self, id: UnitId, asm: &'p Asm) {
         let (program, object) = (self.program, self.program.unit(id).object);
-        let wins =
-            |claim: &Claim| program.winner(&claim.name).is_some_and(|it| it.object == object);
-        let escapes = |claim: &&Claim| {
-            program.may_be_exported(claim) && wins(claim) && !claim.name.contains(&b'@')
+        let wins = |declaration: &Declaration| {
+            program.prevailing(&declaration.name).is_some_and(|it| it.object == object)
         };
-        for claim in self.unseen_claims(id).filter(|_| program.is_excluded(object)).filter(escapes)
+        let escapes = |declaration: &&Declaration| {
+            program.may_be_exported(declaration)
+                && wins(declaration)
+                && !declaration.name.contains(&b'@')
+        };
+        for declaration in
+            self.unseen_declarations(id).filter(|_| program.is_excluded(object)).filter(escapes)
         {
-            let Some(site) = defining_site(id, asm, claim) else { continue };
+            let Some(culprit) = defining_culprit(id, asm, declaration) else { continue };
             let texts = [
-                format!("`--exclude-libs` does not see `{}`, so it is exported", claim.name),
-                format!("add `.hidden {}` to the asm", claim.name),
+                format!("`--exclude-libs` does not see `{}`, so it is exported", declaration.name),
+                format!("add `.hidden {}` to the asm", declaration.name),
             ];
-            let is_thread_local = asm.symbol(&claim.name).and_then(|it| it.section.as_ref());
+            let is_thread_local = asm.symbol(&declaration.name).and_then(|it| it.section.as_ref());
             let is_thread_local =
                 is_thread_local.is_some_and(|it| has_prefix(".tdata .tbss", &**it));
             let reference = Reference {
                 is_weak: true,
                 is_hidden: true,
                 is_thread_local,
-                ..Reference::to(&claim.name)
+                ..Reference::to(&declaration.name)
             };
-            self.report(site, HazardKind::UnseenDefinition, texts, Remedy::Keep(reference, object));
+            self.report(
+                culprit,
+                HazardKind::UnseenDefinition,
+                texts,
+                Remedy::Keep(reference, object),
+            );
         }
     }
 
@@ -117,16 +141,18 @@ impl<'p> Search<'_, 'p, '_> {
     fn missing_before_lto(&mut self, id: UnitId, asm: &'p Asm) {
         let program = self.program;
         let is_coff = asm.triple.format() == ObjectFormat::Coff;
-        let labels = asm.notes(NoteKind::Label).filter(|it| is_coff && it.0.function.is_some());
-        let labels = labels.map(|(piece, note)| Site::new(id, piece, note));
-        let globals = self.unseen_claims(id).filter_map(|claim| defining_site(id, asm, claim));
-        for site in globals.chain(labels) {
-            let Some(name) = site.symbol.filter(|name| program.must_exist_early(name)) else {
+        let labels = asm.events(EventKind::Label).filter(|it| is_coff && it.0.function.is_some());
+        let labels = labels.map(|(piece, event)| Culprit::new(id, piece, event));
+        let globals = self
+            .unseen_declarations(id)
+            .filter_map(|declaration| defining_culprit(id, asm, declaration));
+        for culprit in globals.chain(labels) {
+            let Some(name) = culprit.symbol.filter(|name| program.must_exist_early(name)) else {
                 continue;
             };
             let problem = format!("the linker wants `{name}` before LTO, and does not see it");
             self.report(
-                site,
+                culprit,
                 HazardKind::UnseenDefinition,
                 [problem, MOVE_IT.into()],
                 Remedy::Native,
@@ -138,26 +164,26 @@ impl<'p> Search<'_, 'p, '_> {
         let mut definers = FxHashMap::default();
         for piece in &asm.pieces {
             definers.extend(
-                piece.notes(NoteKind::MacroDefined).map(|it| (&it.name, piece.function.as_ref())),
+                piece.events(EventKind::MacroDefined).map(|it| (&it.name, piece.function.as_ref())),
             );
-            for note in piece.notes(NoteKind::MacroCalled) {
-                let definer = definers.get(&note.name).copied().flatten();
+            for event in piece.events(EventKind::MacroCalled) {
+                let definer = definers.get(&event.name).copied().flatten();
                 let Some(definer) = definer.filter(|it| Some(*it) != piece.function.as_ref())
                 else {
                     continue;
                 };
-                if asm.provides(self.program.host, piece, &note.name) {
+                if asm.provides(self.program.host, piece, &event.name) {
                     continue;
                 }
                 let texts = [
                     format!(
                         "LTO may drop or move `{definer}`, whose asm defines the macro `{}`",
-                        note.name
+                        event.name
                     ),
                     "define the macro at file scope".into(),
                 ];
                 self.report(
-                    Site::new(id, piece, note),
+                    Culprit::new(id, piece, event),
                     HazardKind::UnseenDefinition,
                     texts,
                     Remedy::NativeAsItIs,
@@ -170,12 +196,13 @@ impl<'p> Search<'_, 'p, '_> {
     pub(super) fn is_needed_outside(&self, id: UnitId, function: &Name, name: &Name) -> bool {
         let (program, unit) = (self.program, self.program.unit(id));
         let Some(asm) = unit.asm() else { return false };
-        let own = program.winner(name).filter(|winner| winner.source == Source::Asm(id));
-        let is_wanted = |own: &Claim| {
+        let own =
+            program.prevailing(name).filter(|prevailing| prevailing.source == Provider::Asm(id));
+        let is_wanted = |own: &Declaration| {
             program.may_be_exported(own)
                 || program.may_be_root(name)
                 || program
-                    .claims(name)
+                    .declarations(name)
                     .any(|it| it.object != own.object && !it.definition.is_defined())
         };
         let is_used_in_source = || {
@@ -198,16 +225,17 @@ impl<'p> Search<'_, 'p, '_> {
         let program = self.program;
         for (id, unit, asm) in program.asm() {
             // rustc merges file-scope asm without a linker to say which definition loses.
-            let claims = program.inputs.claims(unit.object).iter().filter(|claim| {
-                claim.source == Source::Asm(id)
-                    && claim.definition.is_defined()
-                    && (!claim.is_seen || program.is_rustc())
-            });
-            for claim in claims {
-                for (problem, remedy) in self.rivalries(id, asm, claim) {
-                    let Some(site) = defining_site(id, asm, claim) else { continue };
+            let declarations =
+                program.inputs.declarations(unit.object).iter().filter(|declaration| {
+                    declaration.source == Provider::Asm(id)
+                        && declaration.definition.is_defined()
+                        && (!declaration.is_seen || program.is_rustc())
+                });
+            for declaration in declarations {
+                for (problem, remedy) in self.collisions(id, asm, declaration) {
+                    let Some(culprit) = defining_culprit(id, asm, declaration) else { continue };
                     self.report(
-                        site,
+                        culprit,
                         HazardKind::RivalDefinition,
                         [problem, MOVE_IT.into()],
                         remedy,
@@ -219,14 +247,22 @@ impl<'p> Search<'_, 'p, '_> {
         }
     }
 
-    fn rivalries(&self, id: UnitId, asm: &Asm, claim: &Claim) -> Vec<(String, Remedy)> {
-        let (program, name) = (self.program, &claim.name);
-        let wins = program.winner(name).is_some_and(|winner| winner.source == claim.source);
-        let rivalry = |rival: &Claim| {
-            let (Source::Ir(other), owner) = (rival.source, program.label(rival.object)) else {
+    fn collisions(
+        &self,
+        id: UnitId,
+        asm: &Asm,
+        declaration: &Declaration,
+    ) -> Vec<(String, Remedy)> {
+        let (program, name) = (self.program, &declaration.name);
+        let wins = program
+            .prevailing(name)
+            .is_some_and(|prevailing| prevailing.source == declaration.source);
+        let collision = |rival: &Declaration| {
+            let (Provider::Ir(other), owner) = (rival.source, program.label(rival.object)) else {
                 return None;
             };
-            let both_strong = [claim, rival].iter().all(|it| it.definition == Definition::Regular);
+            let both_strong =
+                [declaration, rival].iter().all(|it| it.definition == Definition::Regular);
             if other == id || !rival.definition.is_defined() || !self.stays(other) || both_strong {
                 None
             } else if wins && !program.is_rustc() {
@@ -239,13 +275,16 @@ impl<'p> Search<'_, 'p, '_> {
                     format!("{owner} defines `{name}` too, and LTO puts both in one assembly file");
                 // LLVM's assembler keeps a common symbol apart from a later definition.
                 let is_unused = || !program.is_preserved(rival) && asm.users(name).next().is_none();
-                let gives_way = claim.definition == Definition::Tentative
+                let is_absorbed = declaration.definition == Definition::Tentative
                     && (program.unit(id).engine == Engine::Gcc || is_unused());
-                (program.merges(id, other) && !gives_way).then_some((problem, Remedy::Native))
+                (program.merges(id, other) && !is_absorbed).then_some((problem, Remedy::Native))
             }
         };
-        let is_needed =
-            || program.claims(name).any(|it| it.is_seen && it.definition == Definition::Undefined);
+        let is_needed = || {
+            program
+                .declarations(name)
+                .any(|it| it.is_seen && it.definition == Definition::Undefined)
+        };
         let is_archived = wins && is_needed() && program.is_in_drivers_archive(name);
         let member = program.needless.get(name).map(|&member| program.label(member));
         let needless =
@@ -261,7 +300,7 @@ impl<'p> Search<'_, 'p, '_> {
             .compiled_definitions(name)
             .iter()
             .copied()
-            .filter_map(rivalry)
+            .filter_map(collision)
             .chain(needless)
             .collect()
     }
@@ -277,16 +316,17 @@ impl<'p> Search<'_, 'p, '_> {
         };
         for symbol in asm.symbols().iter().filter(is_default_data) {
             let name = &symbol.name;
-            if let Some((piece, note)) = asm.definition(name)
-                && let Some(winner) = program.winner(name).filter(|it| !program.is_preserved(it))
+            if let Some((piece, event)) = asm.definition(name)
+                && let Some(prevailing) =
+                    program.prevailing(name).filter(|it| !program.is_preserved(it))
             {
-                let owner = program.label(winner.object);
+                let owner = program.label(prevailing.object);
                 let problem = format!(
                     "ThinLTO may copy the `{name}` of {owner} into this file, beside the default"
                 );
-                let remedy = Remedy::Keep(Reference::to(name), winner.object);
+                let remedy = Remedy::Keep(Reference::to(name), prevailing.object);
                 self.report(
-                    Site::new(id, piece, note),
+                    Culprit::new(id, piece, event),
                     HazardKind::RivalDefinition,
                     [problem, MOVE_IT.into()],
                     remedy,
@@ -298,15 +338,16 @@ impl<'p> Search<'_, 'p, '_> {
     /// `.weak` in asm makes the compiler's symbol weak, which LTO's symbol table does not show.
     fn weakened_by_asm(&mut self, id: UnitId, asm: &'p Asm) {
         let (program, unit) = (self.program, self.program.unit(id));
-        for (piece, note) in
-            asm.notes(NoteKind::Weak).filter(|it| asm.definition(&it.1.name).is_none())
+        for (piece, event) in
+            asm.events(EventKind::Weak).filter(|it| asm.definition(&it.1.name).is_none())
         {
-            let name = &note.name;
+            let name = &event.name;
             let is_strong =
                 unit.global(name).is_some_and(|it| it.definition == Definition::Regular);
-            let mut others = program.claims(name).filter(|it| it.object != unit.object);
-            let overrides =
-                |it: &&Claim| it.definition.is_defined() && it.source != Source::SharedLibrary;
+            let mut others = program.declarations(name).filter(|it| it.object != unit.object);
+            let overrides = |it: &&Declaration| {
+                it.definition.is_defined() && it.source != Provider::SharedLibrary
+            };
             if is_strong && let Some(rival) = others.find(overrides) {
                 let owner = program.label(rival.object);
                 let texts = [
@@ -316,7 +357,7 @@ impl<'p> Search<'_, 'p, '_> {
                     format!("define `{name}` with `__attribute__((weak))`"),
                 ];
                 self.report(
-                    Site::new(id, piece, note),
+                    Culprit::new(id, piece, event),
                     HazardKind::RivalDefinition,
                     texts,
                     Remedy::Native,
@@ -327,14 +368,20 @@ impl<'p> Search<'_, 'p, '_> {
 }
 
 /// The label, or else the `.globl` or `.symver` that made the symbol.
-fn defining_site<'p>(id: UnitId, asm: &'p Asm, claim: &'p Claim) -> Option<Site<'p>> {
+fn defining_culprit<'p>(
+    id: UnitId,
+    asm: &'p Asm,
+    declaration: &'p Declaration,
+) -> Option<Culprit<'p>> {
     let original = || {
-        let mut versions =
-            asm.symbols().iter().filter(|it| it.name.unversioned() == claim.name.unversioned());
+        let mut versions = asm
+            .symbols()
+            .iter()
+            .filter(|it| it.name.unversioned() == declaration.name.unversioned());
         versions.find_map(Symbol::alias_of)
     };
-    let (piece, note) = (asm.definition(&claim.name))
-        .or_else(|| asm.notes(NoteKind::Global).find(|it| it.1.name == claim.name))
-        .or_else(|| asm.notes(NoteKind::Versioned).find(|it| Some(&it.1.name) == original()))?;
-    Some(Site { symbol: Some(&claim.name), ..Site::new(id, piece, note) })
+    let (piece, event) = (asm.definition(&declaration.name))
+        .or_else(|| asm.events(EventKind::Global).find(|it| it.1.name == declaration.name))
+        .or_else(|| asm.events(EventKind::Versioned).find(|it| Some(&it.1.name) == original()))?;
+    Some(Culprit { symbol: Some(&declaration.name), ..Culprit::new(id, piece, event) })
 }

@@ -2,11 +2,11 @@
 
 use asmlens_driver::flags::has_prefix;
 
-use super::{HazardKind, Remedy, Search};
+use super::{Detector, HazardKind, Remedy};
 use crate::link::command::Command;
 use crate::link::inputs::Inputs;
 use crate::link::keep::Reference;
-use crate::link::resolve::Source;
+use crate::link::resolve::Provider;
 use crate::link::unit::{Engine, Global, Unit};
 use crate::link::{host, pattern};
 use crate::runtime::is_runtime_symbol;
@@ -14,10 +14,10 @@ use crate::{Name, Scope};
 
 /// A quick test, which spares most links the resolution of their symbols.
 pub(super) fn may_apply(command: &Command, inputs: &Inputs<'_>) -> bool {
-    let is_telling = |it: &Global| is_routine(command, it) || bounded_section(it).is_some();
+    let is_relevant = |it: &Global| is_routine(command, it) || bounded_section(it).is_some();
     let mut from_gcc = inputs.units.iter().filter(|unit| unit.engine == Engine::Gcc);
     !inputs.units.is_empty() && inputs.scripts.iter().any(|it| !it.script.kept.is_empty())
-        || from_gcc.any(|unit| unit.globals().iter().any(is_telling))
+        || from_gcc.any(|unit| unit.globals().iter().any(is_relevant))
 }
 
 /// Whether GCC may emit a call to this definition after it has judged it unused. LLVM keeps such
@@ -40,7 +40,7 @@ fn bounded_section(global: &Global) -> Option<&[u8]> {
     global.name.strip_prefix(b"__start_").filter(|_| !global.definition.is_defined())
 }
 
-impl Search<'_, '_, '_> {
+impl Detector<'_, '_, '_> {
     pub(super) fn runtime_routines(&mut self) {
         let program = self.program;
         for (id, unit) in
@@ -49,14 +49,17 @@ impl Search<'_, '_, '_> {
             for Global { name, .. } in
                 unit.globals().iter().filter(|it| is_routine(program.command, it))
             {
-                let remedy = match program.winner(name) {
-                    Some(winner)
-                        if winner.source == Source::Ir(id) && !program.is_preserved(winner) =>
+                let remedy = match program.prevailing(name) {
+                    Some(prevailing)
+                        if prevailing.source == Provider::Ir(id)
+                            && !program.is_preserved(prevailing) =>
                     {
                         Remedy::Keep(Reference::to(name), unit.object)
                     }
                     // After LTO, a linker can extract only machine code.
-                    None if is_helper(name) && !program.meant.has(unit.object) => Remedy::Native,
+                    None if is_helper(name) && !program.without_lto.has(unit.object) => {
+                        Remedy::Native
+                    }
                     _ => continue,
                 };
                 let texts = [
@@ -111,7 +114,7 @@ impl Search<'_, '_, '_> {
 
     fn kept_member(&mut self, id: usize, unit: &Unit<'_>, global: &Global, section: &Name) {
         let name = &global.name;
-        let remedy = match self.claim_of(id, name) {
+        let remedy = match self.declaration_of(id, name) {
             _ if self.is_kept(id, name) || self.is_overridden(id, name) => return,
             Some(_) => Remedy::Keep(Reference::to(name), unit.object),
             None if unit.engine == Engine::Gcc => Remedy::Native,

@@ -4,37 +4,37 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::company::{Merge, Victim};
-use super::{HazardKind, Remedy, Search, Site};
-use crate::link::unit::{Asm, Engine, Note, NoteKind, Piece, UnitId};
+use super::merge::{Conflict, Merge};
+use super::{Culprit, Detector, HazardKind, Remedy};
+use crate::link::unit::{Asm, Engine, Event, EventKind, Piece, UnitId};
 use crate::{Definition, Name};
 
 type Mends = FxHashMap<(UnitId, usize), Vec<u8>>;
 
-impl<'p> Search<'_, 'p, '_> {
+impl<'p> Detector<'_, 'p, '_> {
     pub(super) fn state_leaks(&mut self) {
         for engine in [Engine::Full, Engine::Gcc] {
-            let mut victims = self.victims(engine, &self.findings.mended);
-            if engine == Engine::Full && !victims.is_empty() && !self.program.is_rustc() {
-                victims = self.mend(victims);
+            let mut conflicts = self.conflicts(engine, &self.findings.mended);
+            if engine == Engine::Full && !conflicts.is_empty() && !self.program.is_rustc() {
+                conflicts = self.mend(conflicts);
             }
             // Each unit that leaves may uncover what the one before it left behind.
-            while !victims.is_empty() {
+            while !conflicts.is_empty() {
                 let before = self.findings.native.len();
-                victims.into_iter().for_each(|victim| self.leak(victim, Remedy::Native));
+                conflicts.into_iter().for_each(|conflict| self.leak(conflict, Remedy::Native));
                 if self.findings.native.len() == before {
                     break;
                 }
-                victims = self.victims(engine, &self.findings.mended);
+                conflicts = self.conflicts(engine, &self.findings.mended);
             }
         }
     }
 
-    fn leak(&mut self, (unit, piece, found): Victim<'p>, remedy: Remedy) {
+    fn leak(&mut self, (unit, piece, found): Conflict<'p>, remedy: Remedy) {
         let texts =
             [format!("once LTO merges the files' asm, {}", found.effect), found.advice.into()];
-        let site = Site { unit, piece, span: found.span, symbol: found.symbol };
-        self.report(site, HazardKind::StateLeak, texts, remedy);
+        let culprit = Culprit { unit, piece, span: found.span, symbol: found.symbol };
+        self.report(culprit, HazardKind::StateLeak, texts, remedy);
     }
 
     fn merged(&self, engine: Engine) -> Vec<(UnitId, &'p Asm)> {
@@ -44,39 +44,39 @@ impl<'p> Search<'_, 'p, '_> {
     }
 
     /// The first piece of each unit that comes out differently in the merged file.
-    fn victims(&self, engine: Engine, mends: &Mends) -> Vec<Victim<'p>> {
+    fn conflicts(&self, engine: Engine, mends: &Mends) -> Vec<Conflict<'p>> {
         let units = self.merged(engine);
-        let mut victims = self.victims_in_order(engine, &units, mends);
+        let mut conflicts = self.conflicts_in_order(engine, &units, mends);
         // rustc merges into whichever module is largest, so any crate may follow any other.
-        let is_untidy = |asm: &Asm| {
+        let leaks_state = |asm: &Asm| {
             let start = asm.replay(self.program.host, &[]).start;
             asm.file_scope().last().is_some_and(|piece| piece.ends || piece.trace.end != start)
         };
-        if victims.is_empty() && self.program.is_rustc() {
+        if conflicts.is_empty() && self.program.is_rustc() {
             let reversed: Vec<_> = units.iter().rev().copied().collect();
-            let untidy = units.iter().filter(|(_, asm)| is_untidy(asm));
-            let pairs = untidy.flat_map(|&first| {
+            let leaking = units.iter().filter(|(_, asm)| leaks_state(asm));
+            let pairs = leaking.flat_map(|&first| {
                 units.iter().filter(move |it| it.0 != first.0).map(move |&it| vec![first, it])
             });
             let mut orders = [reversed]
                 .into_iter()
                 .chain(pairs)
-                .map(|it| self.victims_in_order(engine, &it, mends));
-            victims = orders.find(|victims| !victims.is_empty()).unwrap_or_default();
+                .map(|it| self.conflicts_in_order(engine, &it, mends));
+            conflicts = orders.find(|conflicts| !conflicts.is_empty()).unwrap_or_default();
         }
-        victims
+        conflicts
     }
 
-    fn victims_in_order(
+    fn conflicts_in_order(
         &self,
         engine: Engine,
         units: &[(UnitId, &'p Asm)],
         mends: &Mends,
-    ) -> Vec<Victim<'p>> {
+    ) -> Vec<Conflict<'p>> {
         let program = self.program;
-        let company =
+        let merged_units =
             program.units.iter().filter(|&&id| program.unit(id).engine == engine && self.stays(id));
-        let Some((_, first)) = units.first().filter(|_| company.count() > 1) else {
+        let Some((_, first)) = units.first().filter(|_| merged_units.count() > 1) else {
             return Vec::new();
         };
         let folders: Vec<_> = units.iter().flat_map(|(_, asm)| asm.folders.all()).collect();
@@ -101,17 +101,17 @@ impl<'p> Search<'_, 'p, '_> {
             merge.compiler_output(first);
         }
         let mut definers = FxHashMap::<_, usize>::default();
-        for kind in [NoteKind::Label, NoteKind::MacroDefined] {
-            for (_, note) in units.iter().flat_map(|(_, asm)| asm.notes(kind)) {
-                *definers.entry(&note.name).or_default() += 1;
+        for kind in [EventKind::Label, EventKind::MacroDefined] {
+            for (_, event) in units.iter().flat_map(|(_, asm)| asm.events(kind)) {
+                *definers.entry(&event.name).or_default() += 1;
             }
         }
         for &(id, asm) in units {
             for (function, piece) in asm.in_functions() {
                 let is_contested =
-                    |note: &Note| definers.get(&note.name).is_some_and(|&count| count > 1);
+                    |event: &Event| definers.get(&event.name).is_some_and(|&count| count > 1);
                 let is_contested =
-                    piece.unrepeatable.is_some() && piece.trace.notes.iter().any(is_contested);
+                    piece.unrepeatable.is_some() && piece.trace.events.iter().any(is_contested);
                 if is_contested && self.is_never_compiled(id, function) {
                     continue;
                 }
@@ -119,26 +119,27 @@ impl<'p> Search<'_, 'p, '_> {
                 merge.add(id, piece, &piece.fragment, |_| false);
             }
         }
-        merge.victims
+        merge.conflicts
     }
 
-    /// Has units tidy up after themselves, if that helps. Gives the victims that remain.
-    fn mend(&mut self, victims: Vec<Victim<'p>>) -> Vec<Victim<'p>> {
+    /// Appends directives that restore the state after each unit, if that helps. Gives the conflicts left.
+    fn mend(&mut self, conflicts: Vec<Conflict<'p>>) -> Vec<Conflict<'p>> {
         let is_macro = |piece: &Piece, name: &Name| {
-            piece.notes(NoteKind::MacroDefined).any(|it| it.name == *name)
+            piece.events(EventKind::MacroDefined).any(|it| it.name == *name)
         };
-        let macros = victims
+        let macros = conflicts
             .iter()
             .filter_map(|(_, piece, it)| it.symbol.filter(|name| is_macro(piece, name)));
         let macros: FxHashSet<&Name> = macros.collect();
-        let tidies = victims.iter().any(|it| it.2.symbol.is_none_or(|name| !macros.contains(name)));
+        let restores =
+            conflicts.iter().any(|it| it.2.symbol.is_none_or(|name| !macros.contains(name)));
         let mut mends = self.findings.mended.clone();
         let mut mended = Vec::new();
         for (id, asm) in self.merged(Engine::Full) {
             let replay = asm.replay(self.program.host, &[]);
             for (index, piece) in asm.file_scope().enumerate() {
                 let (before, mut after) = macro_guards(asm, piece, &macros);
-                after += &if tidies || !after.is_empty() {
+                after += &if restores || !after.is_empty() {
                     replay.reset_from(&piece.trace.end)
                 } else {
                     String::new()
@@ -151,15 +152,15 @@ impl<'p> Search<'_, 'p, '_> {
                 }
             }
         }
-        let left = self.victims(Engine::Full, &mends);
-        let harmed: FxHashSet<_> = left.iter().map(|victim| victim.0).collect();
-        if left.len() >= victims.len() {
-            return victims;
+        let left = self.conflicts(Engine::Full, &mends);
+        let affected: FxHashSet<_> = left.iter().map(|conflict| conflict.0).collect();
+        if left.len() >= conflicts.len() {
+            return conflicts;
         }
         self.findings.mended = mends;
-        for victim in victims.into_iter().filter(|victim| !harmed.contains(&victim.0)) {
+        for conflict in conflicts.into_iter().filter(|conflict| !affected.contains(&conflict.0)) {
             // One mention of the units is enough for all of them to be rewritten.
-            self.leak(victim, Remedy::Mend(std::mem::take(&mut mended)));
+            self.leak(conflict, Remedy::Mend(std::mem::take(&mut mended)));
         }
         left
     }
@@ -171,10 +172,10 @@ fn macro_guards(asm: &Asm, piece: &Piece, macros: &FxHashSet<&Name>) -> (String,
     let (mut before, mut after) = (String::new(), String::new());
     let prefix = asm.triple.private_prefix();
     for name in
-        piece.notes(NoteKind::MacroDefined).map(|it| &it.name).filter(|it| macros.contains(it))
+        piece.events(EventKind::MacroDefined).map(|it| &it.name).filter(|it| macros.contains(it))
     {
         let guard = format!("{prefix}asmlens.has.{name}");
-        let remains = piece.notes(NoteKind::MacroRemoved).all(|it| it.name != *name);
+        let remains = piece.events(EventKind::MacroRemoved).all(|it| it.name != *name);
         before += &format!(".ifdef {guard}\n.if {guard}\n.purgem {name}\n.endif\n.endif\n");
         after += &format!(".set {guard}, {}\n", u8::from(remains));
     }

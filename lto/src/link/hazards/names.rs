@@ -4,14 +4,14 @@ use std::collections::VecDeque;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{HazardKind, Remedy, Search, Site};
-use crate::link::resolve::Source;
-use crate::link::unit::{Asm, Engine, NoteKind, Unit, UnitId};
+use super::{Culprit, Detector, HazardKind, Remedy};
+use crate::link::resolve::Provider;
+use crate::link::unit::{Asm, Engine, EventKind, Unit, UnitId};
 use crate::{Name, Origin, Scope};
 
 /// The units of one optimiser that have a name, each in the link's order.
 #[derive(Default)]
-struct Namesakes {
+struct NameOwners {
     statics: VecDeque<UnitId>,
     globals: VecDeque<UnitId>,
     /// Those of `globals` whose compiler knows it.
@@ -26,12 +26,12 @@ pub(super) fn is_static(unit: &Unit<'_>, asm: &Asm, name: &[u8]) -> bool {
     }
 }
 
-impl<'p> Search<'_, 'p, '_> {
+impl<'p> Detector<'_, 'p, '_> {
     pub(super) fn unprotected_statics(&mut self) {
         for (id, unit, asm) in self.program.asm() {
             for piece in &asm.pieces {
-                for note in piece.mentions().filter(|note| is_static(unit, asm, &note.name)) {
-                    let name = &note.name;
+                for event in piece.mentions().filter(|event| is_static(unit, asm, &event.name)) {
+                    let name = &event.name;
                     if unit.is_marked_used(name) {
                         continue;
                     }
@@ -50,7 +50,7 @@ impl<'p> Search<'_, 'p, '_> {
                         _ => Remedy::Protect(name.clone()),
                     };
                     self.report(
-                        Site::new(id, piece, note),
+                        Culprit::new(id, piece, event),
                         HazardKind::UnprotectedStatic,
                         texts,
                         remedy,
@@ -63,31 +63,38 @@ impl<'p> Search<'_, 'p, '_> {
     pub(super) fn name_clashes(&mut self) {
         let program = self.program;
         let merged = || program.asm().filter(|(_, unit, _)| unit.engine != Engine::Thin);
-        let notes = merged()
+        let events = merged()
             .flat_map(|(.., asm)| &asm.pieces)
             .flat_map(|it| it.mentions().chain(it.definitions()));
-        let names: FxHashSet<Name> = notes.map(|note| note.name.clone()).collect();
-        let mut namesakes: FxHashMap<(Engine, Name), Namesakes> = FxHashMap::default();
+        let names: FxHashSet<Name> = events.map(|event| event.name.clone()).collect();
+        let mut owners: FxHashMap<(Engine, Name), NameOwners> = FxHashMap::default();
         for &id in program.units.iter().filter(|&&id| program.unit(id).engine != Engine::Thin) {
             for name in program.unit(id).statics_among(&names) {
-                namesakes.entry((program.unit(id).engine, name)).or_default().statics.push_back(id);
+                owners.entry((program.unit(id).engine, name)).or_default().statics.push_back(id);
             }
         }
-        for claim in names.iter().flat_map(|name| program.claims(name)) {
-            let Some(id) = claim.source.unit() else { continue };
-            let found = namesakes.entry((program.unit(id).engine, claim.name.clone())).or_default();
+        for declaration in names.iter().flat_map(|name| program.declarations(name)) {
+            let Some(id) = declaration.source.unit() else { continue };
+            let found =
+                owners.entry((program.unit(id).engine, declaration.name.clone())).or_default();
             found.globals.push_back(id);
-            found.declarers.extend((claim.source == Source::Ir(id)).then_some(id));
+            found.declarers.extend((declaration.source == Provider::Ir(id)).then_some(id));
         }
         for (id, unit, asm) in merged() {
             for piece in &asm.pieces {
-                for note in piece.definitions().chain(piece.mentions()) {
-                    let found = namesakes.get_mut(&(unit.engine, note.name.clone()));
-                    if let Some(problem) = found.and_then(|it| self.clash(id, asm, &note.name, it))
+                for event in piece.definitions().chain(piece.mentions()) {
+                    let found = owners.get_mut(&(unit.engine, event.name.clone()));
+                    if let Some(problem) = found.and_then(|it| self.clash(id, asm, &event.name, it))
                     {
-                        let advice = format!("give `{}` a name that no other file uses", note.name);
-                        let site = Site::new(id, piece, note);
-                        self.report(site, HazardKind::NameClash, [problem, advice], Remedy::Native);
+                        let advice =
+                            format!("give `{}` a name that no other file uses", event.name);
+                        let culprit = Culprit::new(id, piece, event);
+                        self.report(
+                            culprit,
+                            HazardKind::NameClash,
+                            [problem, advice],
+                            Remedy::Native,
+                        );
                     }
                 }
             }
@@ -104,7 +111,7 @@ impl<'p> Search<'_, 'p, '_> {
         units.iter().copied().find(|&it| Some(it) != except && self.stays(it))
     }
 
-    fn clash(&self, id: UnitId, asm: &Asm, name: &Name, others: &mut Namesakes) -> Option<String> {
+    fn clash(&self, id: UnitId, asm: &Asm, name: &Name, others: &mut NameOwners) -> Option<String> {
         let (program, unit) = (self.program, self.program.unit(id));
         let label = |other: UnitId| &program.unit(other).label;
         let global = self.first_staying(&mut others.globals, Some(id));
@@ -127,7 +134,7 @@ impl<'p> Search<'_, 'p, '_> {
                 "this `{name}` is local, and LTO puts it in one assembly file with that of {other}"
             ));
         }
-        // A static gives way to any global of its name that the compiler knows.
+        // The compiler renames a static if it knows a global of that name.
         let is_declared = self.first_staying(&mut others.declarers, None).is_some();
         let other = label(owner.filter(|_| !is_declared)?);
         Some(format!("once the files are merged, `{name}` here means the static in {other}"))
@@ -138,19 +145,21 @@ impl<'p> Search<'_, 'p, '_> {
         let program = self.program;
         let mut agreed = FxHashSet::default();
         for (id, _, asm) in program.asm().filter(|it| it.1.engine != Engine::Thin) {
-            for (piece, note) in asm.notes(NoteKind::Versioned) {
-                let name = &note.name;
+            for (piece, event) in asm.events(EventKind::Versioned) {
+                let name = &event.name;
                 if agreed.contains(&asm.version_of(name)) {
                     continue;
                 }
                 if program
-                    .claims(name)
+                    .declarations(name)
                     .any(|it| it.definition.is_defined() && it.source.unit() == Some(id))
                 {
                     continue;
                 }
-                let users = program.claims(name).filter(|claim| !claim.definition.is_defined());
-                let mut users = users.filter_map(|claim| claim.source.unit());
+                let users = program
+                    .declarations(name)
+                    .filter(|declaration| !declaration.definition.is_defined());
+                let mut users = users.filter_map(|declaration| declaration.source.unit());
                 let differs = |&other: &UnitId| {
                     let theirs = program.unit(other).asm().and_then(|asm| asm.version_of(name));
                     other != id
@@ -165,7 +174,7 @@ impl<'p> Search<'_, 'p, '_> {
                         "put the `.symver` in a header that every file includes, or compile this one with `-fno-lto`".into(),
                     ];
                     self.report(
-                        Site::new(id, piece, note),
+                        Culprit::new(id, piece, event),
                         HazardKind::SymbolVersion,
                         texts,
                         Remedy::Native,

@@ -2,8 +2,8 @@
 
 use asmlens_driver::flags::{self, has_prefix};
 
-use super::{HazardKind, Remedy, Search, Site};
-use crate::link::unit::{Engine, NoteKind, Unit};
+use super::{Culprit, Detector, HazardKind, Remedy};
+use crate::link::unit::{Engine, EventKind, Unit};
 
 /// How far a 16-bit Thumb instruction reaches for its literal, and an AArch64 one.
 const LITERAL_REACH: (usize, usize) = (1 << 10, 1 << 20);
@@ -24,7 +24,7 @@ fn is_intel(options: &[String]) -> Option<bool> {
     Some(options.iter().rev().find_map(|it| it.strip_prefix("-masm="))? == "intel")
 }
 
-impl Search<'_, '_, '_> {
+impl Detector<'_, '_, '_> {
     /// Where its files differ, GCC drops their assembler options and takes one file's CPU and syntax.
     pub(super) fn differing_options(&mut self) {
         let program = self.program;
@@ -48,7 +48,7 @@ impl Search<'_, '_, '_> {
         let is_all_intel = link_is_intel.unwrap_or_else(|| units.iter().all(|it| syntax(it)));
         for (id, unit, asm) in program.asm().filter(|it| it.1.engine == Engine::Gcc) {
             let has_dialects = asm.triple.cpu().assembly.has_intel_syntax;
-            let reads_files = asm.notes(NoteKind::File).next().is_some();
+            let reads_files = asm.events(EventKind::File).next().is_some();
             let passed = assembler_options(unit);
             let is_lost = passed.iter().any(|it| reads_files || !it.starts_with("-I"));
             let (options, only_file_scope) = if assemblers_differ && is_lost {
@@ -71,8 +71,8 @@ impl Search<'_, '_, '_> {
                 ),
                 "compile every file with the same options, or this one with `-fno-lto`".into(),
             ];
-            let site = Site { unit: id, piece, span: piece.trace.span, symbol: None };
-            self.report(site, HazardKind::AssemblerOptions, texts, Remedy::Native);
+            let culprit = Culprit { unit: id, piece, span: piece.trace.span, symbol: None };
+            self.report(culprit, HazardKind::AssemblerOptions, texts, Remedy::Native);
         }
     }
 
@@ -82,12 +82,17 @@ impl Search<'_, '_, '_> {
         let is_cached =
             |unit: &Unit<'_>| program.command.options.has_cache && unit.engine != Engine::Full;
         for (id, _, asm) in program.asm().filter(|it| is_cached(it.1)) {
-            let Some((piece, note)) = asm.notes(NoteKind::File).next() else { continue };
+            let Some((piece, event)) = asm.events(EventKind::File).next() else { continue };
             let texts = [
-                format!("the LTO cache does not notice when `{}` changes", note.name),
+                format!("the LTO cache does not notice when `{}` changes", event.name),
                 "embed the file with `#embed`, or compile this one with `-fno-lto`".into(),
             ];
-            self.report(Site::new(id, piece, note), HazardKind::StaleCache, texts, Remedy::Native);
+            self.report(
+                Culprit::new(id, piece, event),
+                HazardKind::StaleCache,
+                texts,
+                Remedy::Native,
+            );
         }
     }
 
@@ -96,7 +101,7 @@ impl Search<'_, '_, '_> {
         let program = self.program;
         let mut size = None::<usize>;
         for (id, unit, asm) in program.asm().filter(|it| it.1.engine == Engine::Gcc) {
-            let Some((piece, note)) = asm.notes(NoteKind::Literal).next() else { continue };
+            let Some((piece, event)) = asm.events(EventKind::Literal).next() else { continue };
             let is_alone = piece.function.is_some()
                 && unit.gcc_options().iter().any(|option| option == "-ffunction-sections");
             let reach =
@@ -108,8 +113,8 @@ impl Search<'_, '_, '_> {
                     "LTO may put other files' code between this and its literal pool".into(),
                     "add `.ltorg` after the last branch of the asm".into(),
                 ];
-                let site = Site { symbol: None, ..Site::new(id, piece, note) };
-                self.report(site, HazardKind::LiteralPool, texts, Remedy::Native);
+                let culprit = Culprit { symbol: None, ..Culprit::new(id, piece, event) };
+                self.report(culprit, HazardKind::LiteralPool, texts, Remedy::Native);
             }
         }
     }

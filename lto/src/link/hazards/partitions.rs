@@ -1,9 +1,9 @@
 //! A merged program may be split into several assembly files, and all file-scope asm goes to the first.
 
 use super::names::is_static;
-use super::{HazardKind, Remedy, Search, Site};
+use super::{Culprit, Detector, HazardKind, Remedy};
 use crate::link::command::Partitioning;
-use crate::link::unit::{Asm, Engine, Note, NoteKind, Piece, UnitId};
+use crate::link::unit::{Asm, Engine, Event, EventKind, Piece, UnitId};
 
 /// GCC's default for `--param lto-min-partition`, in instructions.
 const SMALLEST_PARTITION: usize = 10_000;
@@ -12,7 +12,7 @@ const SMALLEST_PARTITION: usize = 10_000;
 /// the few files with such asm out of LTO.
 const MAX_IN_ONE_PARTITION: usize = 2_000_000;
 
-impl<'p> Search<'_, 'p, '_> {
+impl<'p> Detector<'_, 'p, '_> {
     pub(super) fn split_partitions(&mut self) {
         let program = self.program;
         for engine in [Engine::Full, Engine::Gcc] {
@@ -24,8 +24,9 @@ impl<'p> Search<'_, 'p, '_> {
             }
             let units =
                 program.asm().filter(|(id, unit, _)| unit.engine == engine && self.stays(*id));
-            let ties: Vec<_> = units.flat_map(|(id, _, asm)| self.ties(id, asm)).collect();
-            if ties.is_empty() {
+            let dependencies: Vec<_> =
+                units.flat_map(|(id, _, asm)| self.dependencies(id, asm)).collect();
+            if dependencies.is_empty() {
                 continue;
             }
             let staying = program.units.iter().filter(|&&id| self.stays(id));
@@ -34,7 +35,7 @@ impl<'p> Search<'_, 'p, '_> {
             if partitioning == Partitioning::Default && size < smallest {
                 continue;
             }
-            for (site, kind, problem) in ties {
+            for (culprit, kind, problem) in dependencies {
                 let advice = match kind {
                     HazardKind::SymbolVersion => {
                         "use `__attribute__((symver(\"NAME@VERSION\")))` in place of the asm"
@@ -45,53 +46,55 @@ impl<'p> Search<'_, 'p, '_> {
                 };
                 let remedy =
                     if size > MAX_IN_ONE_PARTITION { Remedy::Native } else { Remedy::OnePartition };
-                self.report(site, kind, [problem, advice.into()], remedy);
+                self.report(culprit, kind, [problem, advice.into()], remedy);
             }
         }
     }
 
-    fn ties(&self, id: UnitId, asm: &'p Asm) -> Vec<(Site<'p>, HazardKind, String)> {
-        let notes =
-            asm.pieces.iter().flat_map(|piece| piece.trace.notes.iter().map(move |it| (piece, it)));
-        let tie = |(piece, note): (&'p Piece, &'p Note)| {
-            let kind = match note.kind {
-                NoteKind::Versioned => HazardKind::SymbolVersion,
+    fn dependencies(&self, id: UnitId, asm: &'p Asm) -> Vec<(Culprit<'p>, HazardKind, String)> {
+        let events = asm
+            .pieces
+            .iter()
+            .flat_map(|piece| piece.trace.events.iter().map(move |it| (piece, it)));
+        let dependency = |(piece, event): (&'p Piece, &'p Event)| {
+            let kind = match event.kind {
+                EventKind::Versioned => HazardKind::SymbolVersion,
                 _ => HazardKind::SplitPartition,
             };
             let problem = format!(
                 "LTO may put {} in another partition than this asm",
-                self.tie(id, asm, piece, note)?
+                self.dependency(id, asm, piece, event)?
             );
-            Some((Site::new(id, piece, note), kind, problem))
+            Some((Culprit::new(id, piece, event), kind, problem))
         };
-        notes.filter_map(tie).collect()
+        events.filter_map(dependency).collect()
     }
 
-    /// What must be assembled together with the note's statement.
-    fn tie(&self, id: UnitId, asm: &Asm, piece: &Piece, note: &Note) -> Option<String> {
-        let (unit, name) = (self.program.unit(id), &note.name);
+    /// What must be assembled together with the event's statement.
+    fn dependency(&self, id: UnitId, asm: &Asm, piece: &Piece, event: &Event) -> Option<String> {
+        let (unit, name) = (self.program.unit(id), &event.name);
         let is_compilers = unit.global(name).is_some() && asm.definition(name).is_none();
         let is_defined = unit.global(name).is_some_and(|global| global.definition.is_defined());
         let is_shared = || match &piece.function {
             Some(function) => self.is_needed_outside(id, function, name),
             None => unit.global(name).is_some() || asm.users(name).any(|it| it.function.is_some()),
         };
-        match note.kind {
-            NoteKind::Label | NoteKind::Assignment if !asm.is_external(name) && is_shared() => {
+        match event.kind {
+            EventKind::Label | EventKind::Assignment if !asm.is_external(name) && is_shared() => {
                 Some(format!("code that uses the local symbol `{name}`"))
             }
-            NoteKind::Use | NoteKind::Global if is_static(unit, asm, name) => {
+            EventKind::Use | EventKind::Global if is_static(unit, asm, name) => {
                 Some(format!("the static `{name}`"))
             }
-            NoteKind::AliasTarget if is_defined => Some(format!("`{name}`")),
-            NoteKind::Versioned | NoteKind::Weak | NoteKind::Hidden
+            EventKind::AliasTarget if is_defined => Some(format!("`{name}`")),
+            EventKind::Versioned | EventKind::Weak | EventKind::Hidden
                 if is_compilers && piece.function.is_none() =>
             {
                 Some(if is_defined { format!("`{name}`") } else { format!("the uses of `{name}`") })
             }
-            NoteKind::MacroCalled if piece.function.is_some() => {
+            EventKind::MacroCalled if piece.function.is_some() => {
                 let defines =
-                    |it: &Piece| it.notes(NoteKind::MacroDefined).any(|it| it.name == *name);
+                    |it: &Piece| it.events(EventKind::MacroDefined).any(|it| it.name == *name);
                 let is_own =
                     asm.pieces.iter().any(|it| it.function == piece.function && defines(it));
                 (!is_own).then(|| format!("the macro `{name}`"))

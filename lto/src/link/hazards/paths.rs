@@ -2,24 +2,24 @@
 
 use std::path::{Path, PathBuf};
 
-use super::{HazardKind, Remedy, Search, Site};
+use super::{Culprit, Detector, HazardKind, Remedy};
 use crate::link::host;
-use crate::link::unit::{Asm, Engine, Note, NoteKind, Piece, UnitId};
+use crate::link::unit::{Asm, Engine, Event, EventKind, Piece, UnitId};
 
 const ADVICE: &str = "give the file by its absolute path, or embed it with `#embed`";
 
-impl<'p> Search<'_, 'p, '_> {
+impl<'p> Detector<'_, 'p, '_> {
     pub(super) fn relative_paths(&mut self) {
         for (id, _, asm) in self.program.asm() {
             let mut moved = Vec::new();
-            for (piece, note) in asm.notes(NoteKind::File) {
-                let (name, site) = (&note.name, Site::new(id, piece, note));
+            for (piece, event) in asm.events(EventKind::File) {
+                let (name, culprit) = (&event.name, Culprit::new(id, piece, event));
                 let problem = match &self.places(asm, &host::path(name))[..] {
                     [folder] if self.is_found_by_the_link(id, folder, &host::path(name)) => {
                         continue;
                     }
                     [folder] => {
-                        moved.push((piece, note, folder.clone()));
+                        moved.push((piece, event, folder.clone()));
                         continue;
                     }
                     [] => format!(
@@ -32,7 +32,7 @@ impl<'p> Search<'_, 'p, '_> {
                     ),
                 };
                 self.report(
-                    site,
+                    culprit,
                     HazardKind::RelativePath,
                     [problem, ADVICE.into()],
                     Remedy::Unknown,
@@ -70,7 +70,7 @@ impl<'p> Search<'_, 'p, '_> {
         found.is_some_and(|found| host.read(&found).ok() == host.read(&folder.join(path)).ok())
     }
 
-    fn moved(&mut self, id: UnitId, asm: &'p Asm, moved: &[(&'p Piece, &'p Note, PathBuf)]) {
+    fn moved(&mut self, id: UnitId, asm: &'p Asm, moved: &[(&'p Piece, &'p Event, PathBuf)]) {
         let program = self.program;
         let absolute = |folder: &Path| {
             program.host.canonical(&Path::new(".").join(folder)).unwrap_or(folder.into())
@@ -79,11 +79,11 @@ impl<'p> Search<'_, 'p, '_> {
         folders.dedup();
         self.findings.folders.insert(id, folders);
         // Options hold for every file, and the link's own folder comes before them.
-        let is_unique = |note: &Note| {
+        let is_unique = |event: &Event| {
             let mut others =
-                program.asm().filter(|it| it.0 != id).flat_map(|it| it.2.notes(NoteKind::File));
-            !program.host.is_file(&host::path(&note.name))
-                && others.all(|it| it.1.name != note.name)
+                program.asm().filter(|it| it.0 != id).flat_map(|it| it.2.events(EventKind::File));
+            !program.host.is_file(&host::path(&event.name))
+                && others.all(|it| it.1.name != event.name)
         };
         // GCC's `lto-wrapper` cannot read an assembler option with a quote in it.
         let is_plain = |folder: &Path| !host::bytes(&absolute(folder)).contains(&b'\'');
@@ -91,13 +91,13 @@ impl<'p> Search<'_, 'p, '_> {
         let takes_option = is_gcc
             && program.command.is_driver()
             && moved.iter().all(|it| is_unique(it.1) && is_plain(&it.2));
-        let is_typed = |(piece, note, _): &(&Piece, &Note, _)| {
+        let is_typed = |(piece, event, _): &(&Piece, &Event, _)| {
             piece.function.is_none()
-                && asm.offset_in(piece, note.span).is_some()
-                && has(&piece.fragment.text, &quoted(&note.name))
+                && asm.offset_in(piece, event.span).is_some()
+                && has(&piece.fragment.text, &quoted(&event.name))
         };
         let can_mend = !is_gcc && moved.iter().all(is_typed);
-        for &(piece, note, ref folder) in moved {
+        for &(piece, event, ref folder) in moved {
             let remedy = if takes_option {
                 Remedy::AssemblerFolder(absolute(folder))
             } else if can_mend {
@@ -107,19 +107,19 @@ impl<'p> Search<'_, 'p, '_> {
                     .mended
                     .entry((id, index))
                     .or_insert_with(|| piece.fragment.text.clone());
-                let path = absolute(folder).join(host::path(&note.name));
-                *text = replace_path(text, &quoted(&note.name), &quoted(host::bytes(&path)));
+                let path = absolute(folder).join(host::path(&event.name));
+                *text = replace_path(text, &quoted(&event.name), &quoted(host::bytes(&path)));
                 Remedy::Mend(vec![id])
             } else {
                 Remedy::Native
             };
             let problem = format!(
                 "`{}` is in `{}`, but LTO looks for it from the link's folder",
-                note.name,
+                event.name,
                 shown(folder)
             );
             self.report(
-                Site::new(id, piece, note),
+                Culprit::new(id, piece, event),
                 HazardKind::RelativePath,
                 [problem, ADVICE.into()],
                 remedy,

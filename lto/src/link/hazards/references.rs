@@ -1,34 +1,35 @@
 //! Asm uses a global symbol, and neither the linker nor the optimiser knows.
 
-use super::{HazardKind, Remedy, Search, Site};
+use super::{Culprit, Detector, HazardKind, Remedy};
 use crate::Definition;
 use crate::link::command::Linker;
 use crate::link::inputs::ObjectId;
 use crate::link::keep::Reference;
-use crate::link::resolve::{Claim, Source};
-use crate::link::unit::{Asm, Engine, Note, NoteKind, UnitId};
+use crate::link::resolve::{Declaration, Provider};
+use crate::link::unit::{Asm, Engine, Event, EventKind, UnitId};
 
-impl<'p> Search<'_, 'p, '_> {
+impl<'p> Detector<'_, 'p, '_> {
     pub(super) fn unseen_references(&mut self) {
         let program = self.program;
         for (id, unit, asm) in program.asm() {
             for piece in &asm.pieces {
-                for note in piece.mentions() {
-                    let own = asm.symbol(&note.name).map(|symbol| symbol.attributes.definition);
+                for event in piece.mentions() {
+                    let own = asm.symbol(&event.name).map(|symbol| symbol.attributes.definition);
                     let is_static = unit
-                        .global(&note.name)
+                        .global(&event.name)
                         .is_some_and(|it| it.scope == crate::Scope::Internal);
-                    // A weak or common symbol of the asm's own gives way to an override.
+                    // A weak or common symbol of the asm's own yields to a strong definition.
                     let is_default = matches!(own, Some(Definition::Weak | Definition::Tentative))
-                        && note.kind == NoteKind::Use;
+                        && event.kind == EventKind::Use;
                     if is_static
-                        || (asm.definition(&note.name).is_some() && !is_default)
-                        || (own.is_some_and(Definition::is_defined) && !asm.is_external(&note.name))
+                        || (asm.definition(&event.name).is_some() && !is_default)
+                        || (own.is_some_and(Definition::is_defined)
+                            && !asm.is_external(&event.name))
                     {
                         continue;
                     }
-                    for winner in program.targets(&note.name) {
-                        self.reference(Site::new(id, piece, note), note, winner);
+                    for prevailing in program.targets(&event.name) {
+                        self.reference(Culprit::new(id, piece, event), event, prevailing);
                     }
                 }
             }
@@ -37,33 +38,33 @@ impl<'p> Search<'_, 'p, '_> {
         }
     }
 
-    fn reference(&mut self, site: Site<'p>, note: &Note, winner: &'p Claim) {
-        let (program, how) = (self.program, note.kind);
+    fn reference(&mut self, culprit: Culprit<'p>, event: &Event, prevailing: &'p Declaration) {
+        let (program, how) = (self.program, event.kind);
         let (unit, name, owner) =
-            (program.unit(site.unit), &winner.name, program.label(winner.object));
-        let Some((asm, typed)) = unit.asm().zip(site.symbol) else { return };
+            (program.unit(culprit.unit), &prevailing.name, program.label(prevailing.object));
+        let Some((asm, typed)) = unit.asm().zip(culprit.symbol) else { return };
         let is_weak = asm
             .symbol(typed)
             .is_some_and(|it| it.attributes.definition == Definition::WeakUndefined);
         let is_scanned = unit.engine != Engine::Gcc
-            && site.piece.function.is_none()
-            && asm.is_scanned_by_llvm(note);
+            && culprit.piece.function.is_none()
+            && asm.is_scanned_by_llvm(event);
         let is_scanned = is_scanned && *name == program.command.wrapped_name(typed);
         if is_scanned && !is_weak && asm.definition(typed).is_none() {
             return;
         }
-        let is_late = !program.seen.has(winner.object);
-        let problem = match winner.source {
-            Source::Asm(_) if !winner.is_seen => return,
-            Source::MachineCode if !self.needs_lto_code(winner.object) => return,
+        let is_late = !program.before_lto.has(prevailing.object);
+        let problem = match prevailing.source {
+            Provider::Asm(_) if !prevailing.is_seen => return,
+            Provider::MachineCode if !self.needs_lto_code(prevailing.object) => return,
             _ if is_late && !is_weak => format!(
                 "only asm asks for `{name}`, so the linker takes {owner} too late for LTO, or not at all"
             ),
-            _ if program.is_preserved(winner) => return,
+            _ if program.is_preserved(prevailing) => return,
             _ if is_weak => format!(
                 "LTO drops `{name}` from {owner}, and the weak reference silently becomes null"
             ),
-            _ if how == NoteKind::Versioned => {
+            _ if how == EventKind::Versioned => {
                 format!("LTO drops or hides `{name}`, so its version cannot be made")
             }
             _ => format!(
@@ -71,7 +72,7 @@ impl<'p> Search<'_, 'p, '_> {
             ),
         };
         let (kind, advice) = match how {
-            NoteKind::Versioned => (
+            EventKind::Versioned => (
                 HazardKind::SymbolVersion,
                 format!(
                     "give `{name}` `__attribute__((symver(\"NAME@VERSION\")))` in place of the asm"
@@ -90,10 +91,11 @@ impl<'p> Search<'_, 'p, '_> {
             ),
         };
         // GNU ld refuses an untyped reference to a thread-local variable.
-        let operators = asm.quote(site.span).replace(&typed.to_string(), "").to_ascii_lowercase();
+        let operators =
+            asm.quote(culprit.span).replace(&typed.to_string(), "").to_ascii_lowercase();
         let is_thread_local = ["tpoff", "tprel", "tls"].iter().any(|it| operators.contains(it));
         let reference = Reference { is_weak, is_thread_local, ..Reference::to(name) };
-        self.report(site, kind, [problem, advice], Remedy::Keep(reference, winner.object));
+        self.report(culprit, kind, [problem, advice], Remedy::Keep(reference, prevailing.object));
     }
 
     /// `--wrap` redirects undefined symbols, and once LTO has merged the files this one is defined.
@@ -101,9 +103,10 @@ impl<'p> Search<'_, 'p, '_> {
         let program = self.program;
         let is_lld = matches!(program.command.options.linker, Linker::Lld | Linker::Coff);
         for (id, _, asm) in program.asm().filter(|_| !is_lld) {
-            for (piece, note) in asm.notes(NoteKind::Use) {
-                let name = &note.name;
-                let definer = program.winner(name).and_then(|winner| winner.source.unit());
+            for (piece, event) in asm.events(EventKind::Use) {
+                let name = &event.name;
+                let definer =
+                    program.prevailing(name).and_then(|prevailing| prevailing.source.unit());
                 if program.command.is_wrapped(name)
                     && definer
                         .is_some_and(|it| it != id && program.merges(id, it) && self.stays(it))
@@ -117,7 +120,7 @@ impl<'p> Search<'_, 'p, '_> {
                         ),
                     ];
                     self.report(
-                        Site::new(id, piece, note),
+                        Culprit::new(id, piece, event),
                         HazardKind::WrappedSymbol,
                         texts,
                         Remedy::Native,
@@ -133,15 +136,20 @@ impl<'p> Search<'_, 'p, '_> {
         let program = self.program;
         let (mut pending, mut visited) = (vec![object], rustc_hash::FxHashSet::default());
         while let Some(object) = pending.pop() {
-            if program.seen.has(object) || !visited.insert(object) {
+            if program.before_lto.has(object) || !visited.insert(object) {
                 continue;
             }
-            for winner in
-                program.inputs.claims(object).iter().filter_map(|it| program.winner(&it.name))
+            for prevailing in program
+                .inputs
+                .declarations(object)
+                .iter()
+                .filter_map(|it| program.prevailing(&it.name))
             {
-                match winner.source.unit() {
-                    None => pending.push(winner.object),
-                    Some(_) if program.seen.has(winner.object) && program.is_preserved(winner) => {}
+                match prevailing.source.unit() {
+                    None => pending.push(prevailing.object),
+                    Some(_)
+                        if program.before_lto.has(prevailing.object)
+                            && program.is_preserved(prevailing) => {}
                     Some(_) => return true,
                 }
             }
@@ -152,21 +160,28 @@ impl<'p> Search<'_, 'p, '_> {
     /// `.weak` in asm makes the compiler's references weak too, and the linker learns of it too late.
     fn weakened_references(&mut self, id: UnitId, asm: &'p Asm) {
         let (program, unit) = (self.program, self.program.unit(id));
-        for (piece, note) in
-            asm.notes(NoteKind::Weak).filter(|it| asm.definition(&it.1.name).is_none())
+        for (piece, event) in
+            asm.events(EventKind::Weak).filter(|it| asm.definition(&it.1.name).is_none())
         {
-            let name = &note.name;
-            let is_strong = |claim: &&Claim| claim.definition == Definition::Undefined;
-            if !program.claims_in(unit.object, name).any(|claim| is_strong(&claim)) {
+            let name = &event.name;
+            let is_strong =
+                |declaration: &&Declaration| declaration.definition == Definition::Undefined;
+            if !program
+                .declarations_in(unit.object, name)
+                .any(|declaration| is_strong(&declaration))
+            {
                 continue;
             }
-            let mut strong = program.claims(name).filter(is_strong).map(|claim| claim.object);
+            let mut strong =
+                program.declarations(name).filter(is_strong).map(|declaration| declaration.object);
             if (strong.next(), strong.next()) != (Some(unit.object), None) || program.is_rustc() {
                 continue;
             }
-            let effect = match program.winner(name) {
-                Some(winner) if program.meant.loaded[&winner.object].as_ref() == Some(name) => {
-                    format!("takes {} for it", program.label(winner.object))
+            let effect = match program.prevailing(name) {
+                Some(prevailing)
+                    if program.without_lto.loaded[&prevailing.object].as_ref() == Some(name) =>
+                {
+                    format!("takes {} for it", program.label(prevailing.object))
                 }
                 None if !program.runtime_defines(name) => "demands a definition".into(),
                 _ => continue,
@@ -176,7 +191,7 @@ impl<'p> Search<'_, 'p, '_> {
                 format!("declare `{name}` with `__attribute__((weak))`"),
             ];
             self.report(
-                Site::new(id, piece, note),
+                Culprit::new(id, piece, event),
                 HazardKind::WeakReference,
                 texts,
                 Remedy::Native,
@@ -191,18 +206,20 @@ impl<'p> Search<'_, 'p, '_> {
         else {
             return;
         };
-        for (piece, note) in
-            asm.notes(NoteKind::Weak).filter(|it| asm.definition(&it.1.name).is_none())
+        for (piece, event) in
+            asm.events(EventKind::Weak).filter(|it| asm.definition(&it.1.name).is_none())
         {
-            let Some(winner) = program.winner(&note.name) else { continue };
+            let Some(prevailing) = program.prevailing(&event.name) else { continue };
             let meets = |other| other != id && program.merges(id, other) && self.stays(other);
-            if winner.definition == Definition::Regular && winner.source.unit().is_some_and(meets) {
-                let (name, owner) = (&note.name, program.label(winner.object));
+            if prevailing.definition == Definition::Regular
+                && prevailing.source.unit().is_some_and(meets)
+            {
+                let (name, owner) = (&event.name, program.label(prevailing.object));
                 let problem =
                     format!("once merged with {owner}, `{name}` is declared both weak and global");
                 let texts = [problem, weak_advice(name)];
                 self.report(
-                    Site::new(id, piece, note),
+                    Culprit::new(id, piece, event),
                     HazardKind::WeakReference,
                     texts,
                     Remedy::Native,

@@ -8,7 +8,7 @@ use asmlens_targets::{Assembler, Triple};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::folders::Folders;
-use super::{Code, Engine, Fragment, Note, NoteKind, Replay, Trace, Unit};
+use super::{Code, Engine, Event, EventKind, Fragment, Replay, Trace, Unit};
 use crate::gcc::{AsmCandidate, asm_statements};
 use crate::link::Host;
 use crate::template::Template;
@@ -25,7 +25,7 @@ pub(in crate::link) struct Asm {
     flavor: Flavor,
     module: Module,
     sources: SourceMap,
-    /// For each symbol that the asm defines, the first piece that does, and which of its notes.
+    /// For each symbol that the asm defines, the first piece that does, and which of its events.
     definitions: FxHashMap<Name, (usize, usize)>,
     /// For each symbol, the pieces that use it.
     users: FxHashMap<Name, Vec<usize>>,
@@ -41,28 +41,28 @@ pub(in crate::link) struct Piece {
     pub(in crate::link) ends: bool,
     pub(in crate::link) trace: Trace,
     /// The label or macro that a second copy of the piece would define again.
-    pub(in crate::link) unrepeatable: Option<Note>,
+    pub(in crate::link) unrepeatable: Option<Event>,
 }
 
 impl Piece {
-    pub(in crate::link) fn notes(&self, kind: NoteKind) -> impl Iterator<Item = &Note> {
-        self.trace.notes(kind)
+    pub(in crate::link) fn events(&self, kind: EventKind) -> impl Iterator<Item = &Event> {
+        self.trace.events(kind)
     }
 
-    pub(in crate::link) fn definitions(&self) -> impl Iterator<Item = &Note> {
-        self.trace.notes.iter().filter(|note| is_definition(note))
+    pub(in crate::link) fn definitions(&self) -> impl Iterator<Item = &Event> {
+        self.trace.events.iter().filter(|event| is_definition(event))
     }
 
     /// Each symbol that it uses or declares, once.
-    pub(in crate::link) fn mentions(&self) -> impl Iterator<Item = &Note> {
+    pub(in crate::link) fn mentions(&self) -> impl Iterator<Item = &Event> {
         let mut seen = FxHashSet::default();
-        let kinds = [NoteKind::Versioned, NoteKind::Use, NoteKind::Global];
-        kinds.into_iter().flat_map(|kind| self.notes(kind)).filter(move |it| seen.insert(&it.name))
+        let kinds = [EventKind::Versioned, EventKind::Use, EventKind::Global];
+        kinds.into_iter().flat_map(|kind| self.events(kind)).filter(move |it| seen.insert(&it.name))
     }
 }
 
-fn is_definition(note: &Note) -> bool {
-    matches!(note.kind, NoteKind::Label | NoteKind::Assignment)
+fn is_definition(event: &Event) -> bool {
+    matches!(event.kind, EventKind::Label | EventKind::Assignment)
 }
 
 /// A unit remembers what `lto-dump` has said of it.
@@ -130,7 +130,7 @@ impl Asm {
                 replay.reset();
             }
             piece.trace = replay.feed(&piece.fragment);
-            let end = piece.notes(NoteKind::End).next().map(|note| note.span);
+            let end = piece.events(EventKind::End).next().map(|event| event.span);
             if let Some(end) = end {
                 let end = replay.sources().outermost(end).start.checked_sub(piece.trace.span.start);
                 if let Some(length) = end.filter(|_| !piece.ends && piece.function.is_none()) {
@@ -141,24 +141,25 @@ impl Asm {
             }
             // The reader leaves out the symbols that stand in for operands, which the compiler sees.
             let typed: FxHashSet<_> = read.uses.iter().map(|mention| &mention.name).collect();
-            piece.trace.notes.retain(|it| it.kind != NoteKind::Use || typed.contains(&it.name));
-            for note in piece.notes(NoteKind::Use).chain(piece.notes(NoteKind::Constant)) {
-                self.users.entry(note.name.clone()).or_default().push(index);
+            piece.trace.events.retain(|it| it.kind != EventKind::Use || typed.contains(&it.name));
+            for event in piece.events(EventKind::Use).chain(piece.events(EventKind::Constant)) {
+                self.users.entry(event.name.clone()).or_default().push(index);
             }
-            let notes = piece.trace.notes.iter().enumerate();
-            for (position, note) in notes.filter(|(_, note)| is_definition(note)) {
-                self.definitions.entry(note.name.clone()).or_insert((index, position));
+            let events = piece.trace.events.iter().enumerate();
+            for (position, event) in events.filter(|(_, event)| is_definition(event)) {
+                self.definitions.entry(event.name.clone()).or_insert((index, position));
             }
         }
         for piece in self.pieces.iter_mut().filter(|piece| piece.function.is_some()) {
-            let defines = |note: &&Note| is_definition(note) || note.kind == NoteKind::MacroDefined;
-            let Some(first) = piece.trace.notes.iter().find(defines) else { continue };
+            let defines =
+                |event: &&Event| is_definition(event) || event.kind == EventKind::MacroDefined;
+            let Some(first) = piece.trace.events.iter().find(defines) else { continue };
             replay.reset();
             let again = replay.feed(&piece.fragment).errors;
             piece.unrepeatable =
                 again.iter().find(|it| it.cause == Cause::Redefinition).map(|error| {
-                    let mut defined = piece.trace.notes.iter().filter(defines);
-                    defined.find(|note| note.name == error.subject).unwrap_or(first).clone()
+                    let mut defined = piece.trace.events.iter().filter(defines);
+                    defined.find(|event| event.name == error.subject).unwrap_or(first).clone()
                 });
         }
         self.sources = replay.sources().clone();
@@ -171,7 +172,7 @@ impl Asm {
 
     /// Whether there is anything but plain instructions in functions, which no optimiser can harm.
     pub(in crate::link) fn matters(&self) -> bool {
-        self.pieces.iter().any(|piece| piece.function.is_none() || !piece.trace.notes.is_empty())
+        self.pieces.iter().any(|piece| piece.function.is_none() || !piece.trace.events.is_empty())
     }
 
     pub(in crate::link) fn file_scope(&self) -> impl Iterator<Item = &Piece> {
@@ -182,15 +183,20 @@ impl Asm {
         self.pieces.iter().filter_map(|piece| Some((piece.function.as_ref()?, piece)))
     }
 
-    /// Every note of a kind, with its piece.
-    pub(in crate::link) fn notes(&self, kind: NoteKind) -> impl Iterator<Item = (&Piece, &Note)> {
-        self.pieces.iter().flat_map(move |piece| piece.notes(kind).map(move |note| (piece, note)))
+    /// Every event of a kind, with its piece.
+    pub(in crate::link) fn events(
+        &self,
+        kind: EventKind,
+    ) -> impl Iterator<Item = (&Piece, &Event)> {
+        self.pieces
+            .iter()
+            .flat_map(move |piece| piece.events(kind).map(move |event| (piece, event)))
     }
 
     /// Where the asm defines `name`.
-    pub(in crate::link) fn definition(&self, name: &[u8]) -> Option<(&Piece, &Note)> {
-        let &(piece, note) = self.definitions.get(name)?;
-        Some((&self.pieces[piece], &self.pieces[piece].trace.notes[note]))
+    pub(in crate::link) fn definition(&self, name: &[u8]) -> Option<(&Piece, &Event)> {
+        let &(piece, event) = self.definitions.get(name)?;
+        Some((&self.pieces[piece], &self.pieces[piece].trace.events[event]))
     }
 
     /// The pieces that use `name`.
@@ -200,7 +206,7 @@ impl Asm {
 
     /// Whether `name` is assigned, and so may have the same value in another file.
     pub(in crate::link) fn is_constant(&self, name: &[u8]) -> bool {
-        self.definition(name).is_some_and(|(_, note)| note.kind == NoteKind::Assignment)
+        self.definition(name).is_some_and(|(_, event)| event.kind == EventKind::Assignment)
     }
 
     /// The unit's symbols as its object file would have them, the asm's part included.
@@ -220,7 +226,7 @@ impl Asm {
     /// Whether `piece` would define `name` if no other function had, as under `.ifndef`.
     pub(in crate::link) fn provides(&self, host: &dyn Host, piece: &Piece, name: &Name) -> bool {
         let is_conditional = memchr::memmem::find(&piece.fragment.text, b".if").is_some();
-        if !is_conditional && piece.notes(NoteKind::MacroCalled).next().is_none() {
+        if !is_conditional && piece.events(EventKind::MacroCalled).next().is_none() {
             return false;
         }
         let mut replay = self.replay(host, &self.folders.all());
@@ -228,9 +234,9 @@ impl Asm {
         replay.reset();
         replay
             .feed(&piece.fragment)
-            .notes
+            .events
             .iter()
-            .any(|it| (is_definition(it) || it.kind == NoteKind::MacroDefined) && it.name == *name)
+            .any(|it| (is_definition(it) || it.kind == EventKind::MacroDefined) && it.name == *name)
     }
 
     /// Whether `span` was typed in the piece itself, and if so where.
@@ -239,7 +245,7 @@ impl Asm {
         self.sources.locate(span).filter(|it| it.file == own).map(|it| it.range.start)
     }
 
-    /// Whether a piece is asm, and no mere string in a GCC object. `None` if there is no telling.
+    /// Whether a piece is asm, not a string literal in a GCC object. `None` if GCC cannot say.
     pub(in crate::link) fn is_real(&self, unit: &Unit<'_>, piece: &Piece) -> Option<bool> {
         let Some(function) = piece.function.as_ref().filter(|_| piece.unconfirmed) else {
             return Some(true);
@@ -256,14 +262,15 @@ impl Asm {
 
     /// Both operands of the first `.symver` for `name`.
     pub(in crate::link) fn version_of(&self, name: &[u8]) -> Option<&Name> {
-        let mut versions = self.notes(NoteKind::Version).map(|it| &it.1.name);
+        let mut versions = self.events(EventKind::Version).map(|it| &it.1.name);
         versions.find(|both| both.strip_prefix(name).is_some_and(|it| it.starts_with(b",")))
     }
 
     /// Whether LLVM notices this mention in file-scope asm, when it makes a module's symbol table.
-    pub(in crate::link) fn is_scanned_by_llvm(&self, note: &Note) -> bool {
+    pub(in crate::link) fn is_scanned_by_llvm(&self, event: &Event) -> bool {
         let missed = ".cfi_personality .cfi_lsda .personality .seh_handler .reloc .cg_profile";
-        note.kind != NoteKind::Use || !self.quote(note.span).split(' ').any(|it| listed(missed, it))
+        event.kind != EventKind::Use
+            || !self.quote(event.span).split(' ').any(|it| listed(missed, it))
     }
 
     pub(in crate::link) fn quote(&self, span: Span) -> String {
@@ -307,7 +314,7 @@ fn unassembled(module: &Module, piece: &AsmPiece) -> Piece {
     }
 }
 
-/// The line in which `span` was typed, with its blanks tidied.
+/// The line in which `span` was typed, with single spaces.
 fn quote(sources: &SourceMap, span: Span) -> String {
     let Some(location) = sources.locate(span) else { return String::new() };
     let (before, after) = sources.file_text(location.file).split_at(location.range.start);

@@ -21,7 +21,7 @@ const HOT_IMPORT_FACTOR: u64 = 10;
 pub(super) type Users = FxHashMap<GlobalId, Vec<(GlobalId, bool)>>;
 
 impl Unit<'_> {
-    /// Each use of `name` in this unit, with its user. `None` if there is no telling.
+    /// Each use of `name` in this unit, with its user. `None` if that cannot be read.
     pub(in crate::link) fn uses_of(&self, name: &[u8]) -> Option<Vec<(Name, Usage)>> {
         let Some(module) = self.bitcode() else {
             let users = self.gcc_graph()?.get(name).into_iter().flat_map(|node| &node.users);

@@ -36,43 +36,43 @@ pub(in crate::link) struct Fragment {
 
 #[derive(Debug, Default)]
 pub(in crate::link) struct Trace {
-    pub(in crate::link) steps: Vec<Step>,
+    pub(in crate::link) items: Vec<TraceItem>,
     /// Each kind and name once, without the names that `%=` makes unique.
-    pub(in crate::link) notes: Vec<Note>,
-    pub(in crate::link) errors: Vec<Fault>,
+    pub(in crate::link) events: Vec<Event>,
+    pub(in crate::link) errors: Vec<AsmError>,
     /// Where the text lies in the replay's sources.
     pub(in crate::link) span: Span,
     /// The state that it leaves behind.
-    pub(in crate::link) end: State,
+    pub(in crate::link) end: AssemblerState,
 }
 
 /// A label, an instruction or an item of data.
 #[derive(Clone, Debug)]
-pub(in crate::link) struct Step {
+pub(in crate::link) struct TraceItem {
     /// A hash of the text as typed, the macro calls before it, and the values of its symbols.
-    pub(in crate::link) meaning: u64,
+    pub(in crate::link) hash_value: u64,
     pub(in crate::link) label: Option<Name>,
     pub(in crate::link) is_instruction: bool,
-    pub(in crate::link) state: State,
+    pub(in crate::link) state: AssemblerState,
     pub(in crate::link) span: Span,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub(in crate::link) struct State {
+pub(in crate::link) struct AssemblerState {
     pub(in crate::link) section: Name,
     pub(in crate::link) is_code: bool,
     pub(in crate::link) mode: Mode,
 }
 
 #[derive(Clone, Debug)]
-pub(in crate::link) struct Note {
-    pub(in crate::link) kind: NoteKind,
+pub(in crate::link) struct Event {
+    pub(in crate::link) kind: EventKind,
     pub(in crate::link) name: Name,
     pub(in crate::link) span: Span,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(in crate::link) enum NoteKind {
+pub(in crate::link) enum EventKind {
     /// A label, or storage.
     Label,
     Assignment,
@@ -99,7 +99,7 @@ pub(in crate::link) enum NoteKind {
 }
 
 #[derive(Clone, Debug)]
-pub(in crate::link) struct Fault {
+pub(in crate::link) struct AsmError {
     pub(in crate::link) cause: Cause,
     pub(in crate::link) message: String,
     /// The text that it points at.
@@ -107,12 +107,12 @@ pub(in crate::link) struct Fault {
 }
 
 impl Trace {
-    pub(in crate::link) fn notes(&self, kind: NoteKind) -> impl Iterator<Item = &Note> {
-        self.notes.iter().filter(move |note| note.kind == kind)
+    pub(in crate::link) fn events(&self, kind: EventKind) -> impl Iterator<Item = &Event> {
+        self.events.iter().filter(move |event| event.kind == kind)
     }
 }
 
-impl State {
+impl AssemblerState {
     fn of(context: &Context, known: &Self) -> Self {
         let section = context.section(context.current_section());
         let same = *known.section == section.name[..];
@@ -130,7 +130,7 @@ pub(in crate::link) struct Replay {
     cpu: &'static Cpu,
     unique: usize,
     /// The state in which a file starts.
-    pub(in crate::link) start: State,
+    pub(in crate::link) start: AssemblerState,
 }
 
 impl Replay {
@@ -142,7 +142,7 @@ impl Replay {
     ) -> Self {
         let mut assembler = host.assembler(triple, folders);
         assembler.set_flavor(flavor);
-        let start = State::of(assembler.context(), &State::default());
+        let start = AssemblerState::of(assembler.context(), &AssemblerState::default());
         Self { assembler, cpu: triple.cpu(), unique: FIRST_UNIQUE, start }
     }
 
@@ -150,12 +150,12 @@ impl Replay {
         self.assembler.context().sources()
     }
 
-    pub(in crate::link) fn state(&self) -> State {
-        State::of(self.assembler.context(), &self.start)
+    pub(in crate::link) fn state(&self) -> AssemblerState {
+        AssemblerState::of(self.assembler.context(), &self.start)
     }
 
     /// The directives that lead from `state` back to the start.
-    pub(in crate::link) fn reset_from(&self, state: &State) -> String {
+    pub(in crate::link) fn reset_from(&self, state: &AssemblerState) -> String {
         let section = if state.section == self.start.section { "" } else { ".text\n" };
         section.to_owned() + &(self.cpu.assembly.mode_directives)(state.mode, self.start.mode)
     }
@@ -186,15 +186,15 @@ impl Replay {
         let span = self.assembler.feed("", text, &mut tracer);
         let mut trace = Trace { span, ..tracer.trace };
         let errors = self.assembler.diagnostics()[earlier..].iter().filter(|it| it.is_error());
-        trace.errors.extend(errors.map(|error| Fault {
+        trace.errors.extend(errors.map(|error| AsmError {
             cause: error.cause,
             message: error.message.clone(),
             subject: self.sources().text(error.span).into(),
         }));
         self.directives(if fragment.intel { ".att_syntax" } else { "" });
         trace.end = self.state();
-        trace.steps.shrink_to_fit();
-        trace.notes.shrink_to_fit();
+        trace.items.shrink_to_fit();
+        trace.events.shrink_to_fit();
         trace
     }
 }
@@ -203,26 +203,26 @@ impl Replay {
 struct Tracer<'a> {
     trace: Trace,
     unique: &'a [u8],
-    noted: FxHashSet<(NoteKind, Name)>,
-    /// What has come since the last step, and belongs to the next one's meaning.
+    recorded: FxHashSet<(EventKind, Name)>,
+    /// What has come since the last item, and counts in the next one's hash.
     pending: FxHasher,
-    /// The step that the current statement makes, if any: its label, and whether it is an instruction.
-    step: Option<(Option<Name>, bool)>,
+    /// The item that the current statement makes, if any: its label, and whether it is an instruction.
+    item: Option<(Option<Name>, bool)>,
     embeds_file: bool,
-    state: State,
+    state: AssemblerState,
 }
 
 impl Tracer<'_> {
-    fn note(&mut self, kind: NoteKind, name: &[u8], span: Span) {
+    fn record(&mut self, kind: EventKind, name: &[u8], span: Span) {
         let name = Name::from(name);
-        if find(&name, self.unique).is_none() && self.noted.insert((kind, name.clone())) {
-            self.trace.notes.push(Note { kind, name, span });
+        if find(&name, self.unique).is_none() && self.recorded.insert((kind, name.clone())) {
+            self.trace.events.push(Event { kind, name, span });
         }
     }
 
-    fn note_symbol(&mut self, kind: NoteKind, context: &Context, symbol: Symbol, span: Span) {
+    fn record_symbol(&mut self, kind: EventKind, context: &Context, symbol: Symbol, span: Span) {
         if !context.is_numeric_label(symbol) {
-            self.note(kind, context.name(symbol).as_bytes(), span);
+            self.record(kind, context.name(symbol).as_bytes(), span);
         }
     }
 
@@ -232,7 +232,7 @@ impl Tracer<'_> {
             if let mc::Definition::Equated(value) = context.definition(symbol) {
                 let number = context.evaluate(value).ok().and_then(|value| value.as_constant());
                 number.hash(&mut self.pending);
-                self.note_symbol(NoteKind::Constant, context, symbol, span);
+                self.record_symbol(EventKind::Constant, context, symbol, span);
             }
         }
     }
@@ -257,103 +257,109 @@ fn find(text: &[u8], number: &[u8]) -> Option<usize> {
 
 impl Streamer for Tracer<'_> {
     fn label(&mut self, context: &Context, symbol: Symbol, span: Span) {
-        self.note_symbol(NoteKind::Label, context, symbol, span);
-        self.step = Some((Some(context.name(symbol).as_bytes().into()), false));
+        self.record_symbol(EventKind::Label, context, symbol, span);
+        self.item = Some((Some(context.name(symbol).as_bytes().into()), false));
     }
 
     fn common(&mut self, context: &Context, symbol: Symbol, storage: Common, span: Span) {
         // Any number of `.comm`s make one symbol.
-        let kind = if storage.section.is_some() { NoteKind::Label } else { NoteKind::Assignment };
-        self.note_symbol(kind, context, symbol, span);
+        let kind = if storage.section.is_some() { EventKind::Label } else { EventKind::Assignment };
+        self.record_symbol(kind, context, symbol, span);
     }
 
     fn assignment(&mut self, context: &Context, symbol: Symbol, value: &Expr, span: Span) {
-        self.note_symbol(NoteKind::Assignment, context, symbol, span);
+        self.record_symbol(EventKind::Assignment, context, symbol, span);
         if let Some(target) = context.evaluate(value).ok().and_then(|value| value.plus) {
-            self.note_symbol(NoteKind::AliasTarget, context, target, span);
+            self.record_symbol(EventKind::AliasTarget, context, target, span);
         }
     }
 
     fn reference(&mut self, context: &Context, symbol: Symbol, span: Span) {
-        self.note_symbol(NoteKind::Use, context, symbol, span);
+        self.record_symbol(EventKind::Use, context, symbol, span);
     }
 
     fn attribute(&mut self, context: &Context, symbol: Symbol, attribute: Attribute, span: Span) {
         let kind = match attribute {
-            Attribute::Global => NoteKind::Global,
-            Attribute::Weak => NoteKind::Weak,
-            Attribute::Visibility(_) => NoteKind::Hidden,
+            Attribute::Global => EventKind::Global,
+            Attribute::Weak => EventKind::Weak,
+            Attribute::Visibility(_) => EventKind::Hidden,
             _ => return,
         };
-        self.note_symbol(kind, context, symbol, span);
+        self.record_symbol(kind, context, symbol, span);
     }
 
     fn weak_reference(&mut self, context: &Context, alias: Symbol, target: Symbol, span: Span) {
-        self.note_symbol(NoteKind::Assignment, context, alias, span);
-        self.note_symbol(NoteKind::Use, context, target, span);
+        self.record_symbol(EventKind::Assignment, context, alias, span);
+        self.record_symbol(EventKind::Use, context, target, span);
     }
 
     fn version(&mut self, context: &Context, symbol: Symbol, version: &Version, span: Span) {
         let both = [context.name(symbol).as_bytes(), b",", &version.name].concat();
-        self.note(NoteKind::Version, &both, span);
-        self.note_symbol(NoteKind::Versioned, context, symbol, span);
+        self.record(EventKind::Version, &both, span);
+        self.record_symbol(EventKind::Versioned, context, symbol, span);
     }
 
     fn instruction(&mut self, _: &Context, _: &Instruction) {
-        self.step = Some((None, true));
+        self.item = Some((None, true));
     }
 
     fn data(&mut self, _: &Context, data: &Data<'_>, span: Span) {
         if let Data::File { path, .. } = data {
-            self.note(NoteKind::File, path, span);
+            self.record(EventKind::File, path, span);
             self.embeds_file = true;
         }
         if !matches!(data, Data::Align { .. }) {
-            self.step = Some((None, matches!(data, Data::Instruction { .. })));
+            self.item = Some((None, matches!(data, Data::Instruction { .. })));
         }
     }
 
     fn macro_defined(&mut self, _: &Context, name: &str, span: Span) {
-        self.note(NoteKind::MacroDefined, name.as_bytes(), span);
+        self.record(EventKind::MacroDefined, name.as_bytes(), span);
     }
 
     fn macro_called(&mut self, context: &Context, name: &str, span: Span) {
-        self.note(NoteKind::MacroCalled, name.as_bytes(), span);
+        self.record(EventKind::MacroCalled, name.as_bytes(), span);
         self.hash_text(context, span);
     }
 
     fn macro_removed(&mut self, _: &Context, name: &str, span: Span) {
-        self.note(NoteKind::MacroRemoved, name.as_bytes(), span);
+        self.record(EventKind::MacroRemoved, name.as_bytes(), span);
     }
 
     fn include(&mut self, _: &Context, path: &[u8], span: Span) {
-        self.note(NoteKind::File, path, span);
+        self.record(EventKind::File, path, span);
     }
 
     fn end(&mut self, _: &Context, span: Span) {
-        self.note(NoteKind::End, b".end", span);
+        self.record(EventKind::End, b".end", span);
     }
 
     fn statement(&mut self, context: &Context, text: &[u8], span: Span) {
         if matches!(text.trim_ascii(), b".ltorg" | b".pool") {
-            self.trace.notes.retain(|note| note.kind != NoteKind::Literal);
-            self.noted.remove(&(NoteKind::Literal, "=".into()));
+            self.trace.events.retain(|event| event.kind != EventKind::Literal);
+            self.recorded.remove(&(EventKind::Literal, "=".into()));
         }
-        if let Some((label, is_instruction)) = self.step.take() {
+        if let Some((label, is_instruction)) = self.item.take() {
             let mut operands = text.split(|&byte| byte == b',');
             if is_instruction && operands.any(|it| it.trim_ascii_start().starts_with(b"=")) {
-                self.note(NoteKind::Literal, b"=", span);
+                self.record(EventKind::Literal, b"=", span);
             }
             // A repair may spell the path of an `.incbin` differently.
             if !std::mem::take(&mut self.embeds_file) {
                 self.hash_text(context, span);
                 self.hash_constants(context, text, span);
             }
-            self.state = State::of(context, &self.state);
-            let (meaning, state) = (self.pending.finish(), self.state.clone());
-            match self.trace.steps.get_mut(MAX_STEPS - 1) {
-                Some(last) => last.meaning = last.meaning.rotate_left(5) ^ meaning,
-                None => self.trace.steps.push(Step { meaning, label, is_instruction, state, span }),
+            self.state = AssemblerState::of(context, &self.state);
+            let (hash_value, state) = (self.pending.finish(), self.state.clone());
+            match self.trace.items.get_mut(MAX_STEPS - 1) {
+                Some(last) => last.hash_value = last.hash_value.rotate_left(5) ^ hash_value,
+                None => self.trace.items.push(TraceItem {
+                    hash_value,
+                    label,
+                    is_instruction,
+                    state,
+                    span,
+                }),
             }
         }
         self.pending = FxHasher::default();

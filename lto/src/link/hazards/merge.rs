@@ -1,15 +1,17 @@
-//! How a piece of asm comes out in other files' company, compared with how it does at home.
+//! Compares each file's asm, assembled alone, with the same asm after LTO merges it.
 
 use asmlens_targets::mc::{Cause, Span};
 use rustc_hash::FxHashSet;
 
 use crate::Name;
-use crate::link::unit::{Asm, Fragment, NoteKind, Piece, Replay, State, Step, Trace, UnitId};
+use crate::link::unit::{
+    Asm, AssemblerState, EventKind, Fragment, Piece, Replay, Trace, TraceItem, UnitId,
+};
 
 const RESTORE: &str =
     "have each file's asm start by naming its section and syntax, and end by restoring them";
 
-/// How a piece of asm comes out in other company.
+/// The first way in which a piece of asm is assembled differently after merging.
 pub(super) struct Difference<'p> {
     pub(super) span: Span,
     pub(super) symbol: Option<&'p Name>,
@@ -17,10 +19,10 @@ pub(super) struct Difference<'p> {
     pub(super) advice: &'static str,
 }
 
-pub(super) type Victim<'p> = (UnitId, &'p Piece, Difference<'p>);
+pub(super) type Conflict<'p> = (UnitId, &'p Piece, Difference<'p>);
 
 /// Compares `trace` with what `piece` does in its own file. The linker removes the labels that are
-/// `discarded`. A step may be skipped if an equal one is `done`, as under an include guard.
+/// `discarded`. An item may be skipped if an equal one is `done`, as under an include guard.
 pub(super) fn difference<'p>(
     piece: &'p Piece,
     trace: &Trace,
@@ -34,9 +36,9 @@ pub(super) fn difference<'p>(
     if let Some(error) =
         errors.find(|it| it.cause != Cause::Redefinition || !discarded(&it.subject))
     {
-        let note = own.notes.iter().find(|note| note.name == error.subject);
-        let advice = match note.map(|note| note.kind) {
-            Some(NoteKind::MacroDefined) => {
+        let event = own.events.iter().find(|event| event.name == error.subject);
+        let advice = match event.map(|event| event.kind) {
+            Some(EventKind::MacroDefined) => {
                 "guard the macro with `.ifndef`, or remove it after use with `.purgem`"
             }
             Some(_) if error.cause == Cause::Redefinition => {
@@ -44,30 +46,31 @@ pub(super) fn difference<'p>(
             }
             _ => RESTORE,
         };
-        let first = own.steps.iter().find(|step| step.is_instruction).or(own.steps.first());
-        let span = note.map(|it| it.span).or(first.map(|it| it.span)).unwrap_or(own.span);
+        let first = own.items.iter().find(|item| item.is_instruction).or(own.items.first());
+        let span = event.map(|it| it.span).or(first.map(|it| it.span)).unwrap_or(own.span);
         let effect = format!("the assembler says: {}", error.message);
-        return Some(Difference { span, symbol: note.map(|note| &note.name), effect, advice });
+        return Some(Difference { span, symbol: event.map(|event| &event.name), effect, advice });
     }
-    let counts = |step: &&Step| !step.label.as_ref().is_some_and(&discarded);
-    let mut steps = trace.steps.iter().filter(counts).peekable();
-    for expected in own.steps.iter().filter(counts) {
-        let (effect, advice) = match steps.next_if(|step| step.meaning == expected.meaning) {
-            None if done(expected.meaning) => continue,
+    let counts = |item: &&TraceItem| !item.label.as_ref().is_some_and(&discarded);
+    let mut items = trace.items.iter().filter(counts).peekable();
+    for expected in own.items.iter().filter(counts) {
+        let (effect, advice) = match items.next_if(|item| item.hash_value == expected.hash_value) {
+            None if done(expected.hash_value) => continue,
             None => return Some(changed_meaning(piece, trace, expected.span)),
-            Some(step) if !is_as_good(&step.state, &expected.state) => (
+            Some(item) if !is_as_good(&item.state, &expected.state) => (
                 format!(
                     "this lands in `{}`, not in `{}`",
-                    step.state.section, expected.state.section
+                    item.state.section, expected.state.section
                 ),
                 RESTORE,
             ),
-            Some(step) if step.is_instruction && step.state.mode != expected.state.mode => {
+            Some(item) if item.is_instruction && item.state.mode != expected.state.mode => {
                 ("this is read in another syntax or instruction set".into(), RESTORE)
             }
             Some(_) => continue,
         };
-        let label = own.notes(NoteKind::Label).find(|it| Some(&it.name) == expected.label.as_ref());
+        let label =
+            own.events(EventKind::Label).find(|it| Some(&it.name) == expected.label.as_ref());
         return Some(Difference {
             span: expected.span,
             symbol: label.map(|it| &it.name),
@@ -75,16 +78,16 @@ pub(super) fn difference<'p>(
             advice,
         });
     }
-    steps.next().map(|_| changed_meaning(piece, trace, own.span))
+    items.next().map(|_| changed_meaning(piece, trace, own.span))
 }
 
 fn changed_meaning<'p>(piece: &'p Piece, trace: &Trace, span: Span) -> Difference<'p> {
-    let is_lost = |name: &Name| trace.notes(NoteKind::MacroCalled).all(|it| it.name != *name);
+    let is_lost = |name: &Name| trace.events(EventKind::MacroCalled).all(|it| it.name != *name);
     let advice = "give macros and constants names that no other file uses";
-    match piece.notes(NoteKind::MacroCalled).find(|note| is_lost(&note.name)) {
-        Some(note) => {
-            let effect = format!("the macro `{}` is not defined", note.name);
-            Difference { span: note.span, symbol: Some(&note.name), effect, advice }
+    match piece.events(EventKind::MacroCalled).find(|event| is_lost(&event.name)) {
+        Some(event) => {
+            let effect = format!("the macro `{}` is not defined", event.name);
+            Difference { span: event.span, symbol: Some(&event.name), effect, advice }
         }
         None => {
             let effect = "a macro or a constant that this uses has another value".into();
@@ -94,7 +97,7 @@ fn changed_meaning<'p>(piece: &'p Piece, trace: &Trace, span: Span) -> Differenc
 }
 
 /// Any section of ordinary code will do for `.text`.
-fn is_as_good(state: &State, expected: &State) -> bool {
+fn is_as_good(state: &AssemblerState, expected: &AssemblerState) -> bool {
     state.section == expected.section
         || (*expected.section == *b".text" && state.is_code && state.section.starts_with(b".text."))
 }
@@ -102,18 +105,18 @@ fn is_as_good(state: &State, expected: &State) -> bool {
 /// The merged assembly file.
 pub(super) struct Merge<'p> {
     pub(super) replay: Replay,
-    pub(super) victims: Vec<Victim<'p>>,
-    harmed: FxHashSet<UnitId>,
+    pub(super) conflicts: Vec<Conflict<'p>>,
+    affected: FxHashSet<UnitId>,
     done: FxHashSet<u64>,
     has_ended: bool,
-    /// The pieces that have left another section or syntax, since the first were last in force.
-    untidy: Vec<(UnitId, &'p Piece)>,
+    /// The pieces that have changed the section or the syntax since it was last the initial one.
+    leaking: Vec<(UnitId, &'p Piece)>,
 }
 
 impl<'p> Merge<'p> {
     pub(super) fn new(replay: Replay) -> Self {
-        let (victims, harmed, done) = Default::default();
-        Self { replay, victims, harmed, done, has_ended: false, untidy: Vec::new() }
+        let (conflicts, affected, done) = Default::default();
+        Self { replay, conflicts, affected, done, has_ended: false, leaking: Vec::new() }
     }
 
     pub(super) fn file_scope(
@@ -131,15 +134,15 @@ impl<'p> Merge<'p> {
                 effect,
                 advice: "remove the `.end`",
             };
-            return self.harm(id, piece, found);
+            return self.add_conflict(id, piece, found);
         }
         self.has_ended = piece.ends && mend.is_none();
         let mended = mend.map(|text| Fragment { text: text.clone(), ..piece.fragment.clone() });
         self.add(id, piece, mended.as_ref().unwrap_or(&piece.fragment), discarded);
         if self.replay.state() == self.replay.start {
-            self.untidy.clear();
+            self.leaking.clear();
         } else if piece.trace.end != self.replay.start {
-            self.untidy.push((id, piece));
+            self.leaking.push((id, piece));
         }
     }
 
@@ -151,14 +154,14 @@ impl<'p> Merge<'p> {
         discarded: impl Fn(&Name) -> bool,
     ) {
         let trace = self.replay.feed(fragment);
-        if let Some(found) = difference(piece, &trace, discarded, |step| self.done.contains(&step))
+        if let Some(found) = difference(piece, &trace, discarded, |item| self.done.contains(&item))
         {
-            self.harm(id, piece, found);
+            self.add_conflict(id, piece, found);
         }
-        self.done.extend(trace.steps.iter().map(|step| step.meaning));
+        self.done.extend(trace.items.iter().map(|item| item.hash_value));
     }
 
-    /// GCC writes its own code straight after the asm, and takes it that nothing has changed.
+    /// GCC writes its own code straight after the asm, and assumes the initial section and syntax.
     pub(super) fn compiler_output(&mut self, asm: &Asm) {
         let (state, start) = (self.replay.state(), &self.replay.start);
         let effect = if !is_as_good(&state, start) {
@@ -171,9 +174,9 @@ impl<'p> Merge<'p> {
         } else {
             return;
         };
-        for (id, piece) in std::mem::take(&mut self.untidy) {
-            let span = piece.trace.steps.last().map_or(piece.trace.span, |step| step.span);
-            self.harm(
+        for (id, piece) in std::mem::take(&mut self.leaking) {
+            let span = piece.trace.items.last().map_or(piece.trace.span, |item| item.span);
+            self.add_conflict(
                 id,
                 piece,
                 Difference { span, symbol: None, effect: effect.clone(), advice: RESTORE },
@@ -181,9 +184,9 @@ impl<'p> Merge<'p> {
         }
     }
 
-    fn harm(&mut self, id: UnitId, piece: &'p Piece, found: Difference<'p>) {
-        if self.harmed.insert(id) {
-            self.victims.push((id, piece, found));
+    fn add_conflict(&mut self, id: UnitId, piece: &'p Piece, found: Difference<'p>) {
+        if self.affected.insert(id) {
+            self.conflicts.push((id, piece, found));
         }
     }
 }
