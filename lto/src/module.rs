@@ -88,6 +88,8 @@ pub struct AsmPiece {
     stand_ins: Vec<(Range<usize>, usize)>,
     /// Whether one of them is part of a name that it uses.
     pastes_operand: bool,
+    /// How those names start: `thunk_` for `call thunk_%V0`. Any symbol that starts so may be meant.
+    pub(crate) pasted_prefixes: Vec<Name>,
 }
 
 impl AsmPiece {

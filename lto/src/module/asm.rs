@@ -192,6 +192,8 @@ impl Run {
             None => piece.uses.push(mention),
             Some((stand_in, name)) if name.start < stand_in.start || stand_in.end < name.end => {
                 piece.pastes_operand = true;
+                let prefix = mention.name.get(..stand_in.start.saturating_sub(name.start));
+                piece.pasted_prefixes.extend(prefix.filter(|it| !it.is_empty()).map(Name::from));
                 self.guessed.entry(mention.name).or_insert(mention.span);
             }
             Some(_) => {}

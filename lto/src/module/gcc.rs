@@ -2,7 +2,7 @@
 
 use std::cell::OnceCell;
 
-use asmlens_targets::mc::{Flavor, ObjectFormat};
+use asmlens_targets::mc::{Cause, Diagnostic, Flavor, ObjectFormat};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::asm::{AsmText, Assembled};
@@ -114,8 +114,8 @@ impl UnitReader<'_> {
         if asm.as_ref().is_some_and(|asm| self.confirm(&mut candidates, asm)) {
             asm = self.assemble(&module, &candidates)?;
         }
-        if let Some(asm) = asm {
-            module.symbols.extend(self.static_variables(&asm, &listed)?);
+        if let Some(mut asm) = asm {
+            module.symbols.extend(self.static_variables(&mut asm, &listed)?);
             module.merge(asm);
         }
         Ok(module.sorted())
@@ -206,20 +206,26 @@ impl UnitReader<'_> {
     /// The static variables that the asm names. Only the trees tell them from other names.
     fn static_variables(
         &self,
-        asm: &Assembled,
+        asm: &mut Assembled,
         listed: &FxHashSet<Name>,
     ) -> Result<Vec<Symbol>, Error> {
         let undefined = asm.symbols.iter().map(|row| &row.symbol).filter(|it| !it.is_defined());
         let unknown: FxHashSet<_> =
             undefined.map(|symbol| &symbol.name).filter(|name| !listed.contains(*name)).collect();
-        let mut may_be_declared = false;
+        let mut declared = None;
         if !unknown.is_empty() {
             let bare = unknown.iter().filter_map(|name| name.strip_prefix(self.prefix()));
             let bare: FxHashSet<_> = bare.collect();
-            self.unit.each_declaration_string(|string| may_be_declared |= bare.contains(string))?;
+            self.unit
+                .each_declaration_string(|it| declared = declared.or(bare.get(it).copied()))?;
         }
-        if !may_be_declared {
-            return Ok(Vec::new());
+        let Some(declared) = declared else { return Ok(Vec::new()) };
+        let mut mentions = asm.pieces.iter().flat_map(|piece| &piece.uses);
+        if self.nodes().is_empty()
+            && let Some(mention) = mentions.find(|it| it.name == self.linker_name(declared))
+        {
+            let message = "this may be a static variable, which only `lto-dump` can tell";
+            asm.diagnostics.push(*Diagnostic::warning(Cause::Invalid, mention.span, message));
         }
         let nodes = unknown.into_iter().filter_map(|name| self.nodes().get_key_value(name));
         let permissions = |node: &Node| match node {

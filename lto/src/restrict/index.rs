@@ -78,12 +78,19 @@ impl<'s, 'a> Index<'s, 'a> {
         Ok(Self { units: irs.zip(modules).map(unit).collect::<Result<_, RestrictError>>()? })
     }
 
+    /// Tells whether asm could make a name by pasting a register's into it.
+    pub(super) fn may_be_pasted(&self) -> impl Fn(&[u8]) -> bool + use<'s> {
+        let pieces = self.units.iter().flat_map(|unit| &unit.module.asm);
+        let prefixes: FxHashSet<_> = pieces.flat_map(|piece| &piece.pasted_prefixes).collect();
+        move |name| prefixes.iter().any(|prefix| name.starts_with(prefix))
+    }
+
     /// The definitions that asm names: a static by its own module's asm, the rest by any.
     pub(super) fn named_by_asm(&self) -> Vec<GlobalRef> {
         let by_any = LazyCell::new(|| {
             self.units.iter().flat_map(IndexedModule::external_asm_needs).collect::<FxHashSet<_>>()
         });
-        let mut named = Vec::new();
+        let (mut named, is_pasted) = (Vec::new(), self.may_be_pasted());
         for (module, unit) in self.units.iter().enumerate() {
             let by_own: FxHashSet<_> = unit.asm_needs().collect();
             for (global, definition) in unit.definitions() {
@@ -91,7 +98,10 @@ impl<'s, 'a> Index<'s, 'a> {
                 let bare = unit.module.answers_to(name);
                 let is_visible = !definition.linkage.is_local();
                 let may_differ = self.units.len() > 1 || bare.len() < name.len();
-                if by_own.contains(name) || is_visible && may_differ && by_any.contains(bare) {
+                if by_own.contains(name)
+                    || is_pasted(name)
+                    || is_visible && may_differ && by_any.contains(bare)
+                {
                     named.push(GlobalRef { module, global });
                 }
             }

@@ -30,7 +30,9 @@ pub(super) fn restrict(
     for unit in &index.units {
         cfi_names.extend(unit.ir.cfi_names().map_err(|cause| in_file(&unit.module.name, cause))?);
     }
+    let is_pasted = index.may_be_pasted();
     for unit in &index.units {
+        visible.extend(unit.definitions().map(|(id, _)| unit.name(id)).filter(|it| is_pasted(it)));
         let checked = unit.definitions().filter(|(_, global)| cfi_names.contains(global.name));
         visible.extend(checked.map(|(id, _)| unit.name(id)));
     }

@@ -153,3 +153,14 @@ fn each_runtime_routine_of_llvm_stays() {
     let hidden = bench.run("llvm-nm-22 out.bc | sed -n 's/.* d //p'");
     insta::assert_snapshot!(hidden.replace('\n', " "));
 }
+
+#[test]
+fn a_name_that_a_register_is_pasted_into_stays() {
+    let Some(bench) = Bench::new() else { return };
+    bench.write("a.c", r#"void f(long x) { asm("call thunk_%V0" : : "d"(x)); }"#);
+    bench.write("b.c", "void thunk_rdx(void) {} void other(void) {}");
+    bench.run("clang-22 --target=x86_64-linux-gnu -flto -c a.c b.c");
+    bench.shell("$ASMLENS internalize a.o b.o --keep f -o out").success();
+    assert_eq!(visible(&bench, "out/b.o"), "thunk_rdx ");
+    assert_eq!(bench.compiler_used("out/b.o"), ["thunk_rdx"]);
+}
