@@ -322,7 +322,7 @@ struct Parser<'a> {
     next: usize,
     state: InputFlags,
     saved_states: Vec<InputFlags>,
-    /// Whether there is an option that only prints something.
+    /// Whether an option makes the command do something other than link.
     only_prints: bool,
 }
 

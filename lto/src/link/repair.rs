@@ -49,6 +49,15 @@ impl Editor<'_, '_> {
         if is_edited && self.inputs.compiler_messages.is_some() && command.is_clang(self.host) {
             written.push("-Wno-unused-command-line-argument".into());
         }
+        if command.options.linker == Linker::Darwin
+            && plan.changes.values().any(|change| change.native.is_some())
+            && !command.words.iter().any(|word| word.text == b"-oso_prefix")
+        {
+            // Mach-O's debug map has the path of each object.
+            let root = host::identity(self.host, &self.host.temporary_folder()?).with_file_name("");
+            written
+                .extend(command.spell(&[forwarded(b"-oso_prefix"), forwarded(host::bytes(&root))]));
+        }
         written.extend(added);
         if written.iter().map(|word| word.len() + 1).sum::<usize>() > MAX_ARGUMENT_BYTES {
             let text = response::join(written.iter().map(host::bytes));

@@ -90,8 +90,11 @@ impl Substitutes {
         for (original, copy) in self.replacing.iter().chain(&self.beside) {
             // lld writes paths without `.` and `..`.
             let plain = normalize_path(copy);
-            let original = host::bytes(original);
-            for copy in [host::bytes(copy), host::bytes(&plain)] {
+            // It also names ThinLTO's objects after the folder of their input.
+            let folders = (plain.with_file_name(""), original.with_file_name(""));
+            for (copy, original) in [(copy, original), (&plain, original), (&folders.0, &folders.1)]
+            {
+                let (copy, original) = (host::bytes(copy), host::bytes(original));
                 text = text.replace(copy, original).replace(for_make(copy), for_make(original));
             }
         }

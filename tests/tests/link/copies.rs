@@ -89,3 +89,24 @@ fn a_source_keeps_its_warnings_dependency_file_and_coverage_data() {
         }
     }
 }
+
+#[test]
+fn nor_do_a_thin_lto_map_and_a_mach_o_debug_map() {
+    require!("clang-22", "ld.lld-22", "ld64.lld-22");
+    let scratch = Scratch::default();
+    scratch.write("main.c", "int half(void); int main(void) { return half() + half(); }");
+    scratch.write("half.c", r#"int half(void) { __asm__ volatile("Lagain: nop"); return 21; }"#);
+    for (options, linker) in [
+        ("-flto=thin", "ld.lld-22 -e main -Map=out/map"),
+        (
+            "-flto --target=arm64-apple-macos11",
+            "ld64.lld-22 -arch arm64 -platform_version macos 11 11",
+        ),
+    ] {
+        let link = format!("$ASMLENS link -- {linker} main.o half.o -o out/prog");
+        let linked =
+            scratch.shell(&format!("mkdir -p out; clang-22 -g -O2 {options} -c *.c && {link}"));
+        assert!(linked.status == 0 && linked.stderr.contains("half.o"), "{linked:?}");
+        assert_eq!(scratch.shell("grep -rl asmlens- out").stdout, "");
+    }
+}

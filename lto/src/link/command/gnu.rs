@@ -111,7 +111,8 @@ impl Parser<'_> {
                 let saved = self.saved_states.pop().unwrap_or(*state);
                 (state.whole_archive, state.only_static) = (saved.whole_archive, saved.only_static);
             }
-            b"version" | b"help" => self.only_prints = true,
+            // The first step of a distributed ThinLTO build writes an index beside each input.
+            b"version" | b"help" | b"thinlto-index-only" => self.only_prints = true,
             _ => {}
         }
     }
