@@ -8,10 +8,11 @@
 //! | `term`, `taint` | What a byte holds, and whether it is defined |
 //! | `state`, `entry` | The machine at one point, and at the start |
 //! | `execute`, `compute` | What one instruction does to it |
-//! | `edges` | Where control goes next |
+//! | `edges`, `conditions` | Where control goes next, and which branches go together |
 //! | `record`, `facts` | What a last pass over the fixpoint saw |
 
 mod compute;
+mod conditions;
 mod edges;
 mod entry;
 mod execute;
@@ -27,6 +28,7 @@ use std::fmt;
 use asmlens_targets::effects::{Flow, Predicate, Reg, Slice, TargetMachine};
 use asmlens_targets::mc::Symbol;
 
+use self::conditions::{Assumptions, Conditions};
 use self::edges::{Edges, MAX_FAN_OUT, Target};
 pub use self::entry::{Given, Role};
 use self::execute::Executor;
@@ -55,6 +57,10 @@ pub trait Environment {
     fn clobbered_by(&self, callee: Option<Root>) -> Vec<Slice>;
     /// Whether the bytes of an encoded instruction are all known.
     fn is_exact(&self, node: NodeId) -> bool;
+    /// The text of an instruction, by which two comparisons are seen to be the same.
+    fn spelling(&self, _: NodeId) -> Option<&[u8]> {
+        None
+    }
     /// Sees each instruction that can be reached, with the state before it.
     fn before(&mut self, facts: &Facts, node: NodeId, state: &State);
     /// Sees the state after each instruction that writes before it has read.
@@ -100,6 +106,22 @@ pub fn analyse(
     machine: &TargetMachine,
     environment: &mut dyn Environment,
 ) -> Result<Facts, Obstacle> {
+    let conditions = Conditions::new(code, environment);
+    if !conditions.is_empty() {
+        match solve(code, machine, environment, conditions) {
+            Err(Obstacle::NoFixpoint) => {}
+            solved => return solved,
+        }
+    }
+    solve(code, machine, environment, Conditions::default())
+}
+
+fn solve(
+    code: &Code,
+    machine: &TargetMachine,
+    environment: &mut dyn Environment,
+    conditions: Conditions,
+) -> Result<Facts, Obstacle> {
     let edges = Edges::new(code, environment);
     let join_points = code.nodes().filter(|&(id, _)| edges.is_join_point[id]).count();
     if join_points > MAX_JOIN_POINTS {
@@ -107,10 +129,17 @@ pub fn analyse(
     }
     let executor = Executor::new(code, machine, environment, join_points);
     let entry = executor.facts.entry.clone();
-    let mut domain =
-        Values { code, edges, executor, visits: 0, returning: BTreeSet::new(), taken: Vec::new() };
+    let mut domain = Values {
+        code,
+        edges,
+        conditions,
+        executor,
+        visits: 0,
+        returning: BTreeSet::new(),
+        taken: Vec::new(),
+    };
     let mut solver = Solver::default();
-    solver.add(&mut domain, NodeId::FIRST, entry);
+    solver.add(&mut domain, (NodeId::FIRST, Assumptions::default()), entry);
     solver.solve(&mut domain)?;
     while domain.edges.take_changed_calls() {
         domain.returning.iter().for_each(|&point| solver.revisit(point));
@@ -128,13 +157,16 @@ pub fn analyse(
     Ok(facts)
 }
 
+type Point = (NodeId, Assumptions);
+
 struct Values<'a> {
     code: &'a Code,
     edges: Edges<'a>,
+    conditions: Conditions,
     executor: Executor<'a>,
     visits: usize,
     /// The join points that lead straight to a return.
-    returning: BTreeSet<NodeId>,
+    returning: BTreeSet<Point>,
     /// The edges that the last pass has taken.
     taken: Vec<(NodeId, NodeId)>,
 }
@@ -148,23 +180,34 @@ struct PredicatedStates {
 }
 
 impl Domain for Values<'_> {
-    type Point = NodeId;
+    type Point = Point;
     type State = State;
     type Error = Obstacle;
 
     fn transfer(
         &mut self,
-        first: NodeId,
+        first: Point,
         state: State,
-        onward: &mut Vec<(NodeId, State)>,
+        onward: &mut Vec<(Point, State)>,
     ) -> Result<(), Obstacle> {
-        let (mut at, mut states) = (first, PredicatedStates { state, otherwise: None });
-        let (node, is_plain) = loop {
+        let ((mut at, mut assumed), mut states) =
+            (first, PredicatedStates { state, otherwise: None });
+        let (node, is_plain, outcome) = loop {
             let node = &self.code[at];
             self.visit(at)?;
-            self.split(&mut states, node.effects.predicate);
-            let is_plain = node.effects.flow == Flow::Next && !self.edges.is_fork(at);
-            if is_plain {
+            if let Some(cases) = self.conditions.cases(at, assumed).map(Vec::from_iter) {
+                self.split(&mut states, None);
+                onward.extend(cases.into_iter().map(|case| ((at, case), states.state.clone())));
+                return Ok(());
+            }
+            let outcome = self.conditions.outcome(at, assumed);
+            self.split(&mut states, node.effects.predicate.filter(|_| outcome.is_none()));
+            let is_skipped = outcome == Some(false) && node.effects.predicate.is_some();
+            let is_plain = is_skipped || node.effects.flow == Flow::Next && !self.edges.is_fork(at);
+            if !is_skipped {
+                assumed = self.conditions.after(at, assumed);
+            }
+            if is_plain && !is_skipped {
                 self.executor.execute(&mut states.state, at);
                 if !node.effects.flags_written.is_empty() {
                     self.split(&mut states, None);
@@ -172,14 +215,14 @@ impl Domain for Values<'_> {
             }
             match node.next.filter(|&next| is_plain && !self.edges.is_join_point[next]) {
                 Some(next) => self.take_edge(std::mem::replace(&mut at, next), next),
-                None => break (node, is_plain),
+                None => break (node, is_plain, outcome),
             }
         };
         self.returning.extend((node.effects.flow == Flow::Return).then_some(first));
         let next = node.next.map(Target::Node);
         let mut targets = match is_plain {
             true => Vec::from_iter(next.map(|next| (next, states.state))),
-            false => self.edges.follow(at, states.state, &mut self.executor)?,
+            false => self.edges.follow(at, states.state, outcome, &mut self.executor)?,
         };
         targets.extend(next.zip(states.otherwise.map(|(_, state)| state)));
         self.visits += targets.len();
@@ -187,7 +230,7 @@ impl Domain for Values<'_> {
             match target {
                 Target::Node(to) => {
                     self.take_edge(at, to);
-                    onward.push((to, state));
+                    onward.push(((to, assumed), state));
                 }
                 Target::Exit(kind) if self.executor.is_recording => {
                     self.executor.facts.exits.push(Exit { kind, node: at, state });

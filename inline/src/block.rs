@@ -5,6 +5,7 @@
 //! knows where the statement was written: it turns a [`Place`] into a [`Location`], and an
 //! [`Edit`] into text. That work is asked for only when there is something to report.
 
+mod convention;
 mod edit;
 mod operand;
 mod origin;
@@ -18,6 +19,7 @@ use asmlens_targets::Triple;
 use asmlens_targets::cpu::AssemblerOptions;
 use asmlens_targets::mc::{Flavor, ObjectFormat};
 
+pub use convention::{Convention, SystemCallRegisters};
 pub use edit::{Edit, TextEdit};
 pub use operand::{
     Address, Base, Constant, Direction, Object, Operand, OperandKind, RegisterSpec, Type, TypeKind,
@@ -246,6 +248,10 @@ pub struct Settings {
     pub assembler_options: AssemblerOptions,
     /// Where `.include` looks: the compiler's folder, then `-I` and `-Wa,-I`.
     pub include_folders: Vec<PathBuf>,
+    /// The conventions that the user states, by function. A name may end in `*`.
+    pub conventions: Vec<(String, Convention)>,
+    /// The convention of system calls, if the user states one in place of the platform's.
+    pub system_calls: Option<SystemCallRegisters>,
 }
 
 impl Settings {
@@ -264,6 +270,8 @@ impl Settings {
             defined_symbols: Vec::new(),
             assembler_options: AssemblerOptions::default(),
             include_folders: Vec::new(),
+            conventions: Vec::new(),
+            system_calls: None,
         }
     }
 }

@@ -1,22 +1,25 @@
 //! What a rule is given, and the questions that several rules ask of it.
 
+mod callee;
 mod environment;
 mod items;
 
 use std::cell::RefCell;
+use std::collections::BTreeMap;
 use std::ops::Deref;
+use std::rc::Rc;
 
 use asmlens_flow::values::{
-    self, Call, Change, ChangeKind, Exit, ExitKind, Facts, MemoryUse, Obstacle, Root,
+    self, Change, ChangeKind, Exit, ExitKind, Facts, MemoryUse, Obstacle, Root,
 };
 use asmlens_flow::{NodeId, TableEdge};
-use asmlens_inline::block::{ItemKind, TypeKind};
 use asmlens_targets::effects::{Bank, Effects, Machine, Operation, Reg};
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use self::callee::Callee;
 pub(crate) use self::environment::Overlap;
 use self::environment::{Compiler, Overlaps};
-pub(crate) use self::items::{Answer, Items};
+pub(crate) use self::items::{Answer, Declaration, Items};
 use crate::Doubt;
 use crate::assemble::Assembled;
 use crate::contract::{Contract, End};
@@ -30,8 +33,9 @@ pub(crate) struct Analysis<'a> {
     /// Empty until [`Self::follow_values`].
     pub facts: Facts,
     pub overlaps: Overlaps,
-    /// Whether each callee so far is known.
-    callees: RefCell<FxHashMap<Option<Root>, bool>>,
+    /// Each operand that may be in memory and is used while the stack pointer is moved, and where.
+    pub used_off_balance: BTreeMap<usize, NodeId>,
+    callees: RefCell<FxHashMap<Option<Root>, Rc<Callee>>>,
 }
 
 impl<'a> Deref for Analysis<'a> {
@@ -45,13 +49,23 @@ impl<'a> Deref for Analysis<'a> {
 impl<'a> Analysis<'a> {
     pub(crate) fn new(block: &'a Assembled<'a>, items: &'a Items<'a>) -> Self {
         let (contract, facts, overlaps) = (Contract::new(block), Facts::default(), Overlaps::new());
-        Self { block, items, contract, facts, overlaps, callees: RefCell::default() }
+        Self {
+            block,
+            items,
+            contract,
+            facts,
+            overlaps,
+            used_off_balance: BTreeMap::new(),
+            callees: RefCell::default(),
+        }
     }
 
     pub(crate) fn follow_values(&mut self) -> Result<(), Obstacle> {
-        let mut compiler = Compiler { block: self, overlaps: Overlaps::new() };
+        let mut compiler =
+            Compiler { block: self, overlaps: Overlaps::new(), used_off_balance: BTreeMap::new() };
         let facts = values::analyse(&self.code, &self.machine, &mut compiler)?;
-        (self.overlaps, self.facts) = (compiler.overlaps, facts);
+        (self.overlaps, self.used_off_balance, self.facts) =
+            (compiler.overlaps, compiler.used_off_balance, facts);
         Ok(())
     }
 
@@ -76,33 +90,10 @@ impl<'a> Analysis<'a> {
         })
     }
 
-    /// Whether a callee is sure to follow the usual calling convention, and so to need it.
-    pub(crate) fn knows_callee(&self, call: &Call) -> bool {
-        *self.callees.borrow_mut().entry(call.callee).or_insert_with(|| self.judge_callee(call))
-    }
-
-    fn judge_callee(&self, call: &Call) -> bool {
-        let is_typed = |index: usize| self.asm.operands[index].value.ty.kind == TypeKind::Function;
-        // An input in a register that the convention passes nothing in shows another convention.
-        let is_odd = |reg: Reg| {
-            !self.declared.callee.arguments.contains(&reg)
-                && self.declared.callee.clobbered.iter().any(|slice| slice.reg == reg)
-                && !self.effects().flat_map(|it| &it.reads).any(|read| read.slice.reg == reg)
-        };
-        let named = self.slots().filter(|(_, slot)| slot.is_input && !slot.is_flexible());
-        match call.callee {
-            _ if named.flat_map(|(_, slot)| slot.registers()).any(|part| is_odd(part.reg)) => false,
-            Some(Root::Register(reg)) => {
-                self.declared.living_in(reg).any(|(index, _)| is_typed(index))
-            }
-            Some(Root::Symbol(symbol)) => {
-                match self.source_name(symbol).and_then(|it| self.items.get(&it)) {
-                    Some((kind, _)) => kind == ItemKind::Function,
-                    None => self.operand_of(symbol).is_some_and(is_typed),
-                }
-            }
-            None => false,
-        }
+    /// Whether the block ends on another stack, and so in another context than it began in.
+    pub(crate) fn switches_context(&self) -> bool {
+        let mut exits = self.facts.exits.iter().peekable();
+        exits.peek().is_some() && exits.all(|exit| self.facts.stack_offset(&exit.state).is_none())
     }
 
     /// Why a change may not happen, or may be meant.
@@ -114,8 +105,7 @@ impl<'a> Analysis<'a> {
             ChangeKind::ByLeaf => Some(Doubt::SelectedFunction),
             ChangeKind::Wholesale => Some(Doubt::WholeBank),
             ChangeKind::Callee => {
-                let call = self.facts.calls.iter().find(|call| call.node == change.node);
-                Doubt::CalleeConvention.when(!call.is_some_and(|call| self.knows_callee(call)))
+                Doubt::CalleeConvention.when(!self.callee_at(change.node).is_known)
             }
         }
     }
@@ -138,6 +128,13 @@ impl<'a> Analysis<'a> {
         });
         let mut operands = self.memory_operand(used).into_iter().chain(pointers);
         !self.contract.is_pure && operands.any(|index| self.asm.operands[index].value.is_volatile)
+    }
+
+    /// Whether the compiler resets the section and the mode between this and another module's asm.
+    pub(crate) fn is_reset_after(&self) -> bool {
+        self.is_at_file_scope()
+            && self.contract.policy.is_llvm_only
+            && self.asm.settings.target.cpu().assembly.llvm_resets_between_modules
     }
 
     /// Whether the compiler is known not to use `reg`, because its feature is off.
@@ -217,6 +214,20 @@ impl<'a> Analysis<'a> {
         kept.sort_unstable();
         let popped = kept.get(..excess.unsigned_abs() as usize).filter(|_| excess < 0);
         Some(X87Imbalance { excess, node, popped_inputs: popped.unwrap_or_default().into() })
+    }
+
+    /// Whether an access goes through the stack pointer, or a frame pointer that is no operand.
+    pub(crate) fn is_in_frame(&self, used: &MemoryUse) -> bool {
+        let is_frame_pointer = |root: &Root| matches!(*root, Root::Register(reg) if self.contract.is_frame_pointer(reg) && self.is_unmentioned(reg));
+        self.facts.is_on_stack(&used.pointer)
+            || used.access.writes && used.pointer.roots.iter().any(is_frame_pointer)
+    }
+
+    /// Whether the compiler is told nothing of `reg`.
+    pub(crate) fn is_unmentioned(&self, reg: Reg) -> bool {
+        self.declared.writable(reg) == 0
+            && self.declared.living_in(reg).next().is_none()
+            && !self.declared.is_stand_in(reg)
     }
 
     /// Whether `reg` is the stack pointer.

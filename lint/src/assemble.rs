@@ -11,10 +11,10 @@ use std::path::Path;
 use std::sync::Arc;
 
 use asmlens_flow::{Code, CodeBuilder};
-use asmlens_inline::block::{Asm, Kind, Language, PieceKind, Place};
+use asmlens_inline::block::{Asm, Kind, Language, PieceKind, Place, SystemCallRegisters};
 use asmlens_targets::Assembler;
 use asmlens_targets::asmparser::Limits;
-use asmlens_targets::effects::{TargetMachine, Unmatched};
+use asmlens_targets::effects::{Clobber, Flags, Machine, SystemCalls, TargetMachine, Unmatched};
 use asmlens_targets::mc::{Cause, Context, Diagnostic, FileId, Flavor, Span, Streamer, Symbol};
 use asmlens_targets::validate::{Refusal, Validator};
 use rustc_hash::FxHashSet;
@@ -138,7 +138,10 @@ impl<'a> Assembled<'a> {
         choices: &Choices,
     ) -> Result<Self, String> {
         let features = asm.settings.features.iter().chain(&asm.function.features).cloned();
-        let machine = TargetMachine::new(&asm.settings.target).with_features(features);
+        let mut machine = TargetMachine::new(&asm.settings.target).with_features(features);
+        if let Some(stated) = &asm.settings.system_calls {
+            machine.set_system_calls(system_calls(stated, &machine));
+        }
         let mut declared = Declarations::read(asm, &machine, alternative)?;
         operands::assign(asm, providers, &machine, &mut declared, choices)?;
         let (text, unprintable) = match operands::substitute(asm, &machine, &declared, choices) {
@@ -286,6 +289,25 @@ impl<'a> Assembled<'a> {
         self.text.has_guesses()
             && self.template_range(span).is_some_and(|at| self.text.guesses_number(&self.line(at)))
     }
+}
+
+/// The user's convention, in the machine's registers.
+fn system_calls(stated: &SystemCallRegisters, machine: &TargetMachine) -> SystemCalls {
+    let slices = |names: &[String]| {
+        Vec::from_iter(names.iter().filter_map(|name| match machine.clobber(name)? {
+            Clobber::Register(slice) => Some(slice),
+            _ => None,
+        }))
+    };
+    let mut convention = SystemCalls::default();
+    convention.number = stated.number.as_ref().and_then(|name| machine.register(name));
+    convention.arguments = slices(&stated.arguments).iter().map(|slice| slice.reg).collect();
+    (convention.results, convention.clobbered) =
+        (slices(&stated.results), slices(&stated.clobbers));
+    if stated.clobbers.iter().any(|name| name == "cc") {
+        convention.flags = Flags::STATUS;
+    }
+    convention
 }
 
 fn classify(diagnostic: &Diagnostic) -> Option<(Span, (FaultKind, String))> {

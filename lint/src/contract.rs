@@ -20,8 +20,8 @@ pub(crate) struct Policy {
     pub has_x87_outputs: bool,
     /// Whether a constant input fills its whole register. Rust leaves the upper bits undefined.
     pub widens_constants: bool,
-    /// Whether the compiler restates its section and syntax after file-scope asm.
-    pub resets_after_file_scope: bool,
+    /// Whether LLVM is the only compiler.
+    pub is_llvm_only: bool,
     /// How a clobber is spelled, and where it goes.
     pub clobber: fn(&str) -> String,
     pub clobber_list: &'static str,
@@ -43,7 +43,7 @@ const C: Policy = Policy {
     discards_explicitly: false,
     has_x87_outputs: true,
     widens_constants: true,
-    resets_after_file_scope: false,
+    is_llvm_only: false,
     clobber: |name| format!("\"{name}\""),
     clobber_list: " to the clobbers",
     make_scratch: "make it an output too, with `+` or through a scratch variable",
@@ -65,7 +65,7 @@ const RUST: Policy = Policy {
     discards_explicitly: true,
     has_x87_outputs: false,
     widens_constants: false,
-    resets_after_file_scope: true,
+    is_llvm_only: true,
     clobber: |name| format!("out(\"{name}\") _"),
     clobber_list: "",
     make_scratch: "declare it as `inout(..) value => _`",
@@ -180,8 +180,15 @@ impl Contract {
             } else {
                 MemoryRights::Operands
             },
-            stack: match declared.callee.red_zone {
-                zone @ 1.. if !settings.no_red_zone => StackRights::RedZone(zone.into()),
+            stack: match machine
+                .abi(asm.function.abi.as_deref().unwrap_or("C"))
+                .map_or(0, |abi| abi.red_zone)
+            {
+                zone @ 1..
+                    if !settings.no_red_zone && !asm.clobbers.iter().any(|it| it == "redzone") =>
+                {
+                    StackRights::RedZone(zone.into())
+                }
                 _ => StackRights::Any,
             },
             // C compilers keep values in the condition flags alone.

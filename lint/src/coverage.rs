@@ -1,7 +1,7 @@
 //! Whether a block's memory operands cover an access: by pointer, direction and size.
 
 use asmlens_flow::values::{MemoryUse, Offset, Root};
-use asmlens_inline::block::{Address, Base, TypeKind};
+use asmlens_inline::block::{Address, Base, TypeKind, Value};
 
 use crate::analysis::Analysis;
 
@@ -79,7 +79,7 @@ impl<'a> Operands<'a> {
                         index,
                     ));
                 }
-                None => has_stray |= self.strays[index],
+                None => has_stray |= self.strays[index] && !is_elsewhere(block, index, used),
             }
         }
         spans.sort_unstable();
@@ -138,4 +138,26 @@ fn is_stray(block: &Analysis<'_>, index: usize) -> bool {
         })
     });
     !is_printed && !is_pointed_to
+}
+
+/// Whether an access goes through a pointer that the program has no reason to think leads to a
+/// memory operand: each comes from a parameter or a variable of its own.
+fn is_elsewhere(block: &Analysis<'_>, operand: usize, used: &MemoryUse) -> bool {
+    let is_independent = |value: &Value, place: &Option<Address>| {
+        place.as_ref().is_some_and(|it| value.is_parameter || !matches!(it.base, Base::Pointer(_)))
+    };
+    let pointers = used.pointer.roots.iter().filter_map(|&root| match root {
+        Root::Register(reg) => {
+            block.declared.living_in(reg).find(|it| it.1.is_input).map(|it| it.0)
+        }
+        Root::Symbol(symbol) => block.operand_of(symbol),
+    });
+    let mut pointers = pointers
+        .map(|index| &block.asm.operands[index].value)
+        .filter(|it| it.ty.kind != TypeKind::Integer)
+        .peekable();
+    let memory = &block.asm.operands[operand].value;
+    is_independent(memory, &memory.lives_at)
+        && pointers.peek().is_some()
+        && pointers.all(|it| is_independent(it, &it.points_to))
 }

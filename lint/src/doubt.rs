@@ -78,7 +78,7 @@ doubts! {
             "put `-Wa,--noexecstack` in the file's command";
     }
     Deliberate {
-        ContextSwitch "context-switch": "the block switches stacks or contexts";
+        ContextSwitch "context-switch": "the block switches stacks, or sets registers for other code";
         WholeBank "whole-bank": "the instruction is there to change every such register";
         FaultHandler "fault-handler": "the access has a fault handler, so the memory is not the compiler's";
         VolatileMemory "volatile-memory": "the memory is `volatile`, so the compiler keeps its accesses in order";
@@ -93,6 +93,7 @@ doubts! {
         MayHalt "may-halt": "the last instruction may stop the machine, or never be reached";
         NeverReturns "never-returns": "control never comes back to the compiler's code";
         RestoredLater "restored-later": "it seems to be undone later";
+        ForWhatFollows "for-what-follows": "the directive seems meant for the rest of the file";
         SharedLabel "shared-label": "the name is meant to be seen outside the block";
         Configured "configured": "the configuration makes this rule a note";
     }

@@ -52,6 +52,8 @@ pub(crate) enum Condition {
     Undefined(String),
     /// It is only a note if the next blocks put the assembler's state back.
     NotRestoredLater,
+    /// No statement beside the block is a compiler barrier.
+    NoBarrierBeside,
     /// It is only a note if the compiler will drop the function around the block.
     Emitted,
 }

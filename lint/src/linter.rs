@@ -6,9 +6,12 @@ use std::io;
 use std::path::Path;
 use std::sync::{Arc, Mutex, PoisonError};
 
-use asmlens_inline::block::{Asm, Block, Kind, Place, SkipReason, Skipped, Unit};
+use asmlens_inline::block::{
+    Asm, Block, Kind, Language, Place, Promise, SkipReason, Skipped, Unit,
+};
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
+use crate::analysis::Declaration;
 use crate::assemble::{Environment, Loader, Provider};
 use crate::draft::{Anchor, Condition};
 use crate::safety::Neighbours;
@@ -119,6 +122,9 @@ impl Linter {
                     Condition::NotRestoredLater => {
                         Doubt::RestoredLater.when(last_to_restore > Some(index))
                     }
+                    Condition::NoBarrierBeside if has_barrier_beside(&unit.blocks, index) => {
+                        continue;
+                    }
                     Condition::Emitted => {
                         Doubt::UnusedFunction.when(block.origin.is_in_unused_function())
                     }
@@ -168,7 +174,7 @@ impl Linter {
         let remembered = || self.verdicts.lock().unwrap_or_else(PoisonError::into_inner);
         let key = Key::new(&block.asm, providers);
         let known = remembered().get(&key).cloned();
-        let answer = |name| block.origin.item(name).map(|item| (item.kind, item.linkage));
+        let answer = |name| Declaration::find(&*block.origin, name);
         if let Some(known) = &known
             && known.answers.iter().all(|(name, given)| answer(name) == *given)
         {
@@ -183,4 +189,17 @@ impl Linter {
         remembered.insert(key, verdict.clone());
         verdict
     }
+}
+
+/// Whether the statement before or after block `index`, in its function, is a compiler barrier.
+fn has_barrier_beside(blocks: &[Block], index: usize) -> bool {
+    let beside = [index.wrapping_sub(1), index + 1].into_iter().filter_map(|it| blocks.get(it));
+    beside.filter(|it| it.origin.function() == blocks[index].origin.function()).any(|block| {
+        let asm = &block.asm;
+        let may_use_memory = match asm.language {
+            Language::Rust => !asm.promises(Promise::NoMem),
+            _ => asm.clobbers.iter().any(|clobber| clobber == "memory"),
+        };
+        may_use_memory && asm.template.text.trim().is_empty()
+    })
 }

@@ -160,8 +160,7 @@ impl Declarations {
             ("cc", _) => {
                 self.clobbered_flags |= Flags::STATUS | Flags::SATURATION | Flags::GREATER_EQUAL;
             }
-            ("redzone", _) => self.callee.red_zone = 0,
-            ("" | "unwind", _) => {}
+            ("" | "redzone" | "unwind", _) => {}
             (_, Some(Clobber::Register(slice))) => {
                 *self.clobbered.entry(slice.reg).or_default() |= mask_of(slice);
             }

@@ -9,7 +9,6 @@ use asmlens_flow::{NodeId, NodeKind};
 use asmlens_inline::block::{Asm, Kind, Origin, SkipReason};
 use asmlens_targets::effects::Effects;
 
-use crate::Rule;
 use crate::analysis::{Analysis, Answer, Items};
 use crate::assemble::{Assembled, Environment, FaultKind, Provider, assemble};
 use crate::contract::End;
@@ -17,6 +16,7 @@ use crate::draft::{Condition, Draft};
 use crate::operands::{self, Home};
 use crate::rules::{self, Stage, section_not_restored, syntax_not_restored};
 use crate::safety::{self, Footprint};
+use crate::{Doubt, Rule};
 
 /// The most findings of one rule in one block. More would say nothing new.
 const MAX_FINDINGS: usize = 32;
@@ -174,5 +174,14 @@ fn judge(
     }
     rules::check(Stage::Inline, &block, &mut drafts);
     let footprint = safety::grade(&block, &mut drafts[about_text..]);
+    // A switch of contexts breaks several rules at once, and is one thing to review.
+    let is_part = |(_, draft): &(Rule, Draft)| {
+        matches!(draft.doubt, Some(Doubt::ContextSwitch | Doubt::Sample))
+    };
+    if let Some(first) = drafts.iter().position(|it| it.1.doubt == Some(Doubt::ContextSwitch)) {
+        let note = drafts.remove(first);
+        drafts.retain(|it| !is_part(it));
+        drafts.push(note);
+    }
     Ok((drafts, footprint))
 }

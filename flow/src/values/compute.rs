@@ -1,6 +1,6 @@
 //! The values that a node reads, and the results of the operations that can be followed.
 
-use asmlens_targets::effects::{Address, Bank, Flags, Operation, Place, Source, Transfer};
+use asmlens_targets::effects::{Address, Bank, Flags, Operation, Place, Source, Transfer, When};
 use smallvec::SmallVec;
 
 use super::Root;
@@ -17,6 +17,9 @@ pub(super) struct Inputs {
     pub addresses: SmallVec<[(Sum, Taint); 1]>,
     /// The taint of a result that depends on all of it.
     pub taint: Taint,
+    /// The parts of that which come from the flags, and from memory.
+    pub flags: Taint,
+    pub loaded: Taint,
     /// How many low bytes are defined in every register that it reads, unless all are.
     pub defined_bytes: Option<usize>,
 }
@@ -26,11 +29,22 @@ const ZERO: Lane = Lane::constant(0);
 impl Executor<'_> {
     pub(super) fn inputs(&mut self, state: &State, node: NodeId) -> Inputs {
         let effects = self.effects(node);
-        let mut inputs =
-            Inputs { node, addresses: SmallVec::new(), taint: Taint::NONE, defined_bytes: None };
+        let mut inputs = Inputs {
+            node,
+            addresses: SmallVec::new(),
+            taint: Taint::NONE,
+            flags: Taint::NONE,
+            loaded: Taint::NONE,
+            defined_bytes: None,
+        };
         for access in &effects.reads {
             let Some(doubtful) = self.is_uncertain(state, access) else { continue };
             let mut taints = self.facts.read(state, access.slice).taint;
+            // Which bits of a named source matter may depend on data, but then some do.
+            let is_named = access.when == When::Sometimes
+                && !access.implicit
+                && access.slice.reg.bank == Bank::General;
+            let doubtful = doubtful && !(is_named && !taints.contains(&Taint::NONE));
             // What a mask clears has no part in the result, or in the flags.
             if let [Transfer { operation: Operation::And(left, Source::Constant(mask)), .. }] =
                 effects.transfers[..]
@@ -53,17 +67,18 @@ impl Executor<'_> {
         if !effects.transfers.iter().any(copies_flags) {
             for (index, _) in effects.flags_read.iter() {
                 let taint = self.facts.taints.computed(state.flags[index].taint, node, false);
-                inputs.taint = inputs.taint.max(taint);
+                inputs.flags = inputs.flags.max(taint);
             }
         }
         for access in &effects.memory {
             let (sum, taint) = self.address(state, &access.address);
             if access.reads {
                 let loaded = self.load(state, &sum, access.size.unwrap_or(1)).worst_taint();
-                inputs.taint = inputs.taint.max(self.facts.taints.computed(loaded, node, false));
+                inputs.loaded = inputs.loaded.max(self.facts.taints.computed(loaded, node, false));
             }
             inputs.addresses.push((sum, self.facts.taints.computed(taint, node, false)));
         }
+        inputs.taint = inputs.taint.max(inputs.flags).max(inputs.loaded);
         inputs
     }
 

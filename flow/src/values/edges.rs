@@ -100,10 +100,12 @@ impl<'a> Edges<'a> {
     }
 
     /// Runs node `at`, which is a jump or a fork, and says where control goes with what state.
+    /// `is_taken` is the outcome of a branch, if that is known.
     pub(super) fn follow(
         &mut self,
         at: NodeId,
         mut state: State,
+        is_taken: Option<bool>,
         executor: &mut Executor<'_>,
     ) -> Result<Vec<(Target, State)>, Obstacle> {
         let node = &self.code[at];
@@ -115,6 +117,11 @@ impl<'a> Edges<'a> {
         executor.execute(&mut state, at);
         let mut targets = match node.effects.flow {
             Flow::Next => return Ok(self.follow_tables(at, state)),
+            Flow::Branch(_) if is_taken == Some(false) => Vec::new(),
+            Flow::Jump(to) if let Some(back) = self.ways_back(at, to, &before, executor) => {
+                executor.excuse_outputs(&mut state);
+                back
+            }
             Flow::Jump(to) | Flow::Branch(to) => self.jump(at, to, &before, executor)?,
             Flow::Call(to) => match self.direct(at, to)? {
                 Target::Node(to) => {
@@ -137,10 +144,30 @@ impl<'a> Edges<'a> {
             Flow::Switch => return Ok(self.reenter(state, executor)),
             _ => Vec::new(),
         };
-        targets.extend(next.filter(|_| matches!(node.effects.flow, Flow::Branch(_))));
+        targets.extend(
+            next.filter(|_| matches!(node.effects.flow, Flow::Branch(_)) && is_taken != Some(true)),
+        );
         check_fan_out(targets.len())?;
         let states = std::iter::repeat_n(state, targets.len());
         Ok(targets.into_iter().zip(states).collect())
+    }
+
+    /// If a jump goes to code outside that has been handed labels to come back to, those labels.
+    fn ways_back(
+        &self,
+        at: NodeId,
+        to: Destination,
+        state: &State,
+        executor: &mut Executor<'_>,
+    ) -> Option<Vec<Target>> {
+        let is_outside = match executor.destination(state, at, to)? {
+            Root::Symbol(symbol) => matches!(self.label(symbol), Target::Exit(ExitKind::Jump(_))),
+            Root::Register(_) => true,
+        };
+        let labels =
+            executor.facts.symbols_held(state).into_iter().map(|symbol| self.label(symbol));
+        let back: Vec<_> = labels.filter(|target| self.computed.contains(target)).collect();
+        (is_outside && !back.is_empty() && !self.is_function).then_some(back)
     }
 
     fn jump(

@@ -29,7 +29,11 @@ pub enum Role {
     #[default]
     None,
     Input,
+    /// An output in a register of the compiler's choice.
     Output,
+    /// An output in a register that other code can know of.
+    NamedOutput,
+    Clobber,
 }
 
 impl Facts {

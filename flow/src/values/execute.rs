@@ -3,8 +3,8 @@
 use std::rc::Rc;
 
 use asmlens_targets::effects::{
-    Access, Destination, Effects, Flags, Flow, Machine, Operation, Place, Reg, SideEffect, Source,
-    TargetMachine, Transfer, When,
+    Access, Destination, Effects, Flags, Flow, Machine, Operation, Place, Reg, SideEffect, Slice,
+    Source, TargetMachine, Transfer, When,
 };
 use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
@@ -69,20 +69,39 @@ impl<'a> Executor<'a> {
 
         let stack = state.cells[self.facts.stack_cell].clone();
         state.x87_depth = state.x87_depth.map(|depth| depth + i32::from(effects.x87_pushes));
+        if let Some(depth) = state.x87_depth.filter(|_| self.is_recording && effects.x87_pushes > 0)
+            && depth > self.facts.x87_peak.map_or(0, |peak| peak.1)
+        {
+            self.facts.x87_peak = Some((at, depth));
+        }
+        let is_idle = self.exchanges_nothing(state, effects);
         self.write_flags(state, &inputs, &results);
-        self.write_memory(state, &inputs, &results);
-        for access in &effects.writes {
-            let is_it = |transfer: &Transfer| matches!(transfer.to, Place::Register(to) if to.reg == access.slice.reg && to.start == access.slice.start);
-            let (contents, kind) = match effects.transfers.iter().position(is_it) {
-                Some(index) => (results[index].clone(), kinds[index]),
-                None => (self.opaque_result(state, &inputs, access), ChangeKind::Direct),
-            };
-            self.write(state, at, access, contents, kind);
+        if !is_idle {
+            self.write_memory(state, &inputs, &results);
+        }
+        let written: SmallVec<[_; 2]> = effects
+            .writes
+            .iter()
+            .map(|access| self.result(state, &inputs, access, &results))
+            .collect();
+        for (access, (value, transfer)) in effects.writes.iter().zip(written) {
+            self.write(
+                state,
+                at,
+                access,
+                value,
+                transfer.map_or(ChangeKind::Direct, |it| kinds[it]),
+            );
         }
         state.x87_depth = state.x87_depth.map(|depth| depth - i32::from(effects.x87_pops));
         match effects.side_effect {
             Some(SideEffect::ResetsX87) => state.x87_depth = None,
-            Some(SideEffect::SystemCall) => self.excuse_outputs(state),
+            // Where there is a convention, the effects have all that the kernel writes.
+            Some(SideEffect::SystemCall)
+                if !effects.writes.iter().any(|it| it.when == When::ByConvention) =>
+            {
+                self.excuse_outputs(state)
+            }
             _ => {}
         }
         if !Rc::ptr_eq(&stack, &state.cells[self.facts.stack_cell]) {
@@ -135,8 +154,11 @@ impl<'a> Executor<'a> {
                 Some(transfer) => results[transfer].clone().resized(size, Lane::constant(0)),
                 None => Value::new(unknown(size), inputs.taint),
             };
-            self.saved
-                .extend(contents.lanes.first().and_then(|&it| self.facts.terms.register_of(it)));
+            if let Some(Root::Register(reg)) =
+                contents.lanes.first().and_then(|&it| self.facts.terms.root_of(it))
+            {
+                self.saved.insert(reg);
+            }
             let address = &inputs.addresses[index].0;
             if !self.facts.is_on_stack(&self.facts.terms.pointer(address)) {
                 self.note_use(inputs.node, contents.worst_taint(), UseKind::Stored);
@@ -170,7 +192,8 @@ impl<'a> Executor<'a> {
                 let change = self.facts.cell(state, from.reg).and_then(|cell| cell.last_write);
                 let is_callees =
                     change.is_some_and(|at| matches!(self.effects(at).flow, Flow::Call(_)));
-                let is_result = self.facts.role(from.reg) == Role::Output;
+                let is_result =
+                    matches!(self.facts.role(from.reg), Role::Output | Role::NamedOutput);
                 return if is_callees && !is_result {
                     ChangeKind::Reloaded
                 } else {
@@ -188,6 +211,74 @@ impl<'a> Executor<'a> {
         }
     }
 
+    /// What a write leaves in a register, and the first transfer that has a part in that.
+    fn result(
+        &mut self,
+        state: &State,
+        inputs: &Inputs,
+        access: &Access,
+        results: &[Value],
+    ) -> (Value, Option<usize>) {
+        let whole = access.slice;
+        let transfers = self.effects(inputs.node).transfers.iter().enumerate();
+        let mut parts = transfers
+            .filter_map(|(index, transfer)| match transfer.to {
+                Place::Register(to)
+                    if to.reg == whole.reg
+                        && mask_of(to) & mask_of(whole) != 0
+                        && to.start >= whole.start =>
+                {
+                    Some((index, to))
+                }
+                _ => None,
+            })
+            .peekable();
+        let first = parts.peek().copied();
+        if let Some((index, _)) =
+            first.filter(|(_, to)| to.start == whole.start && to.bits >= whole.bits)
+        {
+            return (results[index].clone(), Some(index));
+        }
+        let mut value = self.opaque_result(state, inputs, access);
+        for (index, to) in parts {
+            let part = results[index].clone().resized(usize::from(to.bits / 8), Lane::constant(0));
+            let bytes = value
+                .lanes
+                .iter_mut()
+                .zip(&mut value.taint)
+                .skip(usize::from((to.start - whole.start) / 8));
+            bytes
+                .zip(part.lanes.into_iter().zip(part.taint))
+                .for_each(|(old, new)| (*old.0, *old.1) = new);
+        }
+        (value, first.map(|it| it.0))
+    }
+
+    /// Whether a compare-and-exchange would store the very value that it expects, and so only loads.
+    fn exchanges_nothing(&self, state: &State, effects: &Effects) -> bool {
+        let [access] = effects.memory[..] else { return false };
+        let is_expected = |slice: &Slice| {
+            effects.writes.iter().any(|it| it.slice.reg == slice.reg && it.when == When::Sometimes)
+        };
+        let is_address = |slice: &Slice| {
+            [access.address.base, access.address.index.map(|it| it.0)].contains(&Some(*slice))
+        };
+        let values = |is_wanted: bool| {
+            let reads = effects
+                .reads
+                .iter()
+                .map(|read| read.slice)
+                .filter(|it| !is_address(it) && is_expected(it) == is_wanted);
+            let mut lanes: Vec<Lane> =
+                reads.flat_map(|slice| self.facts.read(state, slice).lanes).collect();
+            lanes.sort_unstable();
+            lanes
+        };
+        is_compare_exchange(effects)
+            && values(true) == values(false)
+            && values(true).iter().all(|lane| lane.is_exact())
+    }
+
     /// What an instruction that we do not follow leaves in a register.
     fn opaque_result(&mut self, state: &State, inputs: &Inputs, access: &Access) -> Value {
         let (effects, width) = (self.effects(inputs.node), usize::from(access.slice.bits / 8));
@@ -200,14 +291,21 @@ impl<'a> Executor<'a> {
             }
             false => unknown(width),
         };
-        let mut contents = Value::new(value, inputs.taint);
+        // Whatever a compare-and-exchange expects, it is left with what memory held.
+        let mut contents = Value::new(
+            value,
+            if is_compare_exchange(effects) { inputs.loaded } else { inputs.taint },
+        );
         // The low bytes of a result often depend on the low bytes of its sources alone.
         let cause = self.facts.taints.cause(inputs.taint);
         if let Some(defined) = inputs.defined_bytes
             && cause.is_some_and(|cause| matches!(cause.what, Undefined::UpperBits(_)))
         {
             let doubtful = self.facts.taints.computed(inputs.taint, inputs.node, true);
-            contents.taint.iter_mut().take(defined).for_each(|it| *it = doubtful);
+            // That is sure for a selection.
+            let low =
+                if effects.test.is_some() { inputs.flags.max(inputs.loaded) } else { doubtful };
+            contents.taint.iter_mut().take(defined).for_each(|it| *it = low.min(*it));
         }
         contents
     }
@@ -304,11 +402,14 @@ impl<'a> Executor<'a> {
         state.stack_depths.clone_from(&from.stack_depths);
     }
 
-    /// Code that we cannot see may have written the outputs that it can know of.
-    fn excuse_outputs(&self, state: &mut State) {
+    /// Code that we cannot see may have written the outputs and clobbers that it can know of.
+    pub(super) fn excuse_outputs(&self, state: &mut State) {
         let roles = self.facts.roles.iter().enumerate();
-        state
-            .excuse_cells(roles.filter(|(_, role)| **role == Role::Output).map(|(index, _)| index));
+        state.excuse_cells(
+            roles
+                .filter(|(_, role)| matches!(role, Role::NamedOutput | Role::Clobber))
+                .map(|(index, _)| index),
+        );
     }
 
     /// The symbol or the first value of a register that an indirect jump or call goes to.
@@ -349,7 +450,7 @@ impl<'a> Executor<'a> {
             let is_spoilt = old.unwritten == 0
                 && old.value.lanes.iter().all(|&lane| lane == Lane::UNKNOWN)
                 && !old.value.worst_taint().is_some();
-            if is_spoilt && self.facts.roles[index] == Role::None {
+            if is_spoilt && matches!(self.facts.roles[index], Role::None | Role::Clobber) {
                 continue;
             }
             let width = usize::from(slice.bits / 8);
@@ -387,4 +488,10 @@ impl<'a> Executor<'a> {
             _ => Some(true),
         }
     }
+}
+
+/// Whether it updates memory, or else the registers that say what it expected there.
+fn is_compare_exchange(effects: &Effects) -> bool {
+    effects.memory.iter().any(|access| access.reads && access.writes)
+        && effects.writes.iter().any(|write| write.when == When::Sometimes)
 }

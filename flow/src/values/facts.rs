@@ -94,6 +94,9 @@ pub struct Facts {
     pub table_edges: FxHashMap<NodeId, Vec<TableEdge>>,
     /// Whether some path leads from each node back to the code around the block.
     pub leaves: NodeMap<bool>,
+    /// The first instruction that fills the x87 stack the most, and how many more values than on
+    /// entry it then holds.
+    pub x87_peak: Option<(NodeId, i32)>,
     /// The role of each of the registers.
     pub(super) roles: Vec<Role>,
     /// Whether the block stores to more places than are followed.
@@ -162,6 +165,20 @@ impl Facts {
         let sum = self.terms.as_sum(&state.cells[self.stack_cell].value.lanes);
         let pointer = self.terms.pointer(&sum);
         self.is_on_stack(&pointer).then_some(pointer.offset)
+    }
+
+    /// The symbols whose addresses are in registers or memory.
+    pub(super) fn symbols_held(&self, state: &State) -> Vec<Symbol> {
+        let firsts = state.cells.iter().filter_map(|cell| cell.value.lanes.first().copied());
+        let lanes = firsts.chain(state.stored.values().map(|stored| stored.0));
+        let mut symbols: Vec<_> = lanes
+            .filter_map(|lane| match self.terms.root_of(lane)? {
+                Root::Symbol(symbol) => Some(symbol),
+                Root::Register(_) => None,
+            })
+            .collect();
+        symbols.dedup();
+        symbols
     }
 
     pub fn is_on_stack(&self, pointer: &Pointer) -> bool {

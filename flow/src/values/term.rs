@@ -177,10 +177,10 @@ impl Terms {
         self.numbers.get(&(Term::Root(root), width)).map(|number| Lane(number << 8))
     }
 
-    /// The register from whose first value `lane` comes.
-    pub(super) fn register_of(&self, lane: Lane) -> Option<Reg> {
+    /// The root that `lane` is a byte of.
+    pub(super) fn root_of(&self, lane: Lane) -> Option<Root> {
         match self.term_of(lane)? {
-            (Term::Root(Root::Register(reg)), _) => Some(*reg),
+            (Term::Root(root), _) => Some(*root),
             _ => None,
         }
     }

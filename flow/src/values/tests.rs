@@ -35,6 +35,11 @@ impl Environment for Bare {
         true
     }
 
+    /// The tests have one comparison.
+    fn spelling(&self, _: NodeId) -> Option<&[u8]> {
+        Some(b"cmp")
+    }
+
     fn before(&mut self, _: &Facts, _: NodeId, _: &State) {}
 
     fn after_early_write(&mut self, _: &Facts, _: NodeId, _: &State) {}
@@ -80,6 +85,18 @@ fn a_subroutine_is_followed_and_another_function_taken_at_its_worst() {
 fn taint_follows_the_bytes_that_reach_a_result() {
     assert!(is_undefined("add %rcx, %rax"));
     assert!(!is_undefined("mov $1, %cl; movzbl %cl, %ecx; add %rcx, %rax"));
+}
+
+#[test]
+fn a_second_test_of_the_same_thing_goes_as_the_first_did() {
+    let saves = |between| {
+        format!(
+            "cmp $0, %rax; je 1f; push %rcx; inc %rcx; 1: {between} cmp $0, %rax; je 2f; pop %rcx; 2:"
+        )
+    };
+    assert_eq!(changed(&saves("")), 0);
+    assert_eq!(changed(&saves("inc %rax;")), 0xff);
+    assert_eq!(changed("jz 1f; not %rcx; 1: jnz 2f; jmp 3f; 2: not %rcx; 3:"), 0);
 }
 
 #[test]

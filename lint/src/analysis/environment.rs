@@ -2,14 +2,14 @@
 
 use std::collections::BTreeMap;
 
-use asmlens_flow::values::{Change, Environment, Facts, Given, Role, Root, State};
+use asmlens_flow::values::{Change, Environment, Facts, Given, Offset, Role, Root, State};
 use asmlens_flow::{ByteMask, NodeId, mask_of};
 use asmlens_inline::block::{Constant, OperandKind, TypeKind};
 use asmlens_targets::effects::{Bank, Effects, Flow, Operation, Reg, SideEffect, Slice};
 use asmlens_targets::mc::Symbol;
 
 use super::Analysis;
-use crate::operands::Home;
+use crate::operands::{Home, Slot};
 
 /// An input is needed while some other register holds a new value.
 #[derive(Clone, Copy, Debug)]
@@ -30,6 +30,7 @@ pub(crate) type Overlaps = BTreeMap<(usize, Reg), Overlap>;
 pub(super) struct Compiler<'a> {
     pub block: &'a Analysis<'a>,
     pub overlaps: Overlaps,
+    pub used_off_balance: BTreeMap<usize, NodeId>,
 }
 
 impl Environment for Compiler<'_> {
@@ -50,7 +51,9 @@ impl Environment for Compiler<'_> {
             let is_ordinary = |reg: Reg| {
                 reg.bank == Bank::General || reg.bank == Bank::Vector && block.is_enabled(reg)
             };
-            let clobbered = block.declared.callee.clobbered.iter().map(|slice| slice.reg);
+            // Another callee's convention may give up what this one preserves.
+            let abi = &block.declared.callee;
+            let clobbered = abi.clobbered.iter().chain(&abi.preserved).map(|slice| slice.reg);
             registers.extend(clobbered.filter(|&reg| owes_all || is_ordinary(reg)));
         }
         registers
@@ -63,11 +66,15 @@ impl Environment for Compiler<'_> {
             || declared.addressed_by(reg).is_some();
         let defined =
             if is_given { ByteMask::MAX } else { declared.owned(reg, |slot| slot.is_input) };
-        let mut given = Given { defined, ..Given::default() };
+        let role = if declared.clobbered.contains_key(&reg) { Role::Clobber } else { Role::None };
+        let mut given = Given { defined, role, ..Given::default() };
         for (index, slot) in declared.living_in(reg) {
-            if given.role != Role::Output {
-                given.role = if slot.is_output { Role::Output } else { Role::Input };
-            }
+            given.role = match given.role {
+                _ if slot.is_output && !slot.is_flexible() => Role::NamedOutput,
+                _ if slot.is_output => Role::Output,
+                Role::None => Role::Input,
+                role => role,
+            };
             let value = &block.asm.operands[index].value;
             let (Some(size), [part]) = (slot.size, slot.registers()) else { continue };
             if !slot.is_input || reg.bank != Bank::General || part.start != 0 {
@@ -92,15 +99,21 @@ impl Environment for Compiler<'_> {
         symbols.filter(|&symbol| self.block.operand_of(symbol).is_some_and(is_label)).collect()
     }
 
-    fn clobbered_by(&self, _: Option<Root>) -> Vec<Slice> {
-        let declared = &self.block.declared;
-        declared
-            .callee
+    fn clobbered_by(&self, callee: Option<Root>) -> Vec<Slice> {
+        let callee = self.block.callee(callee);
+        callee
+            .abi
             .clobbered
             .iter()
             .copied()
-            .filter(|it| !declared.is_stand_in(it.reg))
+            .filter(|it| !self.block.declared.is_stand_in(it.reg))
             .collect()
+    }
+
+    fn spelling(&self, node: NodeId) -> Option<&[u8]> {
+        let span = self.block.code[node].span;
+        // Two made-up numbers may be spelled alike, and differ.
+        (!self.block.guesses_number(span)).then(|| self.block.context().sources().text(span))
     }
 
     fn is_exact(&self, node: NodeId) -> bool {
@@ -109,6 +122,28 @@ impl Environment for Compiler<'_> {
 
     fn before(&mut self, facts: &Facts, node: NodeId, state: &State) {
         self.add_overlaps(facts, node, state, false);
+        if facts.stack_offset(state) == Some(Offset::Exact(0)) {
+            return;
+        }
+        let (block, effects) = (self.block, &self.block.code[node].effects);
+        // `pop` works out the address of its destination afterwards.
+        let pops = effects.writes.iter().any(|write| block.is_stack_pointer(write.slice.reg));
+        let uses = |operand: usize, slot: &Slot| {
+            let holds = |reg| {
+                slot.registers().iter().any(|it| it.reg == reg)
+                    || block.declared.addressed_by(reg) == Some(operand)
+            };
+            let is_destination =
+                effects.memory.iter().any(|it| it.writes && it.address.symbol.is_some());
+            let writes = effects.writes.iter().filter(|_| !pops);
+            effects.reads.iter().chain(writes).any(|it| !it.implicit && holds(it.slice.reg))
+                || self.addresses(effects, operand) && !(pops && is_destination)
+        };
+        let used =
+            block.slots().filter(|&(operand, slot)| slot.allows.memory && uses(operand, slot));
+        for operand in used.map(|it| it.0).collect::<Vec<_>>() {
+            self.used_off_balance.entry(operand).or_insert(node);
+        }
     }
 
     fn after_early_write(&mut self, facts: &Facts, node: NodeId, state: &State) {

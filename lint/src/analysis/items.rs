@@ -4,8 +4,26 @@ use std::cell::RefCell;
 
 use asmlens_inline::block::{ItemKind, Linkage, Origin};
 
+/// What rules may know of a function or a static.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Declaration {
+    pub kind: ItemKind,
+    pub linkage: Linkage,
+    pub convention: Option<String>,
+}
+
+impl Declaration {
+    pub(crate) fn find(origin: &dyn Origin, name: &str) -> Option<Self> {
+        origin.item(name).map(|item| Self {
+            kind: item.kind,
+            linkage: item.linkage,
+            convention: item.convention,
+        })
+    }
+}
+
 /// What a rule learnt of one name in the program around a block.
-pub(crate) type Answer = (String, Option<(ItemKind, Linkage)>);
+pub(crate) type Answer = (String, Option<Declaration>);
 
 /// The program around a block. It remembers its answers: where another copy of the block gets
 /// the same ones, it has the same findings.
@@ -19,9 +37,9 @@ impl<'a> Items<'a> {
         Self { origin, answers: RefCell::default() }
     }
 
-    pub(crate) fn get(&self, name: &str) -> Option<(ItemKind, Linkage)> {
-        let answer = self.origin.item(name).map(|item| (item.kind, item.linkage));
-        self.answers.borrow_mut().push((name.into(), answer));
+    pub(crate) fn get(&self, name: &str) -> Option<Declaration> {
+        let answer = Declaration::find(self.origin, name);
+        self.answers.borrow_mut().push((name.into(), answer.clone()));
         answer
     }
 

@@ -136,6 +136,6 @@ impl Assembled<'_> {
 
     /// Whether the registers of a system call are those that the effects assume.
     pub(crate) fn knows_system_calls(&self) -> bool {
-        self.asm.settings.target.os() == Os::Linux
+        self.asm.settings.system_calls.is_some() || self.asm.settings.target.os() == Os::Linux
     }
 }

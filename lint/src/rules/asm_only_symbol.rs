@@ -61,7 +61,7 @@ pub(super) fn check(block: &Analysis<'_>, report: &mut Reporter<'_>) {
             && block.operand_of(symbol).is_none();
         let Some(name) = block.source_name(symbol).filter(|_| is_external) else { continue };
         let is_operand = || block.asm.operands.iter().any(|operand| names(&operand.value, &name));
-        let Some((_, linkage)) = block.items.get(&name) else { continue };
+        let Some(linkage) = block.items.get(&name).map(|item| item.linkage) else { continue };
         let doubt = match linkage {
             Linkage::Mangled | Linkage::Private { referenced: false } => None,
             Linkage::Private { .. } if block.is_inline() && !is_operand() => {

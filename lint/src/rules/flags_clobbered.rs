@@ -1,8 +1,9 @@
 //! Flags change without `"cc"`, or `preserves_flags` is broken.
 
 use asmlens_flow::NodeId;
+use asmlens_flow::values::ChangeKind;
 use asmlens_inline::block::{Edit, Place, Promise};
-use asmlens_targets::effects::Flags;
+use asmlens_targets::effects::{self, Flags};
 
 use crate::analysis::Analysis;
 use crate::draft::{Draft, Reporter, Violation};
@@ -55,8 +56,17 @@ pub(super) fn check(block: &Analysis<'_>, report: &mut Reporter<'_>) {
     for exit in block.resumptions() {
         for (index, flag) in (block.contract.kept_flags - Flags::DIRECTION).iter() {
             let Some(change) = exit.state.flags[index].change else { continue };
+            let doubt = match change.kind {
+                ChangeKind::Callee if block.callee_at(change.node).keeps_flags => continue,
+                ChangeKind::Callee => None,
+                _ => block.doubt(change),
+            };
+            // Arithmetic raises these in passing, but a write to their register is meant to change them.
+            let effects = &block.code[change.node].effects;
+            let is_in_passing = effects.side_effect.is_none()
+                && effects.transfers.iter().all(|it| it.to != effects::Place::Flags);
             let doubt =
-                block.doubt(change).or(Doubt::FloatStatus.when(flag == Flags::FLOAT_EXCEPTIONS));
+                doubt.or(Doubt::FloatStatus.when(flag == Flags::FLOAT_EXCEPTIONS && is_in_passing));
             changes.push((doubt, change, flag));
         }
     }

@@ -115,6 +115,7 @@ fn lasting_change(block: &Analysis<'_>, slot: &Slot) -> Option<(Change, Option<D
                 .filled(slot.size, 16)
                 .any(|(reg, filled)| reg == part.reg && filled & bytes != 0);
         let doubt = (block.doubt(change))
+            .or(Doubt::ContextSwitch.when(block.switches_context()))
             .or(Doubt::UnusedBits.when(!is_in_value))
             .or(Doubt::KnownResult.when(is_foregone(block, change.node)));
         // `missing-clobber` says all that there is to say of an unknown callee.

@@ -71,11 +71,14 @@ pub(super) fn check(block: &Analysis<'_>, report: &mut Reporter<'_>) {
                 if block.context().is_temporary(symbol) {
                     condition = Condition::Defined(block.context().name(symbol).to_string());
                 }
-                let item = block.source_name(symbol).and_then(|name| block.items.get(&name));
+                let item = block
+                    .source_name(symbol)
+                    .and_then(|name| block.items.get(&name))
+                    .map(|it| it.kind);
                 let is_sym = |index: usize| block.asm.operands[index].kind == OperandKind::Sym;
                 // A branch to a function is most likely to one that never returns.
                 can_resume
-                    && (matches!(item, Some((ItemKind::Function | ItemKind::ForeignFunction, _)))
+                    && (matches!(item, Some(ItemKind::Function | ItemKind::ForeignFunction))
                         || block.operand_of(symbol).is_some_and(is_sym))
             }
             ExitKind::Jump(None) => can_resume || block.code.labels().next().is_some(),

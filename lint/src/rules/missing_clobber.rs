@@ -1,15 +1,17 @@
 //! A register is changed, and is neither an output, nor a clobber, nor put back.
 
+mod borrowed;
+mod x87;
+
 use std::collections::BTreeMap;
 
-use asmlens_flow::values::{Change, ChangeKind, Offset, Restoration};
+use asmlens_flow::values::{Change, ChangeKind, Offset, Undefined};
 use asmlens_flow::{ByteMask, NodeId, mask_of};
 use asmlens_inline::block::{Edit, Place};
-use asmlens_targets::effects::{Bank, Flow, Machine, Reg, Slice};
+use asmlens_targets::effects::{Action, Bank, Flow, Machine, Operation, Reg, When};
 
-use crate::analysis::{Analysis, X87Imbalance};
+use crate::analysis::Analysis;
 use crate::draft::{Anchor, Draft, Reporter, Violation, list};
-use crate::operands::Slot;
 use crate::{Documentation, Doubt, Safety, Severity};
 
 pub(super) const DOCUMENTATION: Documentation = Documentation {
@@ -21,8 +23,9 @@ pub(super) const DOCUMENTATION: Documentation = Documentation {
 clobber to hold the same value afterwards, and may be keeping a variable there. Implicit results
 are the usual cause: `mul` writes `rdx`, `cpuid` writes `rbx`, and `syscall` writes `rcx` and `r11`.
 A register that is saved and restored in full needs no clobber, unless the compiler may give it to
-an operand. A call changes every scratch register; where the callee may follow a convention of its own,
-that is a note. A naked function answers to the callee-saved registers of its calling convention.",
+an operand, or to the address of one. A call changes every scratch register of the callee's convention,
+which comes from its declaration or from `asmlens.toml`; with neither, that is a note. On the x87 stack, each
+value that the block pushes for itself needs a clobber. A context switch is one note. A naked function answers to the callee-saved registers of its calling convention.",
     language: "c",
     bad: r#"long product(long a, long b) {
     __asm__("mulq %1" : "+a"(a) : "r"(b));
@@ -55,9 +58,14 @@ impl Violation for Undeclared {
             (_, 1) => "is",
             _ => "are",
         };
+        let callee = (kind == ChangeKind::Callee).then(|| block.callee_at(changes[0].0.node));
+        let convention =
+            callee.and_then(|it| it.convention.clone().or((!it.is_known).then(|| "C".into())));
         let mut registers = self.0.iter().map(|change| change.1);
-        let (repair, edits) = if policy.has_abi_clobber && kind == ChangeKind::Callee {
-            ("add `clobber_abi(\"C\")`".into(), vec![Edit::AddClobberAbi("C".into())])
+        let (repair, edits) = if policy.has_abi_clobber
+            && let Some(abi) = convention
+        {
+            (format!("add `clobber_abi(\"{abi}\")`"), vec![Edit::AddClobberAbi(abi)])
         } else if let Some(reg) = registers.clone().find(|&reg| !block.contract.can_clobber(reg)) {
             (
                 format!(
@@ -103,48 +111,6 @@ fn label(block: &Analysis<'_>, changes: &[(Change, Reg, ByteMask)]) -> Vec<(Anch
     block.at(change.node, message)
 }
 
-/// A register is saved and restored, but the compiler may have put `operand` in it.
-struct Borrowed {
-    restoration: Restoration,
-    operand: usize,
-}
-
-impl Violation for Borrowed {
-    fn describe(&self, block: &Analysis<'_>) -> Draft {
-        let Restoration { reg, node, change } = self.restoration;
-        let (name, operand) = (block.register_name(reg), block.operand_name(self.operand));
-        let fix = block.contract.can_clobber(reg).then(|| Edit::AddClobber(name.clone()));
-        Draft::new([&name], format!("`{name}` is borrowed, but `{operand}` may be in it"))
-            .labels(block.at(change.node, format!("writes `{name}`")))
-            .labels(block.at(node, "puts it back"))
-            .label(Place::Operand(self.operand), format!("may be given `{name}`"))
-            .consequence(
-                "Saving and restoring the register does not keep the compiler from choosing it.",
-            )
-            .repair(match fix {
-                Some(_) => format!("declare `{name}` as clobbered"),
-                None => format!("give `{operand}` a register by name"),
-            })
-            .fix(Safety::Safe, fix)
-    }
-}
-
-struct PoppedInputs(X87Imbalance);
-
-impl Violation for PoppedInputs {
-    fn describe(&self, block: &Analysis<'_>) -> Draft {
-        let names = self.0.popped_inputs.iter().map(|&reg| block.register_name(reg));
-        Draft::new(names.clone(), "an x87 input is popped, but not declared as clobbered")
-            .labels(block.at(self.0.node, "pops it"))
-            .label(Place::Clobbers, "not declared here")
-            .consequence(
-                "The compiler loses count of the x87 stack, and later results are wrong or NaN.",
-            )
-            .repair(format!("add {} to the clobbers", list(names.clone())))
-            .fix(Safety::Safe, names.map(Edit::AddClobber))
-    }
-}
-
 /// A function returns with a callee-saved register changed.
 struct NotPreserved {
     reg: Reg,
@@ -168,10 +134,8 @@ pub(super) fn check(block: &Analysis<'_>, report: &mut Reporter<'_>) {
         return check_naked(block, report);
     }
     check_undeclared(block, report);
-    check_borrowed(block, report);
-    if let Some(imbalance) = block.x87_imbalance().filter(|it| !it.popped_inputs.is_empty()) {
-        report.add(PoppedInputs(imbalance));
-    }
+    borrowed::check(block, report);
+    x87::check(block, report);
 }
 
 fn check_undeclared(block: &Analysis<'_>, report: &mut Reporter<'_>) {
@@ -190,77 +154,85 @@ fn check_undeclared(block: &Analysis<'_>, report: &mut Reporter<'_>) {
             }
         }
     }
-    // A block that ends on another stack has switched contexts, and loads what another one saved.
-    let switches = block.resumptions().all(|exit| facts.stack_offset(&exit.state).is_none());
+    let left = left_on_purpose(block, &changes);
     let mut by_repair = BTreeMap::<_, Vec<_>>::new();
     for (reg, (change, bytes)) in changes {
         let effects = &block.code[change.node].effects;
         let is_upper = reg.bank == Bank::Vector && bytes & LOW_LANE == 0;
-        let doubt =
-            match change.kind {
-                // A callee need not touch any of these, and most asm calls one that does not.
-                ChangeKind::Callee
-                    if reg.bank != Bank::General && !block.contract.policy.has_abi_clobber =>
-                {
-                    match block.doubt(change) {
-                        None if !is_upper => Some(Doubt::CalleeBody),
-                        _ => continue,
-                    }
+        let doubt = match change.kind {
+            _ if block.switches_context() || left.contains(&reg) => Some(Doubt::ContextSwitch),
+            _ if effects.action == Some(Action::SetsThreadPointer) => Some(Doubt::ThreadPointer),
+            ChangeKind::Callee
+                if reg.bank != Bank::General && !block.contract.policy.has_abi_clobber =>
+            {
+                let is_preserved_in_part = bytes & 1 == 0;
+                match block.doubt(change) {
+                    // Most asm calls a function that leaves these alone.
+                    Some(_) => continue,
+                    None if is_upper => continue,
+                    None => Doubt::CalleeBody.when(is_preserved_in_part),
                 }
-                ChangeKind::Wholesale if !block.is_enabled(reg) => continue,
-                // `vzeroupper` ends much correct code, and `fxrstor` is there to change everything.
-                ChangeKind::Wholesale => {
-                    Doubt::WholeBank.when(is_upper || effects.side_effect.is_some())
-                }
-                _ if is_upper => Doubt::FeatureOff.when(!block.has_feature("avx")),
-                _ if block.is_off(reg) => Some(Doubt::FeatureOff),
-                _ => {
-                    block.doubt(change).or(Doubt::ContextSwitch
-                        .when(switches && effects.memory.iter().any(|it| it.reads)))
-                }
-            };
-        let repair = (doubt, change.kind == ChangeKind::Callee, !block.contract.can_clobber(reg));
-        by_repair.entry(repair).or_default().push((change, reg, bytes));
+            }
+            ChangeKind::Wholesale if !block.is_enabled(reg) => continue,
+            // `fxrstor` is there to change everything.
+            ChangeKind::Wholesale if effects.side_effect.is_some() => Some(Doubt::WholeBank),
+            _ if is_upper => Doubt::FeatureOff.when(!block.has_feature("avx")),
+            ChangeKind::Wholesale => None,
+            // Only a program that turns the feature on has the state that the kernel discards.
+            ChangeKind::System if !block.is_enabled(reg) => Some(Doubt::FeatureOff),
+            _ if block.is_off(reg) => Some(Doubt::FeatureOff),
+            _ => block.doubt(change),
+        };
+        let is_deliberate = doubt == Some(Doubt::ContextSwitch);
+        let repair = (!is_deliberate)
+            .then(|| (change.kind == ChangeKind::Callee, !block.contract.can_clobber(reg)));
+        by_repair.entry((doubt, repair)).or_default().push((change, reg, bytes));
     }
-    for ((doubt, ..), changes) in by_repair {
+    for ((doubt, _), changes) in by_repair {
         report.add(Undeclared(changes)).doubt(doubt);
     }
 }
 
-/// A register that is borrowed and put back needs no clobber, unless an operand may be given it.
-fn check_borrowed(block: &Analysis<'_>, report: &mut Reporter<'_>) {
-    let (declared, facts) = (&block.declared, &block.facts);
-    let mut seen = Vec::new();
-    for &restoration in facts.restorations.iter().filter(|it| facts.leaves[it.node]) {
-        let Restoration { reg, node, change } = restoration;
-        if declared.writable(reg) != 0
-            || declared.living_in(reg).next().is_some()
-            || seen.contains(&reg)
+/// The registers that the block gives a value which it has no use for itself: several that it
+/// loads from memory, or one of the platform's that it sets from an operand or a symbol.
+fn left_on_purpose(block: &Analysis<'_>, changes: &BTreeMap<Reg, (Change, ByteMask)>) -> Vec<Reg> {
+    let is_unread = |reg: Reg| {
+        !block
+            .effects()
+            .flat_map(|it| &it.reads)
+            .any(|it| it.slice.reg == reg && it.when == When::Always)
+    };
+    let is_only_saved = |reg: Reg| {
+        let mut readers =
+            block.effects().filter(|effects| effects.reads.iter().any(|it| it.slice.reg == reg));
+        readers.all(|effects| {
+            effects
+                .memory
+                .iter()
+                .any(|it| it.writes && it.address.base.is_none_or(|it| it.reg != reg))
+        })
+    };
+    let (mut loaded, mut installed) = (Vec::new(), Vec::new());
+    for (&reg, (change, _)) in changes {
+        let effects = &block.code[change.node].effects;
+        let is_named = effects.writes.iter().any(|it| it.slice.reg == reg && !it.implicit);
+        let is_given = !effects.reads.is_empty()
+            || effects.transfers.iter().any(|it| matches!(it.operation, Operation::Address(..)));
+        let is_platforms = reg.bank == Bank::General
+            && (block.machine.registers().reserved)(block.machine.target()).contains(&reg.number);
+        let is_saved_first =
+            || block.facts.uses.iter().any(|it| it.cause.what == Undefined::Register(reg));
+        if is_named
+            && effects.memory.iter().any(|it| it.reads)
+            && (is_unread(reg) || is_only_saved(reg) && is_saved_first())
         {
-            continue;
-        }
-        seen.push(reg);
-        let is_undone = |part: &Slice| {
-            let mut cells =
-                block.resumptions().filter_map(|exit| facts.cell(&exit.state, part.reg));
-            cells.any(|cell| cell.last_write.is_some_and(|at| (change.node..node).contains(&at)))
-        };
-        let suffers = |&(index, slot): &(usize, &Slot)| {
-            slot.is_flexible()
-                && slot.allows.registers.is_some_and(|set| set.contains(reg))
-                && (block
-                    .overlaps
-                    .get(&(index, reg))
-                    .is_some_and(|it| it.is_read && it.input_is_intact)
-                    || slot.is_output && !slot.discarded && slot.registers().iter().any(is_undone))
-        };
-        let is_put_back = block.resumptions().all(|exit| facts.changed(&exit.state, reg) == 0);
-        if let Some((operand, _)) =
-            block.slots().find(suffers).filter(|_| block.is_allocatable(reg) && is_put_back)
-        {
-            report.add(Borrowed { restoration, operand });
+            loaded.push(reg);
+        } else if is_platforms && is_given && is_unread(reg) {
+            installed.push(reg);
         }
     }
+    installed.extend(if loaded.len() > 1 { loaded } else { Vec::new() });
+    installed
 }
 
 /// A naked function owes its caller the callee-saved registers, and a return address.

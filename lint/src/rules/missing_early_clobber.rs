@@ -1,7 +1,7 @@
 //! An output that may share a register with an input is written before that input's last read.
 
 use asmlens_flow::values::ChangeKind;
-use asmlens_inline::block::{Base, Constant, Edit, Place, TypeKind, Value};
+use asmlens_inline::block::{Base, Edit, Place, TypeKind, Value};
 use asmlens_targets::effects::{Bank, Reg, RegSet};
 
 use crate::analysis::{Analysis, Overlap};
@@ -188,31 +188,23 @@ fn sharing_with_output(
         .is_some_and(|(to, at)| to.base == at.base);
     let is_pointer =
         |kind| matches!(kind, TypeKind::Pointer | TypeKind::Function | TypeKind::Aggregate);
-    match (&held.constant, &wanted.constant) {
+    let is_known = |value: &Value| value.ty.kind != TypeKind::Unknown;
+    match (is_pointer(held.ty.kind), is_pointer(wanted.ty.kind)) {
         _ if by_address.is_some() && is_its_address => by_address,
-        _ if !shares_value || are_apart(held, wanted) => None,
-        (Some(a), Some(b)) => (a == b).then_some(Sharing::Allowed),
-        (Some(Constant::Integer(_)), _) | (_, Some(Constant::Integer(_)))
-            if is_pointer(held.ty.kind) != is_pointer(wanted.ty.kind) =>
+        _ if !shares_value || !held.may_be_known_equal(wanted) => None,
+        _ if held.constant.is_some() && wanted.constant.is_some() => Some(Sharing::Allowed),
+        (true, false) | (false, true)
+            if is_known(held) && is_known(wanted)
+                || held.constant.is_some()
+                || wanted.constant.is_some() =>
         {
             None
         }
-        _ if held.ty.kind == TypeKind::Unknown || wanted.ty.kind == TypeKind::Unknown => {
-            Some(Sharing::Allowed)
+        (false, false) if is_known(held) && is_known(wanted) && held.ty.size != wanted.ty.size => {
+            Some(Sharing::Unlikely)
         }
-        _ if is_pointer(held.ty.kind) != is_pointer(wanted.ty.kind) => None,
-        _ if held.ty.size == wanted.ty.size || is_pointer(held.ty.kind) => Some(Sharing::Allowed),
-        _ => Some(Sharing::Unlikely),
+        _ => Some(Sharing::Allowed),
     }
-}
-
-/// Whether two pointers are sure to differ, as the start and the end of an array do.
-fn are_apart(a: &Value, b: &Value) -> bool {
-    let is_object = |base: &Base| !matches!(base, Base::Pointer(_));
-    a.points_to.as_ref().zip(b.points_to.as_ref()).is_some_and(|(a, b)| match a.base == b.base {
-        true => a.offset.zip(b.offset).is_some_and(|(a, b)| a != b),
-        false => is_object(&a.base) && is_object(&b.base),
-    })
 }
 
 /// Whether the compiler may need a register of its choice to address a memory operand.

@@ -1,17 +1,17 @@
 //! Memory is touched that no operand covers, or `nomem` or `readonly` is broken.
 
 use asmlens_flow::NodeId;
-use asmlens_flow::values::{MemoryUse, Offset, Root};
+use asmlens_flow::values::{MemoryUse, Root};
 use asmlens_inline::block::{
     Address, Base, Constant, Edit, ItemKind, Kind, Place, Promise, TypeKind,
 };
-use asmlens_targets::effects::SideEffect;
+use asmlens_targets::effects::{Action, SideEffect};
 use asmlens_targets::mc::Definition;
 
 use crate::analysis::Analysis;
 use crate::contract::MemoryRights;
 use crate::coverage::{Coverage, Operands, target};
-use crate::draft::{Draft, Reporter, Violation};
+use crate::draft::{Condition, Draft, Reporter, Violation};
 use crate::{Documentation, Doubt, Safety, Severity};
 
 pub(super) const DOCUMENTATION: Documentation = Documentation {
@@ -22,7 +22,8 @@ pub(super) const DOCUMENTATION: Documentation = Documentation {
 may delay or drop a store before the block, and reuse a value loaded earlier after it. Declare the
 memory as an operand that is large enough, or add a `"memory"` clobber; `volatile` is not enough,
 unless the memory is volatile too. `"=m"(*p)` covers one element, and `"=m"(*(char (*)[n])p)` all `n`.
-A pointer that is passed to a system call counts as a use of its memory.
+A pointer that is passed to a system call counts as a use of its memory. A block that masks interrupts
+guards the accesses around it, so it needs the clobber too, unless a compiler barrier stands beside it.
 In Rust, `nomem` also promises that the block does not synchronise, which rules out a fence."#,
     language: "c",
     bad: r#"void store(long *p, long value) {
@@ -89,6 +90,8 @@ impl Violation for UndeclaredAccess {
     }
 }
 
+const MASKS: &str = "masks or unmasks interrupts";
+
 type Found = (UndeclaredAccess, Option<Doubt>);
 
 pub(super) fn check(block: &Analysis<'_>, report: &mut Reporter<'_>) {
@@ -102,7 +105,9 @@ pub(super) fn check(block: &Analysis<'_>, report: &mut Reporter<'_>) {
     if let Some((access, doubt)) =
         found.min_by_key(|(it, doubt)| (doubt.is_some(), it.only_reads, it.node))
     {
-        report.add(access).doubt(doubt);
+        let condition =
+            if access.deed == MASKS { Condition::NoBarrierBeside } else { Condition::Always };
+        report.add(access).doubt(doubt).only_if(condition);
     }
 }
 
@@ -124,6 +129,22 @@ fn unseen<'a>(block: &'a Analysis<'_>) -> impl Iterator<Item = Found> + 'a {
     let effects =
         block.leaving().filter(move |_| !has_memory_operand).filter_map(move |(node, effects)| {
             Some(match effects.side_effect? {
+                _ if matches!(
+                    effects.action,
+                    Some(
+                        Action::MasksInterrupts
+                            | Action::UnmasksInterrupts
+                            | Action::SetsInterruptMask
+                    )
+                ) && !block.asm.function.has_fence =>
+                {
+                    found(
+                        node,
+                        MASKS,
+                        false,
+                        Doubt::CompilerCovers.when(block.asm.kind == Kind::Basic),
+                    )
+                }
                 SideEffect::Barrier => {
                     let doubt =
                         Doubt::Barrier.when(block.contract.memory == MemoryRights::Operands);
@@ -136,29 +157,24 @@ fn unseen<'a>(block: &'a Analysis<'_>) -> impl Iterator<Item = Found> + 'a {
                 _ => return None,
             })
         });
-    let calls = block
-        .facts
-        .calls
-        .iter()
-        .filter(|call| block.facts.leaves[call.node] && block.knows_callee(call));
+    let calls = block.facts.calls.iter().filter(|call| {
+        block.facts.leaves[call.node] && block.callee(call.callee).convention.is_some()
+    });
     effects.chain(calls.map(move |call| {
         found(call.node, "calls a function that may use memory", true, Some(Doubt::CalleeBody))
     }))
 }
 
 fn access(block: &Analysis<'_>, operands: &Operands<'_>, used: &MemoryUse) -> Option<Found> {
-    let (access, pointer) = (&used.access, &used.pointer);
+    let access = &used.access;
     let writes = access.writes && !used.is_idle;
-    let is_on_stack = block.facts.is_on_stack(pointer);
-    let is_thread_local = !is_on_stack
-        && access.address.thread_relative
+    let is_thread_local = access.address.thread_relative
         && block.memory_operand(used).is_none_or(|it| block.declared.slots[it].allows.address);
-    let is_harmless = match writes {
-        // Below the stack pointer's first value, the memory is the block's own.
-        true => is_on_stack && !matches!(pointer.offset, Offset::Exact(0..)),
-        false => is_on_stack || is_thread_local || is_constant(block, used),
-    };
-    if is_harmless || access.address.constant_pool {
+    // The stack is for `red-zone`.
+    if access.address.constant_pool
+        || block.is_in_frame(used)
+        || !writes && (is_thread_local || is_constant(block, used))
+    {
         return None;
     }
     let (is_sure, operand) = match operands.coverage(used, writes) {
@@ -184,7 +200,7 @@ fn access(block: &Analysis<'_>, operands: &Operands<'_>, used: &MemoryUse) -> Op
 /// Whether an access is to data of the block's own, or to an item that never changes.
 fn is_constant(block: &Analysis<'_>, used: &MemoryUse) -> bool {
     let is_constant_item =
-        |name: &str| matches!(block.items.get(name), Some((ItemKind::Constant, _)));
+        |name: &str| block.items.get(name).is_some_and(|item| item.kind == ItemKind::Constant);
     let is_here = used.pointer.roots.is_empty()
         && used.access.address.inexact
         && used.access.address.base.is_none();

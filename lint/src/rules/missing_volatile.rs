@@ -90,7 +90,8 @@ fn side_effects(block: &Analysis<'_>) -> Vec<(Impure, Option<Doubt>)> {
                 let is_undone = own.effects.writes.is_empty() && twins.nth(1).is_some();
                 (
                     "has a side effect",
-                    Doubt::RestoredLater.when(is_undone).or(Doubt::OtherwiseKept.when(is_anchored)),
+                    Doubt::RestoredLater.when(is_undone).or(Doubt::OtherwiseKept
+                        .when(is_anchored && own.effects.memory.iter().any(|it| it.writes))),
                 )
             }
             SideEffect::ReadsEnvironment => {

@@ -17,7 +17,8 @@ pub(super) const DOCUMENTATION: Documentation = Documentation {
     explanation: "On x86-64 outside Windows, a function that calls nothing keeps its variables in the 128 bytes below
 the stack pointer, and a C compiler does not know that the block pushes or calls. Step over them
 first, with `lea -128(%rsp), %rsp`. There is no red zone under `-mno-red-zone`. Rust leaves the
-stack free unless the block says `nostack`.",
+stack free unless the block says `nostack`. On every CPU, what lies at and above the stack pointer is the
+frame of the function around the block.",
     language: "c",
     bad: r#"unsigned long flags(void) {
     unsigned long f;
@@ -55,7 +56,38 @@ impl Violation for StackUsed {
     }
 }
 
+/// A store at or above the stack pointer's first value, where the function's own frame is.
+struct FrameWritten {
+    node: NodeId,
+}
+
+impl Violation for FrameWritten {
+    fn describe(&self, block: &Analysis<'_>) -> Draft {
+        Draft::new(["above"], "the block writes into the frame of the function around it")
+            .labels(block.at(self.node, "stores into the frame"))
+            .consequence(
+                "The compiler keeps its variables, saved registers and return address there.",
+            )
+            .repair("move the stack pointer down first, or pass the memory as an operand")
+    }
+}
+
 pub(super) fn check(block: &Analysis<'_>, report: &mut Reporter<'_>) {
+    let into_frame = block.facts.memory_uses.iter().find(|used| {
+        let end = |start: i64| start.saturating_add(used.access.size.unwrap_or(1).into());
+        let is_above = !block.facts.is_on_stack(&used.pointer)
+            || matches!(used.pointer.offset, Offset::Exact(start) if end(start) > 0);
+        used.access.writes
+            && !used.is_idle
+            && block.facts.leaves[used.node]
+            && block.is_in_frame(used)
+            && is_above
+    });
+    if let Some(used) = into_frame {
+        report
+            .add(FrameWritten { node: used.node })
+            .doubt(Doubt::ContextSwitch.when(block.switches_context()));
+    }
     let found = match block.contract.stack {
         StackRights::Any => None,
         StackRights::RedZone(zone) => {
@@ -65,8 +97,9 @@ pub(super) fn check(block: &Analysis<'_>, report: &mut Reporter<'_>) {
         }
         StackRights::None => {
             let calls = block.facts.calls.iter().filter(|call| block.facts.leaves[call.node]);
-            let calls = calls
-                .map(|call| (Doubt::CalleeConvention.when(!block.knows_callee(call)), call.node));
+            let calls = calls.map(|call| {
+                (Doubt::CalleeConvention.when(!block.callee(call.callee).is_known), call.node)
+            });
             first_store(block, i64::MAX).map(|node| (None, node)).or(calls.min())
         }
     };

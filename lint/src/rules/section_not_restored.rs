@@ -8,7 +8,7 @@ use crate::assemble::Assembled;
 use crate::draft::{Condition, Draft, Reporter, Violation};
 use crate::listing::SectionEvent;
 use crate::safety::Reliance;
-use crate::{Documentation, Safety, Severity};
+use crate::{Documentation, Doubt, Safety, Severity};
 
 pub(super) const DOCUMENTATION: Documentation = Documentation {
     name: "section-not-restored",
@@ -16,7 +16,8 @@ pub(super) const DOCUMENTATION: Documentation = Documentation {
     summary: "The block ends in another section than it began in",
     explanation: "The compiler does not see the switch, so the rest of the function is assembled into that section.
 Ending with `.text` is not enough, since the function may be in a section of its own. Pair
-`.pushsection` with `.popsection`, or `.section` with `.previous`.",
+`.pushsection` with `.popsection`, or `.section` with `.previous`. File-scope asm and `global_asm!` may end
+in any section of code: link-time optimisation puts the next file's asm right after them.",
     language: "c",
     bad: r#"void mark(void) {
     __asm__ volatile("1: nop; .pushsection .marks, \"a\"; .long 1b - .");
@@ -42,7 +43,10 @@ impl Violation for SectionLeft {
             format!("the block ends in section `{name}`, not in the one where it began"),
         )
         .labels(block.labels_at(self.span, "never undone"))
-        .consequence("The code that the compiler prints next is assembled into that section.")
+                    .consequence(match block.is_at_file_scope() {
+                true => "What comes next, another file's asm under link-time optimisation, lands in that section.",
+                false => "The code that the compiler prints next is assembled into that section.",
+            })
         .repair(match self.undo {
             Some(line) => format!("end the block with `{line}`"),
             None => "switch with `.pushsection`, and return with `.popsection`".into(),
@@ -78,9 +82,9 @@ pub(super) fn check(block: &Analysis<'_>, report: &mut Reporter<'_>) {
         }
     }
     let Some(last) = now.current else { return };
-    // GCC names the section after a function, and until then needs only one that holds code.
+    // What follows file-scope asm, in its file or after link-time optimisation, expects code.
     let is_code = block.context().section(last.section).flags.contains(SectionFlags::EXECUTABLE);
-    if block.is_at_file_scope() && (block.contract.policy.resets_after_file_scope || is_code) {
+    if block.is_at_file_scope() && is_code {
         return;
     }
     let (span, undo) = match pushed.first() {
@@ -89,6 +93,7 @@ pub(super) fn check(block: &Analysis<'_>, report: &mut Reporter<'_>) {
     };
     report
         .add(SectionLeft { section: last.section, span, undo })
+        .doubt(Doubt::CompilerCovers.when(block.is_reset_after()))
         .only_if(Condition::NotRestoredLater)
         .relies_on((!block.emits_after(last.span)).then_some(Reliance::Purpose));
 }

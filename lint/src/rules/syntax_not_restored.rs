@@ -45,7 +45,7 @@ impl Violation for ModeLeft {
     }
 }
 
-/// The directive that sets each part of a mode.
+/// The directive that sets each part of a mode, the syntax first.
 const PARTS: &[fn(Mode) -> &'static str] = &[
     |mode| match (mode.intel_syntax, mode.bare_registers) {
         (true, true) => ".intel_syntax noprefix",
@@ -66,23 +66,28 @@ const PARTS: &[fn(Mode) -> &'static str] = &[
 pub(super) fn check(block: &Analysis<'_>, report: &mut Reporter<'_>) {
     let modes = &block.listing.modes;
     let (Some(&(first, _)), Some(&(last, _))) = (modes.first(), modes.last()) else { return };
-    let mut add = |left: ModeLeft, is_reset: bool| {
-        let reliance = (!block.emits_after(left.span)).then_some(Reliance::Purpose);
+    let mut add = |left: ModeLeft| {
+        let is_for_what_follows = !block.emits_after(left.span);
         report
             .add(left)
-            .doubt(Doubt::CompilerCovers.when(block.is_at_file_scope() && is_reset))
+            .doubt(Doubt::ForWhatFollows.when(is_for_what_follows && block.is_at_file_scope()))
             .only_if(Condition::NotRestoredLater)
-            .relies_on(reliance);
+            .relies_on(is_for_what_follows.then_some(Reliance::Purpose));
     };
-    for (index, part) in PARTS.iter().enumerate().filter(|(_, part)| part(first) != part(last)) {
+    // rustc puts Intel syntax between directives of its own.
+    let is_bracketed =
+        block.is_at_file_scope() && block.contract.policy.is_llvm_only && first.intel_syntax;
+    let parts = PARTS.iter().skip(is_bracketed.into()).filter(|_| !block.is_reset_after());
+    for part in parts.filter(|part| part(first) != part(last)) {
         let change = modes.windows(2).rfind(|pair| part(pair[0].0) != part(pair[1].0));
-        let span = change.map_or(Span::NONE, |pair| pair[1].1);
-        // Compilers name the instruction set of each function.
-        let is_reset = block.contract.policy.resets_after_file_scope || index > 0;
-        add(ModeLeft { span, leaked: part(last), undo: part(first) }, is_reset);
+        add(ModeLeft {
+            span: change.map_or(Span::NONE, |pair| pair[1].1),
+            leaked: part(last),
+            undo: part(first),
+        });
     }
     if let Some(span) = block.listing.alternate_macros {
-        add(ModeLeft { span, leaked: ".altmacro", undo: ".noaltmacro" }, true);
+        add(ModeLeft { span, leaked: ".altmacro", undo: ".noaltmacro" });
     }
 }
 

@@ -1,9 +1,11 @@
 //! The stack pointer differs on exit.
 
-use asmlens_flow::NodeId;
-use asmlens_flow::values::{Exit, Offset};
+use asmlens_flow::values::{Call, Exit, Offset};
+use asmlens_flow::{NodeId, NodeMap};
 use asmlens_inline::block::{Base, Place};
-use asmlens_targets::effects::{Flow, Machine};
+use asmlens_targets::effects::{
+    Bank, Effects, Flow, Machine, Operation, SideEffect, Slice, Source, When,
+};
 
 use crate::analysis::{Analysis, X87Imbalance};
 use crate::draft::{Draft, Reporter, Violation};
@@ -15,7 +17,8 @@ pub(super) const DOCUMENTATION: Documentation = Documentation {
     summary: "The stack pointer differs on exit",
     explanation: "The compiler reaches local variables and the return address through the stack pointer, so a block
 must leave it as it found it, on every path. The same holds for the depth of the x87 register stack,
-which may change only as the operands and clobbers say.",
+which may change only as the operands and clobbers say. While the stack pointer is moved, an operand that
+the compiler may have put on the stack names other memory.",
     language: "rust",
     bad: r#"pub fn spill(x: u64) {
     unsafe { core::arch::asm!("push {}", in(reg) x) };
@@ -86,7 +89,7 @@ impl Violation for X87Imbalance {
     }
 }
 
-/// A local variable is used while the stack pointer, which it may be addressed from, is moved.
+/// An operand is used while the stack pointer, which it may be addressed from, is moved.
 struct StaleOperand {
     operand: usize,
     used_at: NodeId,
@@ -97,9 +100,23 @@ impl Violation for StaleOperand {
         let name = block.operand_name(self.operand);
         Draft::new([&name], format!("`{name}` is used while the stack pointer is moved"))
             .labels(block.at(self.used_at, "used here"))
-            .label(Place::Operand(self.operand), "a local variable")
+            .label(Place::Operand(self.operand), "may be on the stack")
             .consequence("Without a frame pointer, the operand then names other memory.")
             .repair("pass the value or its address in a register")
+    }
+}
+
+/// MMX marks the whole x87 stack as full.
+struct MmxLeftOn {
+    node: NodeId,
+}
+
+impl Violation for MmxLeftOn {
+    fn describe(&self, block: &Analysis<'_>) -> Draft {
+        Draft::new(["mmx"], "the block ends with the x87 stack in use for MMX")
+            .labels(block.at(self.node, "no `emms` follows this"))
+            .consequence("Until an `emms`, floating-point code that uses the x87 stack gives NaN.")
+            .repair("end the block with `emms`")
     }
 }
 
@@ -114,9 +131,88 @@ pub(super) fn check(block: &Analysis<'_>, report: &mut Reporter<'_>) {
     if let Some(imbalance) = block.x87_imbalance().filter(|it| it.popped_inputs.is_empty()) {
         report.add(imbalance);
     }
-    if let Some(stale) = stale_operand(block) {
-        report.add(stale).doubt(Some(Doubt::CompilerChoice));
+    for (&operand, &used_at) in &block.used_off_balance {
+        let doubt =
+            match block.asm.operands[operand].value.lives_at.as_ref().map(|place| &place.base) {
+                // An operand that may be in a register may as well be spilled.
+                _ if !block.declared.slots[operand].is_memory() => None,
+                Some(Base::Local(_)) => None,
+                Some(Base::Static(_)) => continue,
+                _ => Some(Doubt::CompilerChoice),
+            };
+        // Declaring the stack pointer makes some compilers set up a frame.
+        let names_stack = block.declared.writable(block.machine.stack_pointer().reg) != 0;
+        report
+            .add(StaleOperand { operand, used_at })
+            .doubt(doubt.or(Doubt::CompilerCovers.when(names_stack)));
     }
+    if let Some(node) = mmx_left_on(block) {
+        report.add(MmxLeftOn { node }).doubt(Some(Doubt::RestoredLater));
+    }
+}
+
+/// An MMX instruction that no `emms` follows, in a block that the compiler does not know uses MMX.
+fn mmx_left_on(block: &Analysis<'_>) -> Option<NodeId> {
+    let is_mmx = |slice: &Slice| slice.reg.bank == Bank::Mmx;
+    let uses_mmx = |effects: &Effects| {
+        effects.writes.iter().any(|it| is_mmx(&it.slice) && it.when != When::Wholesale)
+    };
+    if !block.effects().any(uses_mmx)
+        || block.slots().any(|(_, slot)| slot.registers().iter().any(is_mmx))
+    {
+        return None;
+    }
+    let mut seen = NodeMap::new(&block.code, false);
+    let mut pending: Vec<NodeId> = block.resumptions().map(|exit| exit.node).collect();
+    while let Some(node) = pending.pop() {
+        let effects = &block.code[node].effects;
+        if effects.side_effect == Some(SideEffect::ResetsX87)
+            || std::mem::replace(&mut seen[node], true)
+        {
+            continue;
+        }
+        if uses_mmx(effects) {
+            return Some(node);
+        }
+        pending.extend(block.facts.graph.predecessors(node));
+    }
+    None
+}
+
+/// Whether two instructions test one register, so that their branches may go together in a way
+/// that the analysis does not see.
+fn has_related_tests(block: &Analysis<'_>) -> bool {
+    let tests = block
+        .effects()
+        .filter(|it| it.writes.is_empty() && (it.test.is_some() || !it.flags_written.is_empty()));
+    let mut seen = Vec::new();
+    tests.into_iter().any(|test| {
+        let subjects = test
+            .reads
+            .iter()
+            .map(|it| Ok(it.slice.reg))
+            .chain(test.memory.iter().map(|it| Err(it.address.symbol)));
+        let subjects: Vec<_> = subjects.collect();
+        let is_repeated = subjects.iter().any(|it| seen.contains(it));
+        seen.extend(subjects);
+        is_repeated
+    })
+}
+
+/// Whether each change of the stack pointer is by a constant, and all go the same way.
+fn moves_one_way(block: &Analysis<'_>) -> bool {
+    let stack = block.machine.stack_pointer();
+    let moves = block
+        .leaving()
+        .filter(|&(node, effects)| moves_stack(block, node) && effects.flow == Flow::Next);
+    let mut ways = moves.map(|(_, effects)| {
+        match effects.transfers.iter().find(|it| it.to == stack.into())?.operation {
+            Operation::Add(from, Source::Constant(by)) if from == stack.into() => Some(by < 0),
+            Operation::Subtract(from, Source::Constant(by)) if from == stack.into() => Some(by > 0),
+            _ => None,
+        }
+    });
+    ways.next().flatten().is_some_and(|first| ways.all(|way| way == Some(first)))
 }
 
 fn moves_stack(block: &Analysis<'_>, node: NodeId) -> bool {
@@ -134,33 +230,26 @@ fn stack_pointer(block: &Analysis<'_>, exit: &Exit) -> Option<(Unbalanced, Optio
                     depths.iter().all(|depth| depths.contains(&depth.wrapping_neg()));
                 (
                     Depth::Sometimes(*depths.iter().find(|&&depth| depth != 0)?),
-                    Doubt::PathCondition.when(is_symmetric),
+                    Doubt::PathCondition.when(is_symmetric && has_related_tests(block)),
                 )
             }
             (_, Some(Offset::AtMost(_))) => (Depth::Aligned, None),
             // A naked function may be there to switch stacks.
             _ if !block.is_inline() => return None,
-            (_, Some(_)) => (Depth::Unknown, Some(Doubt::LostValue)),
+            (_, Some(_)) => (Depth::Unknown, Doubt::LostValue.when(!moves_one_way(block))),
             (_, None) => (Depth::Unknown, Some(Doubt::ContextSwitch)),
         };
     let moves = block.leaving().filter(|&(node, _)| moves_stack(block, node));
     let (moved_at, _) = moves.min_by_key(|(_, effects)| effects.flow != Flow::Next)?;
-    let callee_may_pop = block.machine.registers().callee_may_pop && !block.facts.calls.is_empty();
+    let may_pop = |call: &Call| {
+        !matches!(block.callee(call.callee).convention.as_deref(), Some("C" | "cdecl"))
+    };
+    let callee_may_pop =
+        block.machine.registers().callee_may_pop && block.facts.calls.iter().any(may_pop);
     let is_output =
         block.declared.owned(block.machine.stack_pointer().reg, |slot| slot.is_output) != 0;
     let doubt = doubt
         .or(Doubt::CalleeConvention.when(callee_may_pop))
         .or(Doubt::ContextSwitch.when(is_output));
     Some((Unbalanced { depth, moved_at, exit: exit.node }, doubt))
-}
-
-fn stale_operand(block: &Analysis<'_>) -> Option<StaleOperand> {
-    block.facts.memory_uses.iter().filter(|used| used.stack_has_moved).find_map(|used| {
-        let operand = block.memory_operand(used)?;
-        let is_local =
-            matches!(block.asm.operands[operand].value.lives_at.as_ref()?.base, Base::Local(_));
-        // `pop` works out its address afterwards.
-        let pops = used.access.writes && moves_stack(block, used.node);
-        (is_local && !pops).then_some(StaleOperand { operand, used_at: used.node })
-    })
 }

@@ -10,7 +10,8 @@ fn check_for(target: &str, source: &str, expected: &[&str]) {
     let scratch = Scratch::default();
     scratch.write("case.i", source);
     let report = lint(&scratch, target, &["case.i"]);
-    let findings = report["findings"].as_array().unwrap().iter();
+    let findings =
+        report["findings"].as_array().unwrap().iter().filter(|it| it["rule"] != "unchecked-asm");
     let words =
         |it: &serde_json::Value| format!("{} {}", it["severity"], it["rule"]).replace('"', "");
     let mut found: Vec<String> = findings.map(words).collect();

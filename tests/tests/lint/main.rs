@@ -6,6 +6,8 @@ mod fixtures;
 mod manual;
 mod miscompiles;
 mod mutations;
+mod random;
+mod values;
 
 use asmlens_tests::Scratch;
 use serde_json::Value;

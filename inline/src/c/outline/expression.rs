@@ -70,12 +70,17 @@ impl Scanner<'_> {
                 Kind::Asm => self.note_asm(),
                 Kind::Name if changes_next => self.note_change(span, true),
                 Kind::Assign | Kind::CompoundAssign | Kind::Increment => {
-                    last_name.into_iter().for_each(|name| self.note_change(name, true));
+                    // `*p = x` and `p += n` leave `p` pointing into the same object.
+                    let is_assignment =
+                        |is_behind_star: bool| kind == Kind::Assign && !is_behind_star;
+                    last_name
+                        .into_iter()
+                        .for_each(|(name, star)| self.note_change(name, is_assignment(star)));
                 }
                 _ => {}
             }
             if kind != Kind::CloseParen {
-                last_name = (kind == Kind::Name).then_some(span);
+                last_name = (kind == Kind::Name).then_some((span, previous == Kind::Star));
             }
             if kind != Kind::OpenParen {
                 changes_next = matches!(kind, Kind::Ampersand | Kind::Increment);
