@@ -9,6 +9,7 @@ mod convention;
 mod edit;
 mod operand;
 mod origin;
+mod signature;
 mod skipped;
 mod template;
 
@@ -26,6 +27,7 @@ pub use operand::{
     Value,
 };
 pub use origin::{Item, ItemKind, Linkage, Location, Origin, Place};
+pub use signature::{Signature, Signatures};
 pub use skipped::{SkipReason, Skipped};
 pub use template::{Piece, PieceKind, Template};
 
@@ -217,6 +219,8 @@ pub struct Function {
     pub has_fence: bool,
     /// The features that its `target` or `target_feature` attribute adds, such as `avx512f`.
     pub features: Vec<String>,
+    /// If it is naked, its signature, without a location.
+    pub signature: Option<Signature>,
 }
 
 /// The target, and the compiler flags that change what asm may do.

@@ -6,6 +6,7 @@
 //! | `outline` | One pass that finds each asm statement, and notes where names are declared |
 //! | `types` | The types and values of operands, from the declarations that they lead to |
 //! | `context` | What the code around a statement does with those operands |
+//! | `signatures` | The functions that are declared, for the asm that defines them |
 //! | `lower` | From a statement to an [`Asm`](crate::block::Asm) |
 //! | `trace`, `origin` | From there back through the macros, to what the user typed |
 //! | `rewrite` | Fixes, spelled in that text |
@@ -39,6 +40,7 @@ mod outline;
 mod pragma;
 mod rewrite;
 mod settings;
+mod signatures;
 mod statement;
 mod template;
 mod trace;
@@ -57,7 +59,7 @@ use self::origin::{COrigin, TranslationUnit};
 use self::outline::AsmSite;
 pub use self::settings::settings;
 use self::trace::{File, Files, Markers, Tracer};
-use crate::block::{Block, Kind, Location, Settings, SkipReason, Skipped, Unit};
+use crate::block::{Block, Kind, Location, Settings, Signatures, SkipReason, Skipped, Unit};
 
 /// The preprocessor's output for one translation unit.
 #[derive(Debug)]
@@ -73,13 +75,16 @@ pub struct Preprocessed {
     pub is_cxx: bool,
     /// Whether to keep the asm in the functions of system headers.
     pub with_system_headers: bool,
+    /// Whether to fill in [`Extraction::signatures`].
+    pub with_signatures: bool,
 }
 
 impl Preprocessed {
     /// C that was preprocessed in the current folder.
     pub fn new(path: impl Into<PathBuf>, text: impl Into<Contents>) -> Self {
         let (path, text) = (path.into(), text.into());
-        Self { path, text, folder: PathBuf::new(), is_cxx: false, with_system_headers: false }
+        let (folder, is_cxx, with_system_headers, with_signatures) = Default::default();
+        Self { path, text, folder, is_cxx, with_system_headers, with_signatures }
     }
 }
 
@@ -91,6 +96,8 @@ pub struct Extraction {
     pub unit: Unit,
     /// The files that the line markers name.
     pub files: Vec<SourceFile>,
+    /// If asked for, the functions that are declared outside system headers.
+    pub signatures: Signatures,
 }
 
 /// A file that went into a translation unit.
@@ -143,7 +150,7 @@ impl Extractor {
         let Some(file) = File::new(input.path.as_path().into(), input.text).map(Arc::new) else {
             let reason = SkipReason::Limit("the file is larger than the limit of 4 GiB".into());
             let skipped = vec![Skipped::because(Location::new(input.path, 0, 0), reason)];
-            return Extraction { unit: Unit { skipped, ..Unit::default() }, files: Vec::new() };
+            return Extraction { unit: Unit { skipped, ..Unit::default() }, ..Default::default() };
         };
         let settings = settings.map(|it| settings::follow_predefined(it, &file.bytes));
         let mut markers = Markers::read(&file, &input.folder);
@@ -152,7 +159,7 @@ impl Extractor {
         }
         let files = markers.files.clone();
         let text = Text { file: file.clone(), is_cxx: input.is_cxx };
-        let (outline, mut sites) = outline::scan(text.cursor(0));
+        let (outline, mut sites) = outline::scan(text.cursor(0), input.with_signatures);
         if !input.with_system_headers {
             // File-scope asm stays, for the macros that it defines.
             sites.retain(|site| {
@@ -160,8 +167,15 @@ impl Extractor {
             });
         }
         let tracer = Tracer::new(file, markers, self.files.clone());
-        let unit = Arc::new(TranslationUnit { text, outline, tracer, mentions: OnceLock::new() });
-        Extraction { unit: lower_all(&unit, sites, settings), files }
+        let (mentions, declared) = Default::default();
+        let unit = Arc::new(TranslationUnit { text, outline, tracer, mentions, declared });
+        let signatures = match &settings {
+            Ok(settings) if input.with_signatures => {
+                unit.signatures(&settings.target, |at| !unit.tracer.is_in_system_header(at))
+            }
+            _ => Signatures::default(),
+        };
+        Extraction { unit: lower_all(&unit, sites, settings), files, signatures }
     }
 }
 
@@ -197,6 +211,10 @@ fn lower_all(
                 if is_reached.is_none() {
                     // It may be meant for other sizes than those that its operands have here.
                     asm.operands.iter_mut().for_each(|operand| operand.value.ty.size = None);
+                }
+                if let Some(id) = around.and_then(|it| it.entry).filter(|_| asm.kind == Kind::Naked)
+                {
+                    asm.function.signature = unit.signature(id, &asm.settings.target);
                 }
                 Ok((asm, statement))
             });

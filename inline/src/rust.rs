@@ -32,6 +32,7 @@ mod origin;
 mod respell;
 mod rewrite;
 mod scope;
+mod signatures;
 mod source;
 mod template;
 #[cfg(test)]
@@ -47,7 +48,7 @@ use std::path::{Path, PathBuf};
 
 use asmlens_targets::Triple;
 
-use crate::block::{Block, Location, Unit};
+use crate::block::{Block, Location, Signatures, Unit};
 
 /// Gives the contents of a file.
 pub type ReadFile<'a> = dyn Fn(&Path) -> std::io::Result<Vec<u8>> + Sync + 'a;
@@ -73,6 +74,8 @@ pub struct Options<'a> {
     pub environment: BTreeMap<String, String>,
     /// The folder that rustc runs in, where `.include` looks.
     pub folder: Option<PathBuf>,
+    /// The targets to give [`Crate::signatures`] for.
+    pub signatures_for: Vec<Triple>,
 }
 
 impl<'a> Options<'a> {
@@ -88,6 +91,7 @@ impl<'a> Options<'a> {
             enabled_features: None,
             environment: BTreeMap::new(),
             folder: None,
+            signatures_for: Vec::new(),
         }
     }
 }
@@ -102,6 +106,8 @@ pub struct Crate {
     pub files: Vec<PathBuf>,
     /// At most one for each file. The other files were read all the same.
     pub errors: Vec<Error>,
+    /// The functions of its `extern` blocks, for each of [`Options::signatures_for`].
+    pub signatures: Vec<Signatures>,
 }
 
 /// Why a file could not be read.
@@ -141,5 +147,7 @@ fn read_here<'a>(root: &Path, options: &'a Options<'a>) -> Crate {
     };
     let units = selector.units(&sites);
     let krate = selector.builder.krate;
-    Crate { units, files: krate.sources.paths(), errors: krate.errors }
+    let targets = options.signatures_for.iter();
+    let signatures = targets.map(|target| krate.signatures(&solver, target)).collect();
+    Crate { units, files: krate.sources.paths(), errors: krate.errors, signatures }
 }

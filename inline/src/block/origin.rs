@@ -5,7 +5,7 @@ use std::ops::Range;
 use std::path::Path;
 use std::sync::Arc;
 
-use super::{Edit, Promise, TextEdit};
+use super::{Edit, Promise, Signature, TextEdit};
 
 /// What a front end knows about where a block came from.
 pub trait Origin: Debug + Send + Sync {
@@ -21,6 +21,12 @@ pub trait Origin: Debug + Send + Sync {
 
     /// The function or static that `name` means in the source around the block.
     fn item(&self, _name: &str) -> Option<Item> {
+        None
+    }
+
+    /// For file-scope asm, how its translation unit or crate declares the function that links as
+    /// `name`, which comes without the target's prefix.
+    fn signature(&self, _name: &str) -> Option<Signature> {
         None
     }
 

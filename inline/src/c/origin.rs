@@ -14,7 +14,8 @@ use super::statement::{Statement, Strings};
 use super::trace::Tracer;
 use super::{Text, lower};
 use crate::block::{
-    Asm, Edit, Item, ItemKind, Linkage, Location, Origin, Place, Promise, TextEdit,
+    Asm, Edit, Item, ItemKind, Linkage, Location, Origin, Place, Promise, Signature, Signatures,
+    TextEdit,
 };
 
 /// What the blocks of one translation unit share.
@@ -24,6 +25,8 @@ pub(super) struct TranslationUnit {
     pub(super) tracer: Tracer,
     /// How often each name occurs, by its hash.
     pub(super) mentions: OnceLock<FxHashMap<u64, u32>>,
+    /// The functions that it declares, once file-scope asm has asked.
+    pub(super) declared: OnceLock<Signatures>,
 }
 
 /// The origin of one block.
@@ -219,6 +222,11 @@ impl Origin for COrigin {
                 && !(attributes.is_used || attributes.is_constructor)
                 && !self.unit.is_referenced(id)
         })
+    }
+
+    fn signature(&self, name: &str) -> Option<Signature> {
+        let all = || self.unit.signatures(&self.asm.settings.target, |_| true);
+        self.unit.declared.get_or_init(all).get(name).cloned()
     }
 
     fn item(&self, name: &str) -> Option<Item> {

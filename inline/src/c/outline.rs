@@ -75,12 +75,14 @@ pub(super) struct FunctionDefinition {
 }
 
 /// The outline of the text from `cursor` on, and its asm in source order.
-pub(super) fn scan(cursor: Cursor<'_>) -> (Outline, Vec<AsmSite>) {
+/// Text without asm is passed over, unless `is_needed`.
+pub(super) fn scan(cursor: Cursor<'_>, is_needed: bool) -> (Outline, Vec<AsmSite>) {
     /// About how much text there is for each name, in the headers of large projects.
     const BYTES_PER_NAME: usize = 128;
     let (text, is_cxx) = (cursor.source(), cursor.is_cxx);
     let candidates = asm_words(text);
-    let expected = if candidates.is_empty() { 0 } else { text.len() / BYTES_PER_NAME };
+    let is_needed = is_needed || !candidates.is_empty();
+    let expected = if is_needed { text.len() / BYTES_PER_NAME } else { 0 };
     let mut scanner = Scanner {
         cursor,
         candidates,
@@ -100,7 +102,7 @@ pub(super) fn scan(cursor: Cursor<'_>) -> (Outline, Vec<AsmSite>) {
         has_c_linkage: !is_cxx,
         depth: 0,
     };
-    while !scanner.candidates.is_empty() && scanner.cursor.kind != Kind::End {
+    while is_needed && scanner.cursor.kind != Kind::End {
         scanner.items();
         scanner.cursor.eat(Kind::CloseBrace);
     }

@@ -93,6 +93,10 @@ impl Tracer {
         Some((self.markers.files[source.file].path.clone(), source.line))
     }
 
+    pub(super) fn is_in_system_header(&self, offset: u32) -> bool {
+        self.markers.in_system_header(offset)
+    }
+
     /// Where the name at `span` was written, or else the macro that gave it. This expands nothing.
     pub(super) fn locate_name(&self, span: Span) -> Location {
         let Some(source) = self.markers.source_line(&self.text, span.start) else {

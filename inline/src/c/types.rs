@@ -10,6 +10,7 @@ mod layout;
 
 mod operators;
 mod primary;
+mod prototype;
 mod specifiers;
 mod templates;
 mod value;

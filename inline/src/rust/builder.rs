@@ -2,6 +2,7 @@
 
 use std::sync::{Arc, OnceLock};
 
+use asmlens_targets::Triple;
 use asmlens_targets::cpu::AssemblerOptions;
 use asmlens_targets::mc::Flavor;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -20,8 +21,8 @@ use super::text::Text;
 use super::types::{Borrow, Resolver, TypeExpr, bare};
 use super::walk::{AsmCall, CrateIndex};
 use crate::block::{
-    Asm, Constant, Direction, Kind, Language, Operand, OperandKind, Promise, Settings, SkipReason,
-    Template, Type, TypeKind, Value,
+    Asm, Constant, Direction, Kind, Language, Operand, OperandKind, Promise, Settings, Signatures,
+    SkipReason, Template, Type, TypeKind, Value,
 };
 
 const OPTIONS: [Promise; 6] = [
@@ -39,6 +40,7 @@ pub(super) struct Builder<'a, 's> {
     solver: &'s Solver<'a>,
     symbols: Arc<Symbols>,
     settings: FxHashSet<Arc<Settings>>,
+    signatures: FxHashMap<Triple, Arc<Signatures>>,
     /// What the crate's templates have expanded to, beyond what is free.
     tokens_spent: usize,
     /// The sites that have been charged for. One that ran into the limit has the reason.
@@ -48,8 +50,8 @@ pub(super) struct Builder<'a, 's> {
 impl<'a, 's> Builder<'a, 's> {
     pub(super) fn new(mut krate: CrateIndex<'a>, solver: &'s Solver<'a>) -> Self {
         let symbols = Arc::new(std::mem::take(&mut krate.symbols));
-        let (settings, charged) = Default::default();
-        Self { krate, solver, symbols, settings, tokens_spent: 0, charged }
+        let (settings, signatures, charged) = Default::default();
+        Self { krate, solver, symbols, settings, signatures, tokens_spent: 0, charged }
     }
 
     /// The block, or why there is none. `facts` gets each condition that shaped it, as it turned out.
@@ -135,6 +137,16 @@ impl<'a, 's> Builder<'a, 's> {
         }
         asm.function = site.context.function.facts.clone();
         asm.function.has_fence = site.context.function.has_fence.get();
+        let target = &build.platform.triple;
+        asm.function.signature = site.context.function.prototype.as_ref().map(|prototype| {
+            let holds = |condition: &Condition| solver.holds(condition, build);
+            let CrateIndex { items, scopes, .. } = &self.krate;
+            Resolver::new(items, scopes, &holds, target).signature(prototype)
+        });
+        let signatures = (kind == Kind::FileScope).then(|| {
+            let all = || Arc::new(self.krate.signatures(solver, target));
+            self.signatures.entry(target.clone()).or_insert_with(all).clone()
+        });
         Ok(RustOrigin {
             asm: Arc::new(asm),
             name: site.name.clone(),
@@ -154,6 +166,7 @@ impl<'a, 's> Builder<'a, 's> {
             clobber_abis,
             promises,
             symbols: self.symbols.clone(),
+            signatures,
             shared: OnceLock::new(),
         })
     }

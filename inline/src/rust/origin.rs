@@ -8,7 +8,8 @@ use rustc_hash::FxHashMap;
 use super::source::{Expansion, Extent};
 use super::text::{Segment, Spelling};
 use crate::block::{
-    Asm, Edit, Item, ItemKind, Linkage, Location, Origin, Place, Promise, TextEdit,
+    Asm, Edit, Item, ItemKind, Linkage, Location, Origin, Place, Promise, Signature, Signatures,
+    TextEdit,
 };
 
 /// A crate's functions and statics, by the name that asm would use.
@@ -66,6 +67,8 @@ pub(super) struct RustOrigin {
     pub(super) clobber_abis: Vec<Extent>,
     pub(super) promises: Vec<(Promise, Extent)>,
     pub(super) symbols: Arc<Symbols>,
+    /// For `global_asm!`, the functions that the crate declares.
+    pub(super) signatures: Option<Arc<Signatures>>,
     /// Set once all the crate's blocks are known.
     pub(super) shared: OnceLock<SharedParts>,
 }
@@ -154,6 +157,10 @@ impl Origin for RustOrigin {
 
     fn function(&self) -> Option<usize> {
         Some(self.function)
+    }
+
+    fn signature(&self, name: &str) -> Option<Signature> {
+        self.signatures.as_ref()?.get(name).cloned()
     }
 
     fn item(&self, name: &str) -> Option<Item> {

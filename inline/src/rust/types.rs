@@ -7,6 +7,7 @@ mod constant;
 mod environment;
 mod layout;
 mod object;
+mod prototype;
 mod resolve;
 
 use std::rc::Rc;
@@ -18,6 +19,7 @@ use super::limits::check_nesting;
 use super::scope::{Name, Namespace};
 pub(super) use environment::{Environment, Local};
 pub(super) use layout::Repr;
+pub(super) use prototype::Prototype;
 pub(super) use resolve::Resolver;
 
 /// A type whose names are not resolved yet.

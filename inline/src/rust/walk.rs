@@ -20,8 +20,9 @@ use super::limits::MAX_SYNTAX_DEPTH;
 use super::macros::{Definition, Generation, MacroTable};
 use super::origin::Symbols;
 use super::scope::{ScopeKind, Scopes};
+use super::signatures::ForeignFunction;
 use super::source::{Expansion, Extent, File, Sources};
-use super::types::{Environment, Items, TypeExpr};
+use super::types::{Environment, Items, Prototype, TypeExpr};
 use super::{Error, Options};
 use crate::block::{Function, SkipReason};
 use calls::{Budget, CfgBranches, DeferredCall};
@@ -49,6 +50,8 @@ pub(super) struct EnclosingFunction {
     pub(super) is_naked: bool,
     /// Whether it names `fence` or `compiler_fence`.
     pub(super) has_fence: Cell<bool>,
+    /// That of a naked one.
+    pub(super) prototype: Option<Prototype>,
     /// What `#[instruction_set]` says.
     pub(super) is_thumb: Option<bool>,
     result: TypeExpr,
@@ -75,6 +78,7 @@ pub(super) struct CrateIndex<'a> {
     pub(super) macros: MacroTable,
     pub(super) items: Items,
     pub(super) symbols: Symbols,
+    pub(super) foreign: Vec<ForeignFunction>,
     /// The bodies of the `#[macro_export]` macros that hold asm.
     pub(super) exported: Vec<Extent>,
     pub(super) errors: Vec<Error>,
@@ -110,6 +114,7 @@ impl<'a, 's> Walker<'a, 's> {
             macros: MacroTable::default(),
             items: Items::default(),
             symbols: Symbols::default(),
+            foreign: Vec::new(),
             exported: Vec::new(),
             errors: Vec::new(),
         };

@@ -246,6 +246,10 @@ impl SymbolTable {
         id
     }
 
+    pub(in crate::c) fn ids(&self) -> impl Iterator<Item = EntryId> {
+        (0..self.entries.len() as u32).map(EntryId)
+    }
+
     pub(in crate::c) fn entry(&self, id: EntryId) -> &Entry {
         &self.entries[id.0 as usize]
     }

@@ -4,6 +4,7 @@ use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
+use asmlens_targets::Triple;
 use rustc_hash::FxHashMap;
 
 use super::platform::cpus;
@@ -124,6 +125,16 @@ impl<'a> Solver<'a> {
     ) -> Option<Configuration> {
         let platforms = self.usual.iter().find(|platforms| platforms[0].cpu() == like.cpu())?;
         self.solve_for_cpu(&self.prepare(condition), platforms)
+    }
+
+    /// A configuration of `target` that meets `condition`.
+    pub(in crate::rust) fn solve_on(
+        &self,
+        condition: &Condition,
+        target: &Triple,
+    ) -> Option<Configuration> {
+        let build = self.solve_for_cpu(&self.prepare(condition), &[Platform::new(target.clone())]);
+        build.filter(|build| build.platform.triple == *target)
     }
 
     pub(in crate::rust) fn ports(&self, condition: &Condition) -> Rc<Ports> {

@@ -111,6 +111,8 @@ impl Walker<'_, '_> {
         let names = &self.context.names;
         let (attributes, name, value, kind) = match item {
             syn::ForeignItem::Fn(function) => {
+                let prototype = || names.prototype(&function.sig, convention.clone());
+                self.krate.declare_foreign(function, &self.context.condition, prototype);
                 let value = ValueItem::Function {
                     result: names.of_result(&function.sig.output),
                     convention: Some(convention.clone()),
@@ -138,8 +140,10 @@ impl Walker<'_, '_> {
         body: Option<&syn::Block>,
     ) {
         let attributes = self.attributes(attributes);
-        let function =
-            describe(&attributes, signature, self.context.names.of_result(&signature.output));
+        let names = &self.context.names;
+        let mut function = describe(&attributes, signature, names.of_result(&signature.output));
+        let prototype = || names.prototype(signature, convention(signature.abi.as_ref()));
+        function.prototype = function.is_naked.then(prototype);
         let convention = (!function.is_naked).then(|| convention(signature.abi.as_ref()));
         let item =
             ValueItem::Function { result: function.result.clone(), convention: convention.clone() };
@@ -305,6 +309,7 @@ fn describe(
         features: features
             .flat_map(|list| list.split(',').map(str::to_owned).collect::<Vec<_>>())
             .collect(),
+        signature: None,
     };
     let is_thumb = attributes.has("instruction_set").then(|| mentions("instruction_set", "t32"));
     EnclosingFunction {
