@@ -8,14 +8,14 @@ mod candidates;
 mod solver;
 
 use std::collections::{BTreeSet, HashMap};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use asmlens_inline::block::{Location, Place};
 use asmlens_lint::Severity;
 use asmlens_targets::Triple;
 
-use self::candidates::Candidate;
 pub(crate) use self::candidates::PredefinedMacros;
+use self::candidates::{Candidate, Macros};
 use self::solver::Conditions;
 use crate::check::Checked;
 use crate::discovery::Task;
@@ -36,6 +36,8 @@ pub(crate) struct Unit {
     pub(crate) target: Option<Triple>,
     /// Itself, then the project's files with asm that it includes.
     pub(crate) files: Vec<Arc<Source>>,
+    /// What its own text and headers define, once that has been asked for.
+    pub(crate) macros: OnceLock<Macros>,
 }
 
 /// A configuration in which more of a file's asm was checked.
@@ -122,7 +124,8 @@ impl<'a> Search<'a> {
         self.results
     }
 
-    /// Where the macros called `names` are used: in the file itself, then in those that include it.
+    /// Where the macros called `names` are used in the file and those that include it, the least
+    /// conditional use first.
     fn uses(&self, names: &BTreeSet<&[u8]>) -> Vec<(&'a Unit, Occurrence)> {
         let others = self.users.iter().filter(|unit| unit.files[0].id != self.file.id);
         let others = others.take(MAX_USERS).map(|unit| (*unit, &unit.files[0]));
@@ -131,7 +134,9 @@ impl<'a> Search<'a> {
             let mentions = survey::mentions(&file.peek().unwrap_or_default(), names);
             mentions.into_iter().map(move |it| (unit, it))
         };
-        files.take_while(|_| !names.is_empty()).flat_map(uses_in).collect()
+        let mut uses: Vec<_> = files.take_while(|_| !names.is_empty()).flat_map(uses_in).collect();
+        uses.sort_by_key(|(_, it)| it.conditions.len());
+        uses
     }
 
     /// Tries the candidates until one reaches the statement on `line`, and fits it.
@@ -144,7 +149,7 @@ impl<'a> Search<'a> {
     ) {
         let (mut misfit, mut why_not) = (None, None);
         let session = self.session;
-        let tasks = candidates.iter().filter_map(|it| it.task(session, &unit.task, conditions));
+        let tasks = candidates.iter().filter_map(|it| it.task(session, unit, conditions));
         for (index, task) in tasks.enumerate() {
             if index > 0 && misfit.is_none() && self.fruitless >= MAX_FRUITLESS {
                 break;

@@ -15,6 +15,9 @@ use crate::results::Unchecked;
 use crate::sources::{FileId, Source, Sources};
 use crate::survey::Occurrence;
 
+/// How many reached statements of a file are searched for conditions that hold.
+const MAX_COMPARED: usize = 64;
+
 /// What the checks of a run have come across.
 #[derive(Default)]
 pub(crate) struct Coverage(Mutex<State>);
@@ -158,7 +161,14 @@ impl Coverage {
             return Some(reason);
         }
         let is_rust = Kind::from_extension(&file.path) == Some(Kind::Rust);
-        let conditions: Vec<_> = occurrence.conditions.iter().map(|it| format!("`{it}`")).collect();
+        // The conditions that it shares with asm that was reached are known to hold.
+        let reached = file.survey().occurrences.iter().filter(|it| self.has_reached(file, it));
+        let shared = |it: &Occurrence| {
+            it.conditions.iter().zip(&occurrence.conditions).take_while(|(a, b)| a == b).count()
+        };
+        let holding = reached.take(MAX_COMPARED).map(shared).max().unwrap_or(0);
+        let conditions: Vec<_> =
+            occurrence.conditions[holding..].iter().map(|it| format!("`{it}`")).collect();
         Some(match (&occurrence.definition, conditions.join(" and ")) {
             _ if !self.has_read(file) && is_rust => {
                 "its file is in no crate that was checked".into()
@@ -167,7 +177,8 @@ impl Coverage {
             _ if is_rust => "its `cfg` is off, or it is in a macro that was not expanded".into(),
             (Some(it), none) if none.is_empty() => format!("the macro `{}` is never used", it.name),
             (Some(it), all) => format!("the macro `{}` is never used where {all}", it.name),
-            (None, none) if none.is_empty() => return None,
+            (None, _) if occurrence.conditions.is_empty() => return None,
+            (None, none) if none.is_empty() => "the compiler leaves it out".into(),
             (None, all) => format!("it is compiled only if {all}"),
         })
     }

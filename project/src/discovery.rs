@@ -2,6 +2,7 @@
 
 mod crates;
 mod database;
+mod includes;
 mod port;
 mod stale;
 mod task;

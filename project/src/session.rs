@@ -152,7 +152,7 @@ impl<'a> Session<'a> {
             |it: &&Arc<Source>| self.coverage.is_own(it) && !it.survey().occurrences.is_empty();
         let headers = results.headers.iter().filter(|it| it.id != file.id).filter(has_asm);
         let files = [&file].into_iter().chain(headers).cloned().collect();
-        Some(Unit { task: task.clone(), target, files })
+        Some(Unit { task: task.clone(), target, files, macros: Default::default() })
     }
 
     /// Reads, preprocesses and lints one file.

@@ -16,7 +16,7 @@ use crate::input::{self, Kind};
 #[derive(Default)]
 pub(crate) struct Survey {
     pub(crate) occurrences: Vec<Occurrence>,
-    /// The source files that it includes, as it names them. Headers are left out.
+    /// The files that it includes, as it names them.
     pub(crate) includes: Vec<String>,
 }
 
@@ -43,7 +43,7 @@ impl Survey {
     pub(crate) fn of(path: &Path, text: &[u8]) -> Self {
         let has = |word: &str| memmem::find(text, word.as_bytes()).is_some();
         let kind = Kind::from_extension(path);
-        let mut survey = Self { includes: included_sources(text), ..Self::default() };
+        let mut survey = Self { includes: included_names(text), ..Self::default() };
         // In these, the lines that findings name are not the lines of the text.
         if input::is_preprocessed(path) || has("\n#line ") || text.starts_with(b"#line ") {
             return survey;
@@ -77,15 +77,14 @@ pub(crate) fn mentions(text: &[u8], names: &BTreeSet<&[u8]>) -> Vec<Occurrence> 
 }
 
 /// The names in `#include "a.c"`, `.include "a.s"` and `include_str!("a.s")`.
-fn included_sources(text: &[u8]) -> Vec<String> {
+fn included_names(text: &[u8]) -> Vec<String> {
     let name = |at: usize| {
         let rest = &text[at + "include".len()..];
         let rest = rest.strip_prefix(b"_str").unwrap_or(rest);
         let open = rest.iter().position(|byte| !b" \t!(".contains(byte))?;
         let rest = rest[open..].strip_prefix(b"\"").or(rest[open..].strip_prefix(b"<"))?;
         let name = str::from_utf8(&rest[..memchr::memchr3(b'"', b'>', b'\n', rest)?]).ok()?;
-        let is_source = Kind::from_extension(name.as_ref()).is_some_and(|kind| kind != Kind::Rust);
-        (is_source && !input::is_header(name.as_ref())).then(|| name.to_owned())
+        Some(name.to_owned())
     };
     memmem::find_iter(text, "include").filter_map(name).collect()
 }

@@ -34,7 +34,7 @@ const SYSTEMS: [(&str, &str); 2] = [
 #[derive(Default)]
 pub(crate) struct PredefinedMacros(Mutex<HashMap<Vec<String>, Option<Arc<Macros>>>>);
 
-type Macros = HashMap<String, Macro>;
+pub(super) type Macros = HashMap<String, Macro>;
 
 /// A target for which some conditions may hold.
 pub(super) struct Candidate {
@@ -110,14 +110,15 @@ fn identifies_cpu(name: &str) -> bool {
 }
 
 impl Candidate {
-    /// `usual` for this target, with the macros that make `conditions` hold there. `None` if none
+    /// The unit's task for this target, with the macros that make `conditions` hold there. `None` if none
     /// do, or if nothing would change.
     pub(super) fn task(
         &self,
         session: &Session<'_>,
-        usual: &Task,
+        unit: &Unit,
         conditions: &Conditions<'_>,
     ) -> Option<Task> {
+        let usual = &unit.task;
         let mut task = Task { standing: Standing::Outside, may_not_fit: false, ..usual.clone() };
         if self.target.is_some() {
             let portable = flags::portable(&usual.flags);
@@ -153,6 +154,15 @@ impl Candidate {
         task.configuration = Some(options.join(" "));
         (!options.is_empty()).then_some(task)
     }
+}
+
+/// The macros that the file's text and its headers define, apart from the reserved names.
+fn own_macros(session: &Session<'_>, task: &Task) -> Option<Macros> {
+    let input = Input::read(&task.path).ok()?;
+    let job = Job { keep_definitions: true, ..task.preprocessing(session, &input) };
+    let mut macros = definitions(&job.run(session.preprocessor).ok()?.text);
+    macros.retain(|name, _| !name.starts_with('_'));
+    Some(macros)
 }
 
 /// The macros of the task's `-D` and `-U` options.

@@ -25,7 +25,7 @@ const PRECEDENCE: [&[&str]; 10] = [
 
 /// The state of a macro.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Macro {
+pub(crate) enum Macro {
     Undefined,
     /// With its value, if that is a known integer.
     Defined(Option<i64>),

@@ -1,12 +1,13 @@
 //! The tasks for the files of a folder that no build description lists.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use asmlens_lint::Severity;
 
 use super::database::Database;
+use super::includes::Includes;
 use super::port::{self, Port};
 use super::{Planner, Recipe, Standing, Task, is_foreign_assembly, walk};
 use crate::cargo;
@@ -55,14 +56,16 @@ impl Planner<'_> {
         }
         let sources: Vec<_> = paths.iter().map(|path| session.sources.get(path)).collect();
         session.workers.run("reading", &sources, |source| _ = source.survey());
-        let included = included_files(&sources);
+        let Includes { fragments, folders } = Includes::among(&sources);
         let file = |(path, source): (PathBuf, &Arc<Source>)| File {
-            is_fragment: walk::is_fragment(&path) || included.contains(&*source.path),
+            is_fragment: walk::is_fragment(&path) || fragments.contains(&*source.path),
             source: source.clone(),
             path,
         };
         let files = paths.into_iter().zip(&sources).map(file).collect();
-        let tree = Tree { root: root.into(), build, flags: walk::guessed_flags(root), files };
+        let mut flags = walk::guessed_flags(root);
+        flags.extend(folders.iter().map(|folder| format!("-idirafter{}", folder.display())));
+        let tree = Tree { root: root.into(), build, flags, files };
         session.coverage.account_for(sources.iter().cloned());
         if let BuildSystem::None = tree.build {
             for file in tree.files.iter().filter(|file| !file.is_fragment) {
@@ -178,26 +181,6 @@ impl Planner<'_> {
             Port::Any | Port::Asked(_) => self.add(task),
         }
     }
-}
-
-/// Those of `files` that another of them names in an `#include` or the like.
-fn included_files(files: &[Arc<Source>]) -> HashSet<&Path> {
-    let mut by_name = HashMap::<_, Vec<&Path>>::new();
-    for file in files {
-        by_name.entry(file.path.file_name()).or_default().push(&file.path);
-    }
-    let mut included = HashSet::new();
-    for file in files {
-        for name in file.survey().includes.iter().map(Path::new) {
-            let beside = asmlens_targets::mc::normalize_path(&file.path.with_file_name(name));
-            let namesakes = by_name.get(&name.file_name()).map_or(&[][..], Vec::as_slice);
-            let is_beside = namesakes.contains(&&*beside);
-            let is_meant =
-                |it: &&&Path| if is_beside { **it == beside } else { it.ends_with(name) };
-            included.extend(namesakes.iter().filter(is_meant).filter(|it| **it != file.path));
-        }
-    }
-    included
 }
 
 fn mentions_any(file: &Source, names: &HashSet<&[u8]>) -> bool {

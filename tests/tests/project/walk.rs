@@ -65,3 +65,15 @@ fn each_port_is_checked_for_the_cpu_that_its_path_names() {
     run.says(1, "left out ppc64/a.c: its path names another CPU, `ppc64`");
     assert_eq!(lint(&scratch, "").places(), ["x86_64/a.c:1"]);
 }
+
+#[test]
+fn a_header_is_found_where_its_name_is_unique() {
+    require!("cc");
+    let scratch = project(&[
+        ("lib/a.c", "#include <deep/only.h>\n#include <stddef.h>\n"),
+        ("lib/headers/deep/only.h", FAULTY),
+        ("compat/stddef.h", "#error not for this system"),
+    ]);
+    let run = lint(&scratch, "");
+    assert_eq!((run.places(), run.status), (vec!["lib/headers/deep/only.h:1".into()], 1));
+}
