@@ -1,8 +1,8 @@
 //! Spellings that rustc takes and syn does not, turned into ones that mean the same.
 
-use proc_macro2::{Delimiter, Group, Ident, TokenStream, TokenTree};
+use proc_macro2::{Delimiter, Group, Ident, Punct, Spacing, TokenStream, TokenTree};
 
-use super::tokens::{is_punct, is_word, parenthesize};
+use super::tokens::{is_name, is_punct, is_word, parenthesize};
 
 /// A file's tokens, for a second try at parsing it.
 pub(super) fn respell(tokens: TokenStream) -> TokenStream {
@@ -25,6 +25,62 @@ pub(super) fn respell(tokens: TokenStream) -> TokenStream {
         level.push(token);
     }
     level.into_iter().collect()
+}
+
+/// The same for the 2015 edition, which has fewer keywords and lets a trait's parameters go unnamed.
+pub(super) fn respell_2015(tokens: TokenStream) -> TokenStream {
+    let level: Vec<_> = tokens.into_iter().collect();
+    let mut is_in_signature = false;
+    let respelled = |(at, token): (usize, &TokenTree)| match token {
+        TokenTree::Ident(word) => {
+            let is_name_next = level.get(at + 1).is_some_and(is_name);
+            is_in_signature |= word == "fn" && is_name_next;
+            // `dyn` is a keyword there only before a path.
+            match ["async", "await", "try"].iter().any(|it| word == it)
+                || word == "dyn" && !is_name_next
+            {
+                true => Ident::new_raw(&word.to_string(), word.span()).into(),
+                false => token.clone(),
+            }
+        }
+        TokenTree::Group(old) => {
+            let mut inside = respell_2015(old.stream());
+            let is_bound =
+                at > 0 && ["Fn", "FnMut", "FnOnce"].iter().any(|it| is_word(&level[at - 1], it));
+            if old.delimiter() == Delimiter::Parenthesis
+                && !is_bound
+                && std::mem::take(&mut is_in_signature)
+            {
+                inside = name_parameters(inside);
+            }
+            let mut new = Group::new(old.delimiter(), inside);
+            new.set_span(old.span());
+            new.into()
+        }
+        _ => token.clone(),
+    };
+    level.iter().enumerate().map(respelled).collect()
+}
+
+/// `u8, x: Vec<u8>` becomes `_: u8, x: Vec<u8>`.
+fn name_parameters(list: TokenStream) -> TokenStream {
+    let tokens: Vec<_> = list.into_iter().collect();
+    let (mut depth, mut is_after_dash) = (0, false);
+    let parameters = tokens.split_inclusive(|token| {
+        depth +=
+            i32::from(is_punct(token, '<')) - i32::from(is_punct(token, '>') && !is_after_dash);
+        is_after_dash = is_punct(token, '-');
+        depth == 0 && is_punct(token, ',')
+    });
+    let named = |parameter: &[TokenTree]| {
+        let mut colons = parameter.chunk_by(|a, b| is_punct(a, ':') && is_punct(b, ':'));
+        let has_name = colons.any(|run| matches!(run, [colon] if is_punct(colon, ':')))
+            || parameter.iter().any(|token| is_word(token, "self"));
+        let name =
+            [Ident::new("_", parameter[0].span()).into(), Punct::new(':', Spacing::Alone).into()];
+        [if has_name { &[][..] } else { &name }, parameter].concat()
+    };
+    parameters.flat_map(named).collect()
 }
 
 /// In a slice pattern, `..3,` becomes `(..3),`.

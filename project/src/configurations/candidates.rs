@@ -126,8 +126,13 @@ impl Candidate {
             (task.target, task.flags) = (self.target.clone(), neutral.flatten().cloned().collect());
         }
         let (predefined, given) = (session.predefined.of(session, &task)?, given_macros(&task));
+        let own = unit.macros.get_or_init(|| own_macros(session, usual).unwrap_or_default());
         let usual = |name: &str| {
-            given.get(name).or(predefined.get(name)).map_or(Macro::Undefined, |it| *it)
+            given
+                .get(name)
+                .or(predefined.get(name))
+                .or(own.get(name))
+                .map_or(Macro::Undefined, |it| *it)
         };
         let is_fixed = |name: &str| match predefined.contains_key(name) {
             _ if given.contains_key(name) => !session.options.all_configurations,

@@ -65,6 +65,8 @@ fn a_macro_that_never_ends_is_skipped_and_explained() {
 fn spellings_that_only_rustc_takes_are_read() {
     for item in [
         "fn small(x: &[u8]) -> bool { if let [..3, ..=5] = x[..2] { true } else { false } }",
+        "fn old(async: bool, dyn: &dyn Send) -> Result<bool, ()> { let await = try!(g()); Ok(async) }",
+        "trait Old { fn g<F: Fn(u8)>(&self, u8, Map<u8, fn() -> u8>, &::a::B, x: F); }",
         "type Action = Fn(u8) + Send; fn run<F: Fn()>(a: &'static FnMut(), b: Box<Fn() -> u8>) {}",
     ] {
         let linted = lint("a.rs", format!("{FAULTY}\n{item}"));

@@ -142,7 +142,10 @@ impl Walker<'_, '_> {
         });
         let parsed = parsed.or_else(|_| {
             let tokens = crate::rust::respell::respell(sources.lex(file)?);
-            syn::parse2(tokens).map_err(|error| sources.error(file, &error))
+            let parsed = syn::parse2(tokens.clone()).or_else(|error| {
+                syn::parse2(crate::rust::respell::respell_2015(tokens)).map_err(|_| error)
+            });
+            parsed.map_err(|error| sources.error(file, &error))
         });
         match parsed {
             Ok(parsed) => {
