@@ -23,6 +23,7 @@ mod unchecked_asm;
 mod undeclared_input;
 mod undefined_label;
 pub(crate) mod unportable_asm;
+mod unused_allow;
 mod unwritten_output;
 
 use std::fmt;
@@ -97,6 +98,7 @@ rules! {
     ExecutableStack: executable_stack;
     InvalidMemoryAccess: invalid_memory_access, Inline;
     UncheckedAsm: unchecked_asm;
+    UnusedAllow: unused_allow;
 }
 
 /// Runs the rules of one stage.

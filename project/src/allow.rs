@@ -11,7 +11,6 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use asmlens_lint::Rule;
 use memchr::memmem;
 
-use crate::code::Code;
 use crate::config;
 use crate::problem::{Problem, SourceRange};
 use crate::scan::{Lexeme, Scanner, line_end, line_start};
@@ -58,8 +57,8 @@ pub(crate) fn find(text: &[u8], path: &Path) -> Vec<Allow> {
 
 fn allowable_rule(name: &str) -> Result<Rule, String> {
     match config::rule_named(name)? {
-        Code::Rule(rule) => Ok(rule),
-        Code::UnusedAllow => Err(format!("only `--allow` and `[rules]` can turn `{name}` off")),
+        Rule::UnusedAllow => Err(format!("only `--allow` and `[rules]` can turn `{name}` off")),
+        rule => Ok(rule),
     }
 }
 

@@ -5,10 +5,9 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use asmlens_lint::Severity;
+use asmlens_lint::{Rule, Severity};
 use serde::{Deserialize, Serialize};
 
-use crate::code::Code;
 use crate::input::real_path;
 use crate::problem::Problem;
 use crate::results::Results;
@@ -96,7 +95,7 @@ impl Baseline {
     /// The baseline that hides the problems of `results`, for a file at `path`.
     pub fn record(path: &Path, results: &Results) -> Self {
         let mut baseline = Self::empty(path);
-        let problems = results.problems.iter().filter(|problem| problem.code != Code::UnusedAllow);
+        let problems = results.problems.iter().filter(|problem| problem.rule != Rule::UnusedAllow);
         let mut counts = BTreeMap::<_, usize>::new();
         for entry in problems.flat_map(|problem| baseline.entries_of(problem)) {
             *counts.entry(entry).or_default() += 1;
@@ -145,7 +144,7 @@ impl Baseline {
     fn entries_of(&self, problem: &Problem) -> Vec<Entry> {
         let entry = |template: &str, declares: &[String], subject: &[String]| Entry {
             file: relative(&problem.statement.file.path, &self.folder),
-            rule: problem.code.name().into(),
+            rule: problem.rule.name().into(),
             template: template.into(),
             declares: declares.into(),
             subject: subject.into(),

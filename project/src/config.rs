@@ -6,11 +6,10 @@ mod target;
 use std::path::{Path, PathBuf};
 
 use asmlens_driver::{flags, response};
-use asmlens_lint::Severity;
+use asmlens_lint::{Rule, Severity};
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 
 pub(crate) use self::target::is_unsupported_cpu;
-use crate::code::Code;
 use crate::discovery::kind_of_language;
 use crate::input::real_path;
 use crate::{At, Failure, Options, Result, trust};
@@ -38,7 +37,7 @@ pub(crate) struct Config {
 struct Layer {
     /// Without patterns, it holds everywhere.
     paths: Option<Patterns>,
-    rules: Vec<(Code, Level)>,
+    rules: Vec<(Rule, Level)>,
     targets: Vec<String>,
     compiler: Vec<String>,
     flags: Vec<String>,
@@ -119,14 +118,16 @@ impl Config {
     }
 
     /// The severity to report for a finding in `path`, unless it is not to be reported.
-    pub(crate) fn severity(&self, rule: Code, found: Severity, path: &Path) -> Option<Severity> {
+    pub(crate) fn severity(&self, rule: Rule, found: Severity, path: &Path) -> Option<Severity> {
         let levels = self.layers_for(path).flat_map(|layer| &layer.rules);
         match levels.filter(|(own, _)| *own == rule).last().map_or(Level::On, |&(_, level)| level) {
             _ if self.excludes(path) => None,
             Level::Off => None,
             Level::On => Some(found),
             // A rule's doubts stay doubts, whatever is made of its certainties.
-            Level::At(_) if found == Severity::Note && rule.severity() > found => Some(found),
+            Level::At(_) if found == Severity::Note && rule.documentation().severity > found => {
+                Some(found)
+            }
             Level::At(severity) => Some(severity),
         }
     }
@@ -168,9 +169,9 @@ fn nearest(paths: &[PathBuf], here: &Path, warnings: &mut Vec<String>) -> Option
 }
 
 /// The rule called `name`, or a message that suggests one.
-pub fn rule_named(name: &str) -> Result<Code, String> {
-    let found = Code::all().find(|code| code.name() == name);
-    found.ok_or_else(|| unknown("rule", name, Code::all().map(Code::name)))
+pub fn rule_named(name: &str) -> Result<Rule, String> {
+    let found = Rule::ALL.iter().copied().find(|rule| rule.name() == name);
+    found.ok_or_else(|| unknown("rule", name, Rule::ALL.iter().copied().map(Rule::name)))
 }
 
 /// Says that `name` is none of the `known` ones, and which of them is nearest.

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashSet};
 
 use asmlens_inline::block::{Block, Place, Skipped};
-use asmlens_lint::{Finding, Report, Rule, Severity};
+use asmlens_lint::{Finding, Report, Severity};
 
 use crate::discovery::{Standing, Task};
 use crate::input::real_path;
@@ -38,8 +38,8 @@ impl Session<'_> {
         }
         let mut reported = Vec::new();
         for finding in report.findings {
-            let (rule, block) = (finding.rule, finding.block.and_then(|index| blocks.get(index)));
-            let problem = self.admit(rule, Problem::new(self, finding, block), results);
+            let block = finding.block.and_then(|index| blocks.get(index));
+            let problem = self.admit(Problem::new(self, finding, block), results);
             reported.extend(problem.map(|problem| (block, problem)));
         }
         fix::join(self, results.builds.last(), &mut reported);
@@ -50,11 +50,11 @@ impl Session<'_> {
     }
 
     /// `problem` at its configured severity, unless the configuration or a comment silences it.
-    fn admit(&self, rule: Rule, mut problem: Problem, results: &mut Results) -> Option<Problem> {
-        let is_allowed = allow::claim(&problem.statement, Some(rule))
-            | allow::claim(&problem.primary.site, Some(rule));
+    fn admit(&self, mut problem: Problem, results: &mut Results) -> Option<Problem> {
+        let is_allowed = allow::claim(&problem.statement, Some(problem.rule))
+            | allow::claim(&problem.primary.site, Some(problem.rule));
         let path = &problem.statement.file.path;
-        problem.severity = self.config.severity(problem.code, problem.severity, path)?;
+        problem.severity = self.config.severity(problem.rule, problem.severity, path)?;
         if is_allowed {
             results.allowed.push(problem);
             return None;
@@ -72,7 +72,7 @@ impl Session<'_> {
         // Nobody knows whether the comments on such asm are needed.
         allow::claim(&skip.site, None);
         let problem = Problem::unchecked(skip, severity, block);
-        let admitted = self.admit(Rule::UncheckedAsm, problem, results);
+        let admitted = self.admit(problem, results);
         results.problems.extend(admitted);
     }
 
@@ -99,7 +99,7 @@ impl Session<'_> {
         for file in files.filter(|file| seen.insert(file.id)) {
             let was_asked = asked.is_empty() || asked.iter().any(|it| file.path.starts_with(it));
             all.problems.extend(allow::unused(file, was_asked).filter_map(|problem| {
-                let severity = self.config.severity(problem.code, problem.severity, &file.path)?;
+                let severity = self.config.severity(problem.rule, problem.severity, &file.path)?;
                 Some(Problem { severity, ..problem })
             }));
         }

@@ -29,7 +29,6 @@ mod allow;
 mod baseline;
 mod cargo;
 mod check;
-mod code;
 mod config;
 mod configurations;
 mod coverage;
@@ -55,7 +54,6 @@ use std::path::Path;
 
 pub use self::baseline::Baseline;
 pub use self::cargo::CargoOptions;
-pub use self::code::Code;
 use self::config::Config;
 pub use self::config::{Level, rule_named};
 pub use self::configurations::Configuration;

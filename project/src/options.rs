@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 use std::num::NonZero;
 use std::path::PathBuf;
 
-use asmlens_lint::Safety;
+use asmlens_lint::{Rule, Safety};
 
-use crate::{CargoOptions, Code, Level};
+use crate::{CargoOptions, Level};
 
 /// What to check. These settings come after those of `asmlens.toml`, and win.
 #[derive(Clone, Debug, Default)]
@@ -36,7 +36,7 @@ pub struct Options {
     /// Whether to use no `asmlens.toml`.
     pub no_config: bool,
     /// The levels of rules. A later entry wins.
-    pub rules: Vec<(Code, Level)>,
+    pub rules: Vec<(Rule, Level)>,
     /// Which Cargo packages and features are meant.
     pub cargo: CargoOptions,
     /// The least safe grade of fix to make. Without one, fixes are only described.

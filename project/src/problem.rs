@@ -13,7 +13,7 @@ use crate::fix::JointFix;
 use crate::results::Unchecked;
 use crate::scan::Scanner;
 use crate::sources::{Source, Sources};
-use crate::{Code, FileId, Session};
+use crate::{FileId, Session};
 
 /// A stretch of a file.
 #[derive(Clone)]
@@ -165,7 +165,7 @@ impl Expansion {
 #[derive(Clone)]
 pub struct Problem {
     /// Its rule.
-    pub code: Code,
+    pub rule: Rule,
     /// After the configuration.
     pub severity: Severity,
     /// What is wrong, in one line.
@@ -222,7 +222,7 @@ impl Problem {
             Fix { safety: fix.safety, edits, request: fix.edits, joint: None }
         });
         Self {
-            code: Code::Rule(finding.rule),
+            rule: finding.rule,
             severity: finding.severity,
             message: finding.message,
             primary,
@@ -243,9 +243,9 @@ impl Problem {
     }
 
     /// A problem that no rule of the linter has found.
-    fn plain(code: Code, severity: Severity, site: SourceRange, message: String) -> Self {
+    fn plain(rule: Rule, severity: Severity, site: SourceRange, message: String) -> Self {
         Self {
-            code,
+            rule,
             severity,
             message,
             primary: Label { site: site.clone(), message: String::new() },
@@ -266,14 +266,13 @@ impl Problem {
     }
 
     pub(crate) fn unused_allow(site: SourceRange, message: String, repair: &str) -> Self {
-        let problem = Self::plain(Code::UnusedAllow, Severity::Note, site, message.clone());
+        let problem = Self::plain(Rule::UnusedAllow, Severity::Note, site, message.clone());
         Self { asm: message, repair: repair.into(), ..problem }
     }
 
     pub(crate) fn unchecked(skip: &Unchecked, severity: Severity, block: Option<&Block>) -> Self {
         let message = format!("this asm is not checked: {}", skip.reason);
-        let mut problem =
-            Self::plain(Code::Rule(Rule::UncheckedAsm), severity, skip.site.clone(), message);
+        let mut problem = Self::plain(Rule::UncheckedAsm, severity, skip.site.clone(), message);
         if let Some(block) = block {
             problem.expansions = [Expansion::of_block(&block.asm)].into();
             problem.context = block.origin.context();

@@ -112,7 +112,7 @@ impl Results {
         drop_repeats(&mut self.allowed);
         drop_repeats(&mut self.problems);
         self.problems.sort_by(|a, b| {
-            (a.primary.site.position(), a.code).cmp(&(b.primary.site.position(), b.code))
+            (a.primary.site.position(), a.rule).cmp(&(b.primary.site.position(), b.rule))
         });
         for Problem { uses, .. } in &mut self.problems {
             keep_first(uses, SourceRange::key);
@@ -169,7 +169,7 @@ pub(crate) fn drop_repeats(problems: &mut Vec<Problem>) {
             _ => &problem.primary.site,
         };
         let places = (!is_untraced).then(|| [cause, statement].map(place));
-        let key = (problem.code, places, problem.message.clone(), problem.asm.clone());
+        let key = (problem.rule, places, problem.message.clone(), problem.asm.clone());
         let index = *first.entry(key).or_insert(problems.len());
         match problems.get_mut(index) {
             Some(first) => {
@@ -186,7 +186,7 @@ fn fingerprint(problems: &mut [Problem], root: &Path) {
     for problem in problems {
         let path = &problem.statement.file.path;
         let file = path.strip_prefix(root).unwrap_or(path).to_string_lossy();
-        let key = [problem.code.name(), &file, &Problem::dense(&problem.asm)].join("\0");
+        let key = [problem.rule.name(), &file, &Problem::dense(&problem.asm)].join("\0");
         // FNV-1a, which no release of anything will change.
         let step = |hash: u64, byte| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3);
         let hash = key.bytes().fold(0xcbf2_9ce4_8422_2325, step);

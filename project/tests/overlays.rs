@@ -23,7 +23,7 @@ fn check(saved: &[(&str, &str)], unsaved: (&str, &str)) -> Vec<String> {
         let site = &problem.primary.site;
         assert!(site.file.path.starts_with(folder.path().canonicalize().unwrap()), "{site}");
         let name = site.file.path.file_name().unwrap().display();
-        format!("{name}:{} {}", site.line, problem.code.name())
+        format!("{name}:{} {}", site.line, problem.rule.name())
     };
     results.problems.iter().map(show).collect()
 }

@@ -2,7 +2,8 @@
 
 use std::io::{self, Write};
 
-use asmlens_project::{Code, rule_named};
+use asmlens_lint::{Documentation, Rule};
+use asmlens_project::rule_named;
 
 use crate::output;
 use crate::status::{Result, Status};
@@ -23,7 +24,7 @@ the block owes nothing. The examples are for x86-64 Linux; the rules hold on eve
 pub(crate) struct Arguments {
     /// The rule, such as missing-clobber [default: list the rules]
     #[arg(value_parser = rule_named)]
-    rule: Option<Code>,
+    rule: Option<Rule>,
 
     /// Print the whole rule reference, as Markdown
     #[arg(long, conflicts_with = "rule")]
@@ -33,12 +34,12 @@ pub(crate) struct Arguments {
 pub(crate) fn run(arguments: Arguments) -> Result<Status> {
     let mut out = output::stdout();
     match arguments.rule {
-        Some(rule) => write!(out, "# {}\n\n{}", rule.name(), rule.help())?,
+        Some(rule) => write!(out, "# {}\n\n{}", rule.name(), rule.documentation())?,
         None if arguments.all => reference(&mut out)?,
         None => {
             let mut table = Table::new(["RULE", "SEVERITY", "FAULT"]);
-            for code in Code::all() {
-                table.row([code.name(), code.severity().name(), code.summary()]);
+            for rule in Rule::ALL.iter().map(|rule| rule.documentation()) {
+                table.row([rule.name, rule.severity.name(), rule.summary]);
             }
             table.write(&mut out, "")?;
         }
@@ -49,9 +50,10 @@ pub(crate) fn run(arguments: Arguments) -> Result<Status> {
 
 fn reference(out: &mut impl Write) -> io::Result<()> {
     writeln!(out, "{INTRODUCTION}\n| Rule | Severity | The fault |\n| --- | --- | --- |")?;
-    for code in Code::all() {
-        let (name, severity, summary) = (code.name(), code.severity(), code.summary());
+    for Documentation { name, severity, summary, .. } in
+        Rule::ALL.iter().map(|it| it.documentation())
+    {
         writeln!(out, "| [`{name}`](#{name}) | {severity} | {summary} |")?;
     }
-    Code::all().try_for_each(|code| write!(out, "\n## {}\n\n{}", code.name(), code.help()))
+    Rule::ALL.iter().try_for_each(|rule| write!(out, "\n## {rule}\n\n{}", rule.documentation()))
 }

@@ -4,9 +4,9 @@ use std::num::NonZero;
 use std::path::{Path, PathBuf};
 
 use asmlens_driver::flags;
-use asmlens_lint::{Safety, Severity};
+use asmlens_lint::{Rule, Safety, Severity};
 use asmlens_project::input::Kind;
-use asmlens_project::{CargoOptions, Code, Level, Options, rule_named};
+use asmlens_project::{CargoOptions, Level, Options, rule_named};
 
 #[derive(clap::Args)]
 pub(crate) struct Selection {
@@ -64,19 +64,19 @@ pub(crate) struct Selection {
 
     /// Run only these rules
     #[arg(long, value_name = "RULES", value_delimiter = ',', value_parser = rule_named, help_heading = "Rules")]
-    select: Vec<Code>,
+    select: Vec<Rule>,
 
     /// Turn these rules off
     #[arg(long, visible_alias = "ignore", value_name = "RULES", value_delimiter = ',', value_parser = rule_named, help_heading = "Rules")]
-    allow: Vec<Code>,
+    allow: Vec<Rule>,
 
     /// Report these rules as warnings
     #[arg(long, value_name = "RULES", value_delimiter = ',', value_parser = rule_named, help_heading = "Rules")]
-    warn: Vec<Code>,
+    warn: Vec<Rule>,
 
     /// Report these rules as errors
     #[arg(long, value_name = "RULES", value_delimiter = ',', value_parser = rule_named, help_heading = "Rules")]
-    deny: Vec<Code>,
+    deny: Vec<Rule>,
 
     /// Flags for the C compiler, such as -mno-red-zone
     #[arg(last = true, value_name = "COMPILER FLAGS")]
@@ -168,7 +168,7 @@ impl Selection {
         let macros = self.macros.iter().map(|definition| format!("-D{definition}"));
         let symbols = self.symbols.iter().map(|definition| format!("-Wa,--defsym,{definition}"));
         let levels = [
-            (Code::all().filter(|_| !self.select.is_empty()).collect(), Level::Off),
+            (Rule::ALL.iter().copied().filter(|_| !self.select.is_empty()).collect(), Level::Off),
             (self.select, Level::On),
             (self.warn, Level::At(Severity::Warning)),
             (self.deny, Level::At(Severity::Error)),

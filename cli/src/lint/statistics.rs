@@ -10,7 +10,7 @@ use asmlens_project::{Problem, Results};
 use crate::table::Table;
 
 pub(crate) fn write(out: &mut impl Write, results: &Results) -> io::Result<()> {
-    table(results, "RULE", |problem| problem.code.name()).write(out, "")?;
+    table(results, "RULE", |problem| problem.rule.name()).write(out, "")?;
     if !results.problems.is_empty() {
         writeln!(out)?;
     }

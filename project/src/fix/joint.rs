@@ -7,17 +7,17 @@
 use std::sync::Arc;
 
 use asmlens_inline::block::{Block, Edit, Language, Promise};
-use asmlens_lint::Safety;
+use asmlens_lint::{Rule, Safety};
 
 use super::patch::{Change, Replacement};
 use super::verify::Build;
+use crate::Session;
 use crate::problem::{Fix, Problem, SourceRange};
-use crate::{Code, Session};
 
 /// A block's fixes, and what it takes to verify them.
 pub(crate) struct JointFix {
     /// The problems that it mends.
-    problems: Vec<(Code, String)>,
+    problems: Vec<(Rule, String)>,
     edits: Vec<(SourceRange, String)>,
     /// The translation unit in which the block was found; `None` in Rust.
     pub(super) build: Option<Arc<Build>>,
@@ -90,7 +90,7 @@ fn join_in_block(
         Some((SourceRange::of_bytes(session.sources.get(&edit.path), edit.bytes), edit.text))
     });
     let joint = Arc::new(JointFix {
-        problems: members.iter().map(|it| (it.code, it.message.clone())).collect(),
+        problems: members.iter().map(|it| (it.rule, it.message.clone())).collect(),
         edits,
         build: build.cloned(),
         force: force.flatten(),
@@ -130,8 +130,8 @@ fn in_order(edits: &[(SourceRange, String)]) -> Option<Vec<Replacement>> {
 /// The change for the fixable problems of one statement, which a macro may have given many blocks.
 pub(super) fn choose(problems: &[(&Problem, &Fix)]) -> Option<Change> {
     // A baseline may have taken away some of those that a joint fix mends.
-    let is_reported = |(code, message): &(Code, String)| {
-        problems.iter().any(|(problem, _)| problem.code == *code && problem.message == *message)
+    let is_reported = |(code, message): &(Rule, String)| {
+        problems.iter().any(|(problem, _)| problem.rule == *code && problem.message == *message)
     };
     let joints = problems.iter().filter_map(|(_, fix)| Some((fix.joint.as_ref()?, *fix)));
     let whole = joints.clone().filter(|(joint, _)| joint.problems.iter().all(is_reported));

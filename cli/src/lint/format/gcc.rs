@@ -9,7 +9,7 @@ use crate::terminal;
 pub(super) fn write(out: &mut impl Write, results: &Results) -> io::Result<()> {
     for problem in &results.problems {
         let site = &problem.primary.site;
-        let (severity, message, rule) = (problem.severity, problem.headline(), problem.code.name());
+        let (severity, message, rule) = (problem.severity, problem.headline(), problem.rule.name());
         line(out, site, &format!("{severity}: {message} [{rule}]"))?;
         for outer in site.outwards().skip(1) {
             line(out, outer, "note: expanded from here")?;

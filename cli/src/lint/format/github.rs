@@ -24,7 +24,7 @@ pub(super) fn write(out: &mut impl Write, results: &Results) -> io::Result<()> {
         write!(
             out,
             "::{command} title=asmlens ({}),file={}",
-            problem.code.name(),
+            problem.rule.name(),
             property(&file)
         )?;
         if site.line > 0 {

@@ -28,7 +28,7 @@ fn report(problem: &Problem) -> Report<'_> {
         Severity::Note => render::Severity::Note,
     };
     let mut report = Report::new(severity, &problem.message);
-    report.code(problem.code.name());
+    report.code(problem.rule.name());
 
     let site = &problem.primary.site;
     match snippet(site) {

@@ -123,7 +123,7 @@ pub(super) fn write(out: &mut impl Write, results: &Results) -> io::Result<()> {
 fn finding(problem: &Problem) -> Finding<'_> {
     let related = problem.secondary.iter();
     Finding {
-        rule: problem.code.name(),
+        rule: problem.rule.name(),
         severity: problem.severity.name(),
         range: range(&problem.primary.site),
         message: &problem.message,

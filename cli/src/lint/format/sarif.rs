@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use asmlens_lint::Safety;
+use asmlens_lint::{Documentation, Rule, Safety};
 use asmlens_project::input::real_path;
-use asmlens_project::{Code, Fix, Problem, Results, SourceRange};
+use asmlens_project::{Fix, Problem, Results, SourceRange};
 use serde::{Serialize, Serializer};
 use serde_json::{Value, json};
 
@@ -45,8 +45,7 @@ fn one_at_a_time<S: Serializer>(
 }
 
 pub(super) fn write(out: &mut impl Write, results: &Results) -> io::Result<()> {
-    let codes = Code::all().collect();
-    let log = Log { base: real_path(Path::new(".")), codes };
+    let log = Log { base: real_path(Path::new(".")) };
     let run = Run {
         column_kind: "utf16CodeUnits",
         invocations: [log.invocation(results)],
@@ -55,30 +54,28 @@ pub(super) fn write(out: &mut impl Write, results: &Results) -> io::Result<()> {
         tool: json!({ "driver": {
             "name": "asmlens",
             "semanticVersion": env!("CARGO_PKG_VERSION"),
-            "rules": Value::from_iter(log.codes.iter().map(|&code| rule(code))),
+            "rules": Value::from_iter(Rule::ALL.iter().map(|it| descriptor(it.documentation()))),
         }}),
     };
     output::write_json(out, &Document { schema: SCHEMA, runs: [run], version: "2.1.0" })
 }
 
-fn rule(code: Code) -> Value {
-    let (explanation, help) = (code.explanation(), without_placeholders(&code.help()));
+fn descriptor(rule: &Documentation) -> Value {
+    let help = without_placeholders(&rule.to_string());
     // GitHub takes no more than 1,024 characters here.
-    let first_paragraph = explanation.split("\n\n").next().unwrap_or_default().replace('\n', " ");
+    let first_paragraph = rule.explanation.split("\n\n").next().unwrap_or_default();
     json!({
-        "id": code.name(),
-        "shortDescription": { "text": without_placeholders(code.summary()) },
-        "fullDescription": { "text": without_placeholders(&first_paragraph) },
+        "id": rule.name,
+        "shortDescription": message(rule.summary),
+        "fullDescription": message(&first_paragraph.replace('\n', " ")),
         "help": { "text": help, "markdown": help },
-        "defaultConfiguration": { "level": code.severity().name() },
+        "defaultConfiguration": { "level": rule.severity.name() },
         "properties": { "tags": ["correctness"] },
     })
 }
 
 struct Log {
     base: PathBuf,
-    /// In the order of the driver's `rules`.
-    codes: Vec<Code>,
 }
 
 impl Log {
@@ -116,8 +113,8 @@ impl Log {
             .filter(|part| !part.is_empty())
             .map(|part| format!("{}.", part.trim_end_matches('.')));
         let mut result = json!({
-            "ruleId": problem.code.name(),
-            "ruleIndex": self.codes.iter().position(|&code| code == problem.code),
+            "ruleId": problem.rule.name(),
+            "ruleIndex": Rule::ALL.iter().position(|&rule| rule == problem.rule),
             "level": problem.severity.name(),
             "message": message(&sentences.collect::<Vec<_>>().join("\n")),
             "locations": [self.location(site, &problem.primary.message)],
