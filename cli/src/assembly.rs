@@ -41,11 +41,20 @@ pub(crate) struct AssemblyOptions {
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
-enum Which {
+pub(crate) enum Which {
     /// GNU as
     Gnu,
     /// The one in clang, rustc and llvm-mc
     Llvm,
+}
+
+impl Which {
+    pub(crate) fn flavor(self) -> Flavor {
+        match self {
+            Self::Gnu => Flavor::Gnu,
+            Self::Llvm => Flavor::Llvm,
+        }
+    }
 }
 
 /// Assembly as the assembler takes it.
@@ -72,11 +81,7 @@ impl AssemblyOptions {
         assembler.set_loader(SearchPath::new(self.include.iter().chain(folders)));
         assembler.set_originals(|name| input::read_file(name.as_ref()).ok());
         self.defsym.iter().for_each(|(name, value)| assembler.define(name, *value));
-        match self.assembler {
-            Some(Which::Gnu) => assembler.set_flavor(Flavor::Gnu),
-            Some(Which::Llvm) => assembler.set_flavor(Flavor::Llvm),
-            None => {}
-        }
+        self.assembler.iter().for_each(|which| assembler.set_flavor(which.flavor()));
         assembler
     }
 

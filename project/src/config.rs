@@ -1,11 +1,14 @@
 //! The settings of a run: those of `asmlens.toml`, under those of the command line.
 
+mod conventions;
 mod file;
 mod target;
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use asmlens_driver::{flags, response};
+use asmlens_inline::block::{Block, Convention, Place, Settings, SystemCallRegisters};
 use asmlens_lint::{Rule, Severity};
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 
@@ -41,6 +44,8 @@ struct Layer {
     targets: Vec<String>,
     compiler: Vec<String>,
     flags: Vec<String>,
+    conventions: Vec<(String, Convention)>,
+    system_calls: Option<SystemCallRegisters>,
 }
 
 /// What is done with a rule's findings.
@@ -142,6 +147,27 @@ impl Config {
 
     pub(crate) fn flags(&self, path: &Path) -> impl Iterator<Item = &String> {
         self.layers_for(path).flat_map(|layer| &layer.flags)
+    }
+
+    /// Gives `settings` the conventions that are stated for `path`.
+    pub(crate) fn state_conventions(&self, path: &Path, settings: &mut Settings) {
+        for layer in self.layers_for(path) {
+            settings
+                .conventions
+                .retain(|(name, _)| layer.conventions.iter().all(|it| it.0 != *name));
+            settings.conventions.extend(layer.conventions.iter().cloned());
+            settings.system_calls = layer.system_calls.clone().or(settings.system_calls.take());
+        }
+    }
+
+    /// The same for blocks that no compiler's flags apply to, each by the file that it is in.
+    pub(crate) fn state_conventions_in(&self, blocks: &mut [Block]) {
+        if self.layers.iter().any(|it| !it.conventions.is_empty() || it.system_calls.is_some()) {
+            for Block { asm, origin, .. } in blocks {
+                let path = real_path(&origin.locate(&Place::Statement).path);
+                self.state_conventions(&path, Arc::make_mut(&mut Arc::make_mut(asm).settings));
+            }
+        }
     }
 
     fn last_list(&self, path: &Path, list: fn(&Layer) -> &[String]) -> &[String] {

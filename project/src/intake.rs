@@ -50,11 +50,12 @@ impl Session<'_> {
     }
 
     /// `problem` at its configured severity, unless the configuration or a comment silences it.
-    fn admit(&self, mut problem: Problem, results: &mut Results) -> Option<Problem> {
+    fn admit(&self, problem: Problem, results: &mut Results) -> Option<Problem> {
         let is_allowed = allow::claim(&problem.statement, Some(problem.rule))
             | allow::claim(&problem.primary.site, Some(problem.rule));
         let path = &problem.statement.file.path;
-        problem.severity = self.config.severity(problem.rule, problem.severity, path)?;
+        let severity = self.config.severity(problem.rule, problem.severity, path)?;
+        let problem = problem.at_level(severity);
         if is_allowed {
             results.allowed.push(problem);
             return None;
@@ -100,7 +101,7 @@ impl Session<'_> {
             let was_asked = asked.is_empty() || asked.iter().any(|it| file.path.starts_with(it));
             all.problems.extend(allow::unused(file, was_asked).filter_map(|problem| {
                 let severity = self.config.severity(problem.rule, problem.severity, &file.path)?;
-                Some(Problem { severity, ..problem })
+                Some(problem.at_level(severity))
             }));
         }
     }

@@ -5,6 +5,7 @@ use std::num::NonZero;
 use std::path::PathBuf;
 
 use asmlens_lint::{Rule, Safety};
+use asmlens_targets::mc::Flavor;
 
 use crate::{CargoOptions, Level};
 
@@ -21,6 +22,8 @@ pub struct Options {
     pub targets: Vec<String>,
     /// Whether to look for configurations that reach all C asm even beside a database or `targets`.
     pub all_configurations: bool,
+    /// The assembler that C and assembly files go through, in place of their compiler's.
+    pub assembler: Option<Flavor>,
     /// Flags for the C compiler.
     pub flags: Vec<String>,
     /// Patterns of files to leave out, as in `.gitignore`.

@@ -32,8 +32,16 @@ pub(crate) enum Language {
 impl Language {
     /// The language that a compiler would take `input` for. A `.h` file is told by its contents.
     pub(crate) fn of(input: &Input) -> Self {
-        match (input.path.extension().and_then(|e| e.to_str()), Kind::from_extension(&input.path)) {
-            (Some("h" | "inl"), _) if looks_like_cxx(&input.bytes) => Self::Cxx,
+        let is_either = input.path.extension().is_some_and(|end| end == "h" || end == "inl");
+        if is_either && looks_like_cxx(&input.bytes) {
+            Self::Cxx
+        } else {
+            Self::of_path(&input.path)
+        }
+    }
+
+    fn of_path(path: &Path) -> Self {
+        match (path.extension().and_then(|end| end.to_str()), Kind::from_extension(path)) {
             (Some("c" | "h" | "i" | "inl" | "m"), _) => Self::C,
             (_, Some(Kind::C)) => Self::Cxx,
             _ => Self::Assembly,

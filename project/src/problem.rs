@@ -7,7 +7,7 @@ use std::sync::Arc;
 use asmlens_inline::block::{
     Asm, Block, Edit, Location, OperandKind, Place, RegisterSpec, TextEdit,
 };
-use asmlens_lint::{Finding, Rule, Safety, Severity};
+use asmlens_lint::{Doubt, Finding, Rule, Safety, Severity};
 
 use crate::fix::JointFix;
 use crate::results::Unchecked;
@@ -168,6 +168,8 @@ pub struct Problem {
     pub rule: Rule,
     /// After the configuration.
     pub severity: Severity,
+    /// Why it is only a note; `None` for a warning or an error.
+    pub doubt: Option<Doubt>,
     /// What is wrong, in one line.
     pub message: String,
     /// The instruction at fault.
@@ -224,6 +226,7 @@ impl Problem {
         Self {
             rule: finding.rule,
             severity: finding.severity,
+            doubt: finding.doubt,
             message: finding.message,
             primary,
             secondary: finding.secondary.into_iter().map(label).collect(),
@@ -243,10 +246,17 @@ impl Problem {
     }
 
     /// A problem that no rule of the linter has found.
-    fn plain(rule: Rule, severity: Severity, site: SourceRange, message: String) -> Self {
+    fn plain(
+        rule: Rule,
+        severity: Severity,
+        doubt: Doubt,
+        site: SourceRange,
+        message: String,
+    ) -> Self {
         Self {
             rule,
             severity,
+            doubt: (severity == Severity::Note).then_some(doubt),
             message,
             primary: Label { site: site.clone(), message: String::new() },
             secondary: Vec::new(),
@@ -266,13 +276,20 @@ impl Problem {
     }
 
     pub(crate) fn unused_allow(site: SourceRange, message: String, repair: &str) -> Self {
-        let problem = Self::plain(Rule::UnusedAllow, Severity::Note, site, message.clone());
+        let problem =
+            Self::plain(Rule::UnusedAllow, Severity::Note, Doubt::NoFault, site, message.clone());
         Self { asm: message, repair: repair.into(), ..problem }
     }
 
     pub(crate) fn unchecked(skip: &Unchecked, severity: Severity, block: Option<&Block>) -> Self {
         let message = format!("this asm is not checked: {}", skip.reason);
-        let mut problem = Self::plain(Rule::UncheckedAsm, severity, skip.site.clone(), message);
+        let mut problem = Self::plain(
+            Rule::UncheckedAsm,
+            severity,
+            Doubt::OtherBuild,
+            skip.site.clone(),
+            message,
+        );
         if let Some(block) = block {
             problem.expansions = [Expansion::of_block(&block.asm)].into();
             problem.context = block.origin.context();
@@ -287,13 +304,21 @@ impl Problem {
         problem
     }
 
-    /// The message, with what its place does not show: the block, the count and the configuration.
+    /// Gives it the severity that the configuration asks for.
+    pub(crate) fn at_level(mut self, severity: Severity) -> Self {
+        self.doubt = (severity == Severity::Note).then(|| self.doubt.unwrap_or(Doubt::Configured));
+        Self { severity, ..self }
+    }
+
+    /// The message, with what its place does not show: the block, the count, the configuration
+    /// and the doubt.
     pub fn headline(&self) -> String {
         let uses =
             (self.uses.len() > 1).then(|| format!("in {} uses of the macro", self.uses.len()));
         let options = self.configuration.as_ref().map(|options| format!("with `{options}`"));
         let parts = [Some(self.message.clone()), self.context.clone(), uses, options];
-        parts.into_iter().flatten().collect::<Vec<_>>().join(", ")
+        let doubt = self.doubt.map(|it| format!("; only a note, as {}", it.reason()));
+        parts.into_iter().flatten().collect::<Vec<_>>().join(", ") + &doubt.unwrap_or_default()
     }
 
     /// The asm's text as a baseline and a fingerprint compare it: reformatting changes nothing.

@@ -8,6 +8,8 @@ use asmlens_lint::{Rule, Safety, Severity};
 use asmlens_project::input::Kind;
 use asmlens_project::{CargoOptions, Level, Options, rule_named};
 
+use crate::assembly::Which;
+
 #[derive(clap::Args)]
 pub(crate) struct Selection {
     /// C, C++, Rust, assembly or bitcode files, or folders [default: the current project]
@@ -25,6 +27,10 @@ pub(crate) struct Selection {
     /// Also check the C asm that `#if` hides from the database's build, or from --target
     #[arg(long)]
     all_configurations: bool,
+
+    /// The assembler of C and assembly files [default: the build's own, else either]
+    #[arg(long, value_name = "WHICH")]
+    assembler: Option<Which>,
 
     /// Look for headers and `.include` files in FOLDER
     #[arg(short = 'I', value_name = "FOLDER")]
@@ -180,6 +186,7 @@ impl Selection {
             paths: self.paths,
             database: self.database,
             targets: self.targets,
+            assembler: self.assembler.map(Which::flavor),
             all_configurations: self.all_configurations,
             flags: folders.chain(macros).chain(symbols).chain(self.flags).collect(),
             exclude: self.exclude,

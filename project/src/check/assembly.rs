@@ -6,7 +6,6 @@ use std::path::Path;
 use std::sync::Arc;
 
 use asmlens_driver::flags;
-use asmlens_inline::c::settings;
 use asmlens_lint::{FileCheck, Rule};
 use asmlens_targets::asmparser::{File, Limits, Loader, SearchPath};
 use asmlens_targets::{Assembler, Triple};
@@ -42,11 +41,7 @@ pub(crate) fn check(
         (input.bytes, task.target.clone().or(flags::target(&task.flags)))
     };
     let target = target.map_or_else(Triple::host, |target| target.parse());
-    let settings = settings(
-        target.map_err(|error| Failure::at(&input.name, error))?,
-        &task.flags,
-        task.folder(),
-    );
+    let settings = task.settings(session, target.map_err(|error| Failure::at(&input.name, error))?);
 
     let mut assembler = Assembler::new(&settings.target);
     // Looking up every instruction is slower than reading it, so a runaway repeat is stopped sooner.

@@ -67,6 +67,7 @@ fn check_object(
         if let Err(unknown) = &target {
             unit.skip_all(&unknown.to_string());
         }
+        session.config.state_conventions_in(&mut unit.blocks);
         session.take(task, session.linter.check(&unit), &unit.blocks, results);
     }
     Ok(true)

@@ -51,7 +51,7 @@ pub(crate) fn check(
     text.with_system_headers = session.config.system_headers;
 
     let target = target.map_or_else(Triple::host, |target| target.parse());
-    let settings = target.map(|target| c::settings(target, &task.flags, task.folder()));
+    let settings = target.map(|target| task.settings(session, target));
     results.targets.extend(settings.iter().map(|it| it.target.as_str().into()));
     let found = session.extractor.extract(text, settings.map_err(|error| error.to_string()));
     if !is_preprocessed {

@@ -88,6 +88,7 @@ pub(crate) fn check(session: &Session<'_>, task: &Task, crates: &Crates, results
             if let Err(unknown) = &target {
                 unit.skip_all(&unknown.to_string());
             }
+            session.config.state_conventions_in(&mut unit.blocks);
             scope.check(&unit, results);
         }
     }

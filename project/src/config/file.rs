@@ -16,7 +16,8 @@ use super::{Config, Layer, Level, Patterns, rule_named, target, unknown};
 use crate::input::real_path;
 use crate::{At, Failure, Result, input};
 
-const LAYER_KEYS: [&str; 4] = ["rules", "targets", "compiler", "flags"];
+const LAYER_KEYS: [&str; 6] =
+    ["rules", "targets", "compiler", "flags", "conventions", "system-calls"];
 const TOP_KEYS: [&str; 6] =
     ["exclude", "compile-commands", "baseline", "system-headers", "dependencies", "overrides"];
 const LEVELS: [(&str, Level); 5] = [
@@ -28,9 +29,9 @@ const LEVELS: [(&str, Level); 5] = [
 ];
 
 type Key<'a> = Spanned<DeString<'a>>;
-type Value<'a> = Spanned<DeValue<'a>>;
+pub(super) type Value<'a> = Spanned<DeValue<'a>>;
 
-struct Reader<'a> {
+pub(super) struct Reader<'a> {
     path: &'a Path,
     text: &'a str,
     root: PathBuf,
@@ -106,6 +107,8 @@ impl Reader<'_> {
                 checked.map_err(|why| self.error(value.span(), why))?;
             }
             "flags" => layer.flags = flags::with_paths_from(&self.root, &self.strings(value)?),
+            "conventions" => layer.conventions = self.conventions(value)?,
+            "system-calls" => layer.system_calls = Some(self.system_calls(value)?),
             "compiler" => {
                 let words = shlex::split(self.string(value)?);
                 layer.compiler =
@@ -150,7 +153,7 @@ impl Reader<'_> {
         items.iter().map(|item| self.string(item).map(String::from)).collect()
     }
 
-    fn string<'v>(&self, value: &'v Value<'_>) -> Result<&'v str> {
+    pub(super) fn string<'v>(&self, value: &'v Value<'_>) -> Result<&'v str> {
         self.typed(value, DeValue::as_str, "a string")
     }
 
@@ -158,7 +161,7 @@ impl Reader<'_> {
         self.typed(value, DeValue::as_bool, "`true` or `false`")
     }
 
-    fn typed<'v, 'i, T>(
+    pub(super) fn typed<'v, 'i, T>(
         &self,
         value: &'v Value<'i>,
         convert: impl Fn(&'v DeValue<'i>) -> Option<T>,
@@ -170,7 +173,7 @@ impl Reader<'_> {
         })
     }
 
-    fn error(&self, span: Range<usize>, message: impl Display) -> Failure {
+    pub(super) fn error(&self, span: Range<usize>, message: impl Display) -> Failure {
         let (text, lines) = (self.text.as_bytes(), LineIndex::default());
         let (line, column) = (lines.line_of(text, span.start), lines.column(text, span.start));
         Failure::new(format!("{}:{line}:{column}: {message}", self.path.display()))

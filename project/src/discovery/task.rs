@@ -4,6 +4,10 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use asmlens_driver::flags;
+use asmlens_inline::block::Settings;
+use asmlens_inline::c;
+use asmlens_targets::Triple;
+use asmlens_targets::mc::Flavor;
 
 use super::Crates;
 use super::database::Entry;
@@ -81,6 +85,20 @@ impl Task {
     pub(crate) fn kind(&self, apparent: Kind) -> Kind {
         let named = flags::language(&self.flags).and_then(kind_of_language);
         named.filter(|_| !matches!(apparent, Kind::Binary | Kind::Rust)).unwrap_or(apparent)
+    }
+
+    /// What its compiler, its flags and the configuration make of `target`.
+    pub(crate) fn settings(&self, session: &Session<'_>, target: Triple) -> Settings {
+        let option = |assembler| match assembler {
+            Flavor::Gnu => "-fno-integrated-as".to_owned(),
+            _ => "-fintegrated-as".to_owned(),
+        };
+        let own = session.preprocessor.assembler_of(&self.compiler, self.folder(), &self.path);
+        let flags = own.map(option).into_iter().chain(self.flags.iter().cloned());
+        let flags: Vec<_> = flags.chain(session.options.assembler.map(option)).collect();
+        let mut settings = c::settings(target, &flags, self.folder());
+        session.config.state_conventions(&session.sources.get(&self.path).path, &mut settings);
+        settings
     }
 
     /// The run of the preprocessor that `input` needs.

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Mutex, OnceLock, PoisonError};
 
 use asmlens_driver::{Compilation, launcher, process};
+use asmlens_targets::mc::Flavor;
 use asmlens_targets::{Arch, Os, Triple};
 
 use super::Language;
@@ -101,6 +102,21 @@ impl Preprocessor {
         let names = if language == Language::Cxx { ["c++", "g++"] } else { ["cc", "gcc"] };
         let found = names.into_iter().find_map(|it| self.named(it)).or_else(|| self.newest_clang());
         found.ok_or_else(|| "no C compiler was found to preprocess it".into())
+    }
+
+    /// The assembler behind the compiler that the user has named for `file`, by `words` or in the
+    /// environment. A compiler that we chose says nothing about the build.
+    pub(crate) fn assembler_of(
+        &self,
+        words: &[String],
+        folder: &Path,
+        file: &Path,
+    ) -> Option<Flavor> {
+        let is_cxx = Language::of_path(file) == Language::Cxx;
+        let named = || shlex::split(&env::var(if is_cxx { "CXX" } else { "CC" }).ok()?);
+        let words = if words.is_empty() { &named()? } else { words };
+        let compiler = self.probe(words, Some(&Path::new(".").join(folder)))?;
+        Some(if compiler.is_clang { Flavor::Llvm } else { Flavor::Gnu })
     }
 
     /// Distributions often install clang only as `clang-NN`.

@@ -9,6 +9,7 @@ mod driver;
 mod files;
 mod locations;
 mod outputs;
+mod platform;
 mod preprocessor;
 mod report;
 mod unchecked;

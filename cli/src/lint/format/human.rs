@@ -64,6 +64,9 @@ fn report(problem: &Problem) -> Report<'_> {
     {
         report.note(note);
     }
+    if let Some(doubt) = problem.doubt {
+        report.note(&format!("only a note, as {}; {}", doubt.reason(), doubt.advice(problem.rule)));
+    }
     let how = match problem.fix.as_ref().map(|fix| fix.safety) {
         Some(Safety::Safe) => " (--fix does this)",
         Some(Safety::Unsafe) => " (--fix --unsafe-fixes does this)",

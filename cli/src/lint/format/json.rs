@@ -5,6 +5,7 @@ use std::io::{self, Write};
 use asmlens_lint::{Safety, Severity};
 use asmlens_project::{Problem, Results, SourceRange};
 use serde::Serialize;
+use serde_json::{Value, json};
 
 use crate::output;
 
@@ -15,7 +16,7 @@ struct Document<'a> {
     skipped: Vec<Skipped<'a>>,
     failures: Vec<String>,
     left_out: Vec<String>,
-    configurations: Vec<serde_json::Value>,
+    configurations: Vec<Value>,
     summary: Summary,
 }
 
@@ -23,6 +24,7 @@ struct Document<'a> {
 struct Finding<'a> {
     rule: &'static str,
     severity: &'static str,
+    doubt: Option<Value>,
     #[serde(flatten)]
     range: Range<'a>,
     message: &'a str,
@@ -97,7 +99,7 @@ pub(super) fn write(out: &mut impl Write, results: &Results) -> io::Result<()> {
     });
     let configurations = results.configurations.iter();
     let configurations =
-        configurations.map(|it| serde_json::json!({ "file": it.file.name, "options": it.options }));
+        configurations.map(|it| json!({ "file": it.file.name, "options": it.options }));
     let document = Document {
         version: 1,
         findings: results.problems.iter().map(finding).collect(),
@@ -125,6 +127,10 @@ fn finding(problem: &Problem) -> Finding<'_> {
     Finding {
         rule: problem.rule.name(),
         severity: problem.severity.name(),
+        doubt: problem.doubt.map(|it| {
+            let (kind, advice) = (it.kind().name(), it.advice(problem.rule));
+            json!({ "name": it.name(), "kind": kind, "reason": it.reason(), "advice": advice })
+        }),
         range: range(&problem.primary.site),
         message: &problem.message,
         label: &problem.primary.message,
