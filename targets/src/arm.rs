@@ -2,6 +2,8 @@
 
 #[cfg(feature = "effects")]
 mod effects;
+#[cfg(feature = "effects")]
+mod extensions;
 mod facts;
 #[cfg(feature = "effects")]
 mod machine;

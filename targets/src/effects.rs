@@ -7,6 +7,7 @@
 //! The lists of reads and writes are always complete. Transfers only add precision: they let a
 //! client see that `push`, `pop` or a second `bswap` puts a register back.
 
+pub(crate) mod extensions;
 mod flags;
 mod linear;
 mod machine;
@@ -85,6 +86,8 @@ pub struct Effects {
     pub x87_pushes: u8,
     /// How many values it pops off the x87 stack, after its writes.
     pub x87_pops: u8,
+    /// The extensions that it needs, in its CPU's own numbering, where its text does not tell.
+    pub(crate) extensions: SmallVec<[u8; 4]>,
 }
 
 /// A read or write of a register.

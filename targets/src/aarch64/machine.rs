@@ -181,6 +181,10 @@ impl InstructionSet for AArch64Machine {
         })
     }
 
+    fn extensions(&self, mnemonic: &str, statement: &str, _: &Effects) -> Vec<String> {
+        Vec::from_iter(super::extensions::extension(mnemonic, statement).map(String::from))
+    }
+
     fn dwarf_register(&self, number: u32) -> Option<Reg> {
         match number {
             0..32 => Some(x(number as u8).reg),

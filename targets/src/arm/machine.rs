@@ -229,6 +229,10 @@ impl InstructionSet for ArmMachine {
     }
 
     /// Core registers only: two `d` registers, each with a rule of its own, share one [`Reg`].
+    fn extensions(&self, mnemonic: &str, statement: &str, _: &Effects) -> Vec<String> {
+        Vec::from_iter(super::extensions::extension(mnemonic, statement).map(String::from))
+    }
+
     fn dwarf_register(&self, number: u32) -> Option<Reg> {
         (number < PC.into()).then(|| r(number as u8).reg)
     }

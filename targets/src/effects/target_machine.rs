@@ -36,6 +36,7 @@ pub(crate) trait InstructionSet {
     fn spell(&self, operand: Substitute<'_>, spelling: Spelling<'_>) -> Result<String, Unmatched>;
     fn abi(&self, name: &str) -> Option<Abi>;
     fn dwarf_register(&self, number: u32) -> Option<Reg>;
+    fn extensions(&self, mnemonic: &str, statement: &str, effects: &Effects) -> Vec<String>;
 }
 
 #[enum_dispatch(InstructionSet)]
@@ -133,6 +134,11 @@ impl TargetMachine {
         let slice = reg.slice(start, end.min(self.width(reg.bank)).saturating_sub(start));
         let units = self.instructions.clobber_units(slice, &self.features);
         units.into_iter().map(|unit| self.name(unit)).collect()
+    }
+
+    /// The extensions of the base instruction set that an instruction needs: `avx2`, `lse`, `zbb`.
+    pub fn extensions(&self, mnemonic: &str, statement: &str, effects: &Effects) -> Vec<String> {
+        self.instructions.extensions(mnemonic, &statement.to_ascii_lowercase(), effects)
     }
 
     /// What an integer, or a number given to `.inst`, puts in memory. `value` is its value.

@@ -181,6 +181,10 @@ impl InstructionSet for RiscVMachine {
         })
     }
 
+    fn extensions(&self, mnemonic: &str, _: &str, _: &Effects) -> Vec<String> {
+        Vec::from_iter(super::extensions::extension(mnemonic).map(String::from))
+    }
+
     fn dwarf_register(&self, number: u32) -> Option<Reg> {
         match number {
             ..64 => Some(reg(Register(number as u16))),

@@ -75,6 +75,9 @@ pub(super) fn of(matched: &Matched, info: &InstructionInfo) -> Effects {
     builder.correct();
     builder.add_transfers();
     builder.add_control();
+    let features = matched.instruction.cpuid_features().iter();
+    let needed = features.filter(|&&it| !super::extensions::is_baseline(it, matched.bits()));
+    builder.effects.extensions = needed.map(|&it| it as u8).collect();
     builder.effects
 }
 

@@ -185,6 +185,10 @@ impl InstructionSet for X86Machine {
         self.convention(name)
     }
 
+    fn extensions(&self, _: &str, _: &str, effects: &Effects) -> Vec<String> {
+        effects.extensions.iter().copied().filter_map(super::extensions::name).collect()
+    }
+
     fn dwarf_register(&self, number: u32) -> Option<Reg> {
         let (bank, number) = match (self.bits, number) {
             (64, 0..=7) => (Bank::General, [0, 2, 1, 3, 6, 7, 5, 4][number as usize]),
