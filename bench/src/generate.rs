@@ -55,6 +55,8 @@ pub(crate) fn races(folder: &Path) -> Result<Vec<Race>> {
             Err(cause) => eprintln!("leaving out {name}: `{line}`: {cause}"),
         }
     }
+    let compiled = folder.join("gcc-c.s");
+    races.extend(compiled.exists().then(|| Race::linting(&compiled, X86_64)));
     match rust_std(folder) {
         Ok(file) => races.extend(Race::rewriting(&file)),
         Err(cause) => eprintln!("leaving out the Rust standard library: {cause}"),

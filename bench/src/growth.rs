@@ -24,7 +24,7 @@ struct Case {
     write: fn(&mut dyn Write, u32) -> io::Result<()>,
 }
 
-const CASES: [Case; 5] = [
+const CASES: [Case; 7] = [
     Case {
         command: "symbols --format nm",
         unit: "kB of compiler output",
@@ -45,6 +45,20 @@ const CASES: [Case; 5] = [
         usual: 1_000,
         file: "branches.i",
         write: inputs::branches,
+    },
+    Case {
+        command: "lint",
+        unit: "functions in one file",
+        usual: 2_000,
+        file: "many.s",
+        write: inputs::many_functions,
+    },
+    Case {
+        command: "lint",
+        unit: "instructions in one function",
+        usual: 5_000,
+        file: "long.s",
+        write: inputs::long_function,
     },
     Case {
         command: "lint",

@@ -37,6 +37,15 @@ impl Race {
         Self { files: vec![file.into()], ours, peers }
     }
 
+    /// `lint` on an assembly file, beside GNU as.
+    pub(crate) fn linting(file: &Path, target: &str) -> Self {
+        let (ours, peers) = (
+            format!("lint --no-config --target {target}"),
+            vec![format!("{target}-as -o /dev/null")],
+        );
+        Self { files: vec![file.into()], ours, peers }
+    }
+
     /// Commands that rewrite bitcode, beside `opt`. No pass protects, so it only verifies.
     pub(crate) fn rewriting(file: &Path) -> impl Iterator<Item = Self> {
         let jobs = [

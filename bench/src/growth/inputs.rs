@@ -4,6 +4,8 @@ use std::io::{self, Write};
 
 use fastrand::Rng;
 
+const STACK_NOTE: &str = ".section .note.GNU-stack, \"\", @progbits";
+
 /// Functions with line tables, frames, strings and debug info, in the manner of gcc.
 pub(super) fn compiler_output(out: &mut dyn Write, kilobytes: u32) -> io::Result<()> {
     let mut rng = Rng::with_seed(1);
@@ -60,6 +62,31 @@ pub(super) fn branches(out: &mut dyn Write, instructions: u32) -> io::Result<()>
         writeln!(out, r#"".L{label}_%=: {work}; jnz .L{target}_%=\n""#)?;
     }
     writeln!(out, r#": "+r"(a), "+r"(b) :: "rdx"); return a + b; }}"#)
+}
+
+/// Functions of 40 instructions, each of which calls an earlier one.
+pub(super) fn many_functions(out: &mut dyn Write, count: u32) -> io::Result<()> {
+    let mut rng = Rng::with_seed(1);
+    (0..count).try_for_each(|index| write_routine(out, &mut rng, index, 40))?;
+    writeln!(out, "{STACK_NOTE}")
+}
+
+pub(super) fn long_function(out: &mut dyn Write, instructions: u32) -> io::Result<()> {
+    write_routine(out, &mut Rng::with_seed(1), 0, instructions)?;
+    writeln!(out, "{STACK_NOTE}")
+}
+
+/// A function with a frame, in which every fourth instruction branches, forwards or backwards.
+fn write_routine(out: &mut dyn Write, rng: &mut Rng, index: u32, size: u32) -> io::Result<()> {
+    writeln!(out, ".globl f{index}; .type f{index}, @function\nf{index}: .cfi_startproc")?;
+    writeln!(out, "pushq %rbx; .cfi_def_cfa_offset 16; .cfi_offset %rbx, -16")?;
+    for label in 0..size / 4 {
+        let (number, target) = (rng.u32(1..1000), rng.u32(0..size / 4));
+        let work = format!("movq (%rdi), %rbx; addq ${number}, %rbx; xorq %rbx, %rsi");
+        writeln!(out, ".L{index}_{label}: {work}; jnz .L{index}_{target}")?;
+    }
+    writeln!(out, "call f{}@PLT\npopq %rbx; .cfi_def_cfa_offset 8", rng.u32(0..=index))?;
+    writeln!(out, "ret\n.cfi_endproc\n.size f{index}, . - f{index}")
 }
 
 pub(super) fn c_statements(out: &mut dyn Write, count: u32) -> io::Result<()> {
