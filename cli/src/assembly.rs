@@ -3,8 +3,10 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use asmlens_project::Preprocessor;
+use asmlens_disassembler::disassemble;
+use asmlens_lto::file::FileKind;
 use asmlens_project::input::{self, Input, Kind};
+use asmlens_project::{At, Preprocessor};
 use asmlens_targets::asmparser::{Limits, SearchPath};
 use asmlens_targets::mc::{Contents, Flavor};
 use asmlens_targets::{Assembler, Triple};
@@ -85,7 +87,7 @@ impl AssemblyOptions {
         assembler
     }
 
-    /// The assembly in `input`, preprocessed if its extension asks for that.
+    /// The assembly in `input`, preprocessed if its extension asks for that, or disassembled.
     pub(crate) fn text(&self, input: Input) -> Result<Text> {
         let asked = self.triple()?;
         let (bytes, triple) = match input.kind()? {
@@ -98,6 +100,12 @@ impl AssemblyOptions {
                     self.preprocessor.run(&input, self.target.as_deref(), &self.cpp_flags())?;
                 output.notes.iter().for_each(terminal::note);
                 (output.text.into(), asked.map_or_else(|| output.target.parse(), Ok))
+            }
+            Kind::Binary if FileKind::of(&input.bytes) == Some(FileKind::Object) => {
+                let listing = disassemble(&input.bytes).at(&input.name)?;
+                let listing =
+                    listing.ok_or_else(|| Failure::at(&input.name, "it has no machine code"))?;
+                (listing.text.into(), Ok(listing.target))
             }
             Kind::Binary => return Err(Failure::at(&input.name, "not assembly text")),
             Kind::C | Kind::Rust => {

@@ -4,6 +4,7 @@ mod assembly;
 mod bitcode;
 mod c;
 mod link;
+mod machine_code;
 mod objects;
 mod rust;
 
@@ -29,6 +30,7 @@ pub const HARNESSES: &[Harness] = &[
     bitcode::BITCODE,
     c::HARNESS,
     link::LINK,
+    machine_code::HARNESS,
     objects::GCC,
     objects::OBJECTS,
     rust::HARNESS,

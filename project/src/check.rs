@@ -3,6 +3,7 @@
 pub(crate) mod assembly;
 pub(crate) mod bitcode;
 pub(crate) mod c;
+mod object;
 pub(crate) mod rust;
 mod whole_file;
 

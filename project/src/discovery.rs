@@ -2,6 +2,7 @@
 
 mod crates;
 mod database;
+mod foreign;
 mod includes;
 mod port;
 mod stale;
@@ -38,7 +39,9 @@ pub(crate) fn is_foreign_assembly(path: &Path) -> bool {
 
 /// Whether a database, which may be huge, is worth reading for `path`.
 fn may_be_compiled(path: &Path) -> bool {
-    Kind::from_extension(path).is_some_and(|kind| kind != Kind::Rust && !is_preprocessed(path))
+    is_foreign_assembly(path)
+        || Kind::from_extension(path)
+            .is_some_and(|kind| kind != Kind::Rust && !is_preprocessed(path))
 }
 
 /// A target and a command.
@@ -176,7 +179,10 @@ impl<'a> Planner<'a> {
             self.add(Task::new(path, Recipe::File, Standing::Built));
         }
         for entry in entries {
-            self.add(Task::new(path, Recipe::Compile(entry), Standing::Built));
+            match &entry.object {
+                Some(object) => self.foreign_entry(&entry, object),
+                None => self.add(Task::new(path, Recipe::Compile(entry), Standing::Built)),
+            }
         }
         let file = self.session.sources.get(path);
         if !is_preprocessed(path) && !file.survey().occurrences.is_empty() {
@@ -190,8 +196,8 @@ impl<'a> Planner<'a> {
         if self.session.config.excludes(path) {
             return;
         }
-        if entry.is_foreign_assembly() {
-            self.omit(path, tree::FOREIGN_SYNTAX, Severity::Warning);
+        if let Some(object) = &entry.object {
+            self.foreign_entry(entry, object);
         } else if path.exists() {
             self.add(Task::new(path, Recipe::Compile(entry.clone()), Standing::Built));
         } else if is_assembly(path) {

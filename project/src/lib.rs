@@ -20,7 +20,7 @@
 //! | --- | --- |
 //! | Read `asmlens.toml` | `config`, `trust` |
 //! | List the files to check, and how each is compiled | `discovery`, `cargo` |
-//! | Check them side by side, each by its language's module | `session`, `jobs`, `check`, `preprocess` |
+//! | Check them side by side, each by its language's module | `session`, `jobs`, `check`, `preprocess`, `declarations` |
 //! | Find the asm that no check has reached, and try to reach it | `survey`, `coverage`, `configurations` |
 //! | Drop what is allowed, repeated or known already | `intake`, `allow`, `results`, `baseline` |
 //! | Mend, if asked to | `fix`, `replace` |
@@ -32,6 +32,7 @@ mod check;
 mod config;
 mod configurations;
 mod coverage;
+mod declarations;
 mod describe;
 mod discovery;
 mod failure;

@@ -11,6 +11,7 @@ use asmlens_targets::Triple;
 use crate::check::{Checked, assembly, bitcode, c, rust};
 use crate::configurations::{self, PredefinedMacros, Unit};
 use crate::coverage::Coverage;
+use crate::declarations::Declarations;
 use crate::discovery::{Planner, Recipe, Standing, Task};
 use crate::input::{Input, Kind};
 use crate::sources::{Source, Sources};
@@ -28,6 +29,7 @@ pub(crate) struct Session<'a> {
     pub(crate) sources: Arc<Sources>,
     pub(crate) linter: Linter,
     pub(crate) coverage: Arc<Coverage>,
+    pub(crate) declarations: Arc<Declarations>,
     pub(crate) predefined: PredefinedMacros,
     pub(crate) extractor: Extractor,
     pub(crate) observer: Option<&'a Observer<'a>>,
@@ -37,6 +39,7 @@ impl<'a> Session<'a> {
     pub(crate) fn new(Project { options, config, workers, preprocessor }: &'a Project) -> Self {
         let sources = Arc::new(Sources::new(&options.paths, &options.overlays));
         let coverage = Arc::new(Coverage::default());
+        let declarations = Arc::new(Declarations::default());
         let linter = Linter::new().with_loader({
             let (sources, coverage) = (sources.clone(), coverage.clone());
             move |path| sources.read(path).inspect(|_| coverage.mark_read(&sources.get(path)))
@@ -57,6 +60,7 @@ impl<'a> Session<'a> {
             sources,
             linter,
             coverage,
+            declarations,
             predefined,
             extractor,
             observer,
@@ -88,6 +92,10 @@ impl<'a> Session<'a> {
     }
 
     fn run_all(&self, tasks: &[Task], all: &mut Results) {
+        self.in_stages(tasks, |tasks| self.run_together(tasks, all));
+    }
+
+    fn run_together(&self, tasks: &[Task], all: &mut Results) {
         let outcomes = self.workers.run("checking", tasks, |task| {
             let mut results = Results::default();
             if let Err(failure) = self.check(task, &mut results) {

@@ -15,7 +15,7 @@ use crate::{render, terminal};
 
 #[derive(clap::Args)]
 pub(crate) struct Arguments {
-    /// A `.s` or `.S` file; `-` is standard input
+    /// A `.s` or `.S` file, or an x86 object; `-` is standard input
     #[arg(value_name = "FILE")]
     input: PathBuf,
 

@@ -12,7 +12,7 @@ use crate::assembly::Which;
 
 #[derive(clap::Args)]
 pub(crate) struct Selection {
-    /// C, C++, Rust, assembly or bitcode files, or folders [default: the current project]
+    /// C, C++, Rust, assembly, bitcode or object files, or folders [default: the current project]
     #[arg(value_name = "PATH")]
     paths: Vec<PathBuf>,
 

@@ -6,6 +6,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use asmlens_driver::flags;
+use asmlens_inline::block::Settings;
 use asmlens_lint::{FileCheck, Rule};
 use asmlens_targets::asmparser::{File, Limits, Loader, SearchPath};
 use asmlens_targets::{Assembler, Triple};
@@ -71,7 +72,7 @@ pub(crate) fn check(
         observe(session, whole_file::block(path, task.folder(), &text, &settings).as_slice());
         return Ok(Checked::default());
     }
-    let mut check = FileCheck::with_settings(settings.clone(), path).preprocessed_in(task.folder());
+    let mut check = file_check(session, settings.clone(), path).preprocessed_in(task.folder());
     assembler.feed(&path.to_string_lossy(), text, &mut check);
     assembler.finish();
 
@@ -83,6 +84,11 @@ pub(crate) fn check(
     results.has_assembly = true;
     results.targets.insert(settings.target.as_str().into());
     Ok(Checked { report, lines, ..Checked::default() })
+}
+
+/// A check that knows what the run's other files declare.
+pub(super) fn file_check(_session: &Session<'_>, settings: Settings, path: &Path) -> FileCheck {
+    FileCheck::with_settings(settings, path)
 }
 
 /// The lines of `.S` files that gave preprocessed `text`. The files that it came from are added to

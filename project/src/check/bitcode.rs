@@ -1,12 +1,14 @@
-//! Checking LLVM bitcode: by itself, embedded in an object, or in an archive.
+//! Checking objects and archives: their LLVM bitcode if they have any, else their machine code.
 
 use std::io;
 use std::path::Path;
 
 use asmlens_bitcode::BitcodeFile;
-use asmlens_lto::{Host, Reader, file};
+use asmlens_lto::file::{self, FileKind};
+use asmlens_lto::{Host, Reader};
 use asmlens_targets::Triple;
 
+use super::object;
 use crate::discovery::Task;
 use crate::input::{Input, read_file};
 use crate::results::Results;
@@ -28,7 +30,7 @@ pub(crate) fn check(
     input: &Input,
     results: &mut Results,
 ) -> Result<()> {
-    let mut has_bitcode = false;
+    let mut has_code = false;
     Reader::new(&ThinArchives::default()).each_object(
         &input.path,
         &input.bytes,
@@ -36,18 +38,20 @@ pub(crate) fn check(
             .at(name)
             .and_then(|bytes| check_object(session, task, name, bytes, results))
         {
-            Ok(found) => has_bitcode |= found,
+            Ok(found) => has_code |= found,
             Err(failure) => results.failures.push(failure),
         },
     );
-    if !has_bitcode && results.failures.is_empty() {
+    // A NASM file may well hold only data.
+    if !has_code && task.source_of_object().is_none() && results.failures.is_empty() {
         let help = "lint its source, or compile it with `clang -flto` or `rustc --emit=llvm-bc`";
-        return Err(Failure::at(&input.name, "it holds no LLVM bitcode").with_help(help));
+        return Err(Failure::at(&input.name, "it holds no machine code and no LLVM bitcode")
+            .with_help(help));
     }
     Ok(())
 }
 
-/// Checks the bitcode in `bytes`, and tells whether there is any.
+/// Checks the code in `bytes`, and tells whether there is any.
 fn check_object(
     session: &Session<'_>,
     task: &Task,
@@ -58,7 +62,8 @@ fn check_object(
     let bytes = match file::bitcode(bytes) {
         Some(bitcode) => bitcode,
         None if asmlens_bitcode::is_bitcode(bytes) => bytes,
-        None => return Ok(false),
+        None if FileKind::of(bytes).is_none_or(|it| it == FileKind::Import) => return Ok(false),
+        None => return object::check(session, task, name, bytes, results),
     };
     let target = task.target.as_ref().map(|target| target.parse::<Triple>()).transpose();
     for module in &BitcodeFile::parse(bytes).at(name)?.modules {

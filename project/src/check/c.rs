@@ -49,11 +49,16 @@ pub(crate) fn check(
     text.is_cxx = is_cxx;
     text.folder = task.folder().into();
     text.with_system_headers = session.config.system_headers;
+    text.with_signatures = session.declarations.are_wanted();
 
     let target = target.map_or_else(Triple::host, |target| target.parse());
     let settings = target.map(|target| task.settings(session, target));
     results.targets.extend(settings.iter().map(|it| it.target.as_str().into()));
+    let target = settings.as_ref().ok().map(|it| it.target.clone());
     let found = session.extractor.extract(text, settings.map_err(|error| error.to_string()));
+    if let Some(target) = target {
+        session.declarations.add(&target, &task.flags, found.signatures);
+    }
     if !is_preprocessed {
         let own = found.files.iter().filter(|file| !file.is_system);
         results.headers.extend(own.map(|file| session.sources.get(&file.path)));

@@ -8,8 +8,8 @@ use std::sync::Arc;
 use asmlens_inline::block::{Block, Location, Place, Unit};
 use asmlens_inline::rust::{self, Crate};
 use asmlens_lint::Rule;
-use asmlens_targets::Triple;
 use asmlens_targets::mc::has_only_carriage_returns;
+use asmlens_targets::{Arch, Triple};
 
 use crate::discovery::{Crates, Task};
 use crate::problem::SourceRange;
@@ -44,6 +44,12 @@ pub(crate) fn check(session: &Session<'_>, task: &Task, crates: &Crates, results
     options.enabled_features = package.enabled_features.clone();
     options.environment = package.environment.clone();
     options.folder = package.build_folder.clone();
+    if session.declarations.are_wanted() {
+        let ports = Arch::ALL.iter().filter_map(|it| it.cpu().names.linux_triple.parse().ok());
+        let usual = package.likely_target.clone().into_iter().chain(Triple::host()).chain(ports);
+        options.signatures_for =
+            options.target.clone().map_or_else(|| usual.collect(), |it| vec![it]);
+    }
 
     let identify = |path: &PathBuf| session.sources.get(path).id;
     let scope = Scope {
@@ -74,6 +80,9 @@ pub(crate) fn check(session: &Session<'_>, task: &Task, crates: &Crates, results
     }
 
     for (_, found) in found {
+        for (target, signatures) in options.signatures_for.iter().zip(found.signatures) {
+            session.declarations.add(target, &[], signatures);
+        }
         let files = found.files.iter().map(|path| session.sources.get(path));
         let is_whole = |file: &Arc<Source>| {
             found.errors.iter().all(|it| session.sources.get(&it.location.path).id != file.id)

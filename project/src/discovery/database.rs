@@ -7,6 +7,7 @@ use std::sync::Arc;
 use asmlens_driver::{flags, launcher, response};
 use serde::Deserialize;
 
+use super::foreign::object_of;
 use super::walk::DEPENDENCY_FOLDERS;
 use super::{is_foreign_assembly, kind_of_language};
 use crate::input::{self, Kind, real_path};
@@ -35,6 +36,8 @@ pub(crate) struct Entry {
     /// The program, and leading arguments such as the `cc` of `zig cc`.
     pub(super) compiler: Vec<String>,
     pub(super) flags: Vec<String>,
+    /// For NASM and MASM, what the file is assembled to.
+    pub(super) object: Option<PathBuf>,
 }
 
 /// An entry as it is written.
@@ -102,7 +105,7 @@ impl Database {
 
     /// The entries for `path`. A file of the project that has none borrows one.
     pub(super) fn entries_for(&self, path: &Path) -> Vec<Arc<Entry>> {
-        let is_own = |entry: &&Arc<Entry>| entry.path == path && !entry.is_foreign_assembly();
+        let is_own = |entry: &&Arc<Entry>| entry.path == path;
         let own: Vec<_> = self.entries.iter().filter(is_own).cloned().collect();
         if own.is_empty() && input::is_header(path) && path.starts_with(&self.root) {
             return Vec::from_iter(self.borrow_for(path));
@@ -163,7 +166,12 @@ impl Entry {
             precompiled_headers(option, &folder).unwrap_or_else(|| option.into())
         };
         let flags = flags::options(&options).flat_map(spell).collect();
-        Ok(Self { path, file, compiler: compiler.to_vec(), flags, folder, has_absolute_folder })
+        let compiler = compiler.to_vec();
+        let mut entry =
+            Self { path, file, compiler, flags, folder, has_absolute_folder, object: None };
+        entry.object =
+            entry.is_foreign_assembly().then(|| object_of(rest, &entry.file, &entry.folder));
+        Ok(entry)
     }
 
     fn is_readable(&self) -> bool {
@@ -174,7 +182,7 @@ impl Entry {
         }
     }
 
-    pub(super) fn is_foreign_assembly(&self) -> bool {
+    fn is_foreign_assembly(&self) -> bool {
         is_foreign_assembly(&self.path) && flags::language(&self.flags).is_none()
     }
 

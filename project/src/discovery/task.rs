@@ -73,6 +73,26 @@ impl Task {
         }
     }
 
+    /// The same command, for another file.
+    pub(crate) fn for_file(&self, path: &Path) -> Self {
+        let recipe = match &self.recipe {
+            Recipe::Compile(entry) => {
+                let (path, file) = (path.into(), path.into());
+                Recipe::Compile(Arc::new(Entry { path, file, ..Entry::clone(entry) }))
+            }
+            _ => Recipe::File,
+        };
+        Self { path: path.into(), recipe, ..self.clone() }
+    }
+
+    /// If the input is the object of a NASM or MASM file, that file.
+    pub(crate) fn source_of_object(&self) -> Option<&Path> {
+        match &self.recipe {
+            Recipe::Compile(entry) if entry.object.is_some() => Some(&entry.path),
+            _ => None,
+        }
+    }
+
     /// Where its compiler runs.
     pub(crate) fn folder(&self) -> &Path {
         match &self.recipe {

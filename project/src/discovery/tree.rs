@@ -15,7 +15,8 @@ use crate::coverage::is_assembly;
 use crate::input::{self, Kind};
 use crate::sources::Source;
 
-pub(super) const FOREIGN_SYNTAX: &str = "the syntax of NASM and MASM is not read";
+const FOREIGN_SYNTAX: &str =
+    "NASM and MASM are checked through their objects, and no build names its one";
 
 /// A folder whose asm must all be accounted for.
 pub(super) struct Tree {

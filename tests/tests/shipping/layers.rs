@@ -6,27 +6,28 @@ use asmlens_tests::{Outcome, repository, require};
 use serde_json::Value;
 
 /// Each published crate, and the only crates of the workspace that it may use.
-const LAYERS: [(&str, &str); 12] = [
+const LAYERS: [(&str, &str); 13] = [
     ("mc", ""),
     ("bitcode", ""),
     ("driver", ""),
     ("asmparser", "mc"),
     ("targets", "mc asmparser"),
     ("inline", "targets bitcode"),
+    ("disassembler", "targets"),
     ("flow", "targets"),
     ("lint", "targets inline flow"),
     ("lto", "targets bitcode driver inline"),
     ("capi", "targets bitcode lto"),
-    ("project", "targets bitcode driver inline lint lto"),
-    ("asmlens", "targets bitcode driver inline lint lto project"),
+    ("project", "targets bitcode disassembler driver inline lint lto"),
+    ("asmlens", "targets bitcode disassembler driver inline flow lint lto project"),
 ];
 
-/// Outside crates, and the only published crate that may use each.
+/// Outside crates, and the only published crates that may use each.
 const CONFINED: [(&str, &str); 6] = [
     ("clap", "asmlens"),
     ("codespan-reporting", "asmlens"),
     ("signal-hook", "asmlens"),
-    ("iced-x86", "targets"),
+    ("iced-x86", "targets disassembler"),
     ("syn", "inline"),
     ("toml", "project"),
 ];
@@ -48,7 +49,9 @@ fn each_crate_uses_only_the_layers_below_it() {
         for used in dependencies.filter(|it| it["kind"] != "dev").map(name_of) {
             let is_allowed = match used.strip_prefix("asmlens-") {
                 Some(used) => below.split(' ').any(|it| it == used),
-                None => CONFINED.iter().all(|(it, user)| *it != used || *user == name),
+                None => CONFINED
+                    .iter()
+                    .all(|(it, user)| *it != used || user.split(' ').any(|it| it == name)),
             };
             assert!(is_allowed, "`{name}` must not depend on `{used}`");
             checked += 1;
