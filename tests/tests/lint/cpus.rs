@@ -1,6 +1,10 @@
 //! Facts that differ between CPUs and platforms reach the findings.
 
+use asmlens_targets::Assembler;
+use asmlens_targets::effects::{Action, Machine, TargetMachine};
+use asmlens_targets::mc::{Context, Instruction, Streamer};
 use asmlens_tests::{Scratch, require};
+use serde_json::json;
 
 use crate::lint;
 
@@ -62,4 +66,65 @@ fn m16_starts_a_block_in_16_bit_code() {
     assert_eq!(messages("x86_64-linux-gnu", block, &["-m16"]), [""; 0]);
     let expected = "`.code16gcc` is still in force when the block ends";
     assert_eq!(messages("x86_64-linux-gnu", block, &["-m32"]), [expected]);
+}
+
+#[test]
+fn a_system_call_changes_what_its_platform_says() {
+    require!("gcc");
+    for (target, instruction, register) in [
+        ("aarch64-linux-gnu", "svc #0", Some("`x0`")),
+        ("aarch64-none-elf", "svc #0", None),
+        ("riscv64-linux-gnu", "ecall", Some("`a0`")),
+        ("riscv64-none-elf", "ecall", None),
+    ] {
+        let body = format!(r#"asm volatile("{instruction}" ::: "memory");"#);
+        let found = messages(target, &body, &[]);
+        let changed: Vec<_> = found.iter().filter(|it| it.contains("overwritten")).collect();
+        match register {
+            Some(name) => assert!(changed.iter().any(|it| it.contains(name)), "{found:?}"),
+            None => assert!(changed.is_empty(), "{target}: {found:?}"),
+        }
+    }
+}
+
+#[test]
+fn a_block_starts_in_the_instruction_set_that_the_builds_compiler_makes() {
+    require!("arm-linux-gnueabihf-gcc");
+    let scratch = Scratch::default();
+    let template = r"adr r3, 1f\n bx r3\n .arm\n1: adr r3, 2f+1\n bx r3\n .thumb\n2:";
+    scratch.write("a.c", format!(r#"void f(void) {{ asm volatile("{template}" ::: "r3"); }}"#));
+    for (flag, status) in [("-O2", 0), ("-marm", 1)] {
+        let command = format!("arm-linux-gnueabihf-gcc {flag} -c a.c");
+        let entry = json!({"directory": scratch.path(""), "file": "a.c", "command": command});
+        scratch.write("compile_commands.json", json!([entry]).to_string());
+        assert_eq!(scratch.asmlens(&["lint"]).status, status, "{flag}");
+    }
+}
+
+#[test]
+fn effects_say_what_an_instruction_does_to_the_cpu() {
+    for (target, line, action) in [
+        ("x86_64-linux-gnu", "cli", Some(Action::MasksInterrupts)),
+        ("x86_64-linux-gnu", "wrfsbase %rax", Some(Action::SetsThreadPointer)),
+        ("x86_64-linux-gnu", "rdfsbase %rax", None),
+        ("aarch64-linux-gnu", "msr daifset, #2", Some(Action::MasksInterrupts)),
+        ("aarch64-linux-gnu", "msr tpidr_el0, x0", Some(Action::SetsThreadPointer)),
+        ("thumbv7m-none-eabi", "cpsie i", Some(Action::UnmasksInterrupts)),
+        ("thumbv7m-none-eabi", "msr primask, r0", Some(Action::SetsInterruptMask)),
+        ("riscv64-none-elf", "csrci mstatus, 8", Some(Action::MasksInterrupts)),
+        ("riscv64-none-elf", "mv tp, a0", Some(Action::SetsThreadPointer)),
+    ] {
+        let target = target.parse().unwrap();
+        let mut found = Actions(TargetMachine::new(&target), Vec::new());
+        Assembler::new(&target).feed("case.s", line, &mut found);
+        assert_eq!(found.1, [action], "{line}");
+    }
+}
+
+struct Actions(TargetMachine, Vec<Option<Action>>);
+
+impl Streamer for Actions {
+    fn instruction(&mut self, context: &Context, instruction: &Instruction) {
+        self.1.push(self.0.effects(instruction, context).unwrap().action);
+    }
 }

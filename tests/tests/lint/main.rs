@@ -8,6 +8,7 @@ mod miscompiles;
 mod mutations;
 mod random;
 mod values;
+mod refusals;
 
 use asmlens_tests::Scratch;
 use serde_json::Value;

@@ -59,3 +59,23 @@ fn each_crate_uses_only_the_layers_below_it() {
     }
     assert!(checked > LAYERS.len());
 }
+
+/// The crates that ask `targets` for a CPU's facts, and so need no change for a new CPU.
+const CPU_NEUTRAL: [&str; 5] = ["flow", "lint", "lto", "project", "cli"];
+
+#[test]
+fn no_crate_above_targets_names_a_cpu() {
+    let mut pending = CPU_NEUTRAL.map(|name| repository(name).join("src")).to_vec();
+    while let Some(path) = pending.pop() {
+        if path.is_dir() {
+            pending.extend(path.read_dir().unwrap().map(|entry| entry.unwrap().path()));
+        } else if path.extension().is_some_and(|it| it == "rs") && !path.ends_with("tests.rs") {
+            let text = std::fs::read_to_string(&path).unwrap();
+            let code = text.split("#[cfg(test)]\nmod tests {").next().unwrap();
+            let is_variant =
+                |rest: &str| !rest.starts_with(char::is_lowercase) && !rest.starts_with("ALL");
+            let names_one = code.split("Arch::").skip(1).any(is_variant);
+            assert!(!names_one, "{}: add the fact to `targets::cpu::Cpu` instead", path.display());
+        }
+    }
+}
