@@ -40,7 +40,12 @@ def families() -> Iterator[str]:
     """The seeds whose operands differ in size, which no single replacement leads between."""
     for narrow, full, wide in [("8b", "16b", "8h"), ("4h", "8h", "4s"), ("2s", "4s", "2d")]:
         for it in (narrow, full):
-            yield from (f"v.{wide}|v.{it}", f"v.{wide}|v.{it}|#", f"v.{wide}|v.{it}|v.{it}", f"v.{wide}|v.{wide}|v.{it}")
+            yield from (
+                f"v.{wide}|v.{it}",
+                f"v.{wide}|v.{it}|#",
+                f"v.{wide}|v.{it}|v.{it}",
+                f"v.{wide}|v.{wide}|v.{it}",
+            )
             yield from (f"v.{it}|v.{wide}", f"v.{it}|v.{wide}|#", f"v.{it}|v.{wide}|v.{wide}")
             yield from (f"v.{it}|v.{it[-1]}[#]", f"v.{it}|v.{it}|v.{it[-1]}[#]", f"v.{wide}|v.{it}|v.{it[-1]}[#]")
     for size, lanes in zip("bhsd", ("16b", "8h", "4s", "2d")):
@@ -84,7 +89,9 @@ def table() -> probe.Table:
     by_gnu = {it for it in ASSEMBLERS[0].known(words, "unknown mnemonic") if "." not in it}
     candidates = by_gnu | probe.llvm_mnemonics("AArch64") | {*SYSTEM, *(f"b{it}" for it in CONDITIONS)}
     older = probe.Assembler(f"llvm-mc-14 -triple={TRIPLE}")
-    by_llvm = {name for it in (ASSEMBLERS[1], older) for name in it.known(candidates, "unrecognized instruction mnemonic")}
+    by_llvm = {
+        name for it in (ASSEMBLERS[1], older) for name in it.known(candidates, "unrecognized instruction mnemonic")
+    }
     names = probe.mnemonics(by_gnu, by_llvm)
 
     family = Family("", ASSEMBLERS, CLASSES, spell, examples)

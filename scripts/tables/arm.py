@@ -5,7 +5,7 @@ Mnemonics are listed without their conditions. Instructions of MVE get a name, b
 
 import itertools
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import forms
 import probe
@@ -27,25 +27,48 @@ CORE_SEEDS = """- # r r|r r|# r|r|r r|r|# r|#|r r|#|# r|r|r|r r|r|#|# r|r|shift 
 
 NARROW = [["l", "h", "sp", "pc", "=", "#"], ["{l}", "{l,lr}", "{l,pc}", "{h}"], ["l!", "sp!"]]
 NARROW += [[it.replace("r", "l") for it in MEMORY] + ["[sp]", "[sp,#]", "[h]", "[h,#]", "[l,h]"]]
-NARROW_SEEDS = """- # l l|l l|# l|l|l l|=|l l|l|# l|=|# sp|# sp|=|# h|l label l|label l|[l] l|[l,l] l|l|[l] {l} l!|{l} l|{l}
+NARROW_SEEDS = """- # l l|l l|# l|l|l l|=|l l|l|# l|=|# sp|# sp|=|# h|l label l|label l|[l] l|[l,l] l|l|[l] {l} l!|{l}
+    l|{l}
     option l|special special|l"""
 
-TYPES = [".", *(f".{kind}{bits}" for kind in ("", "i", "s", "u") for bits in (8, 16, 32, 64)), ".f16", ".f32", ".f64", ".p8"]
+TYPES = [
+    ".",
+    *(f".{kind}{bits}" for kind in ("", "i", "s", "u") for bits in (8, 16, 32, 64)),
+    ".f16",
+    ".f32",
+    ".f64",
+    ".p8",
+]
 VECTOR = [TYPES, ["s", "d", "q", "r", "#", "d[#]"], MEMORY[:5]]
 VECTOR_SEEDS = "d|d s|s q|q d|q q|d d|r d|# d|d|d s|s|s q|q|q q|d|d d|q|q d|d|# d|q|# q|d|# d|d|d|# r|d[#] d[#]|r d|[r]"
 
-TEXT = {"shift_r": ["lsl r1"], "shift": ["lsl #1", "ror #8", "asr #1"], "option": ["sy", "i", "le"], "special": ["apsr_nzcvq", "apsr"]}
-TEXT |= {"{r}": ["{r4, r5}"], "{l}": ["{r4, r5}", "{r2, r5}"], "{l,lr}": ["{r4, lr}"], "{l,pc}": ["{r4, pc}"], "{h}": ["{r4, r8}"]}
+TEXT = {
+    "shift_r": ["lsl r1"],
+    "shift": ["lsl #1", "ror #8", "asr #1"],
+    "option": ["sy", "i", "le"],
+    "special": ["apsr_nzcvq", "apsr"],
+}
+TEXT |= {
+    "{r}": ["{r4, r5}"],
+    "{l}": ["{r4, r5}", "{r2, r5}"],
+    "{l,lr}": ["{r4, lr}"],
+    "{l,pc}": ["{r4, pc}"],
+    "{h}": ["{r4, r8}"],
+}
 
 
 def spell(mnemonic: str, signature: Signature, numbers: Sequence[Number]) -> set[str]:
     types = "".join(it.rstrip(".") for it in signature if it[0] == ".")
     operands = [it for it in signature if it[0] != "."]
     # Some instructions need certain registers: an even one second, a base apart from a pair, the same twice, or `lr`.
-    counters = [itertools.count(2), *([itertools.count(1)] if len(operands) == 4 else [])]
+    counters: list[Iterator[int]] = [itertools.count(2), *([itertools.count(1)] if len(operands) == 4 else [])]
     counters += [itertools.count(2, 2)] if mnemonic.endswith("rd") else []
     counters += [itertools.repeat(2)] if mnemonic in ("vand", "vbic", "vorn", "vorr") else []
-    counters += [itertools.repeat(14)] if mnemonic in ("subs", "movs") and signature[:1] == ("pc",) and "l" not in signature and "h" not in signature else []
+    counters += (
+        [itertools.repeat(14)]
+        if mnemonic in ("subs", "movs") and signature[:1] == ("pc",) and "l" not in signature and "h" not in signature
+        else []
+    )
     lines = set[str]()
     for counter in counters:
 
@@ -64,7 +87,8 @@ def spell(mnemonic: str, signature: Signature, numbers: Sequence[Number]) -> set
 
 def both(architectures: Sequence[tuple[str, str]], prelude: str) -> list[probe.Assembler]:
     by_gnu = [probe.gnu(TRIPLE, f"-march={name}", prelude) for name, _ in architectures]
-    return by_gnu + [probe.llvm(*options.split(" ", 1), prelude=prelude) for _, options in architectures]
+    by_llvm = (options.partition(" ") for _, options in architectures)
+    return by_gnu + [probe.llvm(triple, options, prelude) for triple, _, options in by_llvm]
 
 
 def search(names: probe.Table) -> tuple[list[Form], list[Form]]:
@@ -82,7 +106,11 @@ def search(names: probe.Table) -> tuple[list[Form], list[Form]]:
         return Family(mode, assemblers, classes, spell, lambda token: examples.get(token, (0, 4)), seeds_need_gnu=True)
 
     # The prefixes are those of coprocessors, of `it`, and of the extensions that have registers of their own.
-    core = [it for it in names if not re.match(r"v|f|cf|w(?!f)|srs|it[te]*$|cx|[lsd][dtl][cs]2?l?(tp)?$|le|bf[xl]*$|t[^abest]", it)]
+    core = [
+        it
+        for it in names
+        if not re.match(r"v|f|cf|w(?!f)|srs|it[te]*$|cx|[lsd][dtl][cs]2?l?(tp)?$|le|bf[xl]*$|t[^abest]", it)
+    ]
     found = []
     for mode, assemblers, classes, seeds in [
         ("a", both([v7, v8], ARM), CORE, CORE_SEEDS),
@@ -91,9 +119,14 @@ def search(names: probe.Table) -> tuple[list[Form], list[Form]]:
         ("d", divided + both(narrow, THUMB)[2:], NARROW, NARROW_SEEDS),
     ]:
         found += forms.search(family(mode, assemblers, classes), itertools.product(core, forms.signatures(seeds)))
-    vector = [it for it in names if re.match(r"v(?!pt|pst|cx|cvt)|aes|sha[12]", it) and not (it[-1] in "qte" and it[:-1] in names and it[0] == "v")]
-    seeds = [(kind, *it) for kind in (".s32", ".f32", ".u8") for it in forms.signatures(VECTOR_SEEDS)]
-    return found, forms.search(family("v", both([simd], ARM), VECTOR), itertools.product(vector, seeds))
+    vector = [
+        it
+        for it in names
+        if re.match(r"v(?!pt|pst|cx|cvt)|aes|sha[12]", it)
+        and not (it[-1] in "qte" and it[:-1] in names and it[0] == "v")
+    ]
+    typed = [(kind, *it) for kind in (".s32", ".f32", ".u8") for it in forms.signatures(VECTOR_SEEDS)]
+    return found, forms.search(family("v", both([simd], ARM), VECTOR), itertools.product(vector, typed))
 
 
 def table() -> probe.Table:
@@ -121,17 +154,38 @@ def table() -> probe.Table:
         # Where there is only Thumb, GNU as takes `blx label` for `bl label`.
         if probe.LLVM in form.who and (form.mnemonic, form.signature) != ("blx", ("label",)):
             groups.setdefault((form.mnemonic, form.family.mode, tuple(text in it for it in taken)), []).append(form)
-    bases = {it: f".arch {it}" for it in ARCHITECTURES} | {it: f".cpu {it}" for it in probe.llvm_help("arm")[0] if it != "generic"}
+    bases = {it: f".arch {it}" for it in ARCHITECTURES} | {
+        it: f".cpu {it}" for it in probe.llvm_help("arm")[0] if it != "generic"
+    }
     starts = [f".arch {it}" for it in ("armv6k", "armv7-a", "armv7-r", "armv8-a", "armv8-m.main", "armv8.1-m.main")]
     extensions = {name: [(start, f"{start}; .arch_extension {name}") for start in starts] for name in EXTENSIONS}
     providers = forms.capabilities(list(groups.values()), plain, bases, extensions)
 
-    words = {it for it in words | probe.words_in(probe.LLVM_FOLDER / "lib/libLLVMARMUtils.a") if "." not in it and len(it) < 16}
-    banked = [f"{it}_{mode}" for it in (*(f"r{n}" for n in range(8, 15)), "sp", "lr", "elr") for mode in "usr fiq irq svc abt und mon hyp".split()]
-    special = both([("armv7ve", "armv7ve-none-eabi"), ("armv8.1-m.main+pacbti", "thumbv8.1m.main-none-eabi -mattr=+8msecext,+pacbti")], THUMB)
+    words = {
+        it
+        for it in words | probe.words_in(probe.LLVM_FOLDER / "lib/libLLVMARMUtils.a")
+        if "." not in it and len(it) < 16
+    }
+    banked = [
+        f"{it}_{mode}"
+        for it in (*(f"r{n}" for n in range(8, 15)), "sp", "lr", "elr")
+        for mode in "usr fiq irq svc abt und mon hyp".split()
+    ]
+    special = both(
+        [
+            ("armv7ve", "armv7ve-none-eabi"),
+            ("armv8.1-m.main+pacbti", "thumbv8.1m.main-none-eabi -mattr=+8msecext,+pacbti"),
+        ],
+        THUMB,
+    )
     keywords = probe.keywords("mrs", ["mrs r0, {}"], [*words, *banked], special)
     keywords |= probe.keywords("msr", ["msr {}, r0"], [key[4:] for key in keywords], special)
     barriers = "sy st ld ish ishst ishld nsh nshst nshld osh oshst oshld sh shst un unst".split()
     for name in ("dmb", "dsb"):
         keywords |= probe.keywords(name, [f"{name} {{}}"], barriers, both([("armv8-a", "armv8a-none-eabi")], ARM))
-    return forms.rows(core + vector, names) | providers | keywords | probe.gnu_directives(probe.gnu_words(TRIPLE, "armhf"), *plain)
+    return (
+        forms.rows(core + vector, names)
+        | providers
+        | keywords
+        | probe.gnu_directives(probe.gnu_words(TRIPLE, "armhf"), *plain)
+    )

@@ -6,7 +6,7 @@ not itself listed was tried, and refused. That is the only case in which asmlens
 """
 
 import math
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from probe import BOTH, GNU, LLVM, Assembler, Table, letter, who_accepts
@@ -70,9 +70,11 @@ def search(family: Family, seeds: Iterable[tuple[str, Signature]]) -> list[Form]
     forms: dict[tuple[str, Signature], Form] = {}
     pending, tried = set(seeds), set[tuple[str, Signature]]()
     if family.seeds_need_gnu:
-        lines = [(line, key) for key in pending for it in example_numbers(family, key[1]) for line in family.spell(*key, it)]
-        accepted = who_accepts([it for it in family.assemblers if it.who == GNU], (line for line, _ in lines))
-        pending = {key for line, key in lines if line in accepted}
+        seeded = [
+            (line, key) for key in pending for it in example_numbers(family, key[1]) for line in family.spell(*key, it)
+        ]
+        accepted = who_accepts([it for it in family.assemblers if it.who == GNU], (line for line, _ in seeded))
+        pending = {key for line, key in seeded if line in accepted}
     while pending:
         tried |= pending
         lines = [
@@ -109,13 +111,18 @@ def find_ranges(family: Family, forms: Sequence[Form]) -> None:
             for others in {tuple(form.numbers), (0,) * len(form.numbers), (1,) * len(form.numbers)}:
                 yield from family.spell(form.mnemonic, form.signature, (*others[:index], value, *others[index + 1 :]))
 
-        each = [[(value, list(lines(form, index, value))) for value in values] for (form, index, _), values in zip(slots, trials)]
+        each = [
+            [(value, list(lines(form, index, value))) for value in values]
+            for (form, index, _), values in zip(slots, trials)
+        ]
         taken = who_accepts(family.assemblers, (line for slot in each for _, texts in slot for line in texts))
         return [{value for value, texts in slot if any(line in taken for line in texts)} for slot in each]
 
     taken = accepted([values for _, _, values in slots])
     steps = [math.gcd(*values) or 1 for values in taken]
-    beyond = accepted([[min(values) - step, max(values) + step] if values else [] for values, step in zip(taken, steps)])
+    beyond = accepted(
+        [[min(values) - step, max(values) + step] if values else [] for values, step in zip(taken, steps)]
+    )
     for (form, _, tried), values, step, outside in zip(slots, taken, steps, beyond):
         low, high = min(values, default=0), max(values, default=0)
         is_regular = values == {it for it in tried if low <= it <= high and it % step == 0}
@@ -127,7 +134,7 @@ def capabilities(
     groups: Sequence[Sequence[Form]],
     assemblers: Sequence[Assembler],
     bases: dict[str, str],
-    extensions: dict[str, Sequence[tuple[str, str]]],
+    extensions: Mapping[str, Sequence[tuple[str, str]]],
 ) -> Table:
     """Numbers the sets of forms that come and go together, and gives a row for each CPU and extension.
 
@@ -141,7 +148,9 @@ def capabilities(
         willing = [it.after(directive) for it in assemblers if it.after(directive).accepted([""])]
         return set(who_accepts(willing, lines)) if willing else None
 
-    providers = {f"={name}": it for name, directive in bases.items() if (it := provided(directive, samples)) is not None}
+    providers = {
+        f"={name}": it for name, directive in bases.items() if (it := provided(directive, samples)) is not None
+    }
     for name, pairs in extensions.items():
         for without, with_it in pairs:
             if without not in cache:
@@ -193,4 +202,6 @@ def signatures(text: str) -> list[Signature]:
 
 def fill(text: str, numbers: Sequence[Number], prefix: str) -> str:
     """`text` with each `#` replaced by `prefix` and the next number. A lane has no prefix."""
-    return text.replace("{", "{{").replace("}", "}}").replace("[#]", "[{}]").replace("#", prefix + "{}").format(*numbers)
+    return (
+        text.replace("{", "{{").replace("}", "}}").replace("[#]", "[{}]").replace("#", prefix + "{}").format(*numbers)
+    )

@@ -29,7 +29,16 @@ class Assembler:
         """The first error of each line that has one. Unless it crashes, the line after the last has one too."""
         with tempfile.TemporaryDirectory() as folder:
             Path(folder, "in.s").write_text("\n".join([self.prelude, *lines, ".error", ""]))
-            command = ["timeout", "20", "env", "LLVM_DISABLE_SYMBOLIZATION=1", *self.command.split(), "in.s", "-o", "out"]
+            command = [
+                "timeout",
+                "20",
+                "env",
+                "LLVM_DISABLE_SYMBOLIZATION=1",
+                *self.command.split(),
+                "in.s",
+                "-o",
+                "out",
+            ]
             output = subprocess.run(command, cwd=folder, capture_output=True).stderr.decode("latin-1")
         assert "LLVM ERROR" not in output[:20] or len(lines) > 1, f"{self.command}: {output}"
         found = re.findall(r"^in\.s:(\d+):(?:\d+:)? [Ee]rror: (.*)", output, re.MULTILINE)

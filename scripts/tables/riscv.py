@@ -11,7 +11,8 @@ from forms import Family, Number, Signature
 TRIPLE = "riscv64-linux-gnu"
 GNU_EXTENSIONS = (
     "cvh_zicbom_zicbop_zicboz_zihintpause_zawrs_zfh_zba_zbb_zbc_zbs_zbkb_zbkc_zbkx_zk_zks_svinval_xtheadba_xtheadbb"
-    "_xtheadbs_xtheadcmo_xtheadcondmov_xtheadfmemidx_xtheadfmv_xtheadint_xtheadmac_xtheadmemidx_xtheadmempair_xtheadsync"
+    "_xtheadbs_xtheadcmo_xtheadcondmov_xtheadfmemidx_xtheadfmv_xtheadint_xtheadmac_xtheadmemidx_xtheadmempair"
+    "_xtheadsync"
 )
 BASE = [probe.gnu(TRIPLE, "-march=rv64i_zicsr_zifencei_zihintpause"), probe.llvm(TRIPLE, "-mattr=+zicsr,+zifencei")]
 
@@ -20,8 +21,8 @@ ALIASES = """move scall sbreak fmv.s.x fmv.x.s frsr fssr vle1.v vse1.v vmandnot.
     vpopc.m cv.slet cv.sletu sf.cease cease qc.c.mret ssamoswap.w ssamoswap.d""".split()
 
 CLASSES = [["x", "f", "v", "#"]]
-SEEDS = """- x x|x x|x|x x|# x|x|# x|#(x) f|#(x) x|x|#(x) f|f f|f|f f|f|f|f x|f f|x x|f|f f|x|x v x|v f|v v|v v|x v|f v|#
-    v|v|v v|v|x v|v|f v|v|# v|x|v v|f|v v|v|v|v v|v|x|v v|v|#|v v|v|f|v v|#(x) v|#(x)|x v|#(x)|v x|x|type x|#|type"""
+SEEDS = """- x x|x x|x|x x|# x|x|# x|#(x) f|#(x) x|x|#(x) f|f f|f|f f|f|f|f x|f f|x x|f|f f|x|x v x|v f|v v|v v|x v|f
+    v|# v|v|v v|v|x v|v|f v|v|# v|x|v v|f|v v|v|v|v v|v|x|v v|v|#|v v|v|f|v v|#(x) v|#(x)|x v|#(x)|v x|x|type x|#|type"""
 
 
 def spell(mnemonic: str, signature: Signature, numbers: Sequence[Number]) -> list[str]:
@@ -37,7 +38,9 @@ def table() -> probe.Table:
     features = [it for it in probe.llvm_help(TRIPLE)[1] if re.fullmatch(r"(experimental-)?([a-z]|[zsx][a-z0-9]+)", it)]
     on_integers = [it for it in features if "inx" in it]
     # The rest cannot all be on at once.
-    usual = ",".join(f"+{it}" for it in features if not re.search(r"^e$|inx|^zc[efl]|^zcm[pt]|lsd|^xqc|^xwch|sifive7", it))
+    usual = ",".join(
+        f"+{it}" for it in features if not re.search(r"^e$|inx|^zc[efl]|^zcm[pt]|lsd|^xqc|^xwch|sifive7", it)
+    )
     assemblers = [probe.gnu(TRIPLE, f"-march={base}{GNU_EXTENSIONS}") for base in ("rv64gq", "rv32g")]
     assemblers += [probe.llvm(f"riscv{bits}", f"-mattr={usual}") for bits in (64, 32)]
     assemblers += [probe.llvm("riscv64", "-mattr=" + ",".join(f"+{it}" for it in on_integers))]
@@ -48,7 +51,9 @@ def table() -> probe.Table:
     by_gnu = assemblers[0].known(words, unknown) | assemblers[1].known(words, unknown)
     candidates = by_gnu | probe.llvm_mnemonics("RISCV") | set(ALIASES)
     older = probe.Assembler("llvm-mc-14 -triple=riscv64")
-    by_llvm = {name for it in (assemblers[2], older) for name in it.known(candidates, "unrecognized instruction mnemonic")}
+    by_llvm = {
+        name for it in (assemblers[2], older) for name in it.known(candidates, "unrecognized instruction mnemonic")
+    }
     names = probe.mnemonics(by_gnu, by_llvm)
 
     family = Family("", assemblers, CLASSES, spell, lambda token: (0, 1, 4, 16) if token == "#" else (0,))
@@ -62,8 +67,15 @@ def table() -> probe.Table:
     starts = [f'.attribute arch, "rv{it}"' for it in ("64i", "32i", "64gc", "64gcv_zba_zbb_zfh")]
     short = {it.removeprefix("experimental-") for it in features} - {"sifive7"}
     extensions = {name: [(start, f"{start}; .option arch, +{name}") for start in starts] for name in sorted(short)}
-    providers = forms.capabilities(forms.by_requirement(found, [*BASE[:1], probe.llvm("riscv32"), *BASE[1:]]), BASE, {}, extensions)
+    providers = forms.capabilities(
+        forms.by_requirement(found, [*BASE[:1], probe.llvm("riscv32"), *BASE[1:]]), BASE, {}, extensions
+    )
 
     in_llvm = probe.words_in(probe.LLVM_FOLDER / "lib/libLLVMRISCVDesc.a")
-    registers = probe.keywords("csr", ["csrr a0, {}"], (it for it in words | in_llvm if re.fullmatch(r"(\w{2,4}\.)?\w+", it)), [*assemblers[:4], older])
+    registers = probe.keywords(
+        "csr",
+        ["csrr a0, {}"],
+        (it for it in words | in_llvm if re.fullmatch(r"(\w{2,4}\.)?\w+", it)),
+        [*assemblers[:4], older],
+    )
     return forms.rows(found, names) | providers | registers | probe.gnu_directives(words, *BASE)

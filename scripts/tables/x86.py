@@ -27,10 +27,25 @@ def table() -> probe.Table:
     known = {it for it in known if "." not in it}
     stems = {it for it in known if not (it[-1] in SUFFIXES and it[:-1] in known)}
     # GNU as counts the operands before it looks at the suffix, so only a whole statement shows that one is allowed.
-    statements = {f"{stem}{suffix} {operands}": stem + suffix for stem in known for suffix in SUFFIXES[:8] for operands in OPERANDS}
+    statements = {
+        f"{stem}{suffix} {operands}": stem + suffix
+        for stem in known
+        for suffix in SUFFIXES[:8]
+        for operands in OPERANDS
+    }
     by_gnu = stems | {statements[it] for mode in modes[::2] for it in probe.gnu(TRIPLE, "", mode).accepted(statements)}
     # In AT&T syntax LLVM adds a missing suffix itself.
     listed = probe.llvm_mnemonics("X86")
-    candidates = known | by_gnu | listed | {it[:-1] for it in listed if it[-1] in "bwlq"} | {it + suffix for it in SPLIT for suffix in SUFFIXES[:5]}
-    by_llvm = {name for mode in modes[:3] for name in probe.llvm(TRIPLE, "", mode).known(candidates, "invalid instruction mnemonic")}
+    candidates = (
+        known
+        | by_gnu
+        | listed
+        | {it[:-1] for it in listed if it[-1] in "bwlq"}
+        | {it + suffix for it in SPLIT for suffix in SUFFIXES[:5]}
+    )
+    by_llvm = {
+        name
+        for mode in modes[:3]
+        for name in probe.llvm(TRIPLE, "", mode).known(candidates, "invalid instruction mnemonic")
+    }
     return probe.mnemonics(by_gnu, by_llvm) | probe.gnu_directives(words, probe.gnu(TRIPLE), probe.llvm(TRIPLE))

@@ -70,22 +70,15 @@ fn instruction(
         (_, true, false) => THUMB1_DIVIDED,
         _ => THUMB2,
     };
-    let has_forms = |family: &str| table.get(&name, &format!("/{family}")).is_some();
-    if family != VECTOR && !has_forms(family) && !stem.starts_with(['v', 'f']) {
-        return missing(validator, &name, shown, family);
-    }
-    operands::check(&name, instruction, family, context)?;
-    // MVE gives new shapes to NEON's mnemonics, and the table has no Thumb-2 in the old syntax.
-    let is_open = match family {
-        VECTOR => mode.thumb && signature::may_be_mve(instruction),
-        THUMB2 => !is_unified,
-        _ => false,
-    };
-    match signature::of(instruction, family, context).filter(|_| !is_open) {
-        Some(signature) => {
-            validator.form(&name, family, &signature, shown)?;
+    let mut check = |family| form(validator, instruction, context, &name, family, is_unified);
+    match check(family) {
+        // LLVM reads everything as unified syntax.
+        Err(refusal) if family == THUMB1_DIVIDED && refusal.accepted_by.is_none() => {
+            check(THUMB1).map_err(|_| refusal)?;
+            let what = format!("this `{shown}` in Thumb-1 without `.syntax unified` before it");
+            return Err(Refusal::unless(Flavor::Llvm, &what));
         }
-        None => validator.any_form(&name, family, shown)?,
+        result => result?,
     }
     match condition.is_some() && !stem.starts_with(&name) {
         true => Err(Refusal::unless(
@@ -93,6 +86,33 @@ fn instruction(
             &format!("`{shown}`, whose condition comes before its suffix"),
         )),
         false => Ok(()),
+    }
+}
+
+/// Checks the operands of the instruction `name` against its forms in `family`.
+fn form(
+    validator: &mut Validator,
+    instruction: &Instruction,
+    context: &Context,
+    name: &str,
+    family: &str,
+    is_unified: bool,
+) -> Result<(), Refusal> {
+    let shown = instruction.mnemonic.as_str();
+    let has_forms = validator.table().get(name, &format!("/{family}")).is_some();
+    if family != VECTOR && !has_forms && !shown.starts_with(['v', 'f']) {
+        return missing(validator, name, shown, family);
+    }
+    operands::check(name, instruction, family, context)?;
+    // MVE gives new shapes to NEON's mnemonics, and the table has no Thumb-2 in the old syntax.
+    let is_open = match family {
+        VECTOR => instruction.mode.thumb && signature::may_be_mve(instruction),
+        THUMB2 => !is_unified,
+        _ => false,
+    };
+    match signature::of(instruction, family, context).filter(|_| !is_open) {
+        Some(signature) => validator.form(name, family, &signature, shown),
+        None => validator.any_form(name, family, shown),
     }
 }
 

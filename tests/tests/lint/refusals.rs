@@ -2,7 +2,7 @@
 
 use asmlens_tests::{Scratch, accepted_by, require};
 
-use crate::{X86_64, lint};
+use crate::X86_64;
 
 /// Each finding of the two rules on one file, as `LINE: SEVERITY: MESSAGE`.
 fn refusals(target: &str, name: &str, text: &str, flags: &[&str]) -> Vec<String> {
@@ -205,5 +205,20 @@ fn what_one_assembler_refuses_is_an_error_only_in_a_build_that_uses_it() {
         (&["-fintegrated-as"], "error"),
     ] {
         assert_found(&in_c("armv7-linux-gnueabihf", body, flags), &[expected]);
+    }
+}
+
+#[test]
+fn gcc_starts_thumb1_in_divided_syntax_and_clang_does_not() {
+    for (template, flag, expected) in [
+        ("subs %0, #1", "-O2", &["note: GNU as does not accept"][..]),
+        ("subs %0, #1", "-fno-integrated-as", &["error"]),
+        ("subs %0, #1", "-fintegrated-as", &[]),
+        ("subs %0, #1", "-masm-syntax-unified", &[]),
+        (".syntax unified; subs %0, #1", "-fno-integrated-as", &[]),
+        ("sub %0, #1", "-O2", &["note: LLVM's assembler does not accept"]),
+    ] {
+        let body = format!(r#"asm("{template}" : "+l"(x) :: "cc");"#);
+        assert_found(&in_c("thumbv6m-none-eabi", &body, &[flag]), expected);
     }
 }

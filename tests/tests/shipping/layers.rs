@@ -1,5 +1,6 @@
 //! What each crate must not depend on, as `ARCHITECTURE.md` has it.
 
+use std::path::Path;
 use std::process::Command;
 
 use asmlens_tests::{Outcome, repository, require};
@@ -63,13 +64,17 @@ fn each_crate_uses_only_the_layers_below_it() {
 /// The crates that ask `targets` for a CPU's facts, and so need no change for a new CPU.
 const CPU_NEUTRAL: [&str; 5] = ["flow", "lint", "lto", "project", "cli"];
 
+/// It maps a CPU to the `object` crate's name for it.
+const OBJECT_FILE_MAPPING: &str = "lto/src/native.rs";
+
 #[test]
 fn no_crate_above_targets_names_a_cpu() {
+    let is_exempt = |path: &Path| path.ends_with("tests.rs") || path.ends_with(OBJECT_FILE_MAPPING);
     let mut pending = CPU_NEUTRAL.map(|name| repository(name).join("src")).to_vec();
     while let Some(path) = pending.pop() {
         if path.is_dir() {
             pending.extend(path.read_dir().unwrap().map(|entry| entry.unwrap().path()));
-        } else if path.extension().is_some_and(|it| it == "rs") && !path.ends_with("tests.rs") {
+        } else if path.extension().is_some_and(|it| it == "rs") && !is_exempt(&path) {
             let text = std::fs::read_to_string(&path).unwrap();
             let code = text.split("#[cfg(test)]\nmod tests {").next().unwrap();
             let is_variant =

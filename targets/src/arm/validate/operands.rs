@@ -46,6 +46,7 @@ pub(super) fn check(
         }
         Some(OperandKind::Memory(memory))
             if family == THUMB2
+                && !name.starts_with('v')
                 && (memory.subtract_index
                     || memory.shift.is_some_and(|it| it.op != "lsl" || it.amount > Some(3))) =>
         {
