@@ -81,6 +81,13 @@ impl Linter {
         let mut report = Report { skipped: unit.skipped.clone(), ..Report::default() };
         let last_to_restore = verdicts.iter().rposition(|(verdict, _)| verdict.restores_state);
         let mut is_state_foreign = false;
+        let has_unseen_macros = LazyCell::new(|| {
+            let mut blocks = unit.blocks.iter().zip(&verdicts);
+            unit.skipped.iter().any(|it| matches!(it.cause, SkipReason::Unexpandable(_)))
+                || blocks.any(|(block, (verdict, _))| {
+                    verdict.skipped.is_some() && block.asm.template.text.contains(".include")
+                })
+        });
         let neighbours = LazyCell::new(|| {
             Neighbours::new(unit.blocks.iter().zip(verdicts.iter().map(|(verdict, _)| &**verdict)))
         });
@@ -92,6 +99,10 @@ impl Linter {
                 true => {
                     let reason = "it needs the section or syntax that an earlier statement leaves";
                     Some(SkipReason::Unanalysable(reason.into()))
+                }
+                false if verdict.has_unknown_name && *has_unseen_macros => {
+                    let reason = "it may call a macro from asm that could not be read";
+                    Some(SkipReason::Unexpandable(reason.into()))
                 }
                 false => verdict.skipped.clone(),
             };

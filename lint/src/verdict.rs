@@ -28,6 +28,8 @@ pub(crate) struct Verdict {
     pub skipped: Option<SkipReason>,
     /// Whether it failed to assemble, as it might not have with other definitions at hand.
     pub is_refused: bool,
+    /// Whether it has a name that no assembler knows, and that may thus be a macro's.
+    pub has_unknown_name: bool,
     /// What the rules were told of the program around it.
     pub answers: Vec<Answer>,
     /// The symbols that it defines.
@@ -54,6 +56,7 @@ impl Verdict {
                     verdict.note_definitions(asm, &block);
                 }
                 verdict.is_refused |= !block.faults.is_empty();
+                verdict.has_unknown_name |= block.faults.iter().any(|fault| fault.is_about_name);
                 let (mut drafts, footprint) = judge(&block, &items)?;
                 constants::try_others(&block, &mut drafts, |asm| {
                     let block = assemble(asm, alternative, environment).ok()?;

@@ -28,8 +28,7 @@ CORE_SEEDS = """- # r r|r r|# r|r|r r|r|# r|#|r r|#|# r|r|r|r r|r|#|# r|r|shift 
 NARROW = [["l", "h", "sp", "pc", "=", "#"], ["{l}", "{l,lr}", "{l,pc}", "{h}"], ["l!", "sp!"]]
 NARROW += [[it.replace("r", "l") for it in MEMORY] + ["[sp]", "[sp,#]", "[h]", "[h,#]", "[l,h]"]]
 NARROW_SEEDS = """- # l l|l l|# l|l|l l|=|l l|l|# l|=|# sp|# sp|=|# h|l label l|label l|[l] l|[l,l] l|l|[l] {l} l!|{l}
-    l|{l}
-    option l|special special|l"""
+    l|{l} option l|special special|l"""
 
 TYPES = [
     ".",

@@ -299,8 +299,14 @@ impl<'a, 's> Builder<'a, 's> {
             assembly.has_thumb && site.context.function.is_thumb.unwrap_or(settings.thumb);
         settings.features = build.features().map(str::to_owned).collect();
         settings.assembler = Some(Flavor::Llvm);
-        // A condition on anything but the platform may stand for a CPU that has more.
-        if self.krate.options.target.is_some() && !build.has_choices() {
+        // A condition on anything but the platform may stand for a CPU that has more, and the
+        // assembler sees an inline function only where it is called.
+        let options = &self.krate.options;
+        if options.target.is_some()
+            && options.cfg.iter().all(|(name, _)| name != "target_feature")
+            && site.context.condition.is_about_platform()
+            && !site.context.function.is_emitted_on_use
+        {
             settings.assembler_options = AssemblerOptions::new(&settings.target);
         }
         settings.include_folders = self.krate.options.folder.iter().cloned().collect();

@@ -166,6 +166,12 @@ impl Condition {
         self.settings().len() > MAX_SETTINGS
     }
 
+    /// Whether the target's name alone decides it.
+    pub(super) fn is_about_platform(&self) -> bool {
+        let is_fixed = |name: &str| name.starts_with("target_") && name != "target_feature";
+        self.settings().iter().all(|(setting, _)| is_fixed(&setting.name))
+    }
+
     /// The values that the condition asks `name` to have.
     fn wanted<'a>(&'a self, name: &str) -> Vec<&'a str> {
         let on = self.settings().into_iter().filter(|&(_, on)| on);

@@ -52,6 +52,8 @@ pub(super) struct EnclosingFunction {
     pub(super) has_fence: Cell<bool>,
     /// That of a naked one.
     pub(super) prototype: Option<Prototype>,
+    /// Whether it is `#[inline]` or generic, and so compiled only where it is called.
+    pub(super) is_emitted_on_use: bool,
     /// What `#[instruction_set]` says.
     pub(super) is_thumb: Option<bool>,
     result: TypeExpr,

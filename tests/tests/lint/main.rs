@@ -7,8 +7,8 @@ mod manual;
 mod miscompiles;
 mod mutations;
 mod random;
-mod values;
 mod refusals;
+mod values;
 
 use asmlens_tests::Scratch;
 use serde_json::Value;

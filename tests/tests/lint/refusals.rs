@@ -222,3 +222,24 @@ fn gcc_starts_thumb1_in_divided_syntax_and_clang_does_not() {
         assert_found(&in_c("thumbv6m-none-eabi", &body, &[flag]), expected);
     }
 }
+
+#[test]
+fn rust_is_held_to_the_targets_cpu_only_where_it_is_sure_to_be_assembled() {
+    for (attribute, expected) in [
+        ("", &["error"][..]),
+        (r#"#[cfg(target_arch = "arm")]"#, &["error"]),
+        ("#[cfg(not(armv6m))]", &[]),
+        ("#[inline]", &[]),
+    ] {
+        let text = format!(r#"{attribute} pub unsafe fn f() {{ core::arch::asm!("clrex") }}"#);
+        assert_found(&refusals("thumbv6m-none-eabi", "case.rs", &text, &[]), expected);
+    }
+}
+
+#[test]
+fn an_unknown_name_is_no_error_if_an_unread_file_may_define_it() {
+    let call = r#"void f(void) { asm("frobnicate"); }"#;
+    assert_found(&refusals(X86_64, "case.i", call, &[]), &["error"]);
+    let text = format!(r#"asm(".include \"absent.inc\""); {call}"#);
+    assert_found(&refusals(X86_64, "case.i", &text, &[]), &[]);
+}

@@ -33,11 +33,6 @@ impl Configuration {
         on.filter_map(|(setting, _)| setting.value_of("target_feature"))
     }
 
-    /// Whether it sets or clears anything that the platform leaves open.
-    pub(in crate::rust) fn has_choices(&self) -> bool {
-        !self.choices.is_empty()
-    }
-
     /// Whether it turns on a setting that a build script makes, which may stand for any CPU.
     pub(in crate::rust) fn has_custom_setting(&self) -> bool {
         self.choices

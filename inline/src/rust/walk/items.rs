@@ -315,6 +315,8 @@ fn describe(
     EnclosingFunction {
         facts,
         is_naked: attributes.has("naked"),
+        is_emitted_on_use: attributes.has("inline") && !mentions("inline", "never")
+            || !signature.generics.params.is_empty(),
         is_thumb,
         result,
         ..Default::default()
