@@ -191,7 +191,7 @@ fn lower_all(
     let mut blocks: Vec<COrigin> = Vec::new();
     let mut skipped = Vec::new();
     let (mut function, mut attributes) = (None, None);
-    for AsmSite { keyword, statement, scope, function: around, guards } in sites {
+    for AsmSite { keyword, statement, scope, function: around, guards, is_in_branch } in sites {
         let is_reached = lowering.as_mut().map_or(Some(true), |it| it.is_reached(&guards));
         if is_reached == Some(false) {
             continue;
@@ -208,6 +208,10 @@ fn lower_all(
                 let mut asm = lowering
                     .statement(&statement, scope, attributes.as_ref())
                     .map_err(SkipReason::Malformed)?;
+                if is_in_branch && !asm.settings.assembler_options.isa.is_empty() {
+                    // A constant condition may keep it from a CPU that lacks its instructions.
+                    Arc::make_mut(&mut asm.settings).assembler_options.isa.clear();
+                }
                 if is_reached.is_none() {
                     // It may be meant for other sizes than those that its operands have here.
                     asm.operands.iter_mut().for_each(|operand| operand.value.ty.size = None);

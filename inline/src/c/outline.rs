@@ -65,6 +65,8 @@ pub(super) struct AsmSite {
     pub(super) scope: ScopeId,
     pub(super) function: Option<FunctionDefinition>,
     pub(super) guards: Vec<Guard>,
+    /// Whether it is inside any `if` or `switch`.
+    pub(super) is_in_branch: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -306,6 +306,7 @@ impl<'a, 's> Builder<'a, 's> {
             && options.cfg.iter().all(|(name, _)| name != "target_feature")
             && site.context.condition.is_about_platform()
             && !site.context.function.is_emitted_on_use
+            && !(site.context.is_in_branch || site.context.is_for_other_crates)
         {
             settings.assembler_options = AssemblerOptions::new(&settings.target);
         }

@@ -38,6 +38,8 @@ pub(super) struct Context {
     pub(super) call: Option<Arc<Expansion>>,
     /// Whether it is the body of an exported macro, whose arguments only other crates know.
     pub(super) is_for_other_crates: bool,
+    /// Whether it is inside an `if`, whose condition may be a constant.
+    pub(super) is_in_branch: bool,
     folders: Rc<Folders>,
 }
 
@@ -126,6 +128,7 @@ impl<'a, 's> Walker<'a, 's> {
             function: Rc::default(),
             call: None,
             is_for_other_crates: false,
+            is_in_branch: false,
             folders: Rc::default(),
         };
         let mut walker = Self {
@@ -278,7 +281,9 @@ impl Visit<'_> for Walker<'_, '_> {
             }),
             Expr::ForLoop(_) | Expr::If(_) | Expr::Loop(_) | Expr::While(_) => {
                 self.nested(|walker| {
-                    walker.context.names.loops += usize::from(!matches!(expression, Expr::If(_)));
+                    let is_if = matches!(expression, Expr::If(_));
+                    walker.context.names.loops += usize::from(!is_if);
+                    walker.context.is_in_branch |= is_if;
                     visit::visit_expr(walker, expression);
                 })
             }

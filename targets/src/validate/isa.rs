@@ -67,7 +67,9 @@ impl Validator {
     pub(super) fn require(&self, capability: &str, mnemonic: &str) -> Result<(), Refusal> {
         let Some(isa) = self.isa.as_ref().filter(|_| self.lacks(capability)) else { return Ok(()) };
         let extensions = self.table().rows("+").filter(|(_, row)| provides(row, capability));
-        let smallest = extensions.min_by_key(|(name, row)| (row.split(' ').count(), name.len()));
+        // RISC-V's `zfinx` and its kin are the rare alternatives to `f` and its kin.
+        let smallest = extensions
+            .min_by_key(|(name, row)| (name.contains("inx"), row.split(' ').count(), name.len()));
         Err(Refusal::by_both(match smallest {
             Some((extension, _)) => format!(
                 "`{mnemonic}` needs the extension `{extension}`, which `{}` lacks",

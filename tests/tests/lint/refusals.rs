@@ -173,6 +173,7 @@ fn an_instruction_is_held_to_the_builds_cpu_only_where_that_is_known() {
         ("aarch64-linux-gnu", atomic, &["-march=armv8-a+lse"], &[]),
         ("aarch64-linux-gnu", atomic, &["-march=armv8.1-a"], &[]),
         ("thumbv6m-none-eabi", divide, &[], &["error"]),
+        ("thumbv6m-none-eabi", &format!("if (0) {divide}"), &[], &[]),
         ("thumbv7m-none-eabi", divide, &[], &[]),
         ("riscv64-linux-gnu", count, &["-march=rv64gc"], &["error"]),
         ("riscv64-linux-gnu", count, &["-march=rv64gc_zbb"], &[]),

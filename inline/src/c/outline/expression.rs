@@ -132,7 +132,14 @@ impl Scanner<'_> {
             self.note_change(cursor.span, false);
         }
         let Self { scope, function, .. } = *self;
-        let guards = self.branches.guards();
-        self.sites.push(AsmSite { keyword: self.cursor.span, statement, scope, function, guards });
+        let (guards, is_in_branch) = (self.branches.guards(), self.branches.count() > 0);
+        self.sites.push(AsmSite {
+            keyword: self.cursor.span,
+            statement,
+            scope,
+            function,
+            guards,
+            is_in_branch,
+        });
     }
 }
