@@ -138,6 +138,21 @@ fn taken(block: &Analysis<'_>) -> Vec<Option<Reg>> {
         Undefined::UpperBits(_) => None,
     };
     let mut taken: Vec<_> = causes.iter().filter_map(subject).collect();
+    // An output that the block names and leaves alone is how C reads a register.
+    let named = block.slots().filter(|(_, slot)| slot.is_output && !slot.is_flexible());
+    let is_unwritten = |reg| {
+        block
+            .resumptions()
+            .filter_map(|exit| facts.cell(&exit.state, reg))
+            .any(|it| it.unwritten & 1 != 0)
+    };
+    taken.extend(
+        named
+            .flat_map(|(_, slot)| slot.registers())
+            .map(|it| it.reg)
+            .filter(|&it| is_unwritten(it))
+            .map(Some),
+    );
     taken.sort_unstable();
     taken.dedup();
     taken

@@ -216,6 +216,8 @@ pub struct Registers {
     pub(crate) system_calls: fn(&Triple) -> Option<Convention>,
     /// The feature without which a compiler neither uses a register nor accepts it as a clobber.
     pub(crate) required_feature: fn(Reg) -> Option<&'static str>,
+    /// Whether the target is sure to have floating-point registers for its compiler to use.
+    pub has_float_unit: fn(&Triple) -> bool,
     /// The name of each flag.
     pub(crate) flag_names: &'static [(Flags, &'static str)],
     /// Which byte of a saved status word holds the condition flags.

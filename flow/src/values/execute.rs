@@ -468,7 +468,7 @@ impl<'a> Executor<'a> {
                 || RegisterState { value: contents(), unwritten, change, last_write: Some(at) };
             state.cells[index] = last.insert(alike.unwrap_or_else(|| Rc::new(new()))).clone();
         }
-        for (index, _) in Flags::STATUS.iter() {
+        for (index, _) in (Flags::STATUS & self.machine.flags()).iter() {
             let change = Some(Change { kind: ChangeKind::Callee, node: at });
             state.flags[index].change = blame(state.flags[index].change, change);
         }

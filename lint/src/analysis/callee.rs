@@ -2,8 +2,8 @@
 
 use std::rc::Rc;
 
-use asmlens_flow::NodeId;
 use asmlens_flow::values::Root;
+use asmlens_flow::{NodeId, TableEdge};
 use asmlens_inline::block::{Constant, Convention};
 use asmlens_targets::effects::{Abi, Clobber, Machine, Reg};
 
@@ -88,15 +88,32 @@ impl Analysis<'_> {
         }
     }
 
-    /// Whether the block passes an input in a register that `abi` passes nothing in. Its callee is
-    /// then written in assembly, whatever its declaration says.
+    /// Whether the block treats its callee as no function that follows `abi` could be treated. The
+    /// callee is then written in assembly, whatever its declaration says.
     fn shows_other_convention(&self, abi: &Abi) -> bool {
+        let is_set = |reg: Reg| {
+            self.declared.owned(reg, |slot| slot.is_input) != 0
+                || self.effects().flat_map(|it| &it.writes).any(|write| write.slice.reg == reg)
+        };
+        // Arguments fill their registers in order.
+        let is_argument = |reg: Reg| {
+            let mut earlier =
+                abi.arguments.iter().take_while(|&&it| it != reg).filter(|it| it.bank == reg.bank);
+            abi.arguments.contains(&reg) && earlier.all(|&it| is_set(it))
+        };
         let is_odd = |reg: Reg| {
-            !abi.arguments.contains(&reg)
+            !is_argument(reg)
                 && abi.clobbered.iter().any(|slice| slice.reg == reg)
                 && !self.effects().flat_map(|it| &it.reads).any(|read| read.slice.reg == reg)
         };
-        let named = self.slots().filter(|(_, slot)| slot.is_input && !slot.is_flexible());
+        // A constant may be the count that a variadic function is given.
+        let is_variable = |index: usize| self.asm.operands[index].value.constant.is_none();
+        let named = self
+            .slots()
+            .filter(|&(index, slot)| slot.is_input && !slot.is_flexible() && is_variable(index));
+        // A call that may be patched into an instruction has to do as that instruction does.
+        let mut edges = self.code.table_edges().into_values().flatten();
         named.flat_map(|(_, slot)| slot.registers()).any(|part| is_odd(part.reg))
+            || edges.any(|edge| matches!(edge, TableEdge::Replacement(_)))
     }
 }

@@ -48,8 +48,10 @@ impl Environment for Compiler<'_> {
         }
         if block.code.instructions().any(|(_, node)| matches!(node.effects.flow, Flow::Call(_))) {
             let owes_all = block.contract.policy.has_abi_clobber || !block.is_inline();
-            let is_ordinary = |reg: Reg| {
-                reg.bank == Bank::General || reg.bank == Bank::Vector && block.is_enabled(reg)
+            let has_floats = (block.machine.registers().has_float_unit)(block.machine.target());
+            let is_ordinary = |reg: Reg| match reg.bank {
+                Bank::Vector | Bank::Float => has_floats && block.is_enabled(reg),
+                bank => bank == Bank::General,
             };
             // Another callee's convention may give up what this one preserves.
             let abi = &block.declared.callee;

@@ -127,6 +127,7 @@ pub(crate) const AARCH64: Cpu = Cpu {
         allocates_high_bytes: false,
         system_calls,
         required_feature: |_| None,
+        has_float_unit: |target| !target.as_str().ends_with("softfloat"),
         flag_names: &[
             (Flags::SIGN, "N"),
             (Flags::ZERO, "Z"),

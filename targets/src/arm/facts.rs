@@ -140,6 +140,9 @@ pub(crate) const ARM: Cpu = Cpu {
         allocates_high_bytes: false,
         system_calls,
         required_feature: |_| None,
+        has_float_unit: |target| {
+            target.as_str().ends_with("hf") || matches!(target.os(), Os::Darwin | Os::Windows)
+        },
         flag_names: &[
             (Flags::SIGN, "N"),
             (Flags::ZERO, "Z"),

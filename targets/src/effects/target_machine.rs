@@ -126,6 +126,11 @@ impl TargetMachine {
         &self.target.cpu().registers
     }
 
+    /// The flags that the CPU has.
+    pub fn flags(&self) -> Flags {
+        self.registers().flag_names.iter().fold(Flags::NONE, |all, (flag, _)| all | *flag)
+    }
+
     /// The clobbers that give up the `bytes` of `reg`, where bit `n` stands for byte `n`. They name
     /// only registers that this CPU has: without NEON, clang and rustc ignore a clobber of `q4`.
     pub fn clobber_names(&self, reg: Reg, bytes: u64) -> Vec<String> {

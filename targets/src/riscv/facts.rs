@@ -115,6 +115,7 @@ pub(crate) const RISCV64: Cpu = Cpu {
         allocates_high_bytes: false,
         system_calls,
         required_feature: |reg| (reg.bank == Bank::Vector).then_some("v"),
+        has_float_unit: |target| !target.is_bare_metal() || target.cpu_name().contains(['g', 'f']),
         flag_names: &[(Flags::VECTOR_STATE, "vtype"), (Flags::FLOAT_EXCEPTIONS, "fflags")],
         condition_byte: 0,
         // C has no way to declare `fflags`, and compilers take any asm to change the vector state.

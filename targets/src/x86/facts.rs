@@ -121,6 +121,7 @@ pub(crate) const X86_64: Cpu = Cpu {
             Bank::Tile => Some("amx-tile"),
             _ => None,
         },
+        has_float_unit: |_| true,
         flag_names: &[
             (Flags::CARRY, "CF"),
             (Flags::ZERO, "ZF"),

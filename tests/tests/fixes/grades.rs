@@ -109,6 +109,11 @@ fn state_that_another_statement_takes_up() {
     let fetch =
         r#"long g(void) { long r; __asm__ volatile("movq %%xmm6, %0" : "=r"(r)); return r; }"#;
     withheld(X86_64, &(function(sum) + fetch), reason);
+    let install =
+        r#"__asm__ volatile("movq (%1), %%r15; addq (%%r15), %0" : "+r"(r) : "r"(p) : "memory");"#;
+    let read =
+        r#"long g(void) { register long r __asm__("r15"); __asm__("" : "=r"(r)); return r; }"#;
+    withheld(X86_64, &(function(install) + read), reason);
     let two_copies = r#"__asm__ volatile("std; lodsb" : "+S"(p), "+a"(r) : : "memory");
         __asm__ volatile("lodsb; cld" : "+S"(p), "+a"(r) : : "memory");"#;
     withheld(X86_64, &function(two_copies), reason);

@@ -161,6 +161,12 @@ fn a_callee_is_held_to_its_declared_convention() {
         r#""bl undeclared" : : : "r0", "r1", "r2", "r3", "r12", "lr", "memory""#,
         &["flags-clobbered"],
     );
+    let all = r#""bl declared" : : : "r0", "r1", "r2", "r3", "r12", "lr", "cc", "memory""#;
+    check("thumbv7m-none-eabi", all, &[]);
+    check(ARM, all, &["missing-clobber"]);
+    check(RISCV, r#""call declared" : : : "ra", "memory""#, &["missing-clobber"]);
+    let private = r#""call declared" : "+a"(r) : : "memory", "redzone""#;
+    check(X86_64, private, &["missing-clobber callee-convention"]);
     let rust = |abi| {
         format!(
             r#"extern "sysv64" fn g() {{}} pub unsafe fn f() {{ core::arch::asm!("call {{}}", sym g, clobber_abi("{abi}")) }}"#
