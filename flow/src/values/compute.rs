@@ -44,7 +44,7 @@ impl Executor<'_> {
             let is_named = access.when == When::Sometimes
                 && !access.implicit
                 && access.slice.reg.bank == Bank::General;
-            let doubtful = doubtful && !(is_named && !taints.contains(&Taint::NONE));
+            let doubtful = doubtful && (!is_named || taints.contains(&Taint::NONE));
             // What a mask clears has no part in the result, or in the flags.
             if let [Transfer { operation: Operation::And(left, Source::Constant(mask)), .. }] =
                 effects.transfers[..]

@@ -41,7 +41,8 @@ impl Signature {
             first.parameters == second.parameters && first.is_variadic == second.is_variadic;
         let agree = (first.convention == second.convention && first.result == second.result)
             && (have_same_parameters || second.is_unprototyped());
-        agree.then(|| Self { never_returns: first.never_returns || second.never_returns, ..first })
+        agree
+            .then_some(Self { never_returns: first.never_returns || second.never_returns, ..first })
     }
 }
 

@@ -38,7 +38,7 @@ fn verify_names_each_difference() {
     // This driver exports another version when it links bitcode.
     scratch.write("cc", format!("#!/bin/sh\ncase $* in *' first.o '*) V=--default-symver;; *) V=-O1;; esac\nexec {cc} -fuse-ld=bfd -Wl,$V \"$@\""));
     let linked = scratch
-        .shell(&format!("chmod +x cc; $ASMLENS link --verify -- ./cc -shared first.o -o l.so"));
+        .shell(&"chmod +x cc; $ASMLENS link --verify -- ./cc -shared first.o -o l.so".to_owned());
     assert!(
         linked.status == 1 && linked.stderr.contains("`first@@l.so` is exported only with LTO"),
         "{linked:?}"
