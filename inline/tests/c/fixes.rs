@@ -78,7 +78,7 @@ fn operands_are_renumbered_for_new_outputs() {
     check(
         r#"asm("{dec %2|dec %k2}; add %1,%0 %%1" : "+r,m"(*q) : "r,r"(k), [left] "%ir,m"(k + 1));"#,
         &[Edit::MakeInputScratch(2)],
-        r#"__typeof__((void)0, (k + 1)) left_scratch;
+        r#"__typeof__(k + 1) left_scratch;
   asm("{dec %3|dec %k3}; add %2,%0 %%1" : "+r,m"(*q), "=&r,&r"(left_scratch) : "r,r"(k), [left] "%1,1"(k + 1));"#,
     );
     check(

@@ -105,6 +105,20 @@ last:
 
 #[test]
 #[cfg_attr(not(target_arch = "x86_64"), ignore = "runs x86-64 code")]
+fn a_header_that_is_fixed_as_c_stays_right_as_cxx() {
+    require!("gcc", "g++", "clang-22");
+    let source = format!(
+        "#define NEGATE(OPERAND) {NEGATE}\nstruct bits {{ unsigned low : 3; }};\n\
+         int main(void) {{\n    const long k = 1; const char c = 2; struct bits b = {{3}};\n\
+         {}    NEGATE(k); NEGATE(c + k); NEGATE(&b);\n    return k != 1;\n}}\n",
+        negations(&["k", "c", "b.low"])
+    );
+    let builds = ["gcc -x c", "gcc -x c++", "clang-22 -x c", "clang-22 -x c++"];
+    fix_and_run("a.h", &source, &builds.map(|it| format!("{it} {STRICT}")));
+}
+
+#[test]
+#[cfg_attr(not(target_arch = "x86_64"), ignore = "runs x86-64 code")]
 fn the_other_branches_of_an_if_stay_right() {
     require!("gcc", "clang-22");
     let source = r#"int mode;

@@ -4,6 +4,7 @@
 //! definition. Text is changed only there, as any other macro has uses that we have not seen.
 
 use std::ops::Range;
+use std::path::Path;
 use std::sync::Arc;
 
 use crate::block::TextEdit;
@@ -32,6 +33,10 @@ impl<'a> Patch<'a> {
 
     pub(super) fn is_in_macro(&self) -> bool {
         self.home.expansion != ExpansionId::TOP
+    }
+
+    pub(super) fn path(&self) -> &Path {
+        &self.home.file.path
     }
 
     pub(super) fn source(&self) -> &'a [u8] {

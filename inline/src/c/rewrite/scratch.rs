@@ -61,18 +61,26 @@ impl Rewriter<'_> {
         let is_fixed = self.patch.holds_in_every_use([operand]).is_some();
         let (value, facts) = (&self.asm.operands[index].value, self.operand_facts(index));
         let inside = &expression[1..expression.len() - 1];
-        let grouped = if inside.bytes().all(is_name_byte) { inside } else { expression };
+        let is_word = is_fixed && inside.bytes().all(is_name_byte);
+        let grouped = if is_word { inside } else { expression };
+        let is_bit_field = facts.may_be_bit_field && !inside.trim_end().ends_with(']');
+        // In C, the comma operator drops qualifiers, and takes an array or a bit-field.
+        let decayed = format!("__typeof__((void)0, {grouped})");
+        let is_c = !self.origin.unit.text.is_cxx;
         match (value.ty.kind, value.ty.size) {
             _ if is_fixed && facts.is_address => "void *".into(),
-            _ if is_fixed && facts.is_unqualified => format!("__typeof__{expression} "),
-            // The comma drops qualifiers, and takes a bit-field.
-            _ if !self.origin.unit.text.is_cxx => {
-                format!("__typeof__((void)0, {grouped}) ")
+            _ if is_fixed && facts.is_unqualified && !is_bit_field => {
+                format!("__typeof__{expression} ")
             }
+            // C++ may include a header too.
+            _ if is_c && self.patch.path().extension() == Some("c".as_ref()) => decayed + " ",
             (TypeKind::Integer, Some(1)) if is_fixed => "char ".into(),
             (TypeKind::Integer, Some(2)) if is_fixed => "short ".into(),
-            _ if facts.may_be_bit_field => format!("__typeof__(+{grouped}) "),
-            // A cast drops qualifiers. Unlike `+`, it also works for a scoped enum.
+            _ if is_fixed && is_bit_field => format!("__typeof__(+{grouped}) "),
+            // In C++, a cast drops qualifiers. Unlike `+`, it also works for a scoped enum.
+            (kind, _) if is_c && (!is_fixed || kind == TypeKind::Unknown) => {
+                format!("__typeof__(({decayed}){grouped}) ")
+            }
             _ => format!("__typeof__((__typeof__{expression}){grouped}) "),
         }
     }

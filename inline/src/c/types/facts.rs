@@ -10,7 +10,7 @@ pub(in crate::c) struct OperandFacts {
     pub(in crate::c) is_writable: bool,
     /// It is a pointer, an array or a function.
     pub(in crate::c) is_address: bool,
-    /// It is a local number or vector, neither `const` nor `volatile`.
+    /// It is a number or a vector, neither `const` nor `volatile`.
     pub(in crate::c) is_unqualified: bool,
     /// It is an integer at no known offset.
     pub(in crate::c) may_be_bit_field: bool,
@@ -22,13 +22,12 @@ impl Evaluator<'_> {
         let Expr { ty, lives_at, entry, .. } = self.operand(position);
         let is_object =
             lives_at.is_some_and(|place| !matches!(place.root, AddressBase::Literal(_)));
-        let is_local = lives_at.is_some_and(|place| matches!(place.root, AddressBase::Local(_)));
-        let variable = entry.filter(|_| is_local).map(|id| self.declaration(id));
+        let is_volatile = entry.is_some_and(|id| self.declaration(id).is_volatile);
         let is_number = matches!(ty, Ty::Bool | Ty::Integer(_) | Ty::Float(_) | Ty::Vector(..));
         OperandFacts {
             is_writable: is_object && self.has_no_const(&ty, &mut Vec::new()),
             is_address: matches!(ty.decayed(), Ty::Pointer(_)),
-            is_unqualified: is_number && variable.is_some_and(|it| !it.is_volatile),
+            is_unqualified: is_number && !is_volatile,
             may_be_bit_field: matches!(ty.plain(), Ty::Integer(_))
                 && lives_at.is_some_and(|place| place.offset.is_none()),
         }
