@@ -30,7 +30,7 @@ pub(crate) fn check(
         Some(language) => language.ends_with("cpp-output"),
         None => input::is_preprocessed(&input.path),
     };
-    let mut preprocessed = None;
+    let (mut preprocessed, has_compiler) = (None, !job.compiler.is_empty());
     let (mut text, target) = if is_preprocessed {
         let path = if input.name == STDIN { Path::new(STDIN) } else { &input.path };
         (
@@ -63,9 +63,9 @@ pub(crate) fn check(
         let own = found.files.iter().filter(|file| !file.is_system);
         results.headers.extend(own.map(|file| session.sources.get(&file.path)));
     }
-    results
-        .builds
-        .extend(preprocessed.map(|it| Build::new(session, &input.name, it, &found.files)));
+    results.builds.extend(
+        preprocessed.map(|it| Build::new(session, &input.name, has_compiler, it, &found.files)),
+    );
     let report = session.linter.check(&found.unit);
     Ok(Checked { report, blocks: found.unit.blocks, ..Checked::default() })
 }

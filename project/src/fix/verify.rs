@@ -24,6 +24,8 @@ pub(crate) struct Build {
     name: String,
     /// Without its text.
     preprocessed: Preprocessed,
+    /// Where no build names the compiler, clang is as likely as GCC.
+    by_clang: Option<Compilation>,
     /// The files that its line markers name, if fixes are going to be made.
     files: Vec<Arc<Source>>,
 }
@@ -32,12 +34,17 @@ impl Build {
     pub(crate) fn new(
         session: &Session<'_>,
         name: &str,
+        has_compiler: bool,
         preprocessed: Preprocessed,
         files: &[SourceFile],
     ) -> Arc<Self> {
-        let files = files.iter().filter(|_| session.options.allows_fix(Safety::Safe));
+        let is_fixing = session.options.allows_fix(Safety::Safe);
+        let by_clang = (is_fixing && !has_compiler).then(|| {
+            session.preprocessor.by_clang(&preprocessed.compilation, &preprocessed.target)
+        });
+        let files = files.iter().filter(|_| is_fixing);
         let files = files.map(|file| session.sources.get(&file.path)).collect();
-        Arc::new(Self { name: name.into(), preprocessed, files })
+        Arc::new(Self { name: name.into(), preprocessed, by_clang: by_clang.flatten(), files })
     }
 
     fn compilation(&self) -> &Compilation {
@@ -48,11 +55,18 @@ impl Build {
         self.files.iter().any(|own| Arc::ptr_eq(own, file))
     }
 
-    /// Its own command, then each level that differs from that.
+    /// Its own command, then each level that differs from that, then clang at each.
     fn trials(self: &Arc<Self>) -> impl Iterator<Item = Trial> {
         let own = self.compilation().flags.iter().rfind(|flag| flag.starts_with("-O"));
         let others = LEVELS.into_iter().filter(move |&it| it != own.map_or("-O0", String::as_str));
-        [None].into_iter().chain(others.map(Some)).map(|level| Trial { build: self.clone(), level })
+        let own = [None].into_iter().chain(others.map(Some)).map(|level| (level, false));
+        let clang =
+            LEVELS.into_iter().filter(|_| self.by_clang.is_some()).map(|it| (Some(it), true));
+        own.chain(clang).map(|(level, is_by_clang)| Trial {
+            build: self.clone(),
+            level,
+            is_by_clang,
+        })
     }
 }
 
@@ -69,6 +83,7 @@ pub(super) struct Objection {
 struct Trial {
     build: Arc<Build>,
     level: Option<&'static str>,
+    is_by_clang: bool,
 }
 
 /// The edits that have unused functions generated.
@@ -237,7 +252,8 @@ fn first_error(change: &Change, trials: &[Trial], outcomes: &[Option<String>]) -
 impl Trial {
     /// What goes wrong with these changes, as a phrase.
     fn error(&self, changes: &[Change], forced: &Forced<'_>) -> Option<String> {
-        let (build, compilation) = (&self.build, self.build.compilation());
+        let (build, by_clang) = (&self.build, self.build.by_clang.as_ref());
+        let compilation = by_clang.filter(|_| self.is_by_clang).unwrap_or(build.compilation());
         let patches = Patch::of(changes, forced).into_iter().filter(|patch| build.has(&patch.file));
         let texts: Vec<_> = patches.map(|patch| (patch.text(), patch.file)).collect();
         let texts: Vec<_> = texts.iter().map(|(text, file)| (&*file.path, &text[..])).collect();

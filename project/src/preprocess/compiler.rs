@@ -132,6 +132,15 @@ impl Preprocessor {
         self.newest_clang.get_or_init(|| self.named("clang").or_else(versioned)).clone()
     }
 
+    /// The same compile by clang, if that is installed and is not its compiler already.
+    pub(crate) fn by_clang(&self, own: &Compilation, target: &str) -> Option<Compilation> {
+        let is_clang = self.named(own.program.to_str()?).is_none_or(|it| it.is_clang);
+        let clang = (!is_clang).then(|| self.newest_clang())??;
+        let mut flags = asmlens_driver::flags::portable(&own.flags);
+        flags.push(format!("--target={}", llvm_spelling(target)));
+        Some(Compilation { program: clang.program, subcommand: Vec::new(), flags, ..own.clone() })
+    }
+
     /// The user's compiler if it can serve `target`; else the target's GCC, else clang, else the
     /// user's compiler with the target's macros.
     pub(super) fn choose(

@@ -108,3 +108,23 @@ fn a_block_s_safe_fixes_are_made_together_or_not_at_all() {
     assert_eq!(scratch.shell(&format!("{LINT} --fix a.c")).status, 1);
     assert_eq!(text(&scratch, "a.c"), source);
 }
+
+#[test]
+#[cfg_attr(not(target_arch = "x86_64"), ignore = "compiles x86-64 code")]
+fn without_a_build_clang_must_take_the_fix_too() {
+    require!("gcc", "clang-22");
+    let source = r#"long product(long a, long x) {
+#ifdef __clang__
+    register long b __asm__("rdx") = x;
+#else
+    long b = x;
+#endif
+    __asm__("mulq %1" : "+a"(a) : "r"(b));
+    return a;
+}
+"#;
+    let scratch = Scratch::default();
+    scratch.write("a.c", source);
+    assert_held_back(&scratch.shell(&format!("CC=gcc {LINT} --fix --unsafe-fixes a.c")), "`clang");
+    assert_eq!(text(&scratch, "a.c"), source);
+}
