@@ -52,7 +52,7 @@ use std::sync::{Arc, OnceLock};
 
 use asmlens_targets::mc::Contents;
 
-use self::function::Attributes;
+use self::function::DeclAttributes;
 use self::lexer::Cursor;
 use self::lower::Lowering;
 use self::origin::{COrigin, TranslationUnit};
@@ -198,7 +198,7 @@ fn lower_all(
         }
         let in_same_function = std::mem::replace(&mut function, around) == around;
         if !in_same_function {
-            attributes = around.map(|around| Attributes::of_function(text, outline, around));
+            attributes = around.map(|around| DeclAttributes::of_function(text, outline, around));
         }
         let (whole, head) =
             statement.as_ref().map_or((keyword, keyword), |s| (s.span(), keyword.to(s.open)));

@@ -4,7 +4,7 @@ use memchr::memmem;
 use rustc_hash::FxHashMap;
 
 use super::Text;
-use super::function::Attributes;
+use super::function::DeclAttributes;
 use super::lexer::{Kind, Span, is_name_byte};
 use super::outline::{Entry, EntryId, NameSpace, Outline, ScopeId};
 use super::statement::Statement;
@@ -14,7 +14,7 @@ use super::types::{AddressBase, Evaluator, Expr, Position};
 const MAX_DISTANCE: u32 = 32 << 10;
 
 /// The code of one translation unit.
-pub(super) struct Context<'a> {
+pub(super) struct Surroundings<'a> {
     text: &'a Text,
     outline: &'a Outline,
     /// The inputs of every asm statement, in order.
@@ -23,7 +23,7 @@ pub(super) struct Context<'a> {
     escapes: FxHashMap<EntryId, bool>,
 }
 
-impl<'a> Context<'a> {
+impl<'a> Surroundings<'a> {
     pub(super) fn new(text: &'a Text, outline: &'a Outline, mut asm_inputs: Vec<Span>) -> Self {
         asm_inputs.sort_by_key(|input| input.start);
         Self { text, outline, asm_inputs, escapes: FxHashMap::default() }
@@ -216,7 +216,7 @@ impl<'a> Context<'a> {
         else {
             return false;
         };
-        let attributes = Attributes::of_entry(self.text, names, id);
+        let attributes = DeclAttributes::of_entry(self.text, names, id);
         let is_constexpr = self.text.is_cxx && names.entry(id).flags.is_const;
         evaluator.is_callable(id)
             && !(attributes.is_always_inlined || attributes.summary.never_returns || is_constexpr)

@@ -11,7 +11,7 @@ use crate::block::Function;
 
 /// What all the declarations of a name say together.
 #[derive(Default)]
-pub(super) struct Attributes {
+pub(super) struct DeclAttributes {
     pub(super) summary: Function,
     pub(super) is_naked: bool,
     pub(super) is_used: bool,
@@ -21,7 +21,7 @@ pub(super) struct Attributes {
     pub(super) is_constructor: bool,
 }
 
-impl Attributes {
+impl DeclAttributes {
     pub(super) fn of_function(
         text: &Text,
         outline: &Outline,

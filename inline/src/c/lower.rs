@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use super::context::Context;
-use super::function::Attributes;
+use super::context::Surroundings;
+use super::function::DeclAttributes;
 use super::lexer::{Cursor, Span};
 use super::outline::{Branch, Guard, Outline, ScopeId};
 use super::pragma::TargetPragmas;
@@ -19,7 +19,7 @@ use crate::block::{
 pub(super) struct Lowering<'a> {
     text: &'a [u8],
     unit: &'a Text,
-    context: Context<'a>,
+    context: Surroundings<'a>,
     outline: &'a Outline,
     settings: Arc<Settings>,
     evaluator: Evaluator<'a>,
@@ -39,7 +39,7 @@ impl<'a> Lowering<'a> {
         Self {
             text: text.bytes(),
             unit: text,
-            context: Context::new(text, outline, asm_inputs),
+            context: Surroundings::new(text, outline, asm_inputs),
             outline,
             settings: Arc::new(settings),
             evaluator,
@@ -78,7 +78,7 @@ impl<'a> Lowering<'a> {
         &mut self,
         statement: &Statement,
         scope: ScopeId,
-        function: Option<&Attributes>,
+        function: Option<&DeclAttributes>,
     ) -> Result<Asm, String> {
         // Only an output with an incoming value can share a register because of that value.
         let is_tie = |byte: &u8| byte.is_ascii_digit() || b"+[".contains(byte);
@@ -143,11 +143,13 @@ impl<'a> Lowering<'a> {
             }
             (_, place) => place.map(|_| true),
         };
-        value.convention =
-            match found.entry.filter(|_| entry.is_some_and(|it| it.flags.is_function)) {
-                Some(id) => Attributes::of_entry(self.unit, &self.outline.names, id).convention(),
-                None => found.ty.convention().map(String::from),
-            };
+        value.convention = match found
+            .entry
+            .filter(|_| entry.is_some_and(|it| it.flags.is_function))
+        {
+            Some(id) => DeclAttributes::of_entry(self.unit, &self.outline.names, id).convention(),
+            None => found.ty.convention().map(String::from),
+        };
         let constraint = operand.constraint.span().of(self.text);
         let is_memory = constraint.iter().any(|letter| b"moVQAU".contains(letter))
             && !constraint.contains(&b'r');

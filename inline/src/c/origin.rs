@@ -7,7 +7,7 @@ use std::sync::{Arc, OnceLock};
 
 use rustc_hash::FxHashMap;
 
-use super::function::Attributes;
+use super::function::DeclAttributes;
 use super::lexer::{Kind, Span, is_name_byte, name_hash};
 use super::outline::{Entry, EntryId, EntryKind, NameSpace, Outline, ScopeId, ScopeKind};
 use super::statement::{Statement, Strings};
@@ -56,7 +56,7 @@ impl TranslationUnit {
         location
     }
 
-    fn linkage(&self, id: EntryId, attributes: &Attributes) -> Linkage {
+    fn linkage(&self, id: EntryId, attributes: &DeclAttributes) -> Linkage {
         let (names, text) = (&self.outline.names, self.text.bytes());
         let entry = names.entry(id);
         let name = entry.name.of(text);
@@ -216,7 +216,7 @@ impl Origin for COrigin {
             // In C++, the others may be overloads.
             let is_static = entry.flags.is_static
                 || !text.is_cxx && names.declarations(id).any(|entry| entry.flags.is_static);
-            let attributes = Attributes::of_entry(text, names, id);
+            let attributes = DeclAttributes::of_entry(text, names, id);
             is_plain
                 && is_static
                 && !(attributes.is_used || attributes.is_constructor)
@@ -236,7 +236,7 @@ impl Origin for COrigin {
         let mut visible = names.outwards(self.scope).filter_map(in_scope);
         let id = visible.find(|&id| self.unit.has_symbol(names.entry(id)))?;
         let definition = names.declarations(id).find(|entry| entry.flags.has_body);
-        let attributes = Attributes::of_entry(text, names, id);
+        let attributes = DeclAttributes::of_entry(text, names, id);
         let kind = match definition {
             Some(_) if !attributes.is_naked => ItemKind::Function,
             _ if names.entry(id).flags.is_function => ItemKind::ForeignFunction,

@@ -13,7 +13,7 @@ mod names;
 use memchr::memmem;
 use rustc_hash::FxHashMap;
 
-use self::declaration::Context;
+use self::declaration::DeclContext;
 use self::expression::Terminator;
 pub(super) use self::guard::{Branch, Guard};
 use self::guard::{Branches, Labels};
@@ -183,8 +183,8 @@ impl Scanner<'_> {
             Kind::Using => self.using(),
             Kind::Extern if self.cursor.peek().kind == Kind::String => self.linkage(),
             Kind::Jump => self.expression(Terminator::Semicolon),
-            _ if self.function.is_none() || self.at_declaration(Context::Statement) => {
-                self.declaration(Context::Statement);
+            _ if self.function.is_none() || self.at_declaration(DeclContext::Statement) => {
+                self.declaration(DeclContext::Statement);
                 is_declaration = true;
             }
             _ => self.expression(Terminator::Semicolon),
@@ -235,9 +235,9 @@ impl Scanner<'_> {
         if !self.cursor.eat(Kind::OpenParen) {
             return;
         }
-        if self.at_declaration(Context::Condition) {
+        if self.at_declaration(DeclContext::Condition) {
             self.enter(ScopeKind::Block);
-            self.declaration(Context::Condition);
+            self.declaration(DeclContext::Condition);
         }
         for _clause in 0..3 {
             self.expression(Terminator::Semicolon);

@@ -220,17 +220,17 @@ impl<'a, 's> Builder<'a, 's> {
         let resolver = || Resolver::new(items, scopes, &holds, &build.platform.triple);
         let ty = |expression| resolver().ty(&names.of_value(expression));
         let mut value = |expression| {
-            let (mut constants, shape) = (resolver(), names.of_value(expression));
+            let (mut constants, ty_expr) = (resolver(), names.of_value(expression));
             let outermost = site.context.call.as_ref().and_then(|call| call.chain().last());
             constants.call_line = outermost.map(|call| call.name.location().line);
             let fits = |value: &i128| (i64::MIN.into()..=u64::MAX.into()).contains(value);
             let integer = constants.integer(expression, names).filter(fits);
             constants.predicates.take().iter().for_each(|it| _ = note_condition(it));
             Value {
-                ty: resolver().ty(&shape),
+                ty: resolver().ty(&ty_expr),
                 constant: integer.map(|value| Constant::Integer(value as i64)),
-                convention: resolver().convention(&shape).map(|name| name.to_string()),
-                object: resolver().object(&shape),
+                convention: resolver().convention(&ty_expr).map(|name| name.to_string()),
+                object: resolver().object(&ty_expr),
                 ..Value::default()
             }
         };

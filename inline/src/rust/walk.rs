@@ -186,9 +186,9 @@ impl<'a, 's> Walker<'a, 's> {
         self.context.names.scope = self.krate.scopes.add(self.context.names.scope, kind);
     }
 
-    fn bind(&mut self, pattern: &syn::Pat, shape: TypeExpr, has_value: bool) {
+    fn bind(&mut self, pattern: &syn::Pat, ty_expr: TypeExpr, has_value: bool) {
         let Context { names, condition, .. } = &mut self.context;
-        for other in names.bind(pattern, shape, condition, has_value) {
+        for other in names.bind(pattern, ty_expr, condition, has_value) {
             self.visit_pat(other);
         }
     }

@@ -10,7 +10,7 @@ use crate::c::statement::Statement;
 
 /// Where a declaration stands.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Context {
+pub(super) enum DeclContext {
     Statement,
     /// In the parentheses of `for` or `if`.
     Condition,
@@ -36,7 +36,7 @@ struct Declarator {
 
 impl Scanner<'_> {
     /// Whether a declaration starts here, in a function.
-    pub(super) fn at_declaration(&self, context: Context) -> bool {
+    pub(super) fn at_declaration(&self, context: DeclContext) -> bool {
         match self.cursor.kind {
             Kind::Name | Kind::Scope => {}
             Kind::Attribute => return true,
@@ -62,7 +62,7 @@ impl Scanner<'_> {
         }
         ahead.eat(Kind::Name)
             && (matches!(ahead.kind, Kind::Assign | Kind::Colon | Kind::Asm)
-                || context == Context::Statement)
+                || context == DeclContext::Statement)
     }
 
     /// Whether `path` is a type, if that is known.
@@ -76,10 +76,10 @@ impl Scanner<'_> {
     }
 
     /// Reads up to the `;`, or to the end of a function's body.
-    pub(super) fn declaration(&mut self, context: Context) {
+    pub(super) fn declaration(&mut self, context: DeclContext) {
         let start = self.cursor.span.start;
         let mut flags = Flags {
-            is_parameter: context == Context::Parameter,
+            is_parameter: context == DeclContext::Parameter,
             has_c_linkage: self.has_c_linkage,
             ..Flags::default()
         };
@@ -87,10 +87,10 @@ impl Scanner<'_> {
         loop {
             self.declarator(&mut flags, &mut has_type, &mut declarator);
             let has_body = declarator.parameters.is_some()
-                && context != Context::Parameter
+                && context != DeclContext::Parameter
                 && (self.function.is_none() || !self.cursor.is_cxx)
                 && self.at_function_body();
-            let entry = (context != Context::Member)
+            let entry = (context != DeclContext::Member)
                 .then(|| self.introduce(start, Flags { has_body, ..flags }, &declarator))
                 .flatten();
             if has_body {
@@ -102,7 +102,7 @@ impl Scanner<'_> {
                 Kind::Comma => {}
                 _ => self.expression(Terminator::Comma),
             }
-            if context == Context::Parameter || !self.cursor.eat(Kind::Comma) {
+            if context == DeclContext::Parameter || !self.cursor.eat(Kind::Comma) {
                 return;
             }
             declarator = Declarator { start: Some(self.cursor.span.start), ..Default::default() };
@@ -247,7 +247,7 @@ impl Scanner<'_> {
         // Blocks in the list were read before, and are passed this time.
         let depth = std::mem::replace(&mut self.depth, super::MAX_DEPTH);
         loop {
-            self.declaration(Context::Parameter);
+            self.declaration(DeclContext::Parameter);
             if !self.cursor.eat(Kind::Comma) {
                 break;
             }
@@ -305,7 +305,7 @@ impl Scanner<'_> {
 
     fn members(&mut self) {
         while !matches!(self.cursor.kind, Kind::CloseBrace | Kind::End) {
-            self.declaration(Context::Member);
+            self.declaration(DeclContext::Member);
             if self.cursor.kind != Kind::CloseBrace {
                 self.cursor.bump();
             }

@@ -125,7 +125,7 @@ impl Resolver<'_> {
         if let Some(declared) = self.items.values.find(&name, self.scopes, self.holds) {
             let of = |value| self.integer(value, &Environment::new(declared.scope));
             return match &declared.value {
-                ValueItem::Constant(shape, value) => Some(self.wrap(of(value)?, shape)),
+                ValueItem::Constant(ty_expr, value) => Some(self.wrap(of(value)?, ty_expr)),
                 ValueItem::Variant(last, since) => {
                     last.as_deref().map_or(Some(0), of)?.checked_add(*since)
                 }
@@ -147,8 +147,10 @@ impl Resolver<'_> {
     }
 
     /// `value` as a number of this type.
-    fn wrap(&self, value: i128, shape: &TypeExpr) -> i128 {
-        let Some(Resolved::Integer { size, is_signed }) = self.resolve(shape) else { return value };
+    fn wrap(&self, value: i128, ty_expr: &TypeExpr) -> i128 {
+        let Some(Resolved::Integer { size, is_signed }) = self.resolve(ty_expr) else {
+            return value;
+        };
         let unused = 128 - size * 8;
         if is_signed {
             value << unused >> unused

@@ -80,22 +80,22 @@ impl Environment {
     pub(in crate::rust) fn bind<'p>(
         &mut self,
         pattern: &'p Pat,
-        shape: TypeExpr,
+        ty_expr: TypeExpr,
         condition: &Condition,
         has_value: bool,
     ) -> Vec<&'p Pat> {
         match pattern {
             Pat::Ident(variable) if variable.by_ref.is_none() && variable.subpat.is_none() => {
                 let state = (variable.mutability.is_some(), has_value);
-                self.declare(variable.ident.unraw().to_string(), shape, condition, state);
+                self.declare(variable.ident.unraw().to_string(), ty_expr, condition, state);
                 Vec::new()
             }
             Pat::Type(typed) => {
-                let shape = TypeExpr::Cast(self.of_type(&typed.ty).into(), shape.into());
-                self.bind(&typed.pat, shape, condition, has_value)
+                let ty_expr = TypeExpr::Cast(self.of_type(&typed.ty).into(), ty_expr.into());
+                self.bind(&typed.pat, ty_expr, condition, has_value)
             }
             Pat::Tuple(tuple) if !tuple.elems.iter().any(|part| matches!(part, Pat::Rest(_))) => {
-                let whole = Rc::new(shape);
+                let whole = Rc::new(ty_expr);
                 let field = |index: usize| TypeExpr::Field(whole.clone(), index.to_string().into());
                 let parts = tuple.elems.iter().enumerate();
                 parts
@@ -112,18 +112,20 @@ impl Environment {
         find_local(self.locals.as_ref(), &path.path.get_ident()?.unraw().to_string())
     }
 
-    /// Notes that `expression` is used where the written type `shape` is wanted.
-    pub(in crate::rust) fn expect(&self, expression: &Expr, shape: &TypeExpr) {
-        match (bare(expression), shape) {
-            (Expr::Tuple(tuple), TypeExpr::Tuple(shapes)) => {
+    /// Notes that `expression` is used where the written type `ty_expr` is wanted.
+    pub(in crate::rust) fn expect(&self, expression: &Expr, ty_expr: &TypeExpr) {
+        match (bare(expression), ty_expr) {
+            (Expr::Tuple(tuple), TypeExpr::Tuple(types)) => {
                 tuple
                     .elems
                     .iter()
-                    .zip(shapes.iter())
-                    .for_each(|(part, shape)| self.expect(part, shape));
+                    .zip(types.iter())
+                    .for_each(|(part, ty_expr)| self.expect(part, ty_expr));
             }
             (_, TypeExpr::Unknown) => {}
-            _ => drop(self.variable(expression).map(|local| local.expected.replace(shape.clone()))),
+            _ => {
+                drop(self.variable(expression).map(|local| local.expected.replace(ty_expr.clone())))
+            }
         }
     }
 

@@ -68,10 +68,10 @@ impl<'a> Resolver<'a> {
         }
     }
 
-    pub(in crate::rust) fn ty(&self, shape: &TypeExpr) -> Type {
+    pub(in crate::rust) fn ty(&self, ty_expr: &TypeExpr) -> Type {
         let word = u64::from(self.target.pointer_size());
-        let (kind, size) = match self.resolve(shape) {
-            Some(Resolved::Number) => match self.fallback(shape) {
+        let (kind, size) = match self.resolve(ty_expr) {
+            Some(Resolved::Number) => match self.fallback(ty_expr) {
                 Some(true) => (TypeKind::Float, 8),
                 Some(false) => (TypeKind::Integer, 4),
                 None => return Type::default(),
@@ -86,14 +86,14 @@ impl<'a> Resolver<'a> {
         Type { kind, size: Some(size) }
     }
 
-    pub(in crate::rust) fn is_bare_number(&self, shape: &TypeExpr) -> bool {
-        matches!(self.resolve(shape), Some(Resolved::Number))
+    pub(in crate::rust) fn is_bare_number(&self, ty_expr: &TypeExpr) -> bool {
+        matches!(self.resolve(ty_expr), Some(Resolved::Number))
     }
 
     /// If nothing gives a number a type, so that it is an `i32` or `f64`: whether it is the latter.
-    fn fallback(&self, shape: &TypeExpr) -> Option<bool> {
+    fn fallback(&self, ty_expr: &TypeExpr) -> Option<bool> {
         self.step()?;
-        match shape {
+        match ty_expr {
             TypeExpr::Literal { is_float } => Some(*is_float),
             TypeExpr::Arithmetic(sides) => self.fallback(&sides[0]).and(self.fallback(&sides[1])),
             TypeExpr::Variable(local) => {
@@ -105,8 +105,8 @@ impl<'a> Resolver<'a> {
     }
 
     /// The calling convention of a function or function pointer, even after a cast.
-    pub(in crate::rust) fn convention(&self, shape: &TypeExpr) -> Option<Rc<str>> {
-        match (self.resolve(shape), shape) {
+    pub(in crate::rust) fn convention(&self, ty_expr: &TypeExpr) -> Option<Rc<str>> {
+        match (self.resolve(ty_expr), ty_expr) {
             (Some(Resolved::Function(convention)), _) => convention,
             (_, TypeExpr::Cast(_, value)) => self.convention(value),
             _ => None,
@@ -114,9 +114,9 @@ impl<'a> Resolver<'a> {
     }
 
     /// Whether the type is a `MaybeUninit`, which asm need not fill.
-    pub(in crate::rust) fn may_be_uninitialised(&self, shape: &TypeExpr) -> bool {
+    pub(in crate::rust) fn may_be_uninitialised(&self, ty_expr: &TypeExpr) -> bool {
         self.has_met_maybe_uninit.set(false);
-        self.resolve(shape);
+        self.resolve(ty_expr);
         self.has_met_maybe_uninit.get()
     }
 
@@ -125,9 +125,9 @@ impl<'a> Resolver<'a> {
         Some(())
     }
 
-    pub(super) fn resolve(&self, shape: &TypeExpr) -> Option<Resolved<'a>> {
+    pub(super) fn resolve(&self, ty_expr: &TypeExpr) -> Option<Resolved<'a>> {
         self.step()?;
-        match shape {
+        match ty_expr {
             TypeExpr::Unknown => None,
             TypeExpr::Named(name) => self.named(name),
             TypeExpr::Literal { .. } => Some(Resolved::Number),
@@ -145,10 +145,10 @@ impl<'a> Resolver<'a> {
             TypeExpr::Tuple(parts) => Some(Resolved::Tuple(parts.clone())),
             TypeExpr::Item(name) => match self.value(name) {
                 Some(
-                    ValueItem::Constant(shape, _)
-                    | ValueItem::Static { ty: shape, .. }
-                    | ValueItem::ForeignStatic(shape),
-                ) => self.resolve(shape),
+                    ValueItem::Constant(ty_expr, _)
+                    | ValueItem::Static { ty: ty_expr, .. }
+                    | ValueItem::ForeignStatic(ty_expr),
+                ) => self.resolve(ty_expr),
                 Some(ValueItem::Function { convention, .. }) => {
                     Some(Resolved::Function(convention.clone()))
                 }
@@ -226,8 +226,8 @@ impl<'a> Resolver<'a> {
         }
     }
 
-    pub(super) fn behind_references(&self, shape: &TypeExpr) -> Option<Resolved<'a>> {
-        match self.resolve(shape)? {
+    pub(super) fn behind_references(&self, ty_expr: &TypeExpr) -> Option<Resolved<'a>> {
+        match self.resolve(ty_expr)? {
             Resolved::Pointer(pointee) => self.behind_references(&pointee),
             other => Some(other),
         }
@@ -240,7 +240,7 @@ impl<'a> Resolver<'a> {
         }
         match self.items.types.find(&name, self.scopes, self.holds).map(|declared| &declared.value)
         {
-            Some(TypeItem::Alias(shape)) => self.resolve(shape),
+            Some(TypeItem::Alias(ty_expr)) => self.resolve(ty_expr),
             Some(TypeItem::Record(record)) => Some(Resolved::Record(name, record)),
             None => self.primitive(&name.last),
         }

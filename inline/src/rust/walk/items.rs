@@ -174,19 +174,19 @@ impl Walker<'_, '_> {
         let names = &mut self.context.names;
         match input {
             FnArg::Typed(typed) => {
-                let shape = names.of_type(&typed.ty);
+                let ty_expr = names.of_type(&typed.ty);
                 self.attributes(&typed.attrs);
-                self.bind(&typed.pat, shape, true);
+                self.bind(&typed.pat, ty_expr, true);
             }
             FnArg::Receiver(receiver) => {
-                let shape = match &receiver.kind {
+                let ty_expr = match &receiver.kind {
                     syn::ReceiverKind::Value => names.named("Self"),
                     syn::ReceiverKind::Reference(.., mutability) => {
                         TypeExpr::Pointer(names.named("Self").into(), borrow(mutability.is_some()))
                     }
                     _ => TypeExpr::Unknown,
                 };
-                names.declare("self".into(), shape, &self.context.condition, (false, true));
+                names.declare("self".into(), ty_expr, &self.context.condition, (false, true));
             }
         }
     }
@@ -195,10 +195,10 @@ impl Walker<'_, '_> {
     fn declare_generics(&mut self, generics: &syn::Generics) {
         for constant in generics.const_params() {
             let names = &mut self.context.names;
-            let shape = names.of_type(&constant.ty);
+            let ty_expr = names.of_type(&constant.ty);
             names.declare(
                 constant.ident.to_string(),
-                shape,
+                ty_expr,
                 &self.context.condition,
                 (false, true),
             );
@@ -213,11 +213,11 @@ impl Walker<'_, '_> {
         value: &Expr,
     ) {
         self.attributes(attributes);
-        let shape = self.context.names.of_type(ty);
+        let ty_expr = self.context.names.of_type(ty);
         // Tables are large, and never an operand's value.
-        let item = match shape {
-            TypeExpr::Named(_) => ValueItem::Constant(shape, Box::new(value.clone())),
-            _ => ValueItem::Static { ty: shape, is_mutable: false },
+        let item = match ty_expr {
+            TypeExpr::Named(_) => ValueItem::Constant(ty_expr, Box::new(value.clone())),
+            _ => ValueItem::Static { ty: ty_expr, is_mutable: false },
         };
         self.declare_value(name, item);
         self.visit_expr(value);
