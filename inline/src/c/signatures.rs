@@ -2,7 +2,7 @@
 
 use asmlens_targets::Triple;
 
-use super::function::Attributes;
+use super::function::DeclAttributes;
 use super::lower;
 use super::origin::TranslationUnit;
 use super::outline::{EntryId, ScopeKind};
@@ -48,7 +48,7 @@ impl TranslationUnit {
 
     fn signature_with(&self, evaluator: &mut Evaluator<'_>, id: EntryId) -> Option<Signature> {
         let mut signature = evaluator.prototype(id)?;
-        let summary = Attributes::of_entry(&self.text, &self.outline.names, id).summary;
+        let summary = DeclAttributes::of_entry(&self.text, &self.outline.names, id).summary;
         signature.never_returns = summary.never_returns;
         signature.convention = signature.convention.or(summary.abi);
         Some(signature)

@@ -24,6 +24,8 @@ pub(super) const MAX_FILE_DEPTH: usize = 64;
 pub(super) const MAX_FILE_USES: usize = 64;
 /// Configurations in which one block is checked, for each CPU.
 pub(super) const MAX_VARIANTS: usize = 16;
+/// Statements in a `const fn` that is evaluated.
+pub(super) const MAX_CONST_STATEMENTS: usize = 8;
 /// Brackets within brackets.
 const MAX_BRACKET_DEPTH: usize = 256;
 /// Tokens in one expression or type and those around it: a bound on the depth of its syntax tree.

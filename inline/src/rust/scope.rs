@@ -91,6 +91,18 @@ impl Scopes {
         std::iter::successors(Some(scope), |scope| self.scopes[scope.0].parent)
     }
 
+    /// The path of the module around `scope`, in the crate called `root`.
+    pub(super) fn module_path(&self, scope: ScopeId, root: &str) -> String {
+        let modules = self.outwards(scope).filter_map(|scope| match self.kind(scope) {
+            _ if scope == Self::ROOT => Some(root),
+            ScopeKind::Module(name) => Some(name),
+            _ => None,
+        });
+        let mut names: Vec<_> = modules.collect();
+        names.reverse();
+        names.join("::")
+    }
+
     /// What `Self` stands for.
     pub(super) fn self_type(&self, scope: ScopeId) -> Option<&str> {
         self.outwards(scope).find_map(|scope| match self.kind(scope) {

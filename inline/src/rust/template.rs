@@ -123,6 +123,13 @@ impl TemplateExpander<'_, '_> {
             "line" => text.push(&outermost.location().line.to_string(), &extent, call),
             "column" => text.push(&outermost.location().column.to_string(), &extent, call),
             "file" => text.push(&outermost.file.path.to_string_lossy(), &extent, call),
+            "module_path" => {
+                let environment = &self.krate.options.environment;
+                let root = environment
+                    .get("CARGO_PKG_NAME")
+                    .ok_or_else(|| fail("the crate has no manifest"))?;
+                text.push(&scopes.module_path(name.scope, &root.replace('-', "_")), &extent, call);
+            }
             "cfg" => {
                 let holds = (self.holds)(&Condition::parse_list(inner.tokens.clone()));
                 text.push(&holds.to_string(), &extent, call);

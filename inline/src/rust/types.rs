@@ -107,6 +107,8 @@ pub(super) enum ValueItem {
     Function {
         result: TypeExpr,
         convention: Option<Rc<str>>,
+        /// That of a short `const fn` without generics.
+        definition: Option<Box<(syn::Signature, syn::Block)>>,
     },
 }
 

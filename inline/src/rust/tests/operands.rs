@@ -50,6 +50,7 @@ fn layouts_are_known_where_a_repr_fixes_them() {
         #[repr(C, align(64))] union Line { bytes: [u8; 65], flag: AtomicBool }
         #[repr(u16)] enum Tag { A = 5, B }
         struct Loose { a: u8, b: u32 }
+        const fn slot(n: usize) -> usize { assert!(n < 9); let next = n + 1; next * 8 } const fn forever(n: u8) -> u8 { forever(n) }
         #[repr(C)] struct Wide { text: &'static str }"#;
     for (expression, expected) in [
         ("size_of::<Frame>()", Some(40)),
@@ -59,8 +60,10 @@ fn layouts_are_known_where_a_repr_fixes_them() {
         ("Tag::B as usize * size_of::<Tag>()", Some(12)),
         ("if cfg!(target_arch = \"x86_64\") && N > 2 { 8 } else { 4 }", Some(8)),
         ("size_of::<u64>().trailing_zeros()", Some(3)),
-        ("line!()", Some(7)),
-        ("size_of::<Loose>()", None),
+        ("line!()", Some(8)),
+        ("size_of::<Loose>() + size_of::<(u16, u8)>()", Some(12)),
+        ("slot(N) + 1", Some(33)),
+        ("forever(1)", None),
         ("offset_of!(Loose, b)", None),
         ("size_of::<Wide>()", None),
     ] {

@@ -2,7 +2,7 @@
 
 use proc_macro2::{TokenStream, TokenTree};
 use syn::parse::ParseStream;
-use syn::{BinOp, Expr, Lit, UnOp};
+use syn::{BinOp, Expr, Lit, Stmt, UnOp};
 
 use super::resolve::Resolved;
 use super::{Environment, Resolver, TypeExpr, ValueItem, bare, first_type_argument};
@@ -32,9 +32,9 @@ impl Resolver<'_> {
                 of(&cast.expr).or_else(|| Some(self.truth(&cast.expr, names)?.into()))?
             }
             Expr::Block(syn::ExprBlock { block, .. })
-            | Expr::Const(syn::ExprConst { block, .. }) => of(value_of(block)?)?,
+            | Expr::Const(syn::ExprConst { block, .. }) => self.block(block, names.clone())?,
             Expr::If(choice) => match self.truth(&choice.cond, names)? {
-                true => of(value_of(&choice.then_branch)?)?,
+                true => self.block(&choice.then_branch, names.clone())?,
                 false => of(&choice.else_branch.as_ref()?.1)?,
             },
             Expr::Macro(call) => return self.built_in_macro(&call.mac, names).map(i128::from),
@@ -50,9 +50,9 @@ impl Resolver<'_> {
                 let argument = call.args.first().and_then(of);
                 method(&call.method.to_string(), of(&call.receiver)?, argument)?
             }
-            Expr::Path(path) if path.qself.is_none() && names.variable(expression).is_none() => {
-                return self.constant(&path.path, names);
-            }
+            Expr::Path(_) if let Some(local) = names.variable(expression) => local.value.get()?,
+            Expr::Path(path) if path.qself.is_none() => return self.constant(&path.path, names),
+            Expr::Call(call) if let Some(value) = self.call(call, names) => value,
             Expr::Call(call) if let Expr::Path(path) = bare(&call.func) => {
                 let layout = self.layout(&names.of_type(first_type_argument(&path.path)?))?;
                 match &*names.name(&path.path).last {
@@ -64,6 +64,42 @@ impl Resolver<'_> {
             _ => return None,
         };
         Some(self.wrap(value, &names.of_value(expression)))
+    }
+
+    /// The value of a block that has only `let`s and assertions before its last expression.
+    fn block(&self, block: &syn::Block, mut names: Environment) -> Option<i128> {
+        let (Stmt::Expr(last, None), before) = block.stmts.split_last()? else { return None };
+        for statement in before {
+            match statement {
+                Stmt::Local(local) if local.attrs.is_empty() => {
+                    let value = &local.init.as_ref()?.expr;
+                    let (ty, number) = (names.of_value(value), self.integer(value, &names)?);
+                    names.bind_constant(&local.pat, ty, number)?;
+                }
+                Stmt::Macro(call) if names.name(&call.mac.path).last.contains("assert") => {}
+                _ => return None,
+            }
+        }
+        self.integer(last, &names)
+    }
+
+    /// The result of a call of a `const fn`.
+    fn call(&self, call: &syn::ExprCall, names: &Environment) -> Option<i128> {
+        let Expr::Path(path) = bare(&call.func) else { return None };
+        let declared = self.items.values.find(&names.name(&path.path), self.scopes, self.holds)?;
+        let ValueItem::Function { definition: Some(definition), .. } = &declared.value else {
+            return None;
+        };
+        let ((signature, body), mut inner) = (&**definition, Environment::new(declared.scope));
+        for (parameter, argument) in signature.inputs.iter().zip(&call.args) {
+            let syn::FnArg::Typed(typed) = parameter else { return None };
+            inner.bind_constant(
+                &typed.pat,
+                inner.of_type(&typed.ty),
+                self.integer(argument, names)?,
+            )?;
+        }
+        self.block(body, inner)
     }
 
     /// The value of a condition.
@@ -158,11 +194,6 @@ impl Resolver<'_> {
             ((value as u128) << unused >> unused) as i128
         }
     }
-}
-
-/// The expression that is all of a block.
-fn value_of(block: &syn::Block) -> Option<&Expr> {
-    if let [syn::Stmt::Expr(only, None)] = &block.stmts[..] { Some(only) } else { None }
 }
 
 /// The methods of integers whose result does not depend on the width.

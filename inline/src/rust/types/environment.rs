@@ -27,6 +27,8 @@ pub(in crate::rust) struct Local {
     pub(super) is_mutable: bool,
     /// Whether anything names it, other than as a whole operand of asm.
     pub(in crate::rust) is_used: Cell<bool>,
+    /// In a constant expression, its value.
+    pub(super) value: Cell<Option<i128>>,
     /// How many loops enclose its declaration.
     loops: usize,
     pub(super) previous: Option<Rc<Local>>,
@@ -70,6 +72,7 @@ impl Environment {
             can_be_updated,
             is_mutable,
             is_used,
+            value: Cell::new(None),
             loops,
             previous,
         }));
@@ -104,6 +107,12 @@ impl Environment {
             }
             other => vec![other],
         }
+    }
+
+    /// Declares a variable of a constant expression, if `pattern` is just one.
+    pub(super) fn bind_constant(&mut self, pattern: &Pat, ty: TypeExpr, value: i128) -> Option<()> {
+        let is_whole = self.bind(pattern, ty, &Condition::ALWAYS, true).is_empty();
+        self.locals.as_ref().filter(|_| is_whole).map(|local| local.value.set(Some(value)))
     }
 
     /// The variable that `expression` is.

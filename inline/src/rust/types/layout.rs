@@ -12,7 +12,9 @@ pub(super) struct Layout {
 /// What a `#[repr]` says.
 #[derive(Clone, Copy, Debug, Default)]
 pub(in crate::rust) struct Repr {
-    /// Whether it is `C` or `transparent`. Otherwise the compiler chooses the layout.
+    /// Whether it is the same in every configuration.
+    pub(in crate::rust) is_known: bool,
+    /// Whether it is `C` or `transparent`. Otherwise the compiler chooses the order.
     pub(in crate::rust) is_fixed: bool,
     pub(in crate::rust) packed: Option<u64>,
     pub(in crate::rust) align: Option<u64>,
@@ -36,10 +38,29 @@ impl<'a> Resolver<'a> {
                 let Layout { size, align } = self.layout(&element)?;
                 Some(Layout { size: size.checked_mul(self.length(&length)?)?, align })
             }
-            Resolved::Tuple(parts) => parts.is_empty().then_some(Layout { size: 0, align: 1 }),
-            Resolved::Record(_, record) => Some(self.lay_out(record)?.0),
+            Resolved::Tuple(parts) => self.reordered(parts.iter(), Repr::default()),
+            Resolved::Record(_, record) if record.repr.is_fixed => Some(self.lay_out(record)?.0),
+            Resolved::Record(_, record) if record.is_union || !record.repr.is_known => None,
+            Resolved::Record(_, record) => {
+                self.reordered(self.fields(record).map(|it| it.1), record.repr)
+            }
             Resolved::Number => None,
         }
+    }
+
+    /// Without a `repr`, rustc orders the fields so that no padding is left between them.
+    fn reordered<'t>(
+        &self,
+        fields: impl Iterator<Item = &'t TypeExpr>,
+        repr: Repr,
+    ) -> Option<Layout> {
+        let (mut size, mut align) = (0u64, repr.align.unwrap_or(1));
+        for field in fields {
+            let own = self.layout(field)?;
+            size = size.checked_add(own.size)?;
+            align = align.max(own.align.min(repr.packed.unwrap_or(own.align)));
+        }
+        Some(Layout { size: size.checked_next_multiple_of(align)?, align })
     }
 
     fn is_sized(&self, ty: &TypeExpr) -> bool {
@@ -60,7 +81,7 @@ impl<'a> Resolver<'a> {
 
     /// The layout of a struct or union, and the offset of each of its [fields](Self::fields).
     fn lay_out(&self, record: &'a Record) -> Option<(Layout, Vec<u64>)> {
-        let Repr { is_fixed, packed, align } = record.repr;
+        let Repr { is_fixed, packed, align, .. } = record.repr;
         let (mut whole, mut offsets) = (Layout { size: 0, align: align.unwrap_or(1) }, Vec::new());
         is_fixed.then_some(())?;
         for (_, ty) in self.fields(record) {

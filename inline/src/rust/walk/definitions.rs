@@ -74,6 +74,7 @@ fn repr(attributes: &Attributes) -> Option<Repr> {
     };
     let is_fixed = tokens.iter().any(|token| is_word(token, "C") || is_word(token, "transparent"));
     attributes.is_unconditional("repr").then_some(Repr {
+        is_known: true,
         is_fixed,
         packed: number("packed")?,
         align: number("align")?,

@@ -10,6 +10,7 @@ use syn::{Expr, FnArg, Item, Stmt, UseTree};
 use super::{EnclosingFunction, Walker};
 use crate::block::{self, ItemKind, Linkage};
 use crate::rust::cfg::Attributes;
+use crate::rust::limits::MAX_CONST_STATEMENTS;
 use crate::rust::scope::{Declared, Name, ScopeKind};
 use crate::rust::tokens::{is_word, string_value};
 use crate::rust::types::{TypeExpr, TypeItem, ValueItem, borrow, convention};
@@ -116,6 +117,7 @@ impl Walker<'_, '_> {
                 let value = ValueItem::Function {
                     result: names.of_result(&function.sig.output),
                     convention: Some(convention.clone()),
+                    definition: None,
                 };
                 (&function.attrs, &function.sig.ident, value, ItemKind::ForeignFunction)
             }
@@ -144,9 +146,15 @@ impl Walker<'_, '_> {
         let mut function = describe(&attributes, signature, names.of_result(&signature.output));
         let prototype = || names.prototype(signature, convention(signature.abi.as_ref()));
         function.prototype = function.is_naked.then(prototype);
+        let is_evaluated = signature.constness.is_some() && signature.generics.params.is_empty();
+        let short = body.filter(|body| is_evaluated && body.stmts.len() <= MAX_CONST_STATEMENTS);
+        let definition = short.map(|body| Box::new((signature.clone(), body.clone())));
         let convention = (!function.is_naked).then(|| convention(signature.abi.as_ref()));
-        let item =
-            ValueItem::Function { result: function.result.clone(), convention: convention.clone() };
+        let item = ValueItem::Function {
+            result: function.result.clone(),
+            convention: convention.clone(),
+            definition,
+        };
         self.declare_value(&signature.ident, item);
         let is_method =
             matches!(self.krate.scopes.kind(self.context.names.scope), ScopeKind::Type(_));
