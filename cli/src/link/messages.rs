@@ -20,9 +20,7 @@ pub(crate) fn print_repairs(link: &Link<'_>, outcome: Option<&Outcome>, verbose:
     let say = |line: String| terminal::message("asmlens", Color::Green, printable(line.as_bytes()));
     let fallback = outcome.and_then(|outcome| outcome.fallback.as_ref());
     let mut parts = Vec::from_iter(fallback.map(|(fallback, cause)| match fallback {
-        Fallback::AsGiven => {
-            "no repair helped, so this is the result of the command as given".into()
-        }
+        Fallback::AsGiven => format!("no repair helped ({cause}), so this is the command as given"),
         _ => format!("the first attempt failed ({cause}), so all asm left LTO"),
     }));
     for repairs in link.repairs().chunk_by(|a, b| a.kind == b.kind).filter(|_| !verbose) {

@@ -25,6 +25,8 @@ pub(super) struct Program<'p, 'a> {
     pub(super) units: Vec<UnitId>,
     /// The members that only the linker's view takes, by the symbol that it takes them for.
     pub(super) needless: FxHashMap<Name, ObjectId>,
+    /// See [`Resolution::unlisted_calls`].
+    pub(super) unlisted_calls: Vec<(UnitId, Name)>,
     roots: FxHashSet<Name>,
     /// For each symbol that a script or `--defsym` assigns, the names in its value.
     assignments: FxHashMap<Name, Vec<Name>>,
@@ -62,8 +64,14 @@ impl<'p, 'a> Program<'p, 'a> {
         };
         let assignments = assignments(command, inputs);
         let roots = roots(command, inputs, &assignments);
-        let resolve = |view| Resolution::of(command, inputs, &roots, view);
-        let mut without_lto = resolve(View::Quick);
+        let mut without_lto = Resolution::of(command, inputs, &roots, View::Quick);
+        let unlisted_calls = without_lto.unlisted_calls(inputs);
+        let needs: Vec<_> =
+            roots.iter().chain(unlisted_calls.iter().map(|it| &it.1)).cloned().collect();
+        let resolve = |view| Resolution::of(command, inputs, &needs, view);
+        if !unlisted_calls.is_empty() {
+            without_lto = resolve(View::Quick);
+        }
         let is_unread = |unit: &Unit<'_>| waits(unit) && !without_lto.has(unit.object);
         let is_left_out =
             |unit: &Unit<'_>| !without_lto.has(unit.object) && !waits(unit) && matters(unit);
@@ -84,7 +92,7 @@ impl<'p, 'a> Program<'p, 'a> {
         }
         let mut ranks = vec![usize::MAX; inputs.objects.len()];
         without_lto.order.iter().enumerate().for_each(|(rank, &id)| ranks[id] = rank);
-        let before_lto = resolve(View::Linker);
+        let before_lto = Resolution::of(command, inputs, &roots, View::Linker);
         let needless = before_lto.order.iter().filter(|&&id| !without_lto.has(id));
         let needless =
             needless.filter_map(|&id| Some((before_lto.loaded[&id].clone()?, id))).collect();
@@ -101,6 +109,7 @@ impl<'p, 'a> Program<'p, 'a> {
             before_lto,
             units,
             needless,
+            unlisted_calls,
             roots: roots.into_iter().collect(),
             ranks,
             runtime: OnceCell::new(),

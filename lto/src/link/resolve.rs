@@ -8,6 +8,7 @@ use super::command::{Command, Linker};
 use super::inputs::{File, Inputs, Object, ObjectId};
 use super::unit::{Asm, Engine, EventKind, Unit, UnitId};
 use crate::name::without_default_version;
+use crate::runtime::is_runtime_symbol;
 use crate::{Definition, Name, Origin, Scope};
 
 /// An entry of an object's symbol table: a definition of a global, or a reference to one.
@@ -254,4 +255,41 @@ fn file_scope_names(asm: &Asm) -> FxHashSet<&Name> {
     let events = events.filter(|event| asm.is_scanned_by_llvm(event));
     let in_function = |name: &Name| asm.definition(name).is_some_and(|it| it.0.function.is_some());
     events.map(|event| &event.name).filter(|name| !in_function(name)).collect()
+}
+
+impl Resolution {
+    /// The archives that have a runtime routine in a GCC member that this link does not take.
+    pub(super) fn runtime_archives(&self, inputs: &Inputs<'_>) -> Vec<usize> {
+        let is_left = |id: ObjectId| {
+            let units = &inputs.units[inputs.objects[id].units.clone()];
+            units.iter().any(|unit| unit.engine == Engine::Gcc) && !self.has(id)
+        };
+        let is_routine = |name: &[u8]| !name.starts_with(b"_Z") && is_runtime_symbol(name);
+        let has_one = |&number: &usize| {
+            let archive = &inputs.archives[number];
+            archive.members.clone().any(is_left)
+                && archive
+                    .index()
+                    .into_iter()
+                    .flatten()
+                    .any(|(name, id)| is_left(id) && is_routine(name))
+        };
+        (0..inputs.archives.len()).filter(has_one).collect()
+    }
+
+    /// GCC leaves calls to its built-in functions, such as `printf` and `free`, out of an object's
+    /// symbol table. These are the ones that a member with intermediate code would have to serve.
+    pub(super) fn unlisted_calls(&self, inputs: &Inputs<'_>) -> Vec<(UnitId, Name)> {
+        let archives = self.runtime_archives(inputs);
+        let index = archives.iter().flat_map(|&it| inputs.archives[it].index().unwrap_or_default());
+        let left = index.filter(|&(_, id)| !self.has(id) && !inputs.objects[id].units.is_empty());
+        let names: FxHashSet<Name> = left.map(|(name, _)| name.into()).collect();
+        // A C library is compiled without built-in functions.
+        let objects = self.order.iter().map(|&id| &inputs.objects[id]);
+        let callers = objects.filter(|it| it.archive.is_none_or(|it| !archives.contains(&it)));
+        let calls = |id: UnitId| {
+            inputs.units[id].unlisted_among(&names).into_iter().map(move |it| (id, it))
+        };
+        callers.flat_map(|object| object.units.clone()).flat_map(calls).collect()
+    }
 }

@@ -238,6 +238,22 @@ impl<'a> Unit<'a> {
         found
     }
 
+    /// Those of `names` that it refers to, although its symbol table does not say so.
+    pub(super) fn unlisted_among(&self, names: &FxHashSet<Name>) -> Vec<Name> {
+        let mut found = std::collections::BTreeSet::new();
+        if let Some(unit) = self.gcc().filter(|_| !names.is_empty()) {
+            self.or_warn(unit.each_declaration_string(|string| found.extend(names.get(string))));
+        }
+        let is_used = |name: &Name| {
+            self.gcc_node(name).is_some_and(|it| !it.is_defined && !it.users.is_empty())
+        };
+        found
+            .into_iter()
+            .filter(|name| self.global(name).is_none() && is_used(name))
+            .cloned()
+            .collect()
+    }
+
     /// Whether the source says `used` or `externally_visible`, so that the optimiser leaves it alone.
     pub(super) fn is_marked_used(&self, name: &[u8]) -> bool {
         let Some(module) = self.bitcode() else {

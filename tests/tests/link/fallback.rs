@@ -54,7 +54,7 @@ fn a_repair_that_breaks_a_working_link_is_given_up() {
     // Nothing calls the asm, and what it names needs a symbol that nothing defines.
     let link = "./cc -O2 -c idle.c && $ASMLENS link --report report.json -- ./cc idle.o entry.o work.o -o prog";
     let linked = scratch.shell(&format!("{link} && ./prog"));
-    assert!(linked.status == 0 && !linked.stderr.contains("undefined"), "{linked:?}");
+    assert!(linked.status == 0 && !linked.stderr.contains("error"), "{linked:?}");
     let report = report(&scratch);
     assert_eq!((&report["fallback"], &*repairs(&scratch)), (&"as-given".into(), ""));
     assert_eq!(report["hazards"][0]["repaired"], false);
@@ -67,5 +67,5 @@ fn a_link_that_fails_by_itself_gives_its_own_messages_once() {
     let (given, wrapped) =
         (scratch.shell("./cc count.o"), scratch.shell("$ASMLENS link -- ./cc count.o"));
     assert_eq!(wrapped.status, given.status);
-    assert_eq!(wrapped.stderr.matches("undefined symbol: main").count(), 1, "{wrapped:?}");
+    assert_eq!(wrapped.stderr.matches("error: undefined symbol: main").count(), 1, "{wrapped:?}");
 }

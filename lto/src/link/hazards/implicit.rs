@@ -43,6 +43,25 @@ fn bounded_section(global: &Global) -> Option<&[u8]> {
 impl Detector<'_, '_, '_> {
     pub(super) fn runtime_routines(&mut self) {
         let program = self.program;
+        for (id, name) in &program.unlisted_calls {
+            let Some(owner) = program.prevailing(name).map(|it| it.object) else { continue };
+            let texts = [
+                format!(
+                    "GCC does not list this call to `{name}`, so the linker takes {} too late for LTO",
+                    program.label(owner)
+                ),
+                format!("compile this file with `-fno-builtin-{name}`"),
+            ];
+            let hazard = self.hazard(*id, HazardKind::RuntimeRoutine, Some(name), texts);
+            self.add(*id, hazard, Remedy::Keep(Reference::to(name), owner));
+        }
+        // If the link still fails, GCC has emitted a call to some other member of such a library.
+        let is_freestanding = |_: &usize| program.command.options.is_freestanding;
+        for number in
+            program.without_lto.runtime_archives(program.inputs).into_iter().filter(is_freestanding)
+        {
+            self.findings.suspects.extend(program.inputs.archives[number].members.clone());
+        }
         for (id, unit) in
             program.inputs.units.iter().enumerate().filter(|it| it.1.engine == Engine::Gcc)
         {

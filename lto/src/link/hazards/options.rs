@@ -8,6 +8,10 @@ use crate::link::unit::{Engine, EventKind, Unit};
 /// How far a 16-bit Thumb instruction reaches for its literal, and an AArch64 one.
 const LITERAL_REACH: (usize, usize) = (1 << 10, 1 << 20);
 
+/// Assembler options that do not change what asm means.
+const INERT: &str =
+    "--noexecstack --fatal-warnings --no-warn --gdwarf --compress-debug --generate-missing";
+
 /// The words that GCC recorded for the assembler.
 fn assembler_options<'u>(unit: &'u Unit<'_>) -> Vec<&'u String> {
     let passed = flags::options(unit.gcc_options()).filter(|option| option[0] == "-Xassembler");
@@ -50,7 +54,9 @@ impl Detector<'_, '_, '_> {
             let has_dialects = asm.triple.cpu().assembly.has_intel_syntax;
             let reads_files = asm.events(EventKind::File).next().is_some();
             let passed = assembler_options(unit);
-            let is_lost = passed.iter().any(|it| reads_files || !it.starts_with("-I"));
+            let matters =
+                |it: &&String| !has_prefix(INERT, it) && (reads_files || !it.starts_with("-I"));
+            let is_lost = passed.iter().any(matters);
             let (options, only_file_scope) = if assemblers_differ && is_lost {
                 (passed.iter().map(|it| format!("-Wa,{it}")).collect::<Vec<_>>().join(" "), false)
             } else if if syntax(unit) { !is_all_intel } else { may_be_intel } {

@@ -110,7 +110,8 @@ impl Unit<'_> {
     }
 }
 
-/// The operands' types are left unknown. With labels, the statement is left out.
+/// The operands' types are left unknown, so a block with a memory operand may access any memory.
+/// With labels, the statement is left out.
 fn as_c(statement: &AsmStatement<'_>, template: &[u8]) -> String {
     let [outputs, inputs, clobbers, labels] = &statement.lists;
     let operands = |list: &[(String, String)]| {
@@ -118,11 +119,11 @@ fn as_c(statement: &AsmStatement<'_>, template: &[u8]) -> String {
             let value = value.trim_end_matches("(D)");
             let is_plain =
                 value.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_-".contains(&byte));
+            let constraint = if constraint == "=m" { "+m" } else { constraint };
             format!("\"{constraint}\"({})", if is_plain { value } else { "unknown" })
         };
         list.iter().map(operand).collect::<Vec<_>>().join(", ")
     };
-    // What a memory operand covers cannot be told without its type.
     let has_memory =
         outputs.iter().chain(inputs).any(|(it, _)| it.contains(['m', 'o', 'Q', 'A', 'V']));
     let clobbers = clobbers.iter().map(|it| &*it.0).chain(has_memory.then_some("memory"));
