@@ -1,6 +1,8 @@
 //! Assembly as a list of nodes: instructions with their effects, and what lies between them.
 
 mod builder;
+mod outline;
+mod prologue;
 mod tables;
 
 use std::ops::{Index, IndexMut};
@@ -11,6 +13,8 @@ use asmlens_targets::mc::{Cfi, Span, Symbol, Word};
 use rustc_hash::FxHashMap;
 
 pub use self::builder::CodeBuilder;
+use self::outline::Outline;
+use self::prologue::Prologues;
 pub use self::tables::TableEdge;
 use self::tables::Tables;
 
@@ -21,6 +25,11 @@ pub struct NodeId(u32);
 impl NodeId {
     /// The first node.
     pub const FIRST: Self = Self(0);
+
+    /// How many nodes of the text lie from `earlier` to this one.
+    pub(crate) fn distance_from(self, earlier: Self) -> usize {
+        self.0.saturating_sub(earlier.0) as usize
+    }
 }
 
 /// A value for each node of some [`Code`].
@@ -101,6 +110,12 @@ impl Node {
         matches!(self.kind, NodeKind::Opaque(_) | NodeKind::DataLabel(_))
     }
 
+    /// Whether it is written as an instruction, and has no known effects.
+    #[doc(hidden)]
+    pub fn is_unknown_instruction(&self) -> bool {
+        matches!(self.kind, NodeKind::Opaque(_)) && self.mnemonic != Word::default()
+    }
+
     /// Where it jumps, branches or calls to.
     pub fn destination(&self) -> Option<Destination> {
         match self.effects.flow {
@@ -124,6 +139,7 @@ pub struct Code {
     address_taken: Vec<Symbol>,
     refusals: Vec<(Span, Unmatched)>,
     tables: Tables,
+    outline: Outline,
 }
 
 impl Index<NodeId> for Code {
@@ -171,6 +187,22 @@ impl Code {
     /// The symbols whose addresses the program holds, other than to jump or call there directly.
     pub fn address_taken(&self) -> &[Symbol] {
         &self.address_taken
+    }
+
+    /// What the text says about its functions.
+    #[doc(hidden)]
+    pub fn outline(&self) -> &Outline {
+        &self.outline
+    }
+
+    /// Where an indirect jump or call may lead, if `.reloc ., BFD_RELOC_NONE, target` says before it.
+    pub fn destinations(&self, id: NodeId) -> &[Symbol] {
+        self.outline.destinations.get(&id).map_or(&[], Vec::as_slice)
+    }
+
+    /// An id after those of all the nodes.
+    pub(crate) fn end(&self) -> NodeId {
+        NodeId(self.nodes.len() as u32)
     }
 
     /// The instructions that have no effects, and why.

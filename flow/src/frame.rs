@@ -3,16 +3,19 @@
 //! It is far cheaper than [`values`](crate::values). Where control comes from a place that we cannot
 //! see, as at a landing pad, or where a value is lost, the unwind directives are taken to be true.
 
+mod execute;
 mod state;
 mod table;
 
 use std::convert::Infallible;
 
-use asmlens_targets::effects::{Bank, Machine, TargetMachine};
+use asmlens_targets::effects::{Bank, Effects, Machine, Operation, Place, Source, TargetMachine};
 use asmlens_targets::mc::Context;
 use asmlens_targets::mc::module_info::{CfaRule, RegisterRule};
 
-use self::state::MAX_SPILLS;
+pub(crate) use self::execute::Evaluator;
+use self::state::MAX_SLOTS;
+pub(crate) use self::state::{CELLS, Cells, Layout, Move, Slot, cells_in};
 pub use self::state::{FrameValues, Held};
 pub use self::table::{Exit, Row, UnwindTable};
 use crate::{Domain, NodeId, NodeMap, Solver};
@@ -30,6 +33,7 @@ pub struct Frames<'a> {
     pub table: &'a UnwindTable<'a>,
     machine: &'a TargetMachine,
     context: &'a Context,
+    layout: Layout,
     /// A mask of the registers that a callee may change.
     scratch: u32,
     /// Whether each node starts a basic block.
@@ -53,6 +57,7 @@ impl<'a> Frames<'a> {
             table,
             machine,
             context,
+            layout: Layout::new(machine),
             scratch: general.fold(popped, |mask, slice| mask | 1 << slice.reg.number),
             is_leader: NodeMap::new(table.code, false),
             is_reached: NodeMap::new(table.code, false),
@@ -101,14 +106,14 @@ impl<'a> Frames<'a> {
         let row = self.table.row(id);
         let mut values = FrameValues::UNKNOWN;
         if row.is_initial && self.table.entry(id).is_first {
-            values.registers = std::array::from_fn(|number| Held::Caller(number as u8));
+            values.registers = std::array::from_fn(|number| Held::Caller(number as u8, 0));
         }
         if let Some((register, offset)) = self.anchor(row) {
             values.registers[usize::from(register)] = Held::Frame(offset);
         }
-        for (register, rule) in row.rules.registers.iter().take(MAX_SPILLS) {
+        for (register, rule) in row.rules.registers.iter().take(MAX_SLOTS) {
             if let (Some(register), RegisterRule::Offset(at)) = (self.register(*register), rule) {
-                values.spills.push((*at as i32, Held::Caller(register)));
+                values.store(Slot::Frame(*at as i32), Held::Caller(register, 0), &self.layout);
             }
         }
         values
@@ -142,7 +147,7 @@ impl<'a> Frames<'a> {
             let is_call = entry.exit == Exit::Call && (target.is_none() || target != entry.next);
             let mut after = match is_call {
                 true => self.after_call(&before),
-                false => before.after(effects, self.machine.stack_pointer()),
+                false => self.after(&before, effects),
             };
             let mut next = entry.next.filter(|_| entry.falls_through);
             if entry.exit == Exit::Call {
@@ -154,7 +159,7 @@ impl<'a> Frames<'a> {
             if effects.predicate.is_some() && entry.exit == Exit::Final {
                 after.clone_from(&before);
             } else if effects.predicate.is_some() {
-                after.join(&before);
+                after.intersect(&before);
             }
             let Some(to) = next else {
                 // A call that may not return still has to be unwound.
@@ -171,9 +176,43 @@ impl<'a> Frames<'a> {
         }
     }
 
+    /// The values after an instruction. The directives vouch for whatever is not sure to be wrong.
+    fn after(&self, before: &FrameValues, effects: &Effects) -> FrameValues {
+        let (layout, mut after) = (&self.layout, before.clone());
+        let evaluator = Evaluator { values: before, effects, layout, named: None };
+        after.apply(evaluator.changes(), layout);
+        for write in effects.writes.iter().filter(|it| it.slice.reg.bank == Bank::General) {
+            let whole = Place::Register(layout.slice(write.slice.reg.number.into()));
+            let is_caller = |source: Source| matches!(evaluator.word(source), Held::Caller(..));
+            let is_other =
+                effects.transfers.iter().filter(|it| it.to == whole).any(|it| match it.operation {
+                    Operation::And(..) | Operation::Xor(..) => true,
+                    Operation::Subtract(_, by) => is_caller(by),
+                    Operation::Copy(from @ Source::Place(Place::Register(_))) => {
+                        evaluator.word(from) == Held::Other
+                    }
+                    _ => false,
+                });
+            let held = &mut after.registers[usize::from(write.slice.reg.number)];
+            *held = match evaluator.copied_to(whole).unwrap_or(*held) {
+                held @ (Held::Frame(_) | Held::Constant(_) | Held::Caller(_, 0)) => held,
+                Held::Caller(..) => Held::Other,
+                _ if is_other => Held::Other,
+                _ => Held::Unknown,
+            };
+        }
+        let freed = match (before.registers[layout.stack], after.registers[layout.stack]) {
+            (Held::Frame(old), Held::Frame(new)) => Slot::Frame(old)..Slot::Frame(new),
+            _ => Slot::Frame(0)..Slot::Frame(0),
+        };
+        let is_kept = |held| matches!(held, Held::Caller(_, 0) | Held::Frame(_));
+        after.slots.retain(|it| is_kept(it.1) && !freed.contains(&it.0));
+        after
+    }
+
     fn after_call(&self, before: &FrameValues) -> FrameValues {
         let mut after = before.clone();
-        let registers = after.registers.iter_mut().enumerate();
+        let registers = after.registers.iter_mut().enumerate().take(32);
         registers
             .filter(|(number, _)| self.scratch >> number & 1 != 0)
             .for_each(|(_, held)| *held = Held::Unknown);
@@ -204,7 +243,7 @@ impl Domain for Frames<'_> {
     }
 
     fn join(&mut self, values: &mut FrameValues, other: &FrameValues) -> bool {
-        values.join(other)
+        values.intersect(other)
     }
 }
 
@@ -239,8 +278,8 @@ mod tests {
             (pushed.registers[4], pushed.registers[3]),
             (Held::Frame(-16), Held::Constant(0))
         );
-        assert_eq!(pushed.spills, [(-16, Held::Caller(3))]);
-        assert_eq!(at_end("push %rbx; xor %ebx, %ebx; pop %rbx").registers[3], Held::Caller(3));
+        assert_eq!(Vec::from_iter(pushed.spills()), [(-16, Held::Caller(3, 0))]);
+        assert_eq!(at_end("push %rbx; xor %ebx, %ebx; pop %rbx").registers[3], Held::Caller(3, 0));
     }
 
     #[test]
@@ -248,7 +287,7 @@ mod tests {
         let values = at_end("jz 1f; mov %rdi, %rbx; 1: call g");
         assert_eq!(
             [3, 5, 7].map(|it| values.registers[it]),
-            [Held::Unknown, Held::Caller(5), Held::Unknown]
+            [Held::Unknown, Held::Caller(5, 0), Held::Unknown]
         );
     }
 }

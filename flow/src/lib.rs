@@ -25,6 +25,8 @@ mod code;
 // These two serve the linter, and change with its rules.
 #[doc(hidden)]
 pub mod frame;
+#[doc(hidden)]
+pub mod function;
 mod graph;
 mod liveness;
 mod solver;
@@ -36,6 +38,7 @@ use asmlens_targets::effects::Slice;
 #[doc(hidden)]
 pub use self::code::TableEdge;
 pub use self::code::{Code, CodeBuilder, Node, NodeId, NodeKind, NodeMap};
+pub use self::function::{Function, Functions};
 pub use self::graph::ControlFlowGraph;
 pub use self::liveness::{Live, Liveness};
 pub use self::solver::{Domain, Solver};

@@ -71,6 +71,11 @@ impl<D: Domain> Solver<D> {
         Ok(())
     }
 
+    /// The state at `point`, if that has been reached.
+    pub fn state(&self, point: D::Point) -> Option<&D::State> {
+        self.states.get(&point)
+    }
+
     /// The state at each point that has been reached, in order.
     pub fn into_states(self) -> impl Iterator<Item = (D::Point, D::State)> {
         self.states.into_iter()

@@ -20,7 +20,7 @@ use asmlens_targets::Triple;
 use asmlens_targets::cpu::AssemblerOptions;
 use asmlens_targets::mc::{Flavor, ObjectFormat};
 
-pub use convention::{Convention, SystemCallRegisters};
+pub use convention::{CodeGeneration, Convention, SystemCallRegisters};
 pub use edit::{Edit, TextEdit};
 pub use operand::{
     Address, Base, Constant, Direction, Object, Operand, OperandKind, RegisterSpec, Type, TypeKind,
@@ -250,6 +250,8 @@ pub struct Settings {
     /// The options that decide what it accepts.
     #[doc(hidden)]
     pub assembler_options: AssemblerOptions,
+    /// The flags that whole functions must agree with.
+    pub code_generation: CodeGeneration,
     /// Where `.include` looks: the compiler's folder, then `-I` and `-Wa,-I`.
     pub include_folders: Vec<PathBuf>,
     /// The conventions that the user states, by function. A name may end in `*`.
@@ -273,6 +275,7 @@ impl Settings {
             features: Vec::new(),
             defined_symbols: Vec::new(),
             assembler_options: AssemblerOptions::default(),
+            code_generation: CodeGeneration::default(),
             include_folders: Vec::new(),
             conventions: Vec::new(),
             system_calls: None,

@@ -22,6 +22,10 @@ pub(crate) struct Policy {
     pub widens_constants: bool,
     /// Whether LLVM is the only compiler.
     pub is_llvm_only: bool,
+    /// Whether the stack is aligned for a call when a block that may use it starts.
+    pub aligns_stack: bool,
+    /// Whether file-scope statements reach the assembler in order, with nothing between.
+    pub joins_file_scope: bool,
     /// How a clobber is spelled, and where it goes.
     pub clobber: fn(&str) -> String,
     pub clobber_list: &'static str,
@@ -39,6 +43,8 @@ pub(crate) struct Policy {
 
 const C: Policy = Policy {
     has_abi_clobber: false,
+    aligns_stack: false,
+    joins_file_scope: true,
     knows_features: true,
     discards_explicitly: false,
     has_x87_outputs: true,
@@ -61,6 +67,8 @@ const C: Policy = Policy {
 
 const RUST: Policy = Policy {
     has_abi_clobber: true,
+    aligns_stack: true,
+    joins_file_scope: false,
     knows_features: false,
     discards_explicitly: true,
     has_x87_outputs: false,

@@ -74,6 +74,10 @@ doubts! {
             "give the memory operand an array type";
         CompilerChoice "compiler-choice": "it depends on where the compiler puts an operand",
             "narrow the constraint";
+        OwnConvention "own-convention": "the function may take arguments in registers",
+            "declare it, or state its convention in a comment or in `asmlens.toml`";
+        MayNotReturn "may-not-return": "the code that it jumps to may never return, or may be a part of it",
+            "declare that code `noreturn`, or give it the convention `none`";
         LinkerOptions "linker-options": "the assembler or the linker may be told otherwise",
             "put `-Wa,--noexecstack` in the file's command";
     }
@@ -95,6 +99,9 @@ doubts! {
         RestoredLater "restored-later": "it seems to be undone later";
         ForWhatFollows "for-what-follows": "the directive seems meant for the rest of the file";
         SharedLabel "shared-label": "the name is meant to be seen outside the block";
+        Continued "continued": "what follows may be meant to go on with it";
+        SetsPlatformRegister "sets-platform-register": "the function seems to be there to set the register";
+        CallerClears "caller-clears": "the caller may be the one to clear the state";
         Configured "configured": "the configuration makes this rule a note";
     }
     Dormant {
@@ -119,6 +126,12 @@ doubts! {
         NoFault "no-fault": "the code itself is not at fault", "it would hide a new fault in this place";
         OtherAssembler "other-assembler": "the build may use the assembler that accepts it",
             "it is an error with the other one, which `--assembler` names";
+        ToolsOnly "tools-only": "on this CPU the linker does not need the type",
+            "it is a fault for debuggers and profilers, and on 32-bit Arm";
+        NotUnwound "not-unwound": "this platform does not require unwind information",
+            "it is a fault once an exception or a backtrace passes through the function";
+        CalledDirectly "called-directly": "a hidden function is not called through the PLT",
+            "it is a fault once its address is taken";
         OtherBuild "other-build": "it is not part of the build that was asked for",
             "it is a warning in a run for its own target and configuration";
     }

@@ -1,6 +1,9 @@
 //! A finding that has no source positions yet, and so serves every copy of a block.
 
-use asmlens_inline::block::{Edit, Place};
+use std::ops::Range;
+
+use asmlens_inline::block::{Edit, Location, Place};
+use asmlens_targets::mc::Span;
 
 use crate::analysis::Analysis;
 use crate::safety::Reliance;
@@ -33,6 +36,64 @@ pub(crate) enum Anchor {
     Provider(usize, Place),
     /// At the function or static of this name.
     Item(String),
+    /// In the text that the assembler read. A block's verdict has none of these left.
+    Span(Span),
+    /// At a declaration.
+    Elsewhere(Location),
+}
+
+impl Anchor {
+    pub(crate) fn span(&self) -> Option<Span> {
+        match self {
+            Self::Span(span) => Some(*span),
+            _ => None,
+        }
+    }
+}
+
+/// Lines of assembly that mend a function.
+#[derive(Clone, Debug)]
+pub(crate) enum Insertion {
+    /// Before the statement that starts with this span.
+    Before(Span, String),
+    /// After the label or the directive at this span.
+    After(Span, String),
+    AtEnd(String),
+}
+
+impl Insertion {
+    /// Where in `source` to put `lines` and how, given the bytes of the statement beside them.
+    pub(crate) fn spell(
+        &self,
+        source: &[u8],
+        beside: Range<usize>,
+        lines: &str,
+    ) -> (usize, String) {
+        let newline =
+            if source.windows(2).take(4096).any(|it| it == b"\r\n") { "\r\n" } else { "\n" };
+        let lines = lines.replace('\n', &format!("{newline}\t"));
+        let start =
+            source[..beside.start].iter().rposition(|&it| it == b'\n').map_or(0, |it| it + 1);
+        let indent = &source[start..beside.start];
+        match self {
+            Self::Before(..) if indent.is_empty() => (start, format!("\t{lines}{newline}")),
+            Self::Before(..) if indent.trim_ascii().is_empty() => {
+                (beside.start, format!("{lines}{newline}{}", String::from_utf8_lossy(indent)))
+            }
+            Self::Before(..) => (beside.start, format!("{lines}{newline}\t")),
+            Self::After(..) => {
+                let rest = source[beside.end..].trim_ascii_start();
+                let end =
+                    rest.strip_prefix(b":").map_or(beside.end, |rest| source.len() - rest.len());
+                let is_last = matches!(source.get(end), None | Some(b'\r' | b'\n'));
+                (end, format!("{newline}\t{lines}{}", if is_last { "" } else { newline }))
+            }
+            Self::AtEnd(_) => {
+                let is_open = source.last().is_some_and(|&it| it != b'\n');
+                (source.len(), format!("{}\t{lines}{newline}", if is_open { newline } else { "" }))
+            }
+        }
+    }
 }
 
 impl From<Place> for Anchor {
@@ -68,6 +129,8 @@ pub(crate) struct Draft {
     pub consequence: String,
     pub repair: String,
     pub fix: Option<Fix>,
+    /// The fix of a function, until its container has spelled it.
+    pub insertion: Option<(Safety, Insertion)>,
     pub doubt: Option<Doubt>,
     pub condition: Condition,
 }
@@ -103,6 +166,10 @@ impl Draft {
     pub(crate) fn fix(self, safety: Safety, edits: impl IntoIterator<Item = Edit>) -> Self {
         let edits: Vec<Edit> = edits.into_iter().collect();
         Self { fix: (!edits.is_empty()).then_some(Fix { safety, edits }), ..self }
+    }
+
+    pub(crate) fn insert(self, safety: Safety, insertion: Insertion) -> Self {
+        Self { insertion: Some((safety, insertion)), ..self }
     }
 
     /// Makes it a note, if there is a `doubt`. A fix then rests on a guess.

@@ -5,27 +5,30 @@ use std::sync::Arc;
 
 use asmlens_flow::CodeBuilder;
 use asmlens_flow::frame::{Frames, UnwindTable};
-use asmlens_inline::block::{Location, Settings, SkipReason, Skipped};
+use asmlens_inline::block::{Location, Settings, Signature, SkipReason, Skipped, TextEdit};
 use asmlens_targets::Triple;
 use asmlens_targets::cpu::AssemblerOptions;
 use asmlens_targets::effects::Unmatched;
 use asmlens_targets::mc::{
-    Attribute, Cause, Cfi, Context, Data, Definition, Diagnostic, Instruction, Mode, SectionChange,
-    SectionId, Span, Streamer, Symbol,
+    Attribute, Cause, Cfi, Context, Data, Definition, Diagnostic, Expr, Instruction, Mode,
+    SectionChange, SectionId, Span, Streamer, Symbol,
 };
 use asmlens_targets::validate::Validator;
 use rustc_hash::FxHashSet;
 
 use crate::assemble::Acceptance;
-use crate::draft::Draft;
+use crate::draft::{Anchor, Draft, Insertion};
+use crate::function::{self, Container, Input};
 use crate::rules::{cfi_mismatch, executable_stack, unportable_asm};
-use crate::{Finding, Label, Report, Rule};
+use crate::{Finding, Fix, Label, Report, Rule};
 
 /// The most refused instructions that are reported: more mean a file for another CPU.
 const MAX_INVALID: usize = 20;
 
 /// The most reasons that are given for skipping a file.
 const MAX_UNKNOWN: usize = 64;
+
+type Signatures = dyn Fn(&str) -> Option<Signature> + Send + Sync;
 
 /// A [`Streamer`] that runs the rules for whole files.
 ///
@@ -37,6 +40,8 @@ pub struct FileCheck {
     path: Arc<Path>,
     folder: PathBuf,
     builder: CodeBuilder,
+    signatures: Arc<Signatures>,
+    last_statement: Option<Span>,
     /// For each temporary symbol, by index, whether it must be defined here.
     needs: Vec<Need>,
 }
@@ -64,6 +69,8 @@ impl FileCheck {
             settings,
             path: path.into(),
             folder: PathBuf::new(),
+            signatures: Arc::new(|_| None),
+            last_statement: None,
             needs: Vec::new(),
         }
     }
@@ -74,10 +81,24 @@ impl FileCheck {
         Self { folder: folder.into(), ..self }
     }
 
+    /// Says how the program declares each function, by its name without the target's prefix.
+    #[must_use]
+    pub fn with_signatures(
+        self,
+        signatures: Arc<dyn Fn(&str) -> Option<Signature> + Send + Sync>,
+    ) -> Self {
+        Self { signatures, ..self }
+    }
+
     /// The findings, among which are the errors in the parser's `diagnostics`.
     pub fn finish(mut self, context: &Context, diagnostics: &[Diagnostic]) -> Report {
-        let mut report =
-            FileReport { context, path: self.path, folder: self.folder, report: Report::default() };
+        let mut report = FileReport {
+            context,
+            path: self.path,
+            folder: self.folder,
+            last_statement: self.last_statement.map(|it| context.sources().outermost(it)),
+            report: Report::default(),
+        };
         let (code, machine) = self.builder.into_parts();
         let (mut unknown, mut invalid) = (Vec::new(), Vec::new());
         for (span, why) in code.refusals() {
@@ -140,6 +161,23 @@ impl FileCheck {
             }
             let table = UnwindTable::new(&code, self.settings.target.frame_convention());
             cfi_mismatch::check(&Frames::solve(&table, &machine, context), &machine, &mut report);
+            let prefix = self.settings.target.symbol_prefix();
+            let outcome = function::check(Input {
+                container: Container::File,
+                unwind: &table,
+                machine: &machine,
+                context,
+                settings: &self.settings,
+                source_name: &|it| {
+                    context.name(it).to_str_lossy().strip_prefix(prefix).map(String::from)
+                },
+                signature: &*self.signatures,
+            });
+            outcome.drafts.into_iter().for_each(|(rule, draft)| report.place(rule, draft));
+            for (span, why) in outcome.unchecked.into_iter().take(MAX_UNKNOWN) {
+                let skipped = Skipped::because(report.locate(span), SkipReason::Unanalysable(why));
+                report.report.skipped.push(skipped);
+            }
             executable_stack::check(&self.settings.target, &mut report);
             let overflow = "its frames go past the limit of a million saved registers";
             unknown.extend(table.overflow.map(|span| (span, overflow.into())));
@@ -154,7 +192,7 @@ impl FileCheck {
                     Skipped::because(report.locate(span), SkipReason::UnknownInstruction(reason));
                 report.report.skipped.push(skipped);
             }
-            None => report.report.analysed = 1,
+            None => report.report.analysed = report.report.skipped.is_empty().into(),
         }
         report.report
     }
@@ -182,10 +220,26 @@ impl Streamer for FileCheck {
         self.builder.reference(context, symbol, span);
     }
 
-    fn attribute(&mut self, context: &Context, symbol: Symbol, attribute: Attribute, _: Span) {
+    fn attribute(&mut self, context: &Context, symbol: Symbol, attribute: Attribute, span: Span) {
+        self.builder.attribute(context, symbol, attribute, span);
         if matches!(attribute, Attribute::Global | Attribute::Weak) {
             self.need(context, symbol, Need::Exported);
         }
+    }
+
+    fn symbol_size(&mut self, context: &Context, symbol: Symbol, size: &Expr, span: Span) {
+        self.builder.symbol_size(context, symbol, size, span);
+    }
+
+    fn relocation(
+        &mut self,
+        context: &Context,
+        at: &Expr,
+        kind: &str,
+        value: Option<&Expr>,
+        span: Span,
+    ) {
+        self.builder.relocation(context, at, kind, value, span);
     }
 
     fn section(
@@ -215,6 +269,7 @@ impl Streamer for FileCheck {
     }
 
     fn statement(&mut self, context: &Context, text: &[u8], span: Span) {
+        self.last_statement = Some(span);
         (&mut self.builder, &mut self.validator).statement(context, text, span);
     }
 }
@@ -224,6 +279,7 @@ pub(crate) struct FileReport<'a> {
     pub(crate) context: &'a Context,
     path: Arc<Path>,
     folder: PathBuf,
+    last_statement: Option<Span>,
     report: Report,
 }
 
@@ -237,8 +293,50 @@ impl FileReport<'_> {
         remark: Option<(Span, String)>,
     ) {
         let labels = [(span, String::new())].into_iter().chain(remark);
-        let labels = labels.map(|(span, message)| Label { location: self.locate(span), message });
-        self.report.findings.extend(Finding::new(rule, draft, None, labels));
+        self.place(rule, draft.labels(labels.map(|(span, message)| (Anchor::Span(span), message))));
+    }
+
+    /// Adds a finding whose labels are spans.
+    fn place(&mut self, rule: Rule, mut draft: Draft) {
+        let edit = draft.insertion.take().and_then(|(safety, insertion)| {
+            let edit = self.spell(&insertion)?;
+            draft.fix = Some(Fix { safety, edits: Vec::new() });
+            Some(edit)
+        });
+        let labels = std::mem::take(&mut draft.labels).into_iter().map(|(anchor, message)| {
+            let location = match anchor {
+                Anchor::Elsewhere(location) => location,
+                _ => self.locate(anchor.span().unwrap_or(Span::NONE)),
+            };
+            Label { location, message }
+        });
+        let finding = Finding::new(rule, draft, None, labels);
+        self.report.findings.extend(finding.map(|it| Finding { text_edit: edit, ..it }));
+    }
+
+    /// The edit for an insertion beside a statement that the user wrote out, and no macro made.
+    fn spell(&self, insertion: &Insertion) -> Option<TextEdit> {
+        let sources = self.context.sources();
+        let (span, lines) = match insertion {
+            Insertion::Before(span, lines) | Insertion::After(span, lines) => (*span, lines),
+            Insertion::AtEnd(lines) => (self.last_statement?, lines),
+        };
+        let (typed, location) = (sources.locate(span)?, self.locate(span));
+        let source =
+            sources.line_in_original(span).map_or(sources.file_text(typed.file), |it| &it.0.text);
+        let beside = match insertion {
+            Insertion::AtEnd(_) => (location.path == self.path).then_some(0..0)?,
+            _ => location.bytes.filter(|_| sources.outermost(span) == span)?,
+        };
+        // The argument of a preprocessor macro, as in `ENTRY(f)`, is no statement.
+        let before = source.get(..beside.start)?.rsplit(|&it| it == b'\n').next()?.trim_ascii();
+        if !matches!(before.last(), None | Some(b':' | b';'))
+            || source.get(beside.clone()).is_none()
+        {
+            return None;
+        }
+        let (at, text) = insertion.spell(source, beside, lines);
+        Some(TextEdit { path: location.path, bytes: at..at, text })
     }
 
     fn refusal(&mut self, diagnostic: &Diagnostic) {

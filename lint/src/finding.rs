@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use asmlens_inline::block::{Edit, Location, Skipped};
+use asmlens_inline::block::{Edit, Location, Skipped, TextEdit};
 
 use crate::draft::Draft;
 use crate::{Doubt, Rule};
@@ -41,6 +41,8 @@ pub struct Finding {
     pub repair: String,
     /// The repair as edits, for the block's [`Origin`](asmlens_inline::block::Origin) to spell.
     pub fix: Option<Fix>,
+    /// In a whole assembly file, where `fix` has no edits, the change to the text.
+    pub text_edit: Option<TextEdit>,
     /// Why it is only a note; `None` for a warning or an error.
     pub doubt: Option<Doubt>,
     pub(crate) subject: Vec<String>,
@@ -75,6 +77,7 @@ impl Finding {
             consequence,
             repair,
             fix,
+            text_edit: None,
             doubt,
             subject,
         })

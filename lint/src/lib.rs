@@ -25,6 +25,7 @@
 //! | Assemble it, after the blocks whose macros it uses | `assemble`, `listing`, `scope` |
 //! | Work out what it owes, and follow control and values through it | `contract`, `analysis` |
 //! | Ask each rule, once for all equal blocks | `rules`, `draft`, `verdict` |
+//! | Hold whole functions to their conventions | `function` |
 //! | Grade each fix by what the asm relies on | `safety` |
 //! | Give the findings their places | `linter` |
 
@@ -37,6 +38,7 @@ mod doubt;
 mod draft;
 mod file;
 mod finding;
+mod function;
 mod linter;
 mod listing;
 mod operands;

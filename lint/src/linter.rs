@@ -120,6 +120,8 @@ impl Linter {
                         unit.blocks[scope.block(needs, provider)?].origin.locate(&place)
                     }
                     Anchor::Item(name) => block.origin.item(&name)?.location,
+                    Anchor::Elsewhere(location) => location,
+                    Anchor::Span(_) => return None,
                 };
                 Some(Label { location, message })
             };
@@ -188,6 +190,7 @@ impl Linter {
         let answer = |name| Declaration::find(&*block.origin, name);
         if let Some(known) = &known
             && known.answers.iter().all(|(name, given)| answer(name) == *given)
+            && known.signatures.iter().all(|(name, given)| block.origin.signature(name) == *given)
         {
             return known.clone();
         }

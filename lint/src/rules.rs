@@ -1,23 +1,30 @@
 //! The rules, one file each: its documentation, its violations and its check.
 
 mod asm_only_symbol;
+mod branch_protection;
 pub(crate) mod cfi_mismatch;
 mod direction_flag;
 pub(crate) mod executable_stack;
 mod falls_through;
 mod flags_clobbered;
+mod function;
 mod input_modified;
 mod invalid_asm;
 mod invalid_memory_access;
 mod jump_out;
 mod missing_clobber;
 mod missing_early_clobber;
+mod missing_function_type;
 mod missing_memory_clobber;
+mod missing_unwind_info;
 mod missing_volatile;
 mod named_label;
 mod red_zone;
+mod reserved_register;
 pub(crate) mod section_not_restored;
+mod stack_alignment;
 pub(crate) mod syntax_not_restored;
+mod text_relocation;
 mod unbalanced_stack;
 mod unchecked_asm;
 mod undeclared_input;
@@ -25,12 +32,14 @@ mod undefined_label;
 pub(crate) mod unportable_asm;
 mod unused_allow;
 mod unwritten_output;
+mod vector_state;
 
 use std::fmt;
 
 use crate::Severity;
 use crate::analysis::Analysis;
 use crate::draft::{Draft, Reporter};
+use crate::function::Text;
 
 /// When a rule runs on a block. Each stage needs those before it to have gone through.
 #[derive(Clone, Copy, PartialEq)]
@@ -39,17 +48,17 @@ pub(crate) enum Stage {
     Refusals,
     /// On directives and symbols, in file-scope asm too.
     Directives,
-    /// On what the instructions do, in naked functions too.
-    Instructions,
-    /// The same, only among the compiler's own code.
+    /// On what the instructions do, among the compiler's own code.
     Inline,
 }
 
 type Check = fn(&Analysis<'_>, &mut Reporter<'_>);
+type FunctionCheck = fn(&Text<'_>, &mut crate::function::Reporter<'_>);
 
-/// Declares [`Rule`] from rows of variant, module and stage. A row without a stage is not a rule for blocks.
+/// Declares [`Rule`] from rows of variant and module, then the stage at which it checks blocks, if
+/// it does, and after `=>` its check of whole functions.
 macro_rules! rules {
-    ($($variant:ident: $module:ident $(, $stage:ident)?;)*) => {
+    ($($variant:ident: $module:ident $(, $stage:ident)? $(=> $functions:path)?;)*) => {
         /// A kind of fault. [`Rule::name`] is the name of its variant in kebab case.
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
         #[non_exhaustive]
@@ -70,31 +79,39 @@ macro_rules! rules {
         }
 
         const CHECKS: &[(Rule, Stage, Check)] = &[$($((Rule::$variant, Stage::$stage, $module::check),)?)*];
+        const FUNCTION_CHECKS: &[(Rule, FunctionCheck)] = &[$($((Rule::$variant, $functions),)?)*];
     };
 }
 
 rules! {
-    MissingClobber: missing_clobber, Instructions;
+    MissingClobber: missing_clobber, Inline => function::missing_clobber::check;
     InputModified: input_modified, Inline;
     MissingEarlyClobber: missing_early_clobber, Inline;
     MissingMemoryClobber: missing_memory_clobber, Inline;
     FlagsClobbered: flags_clobbered, Inline;
-    DirectionFlag: direction_flag, Instructions;
-    UndeclaredInput: undeclared_input, Inline;
-    UnwrittenOutput: unwritten_output, Inline;
-    RedZone: red_zone, Inline;
-    UnbalancedStack: unbalanced_stack, Instructions;
+    DirectionFlag: direction_flag, Inline => function::direction_flag::check;
+    UndeclaredInput: undeclared_input, Inline => function::undeclared_input::check;
+    UnwrittenOutput: unwritten_output, Inline => function::unwritten_output::check;
+    RedZone: red_zone, Inline => function::red_zone::check;
+    UnbalancedStack: unbalanced_stack, Inline => function::unbalanced_stack::check;
     MissingVolatile: missing_volatile, Inline;
     NamedLabel: named_label, Directives;
     UndefinedLabel: undefined_label, Refusals;
     JumpOut: jump_out, Inline;
-    FallsThrough: falls_through, Instructions;
+    FallsThrough: falls_through, Inline => function::falls_through::check;
     SectionNotRestored: section_not_restored, Directives;
     SyntaxNotRestored: syntax_not_restored, Directives;
     AsmOnlySymbol: asm_only_symbol, Directives;
     InvalidAsm: invalid_asm, Refusals;
     UnportableAsm: unportable_asm, Refusals;
-    CfiMismatch: cfi_mismatch;
+    StackAlignment: stack_alignment, Inline => stack_alignment::check_functions;
+    ReservedRegister: reserved_register => reserved_register::check_functions;
+    MissingFunctionType: missing_function_type => missing_function_type::check_functions;
+    MissingUnwindInfo: missing_unwind_info => missing_unwind_info::check_functions;
+    BranchProtection: branch_protection => branch_protection::check_functions;
+    TextRelocation: text_relocation => text_relocation::check_functions;
+    VectorState: vector_state => vector_state::check_functions;
+    CfiMismatch: cfi_mismatch => function::cfi_mismatch::check;
     ExecutableStack: executable_stack;
     InvalidMemoryAccess: invalid_memory_access, Inline;
     UncheckedAsm: unchecked_asm;
@@ -105,6 +122,13 @@ rules! {
 pub(crate) fn check(stage: Stage, block: &Analysis<'_>, drafts: &mut Vec<(Rule, Draft)>) {
     for &(rule, _, check) in CHECKS.iter().filter(|row| row.1 == stage) {
         check(block, &mut Reporter { block, rule, drafts });
+    }
+}
+
+/// Runs the rules for whole functions.
+pub(crate) fn check_functions(text: &Text<'_>, drafts: &mut Vec<(Rule, Draft)>) {
+    for &(rule, check) in FUNCTION_CHECKS {
+        check(text, &mut crate::function::Reporter { text, rule, drafts });
     }
 }
 

@@ -1,12 +1,13 @@
 //! Judges one block, apart from where it was written.
 
 mod constants;
+mod functions;
 
 use std::sync::Arc;
 
 use asmlens_flow::values::Obstacle;
 use asmlens_flow::{NodeId, NodeKind};
-use asmlens_inline::block::{Asm, Kind, Origin, SkipReason};
+use asmlens_inline::block::{Asm, Kind, Origin, Signature, SkipReason};
 use asmlens_targets::effects::Effects;
 
 use crate::analysis::{Analysis, Answer, Items};
@@ -32,6 +33,7 @@ pub(crate) struct Verdict {
     pub has_unknown_name: bool,
     /// What the rules were told of the program around it.
     pub answers: Vec<Answer>,
+    pub signatures: Vec<(String, Option<Signature>)>,
     /// The symbols that it defines.
     pub symbols: Vec<String>,
     /// The macros and symbols that later blocks may need in order to assemble, and its text.
@@ -78,6 +80,7 @@ impl Verdict {
         }
         verdict.leaks_state =
             verdict.drafts.iter().any(|it| it.1.condition == Condition::NotRestoredLater);
+        verdict.signatures = items.signatures.take().into_iter().collect();
         verdict.answers = items.into_answers();
         verdict
     }
@@ -160,7 +163,10 @@ fn judge(
     if block.faults.is_empty() {
         rules::check(Stage::Directives, &block, &mut drafts);
     }
-    if !block.faults.is_empty() || block.is_at_file_scope() || is_idle(&block) {
+    if block.faults.is_empty() && !block.is_inline() {
+        functions::check(&block, &mut drafts)?;
+    }
+    if !block.faults.is_empty() || !block.is_inline() || is_idle(&block) {
         return Ok((drafts, Footprint::default()));
     }
     block.follow_values().map_err(|obstacle| match obstacle {
@@ -171,10 +177,6 @@ fn judge(
         _ => SkipReason::Limit(obstacle.to_string()),
     })?;
     let about_text = drafts.len();
-    rules::check(Stage::Instructions, &block, &mut drafts);
-    if !block.is_inline() {
-        return Ok((drafts, Footprint::default()));
-    }
     rules::check(Stage::Inline, &block, &mut drafts);
     let footprint = safety::grade(&block, &mut drafts[about_text..]);
     // A switch of contexts breaks several rules at once, and is one thing to review.

@@ -286,6 +286,14 @@ impl SourceMap {
         Some((original, range?))
     }
 
+    /// The file that a line marker names for `span`, and where the line starts there.
+    #[doc(hidden)]
+    pub fn line_in_original(&self, span: Span) -> Option<(&Original, usize)> {
+        let (place, found) = self.trace(span)?;
+        let original = found?.0;
+        Some((original, original.lines.line(&original.text, place.line.try_into().ok()?)?.start))
+    }
+
     fn trace(&self, span: Span) -> Option<(Place<'_>, Option<Found<'_>>)> {
         let Location { file, range } = self.locate(span)?;
         let File { name, text, lines } = &self.files[file.0 as usize];

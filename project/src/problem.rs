@@ -123,10 +123,11 @@ impl Fix {
         block: &Block,
         edits: &[Edit],
     ) -> Option<Vec<(SourceRange, String)>> {
-        let place = |edit: TextEdit| {
-            (SourceRange::of_bytes(sources.get(&edit.path), edit.bytes), edit.text)
-        };
-        Some(block.origin.rewrite(edits)?.into_iter().map(place).collect())
+        Some(block.origin.rewrite(edits)?.into_iter().map(|it| Self::place(sources, it)).collect())
+    }
+
+    fn place(sources: &Sources, edit: TextEdit) -> (SourceRange, String) {
+        (SourceRange::of_bytes(sources.get(&edit.path), edit.bytes), edit.text)
     }
 }
 
@@ -218,9 +219,12 @@ impl Problem {
         let expansion =
             block.map_or_else(|| Expansion::of_text(&statement), |it| Expansion::of_block(&it.asm));
         let asm = written_text(&statement).unwrap_or_else(|| expansion.template.clone());
-        let fix = finding.fix.zip(block).map(|(fix, block)| {
+        let fix = finding.fix.map(|fix| {
             // `fix::join` drops one without edits.
-            let edits = Fix::spell(sources, block, &fix.edits).unwrap_or_default();
+            let edits = match block {
+                Some(block) => Fix::spell(sources, block, &fix.edits).unwrap_or_default(),
+                None => finding.text_edit.into_iter().map(|it| Fix::place(sources, it)).collect(),
+            };
             Fix { safety: fix.safety, edits, request: fix.edits, joint: None }
         });
         Self {

@@ -35,6 +35,9 @@ mod aarch64;
 mod arm;
 mod arm_family;
 mod assembler;
+#[cfg(feature = "effects")]
+#[doc(hidden)]
+pub mod convention;
 #[doc(hidden)]
 pub mod cpu;
 mod dispatch;

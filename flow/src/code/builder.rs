@@ -3,13 +3,15 @@
 use std::sync::Arc;
 
 use asmlens_targets::Triple;
+use asmlens_targets::convention::CodeRules;
 use asmlens_targets::effects::{Destination, Effects, Flow, Machine, TargetMachine, Unmatched};
 use asmlens_targets::mc::{
-    Cfi, Context, Data, Expr, Instruction, Mode, SectionChange, SectionId, SectionKind, Span,
-    Streamer, Symbol, Word,
+    Attribute, Cfi, Context, Data, Definition, Expr, Instruction, Mode, SectionChange, SectionId,
+    SectionKind, Span, Streamer, Symbol, Word,
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::prologue::Directive;
 use super::{Code, Node, NodeId, NodeKind};
 
 /// The most nodes, unless the caller sets a limit. With their effects they take up to 700 MB.
@@ -39,6 +41,7 @@ type Subsection = (SectionId, u32);
 /// A [`Streamer`] that gathers [`Code`].
 pub struct CodeBuilder {
     machine: TargetMachine,
+    rules: CodeRules,
     code: Code,
     limit: usize,
     is_full: bool,
@@ -67,6 +70,7 @@ impl CodeBuilder {
     #[doc(hidden)]
     pub fn with_machine(machine: TargetMachine, limit: usize) -> Self {
         Self {
+            rules: CodeRules::of(machine.target()),
             machine,
             code: Code::default(),
             limit,
@@ -198,6 +202,8 @@ impl CodeBuilder {
             }
             let span = own[0].span.to(own[own.len() - 1].span);
             if let Some(id) = self.push(NodeKind::Encoded, Some(own.len() as u32), span) {
+                let role = (self.rules.role)(&decoded.mnemonic, None);
+                self.code.outline.roles.extend(role.map(|it| (id, it)));
                 self.describe(
                     id,
                     Word::new(&decoded.mnemonic).unwrap_or_default(),
@@ -205,6 +211,15 @@ impl CodeBuilder {
                 );
             }
             at += own.len();
+        }
+    }
+
+    /// Notes that a function ends here: the one called `symbol`, or whichever is open.
+    fn end_function(&mut self, context: &Context, symbol: Option<Symbol>) {
+        self.decode();
+        self.follow(context);
+        if let Some(&last) = self.tails.get(&self.subsection) {
+            self.code.outline.ends.entry(last).or_default().push(symbol);
         }
     }
 
@@ -263,7 +278,34 @@ impl Streamer for CodeBuilder {
             _ => NodeKind::DataLabel(symbol),
         };
         let id = self.add(context, kind, Some(0), span);
-        self.code.labels.extend(id.map(|id| (symbol, id)));
+        if let Some(id) = id {
+            self.code.labels.insert(symbol, id);
+            self.code.outline.label(context, id, symbol);
+        }
+    }
+
+    fn attribute(&mut self, _: &Context, symbol: Symbol, attribute: Attribute, _: Span) {
+        self.code.outline.attribute(symbol, attribute);
+    }
+
+    fn symbol_size(&mut self, context: &Context, symbol: Symbol, size: &Expr, _: Span) {
+        // A size that is given ahead, or for another section's symbol, marks no place.
+        let is_here = matches!(context.definition(symbol), Definition::Label(at) if at.section == context.current_section());
+        if is_here
+            && section_kind(context) == SectionKind::Code
+            && (size.as_constant().is_none()
+                || self.code.label(symbol) != self.tails.get(&self.subsection).copied())
+        {
+            self.end_function(context, Some(symbol));
+        }
+    }
+
+    fn relocation(&mut self, _: &Context, _: &Expr, kind: &str, value: Option<&Expr>, _: Span) {
+        if let Some(target) = value.and_then(Expr::as_symbol).filter(|_| kind == "BFD_RELOC_NONE") {
+            self.decode();
+            let next = self.code.end();
+            self.code.outline.destinations.entry(next).or_default().push(target);
+        }
     }
 
     fn reference(&mut self, _: &Context, symbol: Symbol, _: Span) {
@@ -273,6 +315,7 @@ impl Streamer for CodeBuilder {
     fn section(&mut self, _: &Context, _: SectionId, _: SectionChange, _: Span) {
         self.decode();
         self.code.tables.end_table();
+        self.code.outline.anchor = None;
     }
 
     fn instruction(&mut self, context: &Context, instruction: &Instruction) {
@@ -281,10 +324,19 @@ impl Streamer for CodeBuilder {
             return;
         };
         match self.machine.effects(instruction, context) {
-            Ok(effects) => self.describe(id, instruction.mnemonic, effects),
+            Ok(effects) => {
+                self.code.outline.instruction(
+                    (&self.machine, &self.rules),
+                    id,
+                    instruction,
+                    &effects,
+                );
+                self.describe(id, instruction.mnemonic, effects);
+            }
             Err(why) => {
                 let what = format!("the instruction `{}`", instruction.mnemonic);
-                self.code.nodes[id.0 as usize].kind = NodeKind::Opaque(what.into());
+                let node = &mut self.code.nodes[id.0 as usize];
+                (node.kind, node.mnemonic) = (NodeKind::Opaque(what.into()), instruction.mnemonic);
                 let refusals = &mut self.code.refusals;
                 refusals.extend((refusals.len() < MAX_PENDING).then_some((instruction.span, why)));
             }
@@ -305,19 +357,43 @@ impl Streamer for CodeBuilder {
                 self.code.address_taken.extend(self.mentions.first());
             }
             self.code.tables.add(&self.mentions, kind != SectionKind::Code);
+            self.code.outline.data(
+                context,
+                (data, span),
+                &self.mentions,
+                kind == SectionKind::Code,
+            );
         }
         self.mentions.clear();
     }
 
     fn cfi(&mut self, context: &Context, cfi: &Cfi, span: Span) {
         self.add(context, NodeKind::Cfi(Box::new(cfi.clone())), Some(0), span);
+        if *cfi == Cfi::End {
+            self.end_function(context, None);
+        }
     }
 
     fn mode(&mut self, _: &Context, _: Mode, _: Span) {
         self.decode();
     }
 
-    fn statement(&mut self, _: &Context, _: &[u8], _: Span) {
+    fn statement(&mut self, context: &Context, text: &[u8], span: Span) {
         self.mentions.clear();
+        let text = text.trim_ascii();
+        self.code.outline.is_compiled |= text.starts_with(b".ident") || text == b".addrsig";
+        if let Some(Ok(text)) =
+            self.code.outline.prologues.wants(text).then(|| str::from_utf8(text))
+        {
+            self.decode();
+            let (name, operands) =
+                text.split_at(text.find([' ', '\t', '{', '#']).unwrap_or(text.len()));
+            let (machine, next) = (&self.machine, self.code.end());
+            let directive =
+                Directive { context, machine, name, operands: operands.trim(), span, next };
+            if self.code.outline.prologues.apply(&directive) {
+                self.end_function(context, None);
+            }
+        }
     }
 }

@@ -1,21 +1,138 @@
-//! Whole integer registers and words of the stack, and what an instruction does to them.
+//! What each register and each word of the stack holds, in terms of the function's entry.
 
-use asmlens_targets::effects::{Address, Bank, Effects, Operation, Place, Slice, Source, When};
+use std::ops::Range;
 
-/// The most stack words that are followed in one frame: twice any CPU's registers.
-pub(super) const MAX_SPILLS: usize = 64;
+use asmlens_targets::convention::CallingConvention;
+use asmlens_targets::effects::{Bank, Machine, Reg, Slice, TargetMachine};
+
+use crate::NodeId;
+
+/// The most stack words that are followed in one frame.
+pub(super) const MAX_SLOTS: usize = 128;
+
+/// How often the bounds of an address may grow before they are taken to go on growing.
+const MAX_GROWTHS: u8 = 3;
+
+/// The general registers, and then the words of the registers that hold floating-point values.
+pub(crate) const CELLS: usize = 96;
+
+/// A set of cells, with a bit for each.
+pub(crate) type Cells = u128;
+
+/// The cells of a set, in order.
+pub(crate) fn cells_in(mut set: Cells) -> impl Iterator<Item = usize> {
+    std::iter::from_fn(move || {
+        let lowest = (set != 0).then(|| set.trailing_zeros())?;
+        set &= set - 1;
+        Some(lowest as usize)
+    })
+}
+
+/// How a CPU's registers are divided into cells of one word.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Layout {
+    /// The bytes in a general register, which on x32 are more than a pointer's.
+    pub word: i32,
+    pub stack: usize,
+    pub link: Option<usize>,
+    /// The cells whose first values a C function must put back, and the link register.
+    pub precious: Cells,
+    bank: Bank,
+    /// The cells to a register of `bank`. No convention preserves more than 128 bits of one.
+    lanes: usize,
+}
+
+impl Layout {
+    pub(crate) fn new(machine: &TargetMachine) -> Self {
+        let stack = machine.stack_pointer();
+        let convention = CallingConvention::new(machine, "C");
+        let preserved = convention.iter().flat_map(|it| &it.abi.preserved);
+        let has_floats = preserved.clone().any(|it| it.reg.bank == Bank::Float);
+        let (bank, bits) = if has_floats { (Bank::Float, 64) } else { (Bank::Vector, 128) };
+        let mut layout = Self {
+            word: (stack.bits / 8).into(),
+            stack: stack.reg.number.into(),
+            link: machine.link_register().map(|it| it.number.into()),
+            precious: 0,
+            bank,
+            lanes: (bits / stack.bits).into(),
+        };
+        layout.precious = layout.set_of(preserved) | layout.link.map_or(0, |it| 1 << it);
+        layout
+    }
+
+    /// The cells that `slice` overlaps.
+    pub(crate) fn cells(&self, slice: Slice) -> Range<usize> {
+        let (number, bits) = (usize::from(slice.reg.number), 8 * self.word as usize);
+        if slice.reg.bank == Bank::General {
+            return number..number + 1;
+        }
+        let first = 32 + number * self.lanes;
+        if slice.reg.bank != self.bank || first >= CELLS {
+            return 0..0;
+        }
+        let end = usize::from(slice.start + slice.bits).div_ceil(bits).min(self.lanes);
+        first + (usize::from(slice.start) / bits).min(end)..first + end
+    }
+
+    /// The first cell of `slice`, and how many it fills, if it starts where a cell does.
+    pub(crate) fn whole_cells(&self, slice: Slice) -> Range<usize> {
+        let (cells, bits) = (self.cells(slice), 8 * self.word as u16);
+        let count =
+            if slice.start.is_multiple_of(bits) { usize::from(slice.bits / bits) } else { 0 };
+        cells.start..cells.end.min(cells.start + count)
+    }
+
+    pub(crate) fn set_of<'a>(&self, slices: impl IntoIterator<Item = &'a Slice>) -> Cells {
+        slices.into_iter().flat_map(|it| self.cells(*it)).fold(0, |all, cell| all | 1 << cell)
+    }
+
+    /// The bits that a cell stands for.
+    pub(crate) fn slice(&self, cell: usize) -> Slice {
+        let bits = 8 * self.word as u16;
+        match cell.checked_sub(32) {
+            None => Reg::new(Bank::General, cell as u8).low(bits),
+            Some(index) => Reg::new(self.bank, (index / self.lanes) as u8)
+                .slice((index % self.lanes) as u16 * bits, bits),
+        }
+    }
+
+    /// Where the stack pointer is on entry, from the frame address.
+    pub(crate) fn entry_depth(&self) -> i32 {
+        if self.link.is_some() { 0 } else { -self.word }
+    }
+}
 
 /// What a register or a word of the stack holds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Held {
     /// Anything at all, the old value included.
     Unknown,
+    /// What this cell held in the caller, plus a number.
+    Caller(u8, i32),
+    /// What the caller put on the stack at this offset from the frame address.
+    Stacked(i32),
     /// The frame address plus this.
     Frame(i32),
-    /// What the register with this number held in the caller.
-    Caller(u8),
+    /// The frame address plus a number within these bounds, which depends on the path, and how
+    /// often they have grown. A bound that keeps growing becomes infinite.
+    Uneven(i32, i32, u8),
+    /// Where the stack pointer last moved to by an unknown amount, plus this.
+    Dynamic(i32),
+    /// Some address on the stack, which is a multiple of this.
+    OnStack(u32),
     Constant(i32),
-    /// Something that is neither the frame address nor a caller's register, as after `and`.
+    /// The address of this label.
+    Label(NodeId),
+    /// Something that was worked out from the address of this label, or from the table there.
+    Near(NodeId),
+    /// The return address of a call that the function made.
+    Link,
+    /// Whatever the callee of this call left.
+    Clobbered(NodeId),
+    /// Something from memory or a register that is not followed.
+    Loaded,
+    /// Something else that the function computed.
     Other,
 }
 
@@ -23,134 +140,265 @@ impl Held {
     /// Whether `register` has been given what the caller had in another. If directives then find
     /// the frame by it, the function has moved to a frame that its caller laid out.
     pub fn is_argument_in(self, register: u8) -> bool {
-        matches!(self, Self::Caller(other) if other != register)
+        matches!(self, Self::Caller(other, 0) if other != register)
     }
 
-    fn plus(self, by: i32) -> Self {
+    pub(crate) fn is_on_stack(self) -> bool {
+        matches!(self, Self::Frame(_) | Self::Uneven(..) | Self::Dynamic(_) | Self::OnStack(_))
+    }
+
+    pub(crate) fn plus(self, by: i32) -> Self {
+        let moved = |at: i32, make: fn(i32) -> Self| at.checked_add(by).map_or(Self::Other, make);
         match self {
-            Self::Frame(at) => at.checked_add(by).map_or(Self::Unknown, Self::Frame),
-            Self::Constant(at) => at.checked_add(by).map_or(Self::Unknown, Self::Constant),
-            Self::Caller(_) if by != 0 => Self::Other,
-            held => held,
+            _ if by == 0 => self,
+            Self::Frame(at) => moved(at, Self::Frame),
+            Self::Dynamic(at) => moved(at, Self::Dynamic),
+            Self::Constant(at) => moved(at, Self::Constant),
+            Self::Caller(cell, at) => Self::Caller(cell, at.wrapping_add(by)),
+            Self::Unknown | Self::Near(_) => self,
+            Self::Uneven(low, high, growths) => {
+                let moved =
+                    |at| if matches!(at, i32::MIN | i32::MAX) { at } else { at.saturating_add(by) };
+                Self::Uneven(moved(low), moved(high), growths)
+            }
+            Self::OnStack(alignment) => Self::OnStack(alignment.min(1 << by.trailing_zeros())),
+            Self::Label(label) => Self::Near(label),
+            _ => Self::Other,
         }
     }
+
+    fn bounds(self) -> Option<(i32, i32, u8)> {
+        match self {
+            Self::Frame(at) => Some((at, at, 0)),
+            Self::Uneven(low, high, growths) => Some((low, high, growths)),
+            _ => None,
+        }
+    }
+
+    /// What a place holds if it holds `self` on one path and `other` on another.
+    fn join(self, other: Self) -> Self {
+        match (self, other) {
+            _ if self == other => self,
+            _ if let (Some((low, high, growths)), Some((least, most, _))) =
+                (self.bounds(), other.bounds()) =>
+            {
+                let widened =
+                    |own, new, limit| if growths < MAX_GROWTHS || new == own { new } else { limit };
+                let (least, most) = (least.min(low), most.max(high));
+                let growths = growths.saturating_add(((least, most) != (low, high)).into());
+                Self::Uneven(widened(low, least, i32::MIN), widened(high, most, i32::MAX), growths)
+            }
+            _ if self.is_on_stack() && other.is_on_stack() => Self::OnStack(1),
+            (Self::Clobbered(_), Self::Clobbered(_)) => self,
+            (Self::Label(a) | Self::Near(a), Self::Label(b) | Self::Near(b)) if a == b => {
+                Self::Near(a)
+            }
+            (Self::Unknown, Self::Caller(_, 0) | Self::Stacked(_) | Self::Loaded)
+            | (Self::Caller(_, 0) | Self::Stacked(_) | Self::Loaded, Self::Unknown) => {
+                Self::Unknown
+            }
+            (Self::Loaded, Self::Caller(_, 0)) | (Self::Caller(_, 0), Self::Loaded) => Self::Loaded,
+            _ => Self::Other,
+        }
+    }
+}
+
+/// A word of the stack.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Slot {
+    Frame(i32),
+    Dynamic(i32),
+    /// At this displacement from an index. Only the caller's stack pointer is followed there.
+    Indexed(i32),
+}
+
+impl Slot {
+    pub(crate) fn plus(self, by: i32) -> Self {
+        match self {
+            Self::Frame(at) => Self::Frame(at.saturating_add(by)),
+            Self::Dynamic(at) => Self::Dynamic(at.saturating_add(by)),
+            Self::Indexed(at) => Self::Indexed(at.saturating_add(by)),
+        }
+    }
+}
+
+/// How the stack pointer came to be [`Held::Dynamic`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Move {
+    /// It was aligned to this, or else lowered.
+    Lowered(u32),
+    /// It stayed on the same stack, and is a multiple of this.
+    Lost(u32),
+    /// It went to another stack.
+    Switched,
 }
 
 /// The values between two instructions.
 #[derive(Clone, Debug, PartialEq)]
 pub struct FrameValues {
-    pub registers: [Held; 32],
-    /// By offset from the frame address.
-    pub spills: Vec<(i32, Held)>,
+    /// By cell: the general registers come first.
+    pub registers: [Held; CELLS],
+    /// The words of the stack that hold something worth following, in order.
+    pub(crate) slots: Vec<(Slot, Held)>,
+    /// The cells whose first values have been put where they are not followed.
+    pub(crate) escaped: Cells,
+    pub(crate) last_move: Move,
 }
 
 impl FrameValues {
-    pub(super) const UNKNOWN: Self = Self { registers: [Held::Unknown; 32], spills: Vec::new() };
+    pub(super) const UNKNOWN: Self = Self {
+        registers: [Held::Unknown; CELLS],
+        slots: Vec::new(),
+        escaped: 0,
+        last_move: Move::Lowered(1),
+    };
 
-    pub fn spill(&self, offset: i32) -> Option<Held> {
-        self.spills.iter().find(|spill| spill.0 == offset).map(|spill| spill.1)
+    pub(crate) fn on_entry(layout: &Layout) -> Self {
+        let mut registers = std::array::from_fn(|cell| Held::Caller(cell as u8, 0));
+        registers[layout.stack] = Held::Frame(layout.entry_depth());
+        Self { registers, ..Self::UNKNOWN }
     }
 
-    /// Keeps what `other` agrees on, and says whether anything was lost.
-    pub(super) fn join(&mut self, other: &Self) -> bool {
-        let (registers, spills) = (self.registers, self.spills.len());
+    /// The words that are followed in the frame, by offset from its address.
+    pub fn spills(&self) -> impl Iterator<Item = (i32, Held)> {
+        self.slots.iter().filter_map(|&(slot, held)| match slot {
+            Slot::Frame(at) => Some((at, held)),
+            _ => None,
+        })
+    }
+
+    pub fn spill(&self, offset: i32) -> Option<Held> {
+        self.stored(Slot::Frame(offset))
+    }
+
+    fn stored(&self, slot: Slot) -> Option<Held> {
+        self.slots.binary_search_by_key(&slot, |it| it.0).ok().map(|index| self.slots[index].1)
+    }
+
+    /// What a word holds that is not in the list.
+    fn unlisted(slot: Slot, layout: &Layout) -> Held {
+        match slot {
+            Slot::Frame(at) if at >= layout.entry_depth() => Held::Stacked(at),
+            _ => Held::Other,
+        }
+    }
+
+    pub(crate) fn load(&self, slot: Slot, layout: &Layout) -> Held {
+        match self.stored(slot).unwrap_or_else(|| Self::unlisted(slot, layout)) {
+            // An escaped value may be anywhere.
+            Held::Other if self.escaped != 0 || matches!(slot, Slot::Indexed(_)) => Held::Loaded,
+            held => held,
+        }
+    }
+
+    /// Forgets the words that overlap the `size` bytes at `slot`.
+    pub(crate) fn overwrite(&mut self, slot: Slot, size: i32, layout: &Layout) {
+        let covered = slot.plus(1 - layout.word)..slot.plus(size);
+        let [start, end] =
+            [covered.start, covered.end].map(|at| self.slots.partition_point(|it| it.0 < at));
+        self.slots.drain(start..end.max(start));
+    }
+
+    pub(crate) fn store(&mut self, slot: Slot, held: Held, layout: &Layout) {
+        self.overwrite(slot, layout.word, layout);
+        let is_dull =
+            matches!(held, Held::Other | Held::Loaded | Held::Constant(_) | Held::Clobbered(_));
+        if is_dull && Self::unlisted(slot, layout) == Held::Other {
+            return;
+        }
+        if self.slots.len() >= MAX_SLOTS {
+            return self.escape(held);
+        }
+        self.slots.insert(self.slots.partition_point(|it| it.0 < slot), (slot, held));
+    }
+
+    /// Notes that `held` has been put where it is not followed.
+    pub(crate) fn escape(&mut self, held: Held) {
+        if let Held::Caller(cell, 0) = held {
+            self.escaped |= 1 << cell;
+        }
+    }
+
+    /// Sets the stack pointer. If that moves it by an unknown amount, it does so as `how` says.
+    pub(crate) fn set_stack_pointer(&mut self, held: Held, how: Move, layout: &Layout) {
+        if matches!(held, Held::Frame(_) | Held::Uneven(..) | Held::Dynamic(_)) {
+            self.registers[layout.stack] = held;
+            return;
+        }
+        let was_dynamic = matches!(self.registers[layout.stack], Held::Dynamic(_));
+        self.last_move = match (self.last_move, how) {
+            (Move::Switched, _) if was_dynamic => Move::Switched,
+            (Move::Lost(_), Move::Lowered(alignment)) if was_dynamic => Move::Lost(alignment),
+            _ => how,
+        };
+        self.forget_dynamic();
+        self.registers[layout.stack] = Held::Dynamic(0);
+    }
+
+    fn forget_dynamic(&mut self) {
+        let held = self.registers.iter_mut().chain(self.slots.iter_mut().map(|it| &mut it.1));
+        held.filter(|it| matches!(it, Held::Dynamic(_))).for_each(|it| *it = Held::OnStack(1));
+        let lost: Vec<_> =
+            self.slots.extract_if(.., |it| matches!(it.0, Slot::Dynamic(_))).collect();
+        lost.into_iter().for_each(|it| self.escape(it.1));
+    }
+
+    /// Widens the values to cover `other` too, and says whether that changed them.
+    pub(crate) fn join(&mut self, other: &Self, layout: &Layout) -> bool {
+        if self == other {
+            return false;
+        }
+        let (before, mut other) = (self.clone(), other.clone());
+        let (own, its) = (self.registers[layout.stack], other.registers[layout.stack]);
+        let moves = [(own, self.last_move), (its, other.last_move)];
+        let mut moves =
+            moves.into_iter().filter(|it| matches!(it.0, Held::Dynamic(_))).map(|it| it.1);
+        if let Some(first) = moves.next() {
+            let second = moves.next();
+            self.last_move = match first.max(second.unwrap_or(first)) {
+                _ if own == its && second == Some(first) => first,
+                Move::Lowered(_) => Move::Lowered(1),
+                Move::Lost(_) => Move::Lost(1),
+                Move::Switched => Move::Switched,
+            };
+            // The offset that came first stands for both, so that what follows stays as it is.
+            if own != its {
+                let joined = if matches!(own, Held::Dynamic(_)) { own } else { Held::Dynamic(0) };
+                for values in [&mut *self, &mut other] {
+                    values.forget_dynamic();
+                    values.registers[layout.stack] = joined;
+                }
+            }
+        }
+        for (cell, (own, other)) in self.registers.iter_mut().zip(other.registers).enumerate() {
+            *own = match own.join(other) {
+                // Only the stack pointer's bounds are worth the further rounds.
+                Held::Uneven(..) if cell != layout.stack && *own != other => Held::OnStack(1),
+                held => held,
+            };
+        }
+        if self.slots != other.slots {
+            let mut slots: Vec<Slot> =
+                self.slots.iter().chain(&other.slots).map(|it| it.0).collect();
+            slots.sort_unstable();
+            slots.dedup();
+            let at =
+                |values: &Self, slot| values.stored(slot).unwrap_or(Self::unlisted(slot, layout));
+            let joined =
+                slots.into_iter().map(|slot| (slot, at(self, slot).join(at(&other, slot))));
+            self.slots = joined.filter(|it| it.1 != Self::unlisted(it.0, layout)).collect();
+        }
+        self.escaped |= other.escaped;
+        *self != before
+    }
+
+    /// Keeps only what `other` agrees on, and says whether anything was lost.
+    pub(super) fn intersect(&mut self, other: &Self) -> bool {
+        let (registers, slots) = (self.registers, self.slots.len());
         for (own, other) in self.registers.iter_mut().zip(other.registers) {
             *own = if *own == other { other } else { Held::Unknown };
         }
-        self.spills.retain(|spill| other.spills.contains(spill));
-        (registers, spills) != (self.registers, self.spills.len())
-    }
-
-    /// The values after an instruction, on a CPU with this stack pointer.
-    pub(super) fn after(&self, effects: &Effects, stack: Slice) -> Self {
-        let evaluator = Evaluator { values: self, effects, word: stack.bits };
-        let (mut after, word) = (self.clone(), i32::from(stack.bits / 8));
-        for write in effects.writes.iter().filter(|write| write.slice.reg.bank == Bank::General) {
-            after.registers[usize::from(write.slice.reg.number)] = match write.when {
-                When::Always => evaluator.result(write.slice.reg.low(stack.bits).into()),
-                _ => Held::Unknown,
-            };
-        }
-        for (index, access) in effects.memory.iter().enumerate().filter(|(_, it)| it.writes) {
-            let (Held::Frame(at), Some(size)) = (evaluator.address(&access.address), access.size)
-            else {
-                continue;
-            };
-            let covered = at.saturating_sub(word - 1)..at.saturating_add_unsigned(size);
-            after.spills.retain(|spill| !covered.contains(&spill.0));
-            let held = evaluator.result(Place::Memory(index as u8));
-            let is_kept = size as i32 == word && matches!(held, Held::Caller(_) | Held::Frame(_));
-            after.spills.extend((is_kept && after.spills.len() < MAX_SPILLS).then_some((at, held)));
-        }
-        let stack = usize::from(stack.reg.number);
-        if let (Held::Frame(old), Held::Frame(new)) =
-            (self.registers[stack], after.registers[stack])
-        {
-            after.spills.retain(|spill| !(old..new).contains(&spill.0));
-        }
-        after
-    }
-}
-
-struct Evaluator<'a> {
-    values: &'a FrameValues,
-    effects: &'a Effects,
-    /// The bits in an integer register, which on x32 are more than a pointer's.
-    word: u16,
-}
-
-impl Evaluator<'_> {
-    fn result(&self, to: Place) -> Held {
-        let Some(transfer) = self.effects.transfers.iter().find(|it| it.to == to) else {
-            return Held::Unknown;
-        };
-        match transfer.operation {
-            Operation::Copy(from) => self.source(from),
-            Operation::Add(left, right) => match (self.source(left), self.source(right)) {
-                (held, Held::Constant(by)) | (Held::Constant(by), held) => held.plus(by),
-                _ => Held::Unknown,
-            },
-            Operation::Subtract(left, right) => match self.source(right) {
-                Held::Constant(by) => self.source(left).plus(by.wrapping_neg()),
-                Held::Caller(_) => Held::Other,
-                _ => Held::Unknown,
-            },
-            Operation::Address(address, bits) if bits == self.word => self.address(&address),
-            Operation::And(..) | Operation::Xor(..) => Held::Other,
-            _ => Held::Unknown,
-        }
-    }
-
-    fn source(&self, source: Source) -> Held {
-        match source {
-            // A number as the CPU sees it, if it is small enough to be the size of a frame.
-            Source::Constant(number) if self.word == 32 => Held::Constant(number as i32),
-            Source::Constant(number) => number.try_into().map_or(Held::Unknown, Held::Constant),
-            Source::Place(Place::Register(Slice { reg, bits, .. }))
-                if reg.bank == Bank::General && bits == self.word =>
-            {
-                self.values.registers[usize::from(reg.number)]
-            }
-            Source::Place(Place::Memory(index)) => {
-                let access = self.effects.memory.get(usize::from(index));
-                let word = access.filter(|access| access.size == Some((self.word / 8).into()));
-                match word.map(|access| self.address(&access.address)) {
-                    Some(Held::Frame(at)) => self.values.spill(at).unwrap_or(Held::Unknown),
-                    _ => Held::Unknown,
-                }
-            }
-            Source::Place(_) => Held::Unknown,
-        }
-    }
-
-    fn address(&self, address: &Address) -> Held {
-        match (address.base, self.source(address.offset.into())) {
-            (Some(base), Held::Constant(by))
-                if *address == Address::based(base, address.offset) =>
-            {
-                self.source(base.into()).plus(by)
-            }
-            _ => Held::Unknown,
-        }
+        self.slots.retain(|it| other.stored(it.0) == Some(it.1));
+        (registers, slots) != (self.registers, self.slots.len())
     }
 }

@@ -98,6 +98,17 @@ impl<'a> UnwindTable<'a> {
         self.code.instructions().map(|(id, _)| id).filter(|&id| self.entries[id].is_some())
     }
 
+    /// The row of an instruction, if that is in a frame.
+    pub fn row_at(&self, id: NodeId) -> Option<&Row> {
+        Some(&self.rows[self.entries[id]?.row as usize])
+    }
+
+    /// Whether the row of an instruction starts there.
+    pub(crate) fn starts_row(&self, id: NodeId) -> bool {
+        let before = self.code.preceding(id).find_map(|it| self.entries[it]);
+        before.map(|it| it.row) != self.entries[id].map(|it| it.row)
+    }
+
     pub fn row(&self, id: NodeId) -> &Row {
         &self.rows[self.entry(id).row as usize]
     }

@@ -438,7 +438,11 @@ impl<'a> Executor<'a> {
     pub(super) fn call(&mut self, state: &mut State, before: &State, at: NodeId, to: Destination) {
         let callee = self.destination(before, at, to);
         if self.is_recording {
-            self.facts.calls.push(Call { node: at, callee });
+            let stack_depth = match self.facts.stack_offset(before) {
+                Some(Offset::Exact(depth)) => Some(depth),
+                _ => None,
+            };
+            self.facts.calls.push(Call { node: at, callee, stack_depth });
         }
         self.restore_stack(state, before);
         state.x87_depth = None;

@@ -68,6 +68,8 @@ pub struct Call {
     pub node: NodeId,
     /// The symbol, or the input's register, that holds the address.
     pub callee: Option<Root>,
+    /// Where the stack pointer is before it, from where it began, if that is exact.
+    pub stack_depth: Option<i64>,
 }
 
 /// An instruction that gives a register its first value back.

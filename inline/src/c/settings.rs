@@ -6,7 +6,7 @@ use asmlens_targets::Triple;
 use asmlens_targets::cpu::Options;
 use asmlens_targets::mc::Flavor;
 
-use crate::block::Settings;
+use crate::block::{CodeGeneration, Settings};
 
 /// What GCC's or clang's `flags` make of `target`. The compiler runs in `folder`.
 ///
@@ -23,6 +23,8 @@ pub fn settings(target: Triple, flags: &[String], folder: &Path) -> Settings {
     let mut options = Options::new(target);
     let (mut fixed_registers, mut for_assembler) = (Vec::new(), Vec::new());
     let mut assembler = None;
+    let mut code_generation = CodeGeneration::default();
+    flags.iter().for_each(|flag| code_generation.apply(flag));
     let mut flags = flags.iter().map(String::as_str);
     while let Some(flag) = flags.next() {
         if let Some(list) = flag.strip_prefix("-Wa,") {
@@ -50,6 +52,7 @@ pub fn settings(target: Triple, flags: &[String], folder: &Path) -> Settings {
         general_registers_only: options.general_registers_only,
         features: options.features,
         fixed_registers,
+        code_generation,
         include_folders: vec![folder.to_owned()],
         ..Settings::new(options.target)
     };

@@ -1,8 +1,9 @@
 //! The functions and statics of the program around a block.
 
 use std::cell::RefCell;
+use std::collections::BTreeMap;
 
-use asmlens_inline::block::{ItemKind, Linkage, Origin};
+use asmlens_inline::block::{ItemKind, Linkage, Origin, Signature};
 
 /// What rules may know of a function or a static.
 #[derive(Clone, Debug, PartialEq)]
@@ -30,17 +31,23 @@ pub(crate) type Answer = (String, Option<Declaration>);
 pub(crate) struct Items<'a> {
     origin: &'a dyn Origin,
     answers: RefCell<Vec<Answer>>,
+    pub signatures: RefCell<BTreeMap<String, Option<Signature>>>,
 }
 
 impl<'a> Items<'a> {
     pub(crate) fn new(origin: &'a dyn Origin) -> Self {
-        Self { origin, answers: RefCell::default() }
+        Self { origin, answers: RefCell::default(), signatures: RefCell::default() }
     }
 
     pub(crate) fn get(&self, name: &str) -> Option<Declaration> {
         let answer = Declaration::find(self.origin, name);
         self.answers.borrow_mut().push((name.into(), answer.clone()));
         answer
+    }
+
+    pub(crate) fn signature(&self, name: &str) -> Option<Signature> {
+        let mut known = self.signatures.borrow_mut();
+        known.entry(name.into()).or_insert_with(|| self.origin.signature(name)).clone()
     }
 
     pub(crate) fn into_answers(self) -> Vec<Answer> {

@@ -175,7 +175,7 @@ impl Check<'_> {
         let class = match (edge.before.registers[stack], edge.after.registers[stack]) {
             _ if is_jump => Class::Branch,
             (Held::Frame(before), Held::Frame(after)) if after > before => Class::Epilogue,
-            _ if matches!(value, Held::Caller(_)) || drops_frame_pointer => Class::Epilogue,
+            _ if matches!(value, Held::Caller(..)) || drops_frame_pointer => Class::Epilogue,
             _ => Class::Prologue,
         };
         if agrees || is_restated && (value == Held::Other || value.is_argument_in(register)) {
@@ -294,16 +294,16 @@ impl Check<'_> {
                 continue;
             };
             let (name, there) = (self.name(register), edge.after.spill(stated as i32));
-            let real = edge.after.spills.iter().find(|spill| spill.1 == Held::Caller(register));
+            let real = edge.after.spills().find(|spill| spill.1 == Held::Caller(register, 0));
             let (message, repair) = match (there, real) {
-                (Some(Held::Caller(other)), _) if other == register => continue,
+                (Some(Held::Caller(other, _)), _) if other == register => continue,
                 (_, Some((real, _))) => (
                     format!(
                         "`{name}` is saved at offset {real} from the frame address, not at {stated}"
                     ),
                     format!("State the offset {real} with `.cfi_offset`."),
                 ),
-                (Some(Held::Caller(other)), None) if self.preserved >> other & 1 != 0 => {
+                (Some(Held::Caller(other @ ..32, _)), None) if self.preserved >> other & 1 != 0 => {
                     let other = self.name(other);
                     (
                         format!(
@@ -323,8 +323,8 @@ impl Check<'_> {
     fn missing_saves(&mut self, edge: &Edge<'_>) {
         let row = self.table.row(edge.from);
         let is_call = self.table.entry(edge.from).exit == Exit::Call;
-        for &(offset, value) in &edge.before.spills {
-            let Held::Caller(register) = value else { continue };
+        for (offset, value) in edge.before.spills() {
+            let Held::Caller(register @ ..32, _) = value else { continue };
             let is_link = self.machine.link_register().is_some_and(|link| link.number == register);
             let now = edge.after.registers[usize::from(register)];
             let is_changed = match now {

@@ -3,9 +3,9 @@
 use asmlens_targets::Triple;
 use asmlens_targets::mc::{ObjectFormat, Span};
 
-use crate::draft::Draft;
+use crate::draft::{Draft, Insertion};
 use crate::file::FileReport;
-use crate::{Documentation, Doubt, Rule, Severity};
+use crate::{Documentation, Doubt, Rule, Safety, Severity};
 
 pub(super) const DOCUMENTATION: Documentation = Documentation {
     name: "executable-stack",
@@ -30,5 +30,12 @@ pub(crate) fn check(target: &Triple, report: &mut FileReport<'_>) {
         .consequence("The linker may make the whole program's stack executable.")
         .repair(format!("End the file with `.section .note.GNU-stack, \"\", {sigil}progbits`."));
     draft.doubt(Some(Doubt::LinkerOptions));
-    report.add(Rule::ExecutableStack, draft, Span::NONE, None);
+    // Code that builds trampolines on the stack needs it to be executable.
+    let note = format!(".section .note.GNU-stack, \"\", {sigil}progbits");
+    report.add(
+        Rule::ExecutableStack,
+        draft.insert(Safety::Unsafe, Insertion::AtEnd(note)),
+        Span::NONE,
+        None,
+    );
 }

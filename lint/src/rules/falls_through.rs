@@ -32,19 +32,13 @@ struct FallsThrough {
 
 impl Violation for FallsThrough {
     fn describe(&self, block: &Analysis<'_>) -> Draft {
-        let draft = |message| {
-            Draft::new(["end"], message).labels(block.at(self.last, "control goes on after this"))
-        };
-        let draft = match block.is_inline() {
-            true => draft("the block can reach its end, though it is said not to")
-                .label(Place::Promise(Promise::NoReturn), "promised here")
-                .repair("end it with a loop, a jump or a trap"),
-            false => draft("the naked function runs off its end")
-                .repair("end it with a return, a jump or a trap"),
-        };
-        draft.consequence(
-            "The compiler puts nothing there, so control runs into whatever comes next.",
-        )
+        Draft::new(["end"], "the block can reach its end, though it is said not to")
+            .labels(block.at(self.last, "control goes on after this"))
+            .label(Place::Promise(Promise::NoReturn), "promised here")
+            .repair("end it with a loop, a jump or a trap")
+            .consequence(
+                "The compiler puts nothing there, so control runs into whatever comes next.",
+            )
     }
 }
 
@@ -64,7 +58,7 @@ pub(super) fn check(block: &Analysis<'_>, report: &mut Reporter<'_>) {
 
 /// Whether an instruction may stop the machine, as a write to a reset register does; `None` if it
 /// hands control to code that may know better than to return.
-fn may_halt(effects: &Effects) -> Option<bool> {
+pub(super) fn may_halt(effects: &Effects) -> Option<bool> {
     match (effects.flow, effects.side_effect) {
         (Flow::Call(_), _) | (_, Some(SideEffect::SystemCall)) => None,
         _ if effects.action == Some(Action::Waits) => Some(false),

@@ -5,10 +5,10 @@ mod x87;
 
 use std::collections::BTreeMap;
 
-use asmlens_flow::values::{Change, ChangeKind, Offset, Undefined};
-use asmlens_flow::{ByteMask, NodeId, mask_of};
+use asmlens_flow::values::{Change, ChangeKind, Undefined};
+use asmlens_flow::{ByteMask, mask_of};
 use asmlens_inline::block::{Edit, Place};
-use asmlens_targets::effects::{Action, Bank, Flow, Machine, Operation, Reg, When};
+use asmlens_targets::effects::{Action, Bank, Operation, Reg, When};
 
 use crate::analysis::Analysis;
 use crate::draft::{Anchor, Draft, Reporter, Violation, list};
@@ -111,28 +111,7 @@ fn label(block: &Analysis<'_>, changes: &[(Change, Reg, ByteMask)]) -> Vec<(Anch
     block.at(change.node, message)
 }
 
-/// A function returns with a callee-saved register changed.
-struct NotPreserved {
-    reg: Reg,
-    written_at: NodeId,
-    returns_at: NodeId,
-}
-
-impl Violation for NotPreserved {
-    fn describe(&self, block: &Analysis<'_>) -> Draft {
-        let name = block.register_name(self.reg);
-        Draft::new([&name], format!("`{name}` is overwritten, but a function must preserve it"))
-            .labels(block.at(self.written_at, format!("writes `{name}`")))
-            .labels(block.at(self.returns_at, "returns without restoring it"))
-            .consequence("The caller may be keeping a value there, which is then lost.")
-            .repair(format!("save and restore `{name}`, or use a scratch register"))
-    }
-}
-
 pub(super) fn check(block: &Analysis<'_>, report: &mut Reporter<'_>) {
-    if !block.is_inline() {
-        return check_naked(block, report);
-    }
     check_undeclared(block, report);
     borrowed::check(block, report);
     x87::check(block, report);
@@ -233,31 +212,4 @@ fn left_on_purpose(block: &Analysis<'_>, changes: &BTreeMap<Reg, (Change, ByteMa
     }
     installed.extend(if loaded.len() > 1 { loaded } else { Vec::new() });
     installed
-}
-
-/// A naked function owes its caller the callee-saved registers, and a return address.
-fn check_naked(block: &Analysis<'_>, report: &mut Reporter<'_>) {
-    let Some(abi) = block.machine.abi(block.asm.function.abi.as_deref().unwrap_or("C")) else {
-        return;
-    };
-    let (facts, link) = (&block.facts, block.machine.link_register());
-    // A function that returns on another stack is switching contexts.
-    let is_own_frame = |offset| matches!(offset, Some(Offset::Exact(_)));
-    for exit in block.resumptions().filter(|exit| is_own_frame(facts.stack_offset(&exit.state))) {
-        let reads = block.code[exit.node].effects.reads.iter().map(|it| it.slice);
-        for slice in abi.preserved.iter().copied().chain(reads.filter(|it| Some(it.reg) == link)) {
-            let Some(change) = facts.cell(&exit.state, slice.reg).and_then(|cell| cell.change)
-            else {
-                continue;
-            };
-            let is_call = matches!(block.code[change.node].effects.flow, Flow::Call(_));
-            if facts.changed(&exit.state, slice.reg) & mask_of(slice) != 0
-                && (Some(slice.reg) != link || is_call)
-            {
-                let violation =
-                    NotPreserved { reg: slice.reg, written_at: change.node, returns_at: exit.node };
-                report.add(violation).doubt(block.doubt(change));
-            }
-        }
-    }
 }

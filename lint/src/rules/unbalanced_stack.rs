@@ -125,9 +125,6 @@ pub(super) fn check(block: &Analysis<'_>, report: &mut Reporter<'_>) {
     if let Some((unbalanced, doubt)) = unbalanced.max_by_key(|(_, doubt)| doubt.is_none()) {
         report.add(unbalanced).doubt(doubt);
     }
-    if !block.is_inline() {
-        return;
-    }
     if let Some(imbalance) = block.x87_imbalance().filter(|it| it.popped_inputs.is_empty()) {
         report.add(imbalance);
     }
@@ -234,8 +231,6 @@ fn stack_pointer(block: &Analysis<'_>, exit: &Exit) -> Option<(Unbalanced, Optio
                 )
             }
             (_, Some(Offset::AtMost(_))) => (Depth::Aligned, None),
-            // A naked function may be there to switch stacks.
-            _ if !block.is_inline() => return None,
             (_, Some(_)) => (Depth::Unknown, Doubt::LostValue.when(!moves_one_way(block))),
             (_, None) => (Depth::Unknown, Some(Doubt::ContextSwitch)),
         };

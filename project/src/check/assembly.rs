@@ -14,6 +14,7 @@ use asmlens_targets::{Assembler, Triple};
 use super::{Checked, c, whole_file};
 use crate::coverage::{Coverage, is_assembly};
 use crate::discovery::Task;
+use crate::fix::Build;
 use crate::input::{Input, Kind};
 use crate::preprocess::Language;
 use crate::results::Results;
@@ -31,12 +32,15 @@ pub(crate) fn check(
     let (text, target) = if kind == Kind::AssemblyWithCpp {
         let mut job = task.preprocessing(session, &input);
         job.language = Language::Assembly;
-        let output = job.run(session.preprocessor)?;
-        results.notes.extend(output.notes);
+        let has_compiler = !job.compiler.is_empty();
+        let mut output = job.run(session.preprocessor)?;
+        results.notes.append(&mut output.notes);
         if !session.coverage.is_idle() {
             lines = surviving_lines(session, &output.text, task.folder(), results);
         }
-        (output.text.into(), Some(output.target))
+        let found = (std::mem::take(&mut output.text).into(), Some(output.target.clone()));
+        results.builds.push(Build::new(session, &input.name, has_compiler, output, [&*input.path]));
+        found
     } else {
         input.refuse_lone_carriage_returns()?;
         (input.bytes, task.target.clone().or(flags::target(&task.flags)))

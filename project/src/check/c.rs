@@ -63,9 +63,15 @@ pub(crate) fn check(
         let own = found.files.iter().filter(|file| !file.is_system);
         results.headers.extend(own.map(|file| session.sources.get(&file.path)));
     }
-    results.builds.extend(
-        preprocessed.map(|it| Build::new(session, &input.name, has_compiler, it, &found.files)),
-    );
+    results.builds.extend(preprocessed.map(|it| {
+        Build::new(
+            session,
+            &input.name,
+            has_compiler,
+            it,
+            found.files.iter().map(|file| &file.path),
+        )
+    }));
     let report = session.linter.check(&found.unit);
     Ok(Checked { report, blocks: found.unit.blocks, ..Checked::default() })
 }

@@ -42,7 +42,24 @@ pub(crate) fn join(
             let mut problems: Vec<_> = problems.iter_mut().map(|(_, problem)| problem).collect();
             grade_together(block, build, &mut problems);
             join_in_block(session, block, build, problems);
+        } else {
+            problems.iter_mut().for_each(|(_, problem)| stand_alone(build, problem));
         }
+    }
+}
+
+/// In an assembly file each fix is one insertion, which no other depends on.
+fn stand_alone(build: Option<&Arc<Build>>, problem: &mut Problem) {
+    problem.fix.take_if(|fix| fix.edits.is_empty());
+    if let Some(fix) = &mut problem.fix {
+        fix.joint = Some(Arc::new(JointFix {
+            problems: vec![(problem.rule, problem.message.clone())],
+            edits: fix.edits.clone(),
+            build: build.cloned(),
+            force: None,
+            is_unused: false,
+            labels: Vec::new(),
+        }));
     }
 }
 

@@ -4,10 +4,10 @@
 //! at `-O0` and at `-O2`. If such a trial fails, and passes without the fixes, bisection finds those
 //! at fault. A trial that fails either way shows nothing, and a fix needs one that passes.
 
+use std::path::Path;
 use std::sync::Arc;
 
 use asmlens_driver::Compilation;
-use asmlens_inline::c::SourceFile;
 use asmlens_lint::Safety;
 use object::{Object, ObjectSymbol};
 
@@ -36,14 +36,14 @@ impl Build {
         name: &str,
         has_compiler: bool,
         preprocessed: Preprocessed,
-        files: &[SourceFile],
+        files: impl IntoIterator<Item = impl AsRef<Path>>,
     ) -> Arc<Self> {
         let is_fixing = session.options.allows_fix(Safety::Safe);
         let by_clang = (is_fixing && !has_compiler).then(|| {
             session.preprocessor.by_clang(&preprocessed.compilation, &preprocessed.target)
         });
-        let files = files.iter().filter(|_| is_fixing);
-        let files = files.map(|file| session.sources.get(&file.path)).collect();
+        let files = files.into_iter().filter(|_| is_fixing);
+        let files = files.map(|file| session.sources.get(file.as_ref())).collect();
         Arc::new(Self { name: name.into(), preprocessed, by_clang: by_clang.flatten(), files })
     }
 

@@ -30,7 +30,17 @@ fn each_rule_finds_its_own_example_and_passes_the_repair() {
                 _ => "example.c",
             };
             scratch.write(name, text);
-            let report = lint(&scratch, X86_64, &[name]);
+            // An example for another build says so on its first line.
+            let options =
+                text.lines().next().and_then(|it| it.strip_prefix("# With ")).unwrap_or("");
+            let report = match options.strip_prefix("--target ") {
+                Some(target) => lint(&scratch, target, &[name]),
+                None => lint(
+                    &scratch,
+                    X86_64,
+                    &Vec::from_iter([name].into_iter().chain(options.split_whitespace())),
+                ),
+            };
             let findings = report["findings"].as_array().unwrap().iter();
             let mut found: Vec<&str> = findings.filter_map(|it| it["rule"].as_str()).collect();
             found.dedup();
