@@ -45,6 +45,8 @@ pub struct Cpu {
     pub(crate) pointer_size: u8,
     /// The byte order of data.
     pub(crate) byte_order: fn(&Triple) -> ByteOrder,
+    /// The order in which the CPU fetches the bytes of an instruction.
+    pub instruction_order: fn(&Triple) -> ByteOrder,
     /// The 64-bit CPU whose headers this one shares.
     pub wide_twin: Option<Arch>,
     /// Its assembly language.

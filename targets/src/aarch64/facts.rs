@@ -27,6 +27,7 @@ pub(crate) const AARCH64: Cpu = Cpu {
         "aarch64_be" => ByteOrder::Big,
         _ => ByteOrder::Little,
     },
+    instruction_order: |_| ByteOrder::Little,
     wide_twin: None,
     assembly: Assembly {
         comment: |target| if target.format() == ObjectFormat::MachO { ";" } else { "//" },

@@ -1,6 +1,6 @@
 //! AArch64 as compilers see it: constraints, modifiers, register classes and conventions.
 
-use asmlens_mc::{ByteOrder, Context, Instruction};
+use asmlens_mc::{Context, Instruction};
 
 use super::effects::{self, ENCODINGS, x};
 use super::register::{CONVENTIONAL_NAMES, NamedRegister, RegisterKind, STACK};
@@ -44,10 +44,6 @@ impl InstructionSet for AArch64Machine {
         let word = u32::from_le_bytes(*bytes.first_chunk().ok_or_else(decode::cut_short)?);
         let text = decode::disassemble(ENCODINGS, word, 32)?;
         decode::through_text(&self.target.clone(), &text, 4, self)
-    }
-
-    fn instruction_order(&self) -> ByteOrder {
-        ByteOrder::Little
     }
 
     fn width(&self, bank: Bank) -> u16 {
@@ -183,14 +179,6 @@ impl InstructionSet for AArch64Machine {
 
     fn extensions(&self, mnemonic: &str, statement: &str, _: &Effects) -> Vec<String> {
         Vec::from_iter(super::extensions::extension(mnemonic, statement).map(String::from))
-    }
-
-    fn dwarf_register(&self, number: u32) -> Option<Reg> {
-        match number {
-            0..32 => Some(x(number as u8).reg),
-            64..96 => Some(Reg::new(Bank::Vector, number as u8 - 64)),
-            _ => None,
-        }
     }
 }
 

@@ -29,6 +29,7 @@ pub(crate) const ARM: Cpu = Cpu {
         name if name.contains("eb") || name.ends_with("7b") => ByteOrder::Big,
         _ => ByteOrder::Little,
     },
+    instruction_order: version::instruction_order,
     wide_twin: None,
     assembly: Assembly {
         comment: |_| "@",

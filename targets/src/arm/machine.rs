@@ -17,8 +17,7 @@ use crate::{Os, Triple};
 const ALLOCATABLE: u32 = 0x5fff;
 
 pub(crate) struct ArmMachine {
-    target: Triple,
-    pub(super) os: Os,
+    pub(super) target: Triple,
     pub(super) microcontroller: bool,
     /// Whether the last instruction put a return address in `lr` by hand.
     pub(super) just_linked: bool,
@@ -28,7 +27,6 @@ impl ArmMachine {
     pub(crate) fn new(target: &Triple) -> Self {
         Self {
             target: target.clone(),
-            os: target.os(),
             microcontroller: target.is_thumb() && target.os() == Os::Other,
             just_linked: false,
         }
@@ -57,7 +55,7 @@ impl InstructionSet for ArmMachine {
     }
 
     fn decode(&mut self, bytes: &[u8], mode: Option<u8>) -> Result<Decoded, Unmatched> {
-        let is_big = self.instruction_order() == ByteOrder::Big;
+        let is_big = version::instruction_order(&self.target) == ByteOrder::Big;
         let half = |at: usize| {
             let pair =
                 bytes.get(at..).and_then(<[u8]>::first_chunk).ok_or_else(decode::cut_short)?;
@@ -83,14 +81,6 @@ impl InstructionSet for ArmMachine {
         let text = decode::disassemble(table, word, length * 8)?;
         let text = format!(".syntax unified\n.code {}\n{text}", if thumb { 16 } else { 32 });
         decode::through_text(&self.target.clone(), &text, length, self)
-    }
-
-    fn instruction_order(&self) -> ByteOrder {
-        if version::has_big_endian_instructions(&self.target) {
-            ByteOrder::Big
-        } else {
-            ByteOrder::Little
-        }
     }
 
     fn width(&self, bank: Bank) -> u16 {
@@ -213,7 +203,7 @@ impl InstructionSet for ArmMachine {
         }
         let q = |number| Reg::new(Bank::Vector, number).low(128);
         // Apple's systems let a callee change `r9`.
-        let scratch = |number: &u8| *number == 9 && self.os == Os::Darwin;
+        let scratch = |number: &u8| *number == 9 && self.target.os() == Os::Darwin;
         let core = [0, 1, 2, 3, 12, LINK].into_iter().chain((4..12).filter(scratch)).map(r);
         let passing = (0..4).flat_map(|number| [r(number).reg, q(number).reg]);
         Some(Abi {
@@ -228,13 +218,8 @@ impl InstructionSet for ArmMachine {
         })
     }
 
-    /// Core registers only: two `d` registers, each with a rule of its own, share one [`Reg`].
     fn extensions(&self, mnemonic: &str, statement: &str, _: &Effects) -> Vec<String> {
         Vec::from_iter(super::extensions::extension(mnemonic, statement).map(String::from))
-    }
-
-    fn dwarf_register(&self, number: u32) -> Option<Reg> {
-        (number < PC.into()).then(|| r(number as u8).reg)
     }
 }
 

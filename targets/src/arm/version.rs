@@ -1,5 +1,7 @@
 //! What a triple or an option says about the version of the architecture.
 
+use asmlens_mc::ByteOrder;
+
 use crate::Triple;
 
 /// Whether the CPU is a microcontroller, which has only Thumb, and no NEON.
@@ -13,15 +15,14 @@ pub(super) fn is_thumb1(target: &Triple) -> bool {
     target.is_thumb() && versions.iter().any(|version| target.cpu_name().contains(version))
 }
 
-/// Whether instructions are big-endian too (BE-32). From Armv6 on only data is (BE-8).
-#[cfg(feature = "effects")]
-pub(super) fn has_big_endian_instructions(target: &Triple) -> bool {
+/// Before Armv6, instructions have the order of data (BE-32). From then on only data has (BE-8).
+pub(super) fn instruction_order(target: &Triple) -> ByteOrder {
     let is_old = match target.cpu_name().split_once('v') {
         Some((_, version)) => version.starts_with(['4', '5']),
         // Compilers default to Armv6 or later only where there is an FPU.
         None => !target.as_str().ends_with("hf"),
     };
-    is_old && target.byte_order() == asmlens_mc::ByteOrder::Big
+    if is_old { target.byte_order() } else { ByteOrder::Little }
 }
 
 /// The first part of a triple for the microcontroller that `-mcpu` or `-march` names.

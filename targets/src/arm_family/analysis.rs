@@ -3,7 +3,7 @@
 use std::ops::RangeInclusive;
 
 use asmlens_mc::{
-    BinaryOp, Context, Expr, Indexing, Instruction, Memory, Operand, OperandKind, Register,
+    BinaryOp, Context, Expr, Indexing, Instruction, Memory, Operand, OperandKind, Register, Shift,
 };
 use rustc_hash::FxHashMap;
 
@@ -82,8 +82,15 @@ impl<'a, C: RegisterFile> Analysis<'a, C> {
 
     /// How many operands there are, a final shift aside.
     pub(crate) fn count(&self) -> usize {
-        let shifted = matches!(self.operands, [.., Operand { kind: OperandKind::Shift(_), .. }]);
-        self.operands.len() - usize::from(shifted)
+        self.operands.len() - usize::from(self.shift().is_some())
+    }
+
+    /// The final shift, if there is one.
+    pub(crate) fn shift(&self) -> Option<Shift> {
+        match self.operands.last()?.kind {
+            OperandKind::Shift(shift) => Some(shift),
+            _ => None,
+        }
     }
 
     pub(crate) fn expect_count(&self, allowed: &RangeInclusive<usize>) -> Result {

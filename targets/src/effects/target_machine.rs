@@ -1,6 +1,6 @@
 //! The [`Machine`] of any CPU: its table of facts, and an enum of the instruction sets.
 
-use asmlens_mc::{ByteOrder, Context, Data, Instruction, Mode};
+use asmlens_mc::{Context, Data, Instruction, Mode};
 use enum_dispatch::enum_dispatch;
 
 use super::{
@@ -23,8 +23,6 @@ pub(crate) trait InstructionSet {
         context: &Context,
     ) -> Result<Effects, Unmatched>;
     fn decode(&mut self, bytes: &[u8], mode: Option<u8>) -> Result<Decoded, Unmatched>;
-    /// The order in which the CPU fetches the bytes of an instruction.
-    fn instruction_order(&self) -> ByteOrder;
     fn width(&self, bank: Bank) -> u16;
     fn register(&self, name: &str) -> Option<Slice>;
     fn name(&self, slice: Slice) -> String;
@@ -35,7 +33,6 @@ pub(crate) trait InstructionSet {
     fn register_class(&self, name: &str) -> Option<RegisterClass>;
     fn spell(&self, operand: Substitute<'_>, spelling: Spelling<'_>) -> Result<String, Unmatched>;
     fn abi(&self, name: &str) -> Option<Abi>;
-    fn dwarf_register(&self, number: u32) -> Option<Reg>;
     fn extensions(&self, mnemonic: &str, statement: &str, effects: &Effects) -> Vec<String>;
 }
 
@@ -148,7 +145,7 @@ impl TargetMachine {
 
     /// What an integer, or a number given to `.inst`, puts in memory. `value` is its value.
     pub fn bytes_of(&self, data: &Data<'_>, value: i64, mode: Mode) -> Vec<u8> {
-        let code = self.instructions.instruction_order();
+        let code = (self.target.cpu().instruction_order)(&self.target);
         match *data {
             // A wide Thumb instruction is stored as two halves, the upper one first.
             Data::Instruction { size: Some(4), .. } if mode.thumb => {
@@ -244,6 +241,10 @@ impl Machine for TargetMachine {
     }
 
     fn dwarf_register(&self, number: u32) -> Option<Reg> {
-        self.instructions.dwarf_register(number)
+        let slice = self.register(&self.target.dwarf_register_name(number)?)?;
+        // On Arm two `d` registers, each with a rule of its own, share one `Reg`.
+        let is_whole_vector = slice.reg.bank == Bank::Vector && slice.bits >= 128;
+        (is_whole_vector || matches!(slice.reg.bank, Bank::General | Bank::Float))
+            .then_some(slice.reg)
     }
 }

@@ -25,6 +25,7 @@ pub(crate) const RISCV64: Cpu = Cpu {
         true => ByteOrder::Big,
         false => ByteOrder::Little,
     },
+    instruction_order: |_| ByteOrder::Little,
     wide_twin: None,
     assembly: Assembly {
         comment: |_| "#",

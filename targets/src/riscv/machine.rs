@@ -1,6 +1,6 @@
 //! RISC-V as a compiler sees it: registers, constraints and the calling convention.
 
-use asmlens_mc::{ByteOrder, Context, Instruction, Register};
+use asmlens_mc::{Context, Instruction, Register};
 
 use super::effects::{self, Analyser};
 use super::register::{FIRST_FLOAT, FIRST_VECTOR, register, register_name};
@@ -71,10 +71,6 @@ impl InstructionSet for RiscVMachine {
 
     fn decode(&mut self, bytes: &[u8], _mode: Option<u8>) -> Result<Decoded, Unmatched> {
         self.analyser.encoded(bytes)
-    }
-
-    fn instruction_order(&self) -> ByteOrder {
-        ByteOrder::Little
     }
 
     fn width(&self, bank: Bank) -> u16 {
@@ -183,13 +179,5 @@ impl InstructionSet for RiscVMachine {
 
     fn extensions(&self, mnemonic: &str, _: &str, _: &Effects) -> Vec<String> {
         Vec::from_iter(super::extensions::extension(mnemonic).map(String::from))
-    }
-
-    fn dwarf_register(&self, number: u32) -> Option<Reg> {
-        match number {
-            ..64 => Some(reg(Register(number as u16))),
-            96..128 => Some(Reg::new(Bank::Vector, number as u8 - 96)),
-            _ => None,
-        }
     }
 }

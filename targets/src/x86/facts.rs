@@ -21,6 +21,7 @@ pub(crate) const X86_64: Cpu = Cpu {
     },
     pointer_size: 8,
     byte_order: |_| ByteOrder::Little,
+    instruction_order: |_| ByteOrder::Little,
     wide_twin: None,
     assembly: Assembly {
         comment: |_| "#",

@@ -5,15 +5,15 @@ mod constraints;
 mod names;
 mod spelling;
 
-use asmlens_mc::{ByteOrder, Context, Instruction};
+use asmlens_mc::{Context, Instruction};
 use iced_x86::{DecoderError, InstructionInfoFactory};
 
 pub(super) use self::names::register_name;
 use super::effects;
 use super::matcher::{self, Matched};
 use crate::effects::{
-    Abi, Bank, Clobber, Constraint, Decoded, Effects, Flags, InstructionSet, Reg, RegisterClass,
-    Slice, Spelling, Substitute, Unmatched,
+    Abi, Bank, Clobber, Constraint, Decoded, Effects, Flags, InstructionSet, RegisterClass, Slice,
+    Spelling, Substitute, Unmatched,
 };
 use crate::{Arch, Os, Triple};
 
@@ -117,10 +117,6 @@ impl InstructionSet for X86Machine {
         }
     }
 
-    fn instruction_order(&self) -> ByteOrder {
-        ByteOrder::Little
-    }
-
     fn width(&self, bank: Bank) -> u16 {
         match bank {
             Bank::General => self.bits.into(),
@@ -187,17 +183,5 @@ impl InstructionSet for X86Machine {
 
     fn extensions(&self, _: &str, _: &str, effects: &Effects) -> Vec<String> {
         effects.extensions.iter().copied().filter_map(super::extensions::name).collect()
-    }
-
-    fn dwarf_register(&self, number: u32) -> Option<Reg> {
-        let (bank, number) = match (self.bits, number) {
-            (64, 0..=7) => (Bank::General, [0, 2, 1, 3, 6, 7, 5, 4][number as usize]),
-            (64, 8..=15) | (32, 0..=7) => (Bank::General, number),
-            (64, 17..=32) => (Bank::Vector, number - 17),
-            (64, 67..=82) => (Bank::Vector, number - 51),
-            (32, 21..=28) => (Bank::Vector, number - 21),
-            _ => return None,
-        };
-        Some(Reg::new(bank, number as u8))
     }
 }

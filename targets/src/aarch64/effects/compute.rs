@@ -76,13 +76,6 @@ impl Analysis<'_> {
         }
     }
 
-    pub(super) fn shift(&self) -> Option<Shift> {
-        match self.operands.last()?.kind {
-            OperandKind::Shift(shift) => Some(shift),
-            _ => None,
-        }
-    }
-
     /// How far an immediate is shifted left, unless it is shifted in some other way.
     pub(super) fn left_shift(&self) -> Option<u8> {
         let Some(shift) = self.shift() else { return Some(0) };

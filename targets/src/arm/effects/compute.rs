@@ -1,6 +1,6 @@
 //! Instructions that work on registers alone.
 
-use asmlens_mc::{Flavor, OperandKind, Shift};
+use asmlens_mc::{Flavor, OperandKind};
 
 use super::Analysis;
 use super::table::{
@@ -64,13 +64,6 @@ impl<'a> Analysis<'a> {
     fn base(&self) -> &'a str {
         let plain = |name: &&str| INSTRUCTIONS.contains_key(name.as_bytes());
         self.name.strip_suffix('s').filter(plain).unwrap_or(self.name)
-    }
-
-    fn shift(&self) -> Option<Shift> {
-        match self.operands.last()?.kind {
-            OperandKind::Shift(shift) => Some(shift),
-            _ => None,
-        }
     }
 
     /// Refuses a constant that neither instruction set can hold, even inverted or negated.

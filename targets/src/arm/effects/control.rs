@@ -63,7 +63,7 @@ impl Analysis<'_> {
         self.effects.side_effect =
             Some(if stops { SideEffect::ChangesState } else { SideEffect::SystemCall });
         // On Linux, a number in the instruction selects the old ABI.
-        let is_usual = self.cpu.os != Os::Linux || self.immediate(0) == Some(0);
+        let is_usual = self.cpu.target.os() != Os::Linux || self.immediate(0) == Some(0);
         self.effects.action =
             (matches!(self.name, "svc" | "swi") && is_usual).then_some(Action::EntersKernel);
         Ok(())
