@@ -46,8 +46,6 @@ const MAX_JOIN_POINTS: usize = 20_000;
 
 /// What surrounds the code that is analysed.
 pub trait Environment {
-    /// Whether the code is a whole function, and not a block within one.
-    fn is_function(&self) -> bool;
     /// The registers to follow besides those that instructions use.
     fn registers(&self) -> Vec<Reg>;
     fn on_entry(&self, reg: Reg) -> Given;

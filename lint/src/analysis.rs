@@ -85,8 +85,7 @@ impl<'a> Analysis<'a> {
         self.facts.exits.iter().filter(|exit| match exit.kind {
             ExitKind::End => self.contract.end == End::Resumes,
             ExitKind::Label(_) => true,
-            ExitKind::Return => !self.is_inline() && !self.asm.function.never_returns,
-            ExitKind::Jump(_) => false,
+            ExitKind::Return | ExitKind::Jump(_) => false,
         })
     }
 

@@ -23,7 +23,6 @@ pub(super) struct Edges<'a> {
     pub(super) tables: FxHashMap<NodeId, Vec<TableEdge>>,
     /// The symbols outside the code that it may jump to and still resume.
     labels: Vec<Symbol>,
-    is_function: bool,
     /// Whether each node may be reached other than from a plain node before it.
     pub(super) is_join_point: NodeMap<bool>,
     /// Where a computed jump may go.
@@ -44,7 +43,6 @@ impl<'a> Edges<'a> {
             code,
             tables: code.table_edges(),
             labels: environment.labels(),
-            is_function: environment.is_function(),
             is_join_point: NodeMap::new(code, false),
             computed: Vec::new(),
             local_calls: Vec::new(),
@@ -167,7 +165,7 @@ impl<'a> Edges<'a> {
         let labels =
             executor.facts.symbols_held(state).into_iter().map(|symbol| self.label(symbol));
         let back: Vec<_> = labels.filter(|target| self.computed.contains(target)).collect();
-        (is_outside && !back.is_empty() && !self.is_function).then_some(back)
+        (is_outside && !back.is_empty()).then_some(back)
     }
 
     fn jump(
@@ -239,7 +237,7 @@ impl<'a> Edges<'a> {
             });
             return Ok(back.collect());
         }
-        if !is_outermost && !self.is_function && !self.computed.is_empty() {
+        if !is_outermost && !self.computed.is_empty() {
             return Ok(self.reenter(state, executor));
         }
         if executor.machine.link_register().is_none() {
@@ -280,7 +278,7 @@ impl<'a> Edges<'a> {
     /// A return through a frame that the block built, to a label of its own.
     fn reenter(&self, mut state: State, executor: &Executor<'_>) -> Vec<(Target, State)> {
         executor.restore_stack(&mut state, &executor.facts.entry);
-        let targets = self.computed.iter().filter(|_| !self.is_function).take(MAX_FAN_OUT);
+        let targets = self.computed.iter().take(MAX_FAN_OUT);
         targets.map(|&target| (target, state.clone())).collect()
     }
 }

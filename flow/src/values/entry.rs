@@ -62,7 +62,7 @@ impl Facts {
             let width = usize::from(machine.width(reg.bank).div_ceil(8)).min(64);
             facts.add_register(reg, width, environment.on_entry(reg));
         }
-        for (index, flag) in Flags::STATUS.iter().filter(|_| !environment.is_function()) {
+        for (index, flag) in Flags::STATUS.iter() {
             facts.entry.flags[index].taint = facts.taints.on_entry(Undefined::Flag(flag));
             facts.entry.flags[index].unwritten = true;
         }

@@ -10,10 +10,6 @@ const RAX: Reg = Reg::new(Bank::General, 0);
 const RCX: Reg = Reg::new(Bank::General, 1);
 
 impl Environment for Bare {
-    fn is_function(&self) -> bool {
-        false
-    }
-
     fn registers(&self) -> Vec<Reg> {
         vec![RAX, RCX]
     }

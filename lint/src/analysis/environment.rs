@@ -34,10 +34,6 @@ pub(super) struct Compiler<'a> {
 }
 
 impl Environment for Compiler<'_> {
-    fn is_function(&self) -> bool {
-        !self.block.is_inline()
-    }
-
     fn registers(&self) -> Vec<Reg> {
         let (block, mut registers) = (self.block, Vec::with_capacity(32));
         for slot in &block.declared.slots {
@@ -47,7 +43,7 @@ impl Environment for Compiler<'_> {
             }
         }
         if block.code.instructions().any(|(_, node)| matches!(node.effects.flow, Flow::Call(_))) {
-            let owes_all = block.contract.policy.has_abi_clobber || !block.is_inline();
+            let owes_all = block.contract.policy.has_abi_clobber;
             let has_floats = (block.machine.registers().has_float_unit)(block.machine.target());
             let is_ordinary = |reg: Reg| match reg.bank {
                 Bank::Vector | Bank::Float => has_floats && block.is_enabled(reg),
@@ -63,9 +59,7 @@ impl Environment for Compiler<'_> {
 
     fn on_entry(&self, reg: Reg) -> Given {
         let (block, declared) = (self.block, &self.block.declared);
-        let is_given = !block.is_inline()
-            || !block.is_allocatable(reg)
-            || declared.addressed_by(reg).is_some();
+        let is_given = !block.is_allocatable(reg) || declared.addressed_by(reg).is_some();
         let defined =
             if is_given { ByteMask::MAX } else { declared.owned(reg, |slot| slot.is_input) };
         let role = if declared.clobbered.contains_key(&reg) { Role::Clobber } else { Role::None };

@@ -34,14 +34,20 @@ fn a_template_is_checked_for_each_type_at_its_source_line() {
     assert!(without.outcome.stdout.contains("_Z7is_zeroIiET_i"), "{:?}", without.outcome);
 }
 
-/// clang emits the same call for `"=m"(*p)` as for an array of variable length at `p`.
-const SAME_AS_ITS_REPAIR: &str = "missing-memory-clobber--first-element-stands-for-the-array.bad.c";
+/// Faults that clang's output does not have. It emits the same call for `"=m"(*p)` as for an array
+/// of variable length at `p`, and it loads a register variable at the asm, after any call.
+const SAME_AS_ITS_REPAIR: [&str; 2] = [
+    "missing-memory-clobber--first-element-stands-for-the-array.bad.c",
+    "undeclared-input--call-after-register-variable.bad.c",
+];
 
 fn agree_with_their_source(language: &str) {
     let faults = Fixture::check_all(language, |fixture| {
-        // Bitcode lacks unused items, other configurations, naked functions and Rust's types.
-        let is_lost = fixture.path.ends_with(SAME_AS_ITS_REPAIR)
+        // Bitcode lacks unused items, other configurations, naked functions, Rust's types and the
+        // objects behind pointers.
+        let is_lost = SAME_AS_ITS_REPAIR.iter().any(|name| fixture.path.ends_with(name))
             || fixture.expected == ["asm-only-symbol"]
+            || fixture.expected == ["invalid-memory-access"]
             || ["cfg(feature", "naked_asm!", "MaybeUninit"]
                 .iter()
                 .any(|sign| fixture.text.contains(sign));
