@@ -203,6 +203,10 @@ fn sharing_with_output(
         (false, false) if is_known(held) && is_known(wanted) && held.ty.size != wanted.ty.size => {
             Some(Sharing::Unlikely)
         }
+        // A caller would have to pass the block its own table of constants.
+        (true, true) if held.is_parameter && wanted.object.is_some_and(|it| it.is_read_only) => {
+            Some(Sharing::Unlikely)
+        }
         _ => Some(Sharing::Allowed),
     }
 }

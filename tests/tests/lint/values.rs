@@ -291,3 +291,15 @@ fn a_helper_that_is_given_a_label_comes_back_to_it() {
         &["unwritten-output"],
     );
 }
+
+#[test]
+fn a_parameter_is_hardly_the_address_of_a_constant_table() {
+    let source = r#"extern const int table[4];
+        int f(char *p) {
+            int r;
+            __asm__("inc %0; mov (%2), %1" : "+r"(p), "=&r"(r) : "r"(table) : "memory");
+            return r;
+        }"#;
+    check_file(X86_64, source, &["missing-early-clobber unlikely-sharing"]);
+    check_file(X86_64, &source.replace("const ", ""), &["missing-early-clobber"]);
+}

@@ -66,14 +66,13 @@ impl Evaluator<'_> {
             && self.declaration(id).ty.convention().is_some()
     }
 
-    /// The variable or string literal that `expr` points into, if this unit defines it.
+    /// The variable or string literal that `expr` points into, if its declaration can be trusted.
     pub(in crate::c) fn object(&mut self, expr: &Expr) -> Option<Object> {
         let address = expr.points_to?;
         if let AddressBase::Literal(_) = address.root {
             return Some(Object { size: None, offset: address.offset, is_read_only: true });
         }
-        // An `extern` variable is often only a name for an address that the linker chooses.
-        let id = address.variable.filter(|&id| !self.outline.names.entry(id).flags.is_extern)?;
+        let id = address.variable?;
         let declaration = self.declaration(id);
         let mut element = declaration.ty.plain();
         while let Ty::Array(inner, _) = element {
@@ -82,8 +81,15 @@ impl Evaluator<'_> {
         // A class may have `mutable` members.
         let may_change =
             declaration.is_volatile || self.cursor.is_cxx && matches!(element, Ty::Record(_));
-        (!matches!(element, Ty::Function(..))).then(|| Object {
-            size: self.size_of(&declaration.ty).filter(|&size| size > 0),
+        let size = self.size_of(&declaration.ty).filter(|&size| size > 0);
+        // An `extern` variable, unless a constant array of a stated length, is often only a name for
+        // an address that the linker chooses.
+        let is_object = match self.outline.names.entry(id).flags.is_extern {
+            true => declaration.ty.is_const() && size > self.size_of(element),
+            false => !matches!(element, Ty::Function(..)),
+        };
+        is_object.then(|| Object {
+            size,
             offset: address.offset,
             is_read_only: declaration.ty.is_const() && !may_change,
         })
