@@ -186,7 +186,7 @@ impl<'a> Expander<'a> {
 
     fn spend(&mut self, tokens: usize) -> Option<()> {
         self.tokens_made += tokens + 1;
-        (self.tokens_made <= MAX_TOKENS && self.log.text_size() <= MAX_TEXT).then_some(())
+        (self.tokens_made <= MAX_TOKENS && self.log.text.len() <= MAX_TEXT).then_some(())
     }
 
     /// `body`, with the arguments put in, and `#` and `##` carried out.

@@ -79,7 +79,7 @@ pub(in crate::c) struct SourceSpan<'a> {
 
 #[derive(Default)]
 pub(super) struct ExpansionLog {
-    text: Vec<u8>,
+    pub(super) text: Vec<u8>,
     files: Vec<Arc<File>>,
     nodes: Vec<Node>,
     expansions: Vec<Expansion>,
@@ -109,10 +109,6 @@ fn logical_bytes(text: &[u8]) -> impl Iterator<Item = usize> {
 impl ExpansionLog {
     pub(super) fn text(&self, token: &Token) -> &[u8] {
         token.text.of(&self.text)
-    }
-
-    pub(super) fn text_size(&self) -> usize {
-        self.text.len()
     }
 
     /// About how many bytes it takes.

@@ -112,14 +112,6 @@ impl Platform {
         self.triple.cpu_name()
     }
 
-    fn is_thumb(&self) -> bool {
-        self.triple.is_thumb()
-    }
-
-    fn is_big_endian(&self) -> bool {
-        self.triple.byte_order() == ByteOrder::Big
-    }
-
     fn family(&self) -> &'static str {
         match self.os.as_str() {
             "windows" => "windows",
@@ -133,9 +125,11 @@ impl Platform {
         let value = setting.value.as_deref()?;
         match &*setting.name {
             "target_arch" => Some(value == self.arch),
-            "target_endian" => Some((value == "big") == self.is_big_endian()),
-            "target_feature" if value == "thumb-mode" => Some(self.is_thumb()),
-            "target_feature" if value == "mclass" && !self.is_thumb() => Some(false),
+            "target_endian" => {
+                Some((value == "big") == (self.triple.byte_order() == ByteOrder::Big))
+            }
+            "target_feature" if value == "thumb-mode" => Some(self.triple.is_thumb()),
+            "target_feature" if value == "mclass" && !self.triple.is_thumb() => Some(false),
             _ => None,
         }
     }
