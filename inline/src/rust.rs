@@ -48,6 +48,8 @@ use std::path::{Path, PathBuf};
 
 use asmlens_targets::Triple;
 
+#[doc(hidden)]
+pub use self::variants::is_other_port;
 use crate::block::{Block, Location, Signatures, Unit};
 
 /// Gives the contents of a file.

@@ -1,7 +1,7 @@
 //! The findings that a project has agreed to live with for now.
 
 use std::cmp::Reverse;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -102,6 +102,28 @@ impl Baseline {
         }
         baseline.entries = counts.into_iter().map(|(it, count)| Entry { count, ..it }).collect();
         baseline
+    }
+
+    /// Takes over the entries of `old` for the files that exist and that a check of `paths` did not
+    /// cover, so that recording a part of a project loses nothing. Fails if `old` has such entries
+    /// in an earlier format.
+    pub fn keep_others(&mut self, old: Self, results: &Results, paths: &[PathBuf]) -> Result<()> {
+        let asked: Vec<_> = paths.iter().map(|path| real_path(path)).collect();
+        let seen = results.files.iter().chain(&results.headers).map(|file| &*file.path);
+        let recorded = results.problems.iter().map(|it| &*it.statement.file.path);
+        let seen: HashSet<_> = seen.chain(recorded).collect();
+        let is_other = |entry: &Entry| {
+            let file = real_path(&old.folder.join(&entry.file));
+            !seen.contains(&*file) && !asked.iter().any(|it| file.starts_with(it)) && file.exists()
+        };
+        let others: Vec<_> = old.entries.iter().filter(|it| is_other(it)).cloned().collect();
+        if old.version < self.version && !others.is_empty() {
+            let cause = format!("it has findings in other files, in format {}", old.version);
+            return Err(Failure::at(&old.path, cause).with_help("record the whole project once"));
+        }
+        self.entries.extend(others);
+        self.entries.sort();
+        Ok(())
     }
 
     /// What its file holds.

@@ -147,40 +147,38 @@ impl Coverage {
         let skip = |(occurrence, _): (&Occurrence, _)| {
             let (reason, severity) = match omission {
                 Some(omission) => (omission.reason.clone(), omission.severity),
-                None => (self.reason(file, occurrence)?, Severity::Note),
+                None => (self.reason(file, occurrence), Severity::Note),
             };
             let site = SourceRange::of_bytes(file.clone(), occurrence.bytes.clone());
-            Some((Unchecked { site, reason, count: 1 }, severity))
+            (Unchecked { site, reason, count: 1 }, severity)
         };
-        unreached.filter_map(skip).collect()
+        unreached.map(skip).collect()
     }
 
-    /// `None` for a statement that the compiler reads and that a constant condition rules out.
-    fn reason(&self, file: &Source, occurrence: &Occurrence) -> Option<String> {
+    fn reason(&self, file: &Source, occurrence: &Occurrence) -> String {
         if let Some(reason) = self.state().reasons.remove(&(file.id, *occurrence.lines.start())) {
-            return Some(reason);
+            return reason;
         }
-        let is_rust = Kind::from_extension(&file.path) == Some(Kind::Rust);
         // The conditions that it shares with asm that was reached are known to hold.
         let reached = file.survey().occurrences.iter().filter(|it| self.has_reached(file, it));
         let shared = |it: &Occurrence| {
             it.conditions.iter().zip(&occurrence.conditions).take_while(|(a, b)| a == b).count()
         };
         let holding = reached.take(MAX_COMPARED).map(shared).max().unwrap_or(0);
-        let conditions: Vec<_> =
-            occurrence.conditions[holding..].iter().map(|it| format!("`{it}`")).collect();
-        Some(match (&occurrence.definition, conditions.join(" and ")) {
-            _ if !self.has_read(file) && is_rust => {
-                "its file is in no crate that was checked".into()
+        let conditions = occurrence.conditions[holding..].join("` and `");
+        let name = occurrence.definition.as_ref().map(|it| &it.name);
+        match (Kind::from_extension(&file.path), self.has_read(file), name, &*conditions) {
+            (Some(Kind::Rust), false, ..) => "its file is in no crate that was checked".into(),
+            (Some(Kind::Rust), ..) => {
+                "its `cfg` is off, or it is in a macro that was not expanded".into()
             }
-            _ if !self.has_read(file) => "no file that was checked includes its file".into(),
-            _ if is_rust => "its `cfg` is off, or it is in a macro that was not expanded".into(),
-            (Some(it), none) if none.is_empty() => format!("the macro `{}` is never used", it.name),
-            (Some(it), all) => format!("the macro `{}` is never used where {all}", it.name),
-            (None, _) if occurrence.conditions.is_empty() => return None,
-            (None, none) if none.is_empty() => "the compiler leaves it out".into(),
-            (None, all) => format!("it is compiled only if {all}"),
-        })
+            (None, false, ..) => "such a file is read only where another includes it".into(),
+            (_, false, ..) => "no file that was checked includes its file".into(),
+            (.., Some(name), "") => format!("the macro `{name}` is never used"),
+            (.., Some(name), _) => format!("the macro `{name}` is never used where `{conditions}`"),
+            (.., None, "") => "a macro or a constant condition leaves it out".into(),
+            (.., None, _) => format!("it is compiled only if `{conditions}`"),
+        }
     }
 }
 

@@ -148,8 +148,12 @@ impl<'a> Session<'a> {
     /// The task as a start for other configurations, if those are wanted.
     fn unit(&self, task: &Task, results: &Results) -> Option<Unit> {
         let file = self.sources.get(&task.path);
-        let is_open =
-            matches!(task.recipe, Recipe::File) && self.config.targets(&file.path).is_empty();
+        // A stand-in for the build's compiler may predefine other macros than that does.
+        let is_stood_in_for =
+            || self.preprocessor.assembler_of(&task.compiler, task.folder(), &file.path).is_none();
+        let is_open = self.config.targets(&file.path).is_empty()
+            && (matches!(task.recipe, Recipe::File)
+                || !task.compiler.is_empty() && is_stood_in_for());
         if !(is_open || self.options.all_configurations) || matches!(task.recipe, Recipe::Crates(_))
         {
             return None;

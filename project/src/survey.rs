@@ -6,7 +6,7 @@ use std::collections::BTreeSet;
 use std::ops::{Range, RangeInclusive};
 use std::path::Path;
 
-use asmlens_targets::mc::{LineIndex, has_only_carriage_returns};
+use asmlens_targets::mc::{LineIndex, has_only_carriage_returns, wide_encoding};
 use memchr::memmem;
 
 use self::tokens::{Token, bracketed, logical_lines, statement_at};
@@ -16,6 +16,8 @@ use crate::input::{self, Kind};
 #[derive(Default)]
 pub(crate) struct Survey {
     pub(crate) occurrences: Vec<Occurrence>,
+    /// Whether it may have asm whose places cannot be told.
+    is_opaque: bool,
     /// The files that it includes, as it names them.
     pub(crate) includes: Vec<String>,
 }
@@ -40,20 +42,26 @@ pub(crate) struct Definition {
 }
 
 impl Survey {
+    pub(crate) fn may_have_asm(&self) -> bool {
+        self.is_opaque || !self.occurrences.is_empty()
+    }
+
     pub(crate) fn of(path: &Path, text: &[u8]) -> Self {
         let has = |word: &str| memmem::find(text, word.as_bytes()).is_some();
         let kind = Kind::from_extension(path);
         let mut survey = Self { includes: included_names(text), ..Self::default() };
-        // In these, the lines that findings name are not the lines of the text.
-        if input::is_preprocessed(path) || has("\n#line ") || text.starts_with(b"#line ") {
-            return survey;
-        }
         let may_have_asm = match kind {
             Some(Kind::Assembly) => false,
             Some(Kind::AssemblyWithCpp) => has("endif"),
             _ => has("asm") || has("ASM"),
         };
-        if may_have_asm && !has_only_carriage_returns(text) {
+        // In these, the lines that findings name are not the lines of the text.
+        let has_other_lines = input::is_preprocessed(path)
+            || has("\n#line ")
+            || text.starts_with(b"#line ")
+            || has_only_carriage_returns(text);
+        survey.is_opaque = may_have_asm && has_other_lines || wide_encoding(text).is_some();
+        if may_have_asm && !survey.is_opaque {
             let lines = logical_lines(text);
             let mut reader = Reader::new(text, None);
             match kind {

@@ -52,6 +52,7 @@ pub(crate) fn run(arguments: Arguments) -> Result<Status> {
     if let Some(path) = &arguments.write_baseline {
         output::Product::Baseline.check_destination(path, &options.paths)?;
     }
+    let paths = options.paths.clone();
     let mut project = Project::open(options)?;
     project.on_progress(terminal::progress);
     let uses_own = !arguments.no_baseline && arguments.write_baseline.is_none();
@@ -63,7 +64,7 @@ pub(crate) fn run(arguments: Arguments) -> Result<Status> {
         false => project.check(baseline.as_ref())?,
     };
     if let Some(path) = &arguments.write_baseline {
-        record(path, &mut results)?;
+        record(path, &paths, &mut results)?;
     }
     let mut has_findings = results.problems.iter().any(|it| it.severity > Severity::Note);
     let (mut out, is_human) = (output::stdout(), arguments.format == Format::Human);
@@ -93,12 +94,18 @@ pub(crate) fn run(arguments: Arguments) -> Result<Status> {
 }
 
 /// Writes the problems to `path` and hides them, unless some could not be looked for.
-fn record(path: &Path, results: &mut Results) -> Result<()> {
+fn record(path: &Path, checked: &[PathBuf], results: &mut Results) -> Result<()> {
     if !results.failures.is_empty() {
         terminal::warning(format!("{}: not written, as the run is incomplete", path.display()));
         return Ok(());
     }
-    let (baseline, mut text) = (Baseline::record(path, results), Vec::new());
+    let (mut baseline, mut text) = (Baseline::record(path, results), Vec::new());
+    if !checked.is_empty()
+        && path.is_file()
+        && let Ok(old) = Baseline::read(path)
+    {
+        baseline.keep_others(old, results, checked)?;
+    }
     output::write_json(&mut text, &baseline.contents())?;
     output::write_file(path, &text)?;
     baseline.apply(results);

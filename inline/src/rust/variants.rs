@@ -7,7 +7,7 @@
 use std::collections::VecDeque;
 use std::sync::Arc;
 
-use asmlens_targets::Triple;
+use asmlens_targets::{Os, Triple};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Options;
@@ -91,7 +91,7 @@ impl VariantSelector<'_, '_> {
     }
 
     fn is_other_port(&self, build: &Configuration) -> bool {
-        self.likely_target().is_none_or(|likely| likely.arch() != build.platform.triple.arch())
+        self.likely_target().is_none_or(|likely| is_other_port(&build.platform.triple, &likely))
     }
 
     /// The CPUs that these sites allow, the one that most of them assemble for first.
@@ -249,4 +249,11 @@ fn note_shared_parts(origins: &[Arc<RustOrigin>]) {
     for origin in origins {
         origin.shared.get_or_init(|| by_source[&origin.written.key()].1);
     }
+}
+
+/// Whether code that was read for `target` is left out of a build for `usual`. Windows and Darwin
+/// are chosen only where a `cfg` asks for them.
+pub fn is_other_port(target: &Triple, usual: &Triple) -> bool {
+    let is_asked_for = matches!(target.os(), Os::Windows | Os::Darwin);
+    target.arch() != usual.arch() || is_asked_for && target.os() != usual.os()
 }

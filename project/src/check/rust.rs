@@ -134,9 +134,10 @@ impl Scope<'_> {
             + unit.skipped.iter().filter(|skipped| self.has(&skipped.location)).count();
         report.analysed = found.saturating_sub(report.skipped.len());
         for skipped in &mut report.skipped {
-            let arch = skipped.block.map(|index| unit.blocks[index].asm.settings.target.arch());
-            let usual = self.usual_target.as_ref().map(Triple::arch);
-            skipped.is_for_other_port |= arch.zip(usual).is_some_and(|(arch, usual)| arch != usual);
+            let target = skipped.block.map(|index| &unit.blocks[index].asm.settings.target);
+            let both = target.zip(self.usual_target.as_ref());
+            skipped.is_for_other_port |=
+                both.is_some_and(|(it, usual)| rust::is_other_port(it, usual));
         }
         self.session.coverage.reach_blocks(&self.session.sources, &unit.blocks);
         self.session.take(self.task, report, &unit.blocks, results);

@@ -89,7 +89,7 @@ impl Planner<'_> {
                     && !self.planned.contains_key(&source.path)
                     && !self.session.coverage.has_read(source)
                     && (is_assembly(path)
-                        || !source.survey().occurrences.is_empty()
+                        || source.survey().may_have_asm()
                         || mentions_any(source, &macros))
             };
             for file in tree.files.iter().filter(is_left).collect::<Vec<_>>() {

@@ -50,7 +50,7 @@ pub(super) fn passed_over<'a>(
     all.standard_filters(false).sort_by_file_name(Ord::cmp).filter_entry(|it| !is_bookkeeping(it));
     all.build().flatten().filter_map(move |entry| {
         let path = path_of(&entry);
-        let has_asm = |text: Vec<u8>| !Survey::of(path, &text).occurrences.is_empty();
+        let has_asm = |text: Vec<u8>| Survey::of(path, &text).may_have_asm();
         if !is_source(path) || own.contains(path) || !is_unaccounted(path) {
             return None;
         }
@@ -71,9 +71,13 @@ fn is_source(path: &Path) -> bool {
     Kind::from_extension(path).is_some() || is_foreign_assembly(path) || is_fragment(path)
 }
 
-/// Whether it may hold C, and makes sense only where it is included.
+/// Whether it may hold C, and makes sense only where it is included, or to another tool.
 pub(super) fn is_fragment(path: &Path) -> bool {
-    input::is_header(path) || path.extension().is_some_and(|end| end == "inc" || end == "def")
+    match path.extension().and_then(|end| end.to_str()) {
+        Some("inc" | "def" | "cu" | "cuh" | "hip" | "cl" | "y" | "l") => true,
+        Some("in") => Kind::from_extension(&path.with_extension("")) == Some(Kind::C),
+        _ => input::is_header(path),
+    }
 }
 
 /// Whether it is a folder of version control, or one that a build tool keeps for itself.

@@ -82,6 +82,18 @@ fn a_new_fault_behind_the_same_text_is_not_hidden() {
 }
 
 #[test]
+fn recording_some_files_keeps_the_entries_of_the_others() {
+    require!("cc");
+    let scratch = project(&[("src/a.c", FAULTY), ("b.c", FAULTY), ("ci/known.json", VERSION_1)]);
+    lint(&scratch, "b.c --write-baseline ci/known.json").says(2, "record the whole project once");
+    lint(&scratch, "--write-baseline ci/known.json").says(0, "recorded 2 findings");
+    scratch.write("b.c", CORRECT);
+    lint(&scratch, "b.c --write-baseline ci/known.json").says(0, "recorded 0 findings");
+    scratch.write("b.c", FAULTY);
+    assert_eq!(lint(&scratch, "--baseline ci/known.json").places(), ["b.c:1"]);
+}
+
+#[test]
 fn the_configuration_may_name_it() {
     require!("cc");
     let config = ("asmlens.toml", "baseline = \"ci/known.json\"");

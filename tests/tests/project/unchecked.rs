@@ -58,6 +58,7 @@ fn in_rust_only_the_usual_port_gets_a_warning() {
         block("target_arch = \"riscv64\"", "foreign!()"),
         block("target_arch = \"aarch64\"", "foreign!()"),
         block("target_arch = \"sparc64\"", "\"nop\""),
+        block("all(target_arch = \"aarch64\", windows)", "foreign!()"),
         block("target_arch = \"riscv64\"", "\"nop\", #[cfg(feature = \"x\")] foreign!()"),
     ];
     let scratch = project(&[
@@ -70,8 +71,10 @@ fn in_rust_only_the_usual_port_gets_a_warning() {
         assert!(findings.iter().all(|it| it.ends_with("unchecked-asm")), "{findings:?}");
         findings.iter().map(|it| it.split(' ').nth(1).unwrap()).collect::<Vec<_>>().join(" ")
     };
-    assert_eq!(severities(""), "warning note note note");
-    assert_eq!(severities("--target aarch64-unknown-none"), "note warning note note");
+    assert_eq!(severities(""), "warning note note note note");
+    scratch.write(".cargo/config.toml", "build.target = \"aarch64-unknown-linux-gnu\"");
+    assert_eq!(severities(""), "note warning note note note");
+    assert_eq!(severities("--target aarch64-unknown-none"), "note warning note note note");
 }
 
 #[test]
@@ -141,6 +144,33 @@ fn files_that_the_database_lacks_borrow_a_command() {
         ]
     );
     assert_eq!(run.status, 1);
+}
+
+#[test]
+fn odd_files_beside_a_database_are_accounted_for() {
+    require!("clang-22");
+    let scratch = project(&[
+        ("a.c", "void f(long *p) { if (sizeof *p == 3) __asm__(\"nop\");\n__asm__(\"nop\"); }\n"),
+        ("generated.c", &format!("#line 2 \"generated.c\"\n{FAULTY}")),
+        ("kernel.cu", FAULTY),
+        ("firmware.c", "#ifdef __aarch64__\nvoid f(void) { __asm__(\"mov x9, 1\" :); }\n#endif\n"),
+    ]);
+    scratch.write("wide.c", FAULTY.encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>());
+    write_database(
+        &scratch,
+        &["clang-22 --target=x86_64-linux-gnu -c a.c", "absentcc -c firmware.c"],
+    );
+    let run = lint_as_built(&scratch, "--verbose");
+    assert_eq!(
+        run.findings(),
+        [
+            "a.c:1 note unchecked-asm",
+            "firmware.c:2 warning missing-clobber",
+            "generated.c:2 warning missing-clobber",
+            "kernel.cu:1 note unchecked-asm",
+        ]
+    );
+    run.says(1, "left out wide.c: the file is in UTF-16");
 }
 
 #[test]
