@@ -20,11 +20,11 @@ use self::solver::Conditions;
 use crate::check::Checked;
 use crate::discovery::Task;
 use crate::survey::{self, Occurrence};
-use crate::{FileId, Results, Session, Source};
+use crate::{FileId, Result, Results, Session, Source};
 
 /// The most runs of the preprocessor for the asm of one file.
 const MAX_ATTEMPTS: usize = 128;
-/// After this many runs that reach nothing, a statement gets only its likeliest candidate.
+/// After this many runs in vain, a statement gets only its likeliest candidate.
 const MAX_FRUITLESS: usize = 24;
 /// The most files that are searched for a use of a header's macro.
 const MAX_USERS: usize = 64;
@@ -80,11 +80,14 @@ struct Search<'a> {
     users: &'a [&'a Unit],
     /// The first lines of the occurrences that have not been checked.
     pending: BTreeSet<u32>,
-    /// By file and options, the pending lines that each run reached; or why it failed.
-    attempts: HashMap<(FileId, String), Result<BTreeSet<u32>, String>>,
+    /// By file and options, the pending lines that each run reached, with the reason for those
+    /// that do not fit; or why it failed.
+    attempts: HashMap<(FileId, String), Result<Verdicts, String>>,
     fruitless: usize,
     results: Results,
 }
+
+type Verdicts = HashMap<u32, Option<String>>;
 
 /// One run that has reached a statement.
 struct Attempt {
@@ -147,60 +150,62 @@ impl<'a> Search<'a> {
         conditions: &Conditions<'_>,
         candidates: &[Candidate],
     ) {
-        let (mut misfit, mut why_not) = (None, None);
-        let session = self.session;
+        let (mut misfit, mut why_not, session) = (None, None, self.session);
         let tasks = candidates.iter().filter_map(|it| it.task(session, unit, conditions));
         for (index, task) in tasks.enumerate() {
-            if index > 0 && misfit.is_none() && self.fruitless >= MAX_FRUITLESS {
-                break;
-            }
-            match self.attempt(line, unit, task) {
-                Ok(Some(attempt)) if attempt.refusal(line).is_none() => {
-                    return self.accept(attempt, None);
+            let options = task.configuration.clone().unwrap_or_default();
+            let key = (unit.files[0].id, options.clone());
+            if !self.attempts.contains_key(&key) {
+                if index > 0 && self.fruitless >= MAX_FRUITLESS {
+                    break;
                 }
-                Ok(Some(attempt)) => _ = misfit.get_or_insert(attempt),
+                if self.attempts.len() == MAX_ATTEMPTS {
+                    why_not = Some(format!(
+                        "its file needs more than the limit of {MAX_ATTEMPTS} configurations"
+                    ));
+                    break;
+                }
+                let attempt = self.attempt(&task).map_err(|it| it.in_brief(&unit.files[0].name));
+                let verdicts = attempt.as_ref().map(Attempt::verdicts).map_err(String::clone);
+                let fits = verdicts.as_ref().is_ok_and(|it| it.get(&line) == Some(&None));
+                self.attempts.insert(key.clone(), verdicts);
+                match attempt {
+                    Ok(attempt) if fits => return self.accept(attempt, None),
+                    _ => self.fruitless += 1,
+                }
+            }
+            match self.attempts[&key].as_ref().map(|verdicts| verdicts.get(&line)) {
+                Ok(Some(None)) => return self.repeat(&task, None),
+                Ok(Some(Some(why))) => {
+                    _ = misfit.get_or_insert((task, format!("with `{options}`, {why}")))
+                }
                 Ok(None) => {}
-                Err(why) => _ = why_not.get_or_insert(why),
+                Err(why) => _ = why_not.get_or_insert(format!("with `{options}`, {why}")),
             }
         }
-        let names_cpu = candidates.iter().all(|it| it.arch == candidates[0].arch);
         match misfit {
             // No other CPU can be meant, so the fault is the statement's own.
-            Some(attempt) if names_cpu => return self.accept(attempt, Some(line)),
-            Some(attempt) => {
-                let (options, why) = (attempt.options(), attempt.refusal(line).unwrap_or_default());
-                why_not =
-                    Some(format!("it assembles for no supported CPU; with `{options}`, {why}"));
+            Some((task, _)) if candidates.iter().all(|it| it.arch == candidates[0].arch) => {
+                return self.repeat(&task, Some(line));
+            }
+            Some((_, why)) => {
+                why_not = Some(format!("it assembles for no CPU that was tried; {why}"))
             }
             None => {}
         }
         why_not.into_iter().for_each(|why| self.session.coverage.explain(self.file, line, why));
     }
 
-    /// Preprocesses and lints. `None` if the statement on `line` is not reached.
-    fn attempt(&mut self, line: u32, unit: &Unit, task: Task) -> Result<Option<Attempt>, String> {
-        let options = task.configuration.clone().unwrap_or_default();
-        let key = (unit.files[0].id, options.clone());
-        match self.attempts.get(&key) {
-            Some(earlier) if !earlier.clone()?.contains(&line) => return Ok(None),
-            None if self.attempts.len() == MAX_ATTEMPTS => {
-                return Err(format!(
-                    "its file needs more than the limit of {MAX_ATTEMPTS} configurations"
-                ));
-            }
-            _ => {}
-        }
+    /// Preprocesses and lints.
+    fn attempt(&self, task: &Task) -> Result<Attempt> {
         let mut results = Results::default();
-        let outcome = self.session.analyse(&task, &mut results).map_err(|failure| {
-            format!("with `{options}`, {}", failure.in_brief(&unit.files[0].name))
-        });
-        let outcome = outcome.map(|(_, checked)| (self.reached_by(&checked), checked));
-        let lines = outcome.as_ref().map(|(reached, _)| reached.iter().map(|it| it.0).collect());
-        let is_reached = lines.as_ref().is_ok_and(|lines: &BTreeSet<_>| lines.contains(&line));
-        self.attempts.insert(key, lines.map_err(String::clone));
-        self.fruitless += usize::from(!is_reached);
-        let (reached, checked) = outcome?;
-        Ok(is_reached.then_some(Attempt { task, checked, results, reached }))
+        let (_, checked) = self.session.analyse(task, &mut results)?;
+        Ok(Attempt { task: task.clone(), reached: self.reached_by(&checked), checked, results })
+    }
+
+    /// Accepts an earlier attempt, of which only the verdicts were kept.
+    fn repeat(&mut self, task: &Task, forced: Option<u32>) {
+        self.attempt(task).into_iter().for_each(|attempt| self.accept(attempt, forced));
     }
 
     fn reached_by(&self, checked: &Checked) -> Vec<(u32, Option<usize>)> {
@@ -254,26 +259,29 @@ impl<'a> Search<'a> {
 }
 
 impl Attempt {
-    fn options(&self) -> &str {
-        self.task.configuration.as_deref().unwrap_or_default()
-    }
-
     /// The blocks that are refused or skipped, each with the reason.
     fn refusals(&self) -> impl Iterator<Item = (Option<usize>, &str)> {
         let report = &self.checked.report;
         let errors = report.findings.iter().filter(|it| it.severity == Severity::Error);
-        let skips = report.skipped.iter().map(|it| (it.block, &*it.reason));
+        // An assembly file with a part that is skipped has shown that it assembles.
+        let skips =
+            report.skipped.iter().filter(|it| it.block.is_some()).map(|it| (it.block, &*it.reason));
         errors.map(|it| (it.block, &*it.message)).chain(skips)
     }
 
-    /// Why the statement on `line` does not fit. A `nop` fits every CPU, so the statements that
-    /// are reached along with it have a say.
-    fn refusal(&self, line: u32) -> Option<&str> {
-        let reasons: HashMap<_, _> = self.refusals().collect();
-        let refused =
-            self.reached.iter().filter_map(|(at, block)| Some((*at, *reasons.get(block)?)));
-        let refused: Vec<_> = refused.collect();
-        let of_most = refused.first().filter(|_| refused.len() * 2 > self.reached.len());
-        refused.iter().find(|(at, _)| *at == line).or(of_most).map(|(_, why)| *why)
+    /// For each line that it reached, why the statement there does not fit. A `nop` fits every
+    /// CPU, so the statements that are reached along with it have a say.
+    fn verdicts(&self) -> Verdicts {
+        let mut reasons = HashMap::new();
+        self.refusals().for_each(|(block, why)| _ = reasons.entry(block).or_insert(why));
+        let refused: Vec<_> =
+            self.reached.iter().filter_map(|(_, block)| reasons.get(block)).collect();
+        let of_most = refused.first().copied().filter(|_| refused.len() * 2 > self.reached.len());
+        let mut verdicts = Verdicts::new();
+        for (line, block) in &self.reached {
+            let verdict = verdicts.entry(*line).or_default();
+            *verdict = verdict.take().or(reasons.get(block).or(of_most).map(ToString::to_string));
+        }
+        verdicts
     }
 }

@@ -60,12 +60,13 @@ pub(super) fn for_conditions(
         };
         targets.extend(others.filter(is_new).map(|other| (other, false)));
     }
+    let stem = unit.task.path.file_stem().unwrap_or_default().to_string_lossy();
     let rank = |(triple, is_own): (Triple, bool)| {
         let fixed = |name: &str| is_ruled_out(name, &triple).then_some(Macro::Undefined);
         let assignment = conditions.solve(&fixed, &|_| Macro::Undefined)?;
-        // A project's own macros, such as `USE_ARM64_ASM`, often name the CPU.
+        // A project's own macros, such as `USE_ARM64_ASM`, often name the CPU. So do its files.
         let defined = assignment.iter().filter(|(_, state)| **state != Macro::Undefined);
-        let hints = defined.flat_map(|(name, _)| cpus_in_name(name));
+        let hints = defined.map(|(name, _)| *name).chain([&*stem]).flat_map(cpus_in_name);
         let hint = hints.filter_map(|cpus| cpus.iter().position(|&it| it == triple.arch())).min();
         let target = (!is_own).then(|| triple.as_str().to_owned());
         let order = (hint.unwrap_or(usize::MAX), !is_own, Reverse(triple.pointer_size()));
