@@ -7,7 +7,7 @@ use asmlens_disassembler::disassemble;
 use asmlens_lto::file::FileKind;
 use asmlens_project::input::{self, Input, Kind};
 use asmlens_project::{At, Preprocessor};
-use asmlens_targets::asmparser::{Limits, SearchPath};
+use asmlens_targets::asmparser::SearchPath;
 use asmlens_targets::mc::{Contents, Flavor};
 use asmlens_targets::{Assembler, Triple};
 
@@ -122,13 +122,6 @@ impl AssemblyOptions {
         let macros = self.define.iter().map(|definition| ["-D".into(), definition.clone()]);
         folders.chain(macros).flatten().collect()
     }
-}
-
-/// Looking up every instruction is slower than reading it, so a runaway repeat is stopped sooner.
-pub(crate) fn limits_for_matching() -> Limits {
-    let mut limits = Limits::default();
-    limits.expanded_bytes /= 8;
-    limits
 }
 
 /// `NAME=NUMBER`, with the number in any base that C has a prefix for.

@@ -55,6 +55,7 @@ use std::path::Path;
 
 pub use self::baseline::Baseline;
 pub use self::cargo::CargoOptions;
+pub use self::check::assembly::limits_for_matching;
 use self::config::Config;
 pub use self::config::{Level, rule_named};
 pub use self::configurations::Configuration;

@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use asmlens_lint::Description;
 use asmlens_project::{Options, Project};
 
+use crate::lint::options::BuildArguments;
 use crate::status::{self, Failure, Result, Status};
 use crate::table::Table;
 use crate::{output, terminal};
@@ -17,38 +18,18 @@ pub(crate) struct Arguments {
     #[arg(value_name = "FILE[:LINE]")]
     place: PathBuf,
 
-    /// A compile_commands.json, or its folder [default: the nearest, also in a build/]
-    #[arg(short = 'p', long = "compile-commands", value_name = "DB")]
-    database: Option<PathBuf>,
-
     /// The target to read it for [default: the input's own, else this machine's]
     #[arg(long, value_name = "TRIPLE")]
     target: Option<String>,
 
-    /// Look for headers and `.include` files in FOLDER
-    #[arg(short = 'I', value_name = "FOLDER")]
-    include_folders: Vec<String>,
-
-    /// Define a preprocessor macro
-    #[arg(short = 'D', value_name = "NAME[=VALUE]")]
-    macros: Vec<String>,
-
-    /// Flags for the C compiler, such as -m32
-    #[arg(last = true, value_name = "COMPILER FLAGS")]
-    flags: Vec<String>,
+    #[command(flatten)]
+    build: BuildArguments,
 }
 
 pub(crate) fn run(arguments: Arguments) -> Result<Status> {
     let (path, line) = split_line(&arguments.place);
-    let folders = arguments.include_folders.iter().map(|folder| format!("-I{folder}"));
-    let macros = arguments.macros.iter().map(|definition| format!("-D{definition}"));
-    let project = Project::open(Options {
-        paths: vec![path.clone()],
-        database: arguments.database,
-        targets: Vec::from_iter(arguments.target),
-        flags: folders.chain(macros).chain(arguments.flags).collect(),
-        ..Options::default()
-    })?;
+    let (paths, targets) = (vec![path.clone()], Vec::from_iter(arguments.target));
+    let project = Project::open(Options { paths, targets, ..arguments.build.into_options() })?;
     let (blocks, failures) = project.describe(&path, line)?;
     let status = failures.iter().map(status::report).max().unwrap_or(Status::Clean);
     let mut shown = BTreeSet::new();

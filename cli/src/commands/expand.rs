@@ -8,7 +8,7 @@ use asmlens_targets::effects::Unmatched;
 use asmlens_targets::mc::{Context, Instruction, Printer, Span, Streamer, Symbol};
 use asmlens_targets::{Assembler, x86};
 
-use crate::assembly::{AssemblyOptions, Text, limits_for_matching};
+use crate::assembly::{AssemblyOptions, Text};
 use crate::output::{self, Product};
 use crate::status::{Failure, Result, Status};
 use crate::{render, terminal};
@@ -45,7 +45,7 @@ pub(crate) fn run(arguments: Arguments) -> Result<Status> {
     }
     let mut assembler = assembly.assembler(&text.triple, &text.name);
     if show_encoding {
-        assembler.set_limits(limits_for_matching());
+        assembler.set_limits(asmlens_project::limits_for_matching());
     }
     let (name, mut kept) = (text.name.clone(), Vec::new());
     let is_terminal = io::stdout().is_terminal();

@@ -16,9 +16,8 @@ pub(crate) struct Selection {
     #[arg(value_name = "PATH")]
     paths: Vec<PathBuf>,
 
-    /// A compile_commands.json, or its folder [default: the nearest, also in a build/]
-    #[arg(short = 'p', long = "compile-commands", value_name = "DB")]
-    database: Option<PathBuf>,
+    #[command(flatten)]
+    build: BuildArguments,
 
     /// The target to check for; may be repeated [default: the input's own, else this machine's]
     #[arg(long = "target", value_name = "TRIPLE")]
@@ -31,14 +30,6 @@ pub(crate) struct Selection {
     /// The assembler of C and assembly files [default: the build's own, else either]
     #[arg(long, value_name = "WHICH")]
     assembler: Option<Which>,
-
-    /// Look for headers and `.include` files in FOLDER
-    #[arg(short = 'I', value_name = "FOLDER")]
-    include_folders: Vec<String>,
-
-    /// Define a preprocessor macro
-    #[arg(short = 'D', value_name = "NAME[=VALUE]")]
-    macros: Vec<String>,
 
     /// Define an assembler symbol
     #[arg(long = "defsym", value_name = "NAME=NUMBER")]
@@ -83,10 +74,6 @@ pub(crate) struct Selection {
     /// Report these rules as errors
     #[arg(long, value_name = "RULES", value_delimiter = ',', value_parser = rule_named, help_heading = "Rules")]
     deny: Vec<Rule>,
-
-    /// Flags for the C compiler, such as -mno-red-zone
-    #[arg(last = true, value_name = "COMPILER FLAGS")]
-    flags: Vec<String>,
 
     #[command(flatten)]
     cargo: CargoArguments,
@@ -150,10 +137,39 @@ pub(crate) struct FixArguments {
     unsafe_fixes: bool,
 }
 
+// Shared with `effects`. A doc comment would become the command's description.
+#[derive(clap::Args)]
+pub(crate) struct BuildArguments {
+    /// A compile_commands.json, or its folder [default: the nearest, also in a build/]
+    #[arg(short = 'p', long = "compile-commands", value_name = "DB")]
+    database: Option<PathBuf>,
+
+    /// Look for headers and `.include` files in FOLDER
+    #[arg(short = 'I', value_name = "FOLDER")]
+    include_folders: Vec<String>,
+
+    /// Define a preprocessor macro
+    #[arg(short = 'D', value_name = "NAME[=VALUE]")]
+    macros: Vec<String>,
+
+    /// Flags for the C compiler, such as -mno-red-zone
+    #[arg(last = true, value_name = "COMPILER FLAGS")]
+    flags: Vec<String>,
+}
+
+impl BuildArguments {
+    pub(crate) fn into_options(self) -> Options {
+        let folders = self.include_folders.iter().map(|folder| format!("-I{folder}"));
+        let macros = self.macros.iter().map(|definition| format!("-D{definition}"));
+        let flags = folders.chain(macros).chain(self.flags).collect();
+        Options { database: self.database, flags, ..Options::default() }
+    }
+}
+
 impl Selection {
     /// Moves the files after `--` to the paths. Left as flags, they would mean the whole project.
     fn take_paths_from_flags(&mut self) {
-        let words = std::mem::take(&mut self.flags);
+        let words = std::mem::take(&mut self.build.flags);
         let is_flag = |word: &String| word.starts_with(['-', '@']) && !Path::new(word).is_file();
         // After a flag, a word may be the value of one that we do not know.
         let has_flags = words.iter().any(is_flag);
@@ -163,16 +179,15 @@ impl Selection {
                 [word] if !is_flag(word) && (!has_flags || is_source(word)) => {
                     self.paths.push(word.into());
                 }
-                _ => self.flags.extend_from_slice(option),
+                _ => self.build.flags.extend_from_slice(option),
             }
         }
     }
 
     pub(crate) fn into_options(mut self) -> Options {
         self.take_paths_from_flags();
-        let folders = self.include_folders.iter().map(|folder| format!("-I{folder}"));
-        let macros = self.macros.iter().map(|definition| format!("-D{definition}"));
         let symbols = self.symbols.iter().map(|definition| format!("-Wa,--defsym,{definition}"));
+        self.build.flags.splice(..0, symbols);
         let levels = [
             (Rule::ALL.iter().copied().filter(|_| !self.select.is_empty()).collect(), Level::Off),
             (self.select, Level::On),
@@ -184,11 +199,9 @@ impl Selection {
         let FixArguments { fix, diff, unsafe_fixes } = self.fixes;
         Options {
             paths: self.paths,
-            database: self.database,
             targets: self.targets,
             assembler: self.assembler.map(Which::flavor),
             all_configurations: self.all_configurations,
-            flags: folders.chain(macros).chain(symbols).chain(self.flags).collect(),
             exclude: self.exclude,
             system_headers: self.system_headers,
             dependencies: self.dependencies,
@@ -211,7 +224,7 @@ impl Selection {
             } else {
                 Safety::Safe
             }),
-            ..Options::default()
+            ..self.build.into_options()
         }
     }
 }

@@ -8,6 +8,7 @@ use serde::Deserialize;
 use toml::Value;
 
 use super::manifest::{self, Manifest, read_toml};
+use crate::input::real_path;
 use crate::{At, Failure, Result};
 
 /// `path` and the folders above it, each spelled from the current folder as `path` is.
@@ -27,8 +28,7 @@ pub(super) fn manifests_above(path: &Path) -> impl Iterator<Item = PathBuf> {
 
 /// The folder of the workspace that the package in `folder` belongs to; else `folder` itself.
 pub(super) fn root(folder: &Path) -> PathBuf {
-    let is_same =
-        |other: &Path| other.join(".").canonicalize().ok() == folder.join(".").canonicalize().ok();
+    let is_same = |other: &Path| real_path(&other.join(".")) == real_path(&folder.join("."));
     let mut manifests = manifests_above(folder).filter_map(|above| Manifest::read(&above).ok());
     let Some(outer) = manifests.find(|manifest| manifest.workspace.is_some()) else {
         return folder.into();

@@ -49,10 +49,7 @@ pub(crate) fn check(
     let settings = task.settings(session, target.map_err(|error| Failure::at(&input.name, error))?);
 
     let mut assembler = Assembler::new(&settings.target);
-    // Looking up every instruction is slower than reading it, so a runaway repeat is stopped sooner.
-    let mut limits = Limits::default();
-    limits.expanded_bytes /= 8;
-    assembler.set_limits(limits);
+    assembler.set_limits(limits_for_matching());
     assembler.set_loader(Includes {
         search: SearchPath::new(&settings.include_folders),
         sources: session.sources.clone(),
@@ -93,6 +90,13 @@ pub(crate) fn check(
 /// A check that knows what the run's other files declare.
 pub(super) fn file_check(_session: &Session<'_>, settings: Settings, path: &Path) -> FileCheck {
     FileCheck::with_settings(settings, path)
+}
+
+/// Looking up every instruction is slower than reading it, so a runaway repeat is stopped sooner.
+pub fn limits_for_matching() -> Limits {
+    let mut limits = Limits::default();
+    limits.expanded_bytes /= 8;
+    limits
 }
 
 /// The lines of `.S` files that gave preprocessed `text`. The files that it came from are added to
