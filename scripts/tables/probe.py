@@ -138,7 +138,10 @@ def gnu_directives(words: set[str], by_gnu: Assembler, by_llvm: Assembler) -> Ta
     """A row for each directive that LLVM lacks."""
     # These would swallow the lines after them.
     opens = re.compile(r"(if|else|endif|irp|irep|rep|macro|end$|endc$|abort|mri|include|linefile|line$|nolist|bundle)")
-    names = by_gnu.known((f".{word}" for word in words if not opens.match(word)), "unknown pseudo-op")
-    # Some directives take the next line for their missing operand, so the rest are asked again, one at a time.
-    names = {name for name in names if by_gnu.known([name], "unknown pseudo-op")}
-    return {name: GNU for name in names - by_llvm.known(names, "unknown directive|unsupported directive")}
+    candidates = sorted(f".{word}" for word in words if not opens.match(word))
+    # A directive may take the next line for its operand, or renumber the lines. So errors are told apart by the
+    # name that they quote, and the names that are left are asked about one at a time.
+    errors = "\n".join(filter(None, by_gnu.errors(candidates)))
+    left = set(candidates) - set(re.findall(r"unknown pseudo-op: `(.*)'", errors))
+    names = (name for name in left if by_gnu.known([name], "unknown pseudo-op"))
+    return {name: GNU for name in names if not by_llvm.known([name], "unknown directive|unsupported directive")}
