@@ -1,10 +1,11 @@
-//! `asmlens inspect`: what assembly or bitcode says about its functions.
+//! `asmlens inspect`: what assembly, machine code or bitcode says about its functions.
 //!
 //! Each kind of input has a module that describes it for JSON, and one that draws that as tables.
 
 mod assembly;
 mod assembly_tables;
 mod expression;
+mod functions;
 mod intermediate;
 mod intermediate_tables;
 mod rules;
@@ -13,7 +14,11 @@ use std::cell::Cell;
 use std::io::{self, Write};
 use std::path::PathBuf;
 
+use asmlens_disassembler::disassemble;
+use asmlens_flow::CodeBuilder;
 use asmlens_lto::Reader;
+use asmlens_lto::file::FileKind;
+use asmlens_project::At;
 use asmlens_project::input::{Input, Kind};
 use asmlens_targets::mc::module_info::ModuleInfo;
 use serde::Serialize;
@@ -25,7 +30,7 @@ use crate::{output, render, terminal};
 
 #[derive(clap::Args)]
 pub(crate) struct Arguments {
-    /// Assembly, bitcode, or an object or archive with intermediate code; `-` is standard input
+    /// Assembly, bitcode, an object or an archive; `-` is standard input
     file: PathBuf,
 
     /// How to print it
@@ -65,6 +70,13 @@ struct Json<'a, M> {
     modules: &'a [M],
 }
 
+#[derive(Serialize)]
+#[serde(untagged)]
+enum Binary<'a, M> {
+    Intermediate(&'a M),
+    MachineCode(&'a functions::MachineCode),
+}
+
 pub(crate) fn run(arguments: Arguments) -> Result<Status> {
     let input = Input::read(&arguments.file)?;
     let mut out = output::stdout();
@@ -91,7 +103,8 @@ fn inspect_text(
     let text = arguments.assembly.text(input)?;
     let mut assembler = arguments.assembly.assembler(&text.triple, &text.name);
     let mut info = ModuleInfo::new(text.triple.frame_convention());
-    assembler.feed(&text.name, text.bytes, &mut info);
+    let mut builder = CodeBuilder::new(&text.triple);
+    assembler.feed(&text.name, text.bytes, &mut (&mut info, &mut builder));
     assembler.finish();
 
     let context = assembler.context();
@@ -103,7 +116,7 @@ fn inspect_text(
         terminal::incomplete(&text.name);
     }
     let describer = assembly::Describer { context, triple: &text.triple, selection };
-    let module = describer.module(&text.name, &summary);
+    let module = describer.module(&text.name, &summary, &builder.finish());
     match arguments.format {
         Format::Table => assembly_tables::write(out, &module)?,
         Format::Json => output::write_json(out, &Json { complete, modules: &[module] })?,
@@ -120,20 +133,39 @@ fn inspect_binary(
     let (mut modules, mut status) = (Vec::new(), Status::Clean);
     let system = crate::system::System::with(&arguments.assembly);
     let reader = Reader::new(&system);
-    reader.each_object(input.shown_path(), &input.bytes, &mut |name, bytes| match bytes
-        .and_then(|bytes| intermediate::describe(&reader, name, bytes, selection))
-    {
-        Ok(found) => modules.extend(found),
-        Err(cause) => status = crate::status::report(&Failure::at(name, cause)),
+    let mut objects = Vec::new();
+    let mut add = |name: &str, bytes: &[u8]| {
+        let found = intermediate::describe(&reader, name, bytes, selection).at(name)?;
+        if found.is_empty() && FileKind::of(bytes) == Some(FileKind::Object) {
+            let listing = disassemble(bytes).at(name)?;
+            objects.extend(listing.map(|it| functions::MachineCode::new(name, it, selection)));
+        }
+        modules.extend(found);
+        Ok(())
+    };
+    reader.each_object(input.shown_path(), &input.bytes, &mut |name, bytes| {
+        if let Err(failure) = bytes.at(name).and_then(|bytes| add(name, bytes)) {
+            status = crate::status::report(&failure);
+        }
     });
     let complete = status == Status::Clean;
-    if complete && modules.is_empty() {
-        return Err(Failure::at(&input.name, "it has no bitcode and no GCC intermediate code")
-            .with_help("inspect the assembly that the compiler writes with `-S`"));
+    if complete && modules.is_empty() && objects.is_empty() {
+        return Err(Failure::at(
+            &input.name,
+            "it has no bitcode, GCC intermediate code or machine code",
+        )
+        .with_help("inspect the assembly that the compiler writes with `-S`"));
     }
     match arguments.format {
-        Format::Table => intermediate_tables::write(out, &modules)?,
-        Format::Json => output::write_json(out, &Json { complete, modules: &modules })?,
+        Format::Table => {
+            intermediate_tables::write(out, &modules)?;
+            objects.iter().try_for_each(|object| object.write(out))?;
+        }
+        Format::Json => {
+            let modules = modules.iter().map(Binary::Intermediate);
+            let modules = Vec::from_iter(modules.chain(objects.iter().map(Binary::MachineCode)));
+            output::write_json(out, &Json { complete, modules: &modules })?;
+        }
     }
     Ok(status)
 }

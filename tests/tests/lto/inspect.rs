@@ -138,7 +138,7 @@ fn bitcode_is_drawn_as_tables() {
 }
 
 #[test]
-fn gcc_objects_show_their_asm_and_others_are_refused() {
+fn gcc_objects_show_their_asm_and_others_their_machine_code() {
     require!("x86_64-linux-gnu-g++");
     let scratch = Scratch::default();
     scratch.write("a.cpp", SOURCE);
@@ -149,5 +149,46 @@ fn gcc_objects_show_their_asm_and_others_are_refused() {
     let texts: Vec<_> =
         items(&output["modules"][0]["asm"]).iter().map(|asm| &asm["text"]).collect();
     assert_eq!(texts, [".globl stub; stub: ret", "bswap %0\n\tnop"]);
-    assert_eq!(scratch.asmlens(&["inspect", "plain.o"]).status, 2);
+    assert_eq!(json(&scratch, &["inspect", "plain.o"])["modules"][0]["kind"], "machine-code");
+}
+
+/// What `inspect` says of the first function in `text`.
+fn first_function(target: &str, text: &str) -> Value {
+    let scratch = Scratch::default();
+    scratch.write("a.s", format!(".globl f\nf: {text}\n"));
+    let report = scratch.asmlens(&["inspect", "--format", "json", "--target", target, "a.s"]);
+    serde_json::from_str::<Value>(&report.success()).unwrap()["modules"][0]["functions"][0].take()
+}
+
+#[test]
+fn a_function_has_its_stack_use_changed_registers_and_callees() {
+    let text = "push %rbx; sub $16, %rsp; mov $1, %ebx; call helper; add $16, %rsp; pop %rbx; ret\n\
+        helper: xor %ecx, %ecx; ret";
+    let function = first_function("x86_64-linux-gnu", text);
+    let said = ["stack", "changes", "calls", "unfollowed"].map(|key| function[key].to_string());
+    assert_eq!(said, ["32", r#"["rcx"]"#, r#"["helper"]"#, "null"]);
+
+    let function = first_function("x86_64-linux-gnu", "enter $0, $0; sub %rdi, %rsp; leave; ret");
+    assert!(function["stack"].is_null());
+}
+
+#[test]
+fn a_function_has_the_extensions_that_it_needs() {
+    for (target, text, expected) in [
+        ("x86_64-linux", "paddd %xmm0, %xmm1; endbr64; ret", ""),
+        ("i686-linux", "paddd %xmm0, %xmm1; ret", "sse2"),
+        ("x86_64-linux", "vpaddd %ymm0, %ymm1, %ymm2; mulx %rdi, %rax, %rcx; ret", "avx2 bmi2"),
+        ("x86_64-linux", "vpaddd %ymm16, %ymm1, %ymm2; ret", "avx512f avx512vl"),
+        ("x86_64-linux", "nop; .byte 0x66, 0x0f, 0x38, 0xdc, 0xc1; ret", "aes"),
+        ("aarch64-linux", "pmull v0.8h, v1.8b, v2.8b; paciasp; ret", ""),
+        ("aarch64-linux", "pmull v0.1q, v1.1d, v2.1d; ldaddal x0, x1, [x2]; ret", "aes lse"),
+        ("aarch64-linux", "add z0.s, z1.s, z2.s; ret", "sve"),
+        ("armv7-linux", "vadd.f32 s0, s1, s2; udiv r0, r0, r1; bx lr", "idiv vfp"),
+        ("armv7-linux", "vadd.f32 d0, d1, d2; bx lr", "neon"),
+        ("riscv64-linux", "mul a0, a0, a1; fcvt.d.w fa0, a0; rev8 a0, a0; ret", "d m zbb"),
+    ] {
+        let function = first_function(target, text);
+        let found = items(&function["extensions"]).iter().filter_map(Value::as_str);
+        assert_eq!(found.collect::<Vec<_>>().join(" "), expected, "{text}");
+    }
 }

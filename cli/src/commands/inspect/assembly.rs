@@ -1,11 +1,13 @@
 //! What `inspect` says of assembly: a [`ModuleSummary`], with names in place of numbers.
 
+use asmlens_flow::Code;
 use asmlens_targets::Triple;
 use asmlens_targets::mc::module_info::{self as info, CodePlace, ModuleSummary};
 use asmlens_targets::mc::{Context, SectionFlags, SectionId, SectionKind, Span, Symbol};
 use serde::Serialize;
 
 use super::Selection;
+use super::functions::{self, Function};
 use super::rules::Rules;
 use crate::output::text;
 use crate::place::Place;
@@ -16,6 +18,7 @@ pub(super) struct Module<'a> {
     pub(super) kind: &'static str,
     pub(super) target: &'a str,
     pub(super) sections: Vec<Section>,
+    pub(super) functions: Vec<Function>,
     pub(super) files: Vec<File>,
     pub(super) lines: Vec<Line<'a>>,
     pub(super) frames: Vec<Frame<'a>>,
@@ -119,7 +122,7 @@ pub(super) struct Describer<'a> {
 }
 
 impl<'a> Describer<'a> {
-    pub(super) fn module(&self, name: &'a str, summary: &ModuleSummary) -> Module<'a> {
+    pub(super) fn module(&self, name: &'a str, summary: &ModuleSummary, code: &Code) -> Module<'a> {
         let is_selected = |function: Option<Symbol>| {
             self.selection.has(function.map(|function| self.context.name(function).as_bytes()))
         };
@@ -135,6 +138,7 @@ impl<'a> Describer<'a> {
             kind: "assembly",
             target: self.triple.as_str(),
             sections: summary.sections.iter().map(|section| self.section(section)).collect(),
+            functions: functions::describe(code, self.triple, self.context, self.selection),
             files: summary.lines.files.iter().map(file).collect(),
             lines: lines.map(|row| self.line(row, &summary.lines)).collect(),
             frames: frames.map(|frame| self.frame(frame)).collect(),

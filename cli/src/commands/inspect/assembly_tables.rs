@@ -11,6 +11,7 @@ use crate::terminal::printable;
 pub(super) fn write(out: &mut impl Write, module: &Module<'_>) -> io::Result<()> {
     writeln!(out, "{}: assembly, {}", printable(module.name.as_bytes()), module.target)?;
     write_titled(out, "Sections", &sections(&module.sections))?;
+    super::functions::write(out, &module.functions)?;
 
     let mut files = Table::new(["NUMBER", "DIRECTORY", "NAME"]);
     for file in &module.files {
