@@ -25,6 +25,7 @@ pub(crate) struct Image {
     pub(crate) target: Triple,
     /// 32 or 64.
     pub(crate) bits: u32,
+    pub(crate) is_compiled: bool,
     /// By address. Debug info comes first, and is all at address 0.
     pub(crate) sections: Vec<Section>,
     pub(crate) symbols: Vec<Symbol>,
@@ -88,8 +89,10 @@ impl Image {
         let target = format!("{cpu}-{system}").parse().map_err(|_| Error::OtherCpu(cpu.into()))?;
         let sections = lay_out(&file, bytes.len())?;
         let (symbols, defined_at, relocations) = Default::default();
-        let format = file.format();
-        let mut image = Self { format, target, bits, sections, symbols, defined_at, relocations };
+        let (format, is_compiled) =
+            (file.format(), file.sections().any(|it| is_mark_of_compiler(&it)));
+        let mut image =
+            Self { format, target, bits, is_compiled, sections, symbols, defined_at, relocations };
         let indices = image.add_symbols(&file)?;
         relocation::apply_all(&mut image, &file, &indices)?;
         Ok(Some(image))
@@ -193,6 +196,17 @@ fn role(section: &object::Section<'_, '_>) -> Option<Role> {
         _ if has_instructions => Some(Role::Code),
         SectionKind::Metadata | SectionKind::Linker | SectionKind::Debug => None,
         _ => Some(Role::Data),
+    }
+}
+
+/// Whether compilers write such a section, and assemblers do not.
+fn is_mark_of_compiler(section: &object::Section<'_, '_>) -> bool {
+    match section.name().unwrap_or_default() {
+        ".comment" | ".rdata$zzz" => {
+            let text = String::from_utf8_lossy(section.data().unwrap_or_default());
+            ["GCC:", "clang", "rustc"].iter().any(|name| text.contains(name))
+        }
+        name => name.ends_with("llvm_addrsig"),
     }
 }
 

@@ -15,6 +15,8 @@ use crate::image::Image;
 pub struct SourceLine {
     /// The file, perhaps relative to where the assembler ran.
     pub path: Arc<Path>,
+    /// Where that was, if it is recorded. NASM records the folder of the source instead.
+    pub folder: Option<Arc<Path>>,
     /// From 1.
     pub line: u32,
 }

@@ -100,7 +100,7 @@ pub(crate) fn print(image: &Image, program: &Program, unwind: &Unwind, lines: Li
         _ = writeln!(listing.text, "{statement}");
     };
     // A finding about the whole file points at the first line.
-    add(None, &"");
+    add(None, &if image.is_compiled { ".ident \"a compiler\"" } else { "" });
     let mut statements = printer.statements.iter().peekable();
     for (index, section) in image.sections.iter().enumerate().filter(|it| it.1.role != Role::Debug)
     {
@@ -237,7 +237,8 @@ impl Printer<'_> {
             let bytes = self.image.bytes_from(address);
             let text = if self.program.undecodable.contains(&address) {
                 let bytes: Vec<_> = bytes.iter().take(15).map(|it| format!("{it:#04x}")).collect();
-                format!(".byte {}; .uleb128 0", bytes.join(", "))
+                // Without the no-op, a function that starts so would pass for data.
+                format!("nop; .byte {}; .uleb128 0", bytes.join(", "))
             } else {
                 // Unlike `.byte`, it cannot be taken for an instruction.
                 ".uleb128 0".into()

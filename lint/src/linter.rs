@@ -7,8 +7,9 @@ use std::path::Path;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use asmlens_inline::block::{
-    Asm, Block, Kind, Language, Place, Promise, SkipReason, Skipped, Unit,
+    Asm, Block, Kind, Language, Place, Promise, Signature, SkipReason, Skipped, Unit,
 };
+use asmlens_targets::Triple;
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 use crate::analysis::Declaration;
@@ -44,10 +45,13 @@ impl Hash for Key {
     }
 }
 
+type Signatures = dyn Fn(&Triple, &str) -> Option<Signature> + Send + Sync;
+
 /// Checks units. Share one between threads: it analyses equal blocks once.
 #[derive(Default)]
 pub struct Linter {
     loader: Option<Arc<Loader>>,
+    signatures: Option<Box<Signatures>>,
     verdicts: Mutex<FxHashMap<Key, Arc<Verdict>>>,
 }
 
@@ -70,6 +74,16 @@ impl Linter {
         loader: impl Fn(&Path) -> io::Result<Vec<u8>> + Send + Sync + 'static,
     ) -> Self {
         self.loader = Some(Arc::new(loader));
+        self
+    }
+
+    /// Says how the program's other files declare a function that file-scope asm defines.
+    #[must_use]
+    pub fn with_signatures(
+        mut self,
+        signatures: impl Fn(&Triple, &str) -> Option<Signature> + Send + Sync + 'static,
+    ) -> Self {
+        self.signatures = Some(Box::new(signatures));
         self
     }
 
@@ -188,14 +202,22 @@ impl Linter {
         let key = Key::new(&block.asm, providers);
         let known = remembered().get(&key).cloned();
         let answer = |name| Declaration::find(&*block.origin, name);
+        let signature_of = |name: &str| {
+            let elsewhere = || self.signatures.as_ref()?(&block.asm.settings.target, name);
+            block.origin.signature(name).or_else(elsewhere)
+        };
         if let Some(known) = &known
             && known.answers.iter().all(|(name, given)| answer(name) == *given)
-            && known.signatures.iter().all(|(name, given)| block.origin.signature(name) == *given)
+            && known.signatures.iter().all(|(name, given)| signature_of(name) == *given)
         {
             return known.clone();
         }
-        let verdict =
-            Arc::new(Verdict::new(&block.asm, &*block.origin, self.environment(providers)));
+        let verdict = Arc::new(Verdict::new(
+            &block.asm,
+            &*block.origin,
+            &signature_of,
+            self.environment(providers),
+        ));
         let mut remembered = remembered();
         if remembered.len() >= MAX_REMEMBERED {
             remembered.clear();

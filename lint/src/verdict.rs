@@ -48,8 +48,13 @@ pub(crate) struct Verdict {
 }
 
 impl Verdict {
-    pub(crate) fn new(asm: &Arc<Asm>, origin: &dyn Origin, environment: Environment<'_>) -> Self {
-        let items = Items::new(origin);
+    pub(crate) fn new(
+        asm: &Arc<Asm>,
+        origin: &dyn Origin,
+        signature_of: &dyn Fn(&str) -> Option<Signature>,
+        environment: Environment<'_>,
+    ) -> Self {
+        let items = Items::new(origin, signature_of);
         let mut verdict = Self::default();
         for alternative in 0..operands::alternatives(asm) {
             let block = assemble(asm, alternative, environment).map_err(SkipReason::Malformed);

@@ -65,6 +65,8 @@ impl Declarations {
     }
 
     pub(crate) fn get(&self, target: &Triple, name: &str) -> Option<Signature> {
+        // 32-bit Windows adds the size of the arguments to a `stdcall` function's name.
+        let name = name.split('@').next()?;
         self.state().published.get(&(target.arch(), target.os()))?.get(name).cloned()
     }
 }

@@ -44,6 +44,10 @@ impl<'a> Session<'a> {
             let (sources, coverage) = (sources.clone(), coverage.clone());
             move |path| sources.read(path).inspect(|_| coverage.mark_read(&sources.get(path)))
         });
+        let linter = linter.with_signatures({
+            let declarations = declarations.clone();
+            move |target, name| declarations.get(target, name)
+        });
         let is_own = {
             let (sources, coverage) = (sources.clone(), coverage.clone());
             move |path: &Path| !coverage.is_idle() && coverage.is_own(&sources.get(path))

@@ -58,7 +58,7 @@ fn read_table(
             let line = word(row, 4)? as u32 & 0xff_ffff;
             lines.insert(
                 start + word(row, 0)?,
-                (line > 0).then(|| SourceLine { path: path.clone(), line }),
+                (line > 0).then(|| SourceLine { path: path.clone(), folder: None, line }),
             );
         }
         blocks = rest;

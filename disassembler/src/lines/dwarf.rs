@@ -21,6 +21,7 @@ pub(super) fn read(image: &Image, lines: &mut Lines) -> gimli::Result<()> {
         let program =
             unit.line_program.clone().filter(|it| programs.insert(it.header().offset().0));
         let Some(mut rows) = program.map(|it| it.rows()) else { continue };
+        let folder = unit.comp_dir.map(|it| Arc::from(Path::new(&*it.to_string_lossy())));
         let mut paths = FxHashMap::<u64, Option<Arc<Path>>>::default();
         while let Some((header, row)) = rows.next_row()? {
             if row.end_sequence() {
@@ -29,15 +30,19 @@ pub(super) fn read(image: &Image, lines: &mut Lines) -> gimli::Result<()> {
             }
             let path = paths.entry(row.file_index()).or_insert_with(|| {
                 let file = row.file(header)?;
-                let named = file.directory(header).into_iter().chain([file.path_name()]);
+                let directory = file.directory(header).filter(|_| file.directory_index() > 0);
+                let named = directory.into_iter().chain([file.path_name()]);
                 let named = named.filter_map(|it| dwarf.attr_string(&unit, it).ok());
-                let parts = unit.comp_dir.into_iter().chain(named);
-                Some(parts.map(|it| it.to_string_lossy().into_owned()).collect::<PathBuf>().into())
+                Some(named.map(|it| it.to_string_lossy().into_owned()).collect::<PathBuf>().into())
             });
             let line = row.line().and_then(|line| line.get().try_into().ok());
             lines.insert(
                 row.address(),
-                path.clone().zip(line).map(|(path, line)| SourceLine { path, line }),
+                path.clone().zip(line).map(|(path, line)| SourceLine {
+                    path,
+                    folder: folder.clone(),
+                    line,
+                }),
             );
         }
     }

@@ -47,8 +47,11 @@ impl<'a> Names<'a> {
         Self { image, program, spellings, preferred, temporaries: BTreeSet::new() }
     }
 
+    /// A label made of the offset in its section, as `objdump` shows it, and the section's number.
     fn temporary(&self, address: u64) -> String {
-        format!("{}at_{address:x}", self.image.target.private_prefix())
+        let section = self.image.section_at(address);
+        let (start, number) = section.map_or((0, 0), |it| (it.addresses.start, it.index.0));
+        format!("{}at_{:x}.{number}", self.image.target.private_prefix(), address - start)
     }
 
     /// An expression for `address`. Within an instruction, it counts from the start of that.

@@ -133,8 +133,15 @@ impl Walk<'_, '_> {
         let listed = Vec::from_iter(code.destinations(id).iter().filter_map(|&it| code.label(it)));
         let is_computed = code[id].destination() == Some(Destination::Unknown)
             && !code[id].effects.reads.is_empty();
+        if !listed.is_empty() {
+            // A table may have entries that an earlier test has ruled out.
+            let doubt = |to| (!blocks.entries.contains_key(&to)).then_some(Doubt::OtherFrame);
+            let edges = Vec::from_iter(listed.into_iter().map(|to| (to, doubt(to))));
+            return edges
+                .into_iter()
+                .for_each(|(to, it)| self.go(id, to, state.clone(), it, onward));
+        }
         let targets = match target {
-            _ if !listed.is_empty() => listed,
             Held::Label(label) => vec![label],
             Held::Near(at) => {
                 blocks.tables.get(&at).cloned().unwrap_or_else(|| self.run_of_jumps(at, true))

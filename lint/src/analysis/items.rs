@@ -30,13 +30,17 @@ pub(crate) type Answer = (String, Option<Declaration>);
 /// the same ones, it has the same findings.
 pub(crate) struct Items<'a> {
     origin: &'a dyn Origin,
+    signature_of: &'a dyn Fn(&str) -> Option<Signature>,
     answers: RefCell<Vec<Answer>>,
     pub signatures: RefCell<BTreeMap<String, Option<Signature>>>,
 }
 
 impl<'a> Items<'a> {
-    pub(crate) fn new(origin: &'a dyn Origin) -> Self {
-        Self { origin, answers: RefCell::default(), signatures: RefCell::default() }
+    pub(crate) fn new(
+        origin: &'a dyn Origin,
+        signature_of: &'a dyn Fn(&str) -> Option<Signature>,
+    ) -> Self {
+        Self { origin, signature_of, answers: RefCell::default(), signatures: RefCell::default() }
     }
 
     pub(crate) fn get(&self, name: &str) -> Option<Declaration> {
@@ -47,7 +51,7 @@ impl<'a> Items<'a> {
 
     pub(crate) fn signature(&self, name: &str) -> Option<Signature> {
         let mut known = self.signatures.borrow_mut();
-        known.entry(name.into()).or_insert_with(|| self.origin.signature(name)).clone()
+        known.entry(name.into()).or_insert_with(|| (self.signature_of)(name)).clone()
     }
 
     pub(crate) fn into_answers(self) -> Vec<Answer> {

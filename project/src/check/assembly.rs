@@ -88,8 +88,10 @@ pub(crate) fn check(
 }
 
 /// A check that knows what the run's other files declare.
-pub(super) fn file_check(_session: &Session<'_>, settings: Settings, path: &Path) -> FileCheck {
-    FileCheck::with_settings(settings, path)
+pub(super) fn file_check(session: &Session<'_>, settings: Settings, path: &Path) -> FileCheck {
+    let (declarations, target) = (session.declarations.clone(), settings.target.clone());
+    let signature = move |name: &str| declarations.get(&target, name);
+    FileCheck::with_settings(settings, path).with_signatures(Arc::new(signature))
 }
 
 /// Looking up every instruction is slower than reading it, so a runaway repeat is stopped sooner.

@@ -64,6 +64,9 @@ fn lint(session: &Session<'_>, task: &Task, name: &str, listing: &Listing) -> Re
 
     // An assembler has taken it, so a refusal is a gap in what we can read.
     report.findings.retain(|it| it.rule != Rule::UnportableAsm);
+    if listing.omits_unwind_info {
+        report.findings.retain(|it| it.rule != Rule::MissingUnwindInfo);
+    }
     for refusal in report.findings.extract_if(.., |it| it.severity == Severity::Error) {
         let reason = SkipReason::Unanalysable(format!(
             "its disassembly is not understood: {}",
@@ -123,7 +126,8 @@ impl Locator<'_> {
         }
         let place = self.listing.place(location.line as usize);
         let in_source = place.as_ref().and_then(|place| place.source).and_then(|source| {
-            let mut paths = self.folders.iter().map(|folder| folder.join(&source.path));
+            let recorded = source.folder.iter().flat_map(|folder| folder.ancestors());
+            let mut paths = recorded.chain(self.folders).map(|folder| folder.join(&source.path));
             let path: PathBuf = paths.find(|path| path.is_file())?;
             Some(Location::new(path, source.line, 0))
         });
@@ -133,7 +137,7 @@ impl Locator<'_> {
 }
 
 fn describe(Place { symbol, offset, statement, .. }: &Place<'_>) -> String {
-    match statement.starts_with('.') || statement.ends_with(':') {
+    match statement.starts_with('.') || statement.contains(';') || statement.ends_with(':') {
         true => format!("at {symbol}+{offset:#x}"),
         false => format!("at {symbol}+{offset:#x} ({statement})"),
     }

@@ -8,10 +8,12 @@ mod database;
 mod driver;
 mod files;
 mod locations;
+mod objects;
 mod outputs;
 mod platform;
 mod preprocessor;
 mod report;
+mod signatures;
 mod unchecked;
 mod walk;
 

@@ -75,6 +75,7 @@ impl Evaluator<'_> {
                     ty = Ty::clone(to).const_if(specifiers.is_const).pointer().const_if(is_const);
                 }
             }
+            Ty::Function(..) if matches!(specifiers.ty.plain(), Ty::Function(..)) => {}
             // `T x(value)`
             Ty::Function(result, _) if !entry.flags.is_function && !entry.flags.is_typedef => {
                 ty = Ty::clone(result);
