@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use asmlens_flow::CodeBuilder;
-use asmlens_flow::frame::{Frames, UnwindTable};
+use asmlens_flow::frame::UnwindTable;
 use asmlens_inline::block::{Location, Settings, Signature, SkipReason, Skipped, TextEdit};
 use asmlens_targets::Triple;
 use asmlens_targets::cpu::AssemblerOptions;
@@ -19,7 +19,7 @@ use rustc_hash::FxHashSet;
 use crate::assemble::Acceptance;
 use crate::draft::{Anchor, Draft, Insertion};
 use crate::function::{self, Container, Input};
-use crate::rules::{cfi_mismatch, executable_stack, unportable_asm};
+use crate::rules::{executable_stack, unportable_asm};
 use crate::{Finding, Fix, Label, Report, Rule};
 
 /// The most refused instructions that are reported: more mean a file for another CPU.
@@ -160,7 +160,6 @@ impl FileCheck {
                 }
             }
             let table = UnwindTable::new(&code, self.settings.target.frame_convention());
-            cfi_mismatch::check(&Frames::solve(&table, &machine, context), &machine, &mut report);
             let prefix = self.settings.target.symbol_prefix();
             let outcome = function::check(Input {
                 container: Container::File,

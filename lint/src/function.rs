@@ -71,8 +71,6 @@ pub(crate) struct Subject<'a> {
     pub convention: Option<Rc<CallingConvention>>,
     pub signature: Option<Signature>,
     pub never_returns: bool,
-    /// How many bytes of arguments its declaration or its name has it pop.
-    pub popped: Option<i32>,
 }
 
 /// What a rule finds in a function, as data. Its labels are [`Anchor::Span`]s.
@@ -133,7 +131,6 @@ pub(crate) fn check(input: Input<'_>) -> Outcome {
             convention: declaration.convention.filter(|_| function.facts.is_bound),
             never_returns: signature.as_ref().is_some_and(|it| it.never_returns)
                 || function.symbol.is_none() && declaration.returns == Some(false),
-            popped: declaration.popped,
             signature,
         };
         let obstacle =

@@ -2,7 +2,7 @@
 
 mod asm_only_symbol;
 mod branch_protection;
-pub(crate) mod cfi_mismatch;
+mod cfi_mismatch;
 mod direction_flag;
 pub(crate) mod executable_stack;
 mod falls_through;
@@ -111,7 +111,7 @@ rules! {
     BranchProtection: branch_protection => branch_protection::check_functions;
     TextRelocation: text_relocation => text_relocation::check_functions;
     VectorState: vector_state => vector_state::check_functions;
-    CfiMismatch: cfi_mismatch => function::cfi_mismatch::check;
+    CfiMismatch: cfi_mismatch => cfi_mismatch::check_functions;
     ExecutableStack: executable_stack;
     InvalidMemoryAccess: invalid_memory_access, Inline;
     UncheckedAsm: unchecked_asm;

@@ -219,7 +219,7 @@ impl CodeBuilder {
         self.decode();
         self.follow(context);
         if let Some(&last) = self.tails.get(&self.subsection) {
-            self.code.outline.ends.entry(last).or_default().push(symbol);
+            self.code.outline.end_function(last, symbol);
         }
     }
 

@@ -1,6 +1,8 @@
 //! What the text says about its functions, besides their instructions: which symbols are global,
 //! where functions end, and which addresses tables and instructions hold.
 
+use std::borrow::Cow;
+
 use asmlens_targets::convention::{CodeRules, Role};
 use asmlens_targets::effects::{Destination, Effects, Flow, Operation, TargetMachine};
 use asmlens_targets::mc::{
@@ -20,6 +22,8 @@ pub struct SymbolFacts {
     pub is_global: bool,
     pub kind: SymbolType,
     pub visibility: Visibility,
+    /// Whether `.size` says where it ends.
+    pub is_sized: bool,
 }
 
 #[derive(Debug, Default)]
@@ -62,6 +66,12 @@ impl Outline {
         }
     }
 
+    /// Notes that a function ends after `last`: the one called `symbol`, or whichever is open.
+    pub(super) fn end_function(&mut self, last: NodeId, symbol: Option<Symbol>) {
+        self.ends.entry(last).or_default().push(symbol);
+        symbol.into_iter().for_each(|it| self.symbols.entry(it).or_default().is_sized = true);
+    }
+
     pub(super) fn label(&mut self, context: &Context, id: NodeId, symbol: Symbol) {
         self.anchor = Some((id, Some(symbol)));
         // LLVM signs its name only on ELF, but labels its blocks alike everywhere.
@@ -80,8 +90,17 @@ impl Outline {
         effects: &Effects,
     ) {
         self.anchor = Some((id, None));
-        let number = instruction.operands.first().and_then(|it| it.expr()?.as_constant());
-        self.roles.extend((rules.role)(instruction.mnemonic.as_str(), number).map(|it| (id, it)));
+        if instruction.operands.len() < 3 {
+            let first = instruction.operands.first().filter(|_| instruction.operands.len() == 1);
+            let first = match first.map(|it| (&it.kind, it.expr())) {
+                Some((OperandKind::Keyword(word), _)) => word.as_str().into(),
+                Some((_, Some(&Expr::Constant(number)))) => Cow::Owned(number.to_string()),
+                _ => "".into(),
+            };
+            self.roles.extend(
+                (rules.role)(instruction.mnemonic.as_str(), Some(&first)).map(|it| (id, it)),
+            );
+        }
         let goes_there = matches!(effects.flow, Flow::Jump(to) | Flow::Branch(to) | Flow::Call(to) if !matches!(to, Destination::Indirect(_)));
         for operand in instruction.operands.iter().filter(|_| !goes_there) {
             let Some(expr) = operand.expr().filter(|it| it.as_constant().is_none()) else {

@@ -67,8 +67,7 @@ impl Evaluator<'_> {
             };
             let words = copy.map(|it| self.words(it.operation)).unwrap_or_default();
             if let Slot::Indexed(_) = slot {
-                let is_callers =
-                    |it: &&Held| matches!(it, Held::Frame(at) if *at >= layout.entry_depth());
+                let is_callers = |it: &&Held| matches!(it, Held::Frame(_));
                 changes.stored.extend(words.first().filter(is_callers).map(|&it| (slot, it)));
                 is_followed = false;
                 continue;

@@ -193,6 +193,10 @@ impl Held {
             (Self::Label(a) | Self::Near(a), Self::Label(b) | Self::Near(b)) if a == b => {
                 Self::Near(a)
             }
+            (
+                Self::Label(_) | Self::Near(_) | Self::Unknown,
+                Self::Label(_) | Self::Near(_) | Self::Unknown,
+            ) => Self::Unknown,
             (Self::Unknown, Self::Caller(_, 0) | Self::Stacked(_) | Self::Loaded)
             | (Self::Caller(_, 0) | Self::Stacked(_) | Self::Loaded, Self::Unknown) => {
                 Self::Unknown
@@ -208,7 +212,7 @@ impl Held {
 pub(crate) enum Slot {
     Frame(i32),
     Dynamic(i32),
-    /// At this displacement from an index. Only the caller's stack pointer is followed there.
+    /// At this displacement from an index. Only an earlier stack pointer is followed there.
     Indexed(i32),
 }
 

@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use asmlens_targets::convention::Routine;
-use asmlens_targets::effects::{Destination, Flow};
+use asmlens_targets::effects::{Destination, Flow, SideEffect};
 use asmlens_targets::mc::Symbol;
 use asmlens_targets::mc::module_info::CfaRule;
 
@@ -70,9 +70,13 @@ impl Walk<'_, '_> {
                 && !self.program.blocks.entries.contains_key(&it)
         });
         let mut target = self.resolve(symbol.filter(|_| !is_next), label.filter(|_| !is_next));
-        if let Some(label) = label
-            .filter(|_| is_next || target.summary.as_ref().is_some_and(|it| it.returns_for_caller))
-        {
+        if let Some(label) = label.filter(|_| {
+            is_next
+                || target
+                    .summary
+                    .as_ref()
+                    .is_some_and(|it| it.returns_for_caller && it.exit.is_none())
+        }) {
             self.go(id, label, state, None, onward);
             return None;
         }
@@ -81,7 +85,7 @@ impl Walk<'_, '_> {
         let is_indirect = symbol.is_none() && label.is_none();
         target.is_private |= is_indirect
             && (!self.is_bound
-                || matches!(pointer, Held::Near(_))
+                || matches!(pointer, Held::Near(_) | Held::Unknown)
                 || !code.destinations(id).is_empty()
                 || self.fetches_thread_local(id));
         if link != self.layout.link && target.summary.is_none() {
@@ -351,9 +355,17 @@ impl Walk<'_, '_> {
             && self.program.blocks.entries.get(&self.function.entry).is_some_and(|it| it.is_typed)
     }
 
-    /// Why control may never run from a call into the block after it.
+    /// Why control may never run from an instruction into the block after it.
     pub(super) fn doubt_about_return(&mut self, call: NodeId) -> Option<Doubt> {
         let code = self.program.code;
+        match (code[call].effects.flow, code[call].effects.side_effect) {
+            _ if code[call].effects.predicate.is_some() => return None,
+            (Flow::Call(_), _) => {}
+            (_, Some(SideEffect::SystemCall | SideEffect::ChangesState)) => {
+                return Some(Doubt::OtherFrame);
+            }
+            _ => return None,
+        }
         let callee = match code[call].destination() {
             Some(Destination::Symbol(symbol, _)) => self.program.callee(Some(symbol)),
             _ => self.program.unknown_callee.clone(),

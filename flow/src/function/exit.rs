@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 
-use asmlens_targets::effects::{Destination, Flow, Slice};
+use asmlens_targets::effects::{Bank, Destination, Flow, Slice};
 use asmlens_targets::mc::Symbol;
 use rustc_hash::FxHashSet;
 
@@ -10,7 +10,7 @@ use super::facts::{Depth, Exit, ExitKind};
 use super::state::{Origin, State};
 use super::walk::{Onward, Walk};
 use crate::NodeId;
-use crate::frame::{Held, Move, cells_in};
+use crate::frame::{Held, Move, Slot, cells_in};
 
 /// The most exits of one function at which a lost register is traced to its cause.
 const MAX_BLAMED: usize = 8;
@@ -46,6 +46,16 @@ impl Walk<'_, '_> {
             self.program.code.preceding(id).next().map(|it| &self.program.code[it].effects);
         let is_fresh = previous
             .is_some_and(|it| it.memory.iter().any(|it| it.writes) && it.flow == Flow::Next);
+        let arguments = self
+            .own
+            .declaration
+            .convention
+            .as_ref()
+            .map_or(&[][..], |it| it.passing.integer_arguments);
+        let may_be_code = match target {
+            Held::Caller(cell, _) => arguments.contains(&cell) || !self.is_bound && !is_saved,
+            held => !held.is_on_stack() && !matches!(held, Held::Constant(_)),
+        };
         match (self.link, target) {
             _ if is_own => {}
             (_, Held::Stacked(_)) if !self.function.is_global => {
@@ -53,7 +63,7 @@ impl Walk<'_, '_> {
             }
             // `push target; ret` is a jump.
             (None, _)
-                if depth == Held::Frame(self.layout.entry_depth()) && is_fresh && !is_saved =>
+                if depth == Held::Frame(self.layout.entry_depth()) && is_fresh && may_be_code =>
             {
                 return self.tail_call(id, None, None, ExitKind::TailCall, state, onward);
             }
@@ -102,9 +112,7 @@ impl Walk<'_, '_> {
         let frame = state.values.registers[stack].plus(-self.layout.entry_depth());
         let link = match (self.link, state.values.registers[stack]) {
             (Some(link), _) => state.values.registers[link],
-            (None, Held::Frame(at)) => {
-                state.values.load(crate::frame::Slot::Frame(at), &self.layout)
-            }
+            (None, Held::Frame(at)) => state.values.load(Slot::Frame(at), &self.layout),
             (None, _) => Held::Unknown,
         };
         // With a return address of its own making, the jump is a call.
@@ -116,6 +124,7 @@ impl Walk<'_, '_> {
             return;
         }
         let mut target = self.resolve(symbol, label);
+        target.is_private |= symbol.is_none() && !self.is_bound;
         let is_returning =
             target.summary.as_ref().is_none_or(|it| it.is_opaque || it.exit.is_some());
         if let Some(resumes) = resumes {
@@ -206,7 +215,7 @@ impl Walk<'_, '_> {
         // Without a word on the ABI, only the low word of a RISC-V float is sure to be preserved.
         let is_owed = |&cell: &usize| {
             let slice = self.layout.slice(cell);
-            slice.reg.bank != asmlens_targets::effects::Bank::Float || slice.start == 0
+            slice.reg.bank != Bank::Float || slice.start == 0
         };
         for slice in cells_in(self.own.preserved)
             .filter(is_owed)
@@ -238,6 +247,12 @@ impl Walk<'_, '_> {
                 Origin::Entry(register) => Some(register),
                 _ => None,
             }),
+            partly_written: state
+                .origins
+                .iter()
+                .enumerate()
+                .filter(|it| *it.1 == Origin::Partial)
+                .fold(0, |all, it| all | 1 << it.0),
             keeps_float_result: float_cells
                 .any(|it| values.registers[it] == Held::Caller(it as u8, 0)),
             modes: state.modes,

@@ -34,6 +34,8 @@ pub struct Facts {
     pub is_bound: bool,
     /// Whether something in the text calls it.
     pub is_called: bool,
+    /// How many bytes of arguments its declaration or its name has it pop.
+    pub declared_cleanup: Option<i32>,
     pub exits: Vec<Exit>,
     /// Where control runs off its end.
     pub overruns: Vec<Overrun>,
@@ -74,6 +76,8 @@ pub struct Exit {
     pub lost_return_address: Option<NodeId>,
     /// For each general register, the one whose first value it may hold.
     pub origins: [Option<u8>; 32],
+    /// A mask of the general registers of which only a byte or two may have been written.
+    pub partly_written: u32,
     /// Whether the register for floating-point results is as the caller left it.
     pub keeps_float_result: bool,
     pub modes: Modes,

@@ -37,7 +37,15 @@ impl Walk<'_, '_> {
                 .map(|it| before[usize::from(it.reg.number)]);
             let origin = &mut state.origins[usize::from(write.slice.reg.number)];
             // A conditional move leaves a value that the program counts on only if it was one.
-            *origin = copied.filter(|_| write.when == When::Always).unwrap_or(Origin::Defined);
+            *origin = match (copied, *origin) {
+                (Some(copied), _) if write.when == When::Always => copied,
+                (_, Origin::Entry(_) | Origin::Partial)
+                    if write.slice.bits < 32 && write.slice.start == 0 =>
+                {
+                    Origin::Partial
+                }
+                _ => Origin::Defined,
+            };
         }
         if effects.side_effect == Some(SideEffect::SystemCall)
             || effects.side_effect == Some(SideEffect::ChangesState)
@@ -134,7 +142,7 @@ impl Walk<'_, '_> {
     ) {
         match state.origins[cell] {
             _ if cell == self.layout.stack || Some(cell) == self.link => {}
-            Origin::Defined => {}
+            Origin::Defined | Origin::Partial => {}
             Origin::Entry(register) => {
                 let (inputs, new) =
                     (&mut self.function.facts.inputs, Input { register, node, is_wide, is_stored });

@@ -182,7 +182,7 @@ impl<'a> Program<'a> {
         let (mut function, summary) = Walk::new(self, entry, link).finish();
         self.nesting -= 1;
         function.facts.is_called = link.is_some();
-        if !summary.returns_for_caller || function.is_global {
+        if !summary.returns_for_caller || summary.exit.is_some() || function.is_global {
             self.functions.push(function);
         }
         let summary = Rc::new(summary);

@@ -12,6 +12,8 @@ pub(super) const MAX_EXPOSED: usize = 32;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Origin {
     Defined,
+    /// A byte or two have been written, and the rest is as the caller left it.
+    Partial,
     /// It is what the caller had in this register.
     Entry(u8),
     /// A callee was free to leave anything there.

@@ -116,7 +116,8 @@ impl<'a, 'b> Walk<'a, 'b> {
             self.function.facts =
                 Facts { obstacle: Some((self.function.entry, why)), ..Facts::default() };
         }
-        let Self { mut function, mut summary, layout, is_bound, .. } = self;
+        let Self { mut function, mut summary, layout, is_bound, own, .. } = self;
+        function.facts.declared_cleanup = own.declaration.popped;
         function.facts.is_bound = is_bound;
         function.nodes.sort_unstable();
         function.nodes.dedup();
@@ -290,6 +291,39 @@ impl<'a, 'b> Walk<'a, 'b> {
         None
     }
 
+    /// Nothing may mark a function's end but the padding before the next one. To run into that from
+    /// a loop, a store or an epilogue is to have lost a return.
+    fn notice_overrun(&mut self, id: NodeId, next: NodeId) {
+        let (code, blocks) = (self.program.code, &self.program.blocks);
+        let Some(symbol) = blocks
+            .entries
+            .get(&next)
+            .filter(|it| self.is_recording && it.is_global)
+            .and_then(|it| it.symbol)
+        else {
+            return;
+        };
+        let (Some(last), Some(own)) = (blocks.last_instruction(id), self.function.symbol) else {
+            return;
+        };
+        let is_described = self.program.unwind.row_at(last).is_some()
+            || code.outline().prologues.at(last).is_some();
+        let is_padded = code
+            .preceding(next)
+            .take_while(|&it| it > last)
+            .any(|it| code[it].kind == NodeKind::Padding);
+        let effects = &code[last].effects;
+        let is_final = code.target(last).is_some_and(|it| it < last)
+            || effects.memory.iter().any(|it| it.writes)
+            || effects
+                .writes
+                .iter()
+                .any(|it| self.layout.cells(it.slice).contains(&self.layout.stack));
+        if is_padded && is_final && !is_described && !code.outline().symbol(own).is_sized {
+            self.overrun(id, Beyond::Function(symbol));
+        }
+    }
+
     fn overrun(&mut self, id: NodeId, into: Beyond) {
         if self.is_recording {
             let last = self.program.blocks.last_instruction(id).unwrap_or(self.function.entry);
@@ -339,8 +373,7 @@ impl Domain for Walk<'_, '_> {
         onward: &mut Onward,
     ) -> Result<(), OutOfSteps> {
         let (code, mut states) = (self.program.code, smallvec![Predicated(None, state)]);
-        // The call that control has just come back from, if it has.
-        let mut call = None;
+        let mut last = None;
         loop {
             let steps = if self.steps_left > 0 {
                 &mut self.steps_left
@@ -356,9 +389,7 @@ impl Domain for Walk<'_, '_> {
                         states.iter().for_each(|it| self.check_unwind_directives(id, &it.1));
                     }
                     self.step_all(id, &mut states, onward);
-                    let effects = &code[id].effects;
-                    call = (matches!(effects.flow, Flow::Call(_)) && effects.predicate.is_none())
-                        .then_some(id);
+                    last = Some(id);
                 }
                 NodeKind::Opaque(what) => {
                     self.stop(id, what);
@@ -371,7 +402,8 @@ impl Domain for Walk<'_, '_> {
             }
             let Some(next) = self.advance(id) else { return Ok(()) };
             if self.program.blocks.is_leader[next] {
-                let doubt = call.and_then(|it| self.doubt_about_return(it));
+                self.notice_overrun(id, next);
+                let doubt = last.and_then(|it| self.doubt_about_return(it));
                 states.into_iter().for_each(|it| self.go(id, next, it.1, doubt, onward));
                 return Ok(());
             }

@@ -25,6 +25,7 @@ pub(crate) struct Arguments {
     pub popped: Option<i32>,
     /// The general registers that the result fills.
     pub results: &'static [u8],
+    pub result_size: u64,
     /// Whether the result goes in a floating-point register that no parameter comes in.
     pub has_fresh_float_result: bool,
 }
@@ -107,6 +108,7 @@ impl Arguments {
             registers,
             stack_size: is_exact.then_some(stack),
             popped,
+            result_size: result.and_then(|it| it.size).unwrap_or(0),
             results: &passing.integer_results[..words as usize],
             has_fresh_float_result: result.is_some_and(is_float)
                 && passing.float_result.is_some()

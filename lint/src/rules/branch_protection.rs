@@ -1,11 +1,12 @@
 //! A landing pad or its note is missing, or pointer authentication is unpaired.
 
-use asmlens_flow::NodeId;
+use asmlens_flow::{NodeId, NodeKind};
 use asmlens_targets::convention::{LandingPads, Role};
 use asmlens_targets::effects::{Destination, Flow};
-use asmlens_targets::mc::{ObjectFormat, Visibility};
+use asmlens_targets::mc::{ObjectFormat, Span, SymbolType, Visibility};
+use rustc_hash::FxHashSet;
 
-use crate::draft::{Draft, Insertion};
+use crate::draft::{Anchor, Draft, Insertion};
 use crate::function::{Container, Reporter, Subject, Text, Violation};
 use crate::{Documentation, Doubt, Safety, Severity};
 
@@ -107,8 +108,14 @@ pub(super) fn check_functions(text: &Text<'_>, report: &mut Reporter<'_>) {
     if !is_claimed && !text.settings.code_generation.landing_pads {
         return;
     }
-    let taken: rustc_hash::FxHashSet<_> = text.code.address_taken().iter().collect();
-    for (function, _) in text.bound() {
+    let taken: FxHashSet<_> = text.code.address_taken().iter().collect();
+    let is_pointed_to = |function: &Subject<'_>| {
+        function.function.symbol.is_some_and(|it| {
+            taken.contains(&it) && outline.symbol(it).kind == SymbolType::Function
+        })
+    };
+    for function in text.functions.iter().filter(|it| it.convention.is_some() || is_pointed_to(it))
+    {
         let (Some(symbol), entry) = (function.function.symbol, function.function.entry) else {
             continue;
         };
@@ -126,9 +133,8 @@ pub(super) fn check_functions(text: &Text<'_>, report: &mut Reporter<'_>) {
             )
         {
             // After the directives that open its frame, and ahead of the labels of its loops.
-            let is_opening = |&it: &NodeId| {
-                it == entry || matches!(text.code[it].kind, asmlens_flow::NodeKind::Cfi(_))
-            };
+            let is_opening =
+                |&it: &NodeId| it == entry || matches!(text.code[it].kind, NodeKind::Cfi(_));
             let first = text.code.following(entry).take_while(is_opening).last().unwrap_or(entry);
             let is_hidden = matches!(
                 outline.symbol(symbol).visibility,
@@ -149,7 +155,7 @@ fn missing_note(text: &Text<'_>, pads: LandingPads, can_add: bool) -> Draft {
         ["note"],
         format!("the build asks for {}, but the file has no note that claims it", pads.feature),
     )
-    .label(crate::draft::Anchor::Span(asmlens_targets::mc::Span::NONE), "")
+    .label(Anchor::Span(Span::NONE), "")
     .consequence("The linker turns the protection off for the whole program.")
     .repair("give every function a landing pad, and add a `.note.gnu.property` section");
     // A computed jump needs pads of its own, which nothing here has checked.

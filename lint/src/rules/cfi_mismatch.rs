@@ -1,4 +1,6 @@
-//! In a function with `.cfi_*` directives, the stated frame differs from what the instructions do.
+//! The frame that unwind directives state differs from what the instructions do.
+
+mod prologue;
 
 use std::collections::{BTreeMap, HashMap};
 
@@ -8,14 +10,14 @@ use asmlens_targets::effects::{Bank, Machine, Operation, Reg, Source, TargetMach
 use asmlens_targets::mc::module_info::RegisterRule;
 use asmlens_targets::mc::{ObjectFormat, Span};
 
-use crate::draft::Draft;
-use crate::file::FileReport;
-use crate::{Documentation, Rule, Severity};
+use crate::draft::{Anchor, Draft};
+use crate::function::{Reporter, Text};
+use crate::{Documentation, Severity};
 
 pub(super) const DOCUMENTATION: Documentation = Documentation {
     name: "cfi-mismatch",
     severity: Severity::Warning,
-    summary: "In a function with `.cfi_*` directives, the stated frame differs from what the instructions do",
+    summary: "The frame that unwind directives state differs from what the instructions do",
     explanation: "Debuggers, profilers and exceptions unwind the stack by these directives. Where they are wrong, a
 backtrace is lost or an exception ends the program.
 
@@ -23,7 +25,9 @@ The rule follows the stack pointer and the integer registers along every path, a
 fault in a function: a wrong frame address, else a wrong or missing register. The frame must be right
 at every call and after every directive. On x86 ELF it must also be right between them. Elsewhere
 compilers may describe a prologue late and an epilogue not at all, so a file is held to that only if
-it describes most of its own at once.",
+it describes most of its own at once. A global function must start with the frame that a call makes.
+Windows' `.seh_*` and Arm's `.save`, `.vsave`, `.pad` and `.setfp` are held to the frame's size and to
+each saved register's place, after the prologue and at every call.",
     language: "asm",
     bad: r#"f:  .cfi_startproc
     pushq %rbx
@@ -86,7 +90,16 @@ struct Check<'a> {
     habit: [i64; 5],
 }
 
-pub(crate) fn check(frames: &Frames<'_>, machine: &TargetMachine, report: &mut FileReport<'_>) {
+pub(super) fn check_functions(text: &Text<'_>, report: &mut Reporter<'_>) {
+    if !text.unwind.rows.is_empty() {
+        check_rows(&Frames::solve(text.unwind, text.machine, text.context), text.machine, report);
+    }
+    for function in &text.functions {
+        function.facts.unwind_mismatch.into_iter().for_each(|it| _ = report.add(function, it));
+    }
+}
+
+fn check_rows(frames: &Frames<'_>, machine: &TargetMachine, report: &mut Reporter<'_>) {
     let (table, target) = (frames.table, machine.target());
     let preserved = machine.abi("C").unwrap_or_default().preserved;
     let preserved = preserved.iter().map(|slice| slice.reg).chain(machine.link_register());
@@ -134,7 +147,8 @@ pub(crate) fn check(frames: &Frames<'_>, machine: &TargetMachine, report: &mut F
         let draft = Draft::new([&mismatch.message], &mismatch.message)
             .consequence(consequence)
             .repair(mismatch.repair);
-        report.add(Rule::CfiMismatch, draft, mismatch.at, mismatch.stated);
+        let labels = [(mismatch.at, String::new())].into_iter().chain(mismatch.stated);
+        report.add_draft(draft.labels(labels.map(|(span, message)| (Anchor::Span(span), message))));
     }
 }
 

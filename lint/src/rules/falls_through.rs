@@ -1,4 +1,4 @@
-//! A `noreturn` or naked block runs off its end.
+//! A `noreturn` block or a function runs off its end.
 
 use asmlens_flow::NodeId;
 use asmlens_flow::values::ExitKind;
@@ -13,10 +13,11 @@ use crate::{Documentation, Doubt, Severity};
 pub(super) const DOCUMENTATION: Documentation = Documentation {
     name: "falls-through",
     severity: Severity::Warning,
-    summary: "A `noreturn` or naked block runs off its end",
+    summary: "A `noreturn` block or a function runs off its end",
     explanation: "The compiler puts nothing after such a block, so control runs into whatever comes next. `hlt` and
 `wfi` resume after an interrupt. A block that ends in a call or a system call may know that it does
-not return, and is left alone.",
+not return, and is left alone. A function must not run into data or into the next function, nor
+return if it is declared `noreturn`.",
     language: "rust",
     bad: r#"pub unsafe fn park() -> ! {
     unsafe { core::arch::asm!("hlt", options(noreturn)) }

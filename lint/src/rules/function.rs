@@ -1,6 +1,5 @@
 //! The rules for blocks, as they apply to whole functions.
 
-pub(super) mod cfi_mismatch;
 pub(super) mod direction_flag;
 pub(super) mod falls_through;
 pub(super) mod missing_clobber;

@@ -25,7 +25,10 @@ are the usual cause: `mul` writes `rdx`, `cpuid` writes `rbx`, and `syscall` wri
 A register that is saved and restored in full needs no clobber, unless the compiler may give it to
 an operand, or to the address of one. A call changes every scratch register of the callee's convention,
 which comes from its declaration or from `asmlens.toml`; with neither, that is a note. On the x87 stack, each
-value that the block pushes for itself needs a clobber. A context switch is one note. A naked function answers to the callee-saved registers of its calling convention.",
+value that the block pushes for itself needs a clobber. A context switch is one note.
+
+A global or naked function must give back the callee-saved registers of its calling convention, in
+full, and keep its return address. What its local helpers change counts as its own doing.",
     language: "c",
     bad: r#"long product(long a, long b) {
     __asm__("mulq %1" : "+a"(a) : "r"(b));

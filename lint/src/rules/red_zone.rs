@@ -18,7 +18,9 @@ pub(super) const DOCUMENTATION: Documentation = Documentation {
 the stack pointer, and a C compiler does not know that the block pushes or calls. Step over them
 first, with `lea -128(%rsp), %rsp`. There is no red zone under `-mno-red-zone`. Rust leaves the
 stack free unless the block says `nostack`. On every CPU, what lies at and above the stack pointer is the
-frame of the function around the block.",
+frame of the function around the block.
+
+A whole function may keep values in its own red zone, but not below it, nor across a call.",
     language: "c",
     bad: r#"unsigned long flags(void) {
     unsigned long f;

@@ -1,7 +1,7 @@
 //! A function writes a register that belongs to the platform.
 
 use asmlens_flow::NodeId;
-use asmlens_targets::effects::{Access, Bank, Effects, Reg};
+use asmlens_targets::effects::{Access, Bank, Effects, Machine, Reg};
 
 use crate::draft::Draft;
 use crate::function::{Reporter, Subject, Text, Violation};
@@ -49,7 +49,6 @@ impl Violation for Written {
 }
 
 pub(super) fn check_functions(text: &Text<'_>, report: &mut Reporter<'_>) {
-    use asmlens_targets::effects::Machine;
     let platform = (text.machine.registers().reserved)(text.machine.target())
         .iter()
         .map(|&it| Reg::new(Bank::General, it));

@@ -3,8 +3,9 @@
 use asmlens_flow::NodeId;
 use asmlens_flow::function::facts::AlignmentNeed;
 use asmlens_flow::values::Call;
+use asmlens_targets::Os;
 use asmlens_targets::convention::CallingConvention;
-use asmlens_targets::effects::Flow;
+use asmlens_targets::effects::{Destination, Flow, SideEffect};
 
 use crate::analysis::Analysis;
 use crate::contract::StackRights;
@@ -109,9 +110,20 @@ pub(super) fn check_functions(text: &Text<'_>, report: &mut Reporter<'_>) {
             it.need.offset % it.need.alignment as i32 != 0 || it.known < it.need.alignment
         });
         if let Some(fault) = faulty.next() {
-            let is_unsure = function.facts.has_unknown_cleanup
-                && text.machine.target().os() == asmlens_targets::Os::Windows;
-            report.add(function, fault).doubt(Doubt::CalleeConvention.when(is_unsure));
+            let is_unsure =
+                function.facts.has_unknown_cleanup && text.machine.target().os() == Os::Windows;
+            // A new thread starts after its system call, on a stack of its own.
+            let mut before =
+                text.code.preceding(fault.need.node).take_while(|&it| it > function.function.entry);
+            let may_be_thread = matches!(
+                text.code[fault.need.node].effects.flow,
+                Flow::Call(Destination::Indirect(_))
+            ) && before
+                .any(|it| text.code[it].effects.side_effect == Some(SideEffect::SystemCall));
+            report
+                .add(function, fault)
+                .doubt(Doubt::CalleeConvention.when(is_unsure))
+                .doubt(Doubt::ContextSwitch.when(may_be_thread));
         }
         function
             .facts

@@ -18,7 +18,10 @@ pub(super) const DOCUMENTATION: Documentation = Documentation {
     explanation: "The compiler reaches local variables and the return address through the stack pointer, so a block
 must leave it as it found it, on every path. The same holds for the depth of the x87 register stack,
 which may change only as the operands and clobbers say. While the stack pointer is moved, an operand that
-the compiler may have put on the stack names other memory.",
+the compiler may have put on the stack names other memory.
+
+A global or naked function must do the same at each return and tail call, and pop just the arguments
+that its declaration says.",
     language: "rust",
     bad: r#"pub fn spill(x: u64) {
     unsafe { core::arch::asm!("push {}", in(reg) x) };

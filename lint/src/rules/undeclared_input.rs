@@ -20,7 +20,10 @@ pub(super) const DOCUMENTATION: Documentation = Documentation {
 the bits of a register above a narrow input hold whatever the compiler left there. Saving a
 register in order to restore it is no use of its value. A block that only copies a callee-saved register
 to an output is taken to do so on purpose, and gets a note. A `register ... asm(\"name\")` variable
-loses its value if a function is called between its assignment and the block.",
+loses its value if a function is called between its assignment and the block.
+
+A function may use only the registers that carry its arguments, and only the declared bits of a narrow
+one. After a call, a scratch register holds whatever the callee left.",
     language: "c",
     bad: r#"unsigned step(unsigned crc, unsigned word) {
     __asm__("crc32l %1, %0" : "=r"(crc) : "r"(word));

@@ -16,7 +16,8 @@ pub(super) const DOCUMENTATION: Documentation = Documentation {
     summary: "Some bits of an output are unwritten on some path",
     explanation: "`=` tells the compiler that the old value is dead, so it drops the code that computed it. If the
 block then skips the write, or writes only a part of the register, the output holds garbage. On a
-jump to an `asm goto` label the output may well go unused, so that is a note.",
+jump to an `asm goto` label the output may well go unused, so that is a note. A function that is
+declared with a result must set all of it on every path.",
     language: "c",
     bad: r#"int lowest_bit(unsigned x) {
     int index = -1;

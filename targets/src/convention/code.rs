@@ -54,8 +54,9 @@ pub struct CodeRules {
     pub absolute_operators: &'static [&'static str],
     /// Its landing pads, if it has any.
     pub landing_pads: Option<LandingPads>,
-    /// The role of an instruction, given its mnemonic and its first operand, if that is a number.
-    pub role: fn(&str, Option<i64>) -> Option<Role>,
+    /// The role of an instruction, given its mnemonic and its first operand, which is empty if
+    /// there is none, and `None` if the instruction was written as a number.
+    pub role: fn(&str, Option<&str>) -> Option<Role>,
 }
 
 const PLAIN: CodeRules = CodeRules {
@@ -68,12 +69,12 @@ const PLAIN: CodeRules = CodeRules {
     role: |_, _| None,
 };
 
-const fn x86(instruction: &'static str) -> CodeRules {
+const fn x86(instruction: &'static str, role: fn(&str, Option<&str>) -> Option<Role>) -> CodeRules {
     CodeRules {
         access_alignment: x86_access_alignment,
         has_upper_state: true,
         landing_pads: Some(LandingPads { feature: "CET", instruction, property: 0xc000_0002 }),
-        role: |mnemonic, _| mnemonic.starts_with("endbr").then_some(Role::LandingPad),
+        role,
         ..PLAIN
     }
 }
@@ -94,8 +95,10 @@ impl CodeRules {
     /// The rules on `target`.
     pub fn of(target: &Triple) -> Self {
         match target.arch() {
-            Arch::X86 => x86("endbr32"),
-            Arch::X86_64 => x86("endbr64"),
+            Arch::X86 => x86("endbr32", |name, _| (name == "endbr32").then_some(Role::LandingPad)),
+            Arch::X86_64 => {
+                x86("endbr64", |name, _| (name == "endbr64").then_some(Role::LandingPad))
+            }
             Arch::AArch64 => AARCH64,
             Arch::Arm => Self {
                 needs_function_type: true,
@@ -144,13 +147,14 @@ fn x86_access_alignment(mnemonic: &str, size: u32) -> u32 {
     }
 }
 
-fn aarch64_role(mnemonic: &str, number: Option<i64>) -> Option<Role> {
-    Some(match (mnemonic, number) {
-        ("bti", _) | ("hint", Some(34 | 38)) => Role::LandingPad,
-        ("paciasp" | "pacibsp" | "paciaz" | "pacibz", _) | ("hint", Some(24..=27)) => Role::Signs,
+fn aarch64_role(mnemonic: &str, operand: Option<&str>) -> Option<Role> {
+    Some(match (mnemonic, operand) {
+        ("bti", Some("c" | "jc") | None) | ("hint", Some("34" | "38")) => Role::LandingPad,
+        ("paciasp" | "pacibsp" | "paciaz" | "pacibz", _)
+        | ("hint", Some("24" | "25" | "26" | "27")) => Role::Signs,
         ("autiasp" | "autibsp" | "autiaz" | "autibz" | "retaa" | "retab", _)
-        | ("hint", Some(28..=31)) => Role::Authenticates,
-        ("xpaclri" | "xpaci" | "pacia" | "pacib" | "autia" | "autib", _) | ("hint", Some(7)) => {
+        | ("hint", Some("28" | "29" | "30" | "31")) => Role::Authenticates,
+        ("xpaclri" | "xpaci" | "pacia" | "pacib" | "autia" | "autib", _) | ("hint", Some("7")) => {
             Role::KeepsPointer
         }
         ("hint", None) => Role::Unknown,

@@ -1,16 +1,16 @@
-//! `cfi-mismatch` is quiet on what compilers write, and sees it spoiled.
+//! The rules are quiet on what compilers write, and `cfi-mismatch` sees it spoiled.
 
 use std::collections::BTreeSet;
 use std::ops::Range;
 use std::path::Path;
 
-use asmlens_lint::{FileCheck, Rule};
+use asmlens_lint::{FileCheck, Severity};
 use asmlens_targets::{Assembler, Triple};
 use asmlens_tests::{Scratch, require};
 
 const DIRECTIVE: &str = ".cfi_def_cfa_offset";
 
-/// The line, from 0, and the message of each finding and label, but for the note on the stack.
+/// The line, from 0, and the message of each warning and its labels.
 fn findings(lines: &[String], target: &Triple) -> Vec<(usize, String)> {
     let (mut assembler, mut check) =
         (Assembler::new(target), FileCheck::new(target, Path::new("a.s")));
@@ -19,7 +19,7 @@ fn findings(lines: &[String], target: &Triple) -> Vec<(usize, String)> {
     let mut found = Vec::new();
     for finding in check.finish(assembler.context(), assembler.diagnostics()).findings {
         let labels = [&finding.primary].into_iter().chain(&finding.secondary);
-        let labels = labels.filter(|_| finding.rule != Rule::ExecutableStack);
+        let labels = labels.filter(|_| finding.severity != Severity::Note);
         found.extend(labels.map(|it| (it.location.line as usize - 1, finding.message.clone())));
     }
     found

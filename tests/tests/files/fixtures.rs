@@ -1,4 +1,4 @@
-//! Each file in `fixtures/asm` names its target on its first line, and marks the line of each
+//! Each file in `fixtures/asm` names its target on its first line, with any options, and marks the line of each
 //! finding with `expect: RULE`.
 
 use asmlens_tests::{Outcome, Scratch, asmlens, repository, require};
@@ -22,6 +22,8 @@ fn each_fixture_gives_the_findings_that_it_states() {
         let marked =
             |line: &str, mark| Some(line.split_once(mark)?.1.split(' ').next()?.to_owned());
         let target = marked(&text, "target: ").unwrap();
+        let options =
+            text.lines().next().and_then(|it| it.split_once("options: ")).map_or("", |it| it.1);
         let expected: Vec<_> = (1..)
             .zip(text.lines())
             .filter_map(|(at, line)| Some((at, marked(line, "expect: ")?)))
@@ -32,7 +34,12 @@ fn each_fixture_gives_the_findings_that_it_states() {
             ("windows.s", format!("\u{feff}{}", text.replace('\n', "\r\n"))),
         ] {
             scratch.write(name, text);
-            let report = lint(&scratch, &[name, "--target", &target]);
+            let report = lint(
+                &scratch,
+                &Vec::from_iter(
+                    [name, "--target", &target].into_iter().chain(options.split_whitespace()),
+                ),
+            );
             assert_eq!(findings(&report), expected, "{} as {name}: {report:#}", path.display());
             assert_eq!(report["summary"]["skipped"], 0, "{}", path.display());
         }
@@ -58,15 +65,15 @@ fn a_preprocessed_file_is_reported_at_its_own_lines() {
         findings(&lint(&scratch, &[&["a.S", "--target", "x86_64-linux-gnu"], flags].concat()))
     };
     assert_eq!(rules(&["-DSAVE"]), [(1, "executable-stack".into()), (4, "cfi-mismatch".into())]);
-    assert_eq!(rules(&["--", "-Wa,--noexecstack"]), []);
+    assert_eq!(rules(&["--", "-Wa,--noexecstack"]), [(4, "unchecked-asm".into())]);
 }
 
 #[test]
 fn an_unknown_instruction_makes_the_file_skipped() {
     let scratch = Scratch::default();
-    scratch.write("a.s", "frobnicate a0\nj .Lnowhere\n");
+    scratch.write("a.s", "th.mveqz a0, a1, a2\nj .Lnowhere\n");
     let report = lint(&scratch, &["a.s", "--target", "riscv32imac-unknown-none-elf"]);
-    assert_eq!(findings(&report), [(2, "undefined-label".into())]);
+    assert_eq!(findings(&report), [(1, "unchecked-asm".into()), (2, "undefined-label".into())]);
     assert_eq!(
         (&report["summary"]["analysed"], &report["summary"]["skipped"]),
         (&0.into(), &1.into())

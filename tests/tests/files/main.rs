@@ -2,3 +2,4 @@
 
 mod compilers;
 mod fixtures;
+mod functions;

@@ -1,11 +1,12 @@
 //! A function leaves the stack pointer elsewhere than its caller expects.
 
 use asmlens_flow::function::facts::{Depth, Exit, ExitKind};
+use asmlens_targets::Os;
 
 use super::{doubt_about, leaves};
 use crate::Doubt;
 use crate::draft::Draft;
-use crate::function::{Arguments, Reporter, Subject, Text, Violation};
+use crate::function::{Reporter, Subject, Text, Violation};
 
 struct Unbalanced<'a>(&'a Exit);
 
@@ -81,14 +82,12 @@ pub(crate) fn check(text: &Text<'_>, report: &mut Reporter<'_>) {
             report.add(function, Unbalanced(exit)).doubt(doubt);
         }
     }
-    for (function, convention) in text.bound() {
-        let declared = function
-            .signature
-            .as_ref()
-            .and_then(|it| Arguments::new(text.machine, convention, it).popped);
-        let expected = declared
-            .or(function.popped)
-            .or((!text.machine.registers().callee_may_pop).then_some(0));
+    for (function, _) in text.bound() {
+        let expected = function.facts.declared_cleanup.or((!text
+            .machine
+            .registers()
+            .callee_may_pop)
+            .then_some(0));
         let mut returns = function.balanced_exits().filter(|it| it.kind == ExitKind::Return);
         if let Some((exit, expected)) =
             expected.and_then(|size| Some((returns.find(|it| it.popped != size)?, size)))
@@ -100,7 +99,7 @@ pub(crate) fn check(text: &Text<'_>, report: &mut Reporter<'_>) {
 
 fn doubt(text: &Text<'_>, function: &Subject<'_>, exit: &Exit) -> Option<Doubt> {
     // On Windows any callee may pop its arguments; elsewhere, only the address of a struct.
-    let pops_any = text.machine.target().os() == asmlens_targets::Os::Windows;
+    let pops_any = text.machine.target().os() == Os::Windows;
     let is_explained = match exit.depth {
         Depth::Exact(depth) => depth < 0 && (pops_any || text.is_compiled() && depth % 16 != 0),
         _ => pops_any || text.is_compiled(),

@@ -1,7 +1,7 @@
 //! A function uses a value that its caller did not give it, or that a callee was free to change.
 
 use asmlens_flow::NodeId;
-use asmlens_flow::function::facts::{ExitKind, Input, StaleRead};
+use asmlens_flow::function::facts::{Depth, ExitKind, Input, StaleRead};
 use asmlens_targets::convention::CallingConvention;
 use asmlens_targets::effects::{Bank, Machine, Reg};
 
@@ -113,11 +113,12 @@ pub(crate) fn check(text: &Text<'_>, report: &mut Reporter<'_>) {
         let returns = function.balanced_exits().filter(|it| it.kind == ExitKind::Return);
         let returned = returns.flat_map(|exit| {
             arguments.iter().flat_map(|it| it.results).filter_map(|&result| {
-                let register = exit.origins[usize::from(result)].filter(|&it| it != result)?;
+                let register = exit.origins[usize::from(result)]
+                    .filter(|&it| it != result || slot(it) != Slot::Empty)?;
                 Some(Input {
                     register,
                     node: exit.node,
-                    is_wide: false,
+                    is_wide: arguments.as_ref().is_some_and(|it| it.result_size > 4),
                     is_stored: !passing.integer_arguments.contains(&register),
                 })
             })
@@ -147,11 +148,7 @@ pub(crate) fn check(text: &Text<'_>, report: &mut Reporter<'_>) {
         if let (Some((node, end)), Some(size)) =
             (function.facts.stack_input, arguments.and_then(|it| it.stack_size))
             && end as u64 > size
-            && function
-                .facts
-                .exits
-                .iter()
-                .all(|it| it.depth == asmlens_flow::function::facts::Depth::Exact(0))
+            && function.facts.exits.iter().all(|it| it.depth == Depth::Exact(0))
         {
             report.add(function, UndefinedRead::Stack(node));
         }

@@ -15,11 +15,14 @@ struct ResultNotSet {
 impl Violation for ResultNotSet {
     fn describe(&self, text: &Text<'_>, function: &Subject<'_>) -> Draft {
         let name = text.register_name(self.reg);
-        Draft::new([&name], format!("{function} may return without putting its result in `{name}`"))
-            .label(text.at(self.returns_at), "returns here")
-            .labels(text.declaration_of(function))
-            .consequence("The caller then reads whatever it had left there itself.")
-            .repair(format!("set `{name}` on every path, or declare no result"))
+        Draft::new(
+            [&name],
+            format!("{function} may return without putting all of its result in `{name}`"),
+        )
+        .label(text.at(self.returns_at), "returns here")
+        .labels(text.declaration_of(function))
+        .consequence("The caller then reads whatever it had left there itself.")
+        .repair(format!("set `{name}` on every path, or declare no result"))
     }
 }
 
@@ -31,7 +34,8 @@ pub(crate) fn check(text: &Text<'_>, report: &mut Reporter<'_>) {
         let unset =
             function.balanced_exits().filter(|it| it.kind == ExitKind::Return).find_map(|exit| {
                 let is_unset = |&&it: &&u8| {
-                    exit.origins[usize::from(it)] == Some(it)
+                    (exit.origins[usize::from(it)] == Some(it)
+                        || exit.partly_written >> it & 1 != 0 && arguments.result_size >= 4)
                         && arguments.registers[usize::from(it)] == Slot::Empty
                 };
                 let integer =

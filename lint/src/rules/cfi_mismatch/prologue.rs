@@ -3,7 +3,7 @@
 use asmlens_flow::function::facts::{UnwindFault, UnwindMismatch};
 
 use crate::draft::{Anchor, Draft};
-use crate::function::{Reporter, Subject, Text, Violation};
+use crate::function::{Subject, Text, Violation};
 
 impl Violation for UnwindMismatch {
     fn describe(&self, text: &Text<'_>, _: &Subject<'_>) -> Draft {
@@ -49,11 +49,5 @@ impl Violation for UnwindMismatch {
                 "An exception, a debugger or a profiler that unwinds from here will lose its way.",
             )
             .repair("make the directives say what the prologue does")
-    }
-}
-
-pub(crate) fn check(text: &Text<'_>, report: &mut Reporter<'_>) {
-    for function in &text.functions {
-        function.facts.unwind_mismatch.into_iter().for_each(|it| _ = report.add(function, it));
     }
 }
