@@ -150,7 +150,8 @@ impl<'a> Search<'a> {
         conditions: &Conditions<'_>,
         candidates: &[Candidate],
     ) {
-        let (mut misfit, mut why_not, session) = (None, None, self.session);
+        let (mut misfits, mut why_not, session) = (Vec::new(), None, self.session);
+        let mut has_preprocessed = false;
         let tasks = candidates.iter().filter_map(|it| it.task(session, unit, conditions));
         for (index, task) in tasks.enumerate() {
             let options = task.configuration.clone().unwrap_or_default();
@@ -174,23 +175,30 @@ impl<'a> Search<'a> {
                     _ => self.fruitless += 1,
                 }
             }
-            match self.attempts[&key].as_ref().map(|verdicts| verdicts.get(&line)) {
-                Ok(Some(None)) => return self.repeat(&task, None),
-                Ok(Some(Some(why))) => {
-                    _ = misfit.get_or_insert((task, format!("with `{options}`, {why}")))
+            match self.attempts[&key].as_ref().map(|verdicts| (verdicts.get(&line), verdicts)) {
+                Ok((Some(None), _)) => return self.repeat(&task, None),
+                Ok((Some(Some(why)), verdicts)) => {
+                    let refused = verdicts.values().flatten().count();
+                    misfits.push((
+                        refused * 100 / verdicts.len(),
+                        task,
+                        format!("with `{options}`, {why}"),
+                    ));
                 }
-                Ok(None) => {}
+                Ok((None, _)) => has_preprocessed = true,
                 Err(why) => _ = why_not.get_or_insert(format!("with `{options}`, {why}")),
             }
         }
-        match misfit {
+        // The CPU that refuses the smallest share of the statements has the most telling reason.
+        match misfits.into_iter().min_by_key(|(share, ..)| *share) {
             // No other CPU can be meant, so the fault is the statement's own.
-            Some((task, _)) if candidates.iter().all(|it| it.arch == candidates[0].arch) => {
+            Some((_, task, _)) if candidates.iter().all(|it| it.arch == candidates[0].arch) => {
                 return self.repeat(&task, Some(line));
             }
-            Some((_, why)) => {
+            Some((.., why)) => {
                 why_not = Some(format!("it assembles for no CPU that was tried; {why}"))
             }
+            None if has_preprocessed => return,
             None => {}
         }
         why_not.into_iter().for_each(|why| self.session.coverage.explain(self.file, line, why));
