@@ -99,7 +99,7 @@ pub struct Value {
     /// `volatile` read, or is the address of a variable that only asm sees.
     pub is_isolated: bool,
     /// Whether the pointer that it is measured from (for a memory operand, that its address is) is
-    /// a parameter that only asm ever changes.
+    /// as the caller gave it: a parameter that only asm ever changes, or a member or element of one.
     pub is_parameter: bool,
     /// For a local register variable, a function that is called after its last assignment.
     pub intervening_call: Option<String>,

@@ -74,13 +74,33 @@ impl<'a> Surroundings<'a> {
         (end.saturating_sub(declared) <= MAX_DISTANCE && !is_read_again).then_some(false)
     }
 
-    /// Whether `base` is the value of a parameter that only asm ever changes.
-    pub(super) fn is_parameter(&self, base: AddressBase, scope: ScopeId) -> bool {
+    /// Whether `base` is a pointer as the caller gave it: a parameter that only asm ever changes or,
+    /// if `or_part`, a member or element of one that the function has not named before `statement`.
+    pub(super) fn is_parameter(
+        &self,
+        base: AddressBase,
+        or_part: bool,
+        statement: &Statement,
+        scope: ScopeId,
+    ) -> bool {
         let AddressBase::Pointer { expression, .. } = base else { return false };
         let (names, text) = (&self.outline.names, self.text.bytes());
-        let found =
-            names.find(text, expression.of(text), NameSpace::Ordinary, (scope, expression.start));
-        found.map(|id| names.entry(id).flags).is_some_and(|it| it.is_parameter && !it.is_assigned)
+        let path = expression.of(text);
+        let mut words = path
+            .split(|byte| b".->[] ".contains(byte))
+            .filter(|word| word.first().is_some_and(|first| !first.is_ascii_digit()));
+        let Some(root) = words.next() else { return false };
+        let found = names.find(text, root, NameSpace::Ordinary, (scope, expression.start));
+        found.map(|id| names.entry(id)).is_some_and(|entry| {
+            let last = words.next_back().unwrap_or(root);
+            let is_untouched = || {
+                last.iter().all(|&byte| is_name_byte(byte))
+                    && !self.has_word(entry.name.end, statement.keyword.start, last)
+            };
+            entry.flags.is_parameter
+                && !entry.flags.is_assigned
+                && (path == root || or_part && is_untouched())
+        })
     }
 
     /// Whether the value of an operand, `found`, has a source that no other expression shares.

@@ -154,7 +154,10 @@ impl<'a> Lowering<'a> {
         let is_memory = constraint.iter().any(|letter| b"moVQAU".contains(letter))
             && !constraint.contains(&b'r');
         let address = if is_memory { found.lives_at } else { found.points_to };
-        value.is_parameter = address.is_some_and(|it| self.context.is_parameter(it.root, scope));
+        // One member often points into the array that another starts.
+        let or_part = !is_memory || value.ty.kind != TypeKind::Aggregate;
+        value.is_parameter =
+            address.is_some_and(|it| self.context.is_parameter(it.root, or_part, statement, scope));
         let Self { context, evaluator, .. } = self;
         value.is_isolated = has_tie && context.is_isolated(evaluator, &found, statement, scope);
         let variable = entry.filter(|_| label.is_some() && is_local);

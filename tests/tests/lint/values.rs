@@ -52,6 +52,20 @@ fn an_operand_for_one_pointer_does_not_cover_another() {
     let copied =
         r#"void f(long *q) { long *p = q; __asm__("movq $7, (%1)" : "=m"(*q) : "r"(p)); }"#;
     check_file(X86_64, copied, &[]);
+    for (before, declared, used, rules) in [
+        ("", "*s->a", "s->b", &["missing-memory-clobber"][..]),
+        ("", "*v[0]", "v[1]", &["missing-memory-clobber"]),
+        ("s->b = s->a;", "*s->a", "s->b", &[]),
+        ("", "*(long (*)[8])s->a", "s->b", &[]),
+    ] {
+        let source = format!(
+            r#"struct pair {{ long *a, *b; }};
+            void f(struct pair *s, long **v) {{
+                {before} __asm__("movq $7, (%1)" : "=m"({declared}) : "r"({used}));
+            }}"#
+        );
+        check_file(X86_64, &source, rules);
+    }
 }
 
 #[test]
