@@ -24,8 +24,9 @@ impl Explorer<'_> {
         Some(if self.image.bits == 32 { target & 0xffff_ffff } else { target })
     }
 
+    /// GNU as keeps a compiler's `.L` label only where a relocation needs it, so those do not count.
     fn is_labelled(&self, address: u64) -> bool {
-        self.image.defined_at.contains_key(&address)
+        self.image.symbols_at(address).any(|symbol| !symbol.name.starts_with(".L"))
     }
 
     fn is_labelled_code(&self, address: u64) -> bool {

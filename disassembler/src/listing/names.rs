@@ -56,6 +56,12 @@ impl<'a> Names<'a> {
 
     /// An expression for `address`. Within an instruction, it counts from the start of that.
     pub(super) fn of_address(&mut self, address: u64) -> String {
+        // A jump over a `lock` prefix does what a jump to it would, as far as registers go.
+        let locked = self
+            .program
+            .covering(address)
+            .filter(|it| it.has_lock_prefix() && it.ip() + 1 == address);
+        let address = locked.map_or(address, |it| it.ip());
         self.counting_from(address, address, "")
     }
 

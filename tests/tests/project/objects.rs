@@ -65,6 +65,19 @@ fn a_table_is_followed_from_the_address_that_a_call_gives() {
 }
 
 #[test]
+fn a_table_ends_where_the_next_starts_and_a_jump_may_skip_a_lock() {
+    require!("x86_64-linux-gnu-as");
+    let source = ".globl f, g\nf: jmp *.Lf@GOTOFF(%ebx,%eax,4)\n.La: je 1f; lock; 1: incl (%ebx); ret\n\
+        g: push %esi; jmp *.Lg@GOTOFF(%ebx,%eax,4)\n.Lb: pop %esi; ret\n\
+        .section .rodata; .Lf: .long .La@GOTOFF; .Lg: .long .Lb@GOTOFF\n";
+    let scratch = project(&[("a.s", source)]);
+    scratch.shell("x86_64-linux-gnu-as --32 --noexecstack a.s -o a.o").success();
+    let listing = scratch.asmlens(&["expand", "a.o"]).success();
+    assert_eq!(listing.matches(".reloc").count(), 2, "{listing}");
+    assert_eq!(lint_as_built(&scratch, "a.o").count("skipped"), 0, "{listing}");
+}
+
+#[test]
 fn compilers_objects_are_followed_whole_and_have_no_fault() {
     require!("clang-22", "gcc");
     let (scratch, _) = with_fixture("switch.c");
