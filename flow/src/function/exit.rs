@@ -125,6 +125,7 @@ impl Walk<'_, '_> {
         }
         let mut target = self.resolve(symbol, label);
         target.is_private |= symbol.is_none() && !self.is_bound;
+        self.program.tail_called.extend(label);
         let is_returning =
             target.summary.as_ref().is_none_or(|it| it.is_opaque || it.exit.is_some());
         if let Some(resumes) = resumes {

@@ -34,6 +34,8 @@ pub struct Facts {
     pub is_bound: bool,
     /// Whether something in the text calls it.
     pub is_called: bool,
+    /// Whether another function of the text jumps or runs into it.
+    pub is_tail_called: bool,
     /// How many bytes of arguments its declaration or its name has it pop.
     pub declared_cleanup: Option<i32>,
     pub exits: Vec<Exit>,

@@ -171,7 +171,13 @@ impl Walk<'_, '_> {
             self.is_bound &= !is_scratch || convention.passing.regparm_arguments.contains(&cell);
         }
         let is_given = matches!(target, Held::Caller(..) | Held::Stacked(_));
-        let candidates = if is_given { Rc::default() } else { self.candidates(id) };
+        let mut candidates = if is_given { Rc::default() } else { self.candidates(id) };
+        if candidates.is_empty() && !is_given && !self.is_balanced(&state) {
+            // Code may reach its table through a literal pool, or from the start of the section.
+            let blocks = &self.program.blocks;
+            let listed = blocks.listed.range(blocks.extent(id)).copied();
+            candidates = listed.filter(|it| !blocks.entries.contains_key(it)).collect();
+        }
         for &to in &*candidates {
             self.go(id, to, state.clone(), Some(Doubt::OtherFrame), onward);
         }

@@ -1,6 +1,6 @@
 //! Where functions and basic blocks start, and where jump tables lead.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
 use asmlens_targets::effects::{Effects, Flow};
@@ -27,6 +27,8 @@ pub(super) struct CodeLayout<'a> {
     pub is_leader: NodeMap<bool>,
     /// The labels in code that each table lists, by the label or instruction that it follows.
     pub tables: BTreeMap<NodeId, Vec<NodeId>>,
+    /// The labels that any of them lists.
+    pub listed: BTreeSet<NodeId>,
     /// The label in code, or the table of them, that each instruction names.
     pub named: BTreeMap<NodeId, Held>,
     /// The labels whose addresses are taken, and at which no code starts.
@@ -40,6 +42,7 @@ impl<'a> CodeLayout<'a> {
             entries: BTreeMap::new(),
             is_leader: NodeMap::new(code, false),
             tables: BTreeMap::new(),
+            listed: BTreeSet::new(),
             named: BTreeMap::new(),
             data: FxHashSet::default(),
         };
@@ -71,6 +74,8 @@ impl<'a> CodeLayout<'a> {
             targets.dedup();
             // A table of functions is as good as a pointer to one.
             if targets.iter().any(|it| !layout.entries.contains_key(it)) {
+                targets.iter().for_each(|&it| layout.is_leader[it] = true);
+                layout.listed.extend(&targets);
                 layout.tables.insert(anchor, targets);
             }
         }

@@ -84,6 +84,8 @@ pub(super) struct Program<'a> {
     pub blocks: CodeLayout<'a>,
     /// The labels that some function passes with a frame in place.
     pub inner_labels: FxHashSet<NodeId>,
+    /// The entries that another function jumps or runs into.
+    pub tail_called: FxHashSet<NodeId>,
     pub steps_left: usize,
     declared: &'a dyn Fn(Option<Symbol>) -> Declaration,
     callees: FxHashMap<Option<Symbol>, Rc<Callee>>,
@@ -118,6 +120,7 @@ impl<'a> Program<'a> {
             rules: CodeRules::of(machine.target()),
             blocks: CodeLayout::new(code, context),
             inner_labels: FxHashSet::default(),
+            tail_called: FxHashSet::default(),
             steps_left: FREE_STEPS + STEPS_PER_NODE * code.nodes().len(),
             declared,
             callees: FxHashMap::default(),
@@ -145,6 +148,9 @@ impl<'a> Program<'a> {
             let is_own = entry.is_some_and(|it| it.is_typed && it.is_global) || it.facts.is_called;
             is_own || !self.inner_labels.contains(&it.entry)
         });
+        for function in &mut self.functions {
+            function.facts.is_tail_called = self.tail_called.contains(&function.entry);
+        }
         self.functions.sort_by_key(|it| it.entry);
         self.functions
     }

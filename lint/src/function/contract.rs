@@ -54,11 +54,23 @@ impl<'a> Contracts<'a> {
             .map(String::as_str)
             .chain([&*spelled])
             .find_map(|it| settings.convention_of(it));
+        let outline = self.input.unwind.code.outline();
+        let is_exported =
+            outline.symbol(symbol).is_global || self.input.unwind.code.label(symbol).is_none();
         let convention = match (self.comments.get(&symbol), stated) {
             (Some(name), _) | (_, Some(Convention::Named(name))) => self.named(name),
             (_, Some(Convention::Clobbers(names))) => self.clobbering(names),
             (_, Some(_)) => None,
             _ if spelled == PROGRAM_ENTRY => None,
+            // C cannot name it. This is how NASM spells a label that belongs to another.
+            _ if signature.is_none()
+                && spelled.contains('.')
+                && !context.is_temporary(symbol)
+                && is_exported
+                && !outline.is_compiled =>
+            {
+                None
+            }
             _ => self
                 .named(signature.as_ref().and_then(|it| it.convention.as_deref()).unwrap_or("C")),
         };

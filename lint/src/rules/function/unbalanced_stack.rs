@@ -78,6 +78,8 @@ pub(crate) fn check(text: &Text<'_>, report: &mut Reporter<'_>) {
         };
         let judged =
             function.facts.exits.iter().filter(is_faulty).map(|it| (doubt(text, function, it), it));
+        // Where a compiler's code cannot be followed, the compiler is right.
+        let judged = judged.filter(|it| it.0.is_none() || !text.is_compiled());
         if let Some((doubt, exit)) = judged.min_by_key(|it| it.0.is_some()) {
             report.add(function, Unbalanced(exit)).doubt(doubt);
         }

@@ -123,6 +123,8 @@ pub(crate) fn check(text: &Text<'_>, report: &mut Reporter<'_>) {
                 })
             })
         });
+        // Its callers here may set the registers, and be its only ones.
+        let is_shared = function.facts.is_called || function.facts.is_tail_called;
         let (mut seen, mut sure, mut doubtful) = (Vec::new(), Vec::new(), Vec::new());
         for input in function.facts.inputs.iter().copied().chain(returned) {
             let reg = Reg::new(Bank::General, input.register);
@@ -132,8 +134,8 @@ pub(crate) fn check(text: &Text<'_>, report: &mut Reporter<'_>) {
                     report.add(function, UndefinedRead::UpperBits(reg, input.node, index, size));
                 }
                 Slot::Empty if !is_excused(text, function, convention, input) => {
-                    let may_be_argument =
-                        arguments.is_none() && passing.regparm_arguments.contains(&input.register);
+                    let may_be_argument = arguments.is_none()
+                        && (is_shared || passing.regparm_arguments.contains(&input.register));
                     if may_be_argument { &mut doubtful } else { &mut sure }.push((reg, input.node));
                 }
                 _ => continue,
