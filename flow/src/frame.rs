@@ -4,6 +4,7 @@
 //! see, as at a landing pad, or where a value is lost, the unwind directives are taken to be true.
 
 mod execute;
+mod held;
 mod state;
 mod table;
 
@@ -14,9 +15,10 @@ use asmlens_targets::mc::Context;
 use asmlens_targets::mc::module_info::{CfaRule, RegisterRule};
 
 pub(crate) use self::execute::Evaluator;
+pub use self::held::Held;
+pub use self::state::FrameValues;
 use self::state::MAX_SLOTS;
 pub(crate) use self::state::{CELLS, Cells, Layout, Move, Slot, cells_in};
-pub use self::state::{FrameValues, Held};
 pub use self::table::{Exit, Row, UnwindTable};
 use crate::{Domain, NodeId, NodeMap, Solver};
 

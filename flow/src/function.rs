@@ -7,10 +7,11 @@
 //! | --- | --- |
 //! | Find the entries, the basic blocks and the jump tables | `layout` |
 //! | Take the functions in order, callees first | `program` |
-//! | Follow one to a fixpoint, and then record what it does | `walk`, `jump`, `call`, `exit` |
+//! | Follow one to a fixpoint, and then record what it does | `walk`, `jump`, `call`, `exit`, `end` |
 //! | Watch its instructions for what the rules ask about | `observe`, `unwind` |
 
 mod call;
+mod end;
 mod exit;
 #[doc(hidden)]
 pub mod facts;

@@ -3,7 +3,8 @@
 use asmlens_targets::effects::{Address, Bank, Effects, Operation, Place, Source, Transfer, When};
 use smallvec::SmallVec;
 
-use super::state::{FrameValues, Held, Layout, Move, Slot};
+use super::held::{Held, Involution};
+use super::state::{FrameValues, Layout, Move, Slot};
 
 /// The most words that one copy is followed for.
 const MAX_WORDS: usize = 4;
@@ -60,6 +61,16 @@ impl Evaluator<'_> {
         let mut is_followed = true;
         for (index, access) in effects.memory.iter().enumerate().filter(|(_, it)| it.writes) {
             let copy = effects.transfers.iter().find(|it| it.to == Place::Memory(index as u8));
+            // A probe of the stack writes back what it reads.
+            if let Some(
+                Operation::Or(from, Source::Constant(0))
+                | Operation::Xor(from, Source::Constant(0))
+                | Operation::Add(from, Source::Constant(0)),
+            ) = copy.map(|it| it.operation)
+                && from == Place::Memory(index as u8).into()
+            {
+                continue;
+            }
             let slot = self.slot(&access.address);
             let (Some(slot), Some(size)) = (slot, access.size.map(|it| it as i32)) else {
                 is_followed = false;
@@ -195,6 +206,9 @@ impl Evaluator<'_> {
     fn result(&self, operation: Operation) -> Option<Held> {
         let held = match operation {
             Operation::Copy(from) => self.word(from),
+            Operation::Xor(from, Source::Constant(-1)) => self.word(from).flipped(Involution::Not),
+            Operation::Negate(from) => self.word(from).flipped(Involution::Negate),
+            Operation::ByteSwap(from) => self.word(from).flipped(Involution::ByteSwap),
             Operation::Add(left, right) => match (self.word(left), self.word(right)) {
                 (held, Held::Constant(by)) | (Held::Constant(by), held) => held.plus(by),
                 _ => return None,

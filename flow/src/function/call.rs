@@ -234,6 +234,7 @@ impl Walk<'_, '_> {
             Held::Stacked(at) => {
                 slot_at(at).map_or(Held::Unknown, |it| before.values.load(it, layout))
             }
+            Held::Flipped(..) => Held::Other,
             Held::Frame(at) => frame.plus(at),
             Held::Uneven(..) if let Held::Frame(at) = frame => held.plus(at),
             Held::Uneven(..) | Held::Dynamic(_) => Held::OnStack(1),

@@ -141,10 +141,12 @@ impl Walk<'_, '_> {
             return;
         }
         let is_exempt = callee.declaration.convention.is_none() || callee.routine.is_some();
-        let kind = if callee.seems_fatal && label.is_none() && !code.outline().is_compiled {
-            ExitKind::Jump
-        } else {
-            kind
+        let kind = match callee.declaration.returns {
+            Some(true) => ExitKind::TailCall,
+            _ if callee.seems_fatal && label.is_none() && !code.outline().is_compiled => {
+                ExitKind::Jump
+            }
+            _ => kind,
         };
         // A static function of a compiler's may be the epilogue that several share.
         let is_shared = label.is_some() && !target.is_bound;

@@ -10,6 +10,9 @@ use super::walk::{Doubt, Onward, Walk};
 use crate::frame::Held;
 use crate::{NodeId, NodeKind};
 
+/// How many functions are followed into one body before the rest make do with its summary.
+const MAX_SHARERS: usize = 16;
+
 /// The most instructions in a loop that probes the stack.
 const MAX_PROBE_LOOP: usize = 12;
 
@@ -47,6 +50,21 @@ impl Walk<'_, '_> {
             }
             if self.is_recording && !self.is_balanced(&state) {
                 self.program.inner_labels.insert(to);
+            }
+        }
+        if self.extent.contains(&from)
+            && !self.extent.contains(&to)
+            && self.function.is_global
+            && self.is_balanced(&state)
+            && doubt.is_none()
+        {
+            if self.program.sharers.get(&to).is_some_and(|&it| it >= MAX_SHARERS)
+                && !self.shared.contains(&to)
+            {
+                return self.tail_call(from, None, Some(to), ExitKind::TailCall, state, onward);
+            }
+            if self.shared.insert(to) {
+                *self.program.sharers.entry(to).or_default() += 1;
             }
         }
         if let Some(doubt) = doubt {
@@ -143,6 +161,7 @@ impl Walk<'_, '_> {
         }
         let targets = match target {
             Held::Label(label) => vec![label],
+            Held::Near(at) if blocks.is_data(at) && !blocks.tables.contains_key(&at) => Vec::new(),
             Held::Near(at) => {
                 blocks.tables.get(&at).cloned().unwrap_or_else(|| self.run_of_jumps(at, true))
             }
@@ -180,6 +199,10 @@ impl Walk<'_, '_> {
         }
         for &to in &*candidates {
             self.go(id, to, state.clone(), Some(Doubt::OtherFrame), onward);
+        }
+        // A value that was lost may as well be the return address.
+        if candidates.is_empty() && target == Held::Unknown && self.is_balanced(&state) {
+            return self.return_through(id, target, Held::Unknown, state, onward);
         }
         if candidates.is_empty() || self.is_balanced(&state) {
             // A threaded interpreter jumps from table to table with its frame in place.
@@ -225,7 +248,7 @@ impl Walk<'_, '_> {
             );
             for (_, named) in blocks.named.range(extent.clone()) {
                 match named {
-                    Held::Near(table) => all.extend(&blocks.tables[table]),
+                    Held::Near(table) => all.extend(blocks.tables.get(table).into_iter().flatten()),
                     Held::Label(label) => all.push(*label),
                     _ => {}
                 }

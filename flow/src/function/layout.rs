@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
 use asmlens_targets::effects::{Effects, Flow};
-use asmlens_targets::mc::{Context, Symbol, SymbolType};
+use asmlens_targets::mc::{Context, Definition, Symbol, SymbolType};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::frame::Held;
@@ -47,12 +47,22 @@ impl<'a> CodeLayout<'a> {
             data: FxHashSet::default(),
         };
         let outline = code.outline();
+        // `.set` may export a local label under another name.
+        let aliased =
+            context.symbols().filter(|&it| outline.symbol(it).is_global).filter_map(|it| {
+                match context.definition(it) {
+                    Definition::Equated(value) => value.as_symbol(),
+                    _ => None,
+                }
+            });
+        let aliased: FxHashSet<Symbol> = aliased.collect();
         for (id, node) in code.nodes() {
             if let NodeKind::Label(symbol) = node.kind {
                 let facts = outline.symbol(symbol);
                 let is_typed =
                     matches!(facts.kind, SymbolType::Function | SymbolType::IndirectFunction);
-                let is_global = facts.is_global && !context.is_temporary(symbol);
+                let is_global =
+                    (facts.is_global || aliased.contains(&symbol)) && !context.is_temporary(symbol);
                 if is_typed || is_global && facts.kind == SymbolType::None && layout.starts_code(id)
                 {
                     layout.entries.insert(id, Entry { symbol: Some(symbol), is_global, is_typed });
@@ -67,16 +77,21 @@ impl<'a> CodeLayout<'a> {
         let mut is_code = FxHashMap::default();
         let mut starts_code =
             |layout: &Self, id| *is_code.entry(id).or_insert_with(|| layout.starts_code(id));
+        // What is loaded from one of these may be a helper, with a convention of its own.
+        let mut function_tables = FxHashSet::default();
         for (&anchor, symbols) in &outline.tables {
-            let labels = symbols.iter().filter_map(|&it| code.label(it));
+            let labels = symbols
+                .iter()
+                .filter_map(|&it| code.label(it).or_else(|| code.label(first_term(context, it)?)));
             let mut targets: Vec<_> = labels.filter(|&it| starts_code(&layout, it)).collect();
             targets.sort_unstable();
             targets.dedup();
-            // A table of functions is as good as a pointer to one.
             if targets.iter().any(|it| !layout.entries.contains_key(it)) {
                 targets.iter().for_each(|&it| layout.is_leader[it] = true);
                 layout.listed.extend(&targets);
                 layout.tables.insert(anchor, targets);
+            } else if !targets.is_empty() {
+                function_tables.insert(anchor);
             }
         }
         for (&id, &symbol) in &outline.mentions {
@@ -86,6 +101,8 @@ impl<'a> CodeLayout<'a> {
             } else if starts_code(&layout, label) {
                 layout.named.insert(id, Held::Label(label));
                 layout.is_leader[label] = true;
+            } else if function_tables.contains(&label) {
+                layout.named.insert(id, Held::Near(label));
             }
             if !starts_code(&layout, label) {
                 layout.data.insert(label);
@@ -160,4 +177,12 @@ impl<'a> CodeLayout<'a> {
         let is_idle = |&it: &NodeId| *self.code[it].effects == Effects::default();
         Some(std::iter::once(last).chain(instructions).find(|it| !is_idle(it)).unwrap_or(last))
     }
+}
+
+/// The first symbol in the value of `symbol`. On Mach-O, tables name `.set entry, label - table`.
+fn first_term(context: &Context, symbol: Symbol) -> Option<Symbol> {
+    let Definition::Equated(value) = context.definition(symbol) else { return None };
+    let mut first = None;
+    value.for_each_symbol(&mut |it| _ = first.get_or_insert(it.symbol));
+    first
 }

@@ -3,7 +3,8 @@
 
 use asmlens_targets::convention::Role;
 use asmlens_targets::effects::{
-    Bank, Effects, Flags, Flow, MemoryAccess, Operation, Place, SideEffect, Slice, Source, When,
+    Bank, Effects, Flags, Flow, MemoryAccess, Operation, Place, SideEffect, Slice, Source,
+    Transfer, When,
 };
 
 use super::facts::{AlignmentNeed, Exposure, Input, StaleRead};
@@ -76,6 +77,9 @@ impl Walk<'_, '_> {
                 .iter()
                 .find(|it| it.operation == Operation::Copy(read.into()))
                 .filter(|_| !is_address);
+            // To copy a callee's leavings is to take them for something.
+            let is_stale = read.reg.bank == Bank::General
+                && state.origins[usize::from(read.reg.number)] == Origin::Callee;
             let is_stored = match copy.map(|it| it.to) {
                 Some(Place::Memory(index)) => {
                     let base = effects.memory[usize::from(index)].address.base;
@@ -87,6 +91,7 @@ impl Walk<'_, '_> {
                     true
                 }
                 Some(Place::Register(to)) if to.reg.bank != read.reg.bank => true,
+                Some(Place::Register(_)) if is_stale => false,
                 Some(Place::Register(to))
                     if to.reg.bank != Bank::General
                         || self.copied_register(effects, to).is_some() =>
@@ -99,6 +104,19 @@ impl Walk<'_, '_> {
                 }
             };
             let Some(cell) = self.layout.cells(read).next() else { continue };
+            // A callee-saved register may be turned over, and back, without being used.
+            let flips = |it: &Transfer| {
+                it.to == read.into()
+                    && matches!(
+                        it.operation,
+                        Operation::Xor(_, Source::Constant(-1))
+                            | Operation::Negate(_)
+                            | Operation::ByteSwap(_)
+                    )
+            };
+            if self.own.preserved >> cell & 1 != 0 && effects.transfers.iter().any(flips) {
+                continue;
+            }
             if read.reg.bank == Bank::General {
                 let drops_upper = |operation| match operation {
                     Operation::And(_, Source::Constant(mask)) => {

@@ -12,7 +12,7 @@ use super::facts::{AlignmentNeed, Declaration, Input};
 use super::layout::{CodeLayout, Entry};
 use super::state::State;
 use super::walk::Walk;
-use crate::frame::{Cells, Layout, UnwindTable};
+use crate::frame::{CELLS, Cells, Layout, UnwindTable};
 use crate::{Code, NodeId, NodeKind};
 
 /// How many callees may be under way at once. Taking them in order leaves few.
@@ -32,6 +32,9 @@ const NEVER_RETURN: &str = "abort exit Exit quick_exit thrd_exit pthread_exit lo
 /// The words in a name that suggest as much.
 const FATAL_WORDS: &[&str] = &[
     "abort",
+    "bounds",
+    "crash",
+    "terminate",
     "assert",
     "die",
     "error",
@@ -86,6 +89,8 @@ pub(super) struct Program<'a> {
     pub inner_labels: FxHashSet<NodeId>,
     /// The entries that another function jumps or runs into.
     pub tail_called: FxHashSet<NodeId>,
+    /// How many functions have been followed into each block of another.
+    pub sharers: FxHashMap<NodeId, usize>,
     pub steps_left: usize,
     declared: &'a dyn Fn(Option<Symbol>) -> Declaration,
     callees: FxHashMap<Option<Symbol>, Rc<Callee>>,
@@ -121,6 +126,7 @@ impl<'a> Program<'a> {
             blocks: CodeLayout::new(code, context),
             inner_labels: FxHashSet::default(),
             tail_called: FxHashSet::default(),
+            sharers: FxHashMap::default(),
             steps_left: FREE_STEPS + STEPS_PER_NODE * code.nodes().len(),
             declared,
             callees: FxHashMap::default(),
@@ -234,9 +240,8 @@ impl Callee {
                 .fold(layout.set_of(&Vec::from_iter(floats)), |all, it| all | 1 << it);
         }
         let clobbered = declaration.convention.as_ref().map(|it| layout.set_of(&it.abi.clobbered));
-        let scratch = clobbered.unwrap_or(!(Cells::MAX << crate::frame::CELLS))
-            & !preserved
-            & !(1 << layout.stack);
+        let scratch =
+            clobbered.unwrap_or(!(Cells::MAX << CELLS)) & !preserved & !(1 << layout.stack);
         let lower = name.to_ascii_lowercase();
         let seems_fatal =
             declaration.returns.is_none() && FATAL_WORDS.iter().any(|it| lower.contains(it));

@@ -1,16 +1,16 @@
 //! Follows one function to a fixpoint, and then once more to record what it does.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 use std::rc::Rc;
 
 use asmlens_targets::convention::Role;
-use asmlens_targets::effects::{Flow, Predicate};
+use asmlens_targets::effects::{Flags, Flow, Predicate};
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::{SmallVec, smallvec};
 
 use super::Function;
-use super::facts::{Beyond, Facts, Overrun};
-use super::layout::MAX_LOOKAHEAD;
+use super::facts::Facts;
 use super::program::{Callee, Program, STEPS_PER_NODE, Summary};
 use super::state::State;
 use crate::frame::{Evaluator, Held, Layout, cells_in};
@@ -35,6 +35,10 @@ pub(super) struct Walk<'a, 'b> {
     pub is_bound: bool,
     /// The first instruction.
     pub first: Option<NodeId>,
+    /// The nodes up to the next function.
+    pub extent: Range<NodeId>,
+    /// The blocks of other functions that it has been followed into.
+    pub shared: FxHashSet<NodeId>,
     pub function: Function,
     pub summary: Summary,
     /// Whether the states are final, so that what happens is to be recorded.
@@ -83,6 +87,8 @@ impl<'a, 'b> Walk<'a, 'b> {
         Self {
             layout,
             link,
+            extent,
+            shared: FxHashSet::default(),
             is_bound: is_global
                 && own.declaration.convention.is_some()
                 && own.routine.is_none()
@@ -226,9 +232,8 @@ impl<'a, 'b> Walk<'a, 'b> {
         let tested =
             effects.test.filter(|it| is_branch && it.operands.is_none()).map(|it| it.condition);
         let condition = effects.predicate.or(tested);
-        let changes_flags =
-            effects.flags_written.intersects(asmlens_targets::effects::Flags::STATUS)
-                || matches!(effects.flow, Flow::Call(_));
+        let changes_flags = effects.flags_written.intersects(Flags::STATUS)
+            || matches!(effects.flow, Flow::Call(_));
         if let ([Predicated(known, state)], None, Flow::Next) =
             (&mut states[..], condition, effects.flow)
         {
@@ -264,94 +269,6 @@ impl<'a, 'b> Walk<'a, 'b> {
             }
         }
         *states = after;
-    }
-
-    /// Lets control run from `id` into what follows it, and gives that node if it is in the block.
-    fn advance(&mut self, id: NodeId) -> Option<NodeId> {
-        let (code, blocks) = (self.program.code, &self.program.blocks);
-        let is_own = |symbol: &Option<_>| symbol.is_none() || *symbol == self.function.symbol;
-        let ends = code.outline().ends.get(&id).is_some_and(|it| it.iter().any(is_own));
-        let next = code[id].next.filter(|&it| code[it].kind != NodeKind::End);
-        let into = match next {
-            None => Beyond::Nothing,
-            Some(next) if blocks.is_data(next) => Beyond::Data,
-            Some(next) if ends => {
-                let mut between = code
-                    .following(next)
-                    .take(MAX_LOOKAHEAD)
-                    .take_while(|&it| !code[it].is_instruction());
-                let entry = between.find_map(|it| blocks.entries.get(&it)?.symbol);
-                let has_more = blocks.first_emitted(next).is_some();
-                entry
-                    .map_or(if has_more { Beyond::Data } else { Beyond::Nothing }, Beyond::Function)
-            }
-            Some(next) => return Some(next),
-        };
-        self.overrun(id, into);
-        None
-    }
-
-    /// Nothing may mark a function's end but the padding before the next one. To run into that from
-    /// a loop, a store or an epilogue is to have lost a return.
-    fn notice_overrun(&mut self, id: NodeId, next: NodeId) {
-        let (code, blocks) = (self.program.code, &self.program.blocks);
-        let Some(symbol) = blocks
-            .entries
-            .get(&next)
-            .filter(|it| self.is_recording && it.is_global)
-            .and_then(|it| it.symbol)
-        else {
-            return;
-        };
-        let (Some(last), Some(own)) = (blocks.last_instruction(id), self.function.symbol) else {
-            return;
-        };
-        let is_described = self.program.unwind.row_at(last).is_some()
-            || code.outline().prologues.at(last).is_some();
-        let is_padded = code
-            .preceding(next)
-            .take_while(|&it| it > last)
-            .any(|it| code[it].kind == NodeKind::Padding);
-        let effects = &code[last].effects;
-        let is_final = code.target(last).is_some_and(|it| it < last)
-            || effects.memory.iter().any(|it| it.writes)
-            || effects
-                .writes
-                .iter()
-                .any(|it| self.layout.cells(it.slice).contains(&self.layout.stack));
-        if is_padded && is_final && !is_described && !code.outline().symbol(own).is_sized {
-            self.overrun(id, Beyond::Function(symbol));
-        }
-    }
-
-    fn overrun(&mut self, id: NodeId, into: Beyond) {
-        if self.is_recording {
-            let last = self.program.blocks.last_instruction(id).unwrap_or(self.function.entry);
-            self.function.facts.overruns.push(Overrun { last, into });
-            self.summary.is_opaque |= matches!(into, Beyond::Function(_));
-        }
-    }
-
-    /// Stops at data, or at an instruction that is not known.
-    fn stop(&mut self, id: NodeId, what: &str) {
-        let code = self.program.code;
-        let mut before = code
-            .preceding(id)
-            .take(MAX_LOOKAHEAD)
-            .take_while(|&it| code[it].kind != NodeKind::Instruction);
-        let is_apart = before.any(|it| {
-            code[it].kind == NodeKind::Padding
-                || matches!(code[it].kind, NodeKind::Label(_)) && !self.program.blocks.is_leader[it]
-        });
-        if !code[id].is_unknown_instruction() && (is_apart || what.starts_with("data")) {
-            let last = code
-                .preceding(id)
-                .take(MAX_LOOKAHEAD)
-                .find(|&it| code[it].kind == NodeKind::Instruction);
-            self.overrun(last.unwrap_or(id), Beyond::Data);
-        } else {
-            self.give_up(id, format!("it reaches {what}, which is not known"));
-        }
     }
 
     pub(super) fn give_up(&mut self, id: NodeId, why: String) {

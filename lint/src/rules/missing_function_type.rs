@@ -55,7 +55,8 @@ pub(super) fn check_functions(text: &Text<'_>, report: &mut Reporter<'_>) {
     }
     for (function, _) in text.bound() {
         let is_untyped = |&it: &Symbol| {
-            text.code.outline().symbol(it).kind == SymbolType::None
+            text.code.outline().symbol(it).is_global
+                && text.code.outline().symbol(it).kind == SymbolType::None
                 && (text.source_name)(it).is_some_and(|it| it == function.name)
         };
         function

@@ -132,6 +132,15 @@ fn a_long_chain_of_helpers_is_summarised() {
 }
 
 #[test]
+fn any_number_of_entries_may_share_a_body() {
+    let entries = (0..600).map(|it| format!(".globl f{it}\nf{it}: jmp .Lbody\n"));
+    let text = String::from_iter(entries)
+        + ".globl last\nlast: incq %rbx\n.Lbody: .rept 3000; incq %rdi; .endr; ret\n";
+    let found = warnings("a.s", &text, X86_64);
+    assert!(matches!(&found[..], [only] if only.contains("but `last` must")), "{found:?}");
+}
+
+#[test]
 #[cfg(target_arch = "x86_64")]
 fn the_mechanical_faults_are_fixed() {
     require!("gcc", "readelf");

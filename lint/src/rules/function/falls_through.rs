@@ -45,7 +45,15 @@ impl Violation for Returns {
 pub(crate) fn check(text: &Text<'_>, report: &mut Reporter<'_>) {
     for function in text.functions.iter().filter(|_| !text.is_compiled()) {
         let judge = |overrun: &Overrun| {
-            let may_halt = may_halt(&text.code[overrun.last].effects)?;
+            let halts = may_halt(&text.code[overrun.last].effects)?;
+            // `hlt` or `int3` after a call or a system call says that it does not come back.
+            let mut before =
+                text.code.preceding(overrun.last).take(1).map(|it| &text.code[it].effects);
+            if text.code[overrun.last].effects.side_effect.is_some()
+                && before.any(|it| may_halt(it).is_none())
+            {
+                return None;
+            }
             // Only a machine with no system beneath it is stopped by a store.
             let is_raw = text.machine.target().is_bare_metal()
                 || function.never_returns
@@ -56,7 +64,7 @@ pub(crate) fn check(text: &Text<'_>, report: &mut Reporter<'_>) {
                 }
                 (Beyond::Function(_), _) if is_prefix(text, function) => Some(Doubt::Continued),
                 _ => Doubt::MayHalt.when(
-                    may_halt && (is_raw || text.code[overrun.last].effects.side_effect.is_some()),
+                    halts && (is_raw || text.code[overrun.last].effects.side_effect.is_some()),
                 ),
             };
             Some((doubt, *overrun))
