@@ -81,12 +81,14 @@ impl Walk<'_, '_> {
             return None;
         }
         state.values.registers[stack] = frame;
-        // Helpers hand one another pointers to helpers, and thread-local storage has its own.
+        // Helpers hand one another pointers to helpers, and the system has its own behind the thread
+        // pointer.
         let is_indirect = symbol.is_none() && label.is_none();
         target.is_private |= is_indirect
             && (!self.is_bound
                 || matches!(pointer, Held::Near(_) | Held::Unknown)
                 || !code.destinations(id).is_empty()
+                || code[id].effects.memory.iter().any(|it| it.address.thread_relative)
                 || self.fetches_thread_local(id));
         if link != self.layout.link && target.summary.is_none() {
             state.values.set_stack_pointer(Held::Other, Move::Switched, &self.layout);

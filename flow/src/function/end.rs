@@ -21,9 +21,14 @@ impl Walk<'_, '_> {
                     .take(MAX_LOOKAHEAD)
                     .take_while(|&it| !code[it].is_instruction());
                 let entry = between.find_map(|it| blocks.entries.get(&it)?.symbol);
-                let has_more = blocks.first_emitted(next).is_some();
-                entry
-                    .map_or(if has_more { Beyond::Data } else { Beyond::Nothing }, Beyond::Function)
+                let is_sized = code.outline().ends[&id].iter().any(|it| it.is_some() && is_own(it));
+                match (entry, blocks.first_emitted(next).map(|it| &code[it].kind)) {
+                    (Some(symbol), _) => Beyond::Function(symbol),
+                    // Unwind information may end before the function does.
+                    (_, Some(NodeKind::Instruction)) if !is_sized => return Some(next),
+                    (_, Some(NodeKind::Instruction) | None) => Beyond::Nothing,
+                    _ => Beyond::Data,
+                }
             }
             Some(next) => return Some(next),
         };

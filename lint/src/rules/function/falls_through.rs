@@ -2,7 +2,7 @@
 
 use asmlens_flow::NodeId;
 use asmlens_flow::function::facts::{Beyond, ExitKind, Overrun};
-use asmlens_targets::effects::{Flow, Operation};
+use asmlens_targets::effects::{Operation, Transfer};
 
 use crate::Doubt;
 use crate::draft::Draft;
@@ -86,21 +86,22 @@ pub(crate) fn check(text: &Text<'_>, report: &mut Reporter<'_>) {
     }
 }
 
-/// Whether a function only checks or rearranges its arguments, as one does that leads into the next.
+/// Whether a function only checks its arguments or fetches another, as one does that leads into the
+/// next.
 fn is_prefix(text: &Text<'_>, function: &Subject<'_>) -> bool {
+    let nodes = &function.function.nodes;
+    let is_simple = |&id: &NodeId| {
+        let effects = &text.code[id].effects;
+        let is_move =
+            |it: &Transfer| matches!(it.operation, Operation::Copy(_) | Operation::Address(..));
+        let loops = text.code.target(id).is_some_and(|it| nodes.first() <= Some(&it) && it < id);
+        effects.memory.iter().all(|it| !it.writes)
+            && !loops
+            && (effects.writes.is_empty() || effects.transfers.iter().any(is_move))
+    };
+    let last = nodes.iter().rev().find_map(|&it| text.code[it].effects.writes.first());
     let arguments = function.convention.as_ref().map(|it| it.passing.integer_arguments);
     function.facts.exits.iter().all(|it| it.kind != ExitKind::Return)
-        && function.function.nodes.iter().all(|&id| {
-            let effects = &text.code[id].effects;
-            let is_move =
-                effects.transfers.iter().any(|it| matches!(it.operation, Operation::Copy(_)));
-            let sets_argument = effects
-                .writes
-                .iter()
-                .all(|write| arguments.is_none_or(|it| it.contains(&write.slice.reg.number)));
-            let stays = matches!(effects.flow, Flow::Branch(_)) && text.code.target(id).is_some();
-            effects.memory.iter().all(|it| !it.writes)
-                && !stays
-                && (effects.writes.is_empty() || is_move && sets_argument)
-        })
+        && nodes.iter().all(is_simple)
+        && last.zip(arguments).is_none_or(|(write, all)| all.contains(&write.slice.reg.number))
 }
