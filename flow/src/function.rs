@@ -66,19 +66,21 @@ impl Functions {
         let (machine, table) =
             (TargetMachine::new(target), UnwindTable::new(code, target.frame_convention()));
         let usual = Declaration::usual(&machine);
-        Self::with_declarations(&table, &machine, context, &|_| usual.clone())
+        Self::with_declarations(&table, &machine, context, usual.clone(), &|_| usual.clone())
     }
 
-    /// The same, given what is declared of each symbol. `None` asks about the code after a
+    /// The same, given what holds of a callee that has no name, and of each symbol.
+    /// `None` asks about the code after a
     /// [`Start`](crate::NodeKind::Start), which is a function if it is known whether it returns.
     #[doc(hidden)]
     pub fn with_declarations(
         table: &UnwindTable<'_>,
         machine: &TargetMachine,
         context: &Context,
+        usual: Declaration,
         declared: &dyn Fn(Option<Symbol>) -> Declaration,
     ) -> Self {
-        Self(Program::new(table, machine, context, declared).analyse())
+        Self(Program::new(table, machine, context, usual, declared).analyse())
     }
 
     /// The functions, in the order of the text.

@@ -106,10 +106,13 @@ pub(crate) struct Outcome {
 
 pub(crate) fn check(input: Input<'_>) -> Outcome {
     let (code, contracts) = (input.unwind.code, Contracts::new(input));
-    let functions =
-        Functions::with_declarations(input.unwind, input.machine, input.context, &|it| {
-            contracts.of(it).0
-        });
+    let functions = Functions::with_declarations(
+        input.unwind,
+        input.machine,
+        input.context,
+        contracts.usual(),
+        &|it| contracts.of(it).0,
+    );
     let mut outcome = Outcome { unchecked: contracts.errors(), ..Outcome::default() };
     let mut text =
         Text { input, code, rules: CodeRules::of(input.machine.target()), functions: Vec::new() };

@@ -95,7 +95,7 @@ impl Walk<'_, '_> {
                 .find(|&it| code[it].kind == NodeKind::Instruction);
             self.overrun(last.unwrap_or(id), Beyond::Data);
         } else {
-            self.give_up(id, format!("it reaches {what}, which is not known"));
+            self.give_up(id, format!("it reaches {what}"));
         }
     }
 }

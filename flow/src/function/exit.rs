@@ -2,6 +2,7 @@
 
 use std::collections::VecDeque;
 
+use asmlens_targets::convention::Routine;
 use asmlens_targets::effects::{Bank, Destination, Flow, Slice};
 use asmlens_targets::mc::Symbol;
 use rustc_hash::FxHashSet;
@@ -68,8 +69,8 @@ impl Walk<'_, '_> {
                 return self.tail_call(id, None, None, ExitKind::TailCall, state, onward);
             }
             // A thunk has put another address in the place of its own.
-            (None, Held::Caller(..) | Held::Loaded | Held::Near(_))
-                if depth == Held::Frame(0) && !is_saved =>
+            (None, Held::Caller(..) | Held::Loaded | Held::Near(_) | Held::Frame(_))
+                if depth == Held::Frame(0) && (!is_saved || !self.is_bound) =>
             {
                 return self.summary.is_opaque |= self.is_recording;
             }
@@ -124,6 +125,10 @@ impl Walk<'_, '_> {
             return;
         }
         let mut target = self.resolve(symbol, label);
+        if target.callee.routine == Some(Routine::Return) && resumes.is_none() {
+            state.values.registers[stack] = frame;
+            return self.return_through(id, link, Held::Unknown, state, onward);
+        }
         target.is_private |= symbol.is_none() && !self.is_bound;
         self.program.tail_called.extend(label);
         let is_returning =
@@ -140,8 +145,10 @@ impl Walk<'_, '_> {
         if !is_returning || callee.declaration.returns == Some(false) {
             return;
         }
-        let is_exempt = callee.declaration.convention.is_none() || callee.routine.is_some();
+        let is_exempt =
+            callee.declaration.convention.is_none() || callee.routine == Some(Routine::Irregular);
         let kind = match callee.declaration.returns {
+            _ if callee.routine == Some(Routine::Indirect) => ExitKind::Jump,
             Some(true) => ExitKind::TailCall,
             _ if callee.seems_fatal && label.is_none() && !code.outline().is_compiled => {
                 ExitKind::Jump

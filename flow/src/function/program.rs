@@ -109,6 +109,7 @@ impl<'a> Program<'a> {
         unwind: &'a UnwindTable<'a>,
         machine: &'a TargetMachine,
         context: &'a Context,
+        usual: Declaration,
         declared: &'a dyn Fn(Option<Symbol>) -> Declaration,
     ) -> Self {
         let (code, layout) = (unwind.code, Layout::new(machine));
@@ -130,7 +131,7 @@ impl<'a> Program<'a> {
             steps_left: FREE_STEPS + STEPS_PER_NODE * code.nodes().len(),
             declared,
             callees: FxHashMap::default(),
-            unknown_callee: Rc::new(Callee::new("", Declaration::usual(machine), &layout)),
+            unknown_callee: Rc::new(Callee::new("", usual, &layout)),
             links: links.collect(),
             layout,
             summaries: FxHashMap::default(),

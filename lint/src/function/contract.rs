@@ -30,6 +30,11 @@ impl<'a> Contracts<'a> {
         Self { input, comments: comments(&input), named: RefCell::default() }
     }
 
+    /// What holds of a function that is called through a pointer.
+    pub(super) fn usual(&self) -> Declaration {
+        Declaration { convention: self.named("C"), ..Declaration::default() }
+    }
+
     /// What is declared of a function; with no symbol, of the naked one.
     pub(super) fn of(&self, symbol: Option<Symbol>) -> (Declaration, Option<Signature>) {
         let Input { container, settings, context, .. } = self.input;

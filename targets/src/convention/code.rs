@@ -33,6 +33,10 @@ pub struct LandingPads {
 pub enum Routine {
     /// It changes no register that its caller needs, and leaves the stack pointer alone.
     Transparent,
+    /// A jump to it stands for a return.
+    Return,
+    /// It stands for a jump or a call through a register.
+    Indirect,
     /// It moves the stack pointer, or returns elsewhere.
     Irregular,
     /// It returns in more registers than a C function does.
@@ -125,6 +129,8 @@ impl Routine {
             | "security_check_cookie"
             | "aeabi_read_tp" => Self::Transparent,
             "alloca" | "alloca_probe" | "gnu_mcount_nc" | "morestack" => Self::Irregular,
+            "x86_return_thunk" => Self::Return,
+            _ if starts(&["x86_indirect_", "llvm_retpoline_"]) => Self::Indirect,
             _ if starts(&["x86.get_pc_thunk.", "i686.get_pc_thunk."]) => Self::Transparent,
             _ if starts(&["riscv_save_", "riscv_restore_", "gnu_thumb1_case_"]) => Self::Irregular,
             _ if starts(&["aeabi_", "rt_"]) && name.contains("div") => Self::WideResult,
