@@ -70,26 +70,15 @@ impl Walk<'_, '_> {
                 && !self.program.blocks.entries.contains_key(&it)
         });
         let mut target = self.resolve(symbol.filter(|_| !is_next), label.filter(|_| !is_next));
-        if let Some(label) = label.filter(|_| {
-            is_next
-                || target
-                    .summary
-                    .as_ref()
-                    .is_some_and(|it| it.returns_for_caller && it.exit.is_none())
-        }) {
+        let is_part =
+            target.summary.as_ref().is_some_and(|it| it.returns_for_caller && it.exit.is_none());
+        if let Some(label) = label.filter(|_| is_next || is_part) {
             self.go(id, label, state, None, onward);
             return None;
         }
         state.values.registers[stack] = frame;
-        // Helpers hand one another pointers to helpers, and the system has its own behind the thread
-        // pointer.
-        let is_indirect = symbol.is_none() && label.is_none();
-        target.is_private |= is_indirect
-            && (!self.is_bound
-                || matches!(pointer, Held::Near(_) | Held::Unknown)
-                || !code.destinations(id).is_empty()
-                || code[id].effects.memory.iter().any(|it| it.address.thread_relative)
-                || self.fetches_thread_local(id));
+        target.is_private |=
+            symbol.is_none() && label.is_none() && self.may_point_to_helper(id, pointer);
         if link != self.layout.link && target.summary.is_none() {
             state.values.set_stack_pointer(Held::Other, Move::Switched, &self.layout);
         }
@@ -101,6 +90,17 @@ impl Walk<'_, '_> {
         }
         self.observe_stack_pointer(id, &state);
         (is_returning && self.expects_return(id)).then_some(state)
+    }
+
+    /// Whether an indirect call may lead to code with a convention of its own. Helpers hand one
+    /// another pointers to helpers, and the system keeps its own behind the thread pointer.
+    fn may_point_to_helper(&self, id: NodeId, pointer: Held) -> bool {
+        let code = self.program.code;
+        !self.is_bound
+            || matches!(pointer, Held::Near(_) | Held::Unknown)
+            || !code.destinations(id).is_empty()
+            || code[id].effects.memory.iter().any(|it| it.address.thread_relative)
+            || self.fetches_thread_local(id)
     }
 
     /// The function whose slot in the global offset table or the import table a call reads.
@@ -325,20 +325,7 @@ impl Walk<'_, '_> {
                     return !code.outline().is_compiled && self.returns_into(id);
                 }
                 NodeKind::Label(_) | NodeKind::Padding => is_labelled = true,
-                NodeKind::Instruction => {
-                    let cfa = |id| self.program.unwind.row_at(id).map(|it| &it.rules.cfa);
-                    let popped = self
-                        .stated_depth(call)
-                        .zip(self.stated_depth(id))
-                        .map(|(before, after)| before - after);
-                    let may_pop = self.program.machine.registers().callee_may_pop
-                        && popped > Some(0)
-                        && !blocks.is_leader[code
-                            .preceding(id)
-                            .find(|&it| !matches!(code[it].kind, NodeKind::Cfi(_)))
-                            .unwrap_or(call)];
-                    return !is_labelled || cfa(call) == cfa(id) || may_pop;
-                }
+                NodeKind::Instruction => return !is_labelled || self.is_same_frame(call, id),
                 NodeKind::Encoded => return !is_labelled,
                 NodeKind::Opaque(_) => return code[id].is_unknown_instruction(),
                 NodeKind::End => return false,
@@ -349,6 +336,18 @@ impl Walk<'_, '_> {
             }
         }
         true
+    }
+
+    /// Whether the directives at `next` describe the frame that `call` comes back to.
+    fn is_same_frame(&self, call: NodeId, next: NodeId) -> bool {
+        let (code, unwind) = (self.program.code, self.program.unwind);
+        let cfa = |id| unwind.row_at(id).map(|it| &it.rules.cfa);
+        // A smaller frame is the callee's doing, unless the block is one that others jump to.
+        let label = code.preceding(next).find(|&it| !matches!(code[it].kind, NodeKind::Cfi(_)));
+        let has_popped = self.program.machine.registers().callee_may_pop
+            && self.popped_by_directives(call) > Some(0)
+            && label.is_none_or(|it| !self.program.blocks.is_leader[it]);
+        cfa(call) == cfa(next) || has_popped
     }
 
     /// Whether a label after a call may be a place inside the caller, and not the next function.

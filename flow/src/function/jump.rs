@@ -149,8 +149,6 @@ impl Walk<'_, '_> {
     fn jump_indirectly(&mut self, id: NodeId, target: Held, state: State, onward: &mut Onward) {
         let (code, blocks) = (self.program.code, &self.program.blocks);
         let listed = Vec::from_iter(code.destinations(id).iter().filter_map(|&it| code.label(it)));
-        let is_computed = code[id].destination() == Some(Destination::Unknown)
-            && !code[id].effects.reads.is_empty();
         if !listed.is_empty() {
             // A table may have entries that an earlier test has ruled out.
             let doubt = |to| (!blocks.entries.contains_key(&to)).then_some(Doubt::OtherFrame);
@@ -159,24 +157,7 @@ impl Walk<'_, '_> {
                 .into_iter()
                 .for_each(|(to, it)| self.go(id, to, state.clone(), it, onward));
         }
-        let targets = match target {
-            Held::Label(label) => vec![label],
-            Held::Near(at) if blocks.is_data(at) && !blocks.tables.contains_key(&at) => Vec::new(),
-            Held::Near(at) => {
-                blocks.tables.get(&at).cloned().unwrap_or_else(|| self.run_of_jumps(at, true))
-            }
-            _ if let Some(table) = blocks.table_at(id).filter(|_| {
-                is_computed
-                    || code[id].effects.predicate.is_none() && !code[id].effects.memory.is_empty()
-            }) =>
-            {
-                blocks.tables[&table].clone()
-            }
-            _ if is_computed => {
-                code[id].next.map(|it| self.run_of_jumps(it, false)).unwrap_or_default()
-            }
-            _ => Vec::new(),
-        };
+        let targets = self.known_targets(id, target);
         if !targets.is_empty() {
             return targets.into_iter().for_each(|to| self.go(id, to, state.clone(), None, onward));
         }
@@ -210,14 +191,30 @@ impl Walk<'_, '_> {
             let may_stay = !code.outline().is_compiled
                 && (is_indexed || target == Held::Other || !self.program.blocks.tables.is_empty());
             let is_sure = is_given || candidates.is_empty() && !may_stay;
-            self.tail_call(
-                id,
-                None,
-                None,
-                if is_sure { ExitKind::TailCall } else { ExitKind::Jump },
-                state,
-                onward,
-            );
+            let kind = if is_sure { ExitKind::TailCall } else { ExitKind::Jump };
+            self.tail_call(id, None, None, kind, state, onward);
+        }
+    }
+
+    /// Where an indirect jump leads, if its operand or a table right after it tells.
+    fn known_targets(&self, id: NodeId, target: Held) -> Vec<NodeId> {
+        let (node, blocks) = (&self.program.code[id], &self.program.blocks);
+        // As `tbb [pc, r0]` and `add pc, pc, r0` are.
+        let is_computed =
+            node.destination() == Some(Destination::Unknown) && !node.effects.reads.is_empty();
+        let is_loaded = node.effects.predicate.is_none() && !node.effects.memory.is_empty();
+        match target {
+            Held::Label(label) => vec![label],
+            Held::Near(at) if let Some(table) = blocks.tables.get(&at) => table.clone(),
+            Held::Near(at) if blocks.is_data(at) => Vec::new(),
+            Held::Near(at) => self.run_of_jumps(at, true),
+            _ if let Some(at) = blocks.table_at(id).filter(|_| is_computed || is_loaded) => {
+                blocks.tables[&at].clone()
+            }
+            _ if let Some(next) = node.next.filter(|_| is_computed) => {
+                self.run_of_jumps(next, false)
+            }
+            _ => Vec::new(),
         }
     }
 

@@ -216,7 +216,10 @@ impl<'a> Program<'a> {
 
 impl Callee {
     fn new(name: &str, mut declaration: Declaration, layout: &Layout) -> Self {
-        let (routine, bare) = (Routine::named(name), name.trim_start_matches('_'));
+        let bare = name.trim_start_matches('_');
+        // On 32-bit Windows the stack probe also allocates, or scales its argument.
+        let is_allocator = layout.word == 4 && bare == "chkstk";
+        let routine = if is_allocator { Some(Routine::Irregular) } else { Routine::named(name) };
         if NEVER_RETURN.split_whitespace().any(|it| it == bare) {
             declaration.returns = declaration.returns.or(Some(false));
         }

@@ -68,10 +68,8 @@ impl Arguments {
                     integers += 1;
                     floats += usize::from(passing.is_positional);
                 }
-                Some(size)
-                    if left == 0 && (size <= word || !passing.aligns_pairs) && word * 2 <= 8
-                        || left == 0 && size <= word =>
-                {
+                // A pair of words may need padding, except on i686.
+                Some(size) if left == 0 && (size <= word || word == 4 && !passing.aligns_pairs) => {
                     stack += size.next_multiple_of(word);
                 }
                 None if is_float(ty)
