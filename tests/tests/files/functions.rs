@@ -90,6 +90,23 @@ fn a_declaration_says_how_a_function_returns() {
 }
 
 #[test]
+fn a_save_and_a_reload_may_share_a_condition() {
+    let body = |second| {
+        format!(
+            "cbz x0, 1f; str x19, [x29, #16]; mov x19, x1; 1: cbz {second}, 2f; ldr x19, [x29, #16]; 2:"
+        )
+    };
+    let body = |second| {
+        format!(
+            "stp x29, x30, [sp, #-32]!; mov x29, sp; {} ldp x29, x30, [sp], #32; ret",
+            body(second)
+        )
+    };
+    check("aarch64-linux-gnu", "void f(long, long)", &body("x0"), "");
+    check("aarch64-linux-gnu", "void f(long, long)", &body("x1"), "`x19` is overwritten");
+}
+
+#[test]
 fn rust_answers_to_the_same_rules() {
     let found = warnings(
         "a.rs",

@@ -2,7 +2,7 @@
 
 use asmlens_flow::NodeId;
 use asmlens_flow::function::facts::Exit;
-use asmlens_targets::effects::{Flow, Machine, SideEffect, Slice};
+use asmlens_targets::effects::{Flow, Machine, Operation, Place, Reg, SideEffect, Slice, Source};
 
 use super::{doubt_about, leaves};
 use crate::Doubt;
@@ -99,10 +99,13 @@ pub(crate) fn check(text: &Text<'_>, report: &mut Reporter<'_>) {
             if !lost.is_empty() {
                 reported.extend(lost.iter().map(|it| it.0.reg));
                 let is_switch = lost.iter().all(|it| is_loaded(it.1)) && is_handler();
+                let is_guarded =
+                    lost.iter().all(|it| is_saved_by_repeated_test(text, function, it.0.reg));
                 report
                     .add(function, NotPreserved { lost, exit })
                     .doubt(doubt_about(exit))
-                    .doubt(Doubt::ContextSwitch.when(is_switch));
+                    .doubt(Doubt::ContextSwitch.when(is_switch))
+                    .doubt(Doubt::PathCondition.when(is_guarded));
             }
         }
         if let Some((exit, written_at)) =
@@ -117,4 +120,38 @@ pub(crate) fn check(text: &Text<'_>, report: &mut Reporter<'_>) {
                 .doubt(Doubt::ContextSwitch.when(is_switch));
         }
     }
+}
+
+/// Whether one branch skips the save of `reg`, and another its reload, by the same test of values
+/// that the function never changes. A path that takes only one of them cannot happen.
+fn is_saved_by_repeated_test(text: &Text<'_>, function: &Subject<'_>, reg: Reg) -> bool {
+    let (code, nodes) = (text.code, &function.function.nodes);
+    let is_own = |place| matches!(place, Place::Register(it) if it.reg == reg);
+    let copies = |wanted: &dyn Fn(Place, Place) -> bool, id: NodeId| {
+        let mut transfers = code[id].effects.transfers.iter();
+        transfers.any(|it| matches!(it.operation, Operation::Copy(Source::Place(from)) if wanted(from, it.to)))
+    };
+    let save = nodes
+        .iter()
+        .position(|&id| copies(&|from, to| is_own(from) && matches!(to, Place::Memory(_)), id));
+    let reload = nodes
+        .iter()
+        .rposition(|&id| copies(&|from, to| is_own(to) && matches!(from, Place::Memory(_)), id));
+    // The test of the last branch before an instruction, if that branch leads past it.
+    let guard = |index: usize| {
+        let at = nodes[..index]
+            .iter()
+            .rposition(|&it| matches!(code[it].effects.flow, Flow::Branch(_)))?;
+        let test =
+            code[nodes[at]].effects.test.filter(|_| code.target(nodes[at]) > Some(nodes[index]))?;
+        let compare = if test.operands.is_some() { nodes[at] } else { nodes[at.checked_sub(1)?] };
+        let is_written = |reg| {
+            nodes.iter().flat_map(|&it| &code[it].effects.writes).any(|it| it.slice.reg == reg)
+        };
+        let is_steady = !code[compare].effects.reads.iter().any(|it| is_written(it.slice.reg));
+        let spelling =
+            test.operands.is_none().then(|| text.context.sources().text(code[compare].span));
+        is_steady.then_some((at, (test, spelling)))
+    };
+    matches!((save.and_then(guard), reload.and_then(guard)), (Some(first), Some(second)) if first.0 < second.0 && first.1 == second.1)
 }
