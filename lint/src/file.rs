@@ -83,10 +83,7 @@ impl FileCheck {
 
     /// Says how the program declares each function, by its name without the target's prefix.
     #[must_use]
-    pub fn with_signatures(
-        self,
-        signatures: Arc<dyn Fn(&str) -> Option<Signature> + Send + Sync>,
-    ) -> Self {
+    pub fn with_signatures(self, signatures: Arc<Signatures>) -> Self {
         Self { signatures, ..self }
     }
 

@@ -1,6 +1,6 @@
 //! Predicts what GNU as and LLVM will refuse, whether or not an instruction's effects are known.
 //!
-//! Each CPU has a [table](table) of what the real assemblers accept, and a few rules of its own for
+//! Each CPU has a table of what the real assemblers accept, and a few rules of its own for
 //! what a table cannot say. A complaint is made only where the assemblers were seen to refuse.
 
 mod form;

@@ -99,7 +99,7 @@ pub struct Pointer {
     pub offset: Offset,
 }
 
-/// How far a [`Pointer`] is from its root.
+/// How far a pointer is from its root.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub enum Offset {
     Exact(i64),

@@ -94,7 +94,7 @@ fn a_write_that_is_the_purpose_of_its_block() {
         withheld(X86_64, &function(body), reason);
     }
     let restore = r#"__asm__ volatile("ldp x19, x20, [%0]" : : "r"(p) : "memory");"#;
-    withheld(AARCH64, &function(restore), reason);
+    withheld(AARCH64, &function(restore), "context-switch");
     let rust = r#"pub unsafe fn f(p: *const u8) { core::arch::asm!("fld f8, 0({0})", in(reg) p) }"#;
     withheld("riscv64gc-unknown-none-elf", rust, reason);
     withheld(X86_64, "__asm__(\".section .boot, \\\"aw\\\"\");\nint first = 1;\n", reason);

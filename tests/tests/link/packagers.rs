@@ -37,8 +37,8 @@ fn verify_names_each_difference() {
 
     // This driver exports another version when it links bitcode.
     scratch.write("cc", format!("#!/bin/sh\ncase $* in *' first.o '*) V=--default-symver;; *) V=-O1;; esac\nexec {cc} -fuse-ld=bfd -Wl,$V \"$@\""));
-    let linked = scratch
-        .shell(&"chmod +x cc; $ASMLENS link --verify -- ./cc -shared first.o -o l.so".to_owned());
+    let linked =
+        scratch.shell("chmod +x cc; $ASMLENS link --verify -- ./cc -shared first.o -o l.so");
     assert!(
         linked.status == 1 && linked.stderr.contains("`first@@l.so` is exported only with LTO"),
         "{linked:?}"
