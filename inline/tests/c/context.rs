@@ -89,7 +89,7 @@ fn a_pointer_leads_back_to_its_object() {
 
 #[test]
 fn a_parameter_is_one_until_it_is_assigned() {
-    let text = r#"void f(int *a, int *b, int *c) { int *d = a; c++;
+    let text = r#"void f(int *a, int *b, int *c) { int *d = a; b++; c = d;
         asm("" : "+r"(a), "=m"(b[1]) : "r"((char *)b + 2), "r"(c), "r"(*b)); __sync_synchronize(); }"#;
     let found: Vec<_> = values(text).iter().map(|value| value.is_parameter).collect();
     assert_eq!(found, [true, true, true, false, false]);

@@ -115,7 +115,7 @@ fn what_is_kept_of_frames_is_bounded() {
         scratch.asmlens(&["inspect", "--function=none", "--target=x86_64-linux-gnu", "a.s"]);
     assert!(outcome.status == 1 && outcome.stderr.contains("pass the limit of 100"), "{outcome:?}");
     let outcome = scratch.asmlens(&["lint", "--target=x86_64-linux-gnu", "a.s"]);
-    assert!(outcome.stderr.contains("limit of a million saved registers"), "{outcome:?}");
+    assert!(outcome.stdout.contains("limit of a million saved registers"), "{outcome:?}");
 }
 
 #[test]

@@ -53,10 +53,11 @@ impl Check<'_> {
     }
 
     fn internalize(&self) {
-        // LLVM's pass overlooks `llvm.used` for the members of comdats, and hides those of sections.
+        // LLVM's pass overlooks `llvm.used` for the members of comdats. It also hides the members
+        // of sections, profile counters among them, and what its own runtime reads.
         let used = self.bench.members("in.bc", "@llvm.used").join(",");
-        let pass =
-            &format!("-passes=internalize -internalize-public-api-list='main,placed,{used}'");
+        let kept = format!("main,placed,__prof*,__llvm_*,{used}");
+        let pass = &format!("-passes=internalize -internalize-public-api-list='{kept}'");
         self.bench.same_as_opt("in.bc", "internalize --keep main --keep _main", pass);
         self.works("ours.bc");
         self.has_true_summary("ours.bc");

@@ -104,7 +104,7 @@ pub(in crate::c) struct Flags {
     pub(in crate::c) has_c_linkage: bool,
     /// Whether it is assigned to, or has its address taken, in a function with asm.
     pub(in crate::c) may_change: bool,
-    /// The same, other than as an output of asm.
+    /// The same, other than by a step such as `p++`, or as an output of asm.
     pub(in crate::c) is_assigned: bool,
 }
 
