@@ -126,6 +126,7 @@ fn operand(block: &Assembled<'_>, index: usize, slot: &Slot) -> OperandDescripti
                 Bank::General => "general",
                 Bank::Vector => "vector",
                 Bank::Mask => "mask",
+                Bank::Condition => "condition",
                 Bank::Float | Bank::X87 => "floating-point",
                 _ => "special",
             };

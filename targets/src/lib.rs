@@ -45,6 +45,8 @@ mod dwarf;
 #[cfg(feature = "effects")]
 pub mod effects;
 mod foreign;
+#[allow(dead_code, unused_imports)]
+mod isa_table;
 mod riscv;
 mod triple;
 #[cfg(feature = "effects")]

@@ -37,7 +37,7 @@ impl Linear {
     }
 
     /// What is left when evaluation stops at `.` or at a relocation.
-    fn by_shape(expr: &Expr) -> Self {
+    pub(crate) fn by_shape(expr: &Expr) -> Self {
         let unknown = Self { inexact: true, ..Self::default() };
         let shifted = |expr, by: i64| {
             let linear = Self::by_shape(expr);

@@ -18,6 +18,12 @@ pub enum Bank {
     Mmx,
     /// AMX's `tmm`.
     Tile,
+    /// PowerPC's `cr0` to `cr7`, and the `fcc` of MIPS and LoongArch.
+    Condition,
+    /// One-off registers that a compiler allocates: PowerPC's `lr`, `ctr` and `xer`, MIPS's `hi` and `lo`.
+    Special,
+    /// s390x's access registers.
+    Access,
 }
 
 /// A whole register that a compiler may keep a value in, or the stack pointer.
