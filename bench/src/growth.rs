@@ -1,6 +1,7 @@
 //! How cost grows: each kind of input at its usual size, and at ten times that.
 
 mod inputs;
+mod projects;
 
 use std::fs::{self, File};
 use std::io::{self, BufWriter, Write};
@@ -76,6 +77,19 @@ const CASES: [Case; 7] = [
     },
 ];
 
+/// Writes a project of some size, and gives the arguments of `lint`.
+type WriteProject = fn(&Path, u32) -> io::Result<String>;
+
+/// The usual size of each, and what that counts.
+const PROJECTS: [(u32, &str, WriteProject); 6] = [
+    (1_000, "allow comments", projects::allow_comments),
+    (1_000, "named files in a database", projects::files_in_a_database),
+    (300, "named Rust files", projects::loose_rust_files),
+    (300, "named modules of a crate", projects::rust_modules),
+    (300, "overrides and files", projects::overrides),
+    (10, "files with four configurations", projects::configurations),
+];
+
 const USUAL_OBJECTS: u32 = 1_000;
 
 /// Prints a Markdown table. Inputs are written to `folder`.
@@ -99,6 +113,19 @@ pub(crate) fn run(asmlens: &Path, folder: &Path, runs: u32) -> Result<()> {
             commands.push(command(format!("{} --target {X86_64} {name}", case.command)));
         }
         print_row(case.command, case.usual, case.unit, runs, &mut commands)?;
+    }
+
+    for (usual, unit, write) in PROJECTS {
+        let mut commands = Vec::new();
+        for size in [usual, usual * FACTOR] {
+            let project = folder.join(format!("{size} {unit}").replace(' ', "-"));
+            fs::create_dir_all(&project)?;
+            let mut lint =
+                command(format!("lint --no-cache --target {X86_64} {}", write(&project, size)?));
+            lint.current_dir(project);
+            commands.push(lint);
+        }
+        print_row("lint", usual, unit, runs, &mut commands)?;
     }
 
     let driver = format!("{} --target={X86_64} -flto=thin", llvm_tool("clang"));

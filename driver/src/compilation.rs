@@ -1,5 +1,6 @@
 //! Running one compile of a build, without touching the build.
 
+mod describe;
 mod overlay;
 mod sandbox;
 
@@ -8,6 +9,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
 use std::{fs, io};
 
+pub use self::describe::Description;
 use self::overlay::Overlay;
 use crate::flags::{self, table};
 use crate::process::Scratch;
@@ -18,7 +20,7 @@ const DEPENDENCY_FILE: &str = "dependencies";
 ///
 /// Whatever the flags say, a run links nothing and writes only in a temporary folder. On Linux the
 /// kernel enforces that, so an unknown option that writes a file makes the run fail instead.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Hash)]
 pub struct Compilation {
     /// The compiler, without launchers.
     pub program: PathBuf,
@@ -38,10 +40,21 @@ impl Compilation {
     /// Runs `-E`, with `extra` after the build's flags. If `text` is given it is read, as standard
     /// input, in place of the source file.
     pub fn preprocess(&self, extra: &[&str], text: Option<&[u8]>) -> io::Result<Output> {
+        Ok(self.preprocess_and_list(extra, text)?.0)
+    }
+
+    /// The same, and the absolute path of each file that was read. A `#line` adds none.
+    pub fn preprocess_and_list(
+        &self,
+        extra: &[&str],
+        text: Option<&[u8]>,
+    ) -> io::Result<(Output, Vec<PathBuf>)> {
         let source = if text.is_some() { Path::new("-") } else { &self.source };
         let (scratch, extra) = (Scratch::new()?, [&["-w"], extra].concat());
         let mut command = self.command("-E", &self.harmless_flags(), &extra, &scratch);
-        sandbox::run(command.arg(operand(source)), scratch.path(), text.unwrap_or_default())
+        let output =
+            sandbox::run(command.arg(operand(source)), scratch.path(), text.unwrap_or_default())?;
+        Ok((output, self.dependencies(&scratch)?))
     }
 
     /// Runs `-E` with other text for the files in `texts`. Line markers name the real files.
@@ -114,12 +127,9 @@ impl Compilation {
         Ok(())
     }
 
-    /// The canonical path of each file that the preprocessor reads. A `#line` adds none.
+    /// The canonical path of each file that the preprocessor reads.
     pub fn files(&self) -> io::Result<Vec<PathBuf>> {
-        let scratch = Scratch::new()?;
-        let mut command = self.command("-E", &self.harmless_flags(), &[], &scratch);
-        sandbox::run(command.arg(operand(&self.source)), scratch.path(), &[])?;
-        Ok(self.dependencies(&scratch)?.into_iter().flat_map(fs::canonicalize).collect())
+        Ok(self.preprocess_and_list(&[], None)?.1.into_iter().flat_map(fs::canonicalize).collect())
     }
 
     /// The files that the last run in `scratch` read. There is no list for preprocessed input.

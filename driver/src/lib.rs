@@ -16,4 +16,4 @@ pub mod launcher;
 pub mod process;
 pub mod response;
 
-pub use compilation::Compilation;
+pub use compilation::{Compilation, Description};

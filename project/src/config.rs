@@ -2,6 +2,7 @@
 
 mod conventions;
 mod file;
+mod patterns;
 mod target;
 
 use std::path::{Path, PathBuf};
@@ -10,8 +11,8 @@ use std::sync::Arc;
 use asmlens_driver::{flags, response};
 use asmlens_inline::block::{Block, Convention, Place, Settings, SystemCallRegisters};
 use asmlens_lint::{Rule, Severity};
-use ignore::gitignore::{Gitignore, GitignoreBuilder};
 
+use self::patterns::{Patterns, Prefilter};
 pub(crate) use self::target::is_unsupported_cpu;
 use crate::discovery::kind_of_language;
 use crate::input::real_path;
@@ -33,6 +34,8 @@ pub(crate) struct Config {
     excludes: Vec<Patterns>,
     /// Later ones win: the file's top level, its overrides, then the command line.
     layers: Vec<Layer>,
+    /// Of the layers' patterns.
+    prefilter: Prefilter,
 }
 
 /// The settings that may differ from path to path.
@@ -59,16 +62,6 @@ pub enum Level {
     At(Severity),
 }
 
-/// Patterns as in `.gitignore`, relative to one folder.
-struct Patterns(Gitignore);
-
-impl Patterns {
-    fn matches(&self, path: &Path) -> bool {
-        let relative = path.strip_prefix(self.0.path());
-        relative.is_ok_and(|path| self.0.matched_path_or_any_parents(path, false).is_ignore())
-    }
-}
-
 impl Config {
     pub(crate) fn for_run(options: &Options) -> Result<Self> {
         options.targets.iter().try_for_each(|it| target::check(it)).map_err(Failure::new)?;
@@ -87,11 +80,9 @@ impl Config {
         config.dependencies |= options.dependencies;
         config.database = options.database.clone().or(config.database);
 
-        let mut excludes = GitignoreBuilder::new(&here);
-        for pattern in &options.exclude {
-            excludes.add_line(None, pattern.trim_start_matches("./")).at("--exclude")?;
-        }
-        config.excludes.push(Patterns(excludes.build().at("--exclude")?));
+        let excludes: Vec<_> =
+            options.exclude.iter().map(|it| it.trim_start_matches("./")).collect();
+        config.excludes.push(Patterns::new(&here, &excludes).at("--exclude")?);
 
         let flags = response::expand(options.flags.clone(), Path::new(""))
             .map_err(|(path, why)| Failure::at(path, why))?;
@@ -107,6 +98,7 @@ impl Config {
             flags: flags::with_paths_from(&here, &flags),
             ..Layer::default()
         });
+        config.prefilter = Prefilter::new(config.layers.iter().map(|layer| layer.paths.as_ref()));
         Ok(config)
     }
 
@@ -175,7 +167,8 @@ impl Config {
     }
 
     fn layers_for<'a>(&'a self, path: &Path) -> impl Iterator<Item = &'a Layer> {
-        self.layers.iter().filter(|layer| layer.paths.as_ref().is_none_or(|it| it.matches(path)))
+        let layers = self.prefilter.candidates(path).into_iter().map(|place| &self.layers[place]);
+        layers.filter(|layer| layer.paths.as_ref().is_none_or(|it| it.matches(path)))
     }
 }
 

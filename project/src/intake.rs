@@ -93,12 +93,12 @@ impl Session<'_> {
     }
 
     pub(crate) fn report_unused_allows(&self, all: &mut Results) {
-        let asked: Vec<_> = self.options.paths.iter().map(|path| real_path(path)).collect();
+        let asked: HashSet<_> = self.options.paths.iter().map(|path| real_path(path)).collect();
         let mut seen = HashSet::new();
         // The file that failed may be the one that needs a comment.
         let files = all.files.iter().chain(&all.headers).filter(|_| all.failures.is_empty());
         for file in files.filter(|file| seen.insert(file.id)) {
-            let was_asked = asked.is_empty() || asked.iter().any(|it| file.path.starts_with(it));
+            let was_asked = asked.is_empty() || file.path.ancestors().any(|it| asked.contains(it));
             all.problems.extend(allow::unused(file, was_asked).filter_map(|problem| {
                 let severity = self.config.severity(problem.rule, problem.severity, &file.path)?;
                 Some(problem.at_level(severity))

@@ -20,13 +20,14 @@
 //! | --- | --- |
 //! | Read `asmlens.toml` | `config`, `trust` |
 //! | List the files to check, and how each is compiled | `discovery`, `cargo` |
-//! | Check them side by side, each by its language's module | `session`, `jobs`, `check`, `preprocess`, `declarations` |
+//! | Check them side by side, each by its language's module | `session`, `jobs`, `check`, `preprocess`, `cache`, `declarations` |
 //! | Find the asm that no check has reached, and try to reach it | `survey`, `coverage`, `configurations` |
 //! | Drop what is allowed, repeated or known already | `intake`, `allow`, `results`, `baseline` |
 //! | Mend, if asked to | `fix`, `replace` |
 
 mod allow;
 mod baseline;
+mod cache;
 mod cargo;
 mod check;
 mod config;

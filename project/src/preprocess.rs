@@ -14,6 +14,7 @@ use asmlens_driver::{Compilation, flags};
 
 use self::compiler::Compiler;
 pub use self::compiler::Preprocessor;
+use crate::cache::Cache;
 use crate::input::{Input, Kind};
 use crate::{At, Failure, Result, Source};
 
@@ -85,6 +86,7 @@ pub(crate) struct Job<'a> {
     pub(crate) keep_definitions: bool,
     /// The files whose text is not that on the disk.
     pub(crate) overlaid: &'a [Arc<Source>],
+    pub(crate) cache: Option<&'a Cache>,
 }
 
 /// A preprocessor's output.
@@ -125,6 +127,7 @@ impl<'a> Job<'a> {
             directory: None,
             keep_definitions: false,
             overlaid: &[],
+            cache: None,
         }
     }
 
@@ -169,7 +172,10 @@ impl<'a> Job<'a> {
                     .prepare(preprocessor, self.language)
                     .at("cannot make temporary headers")?;
                 compilation.flags = [&flags[..], &headers.insert(made).flags].concat();
-                output = self.attempt(&choice.compiler, &compilation)?;
+                // No later run will have the same temporary folder in its command.
+                let cache =
+                    self.cache.filter(|_| headers.as_ref().is_some_and(|it| it.shims.is_none()));
+                output = Job { cache, ..*self }.attempt(&choice.compiler, &compilation)?;
                 if !lacks_header(&output) {
                     notes.push(format!("the target's C library was not found; using {stand_in}"));
                 }
@@ -197,9 +203,11 @@ impl<'a> Job<'a> {
         let is_file = self.input.path.is_file() && compilation.source != Path::new("-");
         let saved = self.overlaid.iter().filter(|file| file.path.is_file());
         let texts: Vec<_> = saved.filter_map(|file| Some((&*file.path, file.bytes()?))).collect();
-        let output = match is_file && !texts.is_empty() {
-            true => compilation.preprocess_with(&texts, extra),
-            false => compilation.preprocess(extra, (!is_file).then_some(&*self.input.bytes)),
+        let output = match self.cache {
+            _ if !is_file => compilation.preprocess(extra, Some(&self.input.bytes)),
+            _ if !texts.is_empty() => compilation.preprocess_with(&texts, extra),
+            Some(cache) => cache.preprocess(compilation, extra),
+            None => compilation.preprocess(extra, None),
         };
         output.at(format!("cannot run `{}`", compiler.name()))
     }

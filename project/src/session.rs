@@ -8,6 +8,7 @@ use asmlens_inline::c::Extractor;
 use asmlens_lint::{Linter, Severity};
 use asmlens_targets::Triple;
 
+use crate::cache::Cache;
 use crate::check::{Checked, assembly, bitcode, c, rust};
 use crate::configurations::{self, PredefinedMacros, Unit};
 use crate::coverage::Coverage;
@@ -26,6 +27,7 @@ pub(crate) struct Session<'a> {
     pub(crate) config: &'a Config,
     pub(crate) workers: &'a Workers,
     pub(crate) preprocessor: &'a Preprocessor,
+    pub(crate) cache: Option<Cache>,
     pub(crate) sources: Arc<Sources>,
     pub(crate) linter: Linter,
     pub(crate) coverage: Arc<Coverage>,
@@ -61,6 +63,7 @@ impl<'a> Session<'a> {
             config,
             workers,
             preprocessor,
+            cache: options.cache.as_deref().map(Cache::new),
             sources,
             linter,
             coverage,

@@ -23,7 +23,13 @@ pub fn asmlens_path() -> PathBuf {
 
 /// A command that runs `asmlens`.
 pub fn asmlens() -> Command {
-    Command::new(asmlens_path())
+    with_own_cache(Command::new(asmlens_path()))
+}
+
+/// Keeps the tests out of the user's cache folder.
+fn with_own_cache(mut command: Command) -> Command {
+    command.env("XDG_CACHE_HOME", repository("target/tmp/cache"));
+    command
 }
 
 /// A path relative to the top of the repository.
@@ -122,7 +128,7 @@ impl Scratch {
 
     /// Runs a shell command in the folder, with `$ASMLENS` set.
     pub fn shell(&self, line: &str) -> Outcome {
-        let mut shell = Command::new("sh");
+        let mut shell = with_own_cache(Command::new("sh"));
         Outcome::of(
             shell.args(["-c", line]).env("ASMLENS", asmlens_path()).current_dir(self.0.path()),
         )

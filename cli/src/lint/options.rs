@@ -8,6 +8,8 @@ use asmlens_lint::{Rule, Safety, Severity};
 use asmlens_project::input::Kind;
 use asmlens_project::{CargoOptions, Level, Options, rule_named};
 
+use etcetera::BaseStrategy;
+
 use crate::assembly::Which;
 
 #[derive(clap::Args)]
@@ -50,6 +52,10 @@ pub(crate) struct Selection {
     /// How many files to check at once [default: one for each core]
     #[arg(short, long, value_name = "N")]
     jobs: Option<NonZero<usize>>,
+
+    /// Preprocess every file anew, and keep nothing for the next run
+    #[arg(long)]
+    no_cache: bool,
 
     /// The configuration to use [default: the nearest asmlens.toml]
     #[arg(long, value_name = "FILE", help_heading = "Rules")]
@@ -206,6 +212,7 @@ impl Selection {
             system_headers: self.system_headers,
             dependencies: self.dependencies,
             jobs: self.jobs,
+            cache: (!self.no_cache).then(cache_folder).flatten(),
             config: self.config,
             no_config: self.no_config,
             rules: rules.collect(),
@@ -227,4 +234,10 @@ impl Selection {
             ..self.build.into_options()
         }
     }
+}
+
+/// Our folder in the user's cache folder, if there is one.
+fn cache_folder() -> Option<PathBuf> {
+    let folder = etcetera::choose_base_strategy().ok()?.cache_dir();
+    folder.is_absolute().then(|| folder.join("asmlens"))
 }

@@ -3,11 +3,13 @@
 //! The options that are known to write are dropped beforehand. This is for the rest: an option of a
 //! newer compiler, or one that comes from a specs or configuration file.
 
-use std::io;
-use std::path::Path;
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
+use std::{env, fs};
 
-use crate::process;
+use crate::flags::listed;
+use crate::{launcher, process};
 
 /// Variables that make GCC or clang write a file, or add options.
 const OUTPUT_VARIABLES: &str = "DEPENDENCIES_OUTPUT SUNPRO_DEPENDENCIES GCC_COMPARE_DEBUG \
@@ -26,35 +28,35 @@ pub(super) fn run(command: &mut Command, scratch: &Path, input: &[u8]) -> io::Re
     // Callers look for words in the messages.
     command.env("LC_ALL", "C").env("CCACHE_DISABLE", "1");
     #[cfg(target_os = "linux")]
-    if linux::is_plain_compiler(command.get_program().as_ref()) {
+    if is_plain_compiler(command.get_program().as_ref()) {
         return linux::confined(scratch, || process::output(command, input));
     }
     process::output(command, input)
 }
 
+/// The file that running `program` starts, with links followed.
+pub(super) fn locate(program: &Path) -> Option<PathBuf> {
+    let folders = env::var_os("PATH").unwrap_or_default();
+    env::split_paths(&folders).find_map(|folder| folder.join(program).canonicalize().ok())
+}
+
+/// Whether `program` is GCC or clang itself. A wrapper may need to write its own cache or log.
+pub(super) fn is_plain_compiler(program: &Path) -> bool {
+    let Some(path) = locate(program) else { return false };
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    let mut magic = [0; 4];
+    name.split('-').any(|part| listed("cc c++ gcc g++ clang clang++", part))
+        && !launcher::is_cache(name.as_bytes())
+        && fs::File::open(&path).and_then(|mut file| file.read_exact(&mut magic)).is_ok()
+        && magic == *b"\x7fELF"
+}
+
 #[cfg(target_os = "linux")]
 mod linux {
-    use std::io::{self, Read};
     use std::path::Path;
-    use std::{env, fs, panic, thread};
+    use std::{io, panic, thread};
 
     use landlock::{ABI, AccessFs, Ruleset, RulesetAttr, RulesetCreatedAttr, path_beneath_rules};
-
-    use crate::flags::listed;
-    use crate::launcher;
-
-    /// Whether `program` is GCC or clang itself. A wrapper may need to write its own cache or log.
-    pub(super) fn is_plain_compiler(program: &Path) -> bool {
-        let folders = env::var_os("PATH").unwrap_or_default();
-        let mut places = env::split_paths(&folders).map(|folder| folder.join(program));
-        let Some(path) = places.find_map(|path| path.canonicalize().ok()) else { return false };
-        let name = path.file_name().unwrap_or_default().to_string_lossy();
-        let mut magic = [0; 4];
-        name.split('-').any(|part| listed("cc c++ gcc g++ clang clang++", part))
-            && !launcher::is_cache(name.as_bytes())
-            && fs::File::open(&path).and_then(|mut file| file.read_exact(&mut magic)).is_ok()
-            && magic == *b"\x7fELF"
-    }
 
     /// Landlock restricts the calling thread for good, and each process that it starts. So `work`
     /// gets a thread of its own. A kernel without Landlock restricts nothing.

@@ -1,6 +1,6 @@
 //! Checking Rust crates.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -62,32 +62,40 @@ pub(crate) fn check(session: &Session<'_>, task: &Task, crates: &Crates, results
         only: crates.only.as_ref().map(|files| files.iter().map(identify).collect()),
     };
     let mut found: Vec<(_, Crate)> = Vec::new();
-    let mut covered = HashSet::new();
+    // For each file, the last crate that has it.
+    let mut holders = HashMap::new();
+    let mut wanted = scope.only.clone();
     for (index, root) in package.roots.iter().chain(&crates.strays).enumerate() {
-        let is_stray = index >= package.roots.len();
-        if scope.only.as_ref().is_some_and(|only| only.is_subset(&covered)) {
+        let stray = (index >= package.roots.len()).then(|| identify(root));
+        if wanted.as_ref().is_some_and(HashSet::is_empty) {
             break;
         }
-        if is_stray && covered.contains(&identify(root)) {
+        if stray.is_some_and(|it| holders.contains_key(&it)) {
             continue;
         }
         let new = rust::read(root, &options);
-        let files: HashSet<_> = new.files.iter().map(identify).collect();
-        // An earlier stray file may turn out to be a module of this one.
-        found.retain(|(stray, _)| !Option::is_some_and(*stray, |stray| files.contains(&stray)));
-        covered.extend(files);
-        found.push((is_stray.then(|| identify(root)), new));
+        for file in new.files.iter().map(identify) {
+            holders.insert(file, found.len());
+            wanted.iter_mut().for_each(|wanted| _ = wanted.remove(&file));
+        }
+        found.push((stray, new));
     }
 
-    for (_, found) in found {
+    for (index, (stray, found)) in found.into_iter().enumerate() {
+        // A stray file may turn out to be a module of a later one.
+        if stray.and_then(|it| holders.get(&it)).is_some_and(|&holder| holder != index) {
+            continue;
+        }
         for (target, signatures) in options.signatures_for.iter().zip(found.signatures) {
             session.declarations.add(target, &[], signatures);
         }
         let files = found.files.iter().map(|path| session.sources.get(path));
-        let is_whole = |file: &Arc<Source>| {
-            found.errors.iter().all(|it| session.sources.get(&it.location.path).id != file.id)
-        };
-        files.clone().filter(is_whole).for_each(|file| session.coverage.mark_read(&file));
+        let broken: HashSet<_> =
+            found.errors.iter().map(|it| session.sources.get(&it.location.path).id).collect();
+        files
+            .clone()
+            .filter(|file| !broken.contains(&file.id))
+            .for_each(|file| session.coverage.mark_read(&file));
         results.files.extend(files.filter(|file| scope.has_file(file)));
         for error in found.errors.iter().filter(|error| scope.has(&error.location)) {
             let site = SourceRange::new(&session.sources, &error.location);

@@ -8,7 +8,6 @@ use std::path::{Path, PathBuf};
 use asmlens_driver::flags;
 use asmlens_lint::Severity;
 use asmlens_targets::mc::LineIndex;
-use ignore::gitignore::GitignoreBuilder;
 use toml::Spanned;
 use toml::de::{DeString, DeTable, DeValue};
 
@@ -139,13 +138,10 @@ impl Reader<'_> {
     }
 
     fn patterns(&self, value: &Value<'_>) -> Result<Patterns> {
-        let mut builder = GitignoreBuilder::new(&self.root);
-        for pattern in self.strings(value)? {
-            let pattern =
-                pattern.strip_prefix("./").map_or(pattern.clone(), |rest| format!("/{rest}"));
-            builder.add_line(None, &pattern).map_err(|why| self.error(value.span(), why))?;
-        }
-        builder.build().map(Patterns).map_err(|why| self.error(value.span(), why))
+        let anchored =
+            |line: String| line.strip_prefix("./").map_or(line.clone(), |it| format!("/{it}"));
+        let lines: Vec<_> = self.strings(value)?.into_iter().map(anchored).collect();
+        Patterns::new(&self.root, &lines).map_err(|why| self.error(value.span(), why))
     }
 
     fn strings(&self, value: &Value<'_>) -> Result<Vec<String>> {

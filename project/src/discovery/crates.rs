@@ -1,7 +1,7 @@
 //! Rust is checked a crate at a time: a file means little without the macros, types and `cfg`s
 //! that reach it from the others.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -58,6 +58,7 @@ impl Planner<'_> {
             let folder = cargo::folder_around(real_path(&task.path).parent().unwrap_or(&task.path));
             groups.entry((folder, task.target.clone())).or_default().push(task);
         }
+        let named: HashSet<_> = self.session.options.paths.iter().collect();
         for ((folder, _), mut tasks) in groups {
             let manifest = folder.as_ref().map(|folder| real_path(&folder.join("Cargo.toml")));
             let is_built = tasks.iter().any(|task| task.standing == Standing::Built);
@@ -76,9 +77,7 @@ impl Planner<'_> {
             };
             let files: Vec<_> = tasks.iter().map(|task| task.path.clone()).collect();
             // What Cargo does not build is often a template, or a test of an error message.
-            let is_wanted = |path: &&PathBuf| {
-                package.roots.is_empty() || self.session.options.paths.contains(path)
-            };
+            let is_wanted = |path: &&PathBuf| package.roots.is_empty() || named.contains(path);
             let mut strays: Vec<_> = files.iter().filter(is_wanted).cloned().collect();
             strays.sort_by_key(|path| {
                 let is_root =

@@ -1,8 +1,10 @@
 //! Reading `compile_commands.json`.
 
+use std::collections::HashMap;
+use std::ffi::OsString;
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use asmlens_driver::{flags, launcher, response};
 use serde::Deserialize;
@@ -21,6 +23,16 @@ pub(super) struct Database {
     /// The folder of the project that it describes.
     pub(super) root: PathBuf,
     pub(super) entries: Vec<Arc<Entry>>,
+    index: OnceLock<Index>,
+}
+
+/// Places in a database's entries, in order.
+#[derive(Default)]
+struct Index {
+    /// By the file's name without its extension.
+    by_stem: HashMap<OsString, Vec<usize>>,
+    /// By a file, its entries. By a folder, the first entry under it with each extension.
+    by_path: HashMap<PathBuf, Vec<usize>>,
 }
 
 /// How one file is compiled.
@@ -100,13 +112,36 @@ impl Database {
             entries: entries.filter(Entry::is_readable).map(Arc::new).collect(),
             path,
             root: real_path(root),
+            index: OnceLock::new(),
+        })
+    }
+
+    fn index(&self) -> &Index {
+        self.index.get_or_init(|| {
+            let mut index = Index::default();
+            for (place, entry) in self.entries.iter().enumerate() {
+                let stem = entry.path.file_stem().unwrap_or_default();
+                index.by_stem.entry(stem.into()).or_default().push(place);
+                index.by_path.entry(entry.path.clone()).or_default().push(place);
+                let is_alike =
+                    |&other: &usize| self.entries[other].path.extension() == entry.path.extension();
+                for folder in
+                    entry.path.ancestors().skip(1).filter(|_| !entry.is_foreign_assembly())
+                {
+                    match index.by_path.entry(folder.into()).or_default() {
+                        firsts if firsts.iter().any(is_alike) => break,
+                        firsts => firsts.push(place),
+                    }
+                }
+            }
+            index
         })
     }
 
     /// The entries for `path`. A file of the project that has none borrows one.
     pub(super) fn entries_for(&self, path: &Path) -> Vec<Arc<Entry>> {
-        let is_own = |entry: &&Arc<Entry>| entry.path == path;
-        let own: Vec<_> = self.entries.iter().filter(is_own).cloned().collect();
+        let places = self.index().by_path.get(path).into_iter().flatten();
+        let own: Vec<_> = places.map(|&place| self.entries[place].clone()).collect();
         if own.is_empty() && input::is_header(path) && path.starts_with(&self.root) {
             return Vec::from_iter(self.borrow_for(path));
         }
@@ -120,13 +155,21 @@ impl Database {
             let own = Kind::from_extension(&entry.path);
             !entry.is_foreign_assembly() && (own == Some(Kind::C) || own == kind)
         };
-        let nearest = self.entries.iter().filter(is_fit).rev().max_by_key(|entry| {
-            let shared = entry.path.iter().zip(path).take_while(|(a, b)| a == b).count();
-            match is_header {
-                true => (entry.path.file_stem() == path.file_stem(), shared),
-                false => (entry.path.extension() == path.extension(), shared),
-            }
-        })?;
+        let Index { by_stem, by_path } = self.index();
+        let lists = path.ancestors().filter_map(|it| by_path.get(it));
+        let mut places: Vec<_> =
+            lists.chain(path.file_stem().and_then(|it| by_stem.get(it))).flatten().collect();
+        places.sort_unstable();
+        let nearest =
+            places.into_iter().map(|&place| &self.entries[place]).filter(is_fit).rev().max_by_key(
+                |entry| {
+                    let shared = entry.path.iter().zip(path).take_while(|(a, b)| a == b).count();
+                    match is_header {
+                        true => (entry.path.file_stem() == path.file_stem(), shared),
+                        false => (entry.path.extension() == path.extension(), shared),
+                    }
+                },
+            )?;
         let mut entry = Entry { path: path.into(), file: path.into(), ..Entry::clone(nearest) };
         if !is_header && nearest.path.extension() != path.extension() {
             let is_about_language =

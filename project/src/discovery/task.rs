@@ -129,6 +129,7 @@ impl Task {
     ) -> preprocess::Job<'a> {
         let mut job = preprocess::Job::new(input, self.target.as_deref(), &self.flags);
         (job.compiler, job.overlaid) = (&self.compiler, &session.sources.overlaid);
+        job.cache = session.cache.as_ref();
         if let Recipe::Compile(entry) = &self.recipe {
             job.directory = Some((&entry.folder, &entry.file));
         }

@@ -26,7 +26,7 @@ pub(super) enum StandIn {
 /// Flags that select the headers, valid for as long as this lives.
 pub(super) struct Headers {
     pub(super) flags: Vec<String>,
-    _shims: Option<Scratch>,
+    pub(super) shims: Option<Scratch>,
 }
 
 impl StandIn {
@@ -39,7 +39,7 @@ impl StandIn {
         language: Language,
     ) -> io::Result<Headers> {
         if let Self::Freestanding = self {
-            return Ok(Headers { flags: vec!["-ffreestanding".into()], _shims: None });
+            return Ok(Headers { flags: vec!["-ffreestanding".into()], shims: None });
         }
         let shims = Scratch::new()?;
         for (name, text) in SHIMS {
@@ -53,7 +53,7 @@ impl StandIn {
                 .into_iter()
                 .flat_map(|dir| ["-idirafter".into(), dir]),
         );
-        Ok(Headers { flags, _shims: Some(shims) })
+        Ok(Headers { flags, shims: Some(shims) })
     }
 }
 

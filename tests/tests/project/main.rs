@@ -2,6 +2,7 @@
 
 mod allow;
 mod baseline;
+mod cache;
 mod config;
 mod configurations;
 mod database;
