@@ -1,7 +1,8 @@
 //! The symbol tables of machine-code files: ELF, Mach-O and COFF.
 
-use asmlens_targets::mc::ObjectFormat;
-use asmlens_targets::{Arch, Triple};
+use asmlens_targets::Triple;
+use asmlens_targets::cpu::ElfHeader;
+use asmlens_targets::mc::{ByteOrder, ObjectFormat};
 use object::{
     Architecture, BinaryFormat, File, Object, ObjectComdat, ObjectKind, ObjectSection,
     ObjectSymbol, SectionFlags, SectionIndex, SectionKind, SymbolFlags, SymbolKind, SymbolScope,
@@ -60,42 +61,48 @@ pub(crate) fn triple(file: &File<'_>) -> String {
         _ if file.architecture() == Architecture::X86_64_X32 => "linux-gnux32",
         _ => "unknown-elf",
     };
-    format!("{}-{system}", cpu(file.architecture()))
+    let name = match elf_header(file) {
+        Some(header) => header.cpu_name().unwrap_or("unknown"),
+        None => cpu(file.architecture()),
+    };
+    format!("{name}-{system}")
 }
 
+pub(crate) fn elf_header(file: &File<'_>) -> Option<ElfHeader> {
+    use object::read::elf::FileHeader;
+    let (machine, flags) = match file {
+        File::Elf32(it) => {
+            (it.elf_header().e_machine(it.endian()), it.elf_header().e_flags(it.endian()))
+        }
+        File::Elf64(it) => {
+            (it.elf_header().e_machine(it.endian()), it.elf_header().e_flags(it.endian()))
+        }
+        _ => return None,
+    };
+    let byte_order = if file.is_little_endian() { ByteOrder::Little } else { ByteOrder::Big };
+    Some(ElfHeader { machine, is_64: file.is_64(), byte_order, flags })
+}
+
+/// The CPUs of Mach-O and COFF files. Each CPU's facts say how ELF names it.
+const CPUS: [(Architecture, &str); 7] = [
+    (Architecture::X86_64, "x86_64"),
+    (Architecture::I386, "i686"),
+    (Architecture::Aarch64, "aarch64"),
+    (Architecture::Aarch64_Ilp32, "aarch64_32"),
+    (Architecture::Arm, "arm"),
+    (Architecture::PowerPc, "powerpc"),
+    (Architecture::PowerPc64, "powerpc64"),
+];
+
+/// The first part of the triple for a Mach-O or COFF file.
 pub(crate) fn cpu(architecture: Architecture) -> &'static str {
-    match architecture {
-        Architecture::X86_64 | Architecture::X86_64_X32 => "x86_64",
-        Architecture::I386 => "i686",
-        Architecture::Aarch64 => "aarch64",
-        Architecture::Aarch64_Ilp32 => "aarch64_32",
-        Architecture::Arm => "arm",
-        Architecture::Riscv32 => "riscv32",
-        Architecture::Riscv64 => "riscv64",
-        Architecture::PowerPc => "powerpc",
-        Architecture::PowerPc64 => "powerpc64",
-        Architecture::Mips => "mips",
-        Architecture::Mips64 | Architecture::Mips64_N32 => "mips64",
-        Architecture::S390x => "s390x",
-        Architecture::LoongArch64 => "loongarch64",
-        Architecture::Sparc64 => "sparc64",
-        _ => "unknown",
-    }
+    CPUS.iter().find(|it| it.0 == architecture).map_or("unknown", |it| it.1)
 }
 
 /// The inverse of [`cpu`].
 pub(crate) fn architecture(triple: &Triple) -> Option<Architecture> {
-    Some(match (triple.arch(), triple.pointer_size()) {
-        (Arch::X86_64, 4) => Architecture::X86_64_X32,
-        (Arch::X86_64, _) => Architecture::X86_64,
-        (Arch::X86, _) => Architecture::I386,
-        (Arch::AArch64, 4) => Architecture::Aarch64_Ilp32,
-        (Arch::AArch64, _) => Architecture::Aarch64,
-        (Arch::Arm, _) => Architecture::Arm,
-        (Arch::RiscV32, _) => Architecture::Riscv32,
-        (Arch::RiscV64, _) => Architecture::Riscv64,
-        _ => return None,
-    })
+    let key = |it: &Triple| (it.arch(), it.pointer_size());
+    CPUS.iter().find(|it| it.1.parse().is_ok_and(|it| key(&it) == key(triple))).map(|it| it.0)
 }
 
 fn import(bytes: &[u8]) -> object::Result<NativeObject> {
@@ -153,10 +160,9 @@ fn symbol(
 
 /// Marks that tell a disassembler code from data, and that no linker resolves.
 fn is_mapping_symbol(file: &File<'_>, name: &[u8]) -> bool {
-    use Architecture::{Aarch64, Arm, Riscv32, Riscv64};
-    file.format() == BinaryFormat::Elf
-        && matches!(file.architecture(), Aarch64 | Arm | Riscv32 | Riscv64)
-        && matches!(name, [b'$', b'a' | b'd' | b't' | b'x', ..] | b".L0 ")
+    matches!(name, [b'$', b'a' | b'd' | b't' | b'x', ..] | b".L0 ")
+        && file.format() == BinaryFormat::Elf
+        && triple(file).parse().is_ok_and(|it: Triple| it.cpu().elf.has_mapping_symbols)
 }
 
 fn definition(file: &File<'_>, row: &object::Symbol<'_, '_>) -> Definition {

@@ -1,6 +1,8 @@
 //! 64-bit Arm.
 
 #[cfg(feature = "effects")]
+mod convention;
+#[cfg(feature = "effects")]
 mod effects;
 #[cfg(feature = "effects")]
 mod extensions;

@@ -1,6 +1,8 @@
 //! 32-bit Arm and Thumb.
 
 #[cfg(feature = "effects")]
+mod convention;
+#[cfg(feature = "effects")]
 mod effects;
 #[cfg(feature = "effects")]
 mod extensions;

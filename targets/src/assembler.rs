@@ -5,7 +5,7 @@ use std::fmt;
 use asmlens_asmparser::{Cursor, Limits, Loader, Parser, Result};
 use asmlens_mc::{Contents, Context, Diagnostic, Flavor, Mode, Span, Streamer};
 
-use crate::dispatch::{AnyParser, Syntax};
+use crate::arch::AnyParser;
 use crate::{Triple, foreign};
 
 /// Reads assembly for one target, and tells a [`Streamer`] what it finds.

@@ -1,10 +1,21 @@
 //! What each ABI asks of a whole function: its calling conventions, and its rules for code.
 
-mod calls;
 mod code;
 
 pub use self::code::{CodeRules, LandingPads, Role, Routine};
+use crate::Triple;
 use crate::effects::{Abi, Bank, Machine, Reg, TargetMachine};
+
+/// What a CPU's ABIs ask of a whole function.
+#[derive(Debug)]
+pub(crate) struct Conventions {
+    /// How the convention with this name in Rust passes values. The target has one of that name.
+    pub(crate) passing: fn(&Triple, &str) -> Passing,
+    /// The bytes below the stack pointer that the system leaves alone, whatever the convention.
+    pub(crate) platform_red_zone: fn(&Triple) -> u32,
+    /// The rules for code.
+    pub(crate) code: CodeRules,
+}
 
 /// A calling convention in full. Numbers are those of general registers.
 #[derive(Clone, Debug)]
@@ -51,6 +62,26 @@ pub struct Passing {
     pub cleanup: Cleanup,
 }
 
+impl Passing {
+    /// A convention with everything on a stack aligned to 16 bytes, for others to start from.
+    pub(crate) const PLAIN: Self = Self {
+        stack_alignment: 16,
+        shadow_space: 0,
+        integer_arguments: &[],
+        hidden_arguments: &[],
+        regparm_arguments: &[],
+        integer_results: &[],
+        float_bank: None,
+        float_arguments: 0,
+        float_result: None,
+        float_results: 0,
+        is_positional: false,
+        aligns_pairs: false,
+        extends_integers: false,
+        cleanup: Cleanup::Nothing,
+    };
+}
+
 /// What a callee removes from the stack, besides its return address.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Cleanup {
@@ -71,7 +102,8 @@ impl CallingConvention {
         let reserved = (machine.registers().reserved)(target);
         abi.preserved
             .retain(|it| it.reg.bank != Bank::General || !reserved.contains(&it.reg.number));
-        abi.red_zone = abi.red_zone.max(calls::platform_red_zone(target));
-        Some(Self { abi, passing: calls::passing(target, name), is_private: false })
+        let conventions = &target.cpu().conventions;
+        abi.red_zone = abi.red_zone.max((conventions.platform_red_zone)(target));
+        Some(Self { abi, passing: (conventions.passing)(target, name), is_private: false })
     }
 }

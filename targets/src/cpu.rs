@@ -3,38 +3,20 @@
 //! Each CPU fills in a [`Cpu`] in the `facts` module of its folder. No field has a default, so a
 //! missing fact is a compile error. A fact that depends on the platform is a function of the triple.
 
+mod elf;
 mod options;
 mod stand_in;
 
 use asmlens_mc::module_info::FrameConvention;
 use asmlens_mc::{ByteOrder, Mode};
 
+pub use self::elf::{Elf, ElfHeader};
 pub use self::options::{AssemblerOptions, Options};
 pub use self::stand_in::{OperandClass, StandIn};
 use crate::dwarf::Run;
 #[cfg(feature = "effects")]
 use crate::effects::{Convention, Flags, Reg};
-use crate::{Arch, Triple, aarch64, arm, riscv, x86};
-
-impl Arch {
-    /// Every CPU.
-    #[doc(hidden)]
-    pub const ALL: &[Self] =
-        &[Self::X86_64, Self::X86, Self::AArch64, Self::Arm, Self::RiscV32, Self::RiscV64];
-
-    /// The facts about this CPU.
-    #[doc(hidden)]
-    pub fn cpu(self) -> &'static Cpu {
-        match self {
-            Self::X86 => &x86::X86,
-            Self::X86_64 => &x86::X86_64,
-            Self::AArch64 => &aarch64::AARCH64,
-            Self::Arm => &arm::ARM,
-            Self::RiscV32 => &riscv::RISCV32,
-            Self::RiscV64 => &riscv::RISCV64,
-        }
-    }
-}
+use crate::{Arch, Triple};
 
 /// The facts about one CPU.
 #[derive(Debug)]
@@ -42,7 +24,7 @@ pub struct Cpu {
     /// How triples, paths and messages name it.
     pub names: Names,
     /// The size of a pointer in bytes, unless the triple asks for a 32-bit ABI.
-    pub(crate) pointer_size: u8,
+    pub(crate) pointer_size: fn(&Triple) -> u8,
     /// The byte order of data.
     pub(crate) byte_order: fn(&Triple) -> ByteOrder,
     /// The order in which the CPU fetches the bytes of an instruction.
@@ -51,6 +33,8 @@ pub struct Cpu {
     pub wide_twin: Option<Arch>,
     /// Its assembly language.
     pub assembly: Assembly,
+    /// Its object files.
+    pub elf: Elf,
     /// Its unwind tables.
     pub dwarf: Dwarf,
     /// What GCC and clang make of it.
@@ -65,6 +49,9 @@ pub struct Cpu {
     /// Its registers.
     #[cfg(feature = "effects")]
     pub registers: Registers,
+    /// What its ABIs ask of a whole function.
+    #[cfg(feature = "effects")]
+    pub(crate) conventions: crate::convention::Conventions,
 }
 
 /// The names of a CPU.

@@ -32,6 +32,7 @@
 //! | Meaning | `effects`, behind the feature of that name: what each instruction reads and writes |
 
 mod aarch64;
+mod arch;
 mod arm;
 mod arm_family;
 mod assembler;
@@ -54,10 +55,11 @@ mod triple;
 pub mod validate;
 pub mod x86;
 
+pub use arch::Arch;
 pub use asmlens_asmparser as asmparser;
 pub use asmlens_mc as mc;
 pub use assembler::{Assembler, Errors};
-pub use triple::{Arch, Os, Triple, UnknownTarget};
+pub use triple::{Os, Triple, UnknownTarget};
 
 /// Keeps the manual's example running.
 #[cfg(doctest)]

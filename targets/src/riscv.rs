@@ -1,6 +1,8 @@
 //! 32-bit and 64-bit RISC-V.
 
 #[cfg(feature = "effects")]
+mod convention;
+#[cfg(feature = "effects")]
 mod effects;
 #[cfg(feature = "effects")]
 mod extensions;

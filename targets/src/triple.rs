@@ -5,25 +5,8 @@ use std::str::FromStr;
 
 use asmlens_mc::{ByteOrder, ObjectFormat};
 
+use crate::Arch;
 use crate::cpu::Cpu;
-
-/// A CPU family.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-#[non_exhaustive]
-pub enum Arch {
-    /// 32-bit x86.
-    X86,
-    /// x86-64.
-    X86_64,
-    /// 64-bit Arm.
-    AArch64,
-    /// 32-bit Arm, in either instruction set: see [`Triple::is_thumb`].
-    Arm,
-    /// 32-bit RISC-V.
-    RiscV32,
-    /// 64-bit RISC-V.
-    RiscV64,
-}
 
 /// An operating system, as far as it matters to assembly.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -51,13 +34,9 @@ pub struct UnknownTarget {
 
 impl fmt::Display for UnknownTarget {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(
-            f,
-            "unsupported CPU `{}` in target `{}`: expected x86_64, i686, aarch64, arm, thumb, \
-             riscv32 or riscv64",
-            self.cpu.escape_debug(),
-            self.triple.escape_debug()
-        )
+        let (cpu, triple) = (self.cpu.escape_debug(), self.triple.escape_debug());
+        let known: Vec<_> = Arch::ALL.iter().map(|arch| arch.cpu().names.canonical).collect();
+        write!(f, "unsupported CPU `{cpu}` in target `{triple}`: expected {}", known.join(", "))
     }
 }
 
@@ -178,7 +157,7 @@ impl Triple {
         let is_narrow = self.cpu_name().ends_with("_32")
             || self.text.ends_with("x32")
             || self.text.ends_with("ilp32");
-        if is_narrow { 4 } else { self.cpu().pointer_size }
+        if is_narrow { 4 } else { (self.cpu().pointer_size)(self) }
     }
 
     /// The same system on another CPU, as `-m32` and `-m64` choose.

@@ -4,6 +4,7 @@
 //! nothing else: the linker combines the flags and notes of all its inputs.
 
 use asmlens_targets::Triple;
+use asmlens_targets::cpu::ElfHeader;
 use asmlens_targets::mc::{ByteOrder, ObjectFormat};
 use bstr::ByteSlice;
 use object::write::{Mangling, Object, Symbol, SymbolSection};
@@ -44,42 +45,53 @@ pub(super) fn object(
     references: &[Reference],
 ) -> Option<Vec<u8>> {
     let model = &inputs.objects[model];
-    let (mut object, has_stack_note) = match object::File::parse(model.bytes) {
-        Ok(file) => {
-            let mut object = Object::new(file.format(), file.architecture(), file.endianness());
-            if file.format() == BinaryFormat::Elf {
-                object.flags = file.flags();
-            }
-            (object, file.section_by_name(".note.GNU-stack").is_some())
-        }
-        Err(_) => (
-            like_bitcode(&inputs.units[model.units.start].triple().parse().ok()?, model.bytes)?,
-            true,
-        ),
+    let Ok(file) = object::File::parse(model.bytes) else {
+        let triple = inputs.units[model.units.start].triple().parse().ok()?;
+        return like_bitcode(&triple, model.bytes, references);
     };
+    match (native::elf_header(&file), file.flags()) {
+        (Some(header), flags) => {
+            let has_stack_note = file.section_by_name(".note.GNU-stack").is_some();
+            elf_object(&header, flags, has_stack_note, references)
+        }
+        (None, _) => {
+            write(Object::new(file.format(), file.architecture(), file.endianness()), references)
+        }
+    }
+}
+
+fn elf_object(
+    header: &ElfHeader,
+    flags: FileFlags,
+    has_stack_note: bool,
+    references: &[Reference],
+) -> Option<Vec<u8>> {
+    /// Where the header has `e_machine`.
+    const MACHINE: usize = 18;
+    // Without relocations, only that field depends on the CPU, so the writer need not know it.
+    let class = if header.is_64 { Architecture::X86_64 } else { Architecture::I386 };
+    let mut object = Object::new(BinaryFormat::Elf, class, endianness(header.byte_order));
+    object.flags = flags;
+    if has_stack_note {
+        object.add_section(Vec::new(), ".note.GNU-stack".into(), SectionKind::Other);
+    }
+    // The output has CET or BTI only if every input does.
+    let triple = header.cpu_name().and_then(|name| name.parse::<Triple>().ok());
+    if let Some(property) = triple.and_then(|it| it.cpu().elf.feature_property) {
+        object.add_elf_gnu_property_u32(property, u32::MAX);
+    }
+    let mut bytes = write(object, references)?;
+    bytes.splice(MACHINE..MACHINE + 2, header.byte_order.bytes(header.machine.into(), 2));
+    Some(bytes)
+}
+
+fn write(mut object: Object<'_>, references: &[Reference]) -> Option<Vec<u8>> {
     object.set_mangling(Mangling::None);
-    match (object.format(), object.architecture()) {
-        (BinaryFormat::Elf, cpu) => {
-            if has_stack_note {
-                object.add_section(Vec::new(), ".note.GNU-stack".into(), SectionKind::Other);
-            }
-            // The output has CET or BTI only if every input does.
-            let features = match cpu {
-                Architecture::Aarch64 => Some(elf::GNU_PROPERTY_AARCH64_FEATURE_1_AND),
-                Architecture::I386 | Architecture::X86_64 => {
-                    Some(elf::GNU_PROPERTY_X86_FEATURE_1_AND)
-                }
-                _ => None,
-            };
-            features.inspect(|&property| object.add_elf_gnu_property_u32(property, u32::MAX));
-        }
-        // And it has safe exception handlers only if every input says so.
-        (BinaryFormat::Coff, Architecture::I386) => {
-            let (value, section, scope) = (1, SymbolSection::Absolute, SymbolScope::Compilation);
-            let marker = symbol(&Reference::to(&"@feat.00".into()), BinaryFormat::Coff);
-            object.add_symbol(Symbol { value, section, scope, ..marker });
-        }
-        _ => {}
+    // The output has safe exception handlers only if every input says so.
+    if (object.format(), object.architecture()) == (BinaryFormat::Coff, Architecture::I386) {
+        let (value, section, scope) = (1, SymbolSection::Absolute, SymbolScope::Compilation);
+        let marker = symbol(&Reference::to(&"@feat.00".into()), BinaryFormat::Coff);
+        object.add_symbol(Symbol { value, section, scope, ..marker });
     }
     for reference in references {
         object.add_symbol(symbol(reference, object.format()));
@@ -107,33 +119,25 @@ fn symbol(reference: &Reference, format: BinaryFormat) -> Symbol {
     }
 }
 
-fn like_bitcode(triple: &Triple, bitcode: &[u8]) -> Option<Object<'static>> {
+fn like_bitcode(triple: &Triple, bitcode: &[u8], references: &[Reference]) -> Option<Vec<u8>> {
+    let byte_order = triple.byte_order();
     let format = match triple.format() {
         ObjectFormat::MachO => BinaryFormat::MachO,
         ObjectFormat::Coff => BinaryFormat::Coff,
-        _ => BinaryFormat::Elf,
-    };
-    let order =
-        if triple.byte_order() == ByteOrder::Big { Endianness::Big } else { Endianness::Little };
-    let mut object = Object::new(format, native::architecture(triple)?, order);
-    // The module flag `target-abi` is a string, which bitcode stores as plain bytes.
-    let has_abi = |suffix: &str| {
-        ["ilp32", "lp64"].iter().any(|abi| bitcode.contains_str(format!("target-abi{abi}{suffix}")))
-    };
-    let e_flags = match object.architecture() {
-        Architecture::Arm => elf::EF_ARM_EABI_VER5,
-        Architecture::Riscv32 | Architecture::Riscv64 => {
-            let abis = [
-                ("d", elf::EF_RISCV_FLOAT_ABI_DOUBLE),
-                ("f", elf::EF_RISCV_FLOAT_ABI_SINGLE),
-                ("e", elf::EF_RISCV_RVE),
-            ];
-            abis.into_iter().find(|(suffix, _)| has_abi(suffix)).map_or(0, |(_, flags)| flags)
+        _ => {
+            // The module flag `target-abi` is a string, which bitcode stores as plain bytes.
+            let has_abi = |name: &str| bitcode.contains_str(format!("target-abi{name}"));
+            let facts = &triple.cpu().elf;
+            let (machine, e_flags) = (facts.machine, (facts.flags)(triple, &has_abi));
+            let is_64 = triple.pointer_size() == 8;
+            let header = ElfHeader { machine, is_64, byte_order, flags: e_flags };
+            let flags = FileFlags::Elf { os_abi: elf::ELFOSABI_NONE, abi_version: 0, e_flags };
+            return elf_object(&header, flags, true, references);
         }
-        _ => 0,
     };
-    if format == BinaryFormat::Elf {
-        object.flags = FileFlags::Elf { os_abi: elf::ELFOSABI_NONE, abi_version: 0, e_flags };
-    }
-    Some(object)
+    write(Object::new(format, native::architecture(triple)?, endianness(byte_order)), references)
+}
+
+fn endianness(order: ByteOrder) -> Endianness {
+    if order == ByteOrder::Big { Endianness::Big } else { Endianness::Little }
 }

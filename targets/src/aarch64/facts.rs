@@ -22,7 +22,7 @@ pub(crate) const AARCH64: Cpu = Cpu {
         in_paths: &["aarch64", "arm64", "arm_64", "armv8"],
         also_in_paths: &["arm"],
     },
-    pointer_size: 8,
+    pointer_size: |_| 8,
     byte_order: |target| match target.cpu_name() {
         "aarch64_be" => ByteOrder::Big,
         _ => ByteOrder::Little,
@@ -41,6 +41,15 @@ pub(crate) const AARCH64: Cpu = Cpu {
         llvm_resets_between_modules: false,
         isa_of_triple: |_| None,
         has_encoder: false,
+    },
+    elf: Elf {
+        machine: 183,
+        name: |header| {
+            Some(if header.is_64 { header.by_order("aarch64", "aarch64_be") } else { "aarch64_32" })
+        },
+        flags: |_, _| 0,
+        has_mapping_symbols: true,
+        feature_property: Some(0xc000_0000),
     },
     dwarf: Dwarf {
         frame: |_| FrameConvention::link_register(31, 30, 8),
@@ -109,6 +118,8 @@ pub(crate) const AARCH64: Cpu = Cpu {
     },
     #[cfg(feature = "effects")]
     validation: super::validate::RULES,
+    #[cfg(feature = "effects")]
+    conventions: super::convention::CONVENTIONS,
     #[cfg(feature = "effects")]
     registers: Registers {
         stack_pointer: super::register::STACK,

@@ -23,7 +23,7 @@ pub(crate) const ARM: Cpu = Cpu {
         in_paths: &["arm", "aarch32", "arm32", "armv4", "armv5", "armv6", "armv7", "thumb"],
         also_in_paths: &[],
     },
-    pointer_size: 4,
+    pointer_size: |_| 4,
     // As in `armeb`, `armebv7r`, `armv7eb` and `armv5teb`; `armv7b` is what Linux's `uname` says.
     byte_order: |target| match target.cpu_name() {
         name if name.contains("eb") || name.ends_with("7b") => ByteOrder::Big,
@@ -47,6 +47,14 @@ pub(crate) const ARM: Cpu = Cpu {
         llvm_resets_between_modules: true,
         isa_of_triple: version::isa_of_triple,
         has_encoder: false,
+    },
+    elf: Elf {
+        machine: 40,
+        name: |header| Some(header.by_order("arm", "armeb")),
+        // EABI version 5.
+        flags: |_, _| 0x0500_0000,
+        has_mapping_symbols: true,
+        feature_property: None,
     },
     dwarf: Dwarf {
         frame: |_| FrameConvention::link_register(13, 14, 4),
@@ -120,6 +128,8 @@ pub(crate) const ARM: Cpu = Cpu {
     },
     #[cfg(feature = "effects")]
     validation: super::validate::RULES,
+    #[cfg(feature = "effects")]
+    conventions: super::convention::CONVENTIONS,
     #[cfg(feature = "effects")]
     registers: Registers {
         stack_pointer: super::register::STACK,

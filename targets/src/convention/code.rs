@@ -1,6 +1,6 @@
 //! What an ABI asks of a function's code, apart from how it is called.
 
-use crate::{Arch, Triple};
+use crate::Triple;
 
 /// The part that an instruction plays in protecting branches.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -63,54 +63,21 @@ pub struct CodeRules {
     pub role: fn(&str, Option<&str>) -> Option<Role>,
 }
 
-const PLAIN: CodeRules = CodeRules {
-    checks_stack_pointer: false,
-    access_alignment: |_, _| 1,
-    needs_function_type: false,
-    has_upper_state: false,
-    absolute_operators: &[],
-    landing_pads: None,
-    role: |_, _| None,
-};
-
-const fn x86(instruction: &'static str, role: fn(&str, Option<&str>) -> Option<Role>) -> CodeRules {
-    CodeRules {
-        access_alignment: x86_access_alignment,
-        has_upper_state: true,
-        landing_pads: Some(LandingPads { feature: "CET", instruction, property: 0xc000_0002 }),
-        role,
-        ..PLAIN
-    }
-}
-
-const AARCH64: CodeRules = CodeRules {
-    checks_stack_pointer: true,
-    absolute_operators: &["abs_g"],
-    landing_pads: Some(LandingPads {
-        feature: "BTI",
-        instruction: "hint #34 /* bti c */",
-        property: 0xc000_0000,
-    }),
-    role: aarch64_role,
-    ..PLAIN
-};
-
 impl CodeRules {
+    /// The rules of an ABI that asks for nothing.
+    pub(crate) const PLAIN: Self = Self {
+        checks_stack_pointer: false,
+        access_alignment: |_, _| 1,
+        needs_function_type: false,
+        has_upper_state: false,
+        absolute_operators: &[],
+        landing_pads: None,
+        role: |_, _| None,
+    };
+
     /// The rules on `target`.
     pub fn of(target: &Triple) -> Self {
-        match target.arch() {
-            Arch::X86 => x86("endbr32", |name, _| (name == "endbr32").then_some(Role::LandingPad)),
-            Arch::X86_64 => {
-                x86("endbr64", |name, _| (name == "endbr64").then_some(Role::LandingPad))
-            }
-            Arch::AArch64 => AARCH64,
-            Arch::Arm => Self {
-                needs_function_type: true,
-                absolute_operators: &["lower16", "upper16"],
-                ..PLAIN
-            },
-            Arch::RiscV32 | Arch::RiscV64 => Self { absolute_operators: &["hi"], ..PLAIN },
-        }
+        target.cpu().conventions.code
     }
 }
 
@@ -137,33 +104,4 @@ impl Routine {
             _ => return None,
         })
     }
-}
-
-/// Legacy SSE instructions need aligned vectors, but for those that say otherwise.
-fn x86_access_alignment(mnemonic: &str, size: u32) -> u32 {
-    let starts = |prefixes: &[&str]| prefixes.iter().any(|it| mnemonic.starts_with(it));
-    match size {
-        _ if starts(&["fxsave", "fxrstor"]) => 16,
-        _ if starts(&["xsave", "xrstor"]) => 64,
-        16.. if starts(&["vmovap", "vmovdqa", "vmovnt"]) => size,
-        16 if !starts(&["v", "movup", "movdqu", "lddqu", "pcmpestr", "pcmpistr", "bnd", "inv"]) => {
-            16
-        }
-        _ => 1,
-    }
-}
-
-fn aarch64_role(mnemonic: &str, operand: Option<&str>) -> Option<Role> {
-    Some(match (mnemonic, operand) {
-        ("bti", Some("c" | "jc") | None) | ("hint", Some("34" | "38")) => Role::LandingPad,
-        ("paciasp" | "pacibsp" | "paciaz" | "pacibz", _)
-        | ("hint", Some("24" | "25" | "26" | "27")) => Role::Signs,
-        ("autiasp" | "autibsp" | "autiaz" | "autibz" | "retaa" | "retab", _)
-        | ("hint", Some("28" | "29" | "30" | "31")) => Role::Authenticates,
-        ("xpaclri" | "xpaci" | "pacia" | "pacib" | "autia" | "autib", _) | ("hint", Some("7")) => {
-            Role::KeepsPointer
-        }
-        ("hint", None) => Role::Unknown,
-        _ => return None,
-    })
 }

@@ -1,22 +1,16 @@
-//! The [`Machine`] of any CPU: its table of facts, and an enum of the instruction sets.
+//! The [`Machine`] of any CPU: its table of facts, and its instruction set.
 
 use asmlens_mc::{Context, Data, Instruction, Mode};
-use enum_dispatch::enum_dispatch;
 
 use super::{
     Abi, Action, Bank, Clobber, Constraint, Decoded, Effects, Flags, Machine, Reg, RegSet,
     RegisterClass, Slice, Spelling, Substitute, SystemCalls, Unmatched,
 };
-use crate::aarch64::AArch64Machine;
-use crate::arm::ArmMachine;
+use crate::Triple;
 use crate::cpu::Registers;
-use crate::riscv::RiscVMachine;
-use crate::x86::X86Machine;
-use crate::{Arch, Triple};
 
 /// The part of a [`Machine`] that takes code. Methods of the same name mean the same there.
-#[enum_dispatch]
-pub(crate) trait InstructionSet {
+pub(crate) trait InstructionSet: Send + Sync {
     fn effects(
         &mut self,
         instruction: &Instruction,
@@ -36,14 +30,6 @@ pub(crate) trait InstructionSet {
     fn extensions(&self, mnemonic: &str, statement: &str, effects: &Effects) -> Vec<String>;
 }
 
-#[enum_dispatch(InstructionSet)]
-enum AnyInstructionSet {
-    X86(X86Machine),
-    AArch64(AArch64Machine),
-    Arm(ArmMachine),
-    RiscV(RiscVMachine),
-}
-
 /// The [`Machine`] of any target. Cheap to make.
 #[doc(hidden)]
 pub struct TargetMachine {
@@ -52,18 +38,13 @@ pub struct TargetMachine {
     features: Vec<String>,
     /// The convention that the user has stated, in place of the platform's.
     system_calls: Option<SystemCalls>,
-    instructions: AnyInstructionSet,
+    instructions: Box<dyn InstructionSet>,
 }
 
 impl TargetMachine {
     /// The machine of `target`.
     pub fn new(target: &Triple) -> Self {
-        let instructions = match target.arch() {
-            Arch::X86 | Arch::X86_64 => X86Machine::new(target).into(),
-            Arch::AArch64 => AArch64Machine::new(target).into(),
-            Arch::Arm => ArmMachine::new(target).into(),
-            Arch::RiscV32 | Arch::RiscV64 => RiscVMachine::new(target).into(),
-        };
+        let instructions = crate::arch::instruction_set(target);
         Self { target: target.clone(), features: Vec::new(), system_calls: None, instructions }
     }
 

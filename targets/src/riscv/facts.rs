@@ -20,7 +20,7 @@ pub(crate) const RISCV64: Cpu = Cpu {
         in_paths: &["riscv", "riscv64", "rv64"],
         also_in_paths: &[],
     },
-    pointer_size: 8,
+    pointer_size: |_| 8,
     byte_order: |target| match target.cpu_name().ends_with("be") {
         true => ByteOrder::Big,
         false => ByteOrder::Little,
@@ -42,6 +42,13 @@ pub(crate) const RISCV64: Cpu = Cpu {
             name[2..].starts_with(['i', 'e', 'g']).then(|| format!("rv{name}"))
         },
         has_encoder: false,
+    },
+    elf: Elf {
+        machine: 243,
+        name: |header| header.is_64.then_some("riscv64"),
+        flags: elf_flags,
+        has_mapping_symbols: true,
+        feature_property: None,
     },
     dwarf: Dwarf {
         frame: |_| FrameConvention::link_register(2, 1, 4),
@@ -100,6 +107,8 @@ pub(crate) const RISCV64: Cpu = Cpu {
     #[cfg(feature = "effects")]
     validation: super::validate::RULES,
     #[cfg(feature = "effects")]
+    conventions: super::convention::CONVENTIONS,
+    #[cfg(feature = "effects")]
     registers: Registers {
         stack_pointer: 2,
         link_register: Some(1),
@@ -133,7 +142,8 @@ pub(crate) const RISCV32: Cpu = Cpu {
         also_in_paths: &["riscv"],
         ..RISCV64.names
     },
-    pointer_size: 4,
+    pointer_size: |_| 4,
+    elf: Elf { name: |header| (!header.is_64).then_some("riscv32"), ..RISCV64.elf },
     c: CFacts {
         macros: |_| "__riscv __riscv_xlen=32",
         identifying_macros: &[],
@@ -143,6 +153,12 @@ pub(crate) const RISCV32: Cpu = Cpu {
     rust: RustFacts { arch: |_| "riscv32", variants: &["riscv32imac"], ..RISCV64.rust },
     ..RISCV64
 };
+
+/// The linker refuses to mix ABIs for floating point, or the E base with the full one.
+fn elf_flags(_: &crate::Triple, has_abi: &dyn Fn(&str) -> bool) -> u32 {
+    let ends_with = |suffix| ["ilp32", "lp64"].iter().any(|abi| has_abi(&format!("{abi}{suffix}")));
+    [("d", 4), ("f", 2), ("e", 8)].into_iter().find(|it| ends_with(it.0)).map_or(0, |it| it.1)
+}
 
 fn apply_option(options: &mut Options, option: &str) {
     let Some(isa) = option.strip_prefix("-march=rv") else { return };

@@ -19,7 +19,7 @@ pub(crate) const X86_64: Cpu = Cpu {
         in_paths: &["x86", "x86_64", "amd64", "x64", "x32"],
         also_in_paths: &[],
     },
-    pointer_size: 8,
+    pointer_size: |_| 8,
     byte_order: |_| ByteOrder::Little,
     instruction_order: |_| ByteOrder::Little,
     wide_twin: None,
@@ -35,6 +35,13 @@ pub(crate) const X86_64: Cpu = Cpu {
         llvm_resets_between_modules: false,
         isa_of_triple: |_| None,
         has_encoder: true,
+    },
+    elf: Elf {
+        machine: 62,
+        name: |_| Some("x86_64"),
+        flags: |_, _| 0,
+        has_mapping_symbols: false,
+        feature_property: Some(0xc000_0002),
     },
     dwarf: Dwarf {
         frame: |_| FrameConvention::pushed_return(7, 16, 8),
@@ -102,6 +109,8 @@ pub(crate) const X86_64: Cpu = Cpu {
     #[cfg(feature = "effects")]
     validation: super::validate::RULES,
     #[cfg(feature = "effects")]
+    conventions: super::convention::X86_64,
+    #[cfg(feature = "effects")]
     registers: Registers {
         stack_pointer: 4,
         link_register: None,
@@ -149,8 +158,11 @@ pub(crate) const X86: Cpu = Cpu {
         in_paths: &["x86_32", "i386", "i486", "i586", "i686", "ia32"],
         also_in_paths: &["x86"],
     },
-    pointer_size: 4,
+    pointer_size: |_| 4,
     wide_twin: Some(Arch::X86_64),
+    elf: Elf { machine: 3, name: |_| Some("i686"), ..X86_64.elf },
+    #[cfg(feature = "effects")]
+    conventions: super::convention::X86,
     assembly: Assembly { has_coff_underscore: true, ..X86_64.assembly },
     // Apple's unwind tables have `esp` and `ebp` the other way round.
     dwarf: Dwarf {

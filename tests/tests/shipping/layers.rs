@@ -64,12 +64,9 @@ fn each_crate_uses_only_the_layers_below_it() {
 /// The crates that ask `targets` for a CPU's facts, and so need no change for a new CPU.
 const CPU_NEUTRAL: [&str; 5] = ["flow", "lint", "lto", "project", "cli"];
 
-/// It maps a CPU to the `object` crate's name for it.
-const OBJECT_FILE_MAPPING: &str = "lto/src/native.rs";
-
 #[test]
 fn no_crate_above_targets_names_a_cpu() {
-    let is_exempt = |path: &Path| path.ends_with("tests.rs") || path.ends_with(OBJECT_FILE_MAPPING);
+    let is_exempt = |path: &Path| path.ends_with("tests.rs");
     let mut pending = CPU_NEUTRAL.map(|name| repository(name).join("src")).to_vec();
     while let Some(path) = pending.pop() {
         if path.is_dir() {
