@@ -39,6 +39,8 @@ pub struct Cursor<'a> {
     comment: u8,
     /// False while `.eqv` reads a value, whose symbols stay symbols.
     folds_symbols: bool,
+    /// Where the last folded name ends, so that a parser that backtracks announces it only once.
+    folded_until: u32,
     /// How many target hooks are reading an expression inside an expression.
     hooks: usize,
     pub(crate) state: &'a mut State,
@@ -64,6 +66,7 @@ impl<'a> Cursor<'a> {
             statement_start: 0,
             comment: state.dialect.comment.unwrap_or(b'\n'),
             folds_symbols: true,
+            folded_until: 0,
             hooks: 0,
             state,
             out,

@@ -47,6 +47,7 @@ pub(crate) struct DirectiveTable {
     /// Keyed by the name packed into an integer, which is quick to hash and compare.
     short: FxHashMap<u128, Handler>,
     long: FxHashMap<Vec<u8>, Handler>,
+    names: Vec<&'static str>,
 }
 
 impl DirectiveTable {
@@ -58,8 +59,8 @@ impl DirectiveTable {
             _ => (2, elf::DIRECTIVES),
         };
         TABLES[index].get_or_init(|| {
-            let (short, long) = Default::default();
-            let mut table = Self { quick: [None; 128], short, long };
+            let (short, long, names) = Default::default();
+            let mut table = Self { quick: [None; 128], short, long, names };
             table.short.reserve(400);
             let shared =
                 [data::DIRECTIVES, line::DIRECTIVES, section::DIRECTIVES, symbol::DIRECTIVES];
@@ -79,6 +80,7 @@ impl DirectiveTable {
     }
 
     fn register<R: Copy>(&mut self, list: List<R>, handler: fn(R) -> Handler) {
+        self.names.extend(list.iter().map(|it| it.0));
         for &(name, read) in list {
             match name.len() {
                 ..=16 => self.short.insert(pack(name.as_bytes(), name.len()), handler(read)),
@@ -147,6 +149,14 @@ fn pack(text: &[u8], length: usize) -> u128 {
     (u128::from_le_bytes(bytes) | u128::from_le_bytes([0x20; 16])) & u128::MAX >> (128 - 8 * length)
 }
 
+/// The directives that every CPU has in this object format, without their dots, in order.
+pub fn directive_names(format: ObjectFormat) -> impl Iterator<Item = &'static str> {
+    let mut names = DirectiveTable::of(format).names.clone();
+    names.sort_unstable();
+    names.dedup();
+    names.into_iter()
+}
+
 /// An object format that has this directive.
 pub(crate) fn format_with(name: &[u8]) -> Option<ObjectFormat> {
     [ObjectFormat::Elf, ObjectFormat::MachO, ObjectFormat::Coff]
@@ -163,6 +173,11 @@ fn ignore(cursor: &mut Cursor<'_>) -> Result<()> {
         cursor.advance();
     }
     Ok(())
+}
+
+/// The same, if its operands may name symbols.
+fn ignore_values(cursor: &mut Cursor<'_>) -> Result<()> {
+    cursor.skip_values()
 }
 
 /// `[item[, item]...]`

@@ -5,6 +5,7 @@
 //! | Layer | Items |
 //! | --- | --- |
 //! | Tokens | [`Token`], read through a [`Cursor`], as the CPU's [`Dialect`] says |
+//! | Source as typed | [`syntax`]: every byte of a file, before any expansion |
 //! | Expansion | Macros, repeats, conditionals and includes, within [`Limits`], with files from a [`Loader`] |
 //! | Directives | Those that all object formats share, then those of ELF, Mach-O or COFF |
 //! | Instructions | Left to a [`TargetParser`] |
@@ -42,11 +43,13 @@ mod loader;
 mod macros;
 mod parser;
 mod state;
+pub mod syntax;
 mod target;
 mod token;
 
 pub use bytes::name_length;
 pub use cursor::{Checkpoint, Cursor, Operator};
+pub use directives::directive_names;
 pub use limits::Limits;
 pub use loader::{File, Loader, SearchPath};
 pub use parser::Parser;

@@ -8,6 +8,7 @@ use asmlens_mc::{
 };
 
 use crate::state::State;
+use crate::syntax::SourceFile;
 use crate::{Cursor, Dialect, Limits, Loader, Result, TargetParser};
 
 /// Reads one assembly input, whole or in fragments that share their state.
@@ -26,6 +27,27 @@ impl Parser {
     /// Lets `.include` and `.incbin` find files.
     pub fn set_loader(&mut self, loader: impl Loader + 'static) {
         self.state.loader = Some(Box::new(loader));
+    }
+
+    /// Takes the loader back, to wrap it in another.
+    #[doc(hidden)]
+    pub fn take_loader(&mut self) -> Option<Box<dyn Loader>> {
+        self.state.loader.take()
+    }
+
+    /// A parser with the settings of this one, which has been fed nothing, but with no loader.
+    #[doc(hidden)]
+    pub fn with_same_settings(&self) -> Self {
+        let State { context, dialect, limits, custom_directives, is_in_function, .. } = &self.state;
+        let mut state = State::new(context.format(), *dialect);
+        (state.context, state.custom_directives) = (context.clone(), custom_directives.clone());
+        (state.limits, state.is_in_function) = (*limits, *is_in_function);
+        Self { state, predefined: self.predefined.clone() }
+    }
+
+    /// The lossless view of `text`, with this parser's comments and separators.
+    pub fn syntax<'a>(&self, text: &'a [u8]) -> SourceFile<'a> {
+        SourceFile::new(text, &self.state.dialect)
     }
 
     /// Lets columns be found in the files that line markers name, which `read` gives.

@@ -216,6 +216,8 @@ impl Streamer for FileCheck {
         self.builder.reference(context, symbol, span);
     }
 
+    fn resolved_reference(&mut self, _: &Context, _: Symbol, _: Span) {}
+
     fn attribute(&mut self, context: &Context, symbol: Symbol, attribute: Attribute, span: Span) {
         self.builder.attribute(context, symbol, attribute, span);
         if matches!(attribute, Attribute::Global | Attribute::Weak) {

@@ -63,6 +63,8 @@ impl Streamer for Listing {
         self.references.extend((self.references.len() < MAX_NODES).then_some((symbol, span)));
     }
 
+    fn resolved_reference(&mut self, _: &Context, _: Symbol, _: Span) {}
+
     fn attribute(&mut self, _: &Context, symbol: Symbol, attribute: Attribute, _: Span) {
         if matches!(attribute, Attribute::Global | Attribute::Weak) {
             self.exported.insert(symbol);

@@ -36,6 +36,8 @@ pub enum Cause {
     Requested,
     /// The input is for another CPU, object format or assembler, or is not text.
     Foreign,
+    /// The input has lines for the C preprocessor, which has not run.
+    Unpreprocessed,
     /// One of the parser's limits was reached.
     Limit,
 }

@@ -304,6 +304,8 @@ impl Streamer for ModuleInfo {
         self.last_reference = Some(symbol);
     }
 
+    fn resolved_reference(&mut self, _: &Context, _: Symbol, _: Span) {}
+
     fn instruction(&mut self, context: &Context, _: &Instruction) {
         self.count_instruction(context);
     }

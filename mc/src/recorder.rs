@@ -93,6 +93,8 @@ impl Streamer for Recorder {
         }
     }
 
+    fn resolved_reference(&mut self, _: &Context, _: Symbol, _: Span) {}
+
     fn attribute(&mut self, _: &Context, symbol: Symbol, attribute: Attribute, _: Span) {
         let details = self.details_mut(symbol);
         details.declared = true;

@@ -235,7 +235,9 @@ impl SourceMap {
                     return Some(Location { file: FileId(*index), range });
                 }
                 BufferKind::Expansion(filled) => {
-                    span = pattern::origin(&self.remake(filled).pieces, range)?;
+                    let ExpandedText { text, pieces } = self.remake(filled);
+                    span = pattern::within_argument(pieces, text, &range, |it| self.text(it))
+                        .or_else(|| pattern::origin(pieces, range))?;
                 }
             }
         }
@@ -257,6 +259,11 @@ impl SourceMap {
     /// The statement outside every macro and include that led to `span`.
     pub fn outermost(&self, span: Span) -> Span {
         self.expansions(span).last().map_or(span, |expansion| expansion.call)
+    }
+
+    /// Every file, in the order added. One that is included twice is there twice.
+    pub fn files(&self) -> impl ExactSizeIterator<Item = FileId> + use<> {
+        (0..self.files.len() as u32).map(FileId)
     }
 
     /// The name that a file was added under.

@@ -5,19 +5,29 @@ use crate::{
     SectionChange, SectionId, Span, Symbol, Version,
 };
 
+/// The default body of a method: a call of the `other` one, if there is one.
+macro_rules! pass_on {
+    ($streamer:ident, $context:ident, $arguments:tt) => {};
+    ($streamer:ident, $context:ident, ($($argument:ident),*), $other:ident) => {
+        $streamer.$other($context, $($argument),*)
+    };
+}
+
 /// Declares the trait, and forwards each of its methods through `&mut S` and `(A, B)`.
 macro_rules! streamer {
-    ($($(#[$doc:meta])* fn $event:ident($($name:ident: $type:ty),*);)*) => {
+    ($($(#[$doc:meta])* fn $event:ident($($name:ident: $type:ty),*) $(=> $other:ident)?;)*) => {
         /// Receives what a parser reads, in order, after macros, repeats and conditionals.
         ///
-        /// Every method does nothing by default: override those that you need. `()` ignores
+        /// Every method has a harmless default: override those that you need. `()` ignores
         /// everything, and a pair of streamers passes each event to both.
         ///
         /// In an event about one symbol, `span` is the symbol's name; otherwise it is the item or
         /// the statement.
         #[allow(unused_variables)]
         pub trait Streamer {
-            $($(#[$doc])* fn $event(&mut self, context: &Context, $($name: $type),*) {})*
+            $($(#[$doc])* fn $event(&mut self, context: &Context, $($name: $type),*) {
+                pass_on!(self, context, ($($name),*) $(, $other)?);
+            })*
         }
 
         impl<S: Streamer + ?Sized> Streamer for &mut S {
@@ -44,6 +54,16 @@ streamer! {
 
     /// A use of a symbol, in any expression or directive. It comes before the event that holds it.
     fn reference(symbol: Symbol, span: Span);
+
+    /// A use that needs no relocation, because the assembler works out the value by itself: a
+    /// constant that was folded, or a name in a condition, a count or `.size`.
+    ///
+    /// By default it goes to [`Streamer::reference`]. Override it to tell the two apart.
+    fn resolved_reference(symbol: Symbol, span: Span) => reference;
+
+    /// A symbol's name that neither defines nor uses it, nor gives it an attribute: `.extern name`,
+    /// a section's group, or `.ifdef` of a name that is not defined.
+    fn mention(name: &[u8], span: Span);
 
     /// `.globl`, `.weak`, `.hidden`, `.type` and their like.
     fn attribute(symbol: Symbol, attribute: Attribute, span: Span);

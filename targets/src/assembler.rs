@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use asmlens_asmparser::syntax::SourceFile;
 use asmlens_asmparser::{Cursor, Limits, Loader, Parser, Result};
 use asmlens_mc::{Contents, Context, Diagnostic, Flavor, Mode, Span, Streamer};
 
@@ -90,6 +91,22 @@ impl Assembler {
             self.parser.summarise_diagnostics(first, summary);
         }
         span
+    }
+
+    /// The lossless view of `text`: its statements, comments and blanks as typed.
+    ///
+    /// It expands nothing and never fails, and leaves this assembler as it was.
+    pub fn syntax<'a>(&self, text: &'a [u8]) -> SourceFile<'a> {
+        self.parser.syntax(text)
+    }
+
+    /// An assembler with the settings of this one, which has been fed nothing, but with no loader.
+    pub(crate) fn with_same_settings(&self) -> Self {
+        Self { parser: self.parser.with_same_settings(), ..Self::new(&self.triple) }
+    }
+
+    pub(crate) fn take_loader(&mut self) -> Option<Box<dyn Loader>> {
+        self.parser.take_loader()
     }
 
     /// Ends the input, and reports whatever was opened and never closed.

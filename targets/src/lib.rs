@@ -28,6 +28,7 @@
 //! | --- | --- |
 //! | Events and values | [`mc`]: the trait, symbols, expressions, instructions, and ready-made streamers |
 //! | The language | [`asmparser`]: limits, loaders, and the cursor that your own directive reads through |
+//! | Source as typed | [`syntax`]: every byte of a file; [`index`]: every mention of a name, and renaming |
 //! | CPUs | [`Triple`] names a target; [`Assembler`] reads its assembly |
 //! | Meaning | `effects`, behind the feature of that name: what each instruction reads and writes |
 
@@ -46,6 +47,7 @@ mod dwarf;
 #[cfg(feature = "effects")]
 pub mod effects;
 mod foreign;
+pub mod index;
 #[allow(dead_code, unused_imports)]
 mod isa_table;
 mod riscv;
@@ -57,6 +59,7 @@ pub mod x86;
 
 pub use arch::Arch;
 pub use asmlens_asmparser as asmparser;
+pub use asmlens_asmparser::syntax;
 pub use asmlens_mc as mc;
 pub use assembler::{Assembler, Errors};
 pub use triple::{Os, Triple, UnknownTarget};

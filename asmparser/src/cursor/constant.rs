@@ -51,6 +51,7 @@ impl Cursor<'_> {
             return Ok(value);
         }
         self.state.keep(EVALUATION_COST, start)?;
+        self.emit_resolved_references(&expr);
         if self.is_gnu() {
             self.compare_names(&mut expr);
         }

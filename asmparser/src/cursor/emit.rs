@@ -1,9 +1,9 @@
 //! Passes what was read to the streamer, and moves the position on.
 
-use asmlens_mc::{Attribute, Data, Expr, Instruction, Mode, Operand, Span, Symbol};
+use asmlens_mc::{Attribute, Data, Definition, Expr, Instruction, Mode, Operand, Span, Symbol};
 
 use super::Cursor;
-use crate::Result;
+use crate::{Result, Token};
 
 impl Cursor<'_> {
     /// Checks that the statement is over, and announces its instruction.
@@ -99,6 +99,52 @@ impl Cursor<'_> {
     /// Announces a use of one symbol.
     pub fn emit_reference(&mut self, symbol: Symbol, span: Span) {
         self.out.reference(&self.state.context, symbol, span);
+    }
+
+    /// Announces a use of each symbol in an expression that gives rise to no relocation.
+    pub fn emit_resolved_references(&mut self, expr: &Expr) {
+        let (context, out) = (&self.state.context, &mut *self.out);
+        expr.for_each_symbol(&mut |it| out.resolved_reference(context, it.symbol, it.span));
+    }
+
+    /// Announces a symbol's name that adds nothing to the symbol table.
+    pub(crate) fn emit_mention(&mut self, name: &[u8], span: Span) {
+        self.out.mention(&self.state.context, name, span);
+    }
+
+    /// Takes a symbol's name, and announces it as no more than a mention.
+    pub(crate) fn mention(&mut self) -> Result<()> {
+        let start = self.span();
+        let name = self.symbol_name()?;
+        self.emit_mention(&name, self.span_from(start));
+        Ok(())
+    }
+
+    /// Announces a name whose value is asked for, and gives whether it is defined.
+    pub(crate) fn emit_inquiry(&mut self, name: &[u8], span: Span) -> bool {
+        let context = &self.state.context;
+        let symbol =
+            context.find(name).filter(|&it| context.definition(it) != Definition::Undefined);
+        match symbol {
+            Some(symbol) => self.out.resolved_reference(context, symbol, span),
+            None => self.emit_mention(name, span),
+        }
+        symbol.is_some()
+    }
+
+    /// Takes the rest of a directive whose values change nothing, and announces the names in it.
+    pub fn skip_values(&mut self) -> Result<()> {
+        let mut has_sigil = false;
+        while !self.at_end() {
+            match self.token() {
+                Token::UnterminatedString => return Err(self.expected("a string")),
+                Token::Identifier if !has_sigil => _ = self.emit_inquiry(self.text(), self.span()),
+                _ => {}
+            }
+            has_sigil = matches!(self.token(), Token::Percent | Token::At);
+            self.advance();
+        }
+        Ok(())
     }
 
     /// Announces something about a symbol.

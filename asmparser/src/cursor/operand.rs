@@ -104,7 +104,7 @@ impl Cursor<'_> {
         // In an expression, `@` starts a modifier.
         let (symbol, span) = self.symbol_with(Versions::Excluded)?;
         let mention = Expr::symbol(symbol, span);
-        Ok(match self.context().definition(symbol) {
+        let value = match self.context().definition(symbol) {
             Definition::Equated(_) if !self.folds_symbols || self.token() == Token::At => mention,
             Definition::Equated(known @ (Expr::Constant(_) | Expr::Register(_))) => known.clone(),
             Definition::Equated(Expr::View) => mention,
@@ -116,8 +116,13 @@ impl Cursor<'_> {
                 }
                 constant.map_or(mention, Expr::Constant)
             }
-            _ => mention,
-        })
+            _ => return Ok(mention),
+        };
+        if !matches!(value, Expr::Symbol(_)) && span.end > self.folded_until {
+            self.folded_until = span.end;
+            self.out.resolved_reference(&self.state.context, symbol, span);
+        }
+        Ok(value)
     }
 
     /// `.sizeof.(section)` or `.startof.(section)`: a symbol that GNU ld defines.

@@ -58,7 +58,7 @@ impl<'a> Cursor<'a> {
     }
 
     #[cold]
-    fn block_comment_end(&mut self, start: usize) -> usize {
+    pub(crate) fn block_comment_end(&mut self, start: usize) -> usize {
         let inside = &self.bytes[start + 2..];
         let closes = |&slash: &usize| slash > 0 && inside[slash - 1] == b'*';
         if let Some(slash) = memchr::memchr_iter(b'/', inside).find(closes) {
@@ -69,7 +69,7 @@ impl<'a> Cursor<'a> {
         self.bytes.len()
     }
 
-    fn line_end(&self, offset: usize) -> usize {
+    pub(crate) fn line_end(&self, offset: usize) -> usize {
         memchr::memchr(b'\n', &self.bytes[offset..]).map_or(self.bytes.len(), |at| offset + at)
     }
 
@@ -123,7 +123,7 @@ impl<'a> Cursor<'a> {
     }
 
     /// Whether a comment to the end of the line starts here, at the start of a statement.
-    pub(super) fn is_line_comment(&self, offset: usize) -> bool {
+    pub(crate) fn is_line_comment(&self, offset: usize) -> bool {
         match self.bytes.get(offset) {
             Some(b'#') => true,
             Some(b'/') => self.state.dialect.slash_comments,

@@ -1,11 +1,12 @@
 //! COFF's directives, with Windows' unwind and debug info.
 
 use asmlens_mc::{
-    Attribute, Data, Expr, Flavor, Section, SectionChange, SectionFlags as Flags, SymbolType,
+    Attribute, Data, Expr, Flavor, Section, SectionChange, SectionFlags as Flags, Span, Symbol,
+    SymbolType,
 };
 
 use super::symbol::{attribute, references, weak_reference};
-use super::{List, ignore, line, list};
+use super::{List, ignore, ignore_values, line, list};
 use crate::cursor::Quoted;
 use crate::{Cursor, Result, Token};
 
@@ -39,21 +40,21 @@ pub(super) const DIRECTIVES: List = &[
     ("cv_filechecksums", tables),
     ("cv_filechecksumoffset", tables),
     ("cv_fpo_data", tables),
-    ("val", ignore),
-    ("dim", ignore),
-    ("tag", ignore),
-    ("size", ignore),
-    ("ln", ignore),
+    ("val", ignore_values),
+    ("dim", ignore_values),
+    ("tag", ignore_values),
+    ("size", ignore_values),
+    ("ln", ignore_values),
     ("cv_func_id", ignore),
     ("cv_inline_site_id", ignore),
-    ("cv_fpo_proc", ignore),
+    ("cv_fpo_proc", ignore_values),
     ("cv_fpo_setframe", ignore),
     ("cv_fpo_pushreg", ignore),
-    ("cv_fpo_stackalloc", ignore),
-    ("cv_fpo_stackalign", ignore),
+    ("cv_fpo_stackalloc", ignore_values),
+    ("cv_fpo_stackalign", ignore_values),
     ("cv_fpo_endprologue", ignore),
     ("cv_fpo_endproc", ignore),
-    ("seh_proc", ignore),
+    ("seh_proc", ignore_values),
     ("seh_endproc", ignore),
     ("seh_endfunclet", ignore),
     ("seh_endprologue", ignore),
@@ -65,12 +66,12 @@ pub(super) const DIRECTIVES: List = &[
     ("seh_unwindv2start", ignore),
     ("seh_unwindversion", ignore),
     ("seh_code", ignore),
-    ("seh_stackalloc", ignore),
+    ("seh_stackalloc", ignore_values),
     ("seh_pushreg", ignore),
     ("seh_pushframe", ignore),
-    ("seh_setframe", ignore),
-    ("seh_savereg", ignore),
-    ("seh_savexmm", ignore),
+    ("seh_setframe", ignore_values),
+    ("seh_savereg", ignore_values),
+    ("seh_savexmm", ignore_values),
 ];
 
 /// `.section name[, "flags"[, selection, symbol][, unique, number]]`
@@ -102,7 +103,7 @@ fn section(cursor: &mut Cursor<'_>, change: SectionChange) -> Result<()> {
         if is_unique {
             section.unique = Some(cursor.constant_as("the section's number")?);
         } else {
-            section.group = Some(cursor.symbol()?.0);
+            section.group = Some(mentioned(cursor)?.0);
             section.flags = section.flags | Flags::COMDAT;
         }
     }
@@ -145,8 +146,14 @@ fn link_once(cursor: &mut Cursor<'_>) -> Result<()> {
 
 /// `.def symbol`
 fn begin_description(cursor: &mut Cursor<'_>) -> Result<()> {
-    cursor.state.described_symbol = Some(cursor.symbol()?);
+    cursor.state.described_symbol = Some(mentioned(cursor)?);
     Ok(())
+}
+
+fn mentioned(cursor: &mut Cursor<'_>) -> Result<(Symbol, Span)> {
+    let (symbol, span) = cursor.symbol()?;
+    cursor.out.mention(&cursor.state.context, cursor.state.context.name(symbol).0, span);
+    Ok((symbol, span))
 }
 
 /// Reads the number of `.scl` or `.type`, and gives the described symbol what that means.
@@ -214,5 +221,5 @@ fn handler_data(cursor: &mut Cursor<'_>) -> Result<()> {
 /// The `.cv_*` directives at which the assembler writes a table of its own.
 fn tables(cursor: &mut Cursor<'_>) -> Result<()> {
     cursor.skip_unknown_bytes();
-    ignore(cursor)
+    cursor.skip_values()
 }

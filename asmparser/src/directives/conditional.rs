@@ -1,6 +1,6 @@
 //! The `.if` family.
 
-use asmlens_mc::{Cause, Definition, Diagnostic, Span};
+use asmlens_mc::{Cause, Diagnostic, Span};
 
 use super::{Handler, List};
 use crate::{Cursor, Result, Token, macros};
@@ -169,11 +169,10 @@ fn is_true(cursor: &mut Cursor<'_>) -> Result<bool> {
 }
 
 fn is_defined(cursor: &mut Cursor<'_>) -> Result<bool> {
+    let start = cursor.span();
     let name = cursor.symbol_name()?;
-    let context = cursor.context();
-    let is_symbol =
-        context.find(&name).is_some_and(|it| context.definition(it) != Definition::Undefined);
-    Ok(is_symbol || context.find_section(name).is_some())
+    let is_symbol = cursor.emit_inquiry(&name, cursor.span_from(start));
+    Ok(is_symbol || cursor.context().find_section(name).is_some())
 }
 
 fn are_same_strings(cursor: &mut Cursor<'_>) -> Result<bool> {

@@ -2,7 +2,7 @@
 
 use asmlens_mc::{Cause, Diagnostic};
 
-use super::{List, ignore};
+use super::{List, ignore, ignore_values};
 use crate::{Cursor, Result, macros};
 
 pub(super) const DIRECTIVES: List = &[
@@ -41,7 +41,7 @@ pub(super) const MESSAGES: List = &[
     ("nolist", ignore),
     ("title", ignore),
     ("sbttl", ignore),
-    ("psize", ignore),
+    ("psize", ignore_values),
     ("eject", ignore),
     ("lflags", ignore),
     ("name", ignore),
@@ -54,18 +54,18 @@ pub(super) const MESSAGES: List = &[
     ("noformat", ignore),
     ("format", ignore),
     ("debug", ignore),
-    ("line", ignore),
+    ("line", ignore_values),
     ("appline", ignore),
     ("appfile", ignore),
     ("linefile", ignore),
-    ("func", ignore),
+    ("func", ignore_values),
     ("endfunc", ignore),
     ("ident", ignore),
-    ("bundle_align_mode", ignore),
+    ("bundle_align_mode", ignore_values),
     ("bundle_lock", ignore),
     ("bundle_unlock", ignore),
     ("addrsig", ignore),
-    ("lto_discard", ignore),
+    ("lto_discard", ignore_values),
     ("pseudoprobe", ignore),
     ("macros_on", ignore),
     ("macros_off", ignore),

@@ -275,7 +275,7 @@ pub(crate) fn origin(cursor: &mut Cursor<'_>) -> Result<()> {
     if cursor.evaluate(&step).is_some_and(|step| step < 0) && cursor.absolute_offset().is_none() {
         return Err(cursor.error(cursor.span_from(start), "`.org` cannot move backwards"));
     }
-    optional(cursor, Cursor::expression)?;
+    optional(cursor, Cursor::expression)?.inspect(|fill| cursor.emit_resolved_references(fill));
     emit_last(cursor, &Data::Origin(place))
 }
 

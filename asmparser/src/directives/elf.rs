@@ -7,7 +7,7 @@ use asmlens_mc::{
 
 use super::section::{named, subsection};
 use super::symbol::{attribute, common, weak_reference};
-use super::{List, ignore, optional};
+use super::{List, ignore, ignore_values, optional};
 use crate::cursor::Quoted;
 use crate::{Cursor, Result, Token};
 
@@ -34,8 +34,8 @@ pub(super) const DIRECTIVES: List = &[
     ("tls_common", thread_local_common),
     ("largecomm", common),
     ("version", ignore),
-    ("attach_to_group", ignore),
-    ("gnu_attribute", ignore),
+    ("attach_to_group", ignore_values),
+    ("gnu_attribute", ignore_values),
     ("vtable_entry", virtual_table_entry),
     ("vtable_inherit", virtual_table_parent),
     ("linkonce", |it| {
@@ -54,7 +54,7 @@ fn virtual_table_entry(cursor: &mut Cursor<'_>) -> Result<()> {
 
 /// `.vtable_inherit child, parent`, where no parent is 0.
 fn virtual_table_parent(cursor: &mut Cursor<'_>) -> Result<()> {
-    cursor.symbol()?;
+    cursor.mention()?;
     cursor.expect(Token::Comma)?;
     cursor.expression().map(|parent| cursor.emit_references(&parent))
 }
@@ -207,11 +207,12 @@ fn describe(cursor: &mut Cursor<'_>, section: &mut Section) -> Result<()> {
         optional(cursor, Cursor::constant)?;
     }
     if has_link && cursor.eat(Token::Comma) && !cursor.eat(Token::Number) {
-        cursor.symbol_name()?;
+        cursor.mention()?;
     }
     if has_group && cursor.eat(Token::Comma) {
         let span = cursor.span();
         let name = cursor.word_or_string("the group's name")?;
+        cursor.emit_mention(&name, cursor.span_from(span));
         section.group = Some(cursor.intern(&name, cursor.span_from(span)));
     } else if keeps_group {
         section.group = cursor.context().section(cursor.context().current_section()).group;
@@ -258,6 +259,7 @@ fn size(cursor: &mut Cursor<'_>) -> Result<()> {
     // Left unevaluated: the usual `. - f` has no value until layout.
     let size = cursor.expression()?;
     cursor.expect_end()?;
+    cursor.emit_resolved_references(&size);
     cursor.out.symbol_size(&cursor.state.context, symbol, &size, span);
     Ok(())
 }

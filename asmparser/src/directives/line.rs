@@ -2,14 +2,14 @@
 
 use asmlens_mc::{Definition, Expr, FileEntry, LineEntry};
 
-use super::{List, ignore, list};
+use super::{List, ignore, ignore_values, list};
 use crate::{Cursor, Result, Token};
 
 pub(super) const DIRECTIVES: List = &[
     ("file", file),
     ("loc", location),
     ("loc_mark_labels", ignore),
-    ("loc_label", ignore),
+    ("loc_label", ignore_values),
     ("stabs", stab),
     ("stabn", stab),
     ("stabd", stab),

@@ -3,7 +3,7 @@
 use asmlens_mc::{Attribute, Section, SectionChange, SectionFlags as Flags, Visibility};
 
 use super::symbol::{attribute, attributes, references, reserve, storage};
-use super::{List, ignore};
+use super::{List, ignore, ignore_values};
 use crate::{Cursor, Result, Token};
 
 const HIDDEN: Attribute = Attribute::Visibility(Visibility::Hidden);
@@ -76,7 +76,7 @@ pub(super) const DIRECTIVES: List = &[
     ("data_region", ignore),
     ("end_data_region", ignore),
     ("linker_option", ignore),
-    ("loh", ignore),
+    ("loh", ignore_values),
     ("dump", ignore),
     ("load", ignore),
     ("secure_log_unique", ignore),
@@ -150,7 +150,7 @@ fn thread_local_zero_fill(cursor: &mut Cursor<'_>) -> Result<()> {
 
 /// `.desc symbol, value`
 fn description(cursor: &mut Cursor<'_>) -> Result<()> {
-    cursor.symbol_name()?;
+    cursor.mention()?;
     cursor.expect(Token::Comma)?;
     cursor.constant().map(drop)
 }

@@ -3,7 +3,7 @@
 use asmlens_mc::{Attribute, Common, Definition, ObjectFormat, SectionId, Span, Symbol};
 
 use super::data::alignment;
-use super::{List, ignore, list, optional};
+use super::{List, ignore_values, list, optional};
 use crate::cursor::Assignment;
 use crate::{Cursor, Result, Token};
 
@@ -16,9 +16,9 @@ pub(super) const DIRECTIVES: List = &[
     ("globl", |it| attribute(it, Attribute::Global)),
     ("global", |it| attribute(it, Attribute::Global)),
     ("xdef", |it| attribute(it, Attribute::Global)),
-    ("extern", ignore),
-    ("xref", ignore),
-    ("addrsig_sym", |it| it.symbol_name().map(drop)),
+    ("extern", ignore_values),
+    ("xref", ignore_values),
+    ("addrsig_sym", |it| it.mention()),
     ("comm", common),
     ("common", common),
     ("common.s", common),
@@ -43,6 +43,7 @@ fn conditional_assignment(cursor: &mut Cursor<'_>) -> Result<()> {
     let (alias, span) = cursor.symbol()?;
     cursor.expect(Token::Comma)?;
     let (symbol, symbol_span) = cursor.symbol()?;
+    cursor.out.mention(&cursor.state.context, cursor.state.context.name(symbol).0, symbol_span);
     let value = asmlens_mc::Expr::symbol(symbol, symbol_span);
     if alias != symbol && cursor.context().definition(alias) == Definition::Undefined {
         cursor.state.context.define_value(alias, value.clone(), span);
@@ -144,6 +145,7 @@ pub(super) fn weak_reference(cursor: &mut Cursor<'_>) -> Result<()> {
     if let Definition::Label(_) | Definition::Common = cursor.context().definition(alias) {
         return Err(cursor.redefinition(alias, alias_span));
     }
+    cursor.out.mention(&cursor.state.context, cursor.state.context.name(alias).0, alias_span);
     cursor.out.weak_reference(&cursor.state.context, alias, target, span);
     Ok(())
 }

@@ -312,6 +312,8 @@ impl Streamer for CodeBuilder {
         self.mentions.push(symbol);
     }
 
+    fn resolved_reference(&mut self, _: &Context, _: Symbol, _: Span) {}
+
     fn section(&mut self, _: &Context, _: SectionId, _: SectionChange, _: Span) {
         self.decode();
         self.code.tables.end_table();

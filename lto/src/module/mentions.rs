@@ -40,6 +40,8 @@ impl Streamer for Mentions {
         }
     }
 
+    fn resolved_reference(&mut self, _: &Context, _: Symbol, _: Span) {}
+
     fn attribute(&mut self, context: &Context, symbol: Symbol, _: Attribute, span: Span) {
         self.reference(context, symbol, span);
     }

@@ -179,3 +179,40 @@ pub(super) fn origin(pieces: &[Piece], range: Range<u32>) -> Option<Span> {
     }
     Some(Span { start, end: end.max(start) })
 }
+
+/// Maps a range of an argument that lost blanks, comments or quotes on its way into `text`, so that
+/// offsets in it are not those of what was `typed`.
+pub(super) fn within_argument<'a>(
+    pieces: &[Piece],
+    text: &[u8],
+    range: &Range<u32>,
+    typed: impl FnOnce(Span) -> &'a [u8],
+) -> Option<Span> {
+    /// Keeps many look-ups in one huge argument from taking quadratic time.
+    const FARTHEST: usize = 16 << 10;
+    let index = pieces.partition_point(|piece| piece.offset <= range.start).checked_sub(1)?;
+    let (Piece { offset, origin }, end) = (pieces[index], pieces.get(index + 1)?.offset);
+    let is_shortened = index % 2 == 1 && end - offset < origin.end - origin.start;
+    let copy = &text[offset as usize..range.end as usize];
+    if !is_shortened || range.is_empty() || range.end > end || copy.len() > FARTHEST {
+        return None;
+    }
+    let (typed, mut start, mut at) = (typed(origin), 0, 0);
+    for (index, &byte) in copy.iter().enumerate() {
+        at += loop {
+            at += match &typed[at..] {
+                [b'/', b'*', rest @ ..] if !copy[index..].starts_with(b"/*") => {
+                    memchr::memmem::find(rest, b"*/")? + 4
+                }
+                [first, ..] if *first == byte => break 1,
+                _ if byte == b' ' => break 0,
+                [b' ' | b'\t' | b'"' | b'<' | b'>' | b'!', ..] => 1,
+                _ => return None,
+            };
+        };
+        if index == (range.start - offset) as usize {
+            start = at.saturating_sub(1);
+        }
+    }
+    Some(Span { start: origin.start + start as u32, end: origin.start + at as u32 })
+}

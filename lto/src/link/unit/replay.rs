@@ -278,6 +278,8 @@ impl Streamer for Tracer<'_> {
         self.record_symbol(EventKind::Use, context, symbol, span);
     }
 
+    fn resolved_reference(&mut self, _: &Context, _: Symbol, _: Span) {}
+
     fn attribute(&mut self, context: &Context, symbol: Symbol, attribute: Attribute, span: Span) {
         let kind = match attribute {
             Attribute::Global => EventKind::Global,
