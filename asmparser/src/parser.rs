@@ -110,6 +110,7 @@ impl Parser {
         if state.is_in_function && state.context.flavor() == Flavor::Llvm {
             state.macros.calls = 0;
         }
+        let first = state.diagnostics.len();
         let span = state.open(name, text.into(), None).map_err(|error| state.report(*error));
         while !state.stopped
             && let Some(source) = state.sources.last_mut()
@@ -126,7 +127,15 @@ impl Parser {
             }
         }
         state.sources.clear();
-        span.unwrap_or(Span::NONE)
+        let (span, lines) =
+            (span.unwrap_or(Span::NONE), std::mem::take(&mut state.preprocessor_lines));
+        if let Some(diagnostic) = lines.diagnostic(name, state.context.sources().text(span))
+            && !state.is_in_function
+        {
+            // It explains those that follow.
+            state.diagnostics.insert(first, diagnostic);
+        }
+        span
     }
 
     fn announce_predefined(&mut self, streamer: &mut dyn Streamer) {
@@ -183,6 +192,12 @@ impl Parser {
     /// The next fragment is read even if this one had `.end`, though not if it reached a limit.
     pub fn take_diagnostics(&mut self) -> Vec<Diagnostic> {
         self.state.take_diagnostics()
+    }
+
+    /// Adds a diagnostic that a streamer has found.
+    #[doc(hidden)]
+    pub fn report(&mut self, diagnostic: Diagnostic) {
+        self.state.report(diagnostic);
     }
 
     /// Replaces the diagnostics from `first` on with one that explains them all.

@@ -13,6 +13,7 @@ use crate::cursor::{NumericLabel, Pending};
 use crate::directives::{Conditionals, DirectiveTable, Frames, Sections};
 use crate::layout::Layout;
 use crate::macros::{Capture, Input, Macros};
+use crate::syntax::preprocessor::Sightings;
 use crate::{Cursor, Dialect, Limits, Loader, Result};
 
 /// An evaluation gives up long before this.
@@ -49,6 +50,7 @@ pub(crate) struct State {
     pub(crate) next_label_attribute: Option<Attribute>,
     /// The symbol between a COFF `.def` and its `.endef`.
     pub(crate) described_symbol: Option<(Symbol, Span)>,
+    pub(crate) preprocessor_lines: Sightings,
     /// Kept for its allocation.
     pub(crate) operators: Vec<Pending>,
     /// Whether the text is inline asm, whose function the compiler has opened a frame for.
@@ -87,6 +89,7 @@ impl State {
             dependent_symbols: FxHashSet::default(),
             next_label_attribute: None,
             described_symbol: None,
+            preprocessor_lines: Sightings::default(),
             operators: Vec::new(),
             is_in_function: false,
             stopped: false,

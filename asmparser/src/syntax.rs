@@ -17,8 +17,7 @@
 //! let label = file.items().iter().find(|item| item.kind == ItemKind::Label).unwrap();
 //! assert_eq!(file.head(label), b"f");
 //!
-//! let printed: Vec<_> = file.items().iter().map(|item| &text[item.range.clone()]).collect();
-//! assert_eq!(printed.concat(), text);
+//! assert_eq!(file.to_string().as_bytes(), text);
 //! ```
 
 mod blocks;
@@ -26,6 +25,7 @@ pub(crate) mod preprocessor;
 mod reader;
 
 use std::ops::Range;
+use std::{fmt, io};
 
 pub use self::blocks::{Block, BlockKind};
 use crate::{Dialect, Token};
@@ -41,17 +41,20 @@ pub struct SourceFile<'a> {
 
 /// A statement, or something between two statements.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize))]
 pub struct Item {
     /// What it is.
     pub kind: ItemKind,
     /// Its bytes. A statement's start and end with a token.
     pub range: Range<usize>,
-    lexemes: Range<usize>,
+    #[cfg_attr(feature = "serde", serde(skip))]
+    lexemes: Range<u32>,
 }
 
 /// The kinds of [`Item`], as far as they can be told without running macros.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
+#[cfg_attr(feature = "serde", derive(serde::Serialize))]
 pub enum ItemKind {
     /// `name:`
     Label,
@@ -76,6 +79,7 @@ pub enum ItemKind {
 /// A token, or the space between two.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
+#[cfg_attr(feature = "serde", derive(serde::Serialize))]
 pub struct Lexeme {
     /// What it is.
     pub kind: LexemeKind,
@@ -86,6 +90,7 @@ pub struct Lexeme {
 /// The kinds of [`Lexeme`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
+#[cfg_attr(feature = "serde", derive(serde::Serialize))]
 pub enum LexemeKind {
     /// A token.
     Token(Token),
@@ -95,6 +100,8 @@ pub enum LexemeKind {
     Blank,
     /// A comment.
     Comment,
+    /// All that lies beyond [`SourceFile::MAX_PARTS`].
+    Excess,
 }
 
 impl LexemeKind {
@@ -110,12 +117,21 @@ impl LexemeKind {
 }
 
 impl<'a> SourceFile<'a> {
+    /// The most items and lexemes together, which keeps a view within 512 MiB. Compiler output
+    /// reaches it at about 50 MB. The rest of the text is then in one [`ItemKind::Error`].
+    pub const MAX_PARTS: usize = 1 << 24;
+
     /// Divides `text`. Any bytes will do: what cannot be read becomes an [`ItemKind::Error`].
     pub fn new(text: &'a [u8], dialect: &Dialect) -> Self {
-        let (items, lexemes) = reader::read(text, dialect);
+        let (items, lexemes) = reader::read(text, dialect, Self::MAX_PARTS);
         let mut file = Self { text, items, lexemes, blocks: Vec::new() };
         file.blocks = blocks::find(&file);
         file
+    }
+
+    /// Whether the text was within [`SourceFile::MAX_PARTS`].
+    pub fn is_complete(&self) -> bool {
+        self.lexemes.last().is_none_or(|last| last.kind != LexemeKind::Excess)
     }
 
     /// The whole text.
@@ -135,7 +151,7 @@ impl<'a> SourceFile<'a> {
 
     /// The lexemes of one of this file's items. Their ranges join up to the item's.
     pub fn tokens(&self, item: &Item) -> &[Lexeme] {
-        &self.lexemes[item.lexemes.clone()]
+        &self.lexemes[item.lexemes.start as usize..item.lexemes.end as usize]
     }
 
     /// The lexeme that holds the byte at `offset`.
@@ -156,8 +172,23 @@ impl<'a> SourceFile<'a> {
         &self.text[item.range.start..end]
     }
 
+    /// Writes each lexeme of each item, which gives the text back byte for byte.
+    pub fn write_to(&self, mut out: impl io::Write) -> io::Result<()> {
+        let mut lexemes = self.items.iter().flat_map(|item| self.tokens(item));
+        lexemes.try_for_each(|lexeme| out.write_all(&self.text[lexeme.range.clone()]))
+    }
+
     /// The macros, repeats and conditionals, in the order in which they open.
     pub fn blocks(&self) -> &[Block] {
         &self.blocks
+    }
+}
+
+/// Prints the items in turn, which gives the text back. Bytes that are not UTF-8 are replaced.
+impl fmt::Display for SourceFile<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut bytes = Vec::new();
+        self.write_to(&mut bytes).map_err(|_| fmt::Error)?;
+        f.write_str(&String::from_utf8_lossy(&bytes))
     }
 }

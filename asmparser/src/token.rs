@@ -6,6 +6,7 @@ use logos::Logos;
 #[derive(Logos, Clone, Copy, Debug, PartialEq, Eq)]
 #[logos(utf8 = false)]
 #[non_exhaustive]
+#[cfg_attr(feature = "serde", derive(serde::Serialize))]
 pub enum Token {
     /// A name, or `.` alone.
     #[regex(br"[A-Za-z_.\x80-\xff][A-Za-z0-9_.$\x80-\xff]*")]

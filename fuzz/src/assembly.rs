@@ -39,7 +39,7 @@ pub(crate) const RISCV: Harness = Harness {
 };
 
 /// Short runs of lines from every assembly fixture, which suit a fuzzer better than whole files.
-fn seeds() -> Vec<Vec<u8>> {
+pub(crate) fn seeds() -> Vec<Vec<u8>> {
     let files = [".cases", ".s", ".txt"].map(|suffix| fixtures("tests", suffix)).concat();
     let text = String::from_utf8_lossy(&files.join(&b'\n')).into_owned();
     let cases = text.split("\n=== ").flat_map(|case| {

@@ -7,6 +7,7 @@ mod link;
 mod machine_code;
 mod objects;
 mod rust;
+mod syntax;
 
 use std::path::Path;
 
@@ -34,6 +35,7 @@ pub const HARNESSES: &[Harness] = &[
     objects::GCC,
     objects::OBJECTS,
     rust::HARNESS,
+    syntax::HARNESS,
 ];
 
 /// The contents of the files under a folder of the repository whose names end in `suffix`.

@@ -5,6 +5,7 @@ use crate::Expr;
 /// One `.cfi_*` directive. Registers are DWARF numbers; offsets are in bytes, as written.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
+#[cfg_attr(feature = "serde", derive(serde::Serialize))]
 pub enum Cfi {
     /// `.cfi_startproc`
     Start {

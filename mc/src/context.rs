@@ -11,6 +11,7 @@ use crate::{
 /// The kind of object file that the assembly is meant to become.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
+#[cfg_attr(feature = "serde", derive(serde::Serialize))]
 pub enum ObjectFormat {
     /// Linux, the BSDs and bare metal.
     Elf,
@@ -23,6 +24,7 @@ pub enum ObjectFormat {
 /// Which assembler to follow, in the few places where the two differ.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
+#[cfg_attr(feature = "serde", derive(serde::Serialize))]
 pub enum Flavor {
     /// GNU as: the default, except on Mach-O.
     Gnu,

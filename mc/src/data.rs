@@ -7,6 +7,7 @@ use crate::Expr;
 /// One item of a data directive: `.byte 1, 2` is two.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
+#[cfg_attr(feature = "serde", derive(serde::Serialize))]
 pub enum Data<'a> {
     /// `.byte`, `.long` and their like.
     Integer {
@@ -56,6 +57,7 @@ pub enum Data<'a> {
     /// `.incbin`
     File {
         /// The path, as written.
+        #[cfg_attr(feature = "serde", serde(serialize_with = "crate::serialize::text"))]
         path: Cow<'a, [u8]>,
         /// How many of its bytes are included, if the loader found it.
         size: Option<u64>,

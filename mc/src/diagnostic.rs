@@ -7,6 +7,7 @@ use crate::Span;
 /// Whether a diagnostic spoils the result.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
+#[cfg_attr(feature = "serde", derive(serde::Serialize))]
 pub enum Severity {
     /// A statement was lost, so any result is incomplete.
     Error,
@@ -17,6 +18,7 @@ pub enum Severity {
 /// What kind of fault a diagnostic reports.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
+#[cfg_attr(feature = "serde", derive(serde::Serialize))]
 pub enum Cause {
     /// A malformed statement, or one with a value that the assembler refuses.
     Invalid,
@@ -45,6 +47,7 @@ pub enum Cause {
 /// A message about a place in the input.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
+#[cfg_attr(feature = "serde", derive(serde::Serialize))]
 pub struct Diagnostic {
     /// Error or warning.
     pub severity: Severity,

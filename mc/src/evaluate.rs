@@ -14,6 +14,7 @@ const MAX_STEPS: usize = 100_000;
 /// The symbols are labels, or not yet defined: assignments have been followed.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
+#[cfg_attr(feature = "serde", derive(serde::Serialize))]
 pub struct Value {
     /// The symbol that is added.
     pub plus: Option<Symbol>,

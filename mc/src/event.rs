@@ -8,6 +8,7 @@ use crate::{
 /// What a statement did. Each variant is the [`Streamer`] method of the same name.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
+#[cfg_attr(feature = "serde", derive(serde::Serialize))]
 pub enum Event {
     /// `symbol:`
     Label(Symbol),
@@ -44,6 +45,7 @@ pub enum Event {
 /// One label, directive or instruction, after expansion.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
+#[cfg_attr(feature = "serde", derive(serde::Serialize))]
 pub struct Statement {
     /// What it did: one event for most statements, several for `.byte 1, 2`, none for `.ident`.
     pub events: Vec<Event>,

@@ -9,6 +9,7 @@ use crate::{Context, Register, Span, Symbol};
 #[non_exhaustive]
 // An explicit tag is quicker to test than a niche.
 #[repr(u8)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize))]
 pub enum Expr {
     /// A number.
     Constant(i64),
@@ -30,6 +31,7 @@ pub enum Expr {
 
 /// A mention of a symbol in an expression.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize))]
 pub struct SymbolRef {
     /// The symbol.
     pub symbol: Symbol,
@@ -42,6 +44,7 @@ pub struct SymbolRef {
 /// A prefix operator.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
+#[cfg_attr(feature = "serde", derive(serde::Serialize))]
 pub enum UnaryOp {
     /// `-`
     Negate,
@@ -54,6 +57,7 @@ pub enum UnaryOp {
 /// An infix operator.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
+#[cfg_attr(feature = "serde", derive(serde::Serialize))]
 pub enum BinaryOp {
     /// `+`
     Add,

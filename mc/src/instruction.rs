@@ -4,11 +4,13 @@ use crate::{Expr, Span, SymbolRef, Word};
 
 /// A register, in its CPU's own numbering. `asmlens-targets` gives the names.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize))]
 pub struct Register(pub u16);
 
 /// The assembler state that decides how an instruction is read.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]
+#[cfg_attr(feature = "serde", derive(serde::Serialize))]
 pub struct Mode {
     /// The width of the code: 16, 32 or 64.
     pub bits: u8,
@@ -33,6 +35,7 @@ pub struct Mode {
 /// One instruction as written: aliases and pseudo-instructions are not rewritten.
 #[derive(Clone, Debug, Default, PartialEq)]
 #[non_exhaustive]
+#[cfg_attr(feature = "serde", derive(serde::Serialize))]
 pub struct Instruction {
     /// The mnemonic in lower case, with any suffixes: `movl`, `b.eq`, `vadd.i32`.
     pub mnemonic: Word,
@@ -61,6 +64,7 @@ impl Instruction {
 /// An operand with its decorations. Those that a CPU lacks keep their defaults.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
+#[cfg_attr(feature = "serde", derive(serde::Serialize))]
 pub struct Operand {
     /// What it is.
     pub kind: OperandKind,
@@ -137,6 +141,7 @@ impl Operand {
 #[non_exhaustive]
 // An explicit tag is quicker to test than a niche.
 #[repr(u8)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize))]
 pub enum OperandKind {
     /// A register.
     Register(Register),
@@ -161,6 +166,7 @@ pub enum OperandKind {
 /// A memory reference: `segment:[base + index * scale + displacement]`.
 #[derive(Clone, Debug, Default, PartialEq)]
 #[non_exhaustive]
+#[cfg_attr(feature = "serde", derive(serde::Serialize))]
 pub struct Memory {
     /// The segment override.
     pub segment: Option<Register>,
@@ -187,6 +193,7 @@ pub struct Memory {
 /// How a memory reference uses its offset.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
+#[cfg_attr(feature = "serde", derive(serde::Serialize))]
 pub enum Indexing {
     /// It is added for the access alone.
     #[default]
@@ -199,6 +206,7 @@ pub enum Indexing {
 
 /// A shift or extension.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize))]
 pub struct Shift {
     /// The operation in lower case: `lsl`, `sxtw`, `mul vl`.
     pub op: &'static str,

@@ -42,6 +42,8 @@ mod path;
 mod printer;
 mod recorder;
 mod section;
+#[cfg(feature = "serde")]
+mod serialize;
 mod source;
 mod streamer;
 mod symbol;

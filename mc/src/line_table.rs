@@ -3,18 +3,22 @@
 /// `.file "name"` or `.file NUMBER ["directory"] "name"`; also `.cv_file`.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
+#[cfg_attr(feature = "serde", derive(serde::Serialize))]
 pub struct FileEntry {
     /// The number that `.loc` will use. Without one, the directive only names the source file.
     pub number: Option<u32>,
     /// The directory, if given apart.
+    #[cfg_attr(feature = "serde", serde(serialize_with = "crate::serialize::optional_text"))]
     pub directory: Option<Vec<u8>>,
     /// The file's name.
+    #[cfg_attr(feature = "serde", serde(serialize_with = "crate::serialize::text"))]
     pub name: Vec<u8>,
 }
 
 /// `.loc FILE LINE [COLUMN] [OPTIONS]`; also `.cv_loc`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
+#[cfg_attr(feature = "serde", derive(serde::Serialize))]
 pub struct LineEntry {
     /// The number of a [`FileEntry`].
     pub file: u32,

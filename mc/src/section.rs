@@ -6,6 +6,7 @@ use crate::{Name, Symbol};
 
 /// One section of a [`Context`](crate::Context).
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize))]
 pub struct SectionId(pub(crate) u32);
 
 impl SectionId {
@@ -20,6 +21,7 @@ impl SectionId {
 
 /// A section's properties, in terms that all object formats share.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize))]
 pub struct SectionFlags(u16);
 
 impl SectionFlags {
@@ -73,6 +75,7 @@ impl BitOr for SectionFlags {
 /// What a section holds, going by its flags.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
+#[cfg_attr(feature = "serde", derive(serde::Serialize))]
 pub enum SectionKind {
     /// Instructions.
     Code,
@@ -89,8 +92,10 @@ pub enum SectionKind {
 /// A section. Its name, group and unique number together identify it.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
+#[cfg_attr(feature = "serde", derive(serde::Serialize))]
 pub struct Section {
     /// The name. On Mach-O it starts with the segment: `__TEXT,__text`.
+    #[cfg_attr(feature = "serde", serde(serialize_with = "crate::serialize::text"))]
     pub name: Vec<u8>,
     /// Its properties.
     pub flags: SectionFlags,
@@ -126,6 +131,7 @@ impl Section {
 /// How the current section came to change.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
+#[cfg_attr(feature = "serde", derive(serde::Serialize))]
 pub enum SectionChange {
     /// `.section`, `.text`, `.subsection` and their like.
     Switch,

@@ -15,6 +15,7 @@ use crate::Contents;
 
 /// A run of bytes in a [`SourceMap`]: in a file, or in the text that a macro expanded to.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize))]
 pub struct Span {
     /// The first byte, counted over all the map's text.
     pub start: u32,
@@ -35,10 +36,12 @@ impl Span {
 
 /// One file of a [`SourceMap`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize))]
 pub struct FileId(u32);
 
 /// A run of bytes in a file.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize))]
 pub struct Location {
     /// The file.
     pub file: FileId,
@@ -49,6 +52,7 @@ pub struct Location {
 /// A file name, line and column, for people.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
+#[cfg_attr(feature = "serde", derive(serde::Serialize))]
 pub struct Place<'a> {
     /// The file's name.
     pub file: &'a str,
@@ -61,6 +65,7 @@ pub struct Place<'a> {
 /// One step on the way to a piece of text: a macro call, a repeat or an `.include`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
+#[cfg_attr(feature = "serde", derive(serde::Serialize))]
 pub struct Expansion<'a> {
     /// The macro's name, or the directive: `.irp`, `.irpc`, `.rept` or `.include`.
     pub name: &'a str,

@@ -7,6 +7,7 @@ use crate::{Expr, SectionId};
 /// Each definition of a numeric label such as `1:` is a symbol of its own, and `1b` and `1f`
 /// arrive already resolved to the right one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize))]
 pub struct Symbol(pub(crate) u32);
 
 impl Symbol {
@@ -22,6 +23,7 @@ impl Symbol {
 /// A fragment is a run of bytes whose sizes are all known. Whatever has an unknown size, such as a
 /// jump or an alignment, ends it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize))]
 pub struct Position {
     /// The section.
     pub section: SectionId,
@@ -34,6 +36,7 @@ pub struct Position {
 /// What a symbol stands for, so far.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
+#[cfg_attr(feature = "serde", derive(serde::Serialize))]
 pub enum Definition<'a> {
     /// Nothing yet.
     Undefined,
@@ -48,6 +51,7 @@ pub enum Definition<'a> {
 /// What a directive says about a symbol.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
+#[cfg_attr(feature = "serde", derive(serde::Serialize))]
 pub enum Attribute {
     /// `.globl`, or a COFF storage class of 2.
     Global,
@@ -68,6 +72,7 @@ pub enum Attribute {
 /// Who may see a global symbol.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
+#[cfg_attr(feature = "serde", derive(serde::Serialize))]
 pub enum Visibility {
     /// Everyone.
     #[default]
@@ -83,6 +88,7 @@ pub enum Visibility {
 /// What kind of thing a symbol names.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
+#[cfg_attr(feature = "serde", derive(serde::Serialize))]
 pub enum SymbolType {
     /// Not said.
     #[default]
@@ -102,6 +108,7 @@ pub enum SymbolType {
 /// Zeroed storage: `.comm`, `.lcomm`, `.zerofill` or `.tbss`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
+#[cfg_attr(feature = "serde", derive(serde::Serialize))]
 pub struct Common {
     /// The size in bytes.
     pub size: u64,
@@ -114,8 +121,10 @@ pub struct Common {
 /// `.symver symbol, name@VERSION`
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
+#[cfg_attr(feature = "serde", derive(serde::Serialize))]
 pub struct Version {
     /// The versioned name as written, with its `@`, `@@` or `@@@`.
+    #[cfg_attr(feature = "serde", serde(serialize_with = "crate::serialize::text"))]
     pub name: Vec<u8>,
     /// What becomes of the original symbol.
     pub action: VersionAction,
@@ -124,6 +133,7 @@ pub struct Version {
 /// The third argument of `.symver`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
+#[cfg_attr(feature = "serde", derive(serde::Serialize))]
 pub enum VersionAction {
     /// The original symbol stays as it is.
     #[default]

@@ -1,79 +1,62 @@
-//! Prints a file, expanded, with one symbol renamed: even where a macro pastes the name together,
-//! and never where the same word is a mnemonic, a register or part of a string.
+//! Renames a symbol or macro in the source as typed, so comments, layout and macros all stay. It
+//! follows the name into macros' arguments, untaken `.if` arms and includes, and refuses a rename
+//! that cannot be complete.
 //!
-//! `cargo run -p asmlens-targets --example rename -- OLD NEW FILE.s [TRIPLE]`
+//! `cargo run -p asmlens-targets --example rename -- [--write] OLD NEW FILE.s [TRIPLE]`
 
-use std::collections::BTreeSet;
 use std::error::Error;
 use std::io::Write;
+use std::path::Path;
+use std::process::ExitCode;
 
-use asmlens_targets::mc::{Attribute, Common, Context, Expr, Span, Streamer, Symbol};
+use asmlens_targets::asmparser::SearchPath;
+use asmlens_targets::index::Index;
 use asmlens_targets::{Assembler, Triple};
 
-struct Renamer {
-    old: String,
-    new: String,
-    /// Where the current statement spells the old name.
-    mentions: BTreeSet<Span>,
-    output: Vec<u8>,
-}
-
-impl Renamer {
-    fn note(&mut self, context: &Context, symbol: Symbol, span: Span) {
-        if context.name(symbol) == self.old.as_str() {
-            self.mentions.insert(span);
-        }
-    }
-}
-
-impl Streamer for Renamer {
-    fn label(&mut self, context: &Context, symbol: Symbol, span: Span) {
-        self.note(context, symbol, span);
-    }
-
-    fn reference(&mut self, context: &Context, symbol: Symbol, span: Span) {
-        self.note(context, symbol, span);
-    }
-
-    fn assignment(&mut self, context: &Context, symbol: Symbol, _: &Expr, span: Span) {
-        self.note(context, symbol, span);
-    }
-
-    fn attribute(&mut self, context: &Context, symbol: Symbol, _: Attribute, span: Span) {
-        self.note(context, symbol, span);
-    }
-
-    fn common(&mut self, context: &Context, symbol: Symbol, _: Common, span: Span) {
-        self.note(context, symbol, span);
-    }
-
-    fn symbol_size(&mut self, context: &Context, symbol: Symbol, size: &Expr, span: Span) {
-        self.note(context, symbol, span);
-        size.for_each_symbol(&mut |mention| self.note(context, mention.symbol, mention.span));
-    }
-
-    fn statement(&mut self, _: &Context, text: &[u8], span: Span) {
-        let mut copied = 0;
-        let is_inside = |it: &Span| span.start <= it.start && it.end <= span.end;
-        for mention in std::mem::take(&mut self.mentions).into_iter().filter(is_inside) {
-            self.output.extend(&text[copied..(mention.start - span.start) as usize]);
-            self.output.extend(self.new.bytes());
-            copied = (mention.end - span.start) as usize;
-        }
-        self.output.extend(text[copied..].iter().chain(b"\n"));
-    }
-}
-
-fn main() -> Result<(), Box<dyn Error>> {
-    let mut arguments = std::env::args().skip(1);
-    let mut next = || arguments.next().ok_or("usage: rename OLD NEW FILE.s [TRIPLE]");
+fn rename() -> Result<(), Box<dyn Error>> {
+    let mut arguments = std::env::args().skip(1).peekable();
+    let writes = arguments.next_if_eq("--write").is_some();
+    let mut next = || arguments.next().ok_or("usage: rename [--write] OLD NEW FILE.s [TRIPLE]");
     let (old, new, path) = (next()?, next()?, next()?);
     let triple = next().map_or_else(|_| Triple::host(), |it| it.parse())?;
 
-    let mut renamer = Renamer { old, new, mentions: BTreeSet::new(), output: Vec::new() };
-    let mut assembler = Assembler::new(&triple);
-    assembler.feed(&path, std::fs::read(&path)?, &mut renamer);
-    assembler.finish();
-    assembler.check()?;
-    Ok(std::io::stdout().write_all(&renamer.output)?)
+    let assembler = || {
+        let mut assembler = Assembler::new(&triple);
+        assembler.set_loader(SearchPath::new(Path::new(&path).parent()));
+        assembler
+    };
+    let text = std::fs::read(&path).map_err(|error| format!("{path}: {error}"))?;
+    let index = Index::new(assembler(), &path, text);
+    let sources = index.context().sources();
+    let name = index.symbol(&old).or_else(|| index.macro_named(&old));
+    let name = name.ok_or_else(|| format!("{path}: nothing is called `{old}`"))?;
+    let edits = index.rename(name, &new, assembler()).map_err(|error| match &error.location {
+        Some(place) => {
+            let before = &sources.file_text(place.file)[..place.range.start];
+            let line = before.split(|&byte| byte == b'\n').count();
+            format!("{}:{line}: {error}", sources.file_name(place.file))
+        }
+        None => format!("{path}: {error}"),
+    })?;
+
+    let root = index.files()[0];
+    for &file in
+        index.files().iter().filter(|&&it| edits.iter().any(|edit| edit.location.file == it))
+    {
+        if writes {
+            std::fs::write(sources.file_name(file), index.edited(file, &edits))?;
+        } else if file != root {
+            return Err(format!("{} must change too: pass --write", sources.file_name(file)).into());
+        }
+    }
+    if !writes {
+        std::io::stdout().write_all(&index.edited(root, &edits))?;
+    }
+    Ok(())
+}
+
+fn main() -> ExitCode {
+    rename()
+        .inspect_err(|error| eprintln!("{error}"))
+        .map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS)
 }

@@ -1,10 +1,13 @@
 //! The parser, joined to a CPU.
 
+#[cfg(feature = "effects")]
+mod validation;
+
 use std::fmt;
 
 use asmlens_asmparser::syntax::SourceFile;
 use asmlens_asmparser::{Cursor, Limits, Loader, Parser, Result};
-use asmlens_mc::{Contents, Context, Diagnostic, Flavor, Mode, Span, Streamer};
+use asmlens_mc::{Cause, Contents, Context, Diagnostic, Flavor, Mode, Span, Streamer};
 
 use crate::arch::AnyParser;
 use crate::{Triple, foreign};
@@ -19,6 +22,8 @@ pub struct Assembler {
     triple: Triple,
     parser: Parser,
     target: AnyParser,
+    #[cfg(feature = "effects")]
+    validation: Option<Box<validation::Validation>>,
 }
 
 impl Assembler {
@@ -28,7 +33,13 @@ impl Assembler {
         let mut dialect = target.dialect();
         dialect.byte_order = triple.byte_order();
         let parser = Parser::new(triple.format(), dialect);
-        Self { triple: triple.clone(), parser, target }
+        Self {
+            triple: triple.clone(),
+            parser,
+            target,
+            #[cfg(feature = "effects")]
+            validation: None,
+        }
     }
 
     /// Lets `.include` and `.incbin` find files.
@@ -81,16 +92,45 @@ impl Assembler {
         self.parser.add_directive(name, handler);
     }
 
+    /// From here on, makes an error of each instruction that the assembler will refuse, as
+    /// `asmlens lint` does. Otherwise only an operand's syntax is checked.
+    ///
+    /// The streamer still gets such an instruction.
+    ///
+    /// ```
+    /// let mut assembler = asmlens_targets::Assembler::new(&"x86_64-linux-gnu".parse()?);
+    /// assembler.validate_instructions();
+    /// assembler.feed("demo.s", "movq %rax, %eax", &mut ());
+    /// assert!(assembler.check().is_err());
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    #[cfg(feature = "effects")]
+    pub fn validate_instructions(&mut self) {
+        self.validation.get_or_insert_with(|| Box::new(validation::Validation::new(&self.triple)));
+    }
+
     /// Reads one fragment, which messages will call `name`, and gives the span of its text.
     pub fn feed(&mut self, name: &str, text: impl Into<Contents>, out: &mut dyn Streamer) -> Span {
         let first = self.diagnostics().len();
-        let span = self.parser.feed(name, text, &mut self.target, out);
-        let error = self.diagnostics()[first..].iter().find(|it| it.is_error());
+        let span = self.read(name, text.into(), out);
+        let is_symptom = |it: &&Diagnostic| it.is_error() && it.cause != Cause::Unpreprocessed;
+        let error = self.diagnostics()[first..].iter().find(is_symptom);
         let text = self.context().sources().text(span);
         if let Some(summary) = error.and_then(|it| foreign::explain(&self.triple, text, it)) {
             self.parser.summarise_diagnostics(first, summary);
         }
         span
+    }
+
+    fn read(&mut self, name: &str, text: Contents, out: &mut dyn Streamer) -> Span {
+        #[cfg(feature = "effects")]
+        if let Some(validation) = self.validation.as_deref_mut() {
+            let span = self.parser.feed(name, text, &mut self.target, &mut (out, &mut *validation));
+            let errors = validation.take_errors(self.parser.context());
+            errors.into_iter().for_each(|error| self.parser.report(error));
+            return span;
+        }
+        self.parser.feed(name, text, &mut self.target, out)
     }
 
     /// The lossless view of `text`: its statements, comments and blanks as typed.
@@ -142,6 +182,8 @@ impl Assembler {
     }
 
     /// Fails if any statement was lost to an error, with every error as a line of text.
+    ///
+    /// Instructions count only after `validate_instructions`, which the feature `effects` adds.
     pub fn check(&self) -> std::result::Result<(), Errors> {
         let line = |error: &Diagnostic| match self.context().sources().place(error.span) {
             Some(place) => format!("{}:{}:{}: {error}", place.file, place.line, place.column),

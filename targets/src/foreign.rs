@@ -27,9 +27,12 @@ pub(crate) fn explain(triple: &Triple, text: &[u8], first: &Diagnostic) -> Optio
         return None;
     }
     let sample = String::from_utf8_lossy(&text[..text.len().min(SAMPLE)]).to_ascii_lowercase();
+    let error = |message: String| Diagnostic::error(Cause::Foreign, first.span, message);
+    if let Some(message) = sample.lines().find_map(telltale) {
+        return Some(*error(message.into()));
+    }
     let votes: Vec<_> = sample.lines().filter_map(vote).collect();
     let count = |language| votes.iter().filter(|&&it| it == language).count();
-    let error = |message: String| Diagnostic::error(Cause::Foreign, first.span, message);
     let is_gnu = [".globl", ".global", ".text", ".intel_syntax", ".macro"]
         .iter()
         .any(|directive| sample.lines().any(|line| line.trim_start().starts_with(directive)));
@@ -64,6 +67,23 @@ pub(crate) fn explain(triple: &Triple, text: &[u8], first: &Diagnostic) -> Optio
         *error(message)
             .with_help(format!("name the file's own target, as in `--target {linux_triple}`")),
     )
+}
+
+/// What the file is, if one line is enough to tell.
+fn telltale(line: &str) -> Option<&'static str> {
+    let is_address = |word: &str| word.len() >= 8 && word.bytes().all(|it| it.is_ascii_hexdigit());
+    let (first, rest) = line.trim().split_once([' ', '\t'])?;
+    let is_listing = match first {
+        "disassembly" => rest.starts_with("of section ") && rest.ends_with(':'),
+        _ => is_address(first) && rest.starts_with('<') && rest.ends_with(">:"),
+    };
+    if is_listing {
+        return Some(
+            "this is `objdump` output, not assembly; give asmlens the object or its source",
+        );
+    }
+    (matches!(first, "text" | "globl" | "data") && rest.contains("(sb)"))
+        .then_some("this is Go assembly; asmlens reads the GNU assembler's language")
 }
 
 fn vote(line: &str) -> Option<Language> {

@@ -23,10 +23,11 @@ mod rename;
 mod trace;
 mod unread;
 
-use asmlens_mc::{Contents, Context, Diagnostic, FileId, Location};
+use asmlens_asmparser::syntax::SourceFile;
+use asmlens_mc::{Cause, Contents, Context, Diagnostic, FileId, Location, Span};
 
 pub use self::rename::{Edit, RenameError};
-use self::trace::{Key, Trace};
+use self::trace::{Key, MAX_EVENTS, Trace};
 use crate::Assembler;
 
 /// The names in one file and in those that it includes.
@@ -45,6 +46,7 @@ pub struct Index {
 /// A symbol or macro, and where it is mentioned.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
+#[cfg_attr(feature = "serde", derive(serde::Serialize))]
 pub struct Name {
     /// The name, without quotes. A numeric label's is its number.
     pub text: String,
@@ -57,6 +59,7 @@ pub struct Name {
 /// What a [`Name`] names.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
+#[cfg_attr(feature = "serde", derive(serde::Serialize))]
 pub enum NameKind {
     /// A label whose type is given as a function.
     Function,
@@ -77,6 +80,7 @@ pub enum NameKind {
 /// One place where a name is mentioned.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
+#[cfg_attr(feature = "serde", derive(serde::Serialize))]
 pub struct Mention {
     /// Where it was typed, which may be in a macro's body or in the argument of a call.
     pub location: Location,
@@ -93,6 +97,7 @@ pub struct Mention {
 /// What a [`Mention`] does.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[non_exhaustive]
+#[cfg_attr(feature = "serde", derive(serde::Serialize))]
 pub enum Role {
     /// A label, an assignment, `.comm` or `.macro`.
     Definition,
@@ -105,6 +110,7 @@ pub enum Role {
 /// How the text of a [`Mention`] relates to the name.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
+#[cfg_attr(feature = "serde", derive(serde::Serialize))]
 pub enum Spelling {
     /// It is the name.
     Typed,
@@ -128,7 +134,7 @@ impl Index {
     /// An error costs one statement. In a file for the C preprocessor, every arm of `#if` is read.
     pub fn new(mut assembler: Assembler, name: &str, text: impl Into<Contents>) -> Self {
         let mut trace = Trace::default();
-        assembler.feed(name, text, &mut trace);
+        let whole = assembler.feed(name, text, &mut trace);
         assembler.finish();
         let files = build::Files::of(assembler.context().sources());
         let (mut names, name_of) = build::names(&trace, &files, assembler.context());
@@ -136,7 +142,18 @@ impl Index {
         for name in &mut names {
             name.mentions.sort_by_key(|it| (it.location.file, it.location.range.start));
         }
-        let (context, diagnostics) = assembler.into_parts();
+        let (context, mut diagnostics) = assembler.into_parts();
+        if let Some(span) = trace.overflow.or(doubts.is_cut.then_some(whole)) {
+            let message = format!(
+                "this is beyond the index's limit of {MAX_EVENTS} statements and mentions, or {} tokens",
+                SourceFile::MAX_PARTS
+            );
+            diagnostics.push(*Diagnostic::error(
+                Cause::Limit,
+                Span { end: span.start, ..span },
+                message,
+            ));
+        }
         Self { context, diagnostics, trace, files, names, name_of, doubts }
     }
 

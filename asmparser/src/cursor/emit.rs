@@ -147,6 +147,23 @@ impl Cursor<'_> {
         Ok(())
     }
 
+    /// The same, where other words may stand among the values: only a constant's name is announced.
+    pub fn skip_constants(&mut self) {
+        while !self.at_end() {
+            if self.at_constant() {
+                self.emit_inquiry(self.text(), self.span());
+            }
+            self.advance();
+        }
+    }
+
+    /// Whether the current token is a name that has been assigned a value.
+    pub fn at_constant(&self) -> bool {
+        let context = self.context();
+        self.token() == Token::Identifier
+            && context.find(self.text()).is_some_and(|it| context.has_value(it))
+    }
+
     /// Announces something about a symbol.
     pub fn emit_attribute(&mut self, symbol: Symbol, attribute: Attribute, span: Span) {
         self.out.attribute(&self.state.context, symbol, attribute, span);

@@ -73,9 +73,18 @@ impl<'a> Cursor<'a> {
         memchr::memchr(b'\n', &self.bytes[offset..]).map_or(self.bytes.len(), |at| offset + at)
     }
 
+    /// Passes over the comment at `offset`.
     #[inline(never)]
-    pub(super) fn next_line(&self, offset: usize) -> usize {
-        (self.line_end(offset) + 1).min(self.bytes.len())
+    pub(super) fn next_line(&mut self, offset: usize) -> usize {
+        let end = self.line_end(offset);
+        if let [b'#', b'd' | b'e' | b'i', ..] | [b'#', b' ', b'e' | b'i', ..] = self.bytes[offset..]
+            && self.state.sources.len() == 1
+        {
+            let length = self.bytes[offset..end].trim_ascii_end().len();
+            let span = self.span_of(offset, offset + length);
+            self.state.preprocessor_lines.add(self.bytes, offset, span);
+        }
+        (end + 1).min(self.bytes.len())
     }
 
     /// Where the string that starts at `start` ends.

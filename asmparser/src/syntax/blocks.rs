@@ -7,6 +7,7 @@ use super::{ItemKind, SourceFile};
 /// A macro, repeat or conditional, from its opening directive to its closing one.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
+#[cfg_attr(feature = "serde", derive(serde::Serialize))]
 pub struct Block {
     /// Which of those it is.
     pub kind: BlockKind,
@@ -19,6 +20,7 @@ pub struct Block {
 /// The kinds of [`Block`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
+#[cfg_attr(feature = "serde", derive(serde::Serialize))]
 pub enum BlockKind {
     /// `.macro` to `.endm`.
     Macro,

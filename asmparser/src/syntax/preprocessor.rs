@@ -1,6 +1,6 @@
 //! Tells the C preprocessor's lines from comments, which also start with `#`.
 
-use std::ops::Range;
+use asmlens_mc::{Cause, Diagnostic, Span};
 
 use crate::bytes::{is_blank, name_length, word_length};
 
@@ -33,7 +33,7 @@ fn split(line: &[u8]) -> Option<(&[u8], &[u8])> {
 }
 
 /// Whether only blanks come before `offset` on its line.
-pub(crate) fn starts_line(text: &[u8], offset: usize) -> bool {
+pub(super) fn starts_line(text: &[u8], offset: usize) -> bool {
     let before = asmlens_mc::without_byte_order_mark(&text[..offset]);
     matches!(before.iter().rfind(|&&byte| !is_blank(byte)), None | Some(b'\n'))
 }
@@ -48,18 +48,53 @@ pub(super) fn is_line_marker(line: &[u8]) -> bool {
     matches!(split(line), Some(([b'0'..=b'9', ..], [b'"', ..])))
 }
 
-/// The start of the first directive that cannot well be a comment, as `# if it is zero` can.
-pub(crate) fn first_sure_directive(text: &[u8]) -> Option<Range<usize>> {
-    memchr::memchr_iter(b'#', text).filter(|&at| starts_line(text, at)).find_map(|at| {
-        let (word, rest) = split(&text[at..])?;
-        let is_tight = text[at + 1..].starts_with(word);
-        let is_sure = match word {
-            b"include" => matches!(rest, [b'"' | b'<', ..]),
-            b"endif" => matches!(rest, [] | [b'\n' | b'/', ..]),
-            b"define" | b"ifdef" | b"ifndef" => is_tight && name_length(rest) > 0,
-            b"if" => is_tight && rest.starts_with(b"defined"),
-            _ => false,
-        };
-        is_sure.then(|| at..text.len() - trim(&text[at + 1..]).len() + word.len())
+/// Whether `line` is a directive that cannot well be a comment, as `# if it is zero` can.
+fn is_sure_directive(line: &[u8]) -> bool {
+    split(line).is_some_and(|(word, rest)| match word {
+        b"include" => matches!(rest, [b'"' | b'<', ..]),
+        b"endif" => matches!(rest, [] | [b'\n' | b'/', ..]),
+        b"define" | b"ifdef" | b"ifndef" => line[1..].starts_with(word) && name_length(rest) > 0,
+        b"if" => rest.starts_with(b"defined"),
+        _ => false,
     })
+}
+
+/// Whether `text` is meant for the preprocessor.
+pub(super) fn has_directives(text: &[u8]) -> bool {
+    memchr::memchr_iter(b'#', text)
+        .any(|at| starts_line(text, at) && is_sure_directive(&text[at..]))
+}
+
+/// The comments that the parser has passed over, as far as they look like directives.
+#[derive(Debug, Default)]
+pub(crate) struct Sightings {
+    first: Option<Span>,
+    is_sure: bool,
+}
+
+impl Sightings {
+    /// Looks at the comment at `offset` of `text`, whose span is `span`.
+    #[cold]
+    pub(crate) fn add(&mut self, text: &[u8], offset: usize, span: Span) {
+        let line = &text[offset..];
+        let is_sure = is_sure_directive(line);
+        if (is_sure || is_directive(line) && line[1] != b' ') && starts_line(text, offset) {
+            self.first.get_or_insert(span);
+            self.is_sure |= is_sure;
+        }
+    }
+
+    /// The complaint about the file `name`. It is an error if the name asks for the preprocessor.
+    pub(crate) fn diagnostic(self, name: &str, text: &[u8]) -> Option<Diagnostic> {
+        let span = self.first.filter(|_| self.is_sure && !is_line_marker(text))?;
+        let message = "this line is for the C preprocessor, which has not run";
+        let diagnostic = match name.ends_with(".S") || name.ends_with(".sx") {
+            true => Diagnostic::error(Cause::Unpreprocessed, span, message)
+                .with_help("read the output of `cc -E` instead"),
+            false => Diagnostic::warning(Cause::Unpreprocessed, span, message).with_help(
+                "the assembler takes it for a comment, unless the file's name ends in `.S`",
+            ),
+        };
+        Some(*diagnostic)
+    }
 }

@@ -7,17 +7,18 @@ use crate::bytes::{is_blank, name_length};
 use crate::state::State;
 use crate::{Cursor, Dialect, Token};
 
-pub(super) fn read(text: &[u8], dialect: &Dialect) -> (Vec<Item>, Vec<Lexeme>) {
+pub(super) fn read(text: &[u8], dialect: &Dialect, limit: usize) -> (Vec<Item>, Vec<Lexeme>) {
     let (mut state, mut out) = (State::new(ObjectFormat::Elf, *dialect), ());
     let Some(source) = state.context.sources_mut().add_file("", text, None) else {
         let range = 0..text.len();
         let item = Item { kind: ItemKind::Error, range: range.clone(), lexemes: 0..1 };
-        return (vec![item], vec![Lexeme { kind: LexemeKind::Token(Token::Unknown), range }]);
+        return (vec![item], vec![Lexeme { kind: LexemeKind::Excess, range }]);
     };
     let mut reader = Reader {
         cursor: Cursor::new(&source, &mut state, &mut out),
         text,
-        has_directives: preprocessor::first_sure_directive(text).is_some(),
+        limit,
+        has_directives: preprocessor::has_directives(text),
         items: Vec::new(),
         lexemes: Vec::new(),
     };
@@ -32,6 +33,8 @@ pub(super) fn read(text: &[u8], dialect: &Dialect) -> (Vec<Item>, Vec<Lexeme>) {
 struct Reader<'a> {
     cursor: Cursor<'a>,
     text: &'a [u8],
+    /// The most items and lexemes.
+    limit: usize,
     /// Whether the text is meant for the C preprocessor.
     has_directives: bool,
     items: Vec<Item>,
@@ -45,9 +48,12 @@ impl Reader<'_> {
     }
 
     /// Adds a lexeme up to `end`, unless it would be empty.
-    fn push(&mut self, kind: LexemeKind, end: usize) {
-        let range = self.offset()..end;
+    fn push(&mut self, mut kind: LexemeKind, end: usize) {
+        let mut range = self.offset()..end;
         if !range.is_empty() {
+            if self.items.len() + self.lexemes.len() + 2 >= self.limit {
+                (kind, range.end) = (LexemeKind::Excess, self.text.len());
+            }
             self.lexemes.push(Lexeme { kind, range });
         }
     }
@@ -206,7 +212,7 @@ impl Reader<'_> {
 
     /// The first lexeme that is in no item yet.
     fn undivided(&self) -> usize {
-        self.items.last().map_or(0, |last| last.lexemes.end)
+        self.items.last().map_or(0, |last| last.lexemes.end as usize)
     }
 
     /// Makes an item of the undivided lexemes before `end`, if there are any.
@@ -214,7 +220,9 @@ impl Reader<'_> {
         let lexemes = self.undivided()..end;
         if !lexemes.is_empty() {
             let range = self.lexemes[lexemes.start].range.start..self.lexemes[end - 1].range.end;
-            self.items.push(Item { kind, range, lexemes });
+            let is_cut = self.lexemes[end - 1].kind == LexemeKind::Excess;
+            let kind = if is_cut { ItemKind::Error } else { kind };
+            self.items.push(Item { kind, range, lexemes: lexemes.start as u32..end as u32 });
         }
     }
 
@@ -264,5 +272,22 @@ fn statement_kind(lexemes: &[Lexeme], first: &[u8]) -> ItemKind {
             ItemKind::Instruction
         }
         _ => ItemKind::Error,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn text_beyond_the_limit_is_kept_in_one_error() {
+        let text = b"#define A \\\n 1 // c\r\na: \\b\\(): /**/ mov 1, 2; x = 'c # d\n\n\n\n";
+        for limit in 0..40 {
+            let (items, lexemes) = read(text, &Dialect::default(), limit);
+            let printed: Vec<_> = items.iter().map(|it| &text[it.range.clone()]).collect();
+            assert_eq!(printed.concat(), text);
+            assert!(lexemes.len() <= limit.max(1), "{limit}");
+            assert_eq!(items.last().unwrap().kind, ItemKind::Error, "{limit}");
+        }
     }
 }

@@ -2,6 +2,7 @@
 
 /// What the assembly has said about a symbol so far.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize))]
 pub enum SymbolState {
     /// Nothing.
     #[default]

@@ -13,10 +13,12 @@ use crate::{
 /// One row of the symbol table.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
+#[cfg_attr(feature = "serde", derive(serde::Serialize))]
 pub struct RecordedSymbol<'a> {
     /// The symbol. For a versioned name, the one that `.symver` was applied to.
     pub symbol: Symbol,
     /// The name as the linker sees it, with any `@VERSION`.
+    #[cfg_attr(feature = "serde", serde(serialize_with = "crate::serialize::text"))]
     pub name: Cow<'a, [u8]>,
     /// Whether it is defined, and how widely it is seen.
     pub state: SymbolState,
@@ -36,6 +38,7 @@ pub struct RecordedSymbol<'a> {
     /// The symbol that it is another name for, perhaps at an offset.
     pub alias_of: Option<Symbol>,
     /// For a name that `.symver` made, the version without its `@` or `@@`.
+    #[cfg_attr(feature = "serde", serde(serialize_with = "crate::serialize::optional_text"))]
     pub version: Option<&'a [u8]>,
     /// Whether `.symver` said `@@` or `@@@`, which only a definition's name shows.
     pub is_default_version: bool,

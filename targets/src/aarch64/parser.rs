@@ -88,9 +88,8 @@ impl Syntax for AArch64Parser {
 
     fn directive(&mut self, name: &str, cursor: &mut Cursor<'_>) -> Option<Result<()>> {
         Some(match name {
-            ".arch" | ".arch_extension" | ".cpu" | ".aeabi_attribute" | ".aeabi_subsection" => {
-                syntax::setting(cursor)
-            }
+            ".arch" | ".arch_extension" | ".cpu" | ".aeabi_subsection" => syntax::setting(cursor),
+            ".aeabi_attribute" => syntax::attribute(cursor),
             ".xword" | ".dword" => cursor.integers(8),
             ".inst" => syntax::encodings(cursor, |_| Some(4)),
             ".ltorg" | ".pool" => {

@@ -142,7 +142,16 @@ pub(crate) fn setting(cursor: &mut Cursor<'_>) -> Result<()> {
     Ok(())
 }
 
-/// A directive that adds to a function's unwind codes on Windows. None of them names a symbol.
+/// A directive that sets a build attribute, whose tag and value may be names or numbers.
+pub(crate) fn attribute(cursor: &mut Cursor<'_>) -> Result<()> {
+    if cursor.at_end() {
+        return Err(cursor.expected("a tag"));
+    }
+    cursor.skip_constants();
+    Ok(())
+}
+
+/// A directive that adds to a function's unwind codes on Windows. None of them needs a relocation.
 pub(crate) fn unwind_code(name: &str, cursor: &mut Cursor<'_>) -> Option<Result<()>> {
     #[rustfmt::skip]
     const CODES: &[&str] = &[
@@ -156,7 +165,7 @@ pub(crate) fn unwind_code(name: &str, cursor: &mut Cursor<'_>) -> Option<Result<
     ];
     let is_code = CODES.contains(&name.strip_prefix(".seh_")?);
     (is_code && cursor.context().format() == ObjectFormat::Coff).then(|| {
-        cursor.skip_to_end();
+        cursor.skip_constants();
         Ok(())
     })
 }

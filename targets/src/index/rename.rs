@@ -14,6 +14,7 @@ use crate::Assembler;
 /// New text for a run of bytes.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
+#[cfg_attr(feature = "serde", derive(serde::Serialize))]
 pub struct Edit {
     /// What is replaced.
     pub location: Location,
@@ -165,6 +166,10 @@ impl Index {
 
     /// Whether some arguments that the files have could make `pattern` into `name`.
     fn can_spell(&self, mut pattern: &[u8], name: &[u8]) -> bool {
+        // The search is cubic, so a name that nobody would paste gets the cautious answer.
+        if name.len() > 256 {
+            return true;
+        }
         // Which prefixes of the name the pattern so far can spell, by their length.
         let mut lengths = vec![0];
         while !pattern.is_empty() && !lengths.is_empty() {

@@ -5,6 +5,9 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Role;
 
+/// The most mentions and statements that are noted, which keeps an index within 1 GiB.
+pub(super) const MAX_EVENTS: usize = 2_000_000;
+
 /// What tells one name from another.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(super) enum Key {
@@ -46,10 +49,22 @@ pub(super) struct Trace {
     pub(super) statements: Vec<Span>,
     /// Each macro call, and how many statements came before it.
     pub(super) calls: Vec<(Span, usize)>,
+    /// The first event beyond [`MAX_EVENTS`].
+    pub(super) overflow: Option<Span>,
 }
 
 impl Trace {
+    fn has_room(&mut self, span: Span) -> bool {
+        if self.occurrences.len() + self.statements.len() >= MAX_EVENTS {
+            self.overflow.get_or_insert(span);
+        }
+        self.overflow.is_none()
+    }
+
     fn add(&mut self, key: Key, span: Span, role: Role, value: Option<i64>) {
+        if !self.has_room(span) {
+            return;
+        }
         let id = *self.ids.entry(key).or_insert_with_key(|key| {
             self.keys.push(key.clone());
             self.keys.len() - 1
@@ -113,7 +128,9 @@ impl Streamer for Trace {
     fn macro_called(&mut self, context: &Context, name: &str, call: Span) {
         let end = call.start.saturating_add(name.len() as u32).min(call.end);
         self.add_macro(context, name, Span { end, ..call }, Role::Use);
-        self.calls.push((call, self.statements.len()));
+        if self.has_room(call) {
+            self.calls.push((call, self.statements.len()));
+        }
     }
 
     fn macro_removed(&mut self, context: &Context, name: &str, span: Span) {
@@ -121,7 +138,7 @@ impl Streamer for Trace {
     }
 
     fn statement(&mut self, _: &Context, _: &[u8], span: Span) {
-        if span != Span::NONE {
+        if span != Span::NONE && self.has_room(span) {
             self.statements.push(span);
         }
     }

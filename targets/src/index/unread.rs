@@ -23,6 +23,8 @@ pub(super) struct Doubts {
     pub(super) unknown: FxHashMap<Vec<u8>, Vec<Location>>,
     /// Whether any file has lines for the C preprocessor, other than line markers.
     pub(super) has_preprocessor_lines: bool,
+    /// Whether a file is too large for its lossless view.
+    pub(super) is_cut: bool,
 }
 
 /// What the assembler made of a byte.
@@ -60,6 +62,7 @@ pub(super) fn add(
     let readings = readings(names, trace, files, context);
     for &file in &files.distinct {
         let source = assembler.syntax(context.sources().file_text(file));
+        doubts.is_cut |= !source.is_complete();
         let mut finder = Finder {
             names,
             name_of,

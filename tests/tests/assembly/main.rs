@@ -2,9 +2,11 @@
 
 mod errors;
 mod hostile;
+mod index;
 mod language;
 mod library;
 mod oracle;
 mod ordinary;
 mod properties;
 mod shortcuts;
+mod syntax;

@@ -31,8 +31,10 @@ impl ArmParser {
         cursor: &mut Cursor<'_>,
     ) -> Option<Result<()>> {
         Some(match name {
-            ".arch" | ".arch_extension" | ".cpu" | ".fpu" | ".object_arch" | ".eabi_attribute"
-            | ".float16_format" => syntax::setting(cursor),
+            ".arch" | ".arch_extension" | ".cpu" | ".fpu" | ".object_arch" | ".float16_format" => {
+                syntax::setting(cursor)
+            }
+            ".eabi_attribute" => syntax::attribute(cursor),
             ".code" => code(cursor),
             ".inst" | ".inst.n" | ".inst.w" => encodings(name, cursor),
             ".rel31" => relative_word(cursor),
