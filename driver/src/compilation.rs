@@ -81,18 +81,66 @@ impl Compilation {
     /// If the compiler cannot be run, or reads one of the files by a path that cannot be redirected,
     /// as with `#include "/absolute/path.h"`. A compile that fails is no error: see its status.
     pub fn compile(&self, texts: &[(&Path, &[u8])], extra: &[&str]) -> io::Result<Output> {
-        let scratch = Scratch::new()?;
-        let texts = canonical(texts)?;
+        self.generate("-c", texts, extra, u64::MAX)
+    }
+
+    /// The same with `-S`: `stdout` holds the assembly. It is an error if that is longer than `limit`.
+    pub fn compile_to_assembly(
+        &self,
+        texts: &[(&Path, &[u8])],
+        extra: &[&str],
+        limit: u64,
+    ) -> io::Result<Output> {
+        self.generate("-S", texts, extra, limit)
+    }
+
+    /// The same, but `stdout` holds clang's bitcode from before any optimisation, with line tables.
+    pub fn compile_to_bitcode(&self, texts: &[(&Path, &[u8])], limit: u64) -> io::Result<Output> {
+        let extra = ["-emit-llvm", "-gline-tables-only", "-Xclang", "-disable-llvm-passes"];
+        self.generate("-c", texts, &extra, limit)
+    }
+
+    /// Whether the build puts off code generation until the link.
+    pub fn uses_lto(&self) -> bool {
+        let options = flags::options(&self.flags).map(|option| &option[0]);
+        options.fold(false, |is_on, flag| match flag.split('=').next() {
+            Some("-flto") => true,
+            Some("-fno-lto") => false,
+            _ => is_on,
+        })
+    }
+
+    /// The words of a command that prints what [`compile_to_assembly`](Self::compile_to_assembly) gives.
+    pub fn assembly_command(&self) -> Vec<String> {
+        let program =
+            [self.program.display().to_string()].into_iter().chain(self.subcommand.clone());
+        let rest = ["-S".into(), operand(&self.source).display().to_string()];
+        program.chain(self.flags_without_lto()).chain(rest).collect()
+    }
+
+    fn flags_without_lto(&self) -> Vec<String> {
         let harmless = self.harmless_flags();
         let options = flags::options(&harmless);
         let kept = options.filter(|option| !flags::has_prefix(table::LTO_PREFIXES, &option[0]));
-        let (mut flags, mut source) = (kept.flatten().cloned().collect(), self.source.clone());
+        kept.flatten().cloned().collect()
+    }
+
+    fn generate(
+        &self,
+        action: &str,
+        texts: &[(&Path, &[u8])],
+        extra: &[&str],
+        limit: u64,
+    ) -> io::Result<Output> {
+        let scratch = Scratch::new()?;
+        let texts = canonical(texts)?;
+        let (mut flags, mut source) = (self.flags_without_lto(), self.source.clone());
         if !texts.is_empty() {
             self.redirect(&mut flags, &mut source, &texts, extra, &scratch)?;
         }
 
         let object = scratch.path().join("output.o");
-        let mut command = self.command("-c", &flags, extra, &scratch);
+        let mut command = self.command(action, &flags, extra, &scratch);
         command.arg(operand(&source)).arg("-o").arg(&object);
         let mut output = sandbox::run(&mut command, scratch.path(), &[])?;
         if output.status.success() {
@@ -100,6 +148,12 @@ impl Compilation {
             if let Some(old) = { read }.find(|file| texts.iter().any(|(path, _)| path == file)) {
                 let old = old.display();
                 return Err(io::Error::other(format!("{old} is included by an absolute path")));
+            }
+            if fs::metadata(&object)?.len() > limit {
+                let limit = limit >> 20;
+                return Err(io::Error::other(format!(
+                    "its output passes the limit of {limit} MiB"
+                )));
             }
             output.stdout = fs::read(object)?;
         }

@@ -5,7 +5,7 @@ mod outline;
 mod prologue;
 mod tables;
 
-use std::ops::{Index, IndexMut};
+use std::ops::{Index, IndexMut, Range};
 use std::sync::Arc;
 
 use asmlens_targets::effects::{Destination, Effects, Flow, Unmatched};
@@ -169,6 +169,11 @@ impl Code {
     /// The nodes before `id` in the text, nearest first.
     pub fn preceding(&self, id: NodeId) -> impl Iterator<Item = NodeId> {
         (0..id.0).rev().map(NodeId)
+    }
+
+    /// The nodes in a stretch of the text.
+    pub(crate) fn between(&self, nodes: Range<NodeId>) -> impl Iterator<Item = NodeId> + use<> {
+        (nodes.start.0..nodes.end.0).map(NodeId)
     }
 
     /// The node of a label.

@@ -29,6 +29,7 @@ use asmlens_targets::mc::{Context, Symbol};
 
 use self::facts::{Declaration, Facts};
 use self::program::Program;
+pub(crate) use self::program::never_returns;
 use crate::frame::UnwindTable;
 use crate::{Code, NodeId};
 

@@ -22,7 +22,9 @@
 //! ```
 
 mod code;
-// These two serve the linter, and change with its rules.
+// These serve the linter, and change with its rules.
+#[doc(hidden)]
+pub mod compiled;
 #[doc(hidden)]
 pub mod frame;
 #[doc(hidden)]

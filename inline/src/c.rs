@@ -98,6 +98,8 @@ pub struct Extraction {
     pub files: Vec<SourceFile>,
     /// If asked for, the functions that are declared outside system headers.
     pub signatures: Signatures,
+    /// The templates of the statements in system headers that `unit` leaves out.
+    pub system_templates: Vec<String>,
 }
 
 /// A file that went into a translation unit.
@@ -160,12 +162,18 @@ impl Extractor {
         let files = markers.files.clone();
         let text = Text { file: file.clone(), is_cxx: input.is_cxx };
         let (outline, mut sites) = outline::scan(text.cursor(0), input.with_signatures);
-        if !input.with_system_headers {
-            // File-scope asm stays, for the macros that it defines.
-            sites.retain(|site| {
-                site.function.is_none() || !markers.in_system_header(site.keyword.start)
-            });
-        }
+        // File-scope asm stays, for the macros that it defines.
+        let left_out = sites.extract_if(.., |site| {
+            !input.with_system_headers
+                && site.function.is_some()
+                && markers.in_system_header(site.keyword.start)
+        });
+        let system_templates = left_out
+            .filter_map(|site| {
+                let bytes = site.statement.ok()?.template.bytes(text.bytes());
+                Some(bytes.iter().map(|it| char::from(it.0)).collect())
+            })
+            .collect();
         let tracer = Tracer::new(file, markers, self.files.clone());
         let (mentions, declared) = Default::default();
         let unit = Arc::new(TranslationUnit { text, outline, tracer, mentions, declared });
@@ -175,7 +183,7 @@ impl Extractor {
             }
             _ => Signatures::default(),
         };
-        Extraction { unit: lower_all(&unit, sites, settings), files, signatures }
+        Extraction { unit: lower_all(&unit, sites, settings), files, signatures, system_templates }
     }
 }
 

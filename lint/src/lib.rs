@@ -28,9 +28,12 @@
 //! | Hold whole functions to their conventions | `function` |
 //! | Grade each fix by what the asm relies on | `safety` |
 //! | Give the findings their places | `linter` |
+//! | See what a compiler has made of a fault | `confirm` |
 
 mod analysis;
 mod assemble;
+#[doc(hidden)]
+pub mod confirm;
 mod contract;
 mod coverage;
 mod describe;
@@ -48,6 +51,7 @@ mod scope;
 mod verdict;
 
 pub use asmlens_inline as inline;
+pub use confirm::{Evidence, InBuild, Status};
 pub use describe::{Description, InstructionDescription, OperandDescription};
 pub use doubt::{Doubt, DoubtKind};
 pub use file::FileCheck;

@@ -31,6 +31,8 @@ pub struct CargoOptions {
     pub no_default_features: bool,
     /// Settings that are on: `NAME` or `NAME=VALUE`.
     pub cfg: Vec<String>,
+    /// The profile that findings are confirmed in, in place of `release`.
+    pub profile: Option<String>,
 }
 
 /// What the Rust front end needs to know of a package. The default suits files that are in none.
@@ -66,6 +68,20 @@ pub(crate) fn folder_around(path: &Path) -> Option<PathBuf> {
 }
 
 impl CargoOptions {
+    /// The same choice, as arguments of `cargo build`.
+    pub(crate) fn build_arguments(&self) -> Vec<String> {
+        let switches = [
+            (self.workspace, "--workspace"),
+            (self.all_features, "--all-features"),
+            (self.no_default_features, "--no-default-features"),
+        ];
+        let profile = format!("--profile={}", self.profile.as_deref().unwrap_or("release"));
+        let switches = switches.into_iter().filter(|it| it.0).map(|it| it.1.into());
+        let packages = self.packages.iter().map(|name| format!("--package={name}"));
+        let features = self.features.iter().map(|list| format!("--features={list}"));
+        [profile].into_iter().chain(switches).chain(packages).chain(features).collect()
+    }
+
     /// The folder of the manifest that the options ask for, if they ask for one.
     pub(crate) fn requested_folder(&self) -> Result<Option<PathBuf>> {
         match &self.manifest_path {

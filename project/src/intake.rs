@@ -8,7 +8,7 @@ use asmlens_lint::{Finding, Report, Severity};
 use crate::discovery::{Standing, Task};
 use crate::input::real_path;
 use crate::results::drop_repeats;
-use crate::{Problem, Results, Session, SourceRange, Unchecked, allow, fix};
+use crate::{Problem, Results, Session, SourceRange, Unchecked, allow, confirm, fix};
 
 impl Session<'_> {
     /// Takes in the report on `blocks`; for an assembly file there are none.
@@ -23,6 +23,8 @@ impl Session<'_> {
         if task.may_not_fit {
             skip_misfits(&mut report, blocks);
         }
+        let mut leads =
+            confirm::leads(self, task, &report, blocks, results.maker.as_ref()).into_iter();
         results.analysed += report.analysed;
         for skipped in report.skipped {
             self.coverage.reach(&self.sources, &skipped.location);
@@ -39,7 +41,11 @@ impl Session<'_> {
         let mut reported = Vec::new();
         for finding in report.findings {
             let block = finding.block.and_then(|index| blocks.get(index));
-            let problem = self.admit(Problem::new(self, finding, block), results);
+            let problem = Problem {
+                leads: leads.next().into_iter().collect(),
+                ..Problem::new(self, finding, block)
+            };
+            let problem = self.admit(problem, results);
             reported.extend(problem.map(|problem| (block, problem)));
         }
         fix::join(self, results.builds.last(), &mut reported);

@@ -23,6 +23,7 @@
 //! | Check them side by side, each by its language's module | `session`, `jobs`, `check`, `preprocess`, `cache`, `declarations` |
 //! | Find the asm that no check has reached, and try to reach it | `survey`, `coverage`, `configurations` |
 //! | Drop what is allowed, repeated or known already | `intake`, `allow`, `results`, `baseline` |
+//! | Compile, to see which faults do harm, if asked to | `confirm` |
 //! | Mend, if asked to | `fix`, `replace` |
 
 mod allow;
@@ -32,6 +33,7 @@ mod cargo;
 mod check;
 mod config;
 mod configurations;
+mod confirm;
 mod coverage;
 mod declarations;
 mod describe;
@@ -100,8 +102,12 @@ impl Project {
     /// Checks the files, and hides what `baseline` records. An input that cannot be checked is one
     /// of the results' failures, and does not stop the others.
     pub fn check(&self, baseline: Option<&Baseline>) -> Result<Results> {
-        let mut results = Session::new(self).run()?;
+        let session = Session::new(self);
+        let mut results = session.run()?;
         baseline.inspect(|baseline| baseline.apply(&mut results));
+        if self.options.confirm {
+            confirm::confirm(&session, &mut results);
+        }
         Ok(results)
     }
 }

@@ -46,6 +46,8 @@ pub struct Options {
     pub cargo: CargoOptions,
     /// The least safe grade of fix to make. Without one, fixes are only described.
     pub fixes: Option<Safety>,
+    /// Whether to compile the files that have findings, and give each [`in_build`](crate::Problem::in_build).
+    pub confirm: bool,
 }
 
 impl Options {

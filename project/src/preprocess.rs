@@ -99,6 +99,9 @@ pub struct Preprocessed {
     pub notes: Vec<String>,
     /// The command that worked, with any stand-ins.
     pub(crate) compilation: Compilation,
+    pub(crate) is_by_clang: bool,
+    /// Whether the compiler is another than the build's.
+    pub(crate) is_by_stand_in: bool,
     /// What `compilation` needs on disk.
     _headers: Option<headers::Headers>,
 }
@@ -185,7 +188,16 @@ impl<'a> Job<'a> {
             return Err(self.failure(&choice.compiler, &output));
         }
         let (text, target) = (output.stdout, choice.target);
-        Ok(Preprocessed { text, target, notes, compilation, _headers: headers })
+        let (is_by_clang, is_by_stand_in) = (choice.compiler.is_clang, choice.is_stand_in);
+        Ok(Preprocessed {
+            text,
+            target,
+            notes,
+            compilation,
+            is_by_clang,
+            is_by_stand_in,
+            _headers: headers,
+        })
     }
 
     fn folder(&self) -> Option<&Path> {

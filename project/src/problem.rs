@@ -7,8 +7,9 @@ use std::sync::Arc;
 use asmlens_inline::block::{
     Asm, Block, Edit, Location, OperandKind, Place, RegisterSpec, TextEdit,
 };
-use asmlens_lint::{Doubt, Finding, Rule, Safety, Severity};
+use asmlens_lint::{Doubt, Finding, InBuild, Rule, Safety, Severity};
 
+use crate::confirm::Lead;
 use crate::fix::JointFix;
 use crate::results::Unchecked;
 use crate::scan::Scanner;
@@ -189,6 +190,10 @@ pub struct Problem {
     pub uses: Vec<SourceRange>,
     /// The options under which its asm was reached, if not the file's usual ones.
     pub configuration: Option<String>,
+    /// What it does in this build, if that was [asked](crate::Options::confirm).
+    pub in_build: Option<InBuild>,
+    /// Where to find that out.
+    pub(crate) leads: Vec<Lead>,
     /// The `asm` keyword; in an assembly file, the place of the fault.
     pub(crate) statement: SourceRange,
     /// The statement as written, without comments and with its blanks condensed.
@@ -240,6 +245,8 @@ impl Problem {
             context: block.and_then(|block| block.origin.context()),
             uses: Vec::from_iter(statement.macro_use()),
             configuration: None,
+            in_build: None,
+            leads: Vec::new(),
             statement,
             asm,
             expansions: [expansion].into(),
@@ -274,6 +281,8 @@ impl Problem {
             is_doubtful: severity == Severity::Note,
             uses: Vec::from_iter(site.macro_use()),
             configuration: None,
+            in_build: None,
+            leads: Vec::new(),
             statement: site,
             fingerprint: String::new(),
         }
@@ -314,15 +323,23 @@ impl Problem {
         Self { severity, ..self }
     }
 
-    /// The message, with what its place does not show: the block, the count, the configuration
-    /// and the doubt.
+    /// The message, with what its place does not show: the block, the count, the configuration,
+    /// the doubt and the status in this build.
     pub fn headline(&self) -> String {
         let uses =
             (self.uses.len() > 1).then(|| format!("in {} uses of the macro", self.uses.len()));
         let options = self.configuration.as_ref().map(|options| format!("with `{options}`"));
         let parts = [Some(self.message.clone()), self.context.clone(), uses, options];
         let doubt = self.doubt.map(|it| format!("; only a note, as {}", it.reason()));
-        parts.into_iter().flatten().collect::<Vec<_>>().join(", ") + &doubt.unwrap_or_default()
+        let in_build = self.in_build_clause().map(|it| format!("; {it}"));
+        let line = parts.into_iter().flatten().collect::<Vec<_>>().join(", ");
+        line + &doubt.unwrap_or_default() + &in_build.unwrap_or_default()
+    }
+
+    /// Its status in this build, and the reason.
+    pub fn in_build_clause(&self) -> Option<String> {
+        let InBuild { status, reason, .. } = self.in_build.as_ref()?;
+        Some(format!("{} in this build: {reason}", status.name()))
     }
 
     /// The asm's text as a baseline and a fingerprint compare it: reformatting changes nothing.

@@ -4,10 +4,11 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use std::path::Path;
 use std::sync::Arc;
 
-use asmlens_lint::{Safety, Severity};
+use asmlens_lint::{Safety, Severity, Status};
 
 use crate::Failure;
 use crate::configurations::{Configuration, Unit};
+use crate::confirm::Maker;
 use crate::coverage::Omission;
 use crate::fix::Build;
 use crate::problem::{Problem, SourceRange};
@@ -26,7 +27,7 @@ pub struct Unchecked {
 /// What a run gives, in an order that depends on nothing but its inputs.
 #[derive(Default)]
 pub struct Results {
-    /// By file, line and column.
+    /// By file, line and column, after any that are live in this build.
     pub problems: Vec<Problem>,
     /// The files that were checked.
     pub files: Vec<Arc<Source>>,
@@ -48,6 +49,8 @@ pub struct Results {
     pub warnings: Vec<String>,
     /// What the run did that the user should know of.
     pub notes: Vec<String>,
+    /// Whether the problems have been confirmed.
+    pub is_confirmed: bool,
     /// The other configurations that were checked.
     pub configurations: Vec<Configuration>,
     /// The files that may be checked in other configurations.
@@ -61,6 +64,8 @@ pub struct Results {
     pub(crate) targets: BTreeSet<String>,
     /// How each C or C++ file is compiled.
     pub(crate) builds: Vec<Arc<Build>>,
+    /// What compiles the unit that is being checked, if findings are to be confirmed.
+    pub(crate) maker: Option<Arc<Maker>>,
 }
 
 impl Results {
@@ -142,6 +147,11 @@ impl Results {
         self.problems.iter().filter(|problem| problem.severity == severity).count()
     }
 
+    /// How many problems have this status in the build.
+    pub fn count_in_build(&self, status: Status) -> usize {
+        self.problems.iter().flat_map(|it| &it.in_build).filter(|it| it.status == status).count()
+    }
+
     /// Whether any asm was found, understood or not.
     pub fn has_asm(&self) -> bool {
         self.analysed > 0 || !self.skips.is_empty() || self.has_assembly
@@ -175,6 +185,7 @@ pub(crate) fn drop_repeats(problems: &mut Vec<Problem>) {
             Some(first) => {
                 first.expansions.extend(problem.expansions);
                 first.uses.extend(problem.uses);
+                first.leads.extend(problem.leads);
             }
             None => problems.push(problem),
         }

@@ -11,6 +11,7 @@ use asmlens_targets::Triple;
 use crate::cache::Cache;
 use crate::check::{Checked, assembly, bitcode, c, rust};
 use crate::configurations::{self, PredefinedMacros, Unit};
+use crate::confirm::CargoBuilds;
 use crate::coverage::Coverage;
 use crate::declarations::Declarations;
 use crate::discovery::{Planner, Recipe, Standing, Task};
@@ -34,6 +35,7 @@ pub(crate) struct Session<'a> {
     pub(crate) declarations: Arc<Declarations>,
     pub(crate) predefined: PredefinedMacros,
     pub(crate) extractor: Extractor,
+    pub(crate) cargo_builds: CargoBuilds,
     pub(crate) observer: Option<&'a Observer<'a>>,
 }
 
@@ -57,7 +59,7 @@ impl<'a> Session<'a> {
         let traced = sources.clone();
         let extractor =
             Extractor::new(move |path| traced.get(path).peek()).with_own_headers(is_own);
-        let (predefined, observer) = Default::default();
+        let (predefined, cargo_builds, observer) = Default::default();
         Self {
             options,
             config,
@@ -70,6 +72,7 @@ impl<'a> Session<'a> {
             declarations,
             predefined,
             extractor,
+            cargo_builds,
             observer,
         }
     }

@@ -8,7 +8,8 @@ mod sarif;
 
 use std::io::{self, Write};
 
-use asmlens_project::Results;
+use asmlens_lint::Evidence;
+use asmlens_project::{Problem, Results};
 
 #[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
 pub(crate) enum Format {
@@ -38,4 +39,13 @@ pub(crate) fn write(
         Format::Sarif => sarif::write(out, results),
         Format::Github => github::write(out, results),
     }
+}
+
+/// The evidence for a live problem, as lines to paste into a bug report.
+fn evidence(problem: &Problem) -> Option<String> {
+    let Evidence { command, function, lines, .. } = problem.in_build.as_ref()?.evidence.as_ref()?;
+    let width = lines.iter().map(|(text, _)| text.chars().count()).max().unwrap_or(0).min(48);
+    let lines = lines.iter().map(|(text, note)| format!("    {text:width$}  // {note}"));
+    let head = [format!("$ {command}"), format!("{function}:")];
+    Some(head.into_iter().chain(lines).collect::<Vec<_>>().join("\n"))
 }

@@ -53,6 +53,10 @@ pub(crate) struct Selection {
     #[arg(short, long, value_name = "N")]
     jobs: Option<NonZero<usize>>,
 
+    /// Compile the files that have findings, and say which faults are live in this build
+    #[arg(long, conflicts_with_all = ["fix", "diff", "write_baseline"])]
+    confirm: bool,
+
     /// Preprocess every file anew, and keep nothing for the next run
     #[arg(long)]
     no_cache: bool,
@@ -124,6 +128,10 @@ struct CargoArguments {
     /// Take a setting to be on, as rustc does [default: settings may be on or off]
     #[arg(long, value_name = "NAME[=VALUE]")]
     cfg: Vec<String>,
+
+    /// The Cargo profile that --confirm builds [default: release]
+    #[arg(long, value_name = "NAME", requires = "confirm")]
+    profile: Option<String>,
 }
 
 #[derive(clap::Args)]
@@ -212,6 +220,7 @@ impl Selection {
             system_headers: self.system_headers,
             dependencies: self.dependencies,
             jobs: self.jobs,
+            confirm: self.confirm,
             cache: (!self.no_cache).then(cache_folder).flatten(),
             config: self.config,
             no_config: self.no_config,
@@ -225,6 +234,7 @@ impl Selection {
                 all_features: self.cargo.all_features,
                 no_default_features: self.cargo.no_default_features,
                 cfg: self.cargo.cfg,
+                profile: self.cargo.profile,
             },
             fixes: (fix || diff).then_some(if unsafe_fixes {
                 Safety::Unsafe

@@ -1,6 +1,6 @@
 //! The last words of a run, on standard error.
 
-use asmlens_lint::Severity;
+use asmlens_lint::{Severity, Status};
 use asmlens_project::{Results, Unchecked, counted};
 
 use crate::terminal;
@@ -66,6 +66,11 @@ fn line(results: &Results, verbose: bool, hides_notes: bool) -> String {
     }
     if !results.failures.is_empty() {
         line += &format!("; {} could not be checked", counted(results.failures.len(), "input"));
+    }
+    if results.is_confirmed && !results.problems.is_empty() {
+        let counts = [Status::Live, Status::Latent, Status::Unknown]
+            .map(|status| format!("{} {}", results.count_in_build(status), status.name()));
+        line += &format!("\nin this build: {}", counts.join(", "));
     }
     line + "\n"
 }

@@ -92,6 +92,11 @@ impl CodeBuilder {
         self.start = Some(self.subsection);
     }
 
+    /// Whether it has reached its limit, and dropped the rest.
+    pub(crate) fn is_full(&self) -> bool {
+        self.is_full
+    }
+
     /// The code so far.
     pub fn finish(self) -> Code {
         self.into_parts().0

@@ -29,6 +29,10 @@ const NEVER_RETURN: &str = "abort exit Exit quick_exit thrd_exit pthread_exit lo
     cxa_call_unexpected cxa_end_cleanup cxa_pure_virtual Unwind_Resume ZSt9terminatev \
     clang_call_terminate err errx verr verrx ExitProcess ExitThread";
 
+pub(crate) fn never_returns(name: &str) -> bool {
+    NEVER_RETURN.split_whitespace().any(|it| it == name.trim_start_matches('_'))
+}
+
 /// The words in a name that suggest as much.
 const FATAL_WORDS: &[&str] = &[
     "abort",
@@ -220,7 +224,7 @@ impl Callee {
         // On 32-bit Windows the stack probe also allocates, or scales its argument.
         let is_allocator = layout.word == 4 && bare == "chkstk";
         let routine = if is_allocator { Some(Routine::Irregular) } else { Routine::named(name) };
-        if NEVER_RETURN.split_whitespace().any(|it| it == bare) {
+        if never_returns(name) {
             declaration.returns = declaration.returns.or(Some(false));
         }
         // Windows decorates the name of a function that pops its arguments with their size.

@@ -7,6 +7,7 @@ use asmlens_inline::c;
 use asmlens_targets::Triple;
 
 use super::Checked;
+use crate::confirm::{self, Maker};
 use crate::discovery::Task;
 use crate::fix::Build;
 use crate::input::{self, Input};
@@ -55,7 +56,9 @@ pub(crate) fn check(
     let settings = target.map(|target| task.settings(session, target));
     results.targets.extend(settings.iter().map(|it| it.target.as_str().into()));
     let target = settings.as_ref().ok().map(|it| it.target.clone());
-    let found = session.extractor.extract(text, settings.map_err(|error| error.to_string()));
+    let has_other_conventions =
+        session.options.confirm && confirm::names_convention(text.text.as_ref(), &task.flags);
+    let mut found = session.extractor.extract(text, settings.map_err(|error| error.to_string()));
     if let Some(target) = target {
         session.declarations.add(&target, &task.flags, found.signatures);
     }
@@ -72,6 +75,14 @@ pub(crate) fn check(
             found.files.iter().map(|file| &file.path),
         )
     }));
-    let report = session.linter.check(&found.unit);
+    let mut report = session.linter.check(&found.unit);
+    if session.options.confirm {
+        let build = results.builds.last().filter(|_| !is_preprocessed);
+        let maker = Maker::of_c(task, build, found.system_templates, has_other_conventions);
+        if maker.settle_types(&mut found.unit, &report) {
+            report = session.linter.check(&found.unit);
+        }
+        results.maker = Some(maker.into());
+    }
     Ok(Checked { report, blocks: found.unit.blocks, ..Checked::default() })
 }

@@ -11,6 +11,7 @@ use asmlens_lint::Rule;
 use asmlens_targets::mc::has_only_carriage_returns;
 use asmlens_targets::{Arch, Triple};
 
+use crate::confirm::Emitted;
 use crate::discovery::{Crates, Task};
 use crate::problem::SourceRange;
 use crate::results::Results;
@@ -61,6 +62,9 @@ pub(crate) fn check(session: &Session<'_>, task: &Task, crates: &Crates, results
         },
         only: crates.only.as_ref().map(|files| files.iter().map(identify).collect()),
     };
+    let maker = session.options.confirm.then(|| session.cargo_builds.get(session, task, package));
+    results.maker.clone_from(&maker);
+    let mut emitted = maker.as_deref().map(Emitted::of_cargo);
     let mut found: Vec<(_, Crate)> = Vec::new();
     // For each file, the last crate that has it.
     let mut holders = HashMap::new();
@@ -105,9 +109,16 @@ pub(crate) fn check(session: &Session<'_>, task: &Task, crates: &Crates, results
             if let Err(unknown) = &target {
                 unit.skip_all(&unknown.to_string());
             }
+            emitted.iter_mut().for_each(|it| _ = it.settle_types(&mut unit));
             session.config.state_conventions_in(&mut unit.blocks);
             scope.check(&unit, results);
         }
+    }
+    if let Some(emitted) = emitted {
+        let mut unit =
+            emitted.unclaimed(|path| holders.contains_key(&session.sources.get(path).id));
+        session.config.state_conventions_in(&mut unit.blocks);
+        scope.check(&unit, results);
     }
 }
 

@@ -21,9 +21,9 @@ const LEVELS: [&str; 2] = ["-O0", "-O2"];
 
 /// A translation unit in one configuration.
 pub(crate) struct Build {
-    name: String,
+    pub(crate) name: String,
     /// Without its text.
-    preprocessed: Preprocessed,
+    pub(crate) preprocessed: Preprocessed,
     /// Where no build names the compiler, clang is as likely as GCC.
     by_clang: Option<Compilation>,
     /// The files that its line markers name, if fixes are going to be made.
@@ -47,7 +47,7 @@ impl Build {
         Arc::new(Self { name: name.into(), preprocessed, by_clang: by_clang.flatten(), files })
     }
 
-    fn compilation(&self) -> &Compilation {
+    pub(crate) fn compilation(&self) -> &Compilation {
         &self.preprocessed.compilation
     }
 

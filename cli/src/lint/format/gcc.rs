@@ -14,6 +14,9 @@ pub(super) fn write(out: &mut impl Write, results: &Results) -> io::Result<()> {
         for outer in site.outwards().skip(1) {
             line(out, outer, "note: expanded from here")?;
         }
+        for text in super::evidence(problem).iter().flat_map(|it| it.lines()) {
+            line(out, site, &format!("note: {text}"))?;
+        }
     }
     Ok(())
 }

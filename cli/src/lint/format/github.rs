@@ -48,6 +48,7 @@ pub(super) fn write(out: &mut impl Write, results: &Results) -> io::Result<()> {
 fn message(problem: &Problem) -> String {
     let help = (!problem.repair.is_empty()).then(|| format!("help: {}", problem.repair));
     let lines = [problem.headline(), problem.consequence.clone()].into_iter().chain(help);
+    let lines = lines.chain(super::evidence(problem));
     lines.filter(|line| !line.is_empty()).collect::<Vec<_>>().join("\n")
 }
 

@@ -67,6 +67,11 @@ fn report(problem: &Problem) -> Report<'_> {
     if let Some(doubt) = problem.doubt {
         report.note(&format!("only a note, as {}; {}", doubt.reason(), doubt.advice(problem.rule)));
     }
+    if let Some(clause) = problem.in_build_clause() {
+        report.note(
+            &[clause].into_iter().chain(super::evidence(problem)).collect::<Vec<_>>().join("\n"),
+        );
+    }
     let how = match problem.fix.as_ref().map(|fix| fix.safety) {
         Some(Safety::Safe) => " (--fix does this)",
         Some(Safety::Unsafe) => " (--fix --unsafe-fixes does this)",

@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use asmlens_lint::{Safety, Severity};
+use asmlens_lint::{InBuild, Safety, Severity, Status};
 use asmlens_project::{Problem, Results, SourceRange};
 use serde::Serialize;
 use serde_json::{Value, json};
@@ -38,6 +38,8 @@ struct Finding<'a> {
     configuration: Option<&'a str>,
     fix: Option<Fix<'a>>,
     fingerprint: &'a str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    in_build: Option<Value>,
 }
 
 #[derive(Serialize)]
@@ -89,6 +91,8 @@ struct Summary {
     notes: usize,
     allowed: usize,
     baselined: usize,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    in_build: Option<Value>,
 }
 
 pub(super) fn write(out: &mut impl Write, results: &Results) -> io::Result<()> {
@@ -117,6 +121,10 @@ pub(super) fn write(out: &mut impl Write, results: &Results) -> io::Result<()> {
             notes: results.count(Severity::Note),
             allowed: results.allowed.len(),
             baselined: results.baselined,
+            in_build: results.is_confirmed.then(|| {
+                let all = [Status::Live, Status::Latent, Status::Unknown];
+                all.into_iter().map(|it| (it.name(), results.count_in_build(it))).collect()
+            }),
         },
     };
     output::write_json(out, &document)
@@ -152,7 +160,16 @@ fn finding(problem: &Problem) -> Finding<'_> {
         configuration: problem.configuration.as_deref(),
         fix: problem.fix.as_ref().map(fix),
         fingerprint: &problem.fingerprint,
+        in_build: problem.in_build.as_ref().map(in_build),
     }
+}
+
+pub(super) fn in_build(InBuild { status, reason, evidence, .. }: &InBuild) -> Value {
+    let evidence = evidence.as_ref().map(|it| {
+        let lines = it.lines.iter().map(|(text, note)| json!({ "text": text, "note": note }));
+        json!({ "command": it.command, "function": it.function, "lines": Value::from_iter(lines) })
+    });
+    json!({ "status": status.name(), "reason": reason, "evidence": evidence })
 }
 
 fn fix(fix: &asmlens_project::Fix) -> Fix<'_> {

@@ -112,6 +112,7 @@ impl Log {
         let sentences = parts
             .filter(|part| !part.is_empty())
             .map(|part| format!("{}.", part.trim_end_matches('.')));
+        let sentences = sentences.chain(super::evidence(problem));
         let mut result = json!({
             "ruleId": problem.rule.name(),
             "ruleIndex": Rule::ALL.iter().position(|&rule| rule == problem.rule),
@@ -121,6 +122,9 @@ impl Log {
             "relatedLocations": Value::from_iter(related),
             "partialFingerprints": { "asmlens/v1": problem.fingerprint },
         });
+        if let Some(in_build) = &problem.in_build {
+            result["properties"] = json!({ "in_build": super::json::in_build(in_build) });
+        }
         if let Some(fix) = problem.fix.as_ref().filter(|fix| !fix.edits.is_empty()) {
             result["fixes"] = json!([self.fix(fix, &problem.repair)]);
         }
