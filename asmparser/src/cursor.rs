@@ -13,7 +13,7 @@ mod symbol;
 
 use std::fmt;
 
-use asmlens_mc::{Cause, Context, Diagnostic, Flavor, Name, Span, Streamer, Text};
+use asmlens_mc::{Cause, Context, Diagnostic, Flavor, Name, Span, Streamer, Text, Word};
 
 pub(crate) use self::expression::Pending;
 pub(crate) use self::float::FloatFormat;
@@ -241,10 +241,26 @@ impl<'a> Cursor<'a> {
         self.expect(Token::End)
     }
 
+    /// Lets a directive that follows start a statement, where GNU as does not look for the end of one.
+    pub(crate) fn end_statement_for_gnu(&mut self) {
+        if self.is_gnu() && self.text().starts_with(b".") {
+            (self.at.token, self.at.end) = (Token::End, self.at.start);
+        }
+    }
+
     /// Takes a name without making a symbol of it.
     pub fn identifier(&mut self) -> Result<&'a [u8]> {
         let text = self.text();
         self.expect(Token::Identifier).map(|()| text)
+    }
+
+    /// Takes the mnemonic that starts an instruction.
+    #[inline(always)]
+    pub fn mnemonic(&mut self) -> Result<Word> {
+        let mnemonic = Word::new(self.text()).filter(|_| self.token() == Token::Identifier);
+        let mnemonic = mnemonic.ok_or_else(|| self.expected("an instruction"))?;
+        self.advance();
+        Ok(mnemonic)
     }
 
     /// The token after the current one.

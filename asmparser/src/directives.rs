@@ -28,7 +28,7 @@ type Read = fn(&mut Cursor<'_>) -> Result<()>;
 /// Some directives' names, without their dots, and how to read each.
 type List<R = Read> = &'static [(&'static str, R)];
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug)]
 pub(crate) enum Handler {
     /// Part of the expanded text.
     Plain(Read),
@@ -38,9 +38,32 @@ pub(crate) enum Handler {
     Control(Read),
     /// The same, and is read even in a branch that is not taken: the `.if` family.
     Conditional(Read),
+    /// One of the dialect's [`Overrides`], by its index.
+    Overridden(usize),
+}
+
+/// The common directives that a CPU varies, as MIPS does `.set`.
+///
+/// [`TargetParser::directive`](crate::TargetParser::directive) is asked about these first. If it
+/// declines, with the cursor unmoved, they have their usual meaning.
+#[derive(Debug)]
+pub struct Overrides {
+    names: &'static [&'static str],
+    tables: Tables,
+}
+
+/// A table for each object format, made on first use.
+type Tables = [OnceLock<DirectiveTable>; 3];
+
+impl Overrides {
+    /// Each name is in lower case, with its dot.
+    pub const fn new(names: &'static [&'static str]) -> Self {
+        Self { names, tables: [const { OnceLock::new() }; 3] }
+    }
 }
 
 /// One object format's directives.
+#[derive(Debug)]
 pub(crate) struct DirectiveTable {
     /// A direct-mapped cache: for each value of [`slot`], the commonest name of up to seven letters.
     quick: [Option<(u64, Handler)>; 128],
@@ -48,19 +71,22 @@ pub(crate) struct DirectiveTable {
     short: FxHashMap<u128, Handler>,
     long: FxHashMap<Vec<u8>, Handler>,
     names: Vec<&'static str>,
+    /// The name and the usual meaning of each [`Handler::Overridden`].
+    pub(crate) overridden: Vec<(&'static str, Handler)>,
 }
 
 impl DirectiveTable {
-    pub(crate) fn of(format: ObjectFormat) -> &'static Self {
-        static TABLES: [OnceLock<DirectiveTable>; 3] = [const { OnceLock::new() }; 3];
+    pub(crate) fn of(format: ObjectFormat, overrides: Option<&'static Overrides>) -> &'static Self {
+        static NONE: Overrides = Overrides::new(&[]);
+        let overrides = overrides.unwrap_or(&NONE);
         let (index, own) = match format {
             ObjectFormat::MachO => (0, macho::DIRECTIVES),
             ObjectFormat::Coff => (1, coff::DIRECTIVES),
             _ => (2, elf::DIRECTIVES),
         };
-        TABLES[index].get_or_init(|| {
-            let (short, long, names) = Default::default();
-            let mut table = Self { quick: [None; 128], short, long, names };
+        overrides.tables[index].get_or_init(|| {
+            let (short, long, names, overridden) = Default::default();
+            let mut table = Self { quick: [None; 128], short, long, names, overridden };
             table.short.reserve(400);
             let shared =
                 [data::DIRECTIVES, line::DIRECTIVES, section::DIRECTIVES, symbol::DIRECTIVES];
@@ -71,6 +97,14 @@ impl DirectiveTable {
             table.register(cfi::DIRECTIVES, Handler::Frame);
             table.register(control::DIRECTIVES, Handler::Control);
             table.register(conditional::DIRECTIVES, Handler::Conditional);
+            for &name in overrides.names {
+                if let Some(handler) =
+                    table.short.get_mut(&pack(&name.as_bytes()[1..], name.len() - 1))
+                {
+                    table.overridden.push((name, *handler));
+                    *handler = Handler::Overridden(table.overridden.len() - 1);
+                }
+            }
             for name in COMMONEST.iter().rev() {
                 let key = pack(name.as_bytes(), name.len());
                 table.quick[slot(key as u64)] = table.short.get(&key).map(|&it| (key as u64, it));
@@ -151,7 +185,7 @@ fn pack(text: &[u8], length: usize) -> u128 {
 
 /// The directives that every CPU has in this object format, without their dots, in order.
 pub fn directive_names(format: ObjectFormat) -> impl Iterator<Item = &'static str> {
-    let mut names = DirectiveTable::of(format).names.clone();
+    let mut names = DirectiveTable::of(format, None).names.clone();
     names.sort_unstable();
     names.dedup();
     names.into_iter()
@@ -161,7 +195,7 @@ pub fn directive_names(format: ObjectFormat) -> impl Iterator<Item = &'static st
 pub(crate) fn format_with(name: &[u8]) -> Option<ObjectFormat> {
     [ObjectFormat::Elf, ObjectFormat::MachO, ObjectFormat::Coff]
         .into_iter()
-        .find(|&format| DirectiveTable::of(format).find(name, name.len()).is_some())
+        .find(|&format| DirectiveTable::of(format, None).find(name, name.len()).is_some())
 }
 
 /// For a directive that changes nothing that a streamer is told about.

@@ -49,7 +49,7 @@ mod token;
 
 pub use bytes::name_length;
 pub use cursor::{Checkpoint, Cursor, Operator};
-pub use directives::directive_names;
+pub use directives::{Overrides, directive_names};
 pub use limits::Limits;
 pub use loader::{File, Loader, SearchPath};
 pub use parser::Parser;

@@ -74,7 +74,7 @@ impl State {
             dialect,
             limits: Limits::default(),
             loader: None,
-            directives: DirectiveTable::of(format),
+            directives: DirectiveTable::of(format, dialect.overrides),
             custom_directives: FxHashMap::default(),
             layout: Layout::default(),
             sections: Sections::default(),

@@ -2,7 +2,7 @@
 
 use asmlens_mc::{BinaryOp, ByteOrder, Context, Expr, Instruction, Mode};
 
-use crate::{Cursor, Result};
+use crate::{Cursor, Overrides, Result};
 
 /// Reads what is particular to one CPU.
 pub trait TargetParser {
@@ -35,7 +35,7 @@ type OperandHook = fn(&mut Cursor<'_>) -> Option<Result<Expr>>;
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
 pub struct Dialect {
-    /// Which of `#`, `@` and `;` starts a comment anywhere, if any does.
+    /// Which of `#`, `@`, `;`, `!` and `|` starts a comment anywhere, if any does.
     ///
     /// `/* */` and `//` always do, and so does `#` at the start of a statement. Where `;` does,
     /// `%%` separates statements.
@@ -65,6 +65,10 @@ pub struct Dialect {
     pub address_start: Option<&'static [u8]>,
     /// The prefix that makes a name temporary, if not the object format's usual one.
     pub private_prefix: Option<&'static str>,
+    /// The common directives that the CPU varies.
+    pub overrides: Option<&'static Overrides>,
+    /// Whether a name starts an instruction though `=` or `:` follows it, as in Hexagon's `r0 = r1`.
+    pub starts_instruction: fn(&[u8]) -> bool,
     /// The mode in which a file starts.
     pub mode: Mode,
     /// Reads an operand such as `%rax` or `%hi(x)` inside an expression.
@@ -97,6 +101,8 @@ impl Default for Dialect {
             word_operators: &[],
             address_start: None,
             private_prefix: None,
+            overrides: None,
+            starts_instruction: |_| false,
             mode: Mode::default(),
             operand: None,
             measure: None,

@@ -1,6 +1,7 @@
 //! Assembly as a list of nodes: instructions with their effects, and what lies between them.
 
 mod builder;
+mod delay;
 mod outline;
 mod prologue;
 mod tables;

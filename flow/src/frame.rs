@@ -10,11 +10,13 @@ mod table;
 
 use std::convert::Infallible;
 
-use asmlens_targets::effects::{Bank, Effects, Machine, Operation, Place, Source, TargetMachine};
+use asmlens_targets::effects::{
+    Bank, Effects, Machine, Operation, Place, Reg, Source, TargetMachine,
+};
 use asmlens_targets::mc::Context;
 use asmlens_targets::mc::module_info::{CfaRule, RegisterRule};
 
-pub(crate) use self::execute::Evaluator;
+pub(crate) use self::execute::{Evaluator, is_status};
 pub use self::held::Held;
 pub use self::state::FrameValues;
 use self::state::MAX_SLOTS;
@@ -36,8 +38,8 @@ pub struct Frames<'a> {
     machine: &'a TargetMachine,
     context: &'a Context,
     layout: Layout,
-    /// A mask of the registers that a callee may change.
-    scratch: u32,
+    /// The integer registers that a callee may change.
+    scratch: Cells,
     /// Whether each node starts a basic block.
     is_leader: NodeMap<bool>,
     is_reached: NodeMap<bool>,
@@ -52,15 +54,15 @@ impl<'a> Frames<'a> {
         context: &'a Context,
     ) -> Self {
         let clobbered = machine.abi("C").unwrap_or_default().clobbered;
-        let general = clobbered.iter().filter(|slice| slice.reg.bank == Bank::General);
-        let popped =
-            u32::from(machine.registers().callee_may_pop) << machine.stack_pointer().reg.number;
+        let integers = clobbered.iter().filter(|slice| holds_integers(slice.reg.bank));
+        let layout = Layout::new(machine);
+        let popped = Cells::from(machine.registers().callee_may_pop) << layout.stack;
         let mut frames = Self {
             table,
             machine,
             context,
-            layout: Layout::new(machine),
-            scratch: general.fold(popped, |mask, slice| mask | 1 << slice.reg.number),
+            layout,
+            scratch: layout.set_of(integers) | popped,
             is_leader: NodeMap::new(table.code, false),
             is_reached: NodeMap::new(table.code, false),
             solution: Vec::new(),
@@ -86,21 +88,31 @@ impl<'a> Frames<'a> {
         self.solution.iter().for_each(|(id, values)| self.run(*id, values.clone(), &mut visit));
     }
 
-    /// The integer register that has this number in directives.
+    /// The index of an integer register in [`FrameValues::registers`].
+    pub fn cell(&self, reg: Reg) -> Option<u8> {
+        self.layout.cell(reg).filter(|_| holds_integers(reg.bank)).map(|it| it as u8)
+    }
+
+    /// The register that has this index.
+    pub fn reg(&self, cell: u8) -> Reg {
+        self.layout.slice(cell.into()).reg
+    }
+
+    /// The index of the integer register that has this number in directives.
     pub fn register(&self, dwarf: u32) -> Option<u8> {
         let stack = self.machine.stack_pointer().reg;
         if dwarf == self.table.convention.stack_pointer {
             return Some(stack.number);
         }
         // 32-bit macOS swaps the numbers of `esp` and `ebp`.
-        let reg = self.machine.dwarf_register(dwarf).filter(|reg| *reg != stack)?;
-        (reg.bank == Bank::General).then_some(reg.number)
+        self.cell(self.machine.dwarf_register(dwarf).filter(|reg| *reg != stack)?)
     }
 
     /// The register that `row` finds the frame by, and what it must then hold.
     pub fn anchor(&self, row: &Row) -> Option<(u8, i32)> {
         let CfaRule::Register { register, offset } = row.rules.cfa else { return None };
-        Some((self.register(register)?, i32::try_from(offset).ok()?.checked_neg()?))
+        let held = self.table.convention.cfa_bias.checked_sub(offset)?;
+        Some((self.register(register)?, i32::try_from(held).ok()?))
     }
 
     /// What the directives say of the values at a node.
@@ -115,7 +127,8 @@ impl<'a> Frames<'a> {
         }
         for (register, rule) in row.rules.registers.iter().take(MAX_SLOTS) {
             if let (Some(register), RegisterRule::Offset(at)) = (self.register(*register), rule) {
-                values.store(Slot::Frame(*at as i32), Held::Caller(register, 0), &self.layout);
+                let at = at.wrapping_add(self.table.convention.cfa_bias);
+                values.store(Slot::Frame(at as i32), Held::Caller(register, 0), &self.layout);
             }
         }
         values
@@ -214,12 +227,13 @@ impl<'a> Frames<'a> {
 
     fn after_call(&self, before: &FrameValues) -> FrameValues {
         let mut after = before.clone();
-        let registers = after.registers.iter_mut().enumerate().take(32);
-        registers
-            .filter(|(number, _)| self.scratch >> number & 1 != 0)
-            .for_each(|(_, held)| *held = Held::Unknown);
+        cells_in(self.scratch).for_each(|cell| after.registers[cell] = Held::Unknown);
         after
     }
+}
+
+fn holds_integers(bank: Bank) -> bool {
+    matches!(bank, Bank::General | Bank::Special)
 }
 
 impl Domain for Frames<'_> {

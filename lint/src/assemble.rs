@@ -323,7 +323,7 @@ fn classify(diagnostic: &Diagnostic) -> Option<(Span, (FaultKind, String))> {
 
 fn explain(why: Unmatched) -> (FaultKind, String) {
     match why {
-        Unmatched::Unknown(what) => (FaultKind::Unknown, format!("cannot analyse {what}")),
+        Unmatched::Unknown(_) => (FaultKind::Unknown, why.to_string()),
         Unmatched::Invalid(why) => (FaultKind::Invalid, why),
     }
 }

@@ -37,6 +37,8 @@ pub(crate) struct Policy {
     pub make_early_in_out: &'static str,
     pub make_early_and_tie: &'static str,
     pub declare_exit: &'static str,
+    /// Given GCC's constraint and Rust's class for the registers that can be a base.
+    pub make_base: fn((&str, &str)) -> String,
     /// Given an item's name, and whether it is mangled.
     pub pass_item: fn(&str, bool) -> String,
 }
@@ -59,6 +61,7 @@ const C: Policy = Policy {
     make_early_in_out: "add `&` to the output's constraint",
     make_early_and_tie: "add `&` to the output's constraint, and tie its input to it by number",
     declare_exit: "use `asm goto`, or put `__builtin_unreachable()` after a block that never ends",
+    make_base: |(constraint, _)| format!("use the constraint `{constraint}`"),
     pass_item: |_, is_mangled| match is_mangled {
         true => "pass it as an operand, or give it an asm label".into(),
         false => "pass it as an operand, or mark it `__attribute__((used))`".into(),
@@ -83,6 +86,7 @@ const RUST: Policy = Policy {
     make_early_in_out: "use `inout` instead of `inlateout`",
     make_early_and_tie: "join the input and the output in one `inout`",
     declare_exit: "jump to a `label` operand, or add `options(noreturn)` if the block never ends",
+    make_base: |(_, class)| format!("use the class `{class}`"),
     pass_item: |name, _| format!("pass it as `sym {name}`"),
 };
 
@@ -142,15 +146,17 @@ impl Contract {
         let (settings, registers) = (&asm.settings, machine.registers());
         let promises = |promise| asm.promises(promise);
         let frame_pointer = |thumb| 1 << (registers.frame_pointer)(&settings.target, thumb);
-        let platform =
+        let platform: u32 =
             (registers.reserved)(&settings.target).iter().fold(0, |all, it| all | 1 << it);
+        let platform = platform | registers.quirks.toc_pointer.map_or(0, |it| 1 << it);
         let end = |if_promised| match block.is_inline() {
             true if promises(Promise::NoReturn) => if_promised,
             true => End::Resumes,
             false => End::Forbidden,
         };
         if asm.language == Language::Rust {
-            let link = machine.link_register().map_or(0, |reg| 1 << reg.number);
+            let link = machine.link_register().filter(|reg| reg.bank == Bank::General);
+            let link = link.map_or(0, |reg| 1 << reg.number);
             let ordinary = machine.register_class("reg").map_or(0, |it| it.registers.mask) | link;
             let limit = [Promise::NoMem, Promise::ReadOnly].into_iter().find(|&it| promises(it));
             let frame_pointers = frame_pointer(settings.thumb);
@@ -165,6 +171,8 @@ impl Contract {
                 },
                 kept_flags: if promises(Promise::PreservesFlags) {
                     Flags::ALL - declared.clobbered_flags
+                } else if registers.quirks.flags_register.is_some() {
+                    Flags::STATUS - declared.clobbered_flags
                 } else {
                     Flags::NONE
                 },

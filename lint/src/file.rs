@@ -97,6 +97,12 @@ impl FileCheck {
             report: Report::default(),
         };
         let (code, machine) = self.builder.into_parts();
+        if machine.target().is_generic() {
+            let reason = SkipReason::UnsupportedCpu(machine.target().cpu_name().into());
+            let first = code.nodes().next().map_or(Span::NONE, |it| it.1.span);
+            report.report.skipped.push(Skipped::because(report.locate(first), reason));
+            return report.report;
+        }
         let (mut unknown, mut invalid) = (Vec::new(), Vec::new());
         for (span, why) in code.refusals() {
             match why {

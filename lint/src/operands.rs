@@ -50,6 +50,8 @@ pub(crate) struct Allowed {
     pub memory: bool,
     /// Whether memory may have any addressing mode, as under `m`, and not just a base register.
     pub any_address: bool,
+    /// Whether memory is at the sum of two registers.
+    pub is_indexed: bool,
     pub address: bool,
     /// Whether any constant will do, as under `i`.
     pub any_constant: bool,
@@ -150,6 +152,26 @@ impl Declarations {
                 declarations.abi_clobbered.insert(slice.reg, ByteMask::MAX);
             }
             declarations.callee = abi;
+            if let Some(name) = machine.registers().quirks.flags_register {
+                declarations.add_clobber(machine, name)?;
+            }
+        }
+        let quirks = &machine.registers().quirks;
+        declarations.clobbered.extend(quirks.assembler_temporary.map(|it| (Reg::general(it), !0)));
+        if asm.language == Language::Rust {
+            for operand in &asm.operands {
+                if let OperandKind::Register { register: RegisterSpec::Explicit(name), .. } =
+                    &operand.kind
+                    && let Some(Clobber::Flags(_) | Clobber::Conditions) =
+                        machine.clobber(&plain_name(name))
+                {
+                    declarations.add_clobber(machine, &plain_name(name))?;
+                }
+            }
+            // `flags-clobbered` answers for these.
+            if quirks.conditions_are_flags {
+                declarations.clobber_conditions();
+            }
         }
         Ok(declarations)
     }
@@ -165,9 +187,17 @@ impl Declarations {
                 *self.clobbered.entry(slice.reg).or_default() |= mask_of(slice);
             }
             (_, Some(Clobber::Flags(flags))) => self.clobbered_flags |= flags,
+            (_, Some(Clobber::Conditions)) => {
+                self.clobbered_flags |= Flags::STATUS;
+                self.clobber_conditions();
+            }
             _ => return Err(format!("unknown clobber `{name}`")),
         }
         Ok(())
+    }
+
+    fn clobber_conditions(&mut self) {
+        self.clobbered.extend(RegSet::new(Bank::Condition, 0xff).iter().map(|it| (it, !0)));
     }
 
     /// The operands that live in `reg`.

@@ -54,6 +54,11 @@ impl Verdict {
         signature_of: &dyn Fn(&str) -> Option<Signature>,
         environment: Environment<'_>,
     ) -> Self {
+        let target = &asm.settings.target;
+        if target.is_generic() {
+            let skipped = Some(SkipReason::UnsupportedCpu(target.cpu_name().into()));
+            return Self { skipped, ..Self::default() };
+        }
         let items = Items::new(origin, signature_of);
         let mut verdict = Self::default();
         for alternative in 0..operands::alternatives(asm) {

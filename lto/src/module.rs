@@ -139,6 +139,13 @@ impl Module {
         !self.diagnostics.iter().any(Diagnostic::is_error)
     }
 
+    /// Whether it has asm for a [generic](asmlens_targets::Triple::is_generic) CPU, so that some
+    /// of its undefined names may be registers or keywords.
+    pub fn is_approximate(&self) -> bool {
+        (self.kind == ModuleKind::Assembly || !self.asm.is_empty())
+            && self.triple.parse().is_ok_and(|it: asmlens_targets::Triple| it.is_generic())
+    }
+
     /// The symbol of this name.
     pub fn symbol(&self, name: &[u8]) -> Option<&Symbol> {
         let first = self.symbols.partition_point(|symbol| *symbol.name < *name);

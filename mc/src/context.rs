@@ -251,7 +251,7 @@ impl Context {
     pub fn intern(&mut self, name: &[u8], span: Span) -> Symbol {
         let symbol = self.names.intern(name, span, &self.sources);
         if symbol.index() == self.entries.len() {
-            let reserved = (name.starts_with(b"..") || name.starts_with(b"_.L_"))
+            let reserved = (matches!(name, [b'.', b'.' | b'L', ..]) || name.starts_with(b"_.L_"))
                 && (self.format, self.flavor) == (ObjectFormat::Elf, Flavor::Gnu);
             self.push_symbol(span, name.starts_with(self.private_prefix) || reserved);
         }

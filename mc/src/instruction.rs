@@ -30,6 +30,14 @@ pub struct Mode {
     pub no_relaxation: bool,
     /// How many `.option push` directives await their `.option pop`.
     pub saved_options: u16,
+    /// `.set noreorder`: the text fills each branch's delay slot, and the assembler does not.
+    pub no_reorder: bool,
+    /// The register that macro instructions may use: `.set at=$2`. None after `.set noat`.
+    pub temporary: Option<u8>,
+    /// `.set fp=64`: every floating-point register holds a double, where the ABI pairs them.
+    pub wide_floats: bool,
+    /// `.set mips2`: the level of the instruction set, in the CPU's numbering. 0 is the build's own.
+    pub isa_level: u8,
 }
 
 /// One instruction as written: aliases and pseudo-instructions are not rewritten.
@@ -161,6 +169,8 @@ pub enum OperandKind {
     Shift(Shift),
     /// A condition, barrier option, rounding mode, system register or other fixed name.
     Keyword(Word),
+    /// An operand of a CPU whose instructions are not known. Its span has the text.
+    Uninterpreted,
 }
 
 /// A memory reference: `segment:[base + index * scale + displacement]`.
@@ -188,6 +198,8 @@ pub struct Memory {
     pub size: Option<u8>,
     /// `[r0:128]`: the promised alignment in bits.
     pub alignment: Option<u16>,
+    /// `0(16,%r1)`: the length in bytes, where the operand has one and it is a number.
+    pub length: Option<u16>,
 }
 
 /// How a memory reference uses its offset.

@@ -1,10 +1,8 @@
-//! The list of CPUs: the one place outside its folder that names each.
-
-use asmlens_asmparser::{Cursor, Dialect, Result, TargetParser};
+//! The list of CPUs: with `dispatch`, the one place outside its folder that names each.
 
 use crate::Triple;
 use crate::cpu::Cpu;
-use crate::dispatch::Syntax;
+use crate::dispatch::AnyParser;
 #[cfg(feature = "effects")]
 use crate::effects::InstructionSet;
 
@@ -24,9 +22,12 @@ macro_rules! cpus {
         }
 
         impl Arch {
-            /// Every CPU.
+            /// Every variant, [`Arch::Other`] last.
+            pub(crate) const VARIANTS: &[Self] = &[$($(Self::$variant,)+)+];
+
+            /// Every CPU whose instructions are known.
             #[doc(hidden)]
-            pub const ALL: &[Self] = &[$($(Self::$variant,)+)+];
+            pub const ALL: &[Self] = Self::VARIANTS.split_last().unwrap().1;
 
             /// The facts about this CPU.
             #[doc(hidden)]
@@ -37,43 +38,10 @@ macro_rules! cpus {
             }
         }
 
-        /// Any CPU's parser. A statement reaches it by a `match`, not a virtual call.
-        #[derive(Debug)]
-        #[allow(clippy::enum_variant_names)]
-        pub(crate) enum AnyParser {
-            $($parser(crate::$folder::$parser),)+
-        }
-
         impl AnyParser {
             pub(crate) fn new(target: &Triple) -> Self {
                 match target.arch() {
-                    $($(Arch::$variant)|+ => Self::$parser(crate::$folder::$parser::new(target)),)+
-                }
-            }
-
-            pub(crate) fn dialect(&self) -> Dialect {
-                match self {
-                    $(Self::$parser(it) => Syntax::dialect(it),)+
-                }
-            }
-        }
-
-        impl TargetParser for AnyParser {
-            fn statement(&mut self, cursor: &mut Cursor<'_>) -> Result<()> {
-                match self {
-                    $(Self::$parser(it) => Syntax::statement(it, cursor),)+
-                }
-            }
-
-            fn directive(&mut self, name: &str, cursor: &mut Cursor<'_>) -> Option<Result<()>> {
-                match self {
-                    $(Self::$parser(it) => Syntax::directive(it, name, cursor),)+
-                }
-            }
-
-            fn dwarf_register(&mut self, cursor: &mut Cursor<'_>) -> Option<u32> {
-                match self {
-                    $(Self::$parser(it) => Syntax::dwarf_register(it, cursor),)+
+                    $($(Arch::$variant)|+ => crate::$folder::$parser::new(target).into(),)+
                 }
             }
         }
@@ -107,5 +75,29 @@ cpus! {
         RiscV32 = RISCV32,
         /// 64-bit RISC-V.
         RiscV64 = RISCV64,
+    }
+    powerpc: PowerPcParser, PowerPcMachine {
+        /// 32-bit PowerPC, in either byte order.
+        PowerPc = POWERPC,
+        /// 64-bit PowerPC, in either byte order.
+        PowerPc64 = POWERPC64,
+    }
+    s390x: S390xParser, S390xMachine {
+        /// IBM Z, with 64-bit addresses.
+        S390x = S390X,
+    }
+    loongarch: LoongArchParser, LoongArchMachine {
+        /// 64-bit LoongArch.
+        LoongArch64 = LOONGARCH64,
+    }
+    mips: MipsParser, MipsMachine {
+        /// MIPS with the o32 ABI, in either byte order.
+        Mips = MIPS,
+        /// MIPS with the n64 or n32 ABI, in either byte order.
+        Mips64 = MIPS64,
+    }
+    generic: GenericParser, GenericMachine {
+        /// Any other CPU: see [`Triple::is_generic`].
+        Other = GENERIC,
     }
 }

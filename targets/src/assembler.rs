@@ -9,7 +9,7 @@ use asmlens_asmparser::syntax::SourceFile;
 use asmlens_asmparser::{Cursor, Limits, Loader, Parser, Result};
 use asmlens_mc::{Cause, Contents, Context, Diagnostic, Flavor, Mode, Span, Streamer};
 
-use crate::arch::AnyParser;
+use crate::dispatch::{AnyParser, Syntax};
 use crate::{Triple, foreign};
 
 /// Reads assembly for one target, and tells a [`Streamer`] what it finds.

@@ -35,6 +35,8 @@ pub struct Passing {
     pub stack_alignment: u32,
     /// How many bytes above the return address the caller sets aside for the callee.
     pub shadow_space: u32,
+    /// How many bytes there the ABI lays out for saving registers, and for chaining frames.
+    pub linkage_area: u32,
     /// Where integers and pointers go, in order.
     pub integer_arguments: &'static [u8],
     /// The registers that may carry something that no parameter names: the address of the result,
@@ -67,6 +69,7 @@ impl Passing {
     pub(crate) const PLAIN: Self = Self {
         stack_alignment: 16,
         shadow_space: 0,
+        linkage_area: 0,
         integer_arguments: &[],
         hidden_arguments: &[],
         regparm_arguments: &[],

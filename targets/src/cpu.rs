@@ -8,7 +8,7 @@ mod options;
 mod stand_in;
 
 use asmlens_mc::module_info::FrameConvention;
-use asmlens_mc::{ByteOrder, Mode};
+use asmlens_mc::{ByteOrder, Mode, Register};
 
 pub use self::elf::{Elf, ElfHeader};
 pub use self::options::{AssemblerOptions, Options};
@@ -16,7 +16,7 @@ pub use self::stand_in::{OperandClass, StandIn};
 use crate::dwarf::Run;
 #[cfg(feature = "effects")]
 use crate::effects::{Convention, Flags, Reg};
-use crate::{Arch, Triple};
+use crate::{Arch, Os, Triple};
 
 /// The facts about one CPU.
 #[derive(Debug)]
@@ -88,6 +88,12 @@ pub struct Assembly {
     pub has_thumb: bool,
     /// Whether code for this triple starts in it.
     pub(crate) starts_in_thumb: fn(&Triple) -> bool,
+    /// The name of one of the parser's registers.
+    pub(crate) register_name: fn(Register) -> Option<String>,
+    /// For each part of a mode that a block must put back, the directive that sets it as it is.
+    pub mode_parts: &'static [fn(Mode) -> &'static str],
+    /// The directives that save and restore the assembler's options.
+    pub option_stack: Option<[&'static str; 2]>,
     /// The directives that lead from the first mode to the second, a line each.
     pub mode_directives: fn(Mode, Mode) -> String,
     /// Whether GCC states the mode again before its own code, whatever asm has left in force.
@@ -98,6 +104,28 @@ pub struct Assembly {
     pub(crate) isa_of_triple: fn(&Triple) -> Option<String>,
     /// Whether asmlens can encode its instructions.
     pub has_encoder: bool,
+}
+
+impl Assembly {
+    /// The usual case: `#` starts a comment, and there is one syntax and one instruction set.
+    pub(crate) const fn plain(register_name: fn(Register) -> Option<String>) -> Self {
+        Self {
+            comment: |_| "#",
+            type_sigil: '@',
+            has_coff_underscore: false,
+            has_intel_syntax: false,
+            has_thumb: false,
+            starts_in_thumb: |_| false,
+            register_name,
+            mode_parts: &[],
+            option_stack: None,
+            mode_directives: |_, _| String::new(),
+            gcc_restates_mode: true,
+            llvm_resets_between_modules: false,
+            isa_of_triple: |_| None,
+            has_encoder: false,
+        }
+    }
 }
 
 /// What a CPU's ABI says about DWARF.
@@ -172,6 +200,29 @@ pub(crate) struct StandIns {
     pub(crate) spell: fn(&StandIn<'_>, OperandClass<'_>) -> String,
 }
 
+impl StandIns {
+    /// For a CPU whose text does not hint at an operand's class.
+    pub(crate) const fn new(
+        register_letters: &'static str,
+        vector_letters: &'static str,
+        spell: fn(&StandIn<'_>, OperandClass<'_>) -> String,
+    ) -> Self {
+        Self {
+            register_letters,
+            vector_letters,
+            class_of_code: |_| None,
+            class_by_context: |_| OperandClass::Register,
+            spell,
+        }
+    }
+}
+
+/// The `system` of [`RustFacts`] for a CPU that only ELF systems run on.
+pub(crate) fn elf_system<'a>(target: &Triple, system: &'a str) -> Option<&'a str> {
+    let is_for_x86 = system.ends_with("sgx") || system.ends_with("x32");
+    (!is_for_x86 && !matches!(target.os(), Os::Darwin | Os::Windows)).then_some(system)
+}
+
 /// A CPU's registers, and how compilers use them. Numbers are those of general registers.
 #[cfg(feature = "effects")]
 #[derive(Debug)]
@@ -179,7 +230,7 @@ pub struct Registers {
     /// The stack pointer.
     pub(crate) stack_pointer: u8,
     /// Where a call leaves its return address, unless that goes on the stack.
-    pub(crate) link_register: Option<u8>,
+    pub(crate) link_register: Option<Reg>,
     /// The frame pointer, given whether the code is Thumb.
     pub frame_pointer: fn(&Triple, bool) -> u8,
     /// Where LLVM keeps the base of a frame that is both realigned and of variable size.
@@ -213,4 +264,72 @@ pub struct Registers {
     pub condition_byte: u8,
     /// The flags that every C asm statement is taken to change.
     pub(crate) implied_flag_clobbers: fn(&Triple) -> Flags,
+    /// What few CPUs have.
+    pub quirks: Quirks,
+}
+
+#[cfg(feature = "effects")]
+impl Registers {
+    /// A load-store CPU with 32 general registers, no flags and no system calls, for others to
+    /// start from.
+    pub(crate) const fn load_store(stack_pointer: u8, link: Reg, base_pointer: u8) -> Self {
+        Self {
+            stack_pointer,
+            link_register: Some(link),
+            frame_pointer: |_, _| 0,
+            base_pointer,
+            reserved: |_| &[],
+            low_registers: u32::MAX,
+            ignores_modifiers: false,
+            has_subregisters: false,
+            has_absolute_addresses: false,
+            callee_may_pop: false,
+            system_call_number_is_in_register: true,
+            allocates_high_bytes: false,
+            system_calls: |_| None,
+            required_feature: |_| None,
+            has_float_unit: |target| !target.as_str().ends_with("softfloat"),
+            flag_names: &[],
+            condition_byte: 0,
+            // C has no way to declare these.
+            implied_flag_clobbers: |_| Flags::FLOAT_EXCEPTIONS,
+            quirks: Quirks::NONE,
+        }
+    }
+}
+
+/// What sets some CPUs' registers apart.
+#[cfg(feature = "effects")]
+#[derive(Debug)]
+pub struct Quirks {
+    /// Whether a number can name a register, so that only the assembler can tell which ones a
+    /// template uses.
+    pub has_numbered_registers: bool,
+    /// Where register 0 as a base means zero: GCC's constraint and Rust's class for the others.
+    pub base_class: Option<(&'static str, &'static str)>,
+    /// The register that holds the condition flags, if compilers allocate it as they do any other.
+    /// A block must then name it in order to change them, with or without `preserves_flags`.
+    pub flags_register: Option<&'static str>,
+    /// The register that points to the module's table of addresses. No block may give it up, but
+    /// a function may compute it afresh, or load it.
+    pub toc_pointer: Option<u8>,
+    /// The register that compilers leave to the assembler's macros, so that no block declares it.
+    pub assembler_temporary: Option<u8>,
+    /// Whether a `float` takes up as much of its register as a `double`.
+    pub widens_floats: bool,
+    /// Whether Rust counts the condition registers among the flags of `preserves_flags`.
+    pub conditions_are_flags: bool,
+}
+
+#[cfg(feature = "effects")]
+impl Quirks {
+    pub(crate) const NONE: Self = Self {
+        has_numbered_registers: false,
+        base_class: None,
+        flags_register: None,
+        toc_pointer: None,
+        assembler_temporary: None,
+        widens_floats: false,
+        conditions_are_flags: false,
+    };
 }

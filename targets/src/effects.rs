@@ -22,6 +22,7 @@ use smallvec::SmallVec;
 
 pub use flags::Flags;
 pub(crate) use linear::Linear;
+pub(crate) use machine::is_c_abi;
 pub use machine::{
     Abi, Clobber, Constraint, Decoded, Machine, RegisterClass, Spelling, Substitute, Unmatched,
 };
@@ -36,7 +37,7 @@ use crate::Triple;
 
 /// The description of `target`, if its instructions' effects are known. Cheap to make.
 pub fn machine(target: &Triple) -> Option<Box<dyn Machine>> {
-    Some(Box::new(TargetMachine::new(target)))
+    (!target.is_generic()).then(|| Box::new(TargetMachine::new(target)) as _)
 }
 
 /// Everything that one instruction does. The default is a no-op.
@@ -54,6 +55,9 @@ pub struct Effects {
     /// Whether a register that it writes must differ from those that it reads: the status of
     /// `stxr`, the destination of a gather.
     pub writes_early: bool,
+    /// A mask of the general registers that it names where register 0 would mean the number zero,
+    /// as in a base on PowerPC and s390x.
+    pub nonzero_registers: u32,
     /// The flags whose values matter.
     pub flags_read: Flags,
     /// The flags that change, those left undefined included.
@@ -73,6 +77,11 @@ pub struct Effects {
     pub transfers: SmallVec<[Transfer; 2]>,
     /// Where control goes.
     pub flow: Flow,
+    /// Whether the next instruction runs before control goes there, as on MIPS.
+    pub delay_slot: Option<DelaySlot>,
+    /// The label of an instruction that runs in this one's place, perhaps with another length:
+    /// s390x's `exrl`. Its effects are not among these.
+    pub executes: Option<Symbol>,
     /// Whether the whole instruction may be skipped, and on what: Arm's `addeq`. The flags are in
     /// `flags_read`. Conditional branches use [`Flow::Branch`] instead.
     pub predicate: Option<Predicate>,
@@ -228,6 +237,16 @@ pub enum Flow {
     Switch,
     /// Nowhere: `ud2`, `udf`, `brk`, `unimp`.
     Trap,
+}
+
+/// When the instruction after a branch runs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum DelaySlot {
+    /// Whether or not the branch is taken.
+    Always,
+    /// Only if it is taken: MIPS's `beql`.
+    IfTaken,
 }
 
 /// Where a jump or call goes.

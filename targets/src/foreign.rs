@@ -18,6 +18,8 @@ enum Language {
     AArch64,
     Arm,
     RiscV,
+    /// A CPU that is told by its mnemonics alone.
+    Named(Arch),
 }
 
 /// One error to stand for all those of `text`, if it is not for `triple`.
@@ -31,7 +33,7 @@ pub(crate) fn explain(triple: &Triple, text: &[u8], first: &Diagnostic) -> Optio
     if let Some(message) = sample.lines().find_map(telltale) {
         return Some(*error(message.into()));
     }
-    let votes: Vec<_> = sample.lines().filter_map(vote).collect();
+    let votes: Vec<_> = sample.lines().filter_map(|line| vote(line, triple)).collect();
     let count = |language| votes.iter().filter(|&&it| it == language).count();
     let is_gnu = [".globl", ".global", ".text", ".intel_syntax", ".macro"]
         .iter()
@@ -51,10 +53,13 @@ pub(crate) fn explain(triple: &Triple, text: &[u8], first: &Diagnostic) -> Optio
         (count(Arm), Arch::Arm),
         (count(RiscV), Arch::RiscV64),
     ];
+    let named = OWN_MNEMONICS.map(|(arch, _)| (count(Named(arch)), arch));
+    let candidates = [&candidates[..], &named].concat();
     let total: usize = candidates.iter().map(|it| it.0).sum();
     let (most, arch) = candidates.into_iter().max_by_key(|it| it.0)?;
     let is_own = match (arch, triple.arch()) {
         (Arch::X86, Arch::X86_64) | (Arch::RiscV64, Arch::RiscV32) => true,
+        (Arch::PowerPc64, Arch::PowerPc) | (Arch::Mips, Arch::Mips64) | (_, Arch::Other) => true,
         (Arch::X86_64, Arch::X86) => count(X86_64) < 3,
         (arch, own) => arch == own,
     };
@@ -86,7 +91,15 @@ fn telltale(line: &str) -> Option<&'static str> {
         .then_some("this is Go assembly; asmlens reads the GNU assembler's language")
 }
 
-fn vote(line: &str) -> Option<Language> {
+/// Common mnemonics that no other CPU has.
+const OWN_MNEMONICS: [(Arch, &str); 4] = [
+    (Arch::PowerPc64, "mflr mtlr mtctr bdnz stdu stwu lwz lbz cmpwi cmpdi rlwinm lvx vxor lis"),
+    (Arch::S390x, "stmg lmg brasl larl lghi aghi lgr ltgr stg lg"),
+    (Arch::LoongArch64, "addi.d addi.w add.d ld.d st.d ld.w st.w jirl"),
+    (Arch::Mips, "addiu daddiu addu daddu subu .ent"),
+];
+
+fn vote(line: &str, triple: &Triple) -> Option<Language> {
     let line =
         line.split_once(':').filter(|it| !it.0.contains([' ', '\t'])).map_or(line, |it| it.1);
     let is_separator = |it: char| it.is_whitespace() || it == ',';
@@ -102,7 +115,23 @@ fn vote(line: &str) -> Option<Language> {
             Some(Language::Nasm)
         }
         // These may name `x5`, as AArch64 does.
-        ("ld" | "sd" | "lw" | "sw" | "addi" | "li" | "mv", _) => Some(Language::RiscV),
+        ("ld" | "sd" | "lw" | "sw" | "addi" | "li" | "mv", _) => {
+            second.starts_with(['a', 's', 't', 'x']).then_some(Language::RiscV)
+        }
+        _ if let Some(it) = OWN_MNEMONICS.iter().find(|it| it.1.split(' ').any(|it| it == first)) => {
+            // MIPS has `add.d` and `ld.d` too, on floating-point and vector registers.
+            (!second.starts_with("$f") && !second.starts_with("$w"))
+                .then_some(Language::Named(it.0))
+        }
+        // These have an `r3` and a `%r8` of their own.
+        _ if matches!(triple.arch(), Arch::PowerPc | Arch::PowerPc64 | Arch::S390x)
+            && second
+                .trim_start_matches('%')
+                .strip_prefix('r')
+                .is_some_and(|it| it.parse::<u8>().is_ok()) =>
+        {
+            None
+        }
         _ if first.starts_with(|it: char| it.is_ascii_lowercase()) => {
             register(second).or_else(|| register(words.next().filter(|it| it.starts_with('%'))?))
         }

@@ -13,7 +13,8 @@
 //!
 //! **Mnemonics** have spaces between them, and braces multiply as in a shell. A choice may bind a
 //! number, which the effects call `N` (a second one, `M`), or name a definition, whose statements
-//! are added to the row's. A row that starts with `@` is a definition.
+//! are added to the row's. A row that starts with `@` is a definition, and one such as
+//! `SIZE | b=8,h=16` names choices, for which later rows write `{SIZE}`.
 //!
 //! **Operands** name the CPU's [`Field`]s. One that ends in `?` may be left out, and is then zero.
 //!
@@ -31,6 +32,8 @@
 //! | `maybe STATEMENT` | Its writes depend on data |
 //! | `jump a`, `branch a`, `call a` | Control goes to a label, or to the address in `a`; without `a`, somewhere |
 //! | `return`, `trap`, `switch` | The other kinds of `effects::Flow` |
+//! | `delayed`, `likely` | The `effects::DelaySlot` |
+//! | `executes a` | The instruction at a label runs too |
 //! | `test 2 a b`, `test 2` | The `effects::Test`: a condition's number, and the values compared if not flags |
 //! | `barrier`, `varies`, `environment`, `state`, `hypercall`, `syscall` | The `effects::SideEffect` |
 //! | `waits`, `masks`, `unmasks`, `sets-mask`, `sets-thread-pointer` | The `effects::Action` |
@@ -39,17 +42,21 @@
 //!
 //! | Term | Meaning |
 //! | --- | --- |
-//! | `rt`, `rt'` | A field; the register after it |
+//! | `rt`, `rt'`, `rt''` | A field; the register after it, and the one after that |
 //! | `d.base`, `d.index` | The registers of a memory field |
 //! | `$lr` | A register or flag that the CPU knows by name |
 //! | `8`, `N` | A number |
 //! | `[d]`, `[ra+rb]`, `[d+8]` | Memory at a sum of terms; of unknown size unless bits follow |
+//! | `[d]:L` | As many bytes as the length in the first operand says |
+//! | `d:8` | An address that is only a count, of which so many bits matter |
 //! | `&d`, `&ra+rb` | That address itself |
 //! | `a:32`, `a:32@64`, `a:N`, `a:w` | So many bits, from bit 0 or from bit 64; `w` is a general register's width. A number is sign-extended from them |
 //! | `si<<16` | A number, shifted |
 
 #[cfg(feature = "effects")]
 mod apply;
+#[cfg(feature = "effects")]
+mod decode;
 mod field;
 #[cfg(feature = "effects")]
 mod fit;
@@ -65,6 +72,8 @@ use rustc_hash::FxHashMap;
 
 #[cfg(feature = "effects")]
 pub(crate) use self::apply::{Builder, Semantics};
+#[cfg(feature = "effects")]
+pub(crate) use self::decode::Encoding;
 pub(crate) use self::field::{Class, Field, Kind, Range};
 #[cfg(feature = "effects")]
 pub(crate) use self::fit::Value;
@@ -82,6 +91,8 @@ struct Index {
     rows: Vec<Row>,
     /// The forms of each mnemonic and of each `@definition`, in the table's order.
     forms: FxHashMap<Word, Vec<Form>>,
+    /// The lists of choices that have a name.
+    choices: FxHashMap<&'static str, &'static str>,
 }
 
 #[derive(Debug)]
@@ -118,6 +129,10 @@ impl IsaTable {
             let mut index = Index::default();
             for line in self.text.lines().filter(|line| !line.starts_with('#')) {
                 let (names, columns) = line.split_once('|').unwrap_or((line, ""));
+                if names.starts_with(|it: char| it.is_ascii_uppercase()) {
+                    index.choices.insert(names.trim_end(), columns.trim());
+                    continue;
+                }
                 let form = Form { row: index.rows.len(), ..Form::default() };
                 for name in names.split_ascii_whitespace() {
                     index.add(&mut String::new(), name, form);
@@ -128,8 +143,11 @@ impl IsaTable {
         })
     }
 
+    /// A final `+` or `-` is PowerPC's hint for a branch, and changes nothing.
     fn forms(&self, mnemonic: &Word) -> &[Form] {
-        self.index().forms.get(mnemonic).map_or(&[], Vec::as_slice)
+        let forms = &self.index().forms;
+        let without_hint = || forms.get(&Word::new(mnemonic.strip_suffix(['+', '-'])?)?);
+        forms.get(mnemonic).or_else(without_hint).map_or(&[], Vec::as_slice)
     }
 
     fn row(&self, form: &Form) -> &Row {
@@ -147,11 +165,6 @@ impl IsaTable {
         row.slots.get_or_init(|| names().map(slot).collect())
     }
 
-    /// Every mnemonic, in no order.
-    pub(crate) fn mnemonics(&self) -> impl Iterator<Item = &str> {
-        self.index().forms.keys().map(Word::as_str).filter(|name| !name.starts_with('@'))
-    }
-
     /// The fields that `count` operands of `mnemonic` fill, by the first row that takes so many.
     pub(crate) fn fields(
         &self,
@@ -162,25 +175,28 @@ impl IsaTable {
         Some(slots.filter(|(_, is_written)| *is_written).map(|(field, _)| field))
     }
 
-    /// Turns each immediate into what its position makes it: the target of a branch or, where
-    /// `numbers_are_registers`, a register.
-    pub(crate) fn classify(&self, instruction: &mut Instruction, numbers_are_registers: bool) {
+    /// Turns each number or register into what its position makes it, where a register is only a
+    /// number. Every class of such a CPU starts at a multiple of 64.
+    pub(crate) fn classify(&self, instruction: &mut Instruction) {
         let Some(fields) = self.fields(&instruction.mnemonic, instruction.operands.len()) else {
             return;
         };
         for (operand, field) in instruction.operands.iter_mut().zip(fields) {
-            let OperandKind::Immediate(value) = &mut operand.kind else { continue };
-            match (field.kind, &*value) {
-                (Kind::Target, _) => {
+            let number = match &mut operand.kind {
+                OperandKind::Immediate(value) if matches!(field.kind, Kind::Target) => {
                     operand.kind = OperandKind::Address(std::mem::replace(value, Expr::Here));
+                    continue;
                 }
-                (Kind::Register(class), &Expr::Constant(number)) if numbers_are_registers => {
-                    if let Some(register) = class.register(number) {
-                        operand.kind = OperandKind::Register(register);
-                    }
+                OperandKind::Immediate(Expr::Constant(number)) => *number,
+                OperandKind::Register(register) => (register.0 % 64).into(),
+                _ => continue,
+            };
+            operand.kind = match field.kind {
+                Kind::Register(class) if let Some(it) = class.register(number) => {
+                    OperandKind::Register(it)
                 }
-                _ => {}
-            }
+                _ => OperandKind::Immediate(Expr::Constant(number)),
+            };
         }
     }
 }
@@ -192,7 +208,7 @@ impl Index {
         let (plain, braces) = pattern.split_once('{').unwrap_or((pattern, ""));
         stem.push_str(plain);
         if let Some((choices, rest)) = braces.split_once('}') {
-            for choice in choices.split(',') {
+            for choice in self.choices.get(choices).unwrap_or(&choices).split(',') {
                 let (text, binding) = choice.split_once('=').unwrap_or((choice, ""));
                 let mut form = form;
                 if let Some(free) = form.bindings.iter_mut().find(|it| it.is_empty()) {

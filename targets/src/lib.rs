@@ -1,4 +1,5 @@
-//! Read GNU assembly for x86, Arm, AArch64 and RISC-V from Rust.
+//! Read GNU assembly from Rust: for x86, Arm, AArch64, RISC-V, PowerPC, s390x, LoongArch and MIPS,
+//! and in outline for any other CPU.
 //!
 //! An [`Assembler`] expands macros, repeats and conditionals as GNU as does, and tells your
 //! [`Streamer`](mc::Streamer) about each label, instruction and directive.
@@ -47,10 +48,16 @@ mod dwarf;
 #[cfg(feature = "effects")]
 pub mod effects;
 mod foreign;
+mod generic;
 pub mod index;
-#[allow(dead_code, unused_imports)]
 mod isa_table;
+mod loongarch;
+mod machine_directive;
+mod mips;
+mod mips_family;
+mod powerpc;
 mod riscv;
+mod s390x;
 mod triple;
 #[cfg(feature = "effects")]
 #[doc(hidden)]

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::str::FromStr;
 
-use asmlens_mc::{ByteOrder, ObjectFormat};
+use asmlens_mc::{ByteOrder, ObjectFormat, Register};
 
 use crate::Arch;
 use crate::cpu::Cpu;
@@ -35,8 +35,13 @@ pub struct UnknownTarget {
 impl fmt::Display for UnknownTarget {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let (cpu, triple) = (self.cpu.escape_debug(), self.triple.escape_debug());
-        let known: Vec<_> = Arch::ALL.iter().map(|arch| arch.cpu().names.canonical).collect();
-        write!(f, "unsupported CPU `{cpu}` in target `{triple}`: expected {}", known.join(", "))
+        write!(f, "unknown CPU `{cpu}` in target `{triple}`")?;
+        let usual = Arch::ALL.iter().map(|arch| arch.cpu().names.canonical);
+        let distance = |name: &&str| strsim::osa_distance(name, &self.cpu);
+        match usual.clone().chain(crate::generic::names()).min_by_key(distance) {
+            Some(nearest) if distance(&nearest) <= 2 => write!(f, "; did you mean `{nearest}`?"),
+            _ => write!(f, "; the usual ones are {}", Vec::from_iter(usual).join(", ")),
+        }
     }
 }
 
@@ -63,7 +68,13 @@ impl Triple {
     /// The machine that this program runs on, if its CPU is supported.
     pub fn host() -> Result<Self, UnknownTarget> {
         use std::env::consts::{ARCH, OS};
-        let cpu = if ARCH == "x86" { "i686" } else { ARCH };
+        let cpu = match (ARCH, cfg!(target_endian = "little")) {
+            ("x86", _) => "i686",
+            ("powerpc64", true) => "powerpc64le",
+            ("mips", true) => "mipsel",
+            ("mips64", true) => "mips64el",
+            _ => ARCH,
+        };
         match OS {
             "linux" if ARCH == "arm" => format!("{cpu}-linux-gnueabihf"),
             "linux" | "windows" => format!("{cpu}-{OS}-gnu"),
@@ -81,6 +92,21 @@ impl Triple {
     /// The CPU family.
     pub fn arch(&self) -> Arch {
         self.arch
+    }
+
+    /// Whether the CPU is one whose instructions are not known, such as SPARC or Xtensa.
+    ///
+    /// Its macros, labels and directives are read as usual. An instruction is a mnemonic with
+    /// uninterpreted operands, in which every name counts as a possible use of a symbol.
+    pub fn is_generic(&self) -> bool {
+        self.arch == Arch::Other
+    }
+
+    /// The name of a register in an operand, without a sigil: `rax`, `w3`, `vs34`.
+    ///
+    /// With the feature `effects`, `Machine::register` turns the name into the bits that it stands for.
+    pub fn register_name(&self, register: Register) -> Option<String> {
+        (self.cpu().assembly.register_name)(register)
     }
 
     /// The operating system.
@@ -143,7 +169,7 @@ impl Triple {
     /// What starts the name of a label that stays out of the symbol table.
     #[doc(hidden)]
     pub fn private_prefix(&self) -> &'static str {
-        if self.symbol_prefix().is_empty() { ".L" } else { "L" }
+        if self.symbol_prefix().is_empty() { (self.cpu().elf.private_prefix)(self) } else { "L" }
     }
 
     /// The triple as clang takes it.
@@ -197,7 +223,7 @@ impl FromStr for Triple {
     fn from_str(text: &str) -> Result<Self, UnknownTarget> {
         let text = text.strip_prefix("x86-64").map_or(text.into(), |rest| format!("x86_64{rest}"));
         let (cpu, system) = text.split_once('-').unwrap_or((&text, ""));
-        let Some(&arch) = Arch::ALL.iter().find(|arch| (arch.cpu().names.matches)(cpu)) else {
+        let Some(&arch) = Arch::VARIANTS.iter().find(|arch| (arch.cpu().names.matches)(cpu)) else {
             return Err(UnknownTarget { cpu: cpu.into(), triple: text });
         };
         let names = |prefixes: &[&str]| {
@@ -249,6 +275,10 @@ mod tests {
             ("thumbv8m.main-none-eabi", Arch::Arm, Elf, 4, true),
             ("armv7em-none-eabi", Arch::Arm, Elf, 4, true),
             ("riscv64gc-unknown-none-elf", Arch::RiscV64, Elf, 8, false),
+            ("ppc64le-redhat-linux", Arch::PowerPc64, Elf, 8, false),
+            ("mipsisa64r6el-linux-gnuabin32", Arch::Mips64, Elf, 4, false),
+            ("sparc64-linux-gnu", Arch::Other, Elf, 8, false),
+            ("avr-none", Arch::Other, Elf, 2, false),
         ] {
             let triple: Triple = text.parse().unwrap();
             let got = (triple.arch(), triple.format(), triple.pointer_size(), triple.is_thumb());
@@ -269,6 +299,8 @@ mod tests {
 
     #[test]
     fn an_unknown_cpu_is_named() {
-        assert_eq!("mips64-linux-gnu".parse::<Triple>().unwrap_err().cpu, "mips64");
+        let error = "aarhc64-linux".parse::<Triple>().unwrap_err();
+        assert_eq!(error.cpu, "aarhc64");
+        assert!(error.to_string().ends_with("did you mean `aarch64`?"));
     }
 }

@@ -34,6 +34,23 @@ pub(crate) struct Rules {
     pub(crate) starts_divided: fn(&Validator, Mode) -> bool,
 }
 
+impl Rules {
+    /// Rules that know only the mnemonics in `table`. The CPU's effects check the operands.
+    pub(crate) const fn of_names(table: &'static str) -> Self {
+        Self {
+            table: Table(table),
+            instruction: |validator, it, _| match it.mnemonic.as_str() {
+                ".insn" => Ok(()),
+                name => validator.mnemonic(name),
+            },
+            directive: |_, _| None,
+            isa_keys: |_| None,
+            describe: str::to_owned,
+            starts_divided: |_, _| false,
+        }
+    }
+}
+
 /// A statement that at least one assembler refuses.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Refusal {

@@ -169,6 +169,11 @@ impl Cursor<'_> {
         self.out.attribute(&self.state.context, symbol, attribute, span);
     }
 
+    /// Announces a symbol's size, as `.size` does.
+    pub fn emit_size(&mut self, symbol: Symbol, size: &Expr, span: Span) {
+        self.out.symbol_size(&self.state.context, symbol, size, span);
+    }
+
     /// Gives an attribute to whichever label comes next, as `.thumb_func` does.
     pub fn mark_next_label(&mut self, attribute: Attribute) {
         self.state.next_label_attribute = Some(attribute);

@@ -10,6 +10,9 @@ use crate::{Result, Token};
 /// Target hooks do recurse, as in `%hi(%hi(x))`.
 const MAX_HOOKS: usize = 32;
 
+/// The longest chain of modifiers, as in `x@got@tlsgd@ha`.
+const MAX_MODIFIERS: usize = 4;
+
 impl Cursor<'_> {
     /// Takes a number, character, symbol or register with any modifier, but no operator.
     #[inline]
@@ -148,7 +151,7 @@ impl Cursor<'_> {
     #[inline]
     pub(super) fn modified(&mut self, expr: Expr) -> Result<Expr> {
         match self.token() {
-            Token::At => self.at_modifier(expr),
+            Token::At => self.at_modifier(expr, 1),
             Token::LeftParen if !self.state.dialect.parenthesised_modifiers.is_empty() => {
                 Ok(self.parenthesised_modifier(expr))
             }
@@ -156,7 +159,7 @@ impl Cursor<'_> {
         }
     }
 
-    fn at_modifier(&mut self, expr: Expr) -> Result<Expr> {
+    fn at_modifier(&mut self, expr: Expr, depth: usize) -> Result<Expr> {
         let at = self.span();
         self.advance();
         let name = self.identifier()?;
@@ -171,7 +174,12 @@ impl Cursor<'_> {
             }
             self.expect(Token::RightParen)?;
         }
-        Ok(with_modifier(expr, modifier))
+        // PowerPC chains them: `x@toc@ha`.
+        let expr = with_modifier(expr, modifier);
+        match self.token() == Token::At && self.is_joined() && depth < MAX_MODIFIERS {
+            true => self.at_modifier(expr, depth + 1),
+            false => Ok(expr),
+        }
     }
 
     fn parenthesised_modifier(&mut self, expr: Expr) -> Expr {

@@ -9,8 +9,8 @@ use crate::bytes::{ByteSet, is_blank, word_length};
 /// The bytes that can end a statement or hide its end.
 const NOTABLE: &ByteSet = &ByteSet::of(b"\n;#@/\"'\\");
 
-/// The same, where `%%` separates statements.
-const NOTABLE_WITH_PERCENT: &ByteSet = &ByteSet::of(b"\n;#@/\"'\\%");
+/// The same, with the rarer bytes that start a comment or, as `%%` does, separate statements.
+const ALL_NOTABLE: &ByteSet = &ByteSet::of(b"\n;#@/\"'\\%!|");
 
 /// In a body that awaits its arguments, a label may be spelled `\name\()_end:`.
 const LABEL_PARTS: &ByteSet = &ByteSet::name_parts_and(b"\\@()&");
@@ -109,7 +109,8 @@ impl<'a> Cursor<'a> {
 
     /// From somewhere in a statement: where its text ends, and where the next statement starts.
     pub(crate) fn statement_end(&mut self, mut offset: usize) -> (usize, usize) {
-        let notable = if self.comment == b';' { NOTABLE_WITH_PERCENT } else { NOTABLE };
+        let notable =
+            if matches!(self.comment, b';' | b'!' | b'|') { ALL_NOTABLE } else { NOTABLE };
         loop {
             let rest = &self.bytes[offset..];
             let Some(plain) = rest.iter().position(|&byte| notable.has(byte)) else {

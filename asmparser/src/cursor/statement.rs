@@ -123,6 +123,8 @@ impl Cursor<'_> {
             after += 1;
         }
         match self.bytes.get(after) {
+            Some(b':' | b'=')
+                if name[0] != b'.' && (self.state.dialect.starts_instruction)(name) => {}
             Some(b':') if name != b"." => {
                 let span = self.span();
                 let symbol = self.state.context.intern(name, span);
@@ -214,6 +216,20 @@ impl Cursor<'_> {
             Handler::Control(read) | Handler::Conditional(read) => {
                 read(self).map(|()| Next::Reconsider)
             }
+            Handler::Overridden(index) => self.overridden(index, target),
+        }
+    }
+
+    #[inline(never)]
+    fn overridden(
+        &mut self,
+        index: usize,
+        target: &mut (impl TargetParser + ?Sized),
+    ) -> Result<Next> {
+        let (name, usual) = self.state.directives.overridden[index];
+        match target.directive(name, self) {
+            Some(result) => result.map(|()| Next::Announce),
+            None => self.run(usual, target),
         }
     }
 

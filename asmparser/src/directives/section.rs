@@ -98,6 +98,7 @@ pub(super) fn subsection(cursor: &mut Cursor<'_>) -> Result<()> {
 
 /// `.previous`
 fn previous(cursor: &mut Cursor<'_>) -> Result<()> {
+    cursor.end_statement_for_gnu();
     match cursor.state.sections.previous {
         Some(place) => cursor.switch_to(place, SectionChange::Previous),
         None => cursor
@@ -107,6 +108,7 @@ fn previous(cursor: &mut Cursor<'_>) -> Result<()> {
 
 /// `.popsection`
 fn pop(cursor: &mut Cursor<'_>) -> Result<()> {
+    cursor.end_statement_for_gnu();
     cursor.expect_end()?;
     let Some((place, previous)) = cursor.state.sections.stack.pop() else {
         return cursor.object(cursor.statement_span(), "`.popsection` has no `.pushsection`");

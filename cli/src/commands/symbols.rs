@@ -49,6 +49,11 @@ pub(crate) fn run(arguments: Arguments) -> Result<Status> {
         // As with nm, a file on its own needs no heading, but an archive's member does.
         let is_alone = matches!(&inputs[..], [path] if path == "-" || *path == *module.name);
         let name = terminal::printable(module.name.as_bytes());
+        if module.is_approximate() {
+            terminal::note(format!(
+                "{name}: the undefined names are approximate: for this CPU, any name in an instruction counts"
+            ));
+        }
         match format {
             Format::Json => {}
             Format::Nm if is_alone => write_nm(&mut out, &module)?,
@@ -139,6 +144,7 @@ struct ModuleJson<'a> {
     kind: &'a str,
     target: &'a str,
     complete: bool,
+    approximate: bool,
     #[serde(serialize_with = "each_symbol")]
     symbols: &'a [Symbol],
     asm_undefined: Vec<String>,
@@ -151,6 +157,7 @@ impl<'a> ModuleJson<'a> {
             kind: module.kind.as_str(),
             target: &module.triple,
             complete: module.is_complete(),
+            approximate: module.is_approximate(),
             symbols: &module.symbols,
             asm_undefined: module.asm_undefined().into_iter().map(|it| output::text(it)).collect(),
         }

@@ -11,6 +11,7 @@ use asmlens_targets::mc::{
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::delay::Delayed;
 use super::prologue::Directive;
 use super::{Code, Node, NodeId, NodeKind};
 
@@ -58,6 +59,10 @@ pub struct CodeBuilder {
     bytes: Vec<Byte>,
     /// The symbols in the expression that is being read.
     mentions: Vec<Symbol>,
+    /// The branch whose delay slot the next instruction fills.
+    delayed: Option<NodeId>,
+    /// The labels of instructions in delay slots.
+    in_slots: FxHashSet<NodeId>,
 }
 
 impl CodeBuilder {
@@ -83,6 +88,8 @@ impl CodeBuilder {
             mode: None,
             bytes: Vec::new(),
             mentions: Vec::new(),
+            delayed: None,
+            in_slots: FxHashSet::default(),
         }
     }
 
@@ -110,6 +117,10 @@ impl CodeBuilder {
         if let Some(start) = self.start {
             self.subsection = start;
             self.push(NodeKind::End, None, Span::NONE);
+        }
+        self.code.resolve_executed();
+        if !self.in_slots.is_empty() {
+            self.code.refuse_jumps_to(&self.in_slots);
         }
         (self.code, self.machine)
     }
@@ -150,6 +161,21 @@ impl CodeBuilder {
             nodes[last.0 as usize].next = Some(id);
         }
         Some(id)
+    }
+
+    /// Gives an instruction its effects. If it is in a delay slot, its branch takes effect after it.
+    fn complete(&mut self, id: NodeId, mnemonic: Word, effects: Effects) {
+        let branch = std::mem::replace(&mut self.delayed, effects.delay_slot.map(|_| id));
+        let parts = branch.map(|it| (it, Delayed::new(&self.code[it].effects, &effects)));
+        self.describe(id, mnemonic, effects);
+        let Some((branch, Delayed { before, after })) = parts else { return };
+        let Node { mnemonic, span, size, .. } = self.code[branch];
+        self.describe(branch, mnemonic, before);
+        self.code.nodes[branch.0 as usize].size = Some(0);
+        if let Some(late) = self.push(NodeKind::Instruction, size, span) {
+            self.describe(late, mnemonic, after);
+            self.code.outline.anchor = Some((late, None));
+        }
     }
 
     fn describe(&mut self, id: NodeId, mnemonic: Word, effects: Effects) {
@@ -197,6 +223,7 @@ impl CodeBuilder {
                 Ok(decoded) => decoded,
                 Err(Unmatched::Unknown(why) | Unmatched::Invalid(why)) => {
                     let size = Some((bytes.len() - at) as u32);
+                    self.delayed = None;
                     self.push(NodeKind::Opaque(why.into()), size, bytes[at].span);
                     return;
                 }
@@ -209,7 +236,7 @@ impl CodeBuilder {
             if let Some(id) = self.push(NodeKind::Encoded, Some(own.len() as u32), span) {
                 let role = (self.rules.role)(&decoded.mnemonic, None);
                 self.code.outline.roles.extend(role.map(|it| (id, it)));
-                self.describe(
+                self.complete(
                     id,
                     Word::new(&decoded.mnemonic).unwrap_or_default(),
                     decoded.effects,
@@ -285,6 +312,7 @@ impl Streamer for CodeBuilder {
         let id = self.add(context, kind, Some(0), span);
         if let Some(id) = id {
             self.code.labels.insert(symbol, id);
+            self.in_slots.extend(self.delayed.map(|_| id));
             self.code.outline.label(context, id, symbol);
         }
     }
@@ -322,6 +350,7 @@ impl Streamer for CodeBuilder {
     fn section(&mut self, _: &Context, _: SectionId, _: SectionChange, _: Span) {
         self.decode();
         self.code.tables.end_table();
+        self.delayed = None;
         self.code.outline.anchor = None;
     }
 
@@ -338,9 +367,10 @@ impl Streamer for CodeBuilder {
                     instruction,
                     &effects,
                 );
-                self.describe(id, instruction.mnemonic, effects);
+                self.complete(id, instruction.mnemonic, effects);
             }
             Err(why) => {
+                self.delayed = None;
                 let what = format!("the instruction `{}`", instruction.mnemonic);
                 let node = &mut self.code.nodes[id.0 as usize];
                 (node.kind, node.mnemonic) = (NodeKind::Opaque(what.into()), instruction.mnemonic);

@@ -28,6 +28,11 @@ pub(crate) struct Changes {
     stack_move: Option<Move>,
 }
 
+/// Whether a bank's registers get what an operation says about its sources, and not their values.
+pub(crate) fn is_status(bank: Bank) -> bool {
+    matches!(bank, Bank::Condition | Bank::Special)
+}
+
 impl FrameValues {
     pub(crate) fn apply(&mut self, changes: Changes, layout: &Layout) {
         changes.overwritten.into_iter().for_each(|(slot, size)| self.overwrite(slot, size, layout));
@@ -117,12 +122,18 @@ impl Evaluator<'_> {
                 }
             }
         }
+        if let Some(toc) = layout.toc.filter(|&it| self.renews(it)) {
+            changes.registers.push((toc, Held::Unknown));
+        }
         // A whole register that goes to other memory or to another bank may come back from there.
         for read in effects.reads.iter().map(|it| it.slice) {
             let leaves_bank = effects.writes.iter().any(|write| {
                 write.slice.reg.bank != read.reg.bank
+                    && !is_status(write.slice.reg.bank)
                     && effects.memory.is_empty()
-                    && (layout.cells(write.slice).is_empty() || effects.transfers.is_empty())
+                    && (layout.cells(write.slice).is_empty()
+                        || effects.transfers.is_empty()
+                        || read.reg.bank == Bank::Condition)
             });
             let is_address = effects.memory.iter().any(|it| it.address.base == Some(read));
             if leaves_bank || !is_followed && !is_address {
@@ -134,8 +145,24 @@ impl Evaluator<'_> {
         changes
     }
 
+    /// Whether the instruction may be giving the TOC pointer its proper value: it loads it, takes it
+    /// from a symbol, or goes on with such a sequence.
+    fn renews(&self, toc: usize) -> bool {
+        let (effects, whole) = (self.effects, self.layout.slice(toc));
+        let is_symbolic = |it: &Transfer| matches!(it.operation, Operation::Address(address, _) if address.symbol.is_some() || address.inexact);
+        effects.writes.iter().any(|it| it.slice == whole)
+            && (effects.memory.iter().any(|it| it.reads)
+                || effects.transfers.iter().any(is_symbolic)
+                || self.values.registers[toc] == Held::Unknown
+                    && effects.reads.iter().any(|it| it.slice == whole))
+    }
+
     /// What an instruction puts in a register of `bank`, as far as its inputs tell.
     pub(crate) fn unfollowed(&self, bank: Bank) -> Held {
+        if bank == Bank::Condition {
+            let is_copy = self.effects.transfers.iter().any(|it| it.to == Place::Flags);
+            return if is_copy { Held::Loaded } else { Held::Other };
+        }
         let loads = self.effects.memory.iter().any(|it| it.reads);
         let inputs = self.effects.reads.iter().filter(|it| it.slice.reg.bank == Bank::General);
         let inputs = inputs.map(|it| self.values.registers[usize::from(it.slice.reg.number)]);
@@ -233,6 +260,10 @@ impl Evaluator<'_> {
                 }
                 _ => return None,
             },
+            Operation::Or(left, right) => match (self.word(left), self.word(right)) {
+                (Held::Constant(left), Held::Constant(right)) => Held::Constant(left | right),
+                _ => return None,
+            },
             Operation::Address(address, bits) if i32::from(bits) == 8 * self.layout.word => {
                 match self.named {
                     Some(named)
@@ -256,11 +287,11 @@ impl Evaluator<'_> {
             // A number as the CPU sees it, if it is small enough to be the size of a frame.
             Source::Constant(number) if self.layout.word == 4 => Held::Constant(number as i32),
             Source::Constant(number) => number.try_into().map_or(Held::Other, Held::Constant),
-            Source::Place(Place::Register(slice)) if slice.reg.bank == Bank::General => {
-                match self.values.registers[usize::from(slice.reg.number)] {
-                    held if i32::from(slice.bits) == 8 * self.layout.word => held,
-                    _ => Held::Other,
-                }
+            Source::Place(Place::Register(slice))
+                if matches!(slice.reg.bank, Bank::General | Bank::Special) =>
+            {
+                let cell = self.layout.whole_cells(slice).next();
+                cell.map_or(Held::Other, |it| self.values.registers[it])
             }
             Source::Place(Place::Memory(index)) => {
                 self.loaded(index).first().copied().unwrap_or(Held::Other)

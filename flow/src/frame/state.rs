@@ -3,14 +3,14 @@
 use std::ops::Range;
 
 use asmlens_targets::convention::CallingConvention;
-use asmlens_targets::effects::{Bank, Machine, Reg, Slice, TargetMachine};
+use asmlens_targets::effects::{Bank, Effects, Machine, Reg, RegSet, Slice, TargetMachine};
 
 use super::held::Held;
 
 /// The most stack words that are followed in one frame.
 pub(super) const MAX_SLOTS: usize = 128;
 
-/// The general registers, and then the words of the registers that hold floating-point values.
+/// The general registers, the words of those that hold floating-point values, and any others.
 pub(crate) const CELLS: usize = 96;
 
 /// A set of cells, with a bit for each.
@@ -34,10 +34,17 @@ pub(crate) struct Layout {
     pub link: Option<usize>,
     /// The cells whose first values a C function must put back, and the link register.
     pub precious: Cells,
+    pub toc: Option<usize>,
     bank: Bank,
     /// The cells to a register of `bank`. No convention preserves more than 128 bits of one.
     lanes: usize,
+    /// The registers of further banks that are preserved, or hold addresses of code. Each has one
+    /// cell, for its lowest word.
+    others: [RegSet; 3],
 }
+
+/// The first cell of those further banks.
+const FIRST_OTHER: usize = 64;
 
 impl Layout {
     pub(crate) fn new(machine: &TargetMachine) -> Self {
@@ -46,16 +53,42 @@ impl Layout {
         let preserved = convention.iter().flat_map(|it| &it.abi.preserved);
         let has_floats = preserved.clone().any(|it| it.reg.bank == Bank::Float);
         let (bank, bits) = if has_floats { (Bank::Float, 64) } else { (Bank::Vector, 128) };
+        let link = machine.link_register();
+        let others = [Bank::Special, Bank::Condition, Bank::Vector].map(|other| {
+            let kept = preserved.clone().filter(|it| it.reg.bank == other && other != bank);
+            let mask = kept.fold(0, |mask, it| mask | 1 << it.reg.number);
+            // Where the link register is a special one, so are those that indirect jumps go through.
+            RegSet::new(other, if link.is_some_and(|it| it.bank == other) { 0b11 } else { mask })
+        });
+        let has_others = others.iter().any(|it| it.mask != 0);
         let mut layout = Self {
             word: (stack.bits / 8).into(),
             stack: stack.reg.number.into(),
-            link: machine.link_register().map(|it| it.number.into()),
+            link: None,
+            toc: machine.registers().quirks.toc_pointer.map(usize::from),
+            others,
             precious: 0,
             bank,
-            lanes: (bits / stack.bits).into(),
+            lanes: if has_others { 1 } else { (bits / stack.bits).into() },
         };
+        layout.link = link.and_then(|it| layout.cell(it));
         layout.precious = layout.set_of(preserved) | layout.link.map_or(0, |it| 1 << it);
         layout
+    }
+
+    /// The cell of a register's lowest word.
+    pub(crate) fn cell(&self, reg: Reg) -> Option<usize> {
+        self.cells(reg.low(8)).next()
+    }
+
+    /// The cell in which a call leaves its return address, unless that goes on the stack.
+    pub(crate) fn link_of(&self, call: &Effects) -> Option<usize> {
+        let written = call.writes.first().and_then(|it| self.cell(it.slice.reg));
+        self.link.map(|usual| written.unwrap_or(usual))
+    }
+
+    fn other_registers(&self) -> impl Iterator<Item = Reg> {
+        self.others.into_iter().flat_map(RegSet::iter)
     }
 
     /// The cells that `slice` overlaps.
@@ -64,8 +97,12 @@ impl Layout {
         if slice.reg.bank == Bank::General {
             return number..number + 1;
         }
+        if slice.reg.bank != self.bank {
+            let index = self.other_registers().position(|it| it == slice.reg);
+            return index.map_or(0..0, |it| FIRST_OTHER + it..FIRST_OTHER + it + 1);
+        }
         let first = 32 + number * self.lanes;
-        if slice.reg.bank != self.bank || first >= CELLS {
+        if first >= CELLS {
             return 0..0;
         }
         let end = usize::from(slice.start + slice.bits).div_ceil(bits).min(self.lanes);
@@ -75,8 +112,12 @@ impl Layout {
     /// The first cell of `slice`, and how many it fills, if it starts where a cell does.
     pub(crate) fn whole_cells(&self, slice: Slice) -> Range<usize> {
         let (cells, bits) = (self.cells(slice), 8 * self.word as u16);
-        let count =
-            if slice.start.is_multiple_of(bits) { usize::from(slice.bits / bits) } else { 0 };
+        if slice.reg.bank == Bank::Condition {
+            return cells;
+        }
+        let is_aligned =
+            slice.start == 0 || slice.reg.bank == self.bank && slice.start.is_multiple_of(bits);
+        let count = if is_aligned { usize::from(slice.bits / bits) } else { 0 };
         cells.start..cells.end.min(cells.start + count)
     }
 
@@ -87,7 +128,9 @@ impl Layout {
     /// The bits that a cell stands for.
     pub(crate) fn slice(&self, cell: usize) -> Slice {
         let bits = 8 * self.word as u16;
+        let other = cell.checked_sub(FIRST_OTHER).and_then(|it| self.other_registers().nth(it));
         match cell.checked_sub(32) {
+            _ if let Some(reg) = other => reg.low(bits),
             None => Reg::new(Bank::General, cell as u8).low(bits),
             Some(index) => Reg::new(self.bank, (index / self.lanes) as u8)
                 .slice((index % self.lanes) as u16 * bits, bits),

@@ -59,8 +59,7 @@ impl Walk<'_, '_> {
         };
         let label = label.filter(|&it| !code[it].is_data());
         self.execute(id, &mut state);
-        let mut written = code[id].effects.writes.iter().map(|it| usize::from(it.slice.reg.number));
-        let link = self.layout.link.map(|usual| written.next().unwrap_or(usual));
+        let link = self.layout.link_of(&code[id].effects);
         link.into_iter().for_each(|it| state.values.registers[it] = Held::Link);
 
         // `call 1f; 1: pop` only fetches the program counter.

@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use asmlens_targets::effects::{Bank, Destination, Flow, Place};
+use asmlens_targets::effects::{Bank, Destination, Effects, Flow, Place};
 
 use super::facts::ExitKind;
 use super::state::State;
@@ -129,7 +129,7 @@ impl Walk<'_, '_> {
             (Some(Destination::Indirect(place)), _) => Some(place),
             (Some(_), _) => None,
             (None, 0) => reads
-                .find(|it| usize::from(it.reg.number) != self.layout.stack)
+                .find(|it| self.layout.cell(it.reg) != Some(self.layout.stack))
                 .map(Place::Register),
             (None, count) => Some(Place::Memory(count as u8 - 1)),
         };
@@ -273,7 +273,10 @@ impl Walk<'_, '_> {
         let is_written = |cell| {
             body().flat_map(|it| &it.writes).any(|it| self.layout.cells(it.slice).contains(&cell))
         };
-        for effects in body().filter(|it| it.writes.is_empty() && it.memory.is_empty()) {
+        let only_compares = |it: &&Effects| {
+            it.memory.is_empty() && it.writes.iter().all(|it| it.slice.reg.bank == Bank::Condition)
+        };
+        for effects in body().map(|it| &**it).filter(only_compares) {
             let [first, second] = effects.reads[..] else { continue };
             let cells = [first, second].map(|it| usize::from(it.slice.reg.number));
             let Some(&bound) =

@@ -12,7 +12,7 @@ use super::program::Callee;
 use super::state::{Exposed, MAX_EXPOSED, Origin, State};
 use super::walk::Walk;
 use crate::NodeId;
-use crate::frame::{Held, Move};
+use crate::frame::{Held, Move, is_status};
 
 /// The most faults of one kind that are kept for one function.
 const MAX_KEPT: usize = 16;
@@ -99,8 +99,8 @@ impl Walk<'_, '_> {
                     continue;
                 }
                 _ => {
-                    !is_address
-                        && effects.writes.iter().any(|it| it.slice.reg.bank != read.reg.bank)
+                    let mut banks = effects.writes.iter().map(|it| it.slice.reg.bank);
+                    !is_address && banks.any(|it| it != read.reg.bank && !is_status(it))
                 }
             };
             let Some(cell) = self.layout.cells(read).next() else { continue };

@@ -118,10 +118,8 @@ impl<'a> Program<'a> {
     ) -> Self {
         let (code, layout) = (unwind.code, Layout::new(machine));
         let calls = code.instructions().filter(|(_, it)| matches!(it.effects.flow, Flow::Call(_)));
-        let links = calls.filter_map(|(id, node)| {
-            let written = node.effects.writes.first().map(|it| usize::from(it.slice.reg.number));
-            Some((code.target(id)?, layout.link.map(|usual| written.unwrap_or(usual))))
-        });
+        let links =
+            calls.filter_map(|(id, node)| Some((code.target(id)?, layout.link_of(&node.effects))));
         Self {
             code,
             unwind,

@@ -23,28 +23,34 @@ impl Walk<'_, '_> {
 
     fn check_rules(&self, id: NodeId, state: &State) -> Option<(Span, UnwindFault)> {
         let (unwind, machine) = (self.program.unwind, self.program.machine);
-        let row = unwind.row_at(id)?;
+        let (row, bias) = (unwind.row_at(id)?, unwind.convention.cfa_bias);
+        let real = i64::from(self.layout.entry_depth()) - bias;
         if let CfaRule::Register { register, offset } = row.rules.cfa
             && Some(id) == self.first
             && self.is_bound
             && register == unwind.convention.stack_pointer
             && row.rules.register(unwind.convention.return_address)
                 != Some(&RegisterRule::Undefined)
-            && -offset != self.layout.entry_depth().into()
+            && -offset != real
         {
-            let (register, real) = (machine.stack_pointer().reg, self.layout.entry_depth().into());
+            let register = machine.stack_pointer().reg;
             return Some((row.cfa_span, UnwindFault::Frame { register, real, stated: -offset }));
         }
         let is_new = !row.saves.is_empty() && unwind.starts_row(id);
         row.saves.iter().filter(|_| is_new).find_map(|&(dwarf, span)| {
             let register = machine.register(&machine.target().dwarf_register_name(dwarf)?)?;
             let &RegisterRule::Offset(stated) = row.rules.register(dwarf)? else { return None };
-            let fault = self
-                .check_slot(register, stated, state)
-                .filter(|_| register.reg.bank != Bank::General);
-            fault
-                .filter(|it| matches!(it, UnwindFault::Slot { real: Some(_), .. }))
-                .map(|it| (span, it))
+            match self.check_slot(register, stated.wrapping_add(bias), state)? {
+                UnwindFault::Slot { register: saved, real: Some(real), .. }
+                    if register.reg.bank != Bank::General =>
+                {
+                    Some((
+                        span,
+                        UnwindFault::Slot { register: saved, real: Some(real - bias), stated },
+                    ))
+                }
+                _ => None,
+            }
         })
     }
 

@@ -5,7 +5,7 @@ use std::ops::Range;
 use std::rc::Rc;
 
 use asmlens_targets::convention::Role;
-use asmlens_targets::effects::{Flags, Flow, Predicate};
+use asmlens_targets::effects::{Bank, Flags, Flow, Predicate};
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::{SmallVec, smallvec};
 
@@ -233,6 +233,7 @@ impl<'a, 'b> Walk<'a, 'b> {
             effects.test.filter(|it| is_branch && it.operands.is_none()).map(|it| it.condition);
         let condition = effects.predicate.or(tested);
         let changes_flags = effects.flags_written.intersects(Flags::STATUS)
+            || effects.writes.iter().any(|it| it.slice.reg.bank == Bank::Condition)
             || matches!(effects.flow, Flow::Call(_));
         if let ([Predicated(known, state)], None, Flow::Next) =
             (&mut states[..], condition, effects.flow)

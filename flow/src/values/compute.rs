@@ -111,7 +111,7 @@ impl Executor<'_> {
                 }
             }
         }
-        contents
+        self.in_memory_order(contents)
     }
 
     /// The width of a place in bytes.
@@ -145,7 +145,12 @@ impl Executor<'_> {
             Source::Place(Place::Flags) => {
                 let intact =
                     effects.flags_read.iter().filter(|&(at, _)| state.flags[at].change.is_none());
+                let fields =
+                    effects.reads.iter().map(|it| it.slice.reg).filter(|&it| {
+                        it.bank == Bank::Condition && self.facts.changed(state, it) == 0
+                    });
                 let saved = SavedFlags {
+                    intact_fields: fields.fold(0, |all, it| all | 1 << it.number),
                     intact: intact.fold(Flags::NONE, |all, (_, flag)| all | flag),
                     direction_set: state.flag(Flags::DIRECTION).change.is_some(),
                 };

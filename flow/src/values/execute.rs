@@ -3,14 +3,15 @@
 use std::rc::Rc;
 
 use asmlens_targets::effects::{
-    Access, Destination, Effects, Flags, Flow, Machine, Operation, Place, Reg, SideEffect, Slice,
-    Source, TargetMachine, Transfer, When,
+    Access, Bank, Destination, Effects, Flags, Flow, Machine, Operation, Place, Reg, SideEffect,
+    Slice, Source, TargetMachine, Transfer, When,
 };
+use asmlens_targets::mc::ByteOrder;
 use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 
 use super::compute::Inputs;
-use super::state::{RegisterState, State, Value, blame};
+use super::state::{RegisterState, SavedFlags, State, Value, blame};
 use super::taint::{Taint, Undefined};
 use super::term::{Lane, Sum, as_constant, unknown};
 use super::{
@@ -120,17 +121,32 @@ impl<'a> Executor<'a> {
         usize::from(self.machine.stack_pointer().bits / 8)
     }
 
+    /// Turns a value, lowest byte first, into the bytes that memory holds; or back.
+    pub(super) fn in_memory_order(&self, mut value: Value) -> Value {
+        if self.machine.target().byte_order() == ByteOrder::Big {
+            value.lanes.reverse();
+            value.taint.reverse();
+        }
+        value
+    }
+
+    /// The earlier copy of the flags that an instruction loads them from, judged by one `byte`.
+    fn saved_flags(&self, node: NodeId, results: &[Value], byte: u8) -> Option<SavedFlags> {
+        let loaded = self.effects(node).transfers.iter().position(|it| it.to == Place::Flags)?;
+        self.facts.terms.as_flags(&results[loaded].lanes, byte)
+    }
+
     fn write_flags(&mut self, state: &mut State, inputs: &Inputs, results: &[Value]) {
         let effects = self.effects(inputs.node);
-        let loaded = effects.transfers.iter().position(|transfer| transfer.to == Place::Flags);
+        let is_loaded = effects.transfers.iter().any(|transfer| transfer.to == Place::Flags);
         let conditions = self.machine.registers().condition_byte;
         let change = Some(Change { kind: ChangeKind::Direct, node: inputs.node });
         for (index, flag) in effects.flags_written.iter() {
             let byte = if flag == Flags::FLOAT_EXCEPTIONS { 0 } else { conditions };
-            let saved = loaded.and_then(|it| self.facts.terms.as_flags(&results[it].lanes, byte));
+            let saved = self.saved_flags(inputs.node, results, byte);
             let cell = &mut state.flags[index];
             let is_fixed = (effects.flags_cleared | effects.flags_set).intersects(flag);
-            let is_defined = is_fixed || loaded.is_some() || !Flags::STATUS.intersects(flag);
+            let is_defined = is_fixed || is_loaded || !Flags::STATUS.intersects(flag);
             cell.taint = if is_defined { Taint::NONE } else { inputs.taint };
             cell.unwritten = effects.flags_undefined.intersects(flag);
             let differs = match flag {
@@ -165,6 +181,7 @@ impl<'a> Executor<'a> {
             }
             let Some((base, offset)) = self.key(address) else { continue };
             if state.stored.len() < self.max_stored || state.stored.contains_key(&(base, offset)) {
+                let contents = self.in_memory_order(contents);
                 let bytes = contents.lanes.into_iter().zip(contents.taint);
                 let keys = (0..).map(|byte| (base, offset.wrapping_add(byte)));
                 Rc::make_mut(&mut state.stored).extend(keys.zip(bytes));
@@ -220,6 +237,13 @@ impl<'a> Executor<'a> {
         results: &[Value],
     ) -> (Value, Option<usize>) {
         let whole = access.slice;
+        if whole.reg.bank == Bank::Condition
+            && let Some(saved) =
+                self.saved_flags(inputs.node, results, self.machine.registers().condition_byte)
+            && saved.intact_fields >> whole.reg.number & 1 != 0
+        {
+            return (self.facts.read(&self.facts.entry, whole), None);
+        }
         let transfers = self.effects(inputs.node).transfers.iter().enumerate();
         let mut parts = transfers
             .filter_map(|(index, transfer)| match transfer.to {

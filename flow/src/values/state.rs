@@ -82,6 +82,8 @@ pub struct RegisterState {
 pub(super) struct SavedFlags {
     /// The flags that were copied with their first values.
     pub intact: Flags,
+    /// A mask of the condition registers that were.
+    pub intact_fields: u32,
     pub direction_set: bool,
 }
 

@@ -27,6 +27,9 @@ pub enum Edit {
     MakeInputScratch(usize),
     /// Moves a C memory input to the outputs, with `+`.
     MakeInputReadWrite(usize),
+    /// Keeps an operand that may have any general register out of `r0`, where that cannot be a base:
+    /// `r` becomes `b` or `a`, and `reg` becomes `reg_nonzero` or `reg_addr`.
+    MakeBase(usize),
     /// Adds `volatile`, or an option.
     AddPromise(Promise),
     /// Drops an option, and `options()` with its last.

@@ -69,6 +69,7 @@ impl Rewriter<'_> {
         match edit {
             Edit::AddClobber(name) => plan.clobbers.push(name.clone()),
             Edit::MakeEarlyClobber(index) => self.make_early_clobber(*index)?,
+            Edit::MakeBase(index) => self.make_base(*index)?,
             Edit::MakeReadWrite(index) => {
                 self.make_read_write(*index)?;
                 plan.hidden_inputs += 1;

@@ -35,6 +35,7 @@ pub(super) fn rewrite(origin: &RustOrigin, edits: &[Edit]) -> Option<Vec<TextEdi
                 editor.add_operand(&format!("clobber_abi(\"{name}\")"))?;
             }
             Edit::MakeEarlyClobber(index) => editor.make_early(*index)?,
+            Edit::MakeBase(index) => editor.make_base(*index)?,
             Edit::MakeReadWrite(index) => editor.make_read_write(*index)?,
             Edit::MakeInputScratch(index) => editor.make_scratch(*index, adds_abi)?,
             _ if !same_template => return None,
@@ -244,6 +245,14 @@ impl Editor<'_> {
         };
         let mut others = (0..self.origin.operands.len()).filter(|&other| other != index);
         explicit(index).is_some() && others.any(|other| explicit(other) == explicit(index))
+    }
+
+    fn make_base(&mut self, index: usize) -> Option<()> {
+        let (_, class) = self.origin.asm.settings.target.cpu().registers.quirks.base_class?;
+        let keyword = self.call.index(&self.origin.operands.get(index)?.keyword)?;
+        let written = self.call.tokens.get(keyword + 1).filter(|it| it.text() == "(reg)")?;
+        self.replace(written.bytes.clone(), format!("({class})"));
+        Some(())
     }
 
     fn make_read_write(&mut self, index: usize) -> Option<()> {

@@ -47,7 +47,7 @@ impl Environment for Compiler<'_> {
             let has_floats = (block.machine.registers().has_float_unit)(block.machine.target());
             let is_ordinary = |reg: Reg| match reg.bank {
                 Bank::Vector | Bank::Float => has_floats && block.is_enabled(reg),
-                bank => bank == Bank::General,
+                bank => matches!(bank, Bank::General | Bank::Condition | Bank::Special),
             };
             // Another callee's convention may give up what this one preserves.
             let abi = &block.declared.callee;

@@ -3,7 +3,8 @@
 use std::ops::Range;
 
 use asmlens_inline::block::Asm;
-use asmlens_targets::effects::Reg;
+use asmlens_targets::effects::{Access, Reg};
+use rustc_hash::FxHashSet;
 
 use super::{Assembled, Environment, FaultKind, Risk};
 use crate::operands::{Choice, Choices};
@@ -39,8 +40,35 @@ pub(crate) fn assemble<'a>(
         }
         (choices, best) = better;
     }
-    if best.implicit_registers().any(|reg| best.declared.is_stand_in(reg)) {
-        choices.in_use.extend(best.implicit_registers());
+    // An instruction that takes a pair shows that an operand of unknown size is one.
+    let is_half = |&index: &usize| {
+        let slot = &best.declared.slots[index];
+        let is_other =
+            |reg: Reg| slot.registers().first().is_some_and(|it| it.reg.number + 1 == reg.number);
+        best.machine.registers().quirks.base_class.is_some()
+            && Choice::Pair.is_open(&asm.operands[index], slot)
+            && best.implicit_registers().any(is_other)
+    };
+    let halves = Vec::from_iter((0..asm.operands.len()).filter(is_half));
+    if !halves.is_empty() {
+        halves.into_iter().for_each(|index| choices.operands[index] = Choice::Pair);
+        best = attempt(&choices)?;
+    }
+    let mut in_use = FxHashSet::from_iter(best.implicit_registers());
+    if best.machine.registers().quirks.has_numbered_registers {
+        // A number that the template has itself stays when the operands move out of its way.
+        let stand_ins = best.registers().filter(|&reg| best.declared.is_stand_in(reg));
+        let moved = Choices { in_use: stand_ins.collect(), ..choices.clone() };
+        if !moved.in_use.is_empty() {
+            let other = attempt(&moved)?;
+            let own = [&best, &other]
+                .into_iter()
+                .flat_map(|it| it.registers().filter(|&reg| !it.declared.is_stand_in(reg)));
+            in_use = own.collect();
+        }
+    }
+    if in_use.iter().any(|&reg| best.declared.is_stand_in(reg)) {
+        choices.in_use = in_use;
         best = attempt(&choices)?;
     }
     if best.faults.is_empty() {
@@ -64,10 +92,17 @@ impl Assembled<'_> {
         Some(fault.line.clone())
     }
 
-    fn implicit_registers(&self) -> impl Iterator<Item = Reg> {
+    fn accesses(&self) -> impl Iterator<Item = &Access> {
         let effects = self.code.instructions().map(|(_, node)| &node.effects);
-        let accesses = effects.flat_map(|effects| effects.reads.iter().chain(&effects.writes));
-        accesses.filter(|access| access.implicit).map(|access| access.slice.reg)
+        effects.flat_map(|effects| effects.reads.iter().chain(&effects.writes))
+    }
+
+    fn registers(&self) -> impl Iterator<Item = Reg> {
+        self.accesses().map(|access| access.slice.reg)
+    }
+
+    fn implicit_registers(&self) -> impl Iterator<Item = Reg> {
+        self.accesses().filter(|access| access.implicit).map(|access| access.slice.reg)
     }
 }
 
@@ -89,6 +124,7 @@ impl Choices {
             Choice::Size(64),
             Choice::Number(16),
             Choice::Number(4),
+            Choice::Pair,
         ];
         let mut operands: Vec<usize> = assembled.operands_in(line).collect();
         if operands.is_empty() {

@@ -54,7 +54,8 @@ impl Arguments {
                 || integer_size(it, word)
                     .is_some_and(|it| it <= word * passing.integer_results.len() as u64)
         });
-        let (mut registers, mut stack) = ([Slot::Empty; 32], u64::from(passing.shadow_space));
+        let (mut registers, mut stack) =
+            ([Slot::Empty; 32], u64::from(passing.shadow_space + passing.linkage_area));
         let (mut integers, mut floats, mut is_exact) =
             (0, 0, is_plain_result && !convention.is_private);
         for (index, ty) in signature.parameters.iter().enumerate() {
@@ -104,7 +105,9 @@ impl Arguments {
             signature.parameters.iter().any(|it| integer_size(it, word).is_none());
         Self {
             registers,
-            stack_size: is_exact.then_some(stack),
+            // Where the linkage area is followed by homes for all arguments, their size is not known.
+            stack_size: (is_exact && !(passing.is_positional && passing.linkage_area > 0))
+                .then_some(stack),
             popped,
             result_size: result.and_then(|it| it.size).unwrap_or(0),
             results: &passing.integer_results[..words as usize],

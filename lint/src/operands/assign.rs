@@ -33,6 +33,8 @@ pub(crate) enum Choice {
     InLowRegister,
     /// A type of unknown size has so many bytes.
     Size(u64),
+    /// A type of unknown size takes two registers.
+    Pair,
     /// A constant of unknown value is this number.
     Number(i64),
     /// A constant of unknown value is an address.
@@ -49,6 +51,9 @@ impl Choice {
             Self::InLowRegister => slot.is_flexible() && !slot.registers().is_empty(),
             Self::InMemory => slot.allows.memory && !slot.is_memory(),
             Self::Size(_) => !is_constant && slot.size.is_none() && slot.is_sized_by_type,
+            Self::Pair => {
+                slot.size.is_none() && slot.is_sized_by_type && slot.registers().len() == 1
+            }
             Self::Number(_) | Self::Symbol => is_constant && operand.value.constant.is_none(),
         }
     }
@@ -187,6 +192,7 @@ impl Pool<'_> {
             let size = slot.size.max(slot.output_size.filter(|_| slot.is_output));
             // An array that is passed in a register has decayed to a pointer.
             let is_wide = set.bank == Bank::General && size == Some(2 * word) && !is_bulky
+                || choice == Choice::Pair
                 || allows.pair.is_some() && size.is_none() && word == 4;
             if let Some(home) = self.registers(slot, set, is_wide) {
                 return Some(home);

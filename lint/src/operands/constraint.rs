@@ -1,7 +1,9 @@
 //! Reads GCC constraints and Rust operands into [`Slot`]s.
 
 use asmlens_inline::block::{Asm, Direction, Operand, OperandKind, RegisterSpec, TypeKind};
-use asmlens_targets::effects::{Bank, Clobber, Constraint, Machine, RegSet, Slice, TargetMachine};
+use asmlens_targets::effects::{
+    Bank, Clobber, Constraint, Flags, Machine, RegSet, Slice, TargetMachine,
+};
 
 use super::{Slot, plain_name};
 
@@ -69,6 +71,11 @@ pub(super) fn slots(
             }
             _ => slot.allows.immediate = Some(1),
         }
+        let is_in_floats = slot.allows.registers.is_some_and(|it| it.bank != Bank::General);
+        if machine.registers().quirks.widens_floats && is_in_floats && !slot.allows.memory {
+            let widened = |size: Option<u64>| size.map(|it| it.max(8));
+            (slot.size, slot.output_size) = (widened(slot.size), widened(slot.output_size));
+        }
         slots.push(slot);
     }
     for index in 0..slots.len() {
@@ -90,6 +97,7 @@ fn name_register(slot: &mut Slot, name: &str, machine: &TargetMachine) -> Result
             slot.allows.named = Some(slice);
         }
         Some(Clobber::Flags(flags)) => slot.allows.flags = Some(flags),
+        Some(Clobber::Conditions) => slot.allows.flags = Some(Flags::STATUS),
         _ => {
             // The stack pointer is a register, though no clobber.
             let slice = machine.register(&plain_name(name));
@@ -174,6 +182,7 @@ fn allow(slot: &mut Slot, constraint: Constraint, prefers_vector: bool) -> Optio
             allows.registers = Some(RegSet::new(low.bank, 1 << low.number | 1 << high.number));
         }
         Constraint::Memory => allows.memory = true,
+        Constraint::IndexedMemory => (allows.memory, allows.is_indexed) = (true, true),
         Constraint::Address => allows.address = true,
         Constraint::Immediate(example) => allows.immediate = allows.immediate.or(Some(example)),
         Constraint::Flags(flags) => allows.flags = Some(flags),

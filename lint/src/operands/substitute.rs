@@ -145,6 +145,7 @@ impl Printer<'_> {
         spelling.modifier = self.modifier;
         spelling.size = slot.size.or(slot.output_size);
         spelling.float = operand.value.ty.kind == TypeKind::Float;
+        spelling.is_indexed = slot.allows.is_indexed;
         spelling.intel_syntax = self.asm.settings.intel_syntax;
         if let OperandKind::Register { register: RegisterSpec::Class(class), .. } = &operand.kind {
             spelling.rust_class = Some(class);

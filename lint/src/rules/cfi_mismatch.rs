@@ -50,6 +50,8 @@ each saved register's place, after the prologue and at every call.",
 
 /// How many instructions may stand between a change of the frame and its directive.
 const MAX_DELAY: usize = 4;
+/// How many may stand between a directive and the store that makes its frame.
+const MAX_PROLOGUE: usize = 64;
 /// The largest frame that every CPU can make in one instruction.
 const MAX_STEP: u64 = 508;
 
@@ -79,9 +81,9 @@ struct Check<'a> {
     frames: &'a Frames<'a>,
     machine: &'a TargetMachine,
     /// A mask of the registers that an unwinder has to restore.
-    preserved: u32,
+    preserved: u128,
     /// For each frame, a mask of the registers that have a rule anywhere in it.
-    described: HashMap<NodeId, u32>,
+    described: HashMap<NodeId, u128>,
     /// For each frame, the last instruction that put its address out of step with the rules.
     origins: HashMap<NodeId, NodeId>,
     /// The first of each class in each frame.
@@ -108,8 +110,9 @@ fn check_rows(frames: &Frames<'_>, machine: &TargetMachine, report: &mut Reporte
         frames,
         machine,
         preserved: preserved
-            .filter(|reg| reg.bank == Bank::General)
-            .fold(0, |mask, reg| mask | 1 << reg.number),
+            .filter(|reg| Some(*reg) != machine.registers().quirks.toc_pointer.map(Reg::general))
+            .filter_map(|reg| frames.cell(reg))
+            .fold(0, |mask, cell| mask | 1 << cell),
         described: HashMap::new(),
         origins: HashMap::new(),
         found: BTreeMap::new(),
@@ -155,14 +158,14 @@ fn check_rows(frames: &Frames<'_>, machine: &TargetMachine, report: &mut Reporte
 impl Check<'_> {
     fn name(&self, register: u8) -> String {
         let bits = self.machine.stack_pointer().bits;
-        self.machine.name(Reg::new(Bank::General, register).low(bits))
+        self.machine.name(self.frames.reg(register).low(bits))
     }
 
     fn span(&self, node: NodeId) -> Span {
         self.table.code[node].span
     }
 
-    fn with_rules(&self, row: &Row) -> u32 {
+    fn with_rules(&self, row: &Row) -> u128 {
         let numbers =
             row.rules.registers.iter().filter_map(|(dwarf, _)| self.frames.register(*dwarf));
         numbers.fold(0, |mask, number| mask | 1 << number)
@@ -202,6 +205,7 @@ impl Check<'_> {
         }
         let class = match self.table.entry(edge.to).exit {
             Exit::Call => Class::Always,
+            _ if self.is_only_early(edge.to, register, value, stated) => return,
             _ if is_restated && !is_jump => Class::Always,
             _ if !was_right || self.is_only_late(edge.to, register, value) => return,
             _ if self.is_split(edge.from, register, stated) => return,
@@ -211,7 +215,9 @@ impl Check<'_> {
             return;
         }
         let name = self.name(register);
+        let bias = self.table.convention.cfa_bias;
         let address = |offset: i32| {
+            let offset = i64::from(offset) - bias;
             format!("`{name} {} {}`", if offset > 0 { '-' } else { '+' }, offset.unsigned_abs())
         };
         let origin = self.origins.get(&row.frame).copied().unwrap_or(edge.from);
@@ -224,7 +230,7 @@ impl Check<'_> {
                 ),
                 format!(
                     "State the offset {} with `.cfi_def_cfa_offset` where it comes to hold.",
-                    -i64::from(real)
+                    bias - i64::from(real)
                 ),
             ),
             _ => (
@@ -253,6 +259,22 @@ impl Check<'_> {
         };
         let mut anchors = self.anchors_after(first).take_while(is_idle).filter_map(|it| it.1);
         anchors.any(|(other, offset)| other == register && value == Held::Frame(offset))
+    }
+
+    /// Whether a store that makes the frame follows, before control goes anywhere. Where frames need
+    /// be right only at calls, a compiler may state one before it exists.
+    fn is_only_early(&self, first: NodeId, register: u8, value: Held, stated: i32) -> bool {
+        let next = |&node: &NodeId| self.table.entry(node).next;
+        let nodes = std::iter::successors(Some(first), next).take(MAX_PROLOGUE);
+        let mut effects = nodes
+            .take_while(|&it| self.table.entry(it).exit == Exit::Next)
+            .map(|it| &self.table.code[it].effects);
+        let own = self.frames.reg(register);
+        let step = effects.find(|it| it.writes.iter().any(|it| it.slice.reg == own));
+        let address =
+            step.and_then(|it| it.memory.first()).filter(|it| it.writes).map(|it| it.address);
+        !self.machine.target().cpu().dwarf.is_asynchronous
+            && matches!((value, address), (Held::Frame(at), Some(it)) if i64::from(at) + it.offset == stated.into())
     }
 
     /// Whether `first` starts a large change that is made in steps, and described after the last.
@@ -301,14 +323,17 @@ impl Check<'_> {
         if !is_new || self.agrees(row, edge.after) == Some(false) {
             return;
         }
+        let bias = self.table.convention.cfa_bias;
         for &(dwarf, span) in &row.saves {
             let (Some(register), Some(&RegisterRule::Offset(stated))) =
                 (self.frames.register(dwarf), row.rules.register(dwarf))
             else {
                 continue;
             };
-            let (name, there) = (self.name(register), edge.after.spill(stated as i32));
+            let (name, there) =
+                (self.name(register), edge.after.spill(stated.wrapping_add(bias) as i32));
             let real = edge.after.spills().find(|spill| spill.1 == Held::Caller(register, 0));
+            let real = real.map(|(at, held)| (i64::from(at) - bias, held));
             let (message, repair) = match (there, real) {
                 (Some(Held::Caller(other, _)), _) if other == register => continue,
                 (_, Some((real, _))) => (
@@ -317,7 +342,7 @@ impl Check<'_> {
                     ),
                     format!("State the offset {real} with `.cfi_offset`."),
                 ),
-                (Some(Held::Caller(other @ ..32, _)), None) if self.preserved >> other & 1 != 0 => {
+                (Some(Held::Caller(other, _)), None) if self.preserved >> other & 1 != 0 => {
                     let other = self.name(other);
                     (
                         format!(
@@ -338,8 +363,8 @@ impl Check<'_> {
         let row = self.table.row(edge.from);
         let is_call = self.table.entry(edge.from).exit == Exit::Call;
         for (offset, value) in edge.before.spills() {
-            let Held::Caller(register @ ..32, _) = value else { continue };
-            let is_link = self.machine.link_register().is_some_and(|link| link.number == register);
+            let Held::Caller(register, _) = value else { continue };
+            let is_link = self.machine.link_register() == Some(self.frames.reg(register));
             let now = edge.after.registers[usize::from(register)];
             let is_changed = match now {
                 _ if is_call && is_link => true,

@@ -3,7 +3,7 @@
 use asmlens_flow::NodeId;
 use asmlens_flow::values::ChangeKind;
 use asmlens_inline::block::{Edit, Place, Promise};
-use asmlens_targets::effects::{self, Flags};
+use asmlens_targets::effects::{self, Bank, Flags, Machine};
 
 use crate::analysis::Analysis;
 use crate::draft::{Draft, Reporter, Violation};
@@ -28,14 +28,24 @@ statement to change the flags, so there the rule applies only to Rust.",
 
 struct FlagsClobbered {
     flags: Flags,
+    /// Which flags, or which register that counts as one.
+    names: String,
     changed_at: NodeId,
 }
 
 impl Violation for FlagsClobbered {
     fn describe(&self, block: &Analysis<'_>) -> Draft {
-        let labels = block.at(self.changed_at, format!("changes {}", block.flag_names(self.flags)));
-        let draft = |message| Draft::new(["flags"], message).labels(labels);
+        let labels = block.at(self.changed_at, format!("changes {}", self.names));
+        let draft = |message: &str| Draft::new(["flags"], message).labels(labels);
+        let (policy, quirks) = (block.contract.policy, &block.machine.registers().quirks);
+        let register = quirks.flags_register.filter(|_| Flags::STATUS.intersects(self.flags));
         let draft = match block.asm.promises(Promise::PreservesFlags) {
+            _ if let Some(name) = register => {
+                draft(&format!("`{name}` changes, but is not declared"))
+                    .label(Place::Clobbers, "not declared here")
+                    .repair(format!("add `{}`{}", (policy.clobber)(name), policy.clobber_list))
+                    .fix(Safety::Safe, [Edit::AddClobber(name.into())])
+            }
             true => draft("the flags change, in spite of `preserves_flags`")
                 .label(Place::Promise(Promise::PreservesFlags), "promised here")
                 .repair("remove `preserves_flags`")
@@ -70,9 +80,26 @@ pub(super) fn check(block: &Analysis<'_>, report: &mut Reporter<'_>) {
             changes.push((doubt, change, flag));
         }
     }
+    if let Some(fault) = changed_condition(block) {
+        report.add(fault);
+        return;
+    }
     let Some(&(doubt, change, _)) = changes.iter().min_by_key(|it| (it.0.is_some(), it.1)) else {
         return;
     };
     let flags = changes.iter().filter(|it| it.1 == change).fold(Flags::NONE, |all, it| all | it.2);
-    report.add(FlagsClobbered { flags, changed_at: change.node }).doubt(doubt);
+    let names = block.flag_names(flags);
+    report.add(FlagsClobbered { flags, names, changed_at: change.node }).doubt(doubt);
+}
+
+/// A write to a condition register, where `preserves_flags` covers those.
+fn changed_condition(block: &Analysis<'_>) -> Option<FlagsClobbered> {
+    let is_promised = block.asm.promises(Promise::PreservesFlags)
+        && block.machine.registers().quirks.conditions_are_flags
+        && block.resumptions().next().is_some();
+    block.code.instructions().filter(|_| is_promised).find_map(|(id, node)| {
+        let write = node.effects.writes.iter().find(|it| it.slice.reg.bank == Bank::Condition)?;
+        let names = format!("`{}`", block.machine.name(write.slice));
+        Some(FlagsClobbered { flags: Flags::NONE, names, changed_at: id })
+    })
 }

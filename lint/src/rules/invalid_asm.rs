@@ -1,5 +1,7 @@
 //! The assembler will refuse it.
 
+mod zero_base;
+
 use asmlens_flow::mask_of;
 use asmlens_inline::block::{OperandKind, Place};
 use asmlens_targets::effects::{Bank, Machine, Slice};
@@ -23,7 +25,8 @@ such as `%k0` chooses another.
 The rule knows the mnemonics, system registers and CSRs of GNU as and LLVM. Where `-march`, `-mcpu`, a
 directive or the triple names the CPU, it also checks that the CPU has the instruction. A constraint
 must not allow what the instruction cannot take: that is an error where the source shows that the
-compiler will choose it, and otherwise a note. A clobber must not name an operand's register, and a
+compiler will choose it, and otherwise a note. On PowerPC and s390x, an operand that is used as a base
+must not allow `r0`, which means zero there. A clobber must not name an operand's register, and a
 block must not end in a prefix.",
     language: "c",
     bad: r#"unsigned long low_half(unsigned long x) {
@@ -132,6 +135,7 @@ pub(super) fn check(block: &Analysis<'_>, report: &mut Reporter<'_>) {
             .doubt(Doubt::CompilerChoice.when(!is_likely))
             .only_if(Condition::Emitted);
     }
+    zero_base::check(block, report);
     if let Some(prefix) = block.dangling_prefix.filter(|_| block.is_inline()) {
         report.add(DanglingPrefix(prefix)).only_if(Condition::Emitted);
     }

@@ -45,24 +45,6 @@ impl Violation for ModeLeft {
     }
 }
 
-/// The directive that sets each part of a mode, the syntax first.
-const PARTS: &[fn(Mode) -> &'static str] = &[
-    |mode| match (mode.intel_syntax, mode.bare_registers) {
-        (true, true) => ".intel_syntax noprefix",
-        (true, false) => ".intel_syntax prefix",
-        (false, true) => ".att_syntax noprefix",
-        (false, false) => ".att_syntax",
-    },
-    |mode| match mode.bits {
-        16 if mode.wide_stack => ".code16gcc",
-        16 => ".code16",
-        32 => ".code32",
-        _ => ".code64",
-    },
-    |mode| if mode.thumb { ".thumb" } else { ".arm" },
-    |mode| if mode.saved_options == 0 { ".option pop" } else { ".option push" },
-];
-
 pub(super) fn check(block: &Analysis<'_>, report: &mut Reporter<'_>) {
     let modes = &block.listing.modes;
     let (Some(&(first, _)), Some(&(last, _))) = (modes.first(), modes.last()) else { return };
@@ -77,14 +59,27 @@ pub(super) fn check(block: &Analysis<'_>, report: &mut Reporter<'_>) {
     // rustc puts Intel syntax between directives of its own.
     let is_bracketed =
         block.is_at_file_scope() && block.contract.policy.is_llvm_only && first.intel_syntax;
-    let parts = PARTS.iter().skip(is_bracketed.into()).filter(|_| !block.is_reset_after());
-    for part in parts.filter(|part| part(first) != part(last)) {
-        let change = modes.windows(2).rfind(|pair| part(pair[0].0) != part(pair[1].0));
-        add(ModeLeft {
-            span: change.map_or(Span::NONE, |pair| pair[1].1),
-            leaked: part(last),
-            undo: part(first),
-        });
+    let assembly = &block.machine.target().cpu().assembly;
+    let last_change = |differs: &dyn Fn(Mode, Mode) -> bool| {
+        modes.windows(2).rfind(|it| differs(it[0].0, it[1].0)).map_or(Span::NONE, |it| it[1].1)
+    };
+    match assembly.option_stack.filter(|_| last.saved_options > first.saved_options) {
+        _ if block.is_reset_after() => {}
+        // Taking the options back off the stack undoes the rest too.
+        Some([leaked, undo]) => {
+            add(ModeLeft {
+                span: last_change(&|old, new| new.saved_options > old.saved_options),
+                leaked,
+                undo,
+            });
+        }
+        None => {
+            let parts = assembly.mode_parts.iter().skip(is_bracketed.into());
+            for part in parts.filter(|part| part(first) != part(last)) {
+                let span = last_change(&|old, new| part(old) != part(new));
+                add(ModeLeft { span, leaked: part(last), undo: part(first) });
+            }
+        }
     }
     if let Some(span) = block.listing.alternate_macros {
         add(ModeLeft { span, leaked: ".altmacro", undo: ".noaltmacro" });
@@ -93,7 +88,7 @@ pub(super) fn check(block: &Analysis<'_>, report: &mut Reporter<'_>) {
 
 /// Whether the block only sets the mode that it would be in anyway.
 pub(crate) fn restores(block: &Assembled<'_>) -> bool {
-    let text = &block.text.text;
+    let (text, stack) = (&block.text.text, block.machine.target().cpu().assembly.option_stack);
     matches!(block.listing.modes[..], [(first, _), (only, _)] if first == only && block.listing.last_emission.is_none())
-        || text.contains(".option pop") && !text.contains(".option push")
+        || stack.is_some_and(|[push, pop]| text.contains(pop) && !text.contains(push))
 }

@@ -260,9 +260,9 @@ fn doubt(block: &Analysis<'_>, source: TaintSource, node: NodeId) -> Option<Doub
             _ => Some(Doubt::PartialUse),
         };
     // The frame pointer, the link register and their kin hold something worth reading.
-    let is_ambient = reg.bank == Bank::General
-        && (Some(reg) == block.machine.link_register()
-            || !block.machine.register_class("reg").is_some_and(|it| it.registers.contains(reg)));
+    let is_ambient = Some(reg) == block.machine.link_register()
+        || reg.bank == Bank::General
+            && !block.machine.register_class("reg").is_some_and(|it| it.registers.contains(reg));
     let is_copied =
         source.node.is_none() && block.declared.callee.preserved.iter().any(|it| it.reg == reg);
     // Basic asm has no inputs, so `outb %al, $0x80` means any value.

@@ -128,7 +128,7 @@ fn like_bitcode(triple: &Triple, bitcode: &[u8], references: &[Reference]) -> Op
             // The module flag `target-abi` is a string, which bitcode stores as plain bytes.
             let has_abi = |name: &str| bitcode.contains_str(format!("target-abi{name}"));
             let facts = &triple.cpu().elf;
-            let (machine, e_flags) = (facts.machine, (facts.flags)(triple, &has_abi));
+            let (machine, e_flags) = ((facts.machine)(triple), (facts.flags)(triple, &has_abi));
             let is_64 = triple.pointer_size() == 8;
             let header = ElfHeader { machine, is_64, byte_order, flags: e_flags };
             let flags = FileFlags::Elf { os_abi: elf::ELFOSABI_NONE, abi_version: 0, e_flags };

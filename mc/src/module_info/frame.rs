@@ -24,6 +24,8 @@ pub struct FrameConvention {
     pub pointer_size: u8,
     /// What the offsets in `.cfi_escape` are multiplied by.
     pub data_alignment: i64,
+    /// How far above the caller's stack pointer the frame address lies: 160 on s390x.
+    pub cfa_bias: i64,
 }
 
 impl FrameConvention {
@@ -38,7 +40,8 @@ impl FrameConvention {
     /// For a CPU whose calls leave the return address in a register.
     pub fn link_register(stack_pointer: u32, return_address: u32, pointer_size: u8) -> Self {
         let data_alignment = -i64::from(pointer_size);
-        Self { stack_pointer, return_address, call_pushes: false, pointer_size, data_alignment }
+        let (call_pushes, cfa_bias) = (false, 0);
+        Self { stack_pointer, return_address, call_pushes, pointer_size, data_alignment, cfa_bias }
     }
 }
 
@@ -118,7 +121,7 @@ impl FrameState {
     /// The state after `.cfi_startproc`, with or without `simple`.
     pub fn new(convention: FrameConvention, simple: bool) -> Self {
         let pushed = convention.call_pushes && !simple;
-        let offset = if pushed { -convention.data_alignment } else { 0 };
+        let offset = if pushed { -convention.data_alignment } else { convention.cfa_bias };
         let mut rules = FrameRules::default();
         if !simple {
             rules.cfa = CfaRule::Register { register: convention.stack_pointer, offset };

@@ -6,7 +6,7 @@ use asmlens_mc::{ByteOrder, ObjectFormat};
 use crate::cpu::*;
 use crate::dwarf::Run::{Counted, Listed};
 #[cfg(feature = "effects")]
-use crate::effects::{Convention, Flags};
+use crate::effects::{Convention, Flags, Reg};
 use crate::{Os, Triple};
 
 pub(crate) const AARCH64: Cpu = Cpu {
@@ -31,23 +31,15 @@ pub(crate) const AARCH64: Cpu = Cpu {
     wide_twin: None,
     assembly: Assembly {
         comment: |target| if target.format() == ObjectFormat::MachO { ";" } else { "//" },
-        type_sigil: '@',
-        has_coff_underscore: false,
-        has_intel_syntax: false,
-        has_thumb: false,
-        starts_in_thumb: |_| false,
-        mode_directives: |_, _| String::new(),
-        gcc_restates_mode: true,
-        llvm_resets_between_modules: false,
-        isa_of_triple: |_| None,
-        has_encoder: false,
+        ..Assembly::plain(|it| Some(super::register::NamedRegister::from(it).to_string()))
     },
     elf: Elf {
-        machine: 183,
+        machine: |_| 183,
         name: |header| {
             Some(if header.is_64 { header.by_order("aarch64", "aarch64_be") } else { "aarch64_32" })
         },
         flags: |_, _| 0,
+        private_prefix: |_| ".L",
         has_mapping_symbols: true,
         feature_property: Some(0xc000_0000),
     },
@@ -123,7 +115,7 @@ pub(crate) const AARCH64: Cpu = Cpu {
     #[cfg(feature = "effects")]
     registers: Registers {
         stack_pointer: super::register::STACK,
-        link_register: Some(30),
+        link_register: Some(Reg::general(30)),
         frame_pointer: |_, _| 29,
         base_pointer: 19,
         reserved: |target| {
@@ -149,6 +141,7 @@ pub(crate) const AARCH64: Cpu = Cpu {
         ],
         condition_byte: 3,
         implied_flag_clobbers: |_| Flags::FLOAT_EXCEPTIONS,
+        quirks: Quirks::NONE,
     },
 };
 
@@ -185,6 +178,7 @@ fn system_calls(target: &crate::Triple) -> Option<Convention> {
         arguments: "x0 x1 x2 x3 x4 x5",
         results: "x0",
         flags: Flags::NONE,
+        clobbered: "",
         discards_vectors: false,
     };
     match target.os() {

@@ -8,7 +8,7 @@ use crate::Os;
 use crate::cpu::*;
 use crate::dwarf::Run::{Counted, Listed};
 #[cfg(feature = "effects")]
-use crate::effects::{Convention, Flags};
+use crate::effects::{Convention, Flags, Reg};
 
 pub(crate) const ARM: Cpu = Cpu {
     names: Names {
@@ -42,6 +42,9 @@ pub(crate) const ARM: Cpu = Cpu {
                 || version::is_m_profile(target)
                 || target.os() == Os::Windows
         },
+        register_name: super::register::name,
+        mode_parts: &[|mode| if mode.thumb { ".thumb" } else { ".arm" }],
+        option_stack: None,
         mode_directives,
         gcc_restates_mode: true,
         llvm_resets_between_modules: true,
@@ -49,10 +52,11 @@ pub(crate) const ARM: Cpu = Cpu {
         has_encoder: false,
     },
     elf: Elf {
-        machine: 40,
+        machine: |_| 40,
         name: |header| Some(header.by_order("arm", "armeb")),
         // EABI version 5.
         flags: |_, _| 0x0500_0000,
+        private_prefix: |_| ".L",
         has_mapping_symbols: true,
         feature_property: None,
     },
@@ -133,7 +137,7 @@ pub(crate) const ARM: Cpu = Cpu {
     #[cfg(feature = "effects")]
     registers: Registers {
         stack_pointer: super::register::STACK,
-        link_register: Some(super::register::LINK),
+        link_register: Some(Reg::general(super::register::LINK)),
         frame_pointer: |target, is_thumb| match target.os() {
             Os::Darwin => 7,
             os if is_thumb && os != Os::Windows => 7,
@@ -170,6 +174,7 @@ pub(crate) const ARM: Cpu = Cpu {
             let float = Flags::FLOAT_CONDITION | Flags::FLOAT_EXCEPTIONS;
             Flags::SATURATION | Flags::GREATER_EQUAL | float
         },
+        quirks: Quirks::NONE,
     },
 };
 
@@ -227,6 +232,7 @@ fn system_calls(target: &crate::Triple) -> Option<Convention> {
         arguments: "r0 r1 r2 r3 r4 r5 r6",
         results: "r0",
         flags: Flags::NONE,
+        clobbered: "",
         discards_vectors: false,
     };
     match target.os() {

@@ -73,6 +73,16 @@ impl NamedRegister {
     }
 }
 
+pub(super) fn name(register: Register) -> Option<String> {
+    let letter = b"rsdq".get(usize::from(register.0 >> 5))?;
+    Some(match register.0 as u8 {
+        STACK => "sp".into(),
+        LINK => "lr".into(),
+        PC => "pc".into(),
+        number => format!("{}{}", char::from(*letter), number % 32),
+    })
+}
+
 impl From<NamedRegister> for Register {
     fn from(named: NamedRegister) -> Self {
         Self((named.kind as u16) << 5 | u16::from(named.number))

@@ -8,12 +8,13 @@ use crate::{Arch, Triple};
 #[derive(Debug)]
 pub struct Elf {
     /// The header's `e_machine`.
-    pub machine: u16,
-    /// The first part of the triple for a file of that machine, unless the file is for another
-    /// CPU with the same number.
+    pub machine: fn(&Triple) -> u16,
+    /// The first part of the triple for a file, supposing that its `e_machine` is this CPU's.
     pub(crate) name: fn(&ElfHeader) -> Option<&'static str>,
     /// The `e_flags` of what LLVM makes of a module, given a test of its `target-abi`.
     pub flags: fn(&Triple, &dyn Fn(&str) -> bool) -> u32,
+    /// What starts the name of a temporary label.
+    pub(crate) private_prefix: fn(&Triple) -> &'static str,
     /// Whether local symbols such as `$d` tell a disassembler code from data.
     pub has_mapping_symbols: bool,
     /// The GNU property of which a linker's output has only the bits that all its inputs have.
@@ -36,8 +37,10 @@ pub struct ElfHeader {
 impl ElfHeader {
     /// The first part of a triple for the file, if its CPU is known.
     pub fn cpu_name(&self) -> Option<&'static str> {
-        let cpus = Arch::ALL.iter().map(|arch| &arch.cpu().elf);
-        cpus.filter(|elf| elf.machine == self.machine).find_map(|elf| (elf.name)(self))
+        let fits = |name: &&str| {
+            name.parse().is_ok_and(|it: Triple| (it.cpu().elf.machine)(&it) == self.machine)
+        };
+        Arch::VARIANTS.iter().filter_map(|arch| (arch.cpu().elf.name)(self)).find(fits)
     }
 
     /// The one of two names that fits the byte order.

@@ -36,6 +36,8 @@ pub struct AssemblerOptions {
     pub unified_syntax: bool,
     /// `-Wa,-mthumb`. A compiler's own `-mthumb` does not apply to an assembly file.
     pub thumb: bool,
+    /// `-mregnames`: PowerPC's registers may be written `r3`.
+    pub register_names: bool,
 }
 
 impl AssemblerOptions {
@@ -85,6 +87,7 @@ impl Options {
             "-mthumb" if self.target.cpu().assembly.has_thumb => {
                 (self.thumb, self.assembler.thumb) = (true, true);
             }
+            "-mregnames" => self.assembler.register_names = true,
             "-mimplicit-it=always" | "-mimplicit-it=thumb" => self.assembler.implicit_it = true,
             _ => {}
         }

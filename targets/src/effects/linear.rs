@@ -49,7 +49,11 @@ impl Linear {
             Expr::Symbol(name) => {
                 Self { symbol: Some(name.symbol), modifier: name.modifier, ..Self::default() }
             }
-            Expr::Target(name, inner) => Self { modifier: Some(name), ..Self::by_shape(inner) },
+            // In `x@got@l`, the first says what is meant and the second which part of it.
+            Expr::Target(name, inner) => {
+                let inner = Self::by_shape(inner);
+                Self { modifier: inner.modifier.or(Some(name)), ..inner }
+            }
             Expr::Binary(op, sides) => match (op, &**sides) {
                 (BinaryOp::Add, [rest, Expr::Constant(by)] | [Expr::Constant(by), rest]) => {
                     shifted(rest, *by)
@@ -70,7 +74,10 @@ impl Linear {
     /// The value as an address with no registers.
     pub(crate) fn address(self) -> Address {
         let in_table = |name: &str| {
-            name.contains("got") && name != "gotoff" || name.contains("tlv") || name.contains("tls")
+            name.contains("got") && !matches!(name, "gotoff" | "got_ofst")
+                || name.contains("tlv")
+                || name.contains("tls")
+                || ["call16", "call_lo", "ie_", "desc_"].iter().any(|it| name.starts_with(it))
         };
         Address {
             symbol: self.symbol,

@@ -96,6 +96,23 @@ pub enum Unmatched {
     Invalid(String),
 }
 
+impl Unmatched {
+    pub(crate) fn modifier(letter: Option<char>) -> Self {
+        Self::Unknown(format!("operand modifier `{}`", letter.unwrap_or(' ')))
+    }
+}
+
+impl std::fmt::Display for Unmatched {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::Unknown(what) => write!(f, "cannot analyse {what}"),
+            Self::Invalid(why) => f.write_str(why),
+        }
+    }
+}
+
+impl std::error::Error for Unmatched {}
+
 /// An instruction that was written as data.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
@@ -116,6 +133,8 @@ pub enum Clobber {
     Register(Slice),
     /// These flags: `flags`, `fpsr`, `dirflag`, `vl`. Empty for a name that means nothing to us.
     Flags(Flags),
+    /// The condition flags and every condition register: PowerPC's `cr`.
+    Conditions,
 }
 
 /// What one GCC constraint allows.
@@ -128,6 +147,8 @@ pub enum Constraint {
     Pair(Reg, Reg),
     /// Memory.
     Memory,
+    /// Memory at the sum of two registers: LoongArch's `k`.
+    IndexedMemory,
     /// An address, as for `p`.
     Address,
     /// A constant, such as this one.
@@ -179,6 +200,8 @@ pub struct Spelling<'a> {
     pub float: bool,
     /// What is added to the register of a [`Substitute::MemoryAt`], where memory needs a base.
     pub offset: i64,
+    /// Whether the memory is that of [`Constraint::IndexedMemory`].
+    pub is_indexed: bool,
     /// Whether x86 operands are printed in Intel syntax.
     pub intel_syntax: bool,
 }
@@ -195,4 +218,9 @@ pub struct Abi {
     pub arguments: Vec<Reg>,
     /// How many bytes below the stack pointer a function may use without moving it.
     pub red_zone: u32,
+}
+
+/// Whether `name`, in Rust, is the C convention of a CPU that has no other.
+pub(crate) fn is_c_abi(name: &str) -> bool {
+    matches!(name.strip_suffix("-unwind").unwrap_or(name), "C" | "system" | "efiapi")
 }

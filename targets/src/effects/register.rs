@@ -44,6 +44,11 @@ impl Reg {
         Self { bank, number }
     }
 
+    /// General register `number`.
+    pub const fn general(number: u8) -> Self {
+        Self::new(Bank::General, number)
+    }
+
     /// Its lowest `bits` bits.
     pub const fn low(self, bits: u16) -> Slice {
         self.slice(0, bits)
@@ -84,6 +89,11 @@ impl RegSet {
     /// Whether `reg` is in the set.
     pub fn contains(self, reg: Reg) -> bool {
         reg.bank == self.bank && self.mask >> reg.number & 1 != 0
+    }
+
+    /// The bits from `start` to `end` of each register.
+    pub(crate) fn slices(self, start: u16, end: u16) -> impl Iterator<Item = Slice> + Clone {
+        self.iter().map(move |reg| reg.slice(start, end - start))
     }
 
     /// The registers, in ascending order.

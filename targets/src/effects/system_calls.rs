@@ -24,6 +24,7 @@ pub(crate) struct Convention {
     pub(crate) number: &'static str,
     pub(crate) arguments: &'static str,
     pub(crate) results: &'static str,
+    pub(crate) clobbered: &'static str,
     pub(crate) flags: Flags,
     /// Whether the kernel discards the vector registers and their configuration.
     pub(crate) discards_vectors: bool,

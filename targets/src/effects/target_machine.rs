@@ -22,7 +22,9 @@ pub(crate) trait InstructionSet: Send + Sync {
     fn name(&self, slice: Slice) -> String;
     fn clobber(&self, name: &str) -> Option<Clobber>;
     /// The parts of a register that a clobber list names in order to give up `slice`.
-    fn clobber_units(&self, slice: Slice, features: &[String]) -> Vec<Slice>;
+    fn clobber_units(&self, slice: Slice, _features: &[String]) -> Vec<Slice> {
+        vec![slice.reg.low(self.width(slice.reg.bank))]
+    }
     fn constraint(&self, text: &str) -> Option<(Constraint, usize)>;
     fn register_class(&self, name: &str) -> Option<RegisterClass>;
     fn spell(&self, operand: Substitute<'_>, spelling: Spelling<'_>) -> Result<String, Unmatched>;
@@ -77,7 +79,9 @@ impl TargetMachine {
             number: named(convention.number).next(),
             arguments: named(convention.arguments).map(|it| it.reg).collect(),
             results: named(convention.results).collect(),
-            clobbered: vectors.iter().map(|it| it.low(self.width(it.bank))).collect(),
+            clobbered: named(convention.clobbered)
+                .chain(vectors.iter().map(|it| it.low(self.width(it.bank))))
+                .collect(),
             flags: if has_vectors {
                 convention.flags | Flags::VECTOR_STATE
             } else {
@@ -163,7 +167,7 @@ impl Machine for TargetMachine {
     }
 
     fn link_register(&self) -> Option<Reg> {
-        self.registers().link_register.map(|number| Reg::new(Bank::General, number))
+        self.registers().link_register
     }
 
     fn width(&self, bank: Bank) -> u16 {
@@ -225,7 +229,7 @@ impl Machine for TargetMachine {
         let slice = self.register(&self.target.dwarf_register_name(number)?)?;
         // On Arm two `d` registers, each with a rule of its own, share one `Reg`.
         let is_whole_vector = slice.reg.bank == Bank::Vector && slice.bits >= 128;
-        (is_whole_vector || matches!(slice.reg.bank, Bank::General | Bank::Float))
+        (is_whole_vector || matches!(slice.reg.bank, Bank::General | Bank::Float | Bank::Special))
             .then_some(slice.reg)
     }
 }

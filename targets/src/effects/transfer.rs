@@ -43,7 +43,7 @@ pub enum Place {
     /// `push {r4, r5}` one entry for each register.
     Memory(u8),
     /// All the flags that the instruction reads or writes, as one word: `pushf`, `popf`, `lahf`,
-    /// `mrs x0, nzcv`. Only for copies.
+    /// `mrs x0, nzcv`. With `mfcr` and `mtcr`, the condition registers too. Only for copies.
     Flags,
 }
 

@@ -1,6 +1,6 @@
 //! Gives a row's effects for one instruction's operands.
 
-use asmlens_mc::{Context, Instruction, Register, Word};
+use asmlens_mc::{Context, Instruction, OperandKind, Register, Word};
 
 use super::fit::Operands;
 use super::statement::{self, Atom, Number, Operator, Statement, Term};
@@ -17,6 +17,16 @@ pub(crate) trait Semantics {
 
     /// The bits that one of the parser's registers stands for, unless it always reads as zero.
     fn slice(&self, register: Register) -> Option<Slice>;
+
+    /// The flags that one of the parser's registers stands for, if it has no slice for that reason.
+    fn flags(&self, _: Register) -> Option<Flags> {
+        None
+    }
+
+    /// Whether a register may be written as a bare number.
+    fn numbers_are_registers(&self) -> bool {
+        false
+    }
 
     /// What `$name` stands for.
     fn named(&self, name: &str) -> Option<Clobber>;
@@ -87,6 +97,10 @@ impl Builder<'_> {
         for name in form.bindings.iter().filter(|it| it.starts_with(char::is_alphabetic)) {
             self.include(&format!("@{name}"))?;
         }
+        for register in self.operands.nonzero(table.slots(form)) {
+            self.effects.nonzero_registers |=
+                self.cpu.slice(register).map_or(0, |it| 1 << it.reg.number);
+        }
         Ok(self.effects)
     }
 
@@ -105,6 +119,50 @@ impl Builder<'_> {
     /// Adds the effects of `statements`, in the table's language.
     pub(crate) fn run(&mut self, statements: &'static str) -> Result<(), Unmatched> {
         statement::parse(statements).iter().try_for_each(|it| self.apply(it))
+    }
+
+    /// The constant in the row's field `name`.
+    pub(crate) fn constant(&self, name: &str) -> Result<i64, Unmatched> {
+        self.operand(name).number().ok_or_else(|| self.unknown("with a symbol for an operand"))
+    }
+
+    /// Says that this use of the instruction is beyond the table. `how` ends the phrase.
+    pub(crate) fn unknown(&self, how: &str) -> Unmatched {
+        Unmatched::Unknown(format!("`{}` {how}", self.instruction.mnemonic))
+    }
+
+    /// The element of `bits` bits that the field `index` picks from the field `vector`.
+    pub(crate) fn lane(&self, vector: &str, index: &str, bits: i64) -> Result<Slice, Unmatched> {
+        let Value::Register(Some(register), _) = self.operand(vector) else {
+            return Err(self.unknown("without a vector"));
+        };
+        let (start, whole) = (self.constant(index)? * bits, self.cpu.slice(register));
+        let lane = whole.filter(|it| (0..it.bits.into()).contains(&start));
+        let outside =
+            || Unmatched::Invalid(format!("`{}` has no such element", self.instruction.mnemonic));
+        Ok(lane.ok_or_else(outside)?.reg.slice(start as u16, bits as u16))
+    }
+
+    /// Loads or stores `registers`, one after another from `address` on.
+    pub(crate) fn move_multiple(
+        &mut self,
+        registers: impl Iterator<Item = Slice>,
+        mut address: Address,
+        is_store: bool,
+    ) {
+        for register in registers {
+            let size = register.bits / 8;
+            let memory = self.touch(address, Some(size.into()), is_store);
+            self.effects.transfers.push(match is_store {
+                true => Transfer::copy(memory, register),
+                false => Transfer::copy(register, memory),
+            });
+            match is_store {
+                true => self.read(register, false),
+                false => self.write(register, false, When::Always),
+            }
+            address.offset = address.offset.wrapping_add(size.into());
+        }
     }
 
     fn include(&mut self, name: &str) -> Result<(), Unmatched> {
@@ -163,6 +221,15 @@ impl Builder<'_> {
                 self.effects.action = action.or(self.effects.action);
             }
             Statement::Early => self.effects.writes_early = true,
+            Statement::Delayed(slot) => self.effects.delay_slot = Some(*slot),
+            Statement::Executes(label) => match self.resolve(label) {
+                Resolved::Integer(Linear {
+                    symbol: Some(it), offset: 0, inexact: false, ..
+                }) => {
+                    self.effects.executes = Some(it);
+                }
+                _ => return Err(self.unknown("of what is not at a label")),
+            },
             Statement::Use(name) => return self.include(name),
         }
         Ok(())
@@ -178,6 +245,11 @@ impl Builder<'_> {
         let second = sources.get(1).map(|term| self.resolve(term));
         match (operator, first, second) {
             (Operator::Copy, Resolved::Address(address), _) => Some(address_of(address, width)),
+            (Operator::SignExtend, Resolved::Memory(_, size), _)
+                if size == Some(u32::from(width) / 8) =>
+            {
+                self.load(first).map(Operation::Copy)
+            }
             (Operator::Copy, Resolved::Integer(value), _)
                 if value.symbol.is_some() && value.modifier.is_none() =>
             {
@@ -202,33 +274,40 @@ impl Builder<'_> {
     }
 
     fn resolve(&mut self, term: &Term) -> Resolved {
-        let bits = term.bits.map(|it| self.number(it));
+        let bits = term.bits.and_then(|it| self.number(it));
         let mnemonic = self.instruction.mnemonic;
         let register = |register: Option<Register>, is_named| {
             let slice = register.and_then(|it| self.cpu.slice(it));
-            slice
-                .map_or(Resolved::Integer(Linear::number(0)), |it| Resolved::Register(it, is_named))
+            (slice.map(|it| Resolved::Register(it, is_named)))
+                .or_else(|| register.and_then(|it| self.cpu.flags(it)).map(Resolved::Flags))
+                .unwrap_or(Resolved::Integer(Linear::number(0)))
         };
         let whole = match &term.atom {
-            Atom::Number(number) => Resolved::Integer(Linear::number(self.number(*number))),
+            Atom::Number(it) => Resolved::Integer(Linear::number(self.number(*it).unwrap_or(0))),
             Atom::Named(name) => match self.cpu.named(name) {
                 Some(Clobber::Register(slice)) => Resolved::Register(slice, false),
                 Some(Clobber::Flags(flags)) => Resolved::Flags(flags),
-                None => panic!("`{mnemonic}` names `${name}`, which the CPU lacks"),
+                _ => panic!("`{mnemonic}` names `${name}`, which the CPU lacks"),
             },
             Atom::Memory(parts) => {
                 return Resolved::Memory(self.sum(parts), bits.map(|bits| bits as u32 / 8));
             }
             Atom::Address(parts) => return Resolved::Address(self.sum(parts)),
-            Atom::Field(name) | Atom::After(name) | Atom::Base(name) | Atom::Index(name) => {
+            Atom::Field(name) | Atom::After(name, _) | Atom::Base(name) | Atom::Index(name) => {
                 match (&term.atom, self.operand(name)) {
                     (Atom::Field(_), Value::Register(it, _))
                     | (Atom::Base(_), Value::Memory { base: it, .. })
                     | (Atom::Index(_), Value::Memory { index: it, .. }) => register(it, true),
-                    (Atom::After(_), Value::Register(it, _)) => {
-                        register(it.map(|it| Register(it.0 + 1)), false)
+                    (Atom::After(_, by), Value::Register(it, _)) => {
+                        register(it.map(|it| Register(it.0 + by)), false)
                     }
                     (Atom::Field(_), Value::Integer(value)) => Resolved::Integer(value),
+                    (Atom::Field(_), Value::Memory { base, displacement, .. })
+                        if bits.is_some() =>
+                    {
+                        // With a base the count is not followed, so the displacement is left out.
+                        base.map_or(Resolved::Integer(displacement), |it| register(Some(it), true))
+                    }
                     (Atom::Field(_), Value::Memory { .. }) => Resolved::Address(self.address(name)),
                     _ => panic!("`{mnemonic}` asks `{name}` for a part that it lacks"),
                 }
@@ -252,11 +331,15 @@ impl Builder<'_> {
         }
     }
 
-    fn number(&self, number: Number) -> i64 {
+    fn number(&self, number: Number) -> Option<i64> {
         match number {
-            Number::Literal(number) => number,
-            Number::Bound(index) => self.bound(index),
-            Number::WordBits => self.cpu.word_bits().into(),
+            Number::Literal(number) => Some(number),
+            Number::Bound(index) => Some(self.bound(index)),
+            Number::WordBits => Some(self.cpu.word_bits().into()),
+            Number::Length => self.instruction.operands.iter().find_map(|it| match &it.kind {
+                OperandKind::Memory(memory) => Some(8 * i64::from(memory.length?.max(1))),
+                _ => None,
+            }),
         }
     }
 

@@ -16,6 +16,18 @@ impl Field {
     pub(crate) const fn new(name: &'static str, kind: Kind) -> Self {
         Self { name, kind }
     }
+
+    pub(crate) const fn register(name: &'static str, class: Class) -> Self {
+        Self::new(name, Kind::Register(class))
+    }
+
+    pub(crate) const fn integer(name: &'static str, range: Range) -> Self {
+        Self::new(name, Kind::Integer(range))
+    }
+
+    pub(crate) const fn memory(name: &'static str, base: Class, displacement: Range) -> Self {
+        Self::new(name, Kind::Memory { base, index: None, displacement })
+    }
 }
 
 /// What a [`Field`] takes.
@@ -32,7 +44,12 @@ pub(crate) enum Kind {
         index: Option<Class>,
         displacement: Range,
     },
-    /// Whatever is written: a keyword, or an operand that the CPU's own code reads.
+    /// `displacement(length, base)`.
+    Span {
+        base: Class,
+        displacement: Range,
+    },
+    /// Any register or value.
     Any,
 }
 

@@ -1,9 +1,9 @@
 //! Matches an instruction to a row, or says why the assembler will refuse it.
 
-use asmlens_mc::{Context, Instruction, Operand, OperandKind, Register};
+use asmlens_mc::{Context, Expr, Instruction, Operand, OperandKind, Register};
 use smallvec::SmallVec;
 
-use super::{Class, Field, Form, IsaTable, Kind, Range, Semantics, written};
+use super::{Class, Field, Form, IsaTable, Kind, Range, Semantics, Slot, written};
 use crate::effects::{Linear, Unmatched};
 
 /// What an operand comes to. A register that stands for zero is `None`.
@@ -39,6 +39,25 @@ impl Operands {
     pub(super) fn get(&self, name: &str) -> Option<Value> {
         self.0.iter().find(|(field, _)| *field == name).map(|(_, value)| *value)
     }
+
+    /// The registers that stand where the first of their class would mean zero.
+    pub(super) fn nonzero(&self, slots: &[Slot]) -> impl Iterator<Item = Register> {
+        let pairs =
+            slots.iter().zip(&self.0).flat_map(|(slot, it)| match (slot.field.kind, it.1) {
+                (Kind::Register(class), Value::Register(register, _)) => {
+                    [(Some(class), register); 2]
+                }
+                (
+                    Kind::Memory { base: bases, index: indices, .. },
+                    Value::Memory { base, index, .. },
+                ) => [(Some(bases), base), (indices, index)],
+                (Kind::Span { base: class, .. }, Value::Memory { base, .. }) => {
+                    [(Some(class), base); 2]
+                }
+                _ => [(None, None); 2],
+            });
+        pairs.filter_map(|(class, it)| it.filter(|_| class.is_some_and(|it| it.first_is_zero)))
+    }
 }
 
 /// Why a row does not fit. Later variants are nearer misses.
@@ -46,6 +65,8 @@ impl Operands {
 enum Mismatch {
     /// The row is for other operands than these, which is no fault of theirs.
     OtherRow,
+    /// An operand is a symbol that has no value yet.
+    Unresolved,
     Count,
     /// The operand at this position is not what the noun says.
     Kind(usize, &'static str),
@@ -57,16 +78,7 @@ enum Mismatch {
 }
 
 impl IsaTable {
-    /// Checks the operands of `instruction`. A mnemonic that has no row is [`Unmatched::Unknown`].
-    pub(crate) fn check(
-        &self,
-        cpu: &dyn Semantics,
-        instruction: &Instruction,
-        context: &Context,
-    ) -> Result<(), Unmatched> {
-        self.fit(cpu, instruction, Some(context)).map(drop)
-    }
-
+    /// The row for `instruction`. A mnemonic that has none is [`Unmatched::Unknown`].
     pub(super) fn fit(
         &self,
         cpu: &dyn Semantics,
@@ -78,12 +90,16 @@ impl IsaTable {
         for form in self.forms(mnemonic) {
             match self.fit_form(cpu, form, instruction, context) {
                 Ok(operands) => return Ok((form, operands)),
+                Err(Mismatch::Unresolved) => {
+                    let what = format!("`{mnemonic}` with a symbol in place of a register");
+                    return Err(Unmatched::Unknown(what));
+                }
                 Err(mismatch) => nearest = nearest.max(mismatch),
             }
         }
         let operand = |index: usize| format!("operand {} of `{mnemonic}`", index + 1);
         Err(Unmatched::Invalid(match nearest {
-            Mismatch::OtherRow => {
+            Mismatch::OtherRow | Mismatch::Unresolved => {
                 return Err(Unmatched::Unknown(format!("instruction `{mnemonic}`")));
             }
             Mismatch::Count => match instruction.operands.len() {
@@ -182,17 +198,25 @@ fn fill(
     };
     let within = |range: Range| match value.as_constant() {
         Some(number) if range.contains(number) => Ok(value),
-        // A 32-bit assembler reads 0xffffffff as -1.
-        Some(number @ 0..=0xffff_ffff)
-            if cpu.word_bits() == 32 && range.contains((number as i32).into()) =>
-        {
+        // Assemblers read 0xffffffff as -1.
+        Some(number @ 0..=0xffff_ffff) if range.contains((number as i32).into()) => {
             Ok(Linear::number((number as i32).into()))
         }
         Some(_) => Err(Mismatch::Range(index, range)),
         None => Ok(value),
     };
     let is_value = matches!(operand.kind, OperandKind::Immediate(_) | OperandKind::Address(_));
-    Ok(match (field.kind, &operand.kind) {
+    let kind = match field.kind {
+        Kind::Span { base, displacement } => Kind::Memory { base, index: None, displacement },
+        kind => kind,
+    };
+    Ok(match (kind, &operand.kind) {
+        // A name that is set further on may stand for a register's number.
+        (Kind::Register(_), OperandKind::Immediate(Expr::Symbol(_)))
+            if cpu.numbers_are_registers() =>
+        {
+            return Err(Mismatch::Unresolved);
+        }
         (Kind::Register(class), _) => {
             let found = operand.register().and_then(|it| Some((it, class.number(it)?)));
             let (register, number) = found.ok_or(Mismatch::Kind(index, class.noun))?;
@@ -218,18 +242,21 @@ fn fill(
         (Kind::Memory { displacement, .. }, _) if is_value => {
             Value::Memory { base: None, index: None, displacement: within(displacement)? }
         }
-        (Kind::Memory { .. }, _) => return Err(Mismatch::Kind(index, "an address")),
+        (Kind::Memory { .. } | Kind::Span { .. }, _) => {
+            return Err(Mismatch::Kind(index, "an address"));
+        }
         (Kind::Any, OperandKind::Register(register)) => {
             Value::Register(Some(*register), register.0)
         }
-        (Kind::Any, _) => Value::Integer(value),
+        (Kind::Any, _) if is_value => Value::Integer(value),
+        (Kind::Any, _) => return Err(Mismatch::Kind(index, "a register or a constant")),
     })
 }
 
 /// An instruction whose operands are the least that its fields take, or their second register.
 #[cfg(test)]
-pub(super) fn sample(mnemonic: asmlens_mc::Word, slots: &[super::Slot]) -> (Instruction, Operands) {
-    use asmlens_mc::{Expr, Memory, Span};
+pub(super) fn sample(mnemonic: asmlens_mc::Word, slots: &[Slot]) -> (Instruction, Operands) {
+    use asmlens_mc::{Memory, Span};
     let (mut instruction, mut operands) = (Instruction::default(), Operands::default());
     instruction.mnemonic = mnemonic;
     let pick = |class: Class| {
@@ -243,7 +270,7 @@ pub(super) fn sample(mnemonic: asmlens_mc::Word, slots: &[super::Slot]) -> (Inst
                 let (register, number) = pick(class);
                 (OperandKind::Register(register), Value::Register(Some(register), number))
             }
-            Kind::Memory { base, .. } => {
+            Kind::Memory { base, .. } | Kind::Span { base, .. } => {
                 let mut memory = Memory::default();
                 memory.base = Some(pick(base).0);
                 let displacement = Linear::number(0);

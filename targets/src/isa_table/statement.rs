@@ -1,6 +1,6 @@
 //! Reads the column of effects. A row that cannot be read is a bug, which each CPU's tests find.
 
-use crate::effects::{Action, Destination, Flow, SideEffect};
+use crate::effects::{Action, DelaySlot, Destination, Flow, SideEffect};
 
 #[derive(Debug)]
 pub(super) enum Statement {
@@ -21,6 +21,8 @@ pub(super) enum Statement {
     Test(Term, Option<[Term; 2]>),
     SideEffect(SideEffect, Option<Action>),
     Early,
+    Delayed(DelaySlot),
+    Executes(Term),
     /// `@name`, with the `@`.
     Use(&'static str),
 }
@@ -57,7 +59,7 @@ pub(super) enum Atom {
     Number(Number),
     Field(&'static str),
     /// `rt'`
-    After(&'static str),
+    After(&'static str, u16),
     Base(&'static str),
     Index(&'static str),
     /// `$lr`
@@ -73,6 +75,8 @@ pub(super) enum Number {
     Bound(usize),
     /// `w`
     WordBits,
+    /// `L`
+    Length,
 }
 
 pub(super) fn parse(column: &'static str) -> Vec<Statement> {
@@ -126,6 +130,9 @@ fn statement(words: &[&'static str]) -> Option<Statement> {
         ["unmasks"] => changes(Action::UnmasksInterrupts),
         ["sets-mask"] => changes(Action::SetsInterruptMask),
         ["sets-thread-pointer"] => changes(Action::SetsThreadPointer),
+        ["delayed"] => Some(Statement::Delayed(DelaySlot::Always)),
+        ["likely"] => Some(Statement::Delayed(DelaySlot::IfTaken)),
+        ["executes", label] => Some(Statement::Executes(term(label)?)),
         ["early"] => Some(Statement::Early),
         [name] if name.starts_with('@') => Some(Statement::Use(name)),
         _ => None,
@@ -181,7 +188,8 @@ pub(super) fn term(text: &'static str) -> Option<Term> {
 fn atom(name: &'static str) -> Atom {
     (number(name).map(Atom::Number))
         .or(name.strip_prefix('$').map(Atom::Named))
-        .or(name.strip_suffix('\'').map(Atom::After))
+        .or(name.strip_suffix("''").map(|it| Atom::After(it, 2)))
+        .or(name.strip_suffix('\'').map(|it| Atom::After(it, 1)))
         .or(name.strip_suffix(".base").map(Atom::Base))
         .or(name.strip_suffix(".index").map(Atom::Index))
         .unwrap_or(Atom::Field(name))
@@ -192,6 +200,7 @@ fn number(text: &str) -> Option<Number> {
         "N" => Number::Bound(0),
         "M" => Number::Bound(1),
         "w" => Number::WordBits,
+        "L" => Number::Length,
         _ => Number::Literal(text.parse().ok()?),
     })
 }

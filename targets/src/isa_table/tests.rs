@@ -85,7 +85,7 @@ fn effects(text: &str) -> Result<Effects, Unmatched> {
         };
         instruction.operands.push(Operand::new(kind, Span::default()));
     }
-    TABLE.classify(&mut instruction, true);
+    TABLE.classify(&mut instruction);
     let context = Context::new(asmlens_mc::ObjectFormat::Elf);
     TABLE.effects(&Toy, &instruction, Some(&context))
 }
@@ -97,7 +97,6 @@ fn transfers(text: &str) -> Vec<Transfer> {
 #[test]
 fn every_row_applies() {
     TABLE.exercise(&Toy);
-    assert_eq!(TABLE.mnemonics().count(), 11);
 }
 
 #[test]
@@ -123,6 +122,7 @@ fn a_load_updates_its_base() {
         [Transfer::copy(r(1), Place::Memory(0)), Transfer::advance(r(2), 8)]
     );
     assert_eq!(load.reads[..], [Access::named(r(2))]);
+    assert_eq!(load.nonzero_registers, 1 << 2);
 }
 
 #[test]

@@ -3,11 +3,11 @@
 use asmlens_mc::ByteOrder;
 use asmlens_mc::module_info::FrameConvention;
 
+use crate::Arch;
 use crate::cpu::*;
 use crate::dwarf::Run::{Counted, Listed};
 #[cfg(feature = "effects")]
-use crate::effects::{Bank, Convention, Flags};
-use crate::{Arch, Os};
+use crate::effects::{Bank, Convention, Flags, Reg};
 
 pub(crate) const RISCV64: Cpu = Cpu {
     names: Names {
@@ -28,25 +28,18 @@ pub(crate) const RISCV64: Cpu = Cpu {
     instruction_order: |_| ByteOrder::Little,
     wide_twin: None,
     assembly: Assembly {
-        comment: |_| "#",
-        type_sigil: '@',
-        has_coff_underscore: false,
-        has_intel_syntax: false,
-        has_thumb: false,
-        starts_in_thumb: |_| false,
-        mode_directives: |_, _| String::new(),
-        gcc_restates_mode: true,
-        llvm_resets_between_modules: false,
+        option_stack: Some([".option push", ".option pop"]),
         isa_of_triple: |target| {
             let name = target.cpu_name().strip_prefix("riscv")?;
             name[2..].starts_with(['i', 'e', 'g']).then(|| format!("rv{name}"))
         },
-        has_encoder: false,
+        ..Assembly::plain(|it| super::register::register_name(it).map(String::from))
     },
     elf: Elf {
-        machine: 243,
+        machine: |_| 243,
         name: |header| header.is_64.then_some("riscv64"),
         flags: elf_flags,
+        private_prefix: |_| ".L",
         has_mapping_symbols: true,
         feature_property: None,
     },
@@ -84,10 +77,7 @@ pub(crate) const RISCV64: Cpu = Cpu {
     rust: RustFacts {
         arch: |_| "riscv64",
         variants: &["riscv64gc"],
-        system: |target, system| {
-            let is_for_x86 = system.ends_with("sgx") || system.ends_with("x32");
-            (!is_for_x86 && !matches!(target.os(), Os::Darwin | Os::Windows)).then_some(system)
-        },
+        system: elf_system,
         baseline_features: |_| &["a", "c", "m"],
         float_feature: None,
         classes: &[("reg", "r", None), ("freg", "f", None)],
@@ -111,7 +101,7 @@ pub(crate) const RISCV64: Cpu = Cpu {
     #[cfg(feature = "effects")]
     registers: Registers {
         stack_pointer: 2,
-        link_register: Some(1),
+        link_register: Some(Reg::general(1)),
         frame_pointer: |_, _| 8,
         base_pointer: 9,
         // `gp` and `tp`.
@@ -130,6 +120,7 @@ pub(crate) const RISCV64: Cpu = Cpu {
         condition_byte: 0,
         // C has no way to declare `fflags`, and compilers take any asm to change the vector state.
         implied_flag_clobbers: |_| Flags::FLOAT_EXCEPTIONS | Flags::VECTOR_STATE,
+        quirks: Quirks::NONE,
     },
 };
 
@@ -195,11 +186,12 @@ fn system_calls(target: &crate::Triple) -> Option<Convention> {
         arguments: "a0 a1 a2 a3 a4 a5",
         results: "a0",
         flags: Flags::NONE,
+        clobbered: "",
         discards_vectors: true,
     };
     let bsd = Convention { number: "t0", results: "a0 t0", discards_vectors: false, ..linux };
     match target.os() {
-        Os::Linux => Some(linux),
+        crate::Os::Linux => Some(linux),
         _ => (target.mentions("freebsd") || target.mentions("openbsd")).then_some(bsd),
     }
 }

@@ -6,7 +6,7 @@ use super::effects::{self, Analyser};
 use super::register::{FIRST_FLOAT, FIRST_VECTOR, register, register_name};
 use crate::effects::{
     Abi, Bank, Clobber, Constraint, Decoded, Effects, Flags, InstructionSet, Reg, RegSet,
-    RegisterClass, Slice, Spelling, Substitute, Unmatched,
+    RegisterClass, Slice, Spelling, Substitute, Unmatched, is_c_abi,
 };
 use crate::{Arch, Triple};
 
@@ -101,10 +101,6 @@ impl InstructionSet for RiscVMachine {
         })
     }
 
-    fn clobber_units(&self, slice: Slice, _: &[String]) -> Vec<Slice> {
-        vec![slice.reg.low(self.width(slice.reg.bank))]
-    }
-
     fn constraint(&self, text: &str) -> Option<(Constraint, usize)> {
         let length = if text.starts_with(['c', 'v']) { 2 } else { 1 };
         let set = |bank, mask| Constraint::Registers(RegSet::new(bank, mask));
@@ -138,8 +134,7 @@ impl InstructionSet for RiscVMachine {
     fn spell(&self, operand: Substitute<'_>, spelling: Spelling<'_>) -> Result<String, Unmatched> {
         use Substitute::{Integer, MemoryAt, Pair, Register, Symbol};
         let modifier = spelling.modifier;
-        let unknown =
-            || Unmatched::Unknown(format!("operand modifier `{}`", modifier.unwrap_or(' ')));
+        let unknown = || Unmatched::modifier(modifier);
         Ok(match (modifier, operand) {
             (Some(_), _) if spelling.rust_class.is_some() => return Err(unknown()),
             (Some('i'), Register(_) | Pair(..)) => String::new(),
@@ -160,7 +155,7 @@ impl InstructionSet for RiscVMachine {
     }
 
     fn abi(&self, name: &str) -> Option<Abi> {
-        if !matches!(name.strip_suffix("-unwind").unwrap_or(name), "C" | "system" | "efiapi") {
+        if !is_c_abi(name) {
             return None;
         }
         let both = |integers: u32, floats| {

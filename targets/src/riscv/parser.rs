@@ -99,10 +99,8 @@ impl Syntax for RiscVParser {
     }
 
     fn statement(&mut self, cursor: &mut Cursor<'_>) -> Result<()> {
-        let mnemonic = Word::new(cursor.text()).filter(|_| cursor.token() == Token::Identifier);
-        self.instruction.mnemonic = mnemonic.ok_or_else(|| cursor.expected("an instruction"))?;
+        self.instruction.mnemonic = cursor.mnemonic()?;
         self.instruction.operands.clear();
-        cursor.advance();
         self.finish(cursor)
     }
 

@@ -5,7 +5,6 @@ use asmlens_mc::Register;
 pub(super) const FIRST_FLOAT: u16 = 32;
 pub(super) const FIRST_VECTOR: u16 = 64;
 
-#[cfg(any(test, feature = "effects"))]
 const NAMES: &str = "\
     zero ra sp gp tp t0 t1 t2 s0 s1 a0 a1 a2 a3 a4 a5 a6 a7 s2 s3 s4 s5 s6 s7 s8 s9 s10 s11 t3 t4 \
     t5 t6 ft0 ft1 ft2 ft3 ft4 ft5 ft6 ft7 fs0 fs1 fa0 fa1 fa2 fa3 fa4 fa5 fa6 fa7 fs2 fs3 fs4 fs5 \
@@ -13,7 +12,6 @@ const NAMES: &str = "\
     v15 v16 v17 v18 v19 v20 v21 v22 v23 v24 v25 v26 v27 v28 v29 v30 v31";
 
 /// A register's name in the calling convention: `a0`, not `x10`.
-#[cfg(any(test, feature = "effects"))]
 pub(super) fn register_name(register: Register) -> Option<&'static str> {
     NAMES.split(' ').nth(register.0.into())
 }

@@ -30,6 +30,22 @@ pub(crate) const X86_64: Cpu = Cpu {
         has_intel_syntax: true,
         has_thumb: false,
         starts_in_thumb: |_| false,
+        register_name: super::register::name,
+        mode_parts: &[
+            |mode| match (mode.intel_syntax, mode.bare_registers) {
+                (true, true) => ".intel_syntax noprefix",
+                (true, false) => ".intel_syntax prefix",
+                (false, true) => ".att_syntax noprefix",
+                (false, false) => ".att_syntax",
+            },
+            |mode| match mode.bits {
+                16 if mode.wide_stack => ".code16gcc",
+                16 => ".code16",
+                32 => ".code32",
+                _ => ".code64",
+            },
+        ],
+        option_stack: None,
         mode_directives,
         gcc_restates_mode: false,
         llvm_resets_between_modules: false,
@@ -37,9 +53,10 @@ pub(crate) const X86_64: Cpu = Cpu {
         has_encoder: true,
     },
     elf: Elf {
-        machine: 62,
+        machine: |_| 62,
         name: |_| Some("x86_64"),
         flags: |_, _| 0,
+        private_prefix: |_| ".L",
         has_mapping_symbols: false,
         feature_property: Some(0xc000_0002),
     },
@@ -145,6 +162,7 @@ pub(crate) const X86_64: Cpu = Cpu {
         ],
         condition_byte: 0,
         implied_flag_clobbers: |_| Flags::STATUS | Flags::FLOAT_CONDITION | Flags::FLOAT_EXCEPTIONS,
+        quirks: Quirks::NONE,
     },
 };
 
@@ -160,7 +178,7 @@ pub(crate) const X86: Cpu = Cpu {
     },
     pointer_size: |_| 4,
     wide_twin: Some(Arch::X86_64),
-    elf: Elf { machine: 3, name: |_| Some("i686"), ..X86_64.elf },
+    elf: Elf { machine: |_| 3, name: |_| Some("i686"), ..X86_64.elf },
     #[cfg(feature = "effects")]
     conventions: super::convention::X86,
     assembly: Assembly { has_coff_underscore: true, ..X86_64.assembly },
@@ -317,6 +335,7 @@ fn system_calls(target: &crate::Triple) -> Option<Convention> {
         arguments,
         results: "rax",
         flags: Flags::NONE,
+        clobbered: "",
         discards_vectors: false,
     };
     match target.os() {

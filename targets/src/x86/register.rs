@@ -49,6 +49,23 @@ pub(super) fn at_start(text: &[u8]) -> Option<(mc::Register, usize)> {
     Some((mc::Register(TABLE[slot] as u16), length))
 }
 
+/// The usual name of a register.
+pub(super) fn name(register: mc::Register) -> Option<String> {
+    let listed = LISTED.iter().find_map(|&(names, first)| {
+        names.split_terminator(' ').nth(register.0.checked_sub(first as u16)?.into())
+    });
+    let numbered = || {
+        NUMBERED.iter().find_map(|(prefix, numbers, suffix, first)| {
+            let number = numbers.start + register.0.checked_sub(*first)?;
+            numbers.contains(&number).then(|| format!("{prefix}{number}{suffix}"))
+        })
+    };
+    match is_within(register, Iced::ST0, Iced::ST7) {
+        true => Some(format!("st({})", register.0 - Iced::ST0 as u16)),
+        false => listed.map(String::from).or_else(numbered),
+    }
+}
+
 #[cold]
 fn padded(text: &[u8]) -> [u8; 8] {
     std::array::from_fn(|index| text.get(index).copied().unwrap_or(0))

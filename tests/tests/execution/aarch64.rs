@@ -20,6 +20,7 @@ pub(crate) const AARCH64: Cpu = Cpu {
         (Flags::OVERFLOW, 768, 1 << 28),
         (Flags::FLOAT_EXCEPTIONS, 772, 0x0800_009f),
     ],
+    tidy: |_| {},
 };
 
 #[test]

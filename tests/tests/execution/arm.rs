@@ -23,6 +23,7 @@ pub(crate) const ARM: Cpu = Cpu {
         (Flags::FLOAT_CONDITION, 68, 0xf << 28),
         (Flags::FLOAT_EXCEPTIONS, 68, 0x0800_009f),
     ],
+    tidy: |_| {},
 };
 
 pub(crate) const THUMB: Cpu = Cpu { preamble: ".syntax unified; .thumb", ..ARM };

@@ -34,6 +34,8 @@ pub(crate) struct Cpu {
     pub(crate) banks: &'static [(Bank, usize, usize, u8)],
     /// For each flag: where its 32-bit word is in the state, and its bits there.
     pub(crate) flags: &'static [(Flags, usize, u32)],
+    /// Clears the bits of a random state that the driver cannot load, or that are undefined.
+    pub(crate) tidy: fn(&mut [u8]),
 }
 
 impl Cpu {
@@ -89,6 +91,24 @@ impl Cpu {
 
     /// Panics unless our tables know each of these instructions, and agree with the CPU on it.
     pub(crate) fn check(&self, lines: &[String]) {
+        let faults = self.faults(lines).unwrap_or_else(|at| panic!("stopped at `{}`", lines[at]));
+        let (wrong, all) = (faults.len(), lines.len());
+        assert!(
+            faults.is_empty(),
+            "{wrong} of {all} are wrong:
+{}",
+            faults.join(
+                "
+"
+            )
+        );
+    }
+
+    /// What is wrong with our tables for `lines`, or the index of the line at which the program stops.
+    pub(crate) fn faults(&self, lines: &[String]) -> Result<Vec<String>, usize> {
+        if lines.is_empty() {
+            return Ok(Vec::new());
+        }
         let mut faults = Vec::new();
         let mut cases = Vec::new();
         for line in lines {
@@ -109,7 +129,7 @@ impl Cpu {
             }
             trials.push(fresh);
         }
-        let outputs = self.run(&cases.iter().map(|case| case.0).collect::<Vec<_>>(), &inputs);
+        let outputs = self.run(&cases.iter().map(|case| case.0).collect::<Vec<_>>(), &inputs)?;
         let states: Vec<_> = outputs.chunks(SIZE).collect();
         for (index, (line, _)) in cases.iter().enumerate() {
             let fault = (0..ROUNDS).find_map(|round| {
@@ -119,16 +139,10 @@ impl Cpu {
             });
             faults.extend(fault.map(|fault| format!("{line}: {fault}")));
         }
-        assert!(
-            faults.is_empty(),
-            "{} of {} are wrong:\n{}",
-            faults.len(),
-            lines.len(),
-            faults.join("\n")
-        );
+        Ok(faults)
     }
 
-    fn run(&self, lines: &[&str], inputs: &[u8]) -> Vec<u8> {
+    fn run(&self, lines: &[&str], inputs: &[u8]) -> Result<Vec<u8>, usize> {
         let Self { assembler, linker, emulator, preamble, driver, .. } = self;
         let mut program = format!(
             "STATE = {ADDRESS}\nSIZE = {SIZE}\n.section .state, \"aw\", %nobits\n.skip SIZE\n\
@@ -142,10 +156,12 @@ impl Cpu {
         scratch.write("before", inputs);
         let link = format!("{linker} --section-start=.state={ADDRESS:#x} cases.o -o cases");
         scratch.shell(&format!("{assembler} cases.s -o cases.o && {link}")).success();
-        let outcome = scratch.shell(&format!("ulimit -c 0; {emulator} cases < before > after"));
+        scratch.shell(&format!("ulimit -c 0; {emulator} cases < before > after"));
         let outputs = scratch.read("after");
-        let next = lines[outputs.len() / SIZE % lines.len()];
-        assert_eq!(outputs.len(), inputs.len(), "stopped at `{next}`: {}", outcome.stderr);
-        outputs
+        if outputs.len() == inputs.len() {
+            Ok(outputs)
+        } else {
+            Err(outputs.len() / SIZE % lines.len())
+        }
     }
 }

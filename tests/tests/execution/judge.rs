@@ -109,9 +109,13 @@ impl<'a> Trial<'a> {
         let Some(to) = self.locate(transfer.to, before) else { return Ok(()) };
         // A copy onto itself says that the meaning is kept, as when a return address is signed.
         let reflexive = transfer.operation == Operation::Copy(transfer.to.into());
+        // On these, the halves of a vector are numbered so that a scalar has the lowest bits.
+        let swaps_halves =
+            to.len() == 16 && !self.effects.memory.is_empty() && before.has_scalars_first();
         let optional = self.effects.writes.iter().any(|write| write.when != When::Always);
         let (bits, got) = (to.len() as u32 * 8, after.get(to.clone()));
         match self.evaluate(transfer.operation, bits, before).map(|value| low(value, bits)) {
+            Some(value) if swaps_halves && value.rotate_left(64) == got => Ok(()),
             Some(_) if reflexive || optional && got == before.get(to) => Ok(()),
             Some(value) if value != got => {
                 Err(format!("gives {got:#x}, not {value:#x}: {transfer:?}"))

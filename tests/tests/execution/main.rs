@@ -14,4 +14,5 @@ mod cpu;
 mod judge;
 mod riscv;
 mod state;
+mod tables;
 mod x86;

@@ -14,6 +14,7 @@ const RV64: Cpu = Cpu {
     driver: include_str!("drivers/riscv.s"),
     banks: &[(Bank::General, 0, 8, 32), (Bank::Float, 256, 8, 32)],
     flags: &[(Flags::FLOAT_EXCEPTIONS, 768, 0x1f)],
+    tidy: |_| {},
 };
 
 const RV32: Cpu = Cpu {

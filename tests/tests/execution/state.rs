@@ -36,6 +36,7 @@ impl<'a> State<'a> {
             3 => bytes.iter_mut().for_each(|byte| *byte = if *byte < 8 { *byte } else { 0 }),
             _ => {}
         }
+        (cpu.tidy)(&mut bytes);
         // The other bits of a status register select modes.
         cpu.flags.iter().for_each(|&(_, at, _)| bytes[at..at + 4].fill(0));
         let mut state = Self { cpu, bytes };
@@ -43,6 +44,11 @@ impl<'a> State<'a> {
             state.set_flag(flag, if random.bool() { random.u32(..) } else { 0 });
         }
         state
+    }
+
+    /// Whether a floating-point register is the leftmost half of a vector.
+    pub(crate) fn has_scalars_first(&self) -> bool {
+        ["s390x", "powerpc"].iter().any(|it| self.cpu.target.starts_with(it))
     }
 
     pub(crate) fn bytes(&self) -> &[u8] {
@@ -85,7 +91,12 @@ impl<'a> State<'a> {
     }
 
     pub(crate) fn get(&self, place: Range<usize>) -> u128 {
-        self.bytes[place].iter().rev().fold(0, |value, &byte| value << 8 | u128::from(byte))
+        let push = |value, &byte| value << 8 | u128::from(byte);
+        // A driver stores registers with the lowest byte first, whatever the CPU's byte order is.
+        match place.start >= MEMORY.start && self.cpu.target.starts_with("s390x") {
+            true => self.bytes[place].iter().fold(0, push),
+            false => self.bytes[place].iter().rev().fold(0, push),
+        }
     }
 
     pub(crate) fn set(&mut self, place: Range<usize>, value: u128) {

@@ -23,6 +23,7 @@ const X86_64: Cpu = Cpu {
         (Flags::OVERFLOW, 768, 1 << 11),
         (Flags::FLOAT_EXCEPTIONS, 772, 0x3f),
     ],
+    tidy: |_| {},
 };
 
 #[test]

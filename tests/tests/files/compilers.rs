@@ -144,6 +144,13 @@ fn frames_that_are_right_only_at_calls_raise_nothing() {
         "thumbv7-linux-gnueabihf",
         "x86_64-apple-darwin",
         "arm64-apple-darwin",
+        "powerpc-linux-gnu",
+        "powerpc64-linux-gnu",
+        "powerpc64le-linux-gnu",
+        "s390x-linux-gnu",
+        "loongarch64-linux-gnu",
+        "mipsel-linux-gnu",
+        "mips64-linux-gnuabi64",
     ] {
         for level in ["-O0", "-O2"] {
             let compile = format!("clang-22 --target={target} -w -g {level} -S frames.cpp -o -");

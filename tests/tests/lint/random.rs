@@ -31,6 +31,10 @@ struct Cpu {
     through_stack: &'static str,
     /// It reads a clock into the first of these registers.
     clock: Option<(&'static str, &'static [&'static str])>,
+    /// The constraint and the class of a register that can be a base.
+    base: [&'static str; 2],
+    /// What Rust names in order to give up the flags, where `preserves_flags` is not about them.
+    flags_register: Option<&'static str>,
 }
 
 const X86_64: Cpu = Cpu {
@@ -48,9 +52,29 @@ const X86_64: Cpu = Cpu {
     through_vector: "movq S, V; psllq $1, V; movq V, D",
     through_stack: "push S; pop D",
     clock: Some(("rdtsc", &["rax", "rdx"])),
+    base: ["r", "reg"],
+    flags_register: None,
 };
 
-const CPUS: [Cpu; 5] = [
+const MIPS64: Cpu = Cpu {
+    targets: ["mips64el-linux-gnuabi64", "mips64-unknown-linux-gnuabi64"],
+    scratch: &["$2", "$8", "$16", "$23", "$25"],
+    vectors: &[("$f0", "$f0"), ("$f24", "$f24")],
+    copy: "move D, S",
+    arithmetic: &["daddu D, S", "xor D, D, S", "dsllv D, D, S"],
+    always_changes_flags: false,
+    skip_if_zero: "beqz S, L",
+    count_down: "daddiu D, D, -1; bnez D, L",
+    has_flags: false,
+    load: "ld D, 0(S)",
+    store: "sd S, 8(D)",
+    through_vector: "dmtc1 S, V; dmfc1 D, V",
+    through_stack: "daddiu $sp, -16; sd S, 0($sp); ld D, 0($sp); daddiu $sp, 16",
+    clock: Some(("rdhwr $2, $2", &["$2"])),
+    ..X86_64
+};
+
+const CPUS: [Cpu; 10] = [
     X86_64,
     Cpu {
         targets: ["i686-linux-gnu", "i686-unknown-linux-gnu"],
@@ -75,6 +99,7 @@ const CPUS: [Cpu; 5] = [
         through_vector: "fmov V, S; shl V, V, #1; fmov D, V",
         through_stack: "str S, [sp, #-16]!; ldr D, [sp], #16",
         clock: Some(("mrs x9, cntvct_el0", &["x9"])),
+        ..X86_64
     },
     Cpu {
         targets: ["armv7-linux-gnueabihf", "armv7-unknown-linux-gnueabihf"],
@@ -91,6 +116,7 @@ const CPUS: [Cpu; 5] = [
         through_vector: "vmov V, S; vmov D, V",
         through_stack: "str S, [sp, #-8]!; ldr D, [sp], #8",
         clock: None,
+        ..X86_64
     },
     Cpu {
         targets: ["riscv64-linux-gnu", "riscv64gc-unknown-linux-gnu"],
@@ -107,6 +133,71 @@ const CPUS: [Cpu; 5] = [
         through_vector: "fmv.d.x V, S; fmv.x.d D, V",
         through_stack: "addi sp, sp, -16; sd S, 0(sp); ld D, 0(sp); addi sp, sp, 16",
         clock: Some(("rdtime t0", &["t0"])),
+        ..X86_64
+    },
+    Cpu {
+        targets: ["powerpc64le-linux-gnu", "powerpc64-unknown-linux-gnu"],
+        scratch: &["r3", "r9", "r12", "r14", "r28"],
+        vectors: &[("f0", "0"), ("fr13", "13"), ("f31", "31")],
+        copy: "mr D, S",
+        arithmetic: &["add D, D, S", "xor D, D, S", "mulld D, D, S", "sld D, D, S"],
+        always_changes_flags: false,
+        skip_if_zero: "cmpdi S, 0; beq L",
+        count_down: "addi D, D, -1; cmpdi D, 0; bne+ L",
+        has_flags: true,
+        load: "ld D, 0(S)",
+        store: "std S, 8(D)",
+        through_vector: "mtfprd V, S; mffprd D, V",
+        through_stack: "stdu 1, -400(1); std S, 32(1); ld D, 32(1); addi 1, 1, 400",
+        clock: Some(("mftb 9", &["r9"])),
+        base: ["b", "reg_nonzero"],
+        flags_register: Some("cr0"),
+    },
+    Cpu {
+        targets: ["s390x-linux-gnu", "s390x-unknown-linux-gnu"],
+        scratch: &["r0", "r1", "r5", "r6", "r13"],
+        vectors: &[("f0", "@f0"), ("f8", "@f8"), ("f15", "15")],
+        copy: "lgr D, S",
+        arithmetic: &["msgr D, S", "msgfr D, S"],
+        always_changes_flags: false,
+        skip_if_zero: "cghi S, 0; je L",
+        count_down: "aghi D, -1; jne L",
+        has_flags: true,
+        load: "lg D, 0(S)",
+        store: "stg S, 8(D)",
+        through_vector: "ldgr V, S; lgdr D, V",
+        through_stack: "lay @r15, -168(@r15); stg S, 160(@r15); lg D, 160(@r15); la @r15, 168(@r15)",
+        clock: None,
+        base: ["a", "reg_addr"],
+        flags_register: None,
+    },
+    Cpu {
+        targets: ["loongarch64-linux-gnu", "loongarch64-unknown-linux-gnu"],
+        scratch: &["$t0", "$t8", "$a0", "$r11", "$s0"],
+        vectors: &[("$f0", "$fa0"), ("$fs1", "$f25")],
+        copy: "move D, S",
+        arithmetic: &["add.d D, D, S", "xor D, D, S", "mul.d D, D, S"],
+        always_changes_flags: false,
+        skip_if_zero: "beqz S, L",
+        count_down: "addi.d D, D, -1; bnez D, L",
+        has_flags: false,
+        load: "ld.d D, S, 0",
+        store: "st.d S, D, 8",
+        through_vector: "movgr2fr.d V, S; movfr2gr.d D, V",
+        through_stack: "addi.d $sp, $sp, -16; st.d S, $sp, 0; ld.d D, $sp, 0; addi.d $sp, $sp, 16",
+        clock: Some(("rdtime.d $t0, $zero", &["$t0"])),
+        ..X86_64
+    },
+    MIPS64,
+    Cpu {
+        targets: ["mips-linux-gnu", "mipsel-unknown-linux-gnu"],
+        arithmetic: &["addu D, S", "xor D, D, S", "sllv D, D, S"],
+        count_down: ".set noreorder; bnez D, L; addiu D, D, -1; .set reorder",
+        load: "lw D, 0(S)",
+        store: "sw S, 4(D)",
+        through_vector: "mtc1 S, V; mfc1 D, V",
+        through_stack: "addiu $sp, -8; sw S, 0($sp); lw D, 0($sp); addiu $sp, 8",
+        ..MIPS64
     },
 ];
 
@@ -127,8 +218,8 @@ enum Need {
 /// A template over the output `<o>`, the inputs `<p>` and `<b>` and the counter `<n>`, and its needs.
 fn block(cpu: &Cpu, is_rust: bool, random: &mut Rng) -> (String, BTreeSet<Need>) {
     let fill = |form: &str, from: &str, to: &str| form.replace('S', from).replace('D', to);
-    let named =
-        |register: &str| format!("{}{register}", if cpu.always_changes_flags { "@" } else { "" });
+    let has_sigil = cpu.always_changes_flags || cpu.base[0] != "r";
+    let named = |register: &str| format!("{}{register}", if has_sigil { "@" } else { "" });
     let mut needs = BTreeSet::from([Need::EarlyOutput]);
     let (mut lines, mut changes_flags) =
         (vec![fill(cpu.copy, "<p>", "<o>")], cpu.always_changes_flags);
@@ -196,37 +287,38 @@ fn clobbers(needs: &BTreeSet<Need>) -> impl Iterator<Item = &'static str> {
     needs.iter().filter_map(|need| if let Need::Clobber(name) = need { Some(*name) } else { None })
 }
 
-fn c_function(number: usize, template: &str, needs: &BTreeSet<Need>) -> String {
+fn c_function(cpu: &Cpu, number: usize, template: &str, needs: &BTreeSet<Need>) -> String {
     let has = |need| needs.contains(&need);
     let template = template.replace('<', "%[").replace('>', "]").replace('@', "%%");
     let (output, input) = match (has(Need::CounterIsRead), has(Need::CounterIsWritten)) {
-        (true, true) => (r#", [n] "+&r"(n)"#, ""),
-        (false, true) => (r#", [n] "=&r"(n)"#, ""),
-        (true, false) => ("", r#", [n] "r"(n)"#),
+        (true, true) => (r#", [n] "+&B"(n)"#, ""),
+        (false, true) => (r#", [n] "=&B"(n)"#, ""),
+        (true, false) => ("", r#", [n] "B"(n)"#),
         (false, false) => ("", ""),
     };
     let others = [("cc", has(Need::Flags)), ("memory", has(Need::Reads) || has(Need::Writes))];
     let clobbers = clobbers(needs).chain(others.into_iter().filter(|it| it.1).map(|it| it.0));
     format!(
         "long f{number}(long *p, long b, long n) {{ long o; __asm__ {}(\"{template}\" : [o] \"={}r\"(o){output} \
-         : [p] \"r\"(p), [b] \"r\"(b){input} : {}); return o + n; }}\n",
+         : [p] \"B\"(p), [b] \"r\"(b){input} : {}); return o + n; }}\n",
         if has(Need::Volatile) { "volatile" } else { "" },
         if has(Need::EarlyOutput) { "&" } else { "" },
         clobbers.map(|name| format!("{name:?}")).collect::<Vec<_>>().join(", "),
     )
+    .replace("B\"", &format!("{}\"", cpu.base[0]))
 }
 
-fn rust_function(number: usize, template: &str, needs: &BTreeSet<Need>, is_x86: bool) -> String {
+fn rust_function(cpu: &Cpu, number: usize, template: &str, needs: &BTreeSet<Need>) -> String {
     let has = |need| needs.contains(&need);
     let template = template.replace('<', "{").replace('>', "}").replace('@', "%");
     let counter = match (has(Need::CounterIsRead), has(Need::CounterIsWritten)) {
-        (true, true) => "n = inout(reg) n,",
-        (false, true) => "n = out(reg) n,",
-        (true, false) => "n = in(reg) n,",
+        (true, true) => "n = inout(BASE) n,",
+        (false, true) => "n = out(BASE) n,",
+        (true, false) => "n = in(BASE) n,",
         (false, false) => "",
     };
     let options = [
-        ("att_syntax", is_x86),
+        ("att_syntax", cpu.always_changes_flags),
         ("preserves_flags", !has(Need::Flags)),
         ("nostack", !has(Need::Stack)),
         ("nomem", !has(Need::Reads) && !has(Need::Writes)),
@@ -235,11 +327,14 @@ fn rust_function(number: usize, template: &str, needs: &BTreeSet<Need>, is_x86: 
     ];
     format!(
         "pub unsafe fn f{number}(p: *mut usize, b: usize, mut n: usize) -> usize {{ let o: usize; core::arch::asm!(\
-         \"{template}\", o = {}(reg) o, p = in(reg) p, b = in(reg) b, {counter} {} options({})); o + n }}\n",
+         \"{template}\", o = {}(reg) o, p = in(BASE) p, b = in(reg) b, {counter} {} options({})); o + n }}\n",
         if has(Need::EarlyOutput) { "out" } else { "lateout" },
-        clobbers(needs).map(|name| format!("out({name:?}) _, ")).collect::<String>(),
+        (clobbers(needs).chain(cpu.flags_register.filter(|_| has(Need::Flags))))
+            .map(|name| format!("out({name:?}) _, "))
+            .collect::<String>(),
         options.iter().filter(|it| it.1).map(|it| it.0).collect::<Vec<_>>().join(", "),
     )
+    .replace("BASE", cpu.base[1])
 }
 
 /// `needs` less one, so that the declarations change.
@@ -265,8 +360,8 @@ fn no_correct_block_gets_a_warning_and_all_but_a_few_weakened_ones_do() {
             let (template, needs) = block(cpu, is_rust, &mut random);
             for needs in [needs.clone(), weakened(&needs, is_rust, &mut random)] {
                 lines.push(match is_rust {
-                    true => rust_function(lines.len(), &template, &needs, cpu.always_changes_flags),
-                    false => c_function(lines.len(), &template, &needs),
+                    true => rust_function(cpu, lines.len(), &template, &needs),
+                    false => c_function(cpu, lines.len(), &template, &needs),
                 });
             }
         }

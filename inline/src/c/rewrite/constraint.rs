@@ -27,6 +27,15 @@ impl<'a> Rewriter<'a> {
         Some(())
     }
 
+    pub(super) fn make_base(&mut self, index: usize) -> Option<()> {
+        let (letter, _) = self.asm.settings.target.cpu().registers.quirks.base_class?;
+        let constraint = self.constraint(index)?;
+        (constraint.contains('r') && !constraint.contains(['g', 'X', '['])).then_some(())?;
+        let bytes = self.statement.operands.get(index)?.constraint.bytes(self.text);
+        let mut letters = bytes.into_iter().filter(|(byte, _)| *byte == b'r');
+        letters.try_for_each(|(_, span)| self.patch.replace(span, letter))
+    }
+
     pub(super) fn make_read_write(&mut self, index: usize) -> Option<()> {
         let name = self.asm.operands.get(index)?.name.as_deref();
         let is_tied = |constraint: &str| {

@@ -21,9 +21,9 @@ impl RiscVParser {
             ".attribute" => attribute(cursor),
             ".insn" => self.insn(cursor),
             ".variant_cc" => variant_cc(cursor),
-            ".half" => integers(cursor, 2),
-            ".dtprelword" => integers(cursor, 4),
-            ".dword" | ".dtpreldword" => integers(cursor, 8),
+            ".half" => cursor.integers(2),
+            ".dtprelword" => cursor.integers(4),
+            ".dword" | ".dtpreldword" => cursor.integers(8),
             _ => return None,
         })
     }
@@ -196,18 +196,6 @@ fn variant_cc(cursor: &mut Cursor<'_>) -> Result<()> {
     cursor.expect_end()?;
     cursor.emit_attribute(symbol, Attribute::Other, span);
     Ok(())
-}
-
-/// `.half value, ...` and its like.
-fn integers(cursor: &mut Cursor<'_>, size: u8) -> Result<()> {
-    let mut more = !cursor.at_end();
-    while more {
-        let start = cursor.span();
-        let value = cursor.expression()?;
-        cursor.emit_data(&Data::Integer { size, value }, cursor.span_from(start));
-        more = cursor.eat(Token::Comma);
-    }
-    cursor.expect_end()
 }
 
 /// The number of a CSR that a trap handler's frame may name.
