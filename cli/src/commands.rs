@@ -11,6 +11,7 @@ mod lint;
 mod man;
 mod preserve;
 mod protect;
+mod server;
 mod strip;
 mod symbols;
 
@@ -22,6 +23,8 @@ use crate::status::{Result, Status};
 pub(crate) enum Command {
     /// Check inline asm in C, C++, Rust and bitcode, and whole assembly files
     Lint(Box<lint::Arguments>),
+    /// Serve an editor through the Language Server Protocol, on standard input and output
+    Server(server::Arguments),
     /// Show what each instruction of a file's asm reads and writes, beside what is declared
     Effects(effects::Arguments),
     /// Describe a lint rule, with a faulty and a repaired example
@@ -61,6 +64,7 @@ impl Command {
         }
         match self {
             Self::Lint(arguments) => lint::run(*arguments),
+            Self::Server(arguments) => server::run(arguments),
             Self::Symbols(arguments) => symbols::run(arguments),
             Self::Expand(arguments) => expand::run(arguments),
             Self::Inspect(arguments) => inspect::run(arguments),

@@ -10,9 +10,9 @@ use std::process::{Command, Output};
 use std::{fs, io};
 
 pub use self::describe::Description;
-use self::overlay::Overlay;
+use self::overlay::{Overlay, SourceCopy};
 use crate::flags::{self, table};
-use crate::process::Scratch;
+use crate::process::{Scratch, Supervisor};
 
 const DEPENDENCY_FILE: &str = "dependencies";
 
@@ -34,6 +34,8 @@ pub struct Compilation {
     pub source: PathBuf,
     /// The argument of `-x`.
     pub language: String,
+    /// What may end its runs early.
+    pub supervisor: Option<Supervisor>,
 }
 
 impl Compilation {
@@ -52,19 +54,59 @@ impl Compilation {
         let source = if text.is_some() { Path::new("-") } else { &self.source };
         let (scratch, extra) = (Scratch::new()?, [&["-w"], extra].concat());
         let mut command = self.command("-E", &self.harmless_flags(), &extra, &scratch);
-        let output =
-            sandbox::run(command.arg(operand(source)), scratch.path(), text.unwrap_or_default())?;
+        let output = self.run(command.arg(operand(source)), &scratch, text.unwrap_or_default())?;
         Ok((output, self.dependencies(&scratch)?))
     }
 
     /// Runs `-E` with other text for the files in `texts`. Line markers name the real files.
+    ///
+    /// It takes one run of the compiler, and a second if a replaced file turns out to be included.
     pub fn preprocess_with(&self, texts: &[(&Path, &[u8])], extra: &[&str]) -> io::Result<Output> {
-        let (scratch, extra) = (Scratch::new()?, [&["-w"], extra].concat());
-        let (mut flags, mut source) = (self.harmless_flags(), self.source.clone());
-        self.redirect(&mut flags, &mut source, &canonical(texts)?, &extra, &scratch)?;
-        let mut command = self.command("-E", &flags, &extra, &scratch);
-        let mut output = sandbox::run(command.arg(operand(&source)), scratch.path(), &[])?;
-        let mirror = scratch.path().join("overlay").into_os_string().into_encoded_bytes();
+        let (texts, extra) = (canonical(texts), [&["-w"], extra].concat());
+        let source = self.absolute_folder()?.join(&self.source);
+        let real_source = overlay::canonical(&source);
+        let own = texts.iter().find(|(path, _)| *path == real_source);
+
+        let (scratch, mut flags) = (Scratch::new()?, self.harmless_flags());
+        let copy = own.map(|(_, text)| SourceCopy::new(&mirror_in(&scratch), &source, text));
+        let copy = copy.transpose()?;
+        let is_exact = copy.as_ref().is_none_or(|copy| copy.is_exact);
+        if !is_exact {
+            flags.extend(["-iquote".into(), source.with_file_name("").display().to_string()]);
+        }
+        let input = copy.as_ref().map_or(&self.source, |copy| &copy.path);
+        let output = self.preprocess_mirrored(&flags, input, &extra, &scratch)?;
+
+        let mut files = self.dependencies(&scratch)?;
+        files.retain(|file| !file.starts_with(scratch.path()));
+        let has_others = texts.len() > usize::from(own.is_some());
+        if has_others && !output.status.success() {
+            // A run that fails lists no files, and saved text may be why it failed.
+            files.extend(texts.iter().map(|(path, _)| path.clone()));
+        }
+        let is_replaced = |file: &PathBuf| {
+            (has_others || file.file_name() == source.file_name())
+                && file.canonicalize().is_ok_and(|real| texts.iter().any(|it| it.0 == real))
+        };
+        if is_exact && !files.iter().any(is_replaced) {
+            return Ok(output);
+        }
+        let (scratch, mut flags) = (Scratch::new()?, self.harmless_flags());
+        let source = self.redirect(&mut flags, files, &texts, &scratch)?;
+        self.preprocess_mirrored(&flags, &source, &extra, &scratch)
+    }
+
+    /// Runs `-E`, and names each file of the mirror in `scratch` after its original.
+    fn preprocess_mirrored(
+        &self,
+        flags: &[String],
+        source: &Path,
+        extra: &[&str],
+        scratch: &Scratch,
+    ) -> io::Result<Output> {
+        let mut command = self.command("-E", flags, extra, scratch);
+        let mut output = self.run(command.arg(operand(source)), scratch, &[])?;
+        let mirror = mirror_in(scratch).into_os_string().into_encoded_bytes();
         for text in [&mut output.stdout, &mut output.stderr] {
             *text = bstr::ByteSlice::replace(&text[..], &mirror, "");
         }
@@ -133,16 +175,18 @@ impl Compilation {
         limit: u64,
     ) -> io::Result<Output> {
         let scratch = Scratch::new()?;
-        let texts = canonical(texts)?;
+        let texts = canonical(texts);
         let (mut flags, mut source) = (self.flags_without_lto(), self.source.clone());
         if !texts.is_empty() {
-            self.redirect(&mut flags, &mut source, &texts, extra, &scratch)?;
+            let mut command = self.command("-E", &flags, extra, &scratch);
+            self.run(command.arg(operand(&source)), &scratch, &[])?;
+            source = self.redirect(&mut flags, self.dependencies(&scratch)?, &texts, &scratch)?;
         }
 
         let object = scratch.path().join("output.o");
         let mut command = self.command(action, &flags, extra, &scratch);
         command.arg(operand(&source)).arg("-o").arg(&object);
-        let mut output = sandbox::run(&mut command, scratch.path(), &[])?;
+        let mut output = self.run(&mut command, &scratch, &[])?;
         if output.status.success() {
             let read = self.dependencies(&scratch)?.into_iter().flat_map(fs::canonicalize);
             if let Some(old) = { read }.find(|file| texts.iter().any(|(path, _)| path == file)) {
@@ -160,25 +204,29 @@ impl Compilation {
         Ok(output)
     }
 
-    /// Points `flags` and `source` at an overlay that has `texts`.
+    /// Points `flags` at an overlay that has `texts`, and gives the source to compile there.
+    /// `files` are those that the compile reads.
     fn redirect(
         &self,
         flags: &mut Vec<String>,
-        source: &mut PathBuf,
+        mut files: Vec<PathBuf>,
         texts: &[(PathBuf, &[u8])],
-        extra: &[&str],
         scratch: &Scratch,
-    ) -> io::Result<()> {
-        let mut command = self.command("-E", flags, extra, scratch);
-        sandbox::run(command.arg(operand(source)), scratch.path(), &[])?;
-        let folder = std::path::absolute(Path::new(".").join(&self.folder))?;
-        let mut files = self.dependencies(scratch)?;
-        files.push(folder.join(&source));
-        let overlay = Overlay::new(scratch.path().join("overlay"), files, texts)?;
+    ) -> io::Result<PathBuf> {
+        let folder = self.absolute_folder()?;
+        files.push(folder.join(&self.source));
+        let overlay = Overlay::new(mirror_in(scratch), files, texts)?;
         let redirect = |path: &Path| overlay.redirect(&folder.join(path));
-        *source = redirect(source).map_or(source.clone(), PathBuf::from);
         *flags = flags::replace_header_paths(flags, |path| redirect(path.as_ref()));
-        Ok(())
+        Ok(redirect(&self.source).map_or(self.source.clone(), PathBuf::from))
+    }
+
+    fn run(&self, command: &mut Command, scratch: &Scratch, input: &[u8]) -> io::Result<Output> {
+        sandbox::run(command, scratch.path(), input, self.supervisor.as_ref())
+    }
+
+    fn absolute_folder(&self) -> io::Result<PathBuf> {
+        std::path::absolute(Path::new(".").join(&self.folder))
     }
 
     /// The canonical path of each file that the preprocessor reads.
@@ -189,7 +237,7 @@ impl Compilation {
     /// The files that the last run in `scratch` read. There is no list for preprocessed input.
     fn dependencies(&self, scratch: &Scratch) -> io::Result<Vec<PathBuf>> {
         let rule = fs::read(scratch.path().join(DEPENDENCY_FILE)).unwrap_or_default();
-        let folder = std::path::absolute(Path::new(".").join(&self.folder))?;
+        let folder = self.absolute_folder()?;
         Ok(overlay::prerequisites(&rule).iter().map(|file| folder.join(file)).collect())
     }
 
@@ -228,8 +276,12 @@ impl Compilation {
     }
 }
 
-fn canonical<'a>(texts: &[(&Path, &'a [u8])]) -> io::Result<Vec<(PathBuf, &'a [u8])>> {
-    texts.iter().map(|&(path, text)| Ok((path.canonicalize()?, text))).collect()
+fn canonical<'a>(texts: &[(&Path, &'a [u8])]) -> Vec<(PathBuf, &'a [u8])> {
+    texts.iter().map(|&(path, text)| (overlay::canonical(path), text)).collect()
+}
+
+fn mirror_in(scratch: &Scratch) -> PathBuf {
+    scratch.path().join("overlay")
 }
 
 /// GCC has no `--`, and reads `@name` as a response file.

@@ -128,6 +128,11 @@ pub fn is_cl_style(program: &[String], flags: &[String]) -> bool {
     mode.map_or_else(is_named_so, |mode| mode == "cl")
 }
 
+/// The folders that `flags` add to the search for headers.
+pub fn header_folders(flags: &[String]) -> impl Iterator<Item = &str> {
+    options(flags).filter_map(|it| Some(name_and_value(it, "-I -iquote -isystem -idirafter")?.1))
+}
+
 /// `flags` with their relative paths taken from `folder`, so that they hold in any folder.
 pub fn with_paths_from(folder: &Path, flags: &[String]) -> Vec<String> {
     let names = format!("{} -Wa,-I --sysroot -isysroot", table::HEADER_PATHS);

@@ -52,7 +52,9 @@ mod verdict;
 
 pub use asmlens_inline as inline;
 pub use confirm::{Evidence, InBuild, Status};
-pub use describe::{Description, InstructionDescription, OperandDescription};
+pub use describe::{
+    Description, FunctionDescription, InstructionDescription, OperandDescription, abridge,
+};
 pub use doubt::{Doubt, DoubtKind};
 pub use file::FileCheck;
 pub use finding::{Finding, Fix, Label, Report, Safety, Severity};

@@ -248,6 +248,12 @@ impl SourceMap {
         }
     }
 
+    /// The span of some bytes of a file.
+    pub fn span_of(&self, Location { file, range }: &Location) -> Span {
+        let base = self.files[file.0 as usize].text.span().start;
+        Span { start: base + range.start as u32, end: base + range.end as u32 }
+    }
+
     /// The macro calls, repeats and includes that led to `span`, innermost first.
     pub fn expansions(&self, span: Span) -> impl Iterator<Item = Expansion<'_>> {
         let step = |span| {

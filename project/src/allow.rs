@@ -9,9 +9,11 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use asmlens_lint::Rule;
+use asmlens_targets::mc::without_byte_order_mark;
 use memchr::memmem;
 
 use crate::config;
+use crate::input::Kind;
 use crate::problem::{Problem, SourceRange};
 use crate::scan::{Lexeme, Scanner, line_end, line_start};
 use crate::sources::Source;
@@ -137,6 +139,31 @@ pub(crate) fn claim(site: &SourceRange, rule: Option<Rule>) -> bool {
         }
     }
     is_allowed
+}
+
+impl Problem {
+    /// The line that allows this problem where it shows at `shown`, and the offset in that file at
+    /// which to insert it. `None` if no comment there can.
+    pub fn allow_comment(&self, shown: &SourceRange) -> Option<(usize, String)> {
+        let file = &shown.file;
+        let is_beside = self.statement.file.id == file.id && shown.key() == self.primary.site.key();
+        let site = if is_beside { &self.statement } else { shown };
+        (self.rule != Rule::UnusedAllow).then_some(())?;
+        let text = file.bytes()?;
+        let mark = text.len() - without_byte_order_mark(text).len();
+        let start = line_start(text, site.offset()?).max(mark);
+        let indent = text[start..].iter().take_while(|byte| matches!(byte, b' ' | b'\t'));
+        let indent: String = indent.map(|&byte| char::from(byte)).collect();
+        let allow = format!("{MARK} allow({})", self.rule);
+        let comment = match Kind::from_extension(&file.path) {
+            Some(Kind::Rust) => format!("// {allow}"),
+            _ if start > mark && is_continued(&text[..start - 1]) => format!("/* {allow} */ \\"),
+            // Every assembler and every version of C takes this kind.
+            _ => format!("/* {allow} */"),
+        };
+        let end = if text[..line_end(text, 0)].ends_with(b"\r") { "\r\n" } else { "\n" };
+        Some((start, format!("{indent}{comment}{end}")))
+    }
 }
 
 /// A note for each comment of `file` that silenced nothing. A macro of a file that was merely

@@ -18,7 +18,7 @@ use crate::discovery::kind_of_language;
 use crate::input::real_path;
 use crate::{At, Failure, Options, Result, trust};
 
-const FILE_NAME: &str = "asmlens.toml";
+pub(crate) const FILE_NAME: &str = "asmlens.toml";
 
 /// The settings of a run.
 #[derive(Default)]

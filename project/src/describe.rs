@@ -1,12 +1,13 @@
 //! What each instruction of a file's asm reads and writes.
 
 use std::path::Path;
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Arc, Mutex, PoisonError};
 
 use asmlens_inline::block::{Block, Location, Place};
 use asmlens_lint::Description;
 
 use crate::input::Kind;
+use crate::sources::Sources;
 use crate::{Failure, Project, Result, Session, SourceRange};
 
 /// The effects of one block.
@@ -18,6 +19,14 @@ pub struct DescribedBlock {
     pub target: String,
     /// Its operands and instructions.
     pub description: Description,
+    sources: Arc<Sources>,
+}
+
+impl DescribedBlock {
+    /// The file and the bytes of a place in the description.
+    pub fn site(&self, location: &Location) -> SourceRange {
+        SourceRange::new(&self.sources, location)
+    }
 }
 
 impl Project {
@@ -53,7 +62,8 @@ impl Project {
                     SourceRange::new(&session.sources, &origin.locate(&Place::Statement));
                 let target = asm.settings.target.as_str().into();
                 let mut described = described.lock().unwrap_or_else(PoisonError::into_inner);
-                described.push(DescribedBlock { statement, target, description });
+                let sources = session.sources.clone();
+                described.push(DescribedBlock { statement, target, description, sources });
             }
         };
         let results = Session { observer: Some(&observe), ..Session::new(self) }.run()?;

@@ -18,6 +18,7 @@ use asmlens_driver::flags;
 use asmlens_lint::Severity;
 
 pub(crate) use self::crates::Crates;
+pub(crate) use self::database::Databases;
 use self::database::{Database, Entry};
 pub(crate) use self::port::cpus_in_name;
 pub(crate) use self::task::kind_of_language;
@@ -102,9 +103,7 @@ impl<'a> Planner<'a> {
     fn database(&mut self, path: &Path, root: &Path) -> Result<Arc<Database>> {
         let key = real_path(path);
         if !self.databases.contains_key(&key) {
-            let database = Database::read(path, root)?;
-            stale::check(&database)?;
-            self.databases.insert(key.clone(), Arc::new(database));
+            self.databases.insert(key.clone(), self.session.databases.get(path, root)?);
         }
         Ok(self.databases[&key].clone())
     }

@@ -29,6 +29,10 @@ impl Failure {
         Self::new(format!("{}: {cause}", path.as_ref().display()))
     }
 
+    pub(crate) fn cancelled() -> Self {
+        Self::new("the run was cancelled")
+    }
+
     /// Its cause in one line, without the `name` of its file.
     pub(crate) fn in_brief(&self, name: &str) -> String {
         let cause = self.message.strip_prefix(&format!("{name}: ")).unwrap_or(&self.message);

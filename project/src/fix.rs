@@ -9,6 +9,7 @@ mod patch;
 mod verify;
 
 use std::collections::{BTreeMap, HashMap};
+use std::path::Path;
 use std::time::SystemTime;
 
 use asmlens_lint::Safety;
@@ -18,7 +19,8 @@ pub(crate) use self::joint::{JointFix, join};
 use self::patch::Change;
 pub use self::patch::Patch;
 pub(crate) use self::verify::Build;
-use crate::{Baseline, Fix, Problem, Project, Result, Results, SourceRange, counted};
+use crate::input::real_path;
+use crate::{Baseline, Failure, Fix, Problem, Project, Result, Results, SourceRange, counted};
 
 /// One fix may uncover another fault. Real code needs two rounds or three.
 const MAX_ROUNDS: usize = 10;
@@ -75,6 +77,38 @@ impl Project {
         results.notes.push(format!("would fix {problems} in {}", counted(patches.len(), "file")));
         self.mention_unsafe_fixes(results);
         Ok(patches)
+    }
+
+    /// The edits that mend the problem with this fingerprint, whose fix has this grade. With a safe
+    /// fix come the other safe ones of its statement.
+    ///
+    /// The compiler tries them first. In an editor the file may not compile either way, so they are
+    /// refused only if they are shown to do harm.
+    pub fn edits_for(mut self, fingerprint: &str, safety: Safety) -> Result<Vec<Patch>> {
+        self.options.fixes = Some(safety);
+        let mut results = self.check(None)?;
+        let gone = || Failure::new("the finding or its fix is gone");
+        let wanted = results.problems.iter().find(|it| it.fingerprint == fingerprint);
+        let statement = wanted.ok_or_else(gone)?.statement.key();
+        results.problems.retain(|it| {
+            it.fingerprint == fingerprint
+                || safety == Safety::Safe && it.statement.key() == statement
+        });
+        let mut changes = self.changes(&results.problems);
+        let files = EditableFiles::new(&self.options, &self.config)?;
+        let is_asked_for = |path: &Path| self.options.paths.iter().any(|it| real_path(it) == path);
+        for Change { file, .. } in changes.iter().filter(|it| !is_asked_for(&it.file.path)) {
+            if let Some(why) = files.refusal(&file.path) {
+                return Err(Failure::at(&file.name, format!("not fixed, because {why}")));
+            }
+        }
+        let objections = verify::verify(&mut changes, &results.builds, &self.workers, true);
+        match objections.into_iter().find(|it| it.is_proven) {
+            _ if self.options.is_cancelled() => Err(Failure::cancelled()),
+            Some(objection) => Err(Failure::new(format!("not fixed, because {}", objection.why))),
+            None if changes.is_empty() => Err(gone()),
+            None => Ok(Patch::of(&changes, &[])),
+        }
     }
 
     fn mention_unsafe_fixes(&self, results: &mut Results) {

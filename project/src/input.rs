@@ -11,6 +11,7 @@ use asmlens_targets::mc::{
 };
 use serde::de::DeserializeOwned;
 
+pub use crate::survey::included_names;
 use crate::{At, Failure, Result};
 
 /// What an input holds.

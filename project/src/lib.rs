@@ -25,8 +25,10 @@
 //! | Drop what is allowed, repeated or known already | `intake`, `allow`, `results`, `baseline` |
 //! | Compile, to see which faults do harm, if asked to | `confirm` |
 //! | Mend, if asked to | `fix`, `replace` |
+//! | Do it again after each edit, for an editor | `workspace`, `monitor`, `assembly_file` |
 
 mod allow;
+mod assembly_file;
 mod baseline;
 mod cache;
 mod cargo;
@@ -43,6 +45,7 @@ mod fix;
 pub mod input;
 mod intake;
 mod jobs;
+mod monitor;
 mod options;
 mod preprocess;
 mod problem;
@@ -53,12 +56,14 @@ mod session;
 mod sources;
 mod survey;
 mod trust;
+mod workspace;
 
 use std::path::Path;
+use std::sync::Arc;
 
+pub use self::assembly_file::{AssemblyFile, limits_for_matching};
 pub use self::baseline::Baseline;
 pub use self::cargo::CargoOptions;
-pub use self::check::assembly::limits_for_matching;
 use self::config::Config;
 pub use self::config::{Level, rule_named};
 pub use self::configurations::Configuration;
@@ -66,6 +71,7 @@ pub use self::describe::DescribedBlock;
 pub use self::failure::{At, Failure, Result};
 pub use self::fix::Patch;
 use self::jobs::Workers;
+pub use self::monitor::{Dependencies, Monitor, Stamp};
 pub use self::options::Options;
 pub use self::preprocess::{Preprocessed, Preprocessor};
 pub use self::problem::{Fix, Label, Problem, SourceRange};
@@ -73,20 +79,26 @@ pub use self::replace::replace_files;
 pub use self::results::{Results, Unchecked, counted};
 use self::session::Session;
 pub use self::sources::{FileId, Source};
+use self::workspace::Toolbox;
+pub use self::workspace::Workspace;
 
 /// Files to check, with their configuration.
 pub struct Project {
     options: Options,
     config: Config,
     workers: Workers,
-    preprocessor: Preprocessor,
+    toolbox: Arc<Toolbox>,
 }
 
 impl Project {
     /// Reads the configuration. Each check reads the source files anew.
     pub fn open(options: Options) -> Result<Self> {
+        Self::with_toolbox(options, Arc::default())
+    }
+
+    fn with_toolbox(options: Options, toolbox: Arc<Toolbox>) -> Result<Self> {
         let (config, workers) = (Config::for_run(&options)?, Workers::new(options.jobs));
-        Ok(Self { options, config, workers, preprocessor: Preprocessor::default() })
+        Ok(Self { options, config, workers, toolbox })
     }
 
     /// Has `report` called after each step, with the activity, the steps done and their total.

@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use asmlens_lint::{Rule, Safety};
 use asmlens_targets::mc::Flavor;
 
-use crate::{CargoOptions, Level};
+use crate::{CargoOptions, Level, Monitor};
 
 /// What to check. These settings come after those of `asmlens.toml`, and win.
 #[derive(Clone, Debug, Default)]
@@ -48,9 +48,15 @@ pub struct Options {
     pub fixes: Option<Safety>,
     /// Whether to compile the files that have findings, and give each [`in_build`](crate::Problem::in_build).
     pub confirm: bool,
+    /// Lets another thread cancel the run, and lists the files that it depends on.
+    pub monitor: Option<Monitor>,
 }
 
 impl Options {
+    pub(crate) fn is_cancelled(&self) -> bool {
+        self.monitor.as_ref().is_some_and(Monitor::is_cancelled)
+    }
+
     pub(crate) fn allows_fix(&self, safety: Safety) -> bool {
         Some(safety) <= self.fixes
     }

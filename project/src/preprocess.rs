@@ -15,8 +15,8 @@ use asmlens_driver::{Compilation, flags};
 use self::compiler::Compiler;
 pub use self::compiler::Preprocessor;
 use crate::cache::Cache;
-use crate::input::{Input, Kind};
-use crate::{At, Failure, Result, Source};
+use crate::input::{Input, Kind, real_path};
+use crate::{At, Failure, Monitor, Result, Source};
 
 /// How much of a failed compiler's message is shown.
 const MAX_MESSAGE_LINES: usize = 30;
@@ -87,6 +87,7 @@ pub(crate) struct Job<'a> {
     /// The files whose text is not that on the disk.
     pub(crate) overlaid: &'a [Arc<Source>],
     pub(crate) cache: Option<&'a Cache>,
+    pub(crate) monitor: Option<&'a Monitor>,
 }
 
 /// A preprocessor's output.
@@ -131,6 +132,7 @@ impl<'a> Job<'a> {
             keep_definitions: false,
             overlaid: &[],
             cache: None,
+            monitor: None,
         }
     }
 
@@ -161,6 +163,7 @@ impl<'a> Job<'a> {
             flags: flags.clone(),
             folder: folder.into(),
             source: source.into(),
+            supervisor: self.monitor.map(Monitor::supervisor),
             ..choice.compiler.compilation(self.language)
         };
         let (mut output, mut headers) = (self.attempt(&choice.compiler, &compilation)?, None);
@@ -200,6 +203,13 @@ impl<'a> Job<'a> {
         })
     }
 
+    /// The target that [`run`](Self::run) would give, if there is a compiler.
+    pub(crate) fn target(&self, preprocessor: &Preprocessor) -> Option<String> {
+        let own = flags::target(self.flags);
+        let wanted = self.target.or(own.as_deref());
+        Some(preprocessor.choose(self.compiler, self.folder(), self.language, wanted).ok()?.target)
+    }
+
     fn folder(&self) -> Option<&Path> {
         self.directory.map(|(folder, _)| folder)
     }
@@ -212,15 +222,20 @@ impl<'a> Job<'a> {
             (true, false) => &["-dD", "-ftrack-macro-expansion=0"],
         };
         // A pipe has been drained by now.
-        let is_file = self.input.path.is_file() && compilation.source != Path::new("-");
-        let saved = self.overlaid.iter().filter(|file| file.path.is_file());
-        let texts: Vec<_> = saved.filter_map(|file| Some((&*file.path, file.bytes()?))).collect();
+        let texts = self.overlaid.iter().filter_map(|file| Some((&*file.path, file.bytes()?)));
+        let texts: Vec<_> = texts.collect();
+        let is_overlaid = || texts.iter().any(|(path, _)| *path == real_path(&self.input.path));
+        let is_file = (self.input.path.is_file() || is_overlaid())
+            && ![&self.input.path, &compilation.source].iter().any(|path| *path == "-");
         let output = match self.cache {
             _ if !is_file => compilation.preprocess(extra, Some(&self.input.bytes)),
             _ if !texts.is_empty() => compilation.preprocess_with(&texts, extra),
             Some(cache) => cache.preprocess(compilation, extra),
             None => compilation.preprocess(extra, None),
         };
+        if let (Some(monitor), Ok(output)) = (self.monitor, &output) {
+            monitor.depend_on_included(compilation, &output.stdout);
+        }
         output.at(format!("cannot run `{}`", compiler.name()))
     }
 

@@ -14,7 +14,7 @@ use crate::configurations::{self, PredefinedMacros, Unit};
 use crate::confirm::CargoBuilds;
 use crate::coverage::Coverage;
 use crate::declarations::Declarations;
-use crate::discovery::{Planner, Recipe, Standing, Task};
+use crate::discovery::{Databases, Planner, Recipe, Standing, Task};
 use crate::input::{Input, Kind};
 use crate::sources::{Source, Sources};
 use crate::{Config, Failure, Options, Preprocessor, Project, Result, Results, Workers};
@@ -28,20 +28,22 @@ pub(crate) struct Session<'a> {
     pub(crate) config: &'a Config,
     pub(crate) workers: &'a Workers,
     pub(crate) preprocessor: &'a Preprocessor,
+    pub(crate) databases: &'a Databases,
     pub(crate) cache: Option<Cache>,
     pub(crate) sources: Arc<Sources>,
     pub(crate) linter: Linter,
     pub(crate) coverage: Arc<Coverage>,
     pub(crate) declarations: Arc<Declarations>,
-    pub(crate) predefined: PredefinedMacros,
+    pub(crate) predefined: &'a PredefinedMacros,
     pub(crate) extractor: Extractor,
     pub(crate) cargo_builds: CargoBuilds,
     pub(crate) observer: Option<&'a Observer<'a>>,
 }
 
 impl<'a> Session<'a> {
-    pub(crate) fn new(Project { options, config, workers, preprocessor }: &'a Project) -> Self {
-        let sources = Arc::new(Sources::new(&options.paths, &options.overlays));
+    pub(crate) fn new(Project { options, config, workers, toolbox }: &'a Project) -> Self {
+        let sources =
+            Arc::new(Sources::new(&options.paths, &options.overlays, options.monitor.clone()));
         let coverage = Arc::new(Coverage::default());
         let declarations = Arc::new(Declarations::default());
         let linter = Linter::new().with_loader({
@@ -59,21 +61,21 @@ impl<'a> Session<'a> {
         let traced = sources.clone();
         let extractor =
             Extractor::new(move |path| traced.get(path).peek()).with_own_headers(is_own);
-        let (predefined, cargo_builds, observer) = Default::default();
         Self {
             options,
             config,
             workers,
-            preprocessor,
+            preprocessor: &toolbox.preprocessor,
+            databases: &toolbox.databases,
             cache: options.cache.as_deref().map(Cache::new),
             sources,
             linter,
             coverage,
             declarations,
-            predefined,
+            predefined: &toolbox.predefined,
             extractor,
-            cargo_builds,
-            observer,
+            cargo_builds: CargoBuilds::default(),
+            observer: None,
         }
     }
 
@@ -88,6 +90,9 @@ impl<'a> Session<'a> {
         // A fragment is best checked as the files that include it see it, so it comes last.
         for are_fragments in [false, true] {
             self.run_all(&planner.remaining(are_fragments, &targets), &mut all);
+        }
+        if self.options.is_cancelled() {
+            return Err(Failure::cancelled());
         }
         if self.observer.is_none() {
             configurations::check_the_rest(self, &mut all);
@@ -177,12 +182,11 @@ impl<'a> Session<'a> {
         Some(Unit { task: task.clone(), target, files, macros: Default::default() })
     }
 
-    /// Reads, preprocesses and lints one file.
-    pub(crate) fn analyse(
-        &self,
-        task: &Task,
-        results: &mut Results,
-    ) -> Result<(Arc<Source>, Checked)> {
+    /// The text of a task's file.
+    pub(crate) fn read(&self, task: &Task) -> Result<(Arc<Source>, Input)> {
+        if self.options.is_cancelled() {
+            return Err(Failure::cancelled());
+        }
         let overlay = self.sources.overlay(&task.path);
         let mut input = match overlay {
             Some(text) => {
@@ -197,6 +201,16 @@ impl<'a> Session<'a> {
         };
         input.name.clone_from(&source.name);
         source.glance_at(&input.bytes);
+        Ok((source, input))
+    }
+
+    /// Reads, preprocesses and lints one file.
+    pub(crate) fn analyse(
+        &self,
+        task: &Task,
+        results: &mut Results,
+    ) -> Result<(Arc<Source>, Checked)> {
+        let (source, input) = self.read(task)?;
         let checked = match task.kind(input.kind()?) {
             Kind::C => c::check(self, task, input, results)?,
             kind @ (Kind::Assembly | Kind::AssemblyWithCpp) => {

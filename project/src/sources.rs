@@ -10,6 +10,7 @@ use std::{env, io};
 use asmlens_targets::mc::{Contents, LineIndex};
 use rustc_hash::FxHashMap;
 
+use crate::Monitor;
 use crate::allow::{self, Allow};
 use crate::input::{read_file, real_path};
 use crate::survey::Survey;
@@ -21,6 +22,7 @@ pub(crate) struct Sources {
     known: Mutex<FxHashMap<OsString, Arc<Source>>>,
     /// The files whose text is not that on the disk.
     pub(crate) overlaid: Vec<Arc<Source>>,
+    monitor: Option<Monitor>,
 }
 
 /// Identifies a file, whichever path leads to it.
@@ -43,20 +45,31 @@ pub struct Source {
 
 impl Sources {
     /// Messages will call the `named` files just as they are spelled there.
-    pub(crate) fn new(named: &[PathBuf], overlays: &BTreeMap<PathBuf, Vec<u8>>) -> Self {
+    pub(crate) fn new(
+        named: &[PathBuf],
+        overlays: &BTreeMap<PathBuf, Vec<u8>>,
+        monitor: Option<Monitor>,
+    ) -> Self {
         let current_folder = env::current_dir().unwrap_or_default();
-        let sources = Self { current_folder, known: Mutex::default(), overlaid: Vec::new() };
+        let sources =
+            Self { current_folder, known: Mutex::default(), overlaid: Vec::new(), monitor: None };
         named.iter().for_each(|path| drop(sources.find(path, |_| path.display().to_string())));
         let overlaid = overlays.iter().map(|(path, text)| sources.provide(path, text)).collect();
-        Self { overlaid, ..sources }
+        Self { overlaid, monitor, ..sources }
     }
 
     /// The file at `path`.
     pub(crate) fn get(&self, path: &Path) -> Arc<Source> {
+        self.depend_on(path);
         self.find(path, |real| match real.strip_prefix(&self.current_folder) {
             Ok(relative) => relative.display().to_string(),
             Err(_) => real.display().to_string(),
         })
+    }
+
+    /// Notes that the run's results depend on the file at `path`, or on its absence.
+    pub(crate) fn depend_on(&self, path: &Path) {
+        self.monitor.iter().for_each(|monitor| monitor.depend_on(path));
     }
 
     /// The file at `path`, with these contents unless it has been read already.
@@ -184,7 +197,7 @@ mod tests {
         fs::write(at("real/a.h"), "").unwrap();
         symlink("real/inner", at("folder")).unwrap();
         symlink("a.h", at("real/link.h")).unwrap();
-        let sources = Sources::new(&[], &BTreeMap::new());
+        let sources = Sources::new(&[], &BTreeMap::new(), None);
         let first = sources.get(&at("folder/../a.h"));
         assert_eq!(first.path, fs::canonicalize(at("real/a.h")).unwrap());
         for name in ["real/a.h", "real/./a.h", "real/link.h", "folder/../link.h"] {

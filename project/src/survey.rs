@@ -85,7 +85,7 @@ pub(crate) fn mentions(text: &[u8], names: &BTreeSet<&[u8]>) -> Vec<Occurrence> 
 }
 
 /// The names in `#include "a.c"`, `.include "a.s"` and `include_str!("a.s")`.
-fn included_names(text: &[u8]) -> Vec<String> {
+pub fn included_names(text: &[u8]) -> Vec<String> {
     let name = |at: usize| {
         let rest = &text[at + "include".len()..];
         let rest = rest.strip_prefix(b"_str").unwrap_or(rest);

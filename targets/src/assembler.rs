@@ -19,7 +19,7 @@ use crate::{Triple, foreign};
 /// error, the streamer has missed a statement.
 #[derive(Debug)]
 pub struct Assembler {
-    triple: Triple,
+    pub(crate) triple: Triple,
     parser: Parser,
     target: AnyParser,
     #[cfg(feature = "effects")]

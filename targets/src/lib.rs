@@ -62,6 +62,8 @@ mod triple;
 #[cfg(feature = "effects")]
 #[doc(hidden)]
 pub mod validate;
+#[cfg(feature = "effects")]
+mod vocabulary;
 pub mod x86;
 
 pub use arch::Arch;
@@ -70,6 +72,8 @@ pub use asmlens_asmparser::syntax;
 pub use asmlens_mc as mc;
 pub use assembler::{Assembler, Errors};
 pub use triple::{Os, Triple, UnknownTarget};
+#[cfg(feature = "effects")]
+pub use vocabulary::Vocabulary;
 
 /// Keeps the manual's example running.
 #[cfg(doctest)]

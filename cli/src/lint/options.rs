@@ -151,7 +151,7 @@ pub(crate) struct FixArguments {
     unsafe_fixes: bool,
 }
 
-// Shared with `effects`. A doc comment would become the command's description.
+// Shared with `effects` and `server`. A doc comment would become the command's description.
 #[derive(clap::Args)]
 pub(crate) struct BuildArguments {
     /// A compile_commands.json, or its folder [default: the nearest, also in a build/]

@@ -27,7 +27,7 @@ impl Compilation {
     pub fn describe(&self) -> io::Result<Description> {
         let scratch = Scratch::new()?;
         let mut command = self.command("-E", &self.harmless_flags(), &["-v", "-dM"], &scratch);
-        let output = sandbox::run(command.arg("-"), scratch.path(), &[])?;
+        let output = self.run(command.arg("-"), &scratch, &[])?;
         let said = output.stderr.replace(scratch.path().as_os_str().as_encoded_bytes(), "");
         let (before, list) = (said.split_once_str("search starts here:"))
             .and_then(|(before, rest)| {

@@ -20,7 +20,12 @@ const OUTPUT_VARIABLES: &str = "DEPENDENCIES_OUTPUT SUNPRO_DEPENDENCIES GCC_COMP
 const FOLDER_VARIABLES: &str = "TMPDIR TMP TEMP CLANG_CRASH_DIAGNOSTICS_DIR \
     CLANG_MODULE_CACHE_PATH ZIG_LOCAL_CACHE_DIR";
 
-pub(super) fn run(command: &mut Command, scratch: &Path, input: &[u8]) -> io::Result<Output> {
+pub(super) fn run(
+    command: &mut Command,
+    scratch: &Path,
+    input: &[u8],
+    supervisor: Option<&process::Supervisor>,
+) -> io::Result<Output> {
     for name in OUTPUT_VARIABLES.split(' ') {
         command.env_remove(name);
     }
@@ -29,9 +34,9 @@ pub(super) fn run(command: &mut Command, scratch: &Path, input: &[u8]) -> io::Re
     command.env("LC_ALL", "C").env("CCACHE_DISABLE", "1");
     #[cfg(target_os = "linux")]
     if is_plain_compiler(command.get_program().as_ref()) {
-        return linux::confined(scratch, || process::output(command, input));
+        return linux::confined(scratch, || process::output_under(supervisor, command, input));
     }
-    process::output(command, input)
+    process::output_under(supervisor, command, input)
 }
 
 /// The file that running `program` starts, with links followed.

@@ -20,6 +20,7 @@ use crate::{Failure, Session};
 
 pub(crate) fn check(session: &Session<'_>, task: &Task, crates: &Crates, results: &mut Results) {
     let read = |path: &Path| match session.sources.read(path)? {
+        _ if session.options.is_cancelled() => Err(io::Error::other(Failure::cancelled())),
         // For rustc, a comment then runs to the end of the file.
         text if path.extension() == Some("rs".as_ref()) && has_only_carriage_returns(&text) => {
             Err(io::Error::other("its lines end in CR alone; save it with LF or CRLF line ends"))

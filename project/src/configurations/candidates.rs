@@ -211,6 +211,10 @@ impl PredefinedMacros {
             return macros.clone();
         }
         let macros = job.run(session.preprocessor).ok().map(|it| Arc::new(definitions(&it.text)));
+        // They outlive this run, and a cancelled compiler says nothing about the target.
+        if session.options.is_cancelled() {
+            return None;
+        }
         known().entry(key).or_insert(macros).clone()
     }
 }

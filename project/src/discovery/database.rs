@@ -4,18 +4,43 @@ use std::collections::HashMap;
 use std::ffi::OsString;
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use asmlens_driver::{flags, launcher, response};
 use serde::Deserialize;
 
 use super::foreign::object_of;
 use super::walk::DEPENDENCY_FOLDERS;
-use super::{is_foreign_assembly, kind_of_language};
+use super::{is_foreign_assembly, kind_of_language, stale};
 use crate::input::{self, Kind, real_path};
-use crate::{At, Result};
+use crate::{At, Result, Stamp};
 
 const FILE_NAME: &str = "compile_commands.json";
+
+/// The databases that have been read, by their file and their project's folder.
+#[derive(Default)]
+pub(crate) struct Databases(Mutex<HashMap<[PathBuf; 2], (Stamp, Arc<Database>)>>);
+
+impl Databases {
+    /// Where one may be, given a project's folder or what was named.
+    pub(crate) fn places_in(folder: &Path) -> impl Iterator<Item = PathBuf> {
+        Database::usual_names().map(|name| folder.join(name))
+    }
+
+    /// The file at `path`, or the one in that folder. It is read again only if it has changed.
+    pub(super) fn get(&self, path: &Path, root: &Path) -> Result<Arc<Database>> {
+        let path = if path.is_dir() { path.join(FILE_NAME) } else { path.to_owned() };
+        let (key, stamp) = ([&*path, root].map(real_path), Stamp::of(&path));
+        let mut known = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some((_, database)) = known.get(&key).filter(|it| it.0 == stamp) {
+            return Ok(database.clone());
+        }
+        let database = Arc::new(Database::read(path, root)?);
+        stale::check(&database)?;
+        known.insert(key, (stamp, database.clone()));
+        Ok(database)
+    }
+}
 
 /// A compilation database, less its entries in other languages.
 pub(super) struct Database {
@@ -96,9 +121,7 @@ impl Database {
         ["", "build"].into_iter().map(|folder| Path::new(folder).join(FILE_NAME))
     }
 
-    /// Reads the file at `path`, or the one in that folder.
-    pub(super) fn read(path: &Path, root: &Path) -> Result<Self> {
-        let path = if path.is_dir() { path.join(FILE_NAME) } else { path.to_owned() };
+    fn read(path: PathBuf, root: &Path) -> Result<Self> {
         let bytes = fs::read(&path).at(&path).map_err(|failure| {
             failure.with_help(
                 "CMake writes it with -DCMAKE_EXPORT_COMPILE_COMMANDS=ON, and `bear -- make` too",

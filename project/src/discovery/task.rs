@@ -59,7 +59,7 @@ pub(crate) enum Standing {
 }
 
 impl Task {
-    pub(super) fn new(path: &Path, recipe: Recipe, standing: Standing) -> Self {
+    pub(crate) fn new(path: &Path, recipe: Recipe, standing: Standing) -> Self {
         let (may_not_fit, target, flags, configuration, compiler) = Default::default();
         Self {
             path: path.into(),
@@ -130,6 +130,7 @@ impl Task {
         let mut job = preprocess::Job::new(input, self.target.as_deref(), &self.flags);
         (job.compiler, job.overlaid) = (&self.compiler, &session.sources.overlaid);
         job.cache = session.cache.as_ref();
+        job.monitor = session.options.monitor.as_ref();
         if let Recipe::Compile(entry) = &self.recipe {
             job.directory = Some((&entry.folder, &entry.file));
         }

@@ -61,6 +61,11 @@ impl Patch {
         patches.into_values().collect()
     }
 
+    /// Each range of bytes and what replaces it, in order.
+    pub fn edits(&self) -> &[(Range<usize>, String)] {
+        &self.edits
+    }
+
     /// The file's new contents.
     pub fn text(&self) -> Vec<u8> {
         let (old, mut new, mut at) = (self.file.bytes().unwrap_or_default(), Vec::new(), 0);

@@ -28,6 +28,8 @@ pub(crate) struct Build {
     by_clang: Option<Compilation>,
     /// The files that its line markers name, if fixes are going to be made.
     files: Vec<Arc<Source>>,
+    /// The files whose text is not that on the disk.
+    overlaid: Vec<Arc<Source>>,
 }
 
 impl Build {
@@ -44,7 +46,8 @@ impl Build {
         });
         let files = files.into_iter().filter(|_| is_fixing);
         let files = files.map(|file| session.sources.get(file.as_ref())).collect();
-        Arc::new(Self { name: name.into(), preprocessed, by_clang: by_clang.flatten(), files })
+        let (by_clang, overlaid) = (by_clang.flatten(), session.sources.overlaid.clone());
+        Arc::new(Self { name: name.into(), preprocessed, by_clang, files, overlaid })
     }
 
     pub(crate) fn compilation(&self) -> &Compilation {
@@ -120,10 +123,11 @@ pub(super) fn verify(
     }
 }
 
-/// The changes to files that the compiler does not read: only a `#line` names them.
+/// The changes to files that the compiler does not read: only a `#line` names them. That can be told
+/// only of saved text.
 fn unread(changes: &[Change], builds: &[Arc<Build>], workers: &Workers) -> Vec<Objection> {
     let own = |build: &&Arc<Build>| changes.iter().any(|change| is_from(change, build));
-    let builds: Vec<_> = builds.iter().filter(own).collect();
+    let builds: Vec<_> = builds.iter().filter(own).filter(|it| it.overlaid.is_empty()).collect();
     let read =
         workers.run("verifying", &builds, |build| build.compilation().files().unwrap_or_default());
     let mut objections = Vec::new();
@@ -256,7 +260,10 @@ impl Trial {
         let compilation = by_clang.filter(|_| self.is_by_clang).unwrap_or(build.compilation());
         let patches = Patch::of(changes, forced).into_iter().filter(|patch| build.has(&patch.file));
         let texts: Vec<_> = patches.map(|patch| (patch.text(), patch.file)).collect();
-        let texts: Vec<_> = texts.iter().map(|(text, file)| (&*file.path, &text[..])).collect();
+        let texts = texts.iter().map(|(text, file)| (&*file.path, &text[..]));
+        // Of two texts for one file, the first counts.
+        let unsaved = build.overlaid.iter().filter_map(|file| Some((&*file.path, file.bytes()?)));
+        let texts: Vec<_> = texts.chain(unsaved).collect();
         let cause = match compilation.compile(&texts, self.level.as_slice()) {
             Err(error) => error.to_string(),
             Ok(output) if output.status.success() => {

@@ -48,12 +48,13 @@ impl Table {
             .map_while(move |(key, value)| Some((key.strip_prefix(prefix)?, value)))
     }
 
+    pub(crate) fn mnemonics(self) -> impl Iterator<Item = &'static str> {
+        self.rows("").map(|(key, _)| key).filter(|key| is_name(key))
+    }
+
     /// The name under `prefix` that `name` is most likely a slip for.
     pub(super) fn nearest(self, prefix: &str, name: &str) -> Option<&'static str> {
         let limit = 1 + name.len() / 6;
-        let is_name = |key: &str| {
-            key.starts_with(|it: char| it.is_ascii_alphabetic()) && !key.contains(['/', ':'])
-        };
         let names = self
             .rows(prefix)
             .filter(|(key, _)| is_name(key) && key.len().abs_diff(name.len()) <= limit);
@@ -72,6 +73,10 @@ impl Table {
             .filter(|(cost, _)| cost.0 <= limit)
             .map(|(_, key)| key)
     }
+}
+
+fn is_name(key: &str) -> bool {
+    key.starts_with(|it: char| it.is_ascii_alphabetic()) && !key.contains(['/', ':'])
 }
 
 #[cfg(test)]

@@ -7,7 +7,7 @@ use asmlens_tests::{Outcome, repository, require};
 use serde_json::Value;
 
 /// Each published crate, and the only crates of the workspace that it may use.
-const LAYERS: [(&str, &str); 13] = [
+const LAYERS: [(&str, &str); 14] = [
     ("mc", ""),
     ("bitcode", ""),
     ("driver", ""),
@@ -20,15 +20,17 @@ const LAYERS: [(&str, &str); 13] = [
     ("lto", "targets bitcode driver inline"),
     ("capi", "targets bitcode lto"),
     ("project", "targets bitcode disassembler driver inline lint lto"),
-    ("asmlens", "targets bitcode disassembler driver inline flow lint lto project"),
+    ("server", "targets flow lint project"),
+    ("asmlens", "server targets bitcode disassembler driver inline flow lint lto project"),
 ];
 
 /// Outside crates, and the only published crates that may use each.
-const CONFINED: [(&str, &str); 6] = [
+const CONFINED: [(&str, &str); 7] = [
     ("clap", "asmlens"),
     ("codespan-reporting", "asmlens"),
     ("signal-hook", "asmlens"),
     ("iced-x86", "targets disassembler"),
+    ("lsp-server", "server"),
     ("syn", "inline"),
     ("toml", "project"),
 ];
@@ -62,7 +64,7 @@ fn each_crate_uses_only_the_layers_below_it() {
 }
 
 /// The crates that ask `targets` for a CPU's facts, and so need no change for a new CPU.
-const CPU_NEUTRAL: [&str; 5] = ["flow", "lint", "lto", "project", "cli"];
+const CPU_NEUTRAL: [&str; 6] = ["flow", "lint", "lto", "project", "server", "cli"];
 
 #[test]
 fn no_crate_above_targets_names_a_cpu() {
