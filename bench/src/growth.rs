@@ -1,6 +1,6 @@
 //! How cost grows: each kind of input at its usual size, and at ten times that.
 
-mod inputs;
+pub(crate) mod inputs;
 mod projects;
 
 use std::fs::{self, File};

@@ -7,6 +7,7 @@ mod generate;
 mod growth;
 mod measure;
 mod race;
+mod server;
 
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};
@@ -35,6 +36,10 @@ struct Arguments {
     #[arg(long, conflicts_with_all = ["files", "links"])]
     growth: bool,
 
+    /// Measure only the language server: on your own files, if you name any
+    #[arg(long, conflicts_with = "links")]
+    server: bool,
+
     /// How often to run each program; its best time counts
     #[arg(long, default_value = "5", value_parser = clap::value_parser!(u32).range(1..))]
     runs: u32,
@@ -59,8 +64,14 @@ fn run(arguments: &Arguments) -> Result<()> {
     if arguments.files.is_empty() {
         eprintln!("Making what is missing in {}; the first time takes minutes.", folder.display());
     }
+    let server = server::Bench::new(&asmlens, &folder.join("server"), arguments.runs)?;
     if arguments.growth {
-        return growth::run(&asmlens, &folder.join("growth"), arguments.runs);
+        if !arguments.server {
+            growth::run(&asmlens, &folder.join("growth"), arguments.runs)?;
+        }
+        return server.growth();
+    } else if arguments.server {
+        return server.race(&arguments.files, &arguments.target);
     }
     let races: Vec<_> = match &arguments.files[..] {
         [] if arguments.links => generate::links(&folder)?,
@@ -69,7 +80,11 @@ fn run(arguments: &Arguments) -> Result<()> {
     };
     println!("CPU time and peak memory, best of {}, beside the fastest peer.\n", arguments.runs);
     race::print_header();
-    races.iter().try_for_each(|race| race.run(&asmlens, arguments.runs))
+    races.iter().try_for_each(|race| race.run(&asmlens, arguments.runs))?;
+    match arguments.files.is_empty() && !arguments.links {
+        true => server.race(&[], generate::X86_64),
+        false => Ok(()),
+    }
 }
 
 fn asmlens(target_folder: &Path) -> Result<PathBuf> {

@@ -7,6 +7,7 @@ mod link;
 mod machine_code;
 mod objects;
 mod rust;
+mod server;
 mod syntax;
 
 use std::path::Path;
@@ -35,6 +36,8 @@ pub const HARNESSES: &[Harness] = &[
     objects::GCC,
     objects::OBJECTS,
     rust::HARNESS,
+    server::FRAMING,
+    server::SESSION,
     syntax::HARNESS,
 ];
 

@@ -90,6 +90,9 @@ pub struct Assembly {
     pub(crate) starts_in_thumb: fn(&Triple) -> bool,
     /// The name of one of the parser's registers.
     pub(crate) register_name: fn(Register) -> Option<String>,
+    /// What comes before that name.
+    #[cfg_attr(not(feature = "effects"), expect(dead_code))]
+    pub(crate) register_prefix: fn(Mode) -> &'static str,
     /// For each part of a mode that a block must put back, the directive that sets it as it is.
     pub mode_parts: &'static [fn(Mode) -> &'static str],
     /// The directives that save and restore the assembler's options.
@@ -117,6 +120,7 @@ impl Assembly {
             has_thumb: false,
             starts_in_thumb: |_| false,
             register_name,
+            register_prefix: |_| "",
             mode_parts: &[],
             option_stack: None,
             mode_directives: |_, _| String::new(),

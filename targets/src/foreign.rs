@@ -118,7 +118,9 @@ fn vote(line: &str, triple: &Triple) -> Option<Language> {
         ("ld" | "sd" | "lw" | "sw" | "addi" | "li" | "mv", _) => {
             second.starts_with(['a', 's', 't', 'x']).then_some(Language::RiscV)
         }
-        _ if let Some(it) = OWN_MNEMONICS.iter().find(|it| it.1.split(' ').any(|it| it == first)) => {
+        _ if let Some(it) =
+            OWN_MNEMONICS.iter().find(|it| it.1.split(' ').any(|it| it == first)) =>
+        {
             // MIPS has `add.d` and `ld.d` too, on floating-point and vector registers.
             (!second.starts_with("$f") && !second.starts_with("$w"))
                 .then_some(Language::Named(it.0))

@@ -1,6 +1,6 @@
 //! The words that a target's assembler knows, for completion.
 
-use asmlens_mc::{Cause, Streamer};
+use asmlens_mc::{Cause, Context, Instruction, Operand, OperandKind, Register, Streamer};
 
 use crate::Assembler;
 
@@ -28,16 +28,27 @@ pub struct Vocabulary {
     pub register_prefix: &'static str,
 }
 
-struct Silent;
+/// No parser has a register with a higher number.
+const LAST_REGISTER: u16 = 1023;
 
-impl Streamer for Silent {}
+/// The register that the last instruction starts with.
+struct FirstRegister(Option<Register>);
+
+impl Streamer for FirstRegister {
+    fn instruction(&mut self, _: &Context, instruction: &Instruction) {
+        if let Some(Operand { kind: OperandKind::Register(it), .. }) = instruction.operands.first()
+        {
+            self.0 = Some(*it);
+        }
+    }
+}
 
 impl Assembler {
     /// The words of its target. It is set up, and has been fed nothing.
     pub fn vocabulary(&self) -> Vocabulary {
         let is_known = |name: &&str| {
             let mut probe = self.with_same_settings();
-            probe.feed("", *name, &mut Silent);
+            probe.feed("", *name, &mut ());
             probe.diagnostics().iter().all(|it| it.cause != Cause::UnknownDirective)
         };
         let own = CPU_DIRECTIVES.split(' ').filter(is_known).map(String::from);
@@ -48,6 +59,16 @@ impl Assembler {
         directives.sort();
         directives.dedup();
         let mnemonics = self.triple.cpu().validation.table.mnemonics().map(String::from).collect();
-        Vocabulary { mnemonics, directives, registers: Vec::new(), register_prefix: "" }
+
+        let register_prefix = (self.triple.cpu().assembly.register_prefix)(self.context().mode());
+        let mut probe = self.with_same_settings();
+        let name = |register| {
+            let (name, mut first) = (self.triple.register_name(register)?, FirstRegister(None));
+            probe.feed("", format!("x {register_prefix}{name}"), &mut first);
+            (probe.take_diagnostics().is_empty() && first.0 == Some(register)).then_some(name)
+        };
+        let mut registers = Vec::from_iter((0..=LAST_REGISTER).map(Register).filter_map(name));
+        registers.sort();
+        Vocabulary { mnemonics, directives, registers, register_prefix }
     }
 }

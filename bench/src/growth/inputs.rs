@@ -65,7 +65,7 @@ pub(super) fn branches(out: &mut dyn Write, instructions: u32) -> io::Result<()>
 }
 
 /// Functions of 40 instructions, each of which calls an earlier one.
-pub(super) fn many_functions(out: &mut dyn Write, count: u32) -> io::Result<()> {
+pub(crate) fn many_functions(out: &mut dyn Write, count: u32) -> io::Result<()> {
     let mut rng = Rng::with_seed(1);
     (0..count).try_for_each(|index| write_routine(out, &mut rng, index, 40))?;
     writeln!(out, "{STACK_NOTE}")

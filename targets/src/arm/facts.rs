@@ -43,6 +43,7 @@ pub(crate) const ARM: Cpu = Cpu {
                 || target.os() == Os::Windows
         },
         register_name: super::register::name,
+        register_prefix: |_| "",
         mode_parts: &[|mode| if mode.thumb { ".thumb" } else { ".arm" }],
         option_stack: None,
         mode_directives,

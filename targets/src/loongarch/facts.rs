@@ -24,6 +24,7 @@ pub(crate) const LOONGARCH64: Cpu = Cpu {
     wide_twin: None,
     assembly: Assembly {
         option_stack: Some([".option push", ".option pop"]),
+        register_prefix: |_| "$",
         ..Assembly::plain(super::register::name)
     },
     elf: Elf {

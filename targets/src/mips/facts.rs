@@ -33,6 +33,7 @@ pub(crate) const MIPS64: Cpu = Cpu {
         option_stack: Some([".set push", ".set pop"]),
         mode_directives,
         gcc_restates_mode: false,
+        register_prefix: |_| "$",
         ..Assembly::plain(super::register::name)
     },
     elf: Elf {

@@ -27,6 +27,7 @@ pub(crate) const POWERPC64: Cpu = Cpu {
     wide_twin: None,
     assembly: Assembly {
         option_stack: Some([".machine push", ".machine pop"]),
+        register_prefix: |_| "%",
         ..Assembly::plain(super::register::name)
     },
     elf: Elf {

@@ -24,6 +24,7 @@ pub(crate) const S390X: Cpu = Cpu {
     wide_twin: None,
     assembly: Assembly {
         option_stack: Some([".machine push", ".machine pop"]),
+        register_prefix: |_| "%",
         ..Assembly::plain(super::register::name)
     },
     elf: Elf {

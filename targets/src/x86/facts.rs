@@ -31,6 +31,7 @@ pub(crate) const X86_64: Cpu = Cpu {
         has_thumb: false,
         starts_in_thumb: |_| false,
         register_name: super::register::name,
+        register_prefix: |mode| if mode.bare_registers { "" } else { "%" },
         mode_parts: &[
             |mode| match (mode.intel_syntax, mode.bare_registers) {
                 (true, true) => ".intel_syntax noprefix",
