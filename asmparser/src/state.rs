@@ -47,6 +47,8 @@ pub(crate) struct State {
     pub(crate) fixed_symbols: FxHashSet<Symbol>,
     /// Those whose value has held a symbol, which a later assignment may have made too deep.
     pub(crate) dependent_symbols: FxHashSet<Symbol>,
+    /// For each symbol that was mentioned before its value was final, those whose values did so.
+    pub(crate) holders: FxHashMap<Symbol, Vec<Symbol>>,
     pub(crate) next_label_attribute: Option<Attribute>,
     /// The symbol between a COFF `.def` and its `.endef`.
     pub(crate) described_symbol: Option<(Symbol, Span)>,
@@ -87,6 +89,7 @@ impl State {
             local_symbols: FxHashSet::default(),
             fixed_symbols: FxHashSet::default(),
             dependent_symbols: FxHashSet::default(),
+            holders: FxHashMap::default(),
             next_label_attribute: None,
             described_symbol: None,
             preprocessor_lines: Sightings::default(),

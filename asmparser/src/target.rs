@@ -74,7 +74,7 @@ pub struct Dialect {
     /// Reads an operand such as `%rax` or `%hi(x)` inside an expression.
     ///
     /// It is asked about tokens that start no ordinary operand, and about every name while the
-    /// mode has bare registers.
+    /// mode has bare registers or Intel syntax.
     pub operand: Option<OperandHook>,
     /// Works out the size of an instruction that came without one, if layout cannot change it.
     ///

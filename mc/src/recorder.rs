@@ -10,7 +10,8 @@ pub use state::SymbolState;
 pub use table::RecordedSymbol;
 
 use crate::{
-    Attribute, Common, Context, Expr, Span, Streamer, Symbol, SymbolType, Version, Visibility,
+    Attribute, BinaryOp, Common, Context, Definition, Expr, Flavor, Span, Streamer, Symbol,
+    SymbolType, Version, Visibility,
 };
 
 /// Keeps a [`SymbolState`] for each symbol, and what else the object's symbol table will say.
@@ -26,6 +27,8 @@ pub struct Recorder {
     commons: FxHashMap<Symbol, Common>,
     /// The target of each `.weakref` alias.
     weak_references: FxHashMap<Symbol, Symbol>,
+    /// What each alias was last set to, unless GNU as settled its type there and then.
+    open_aliases: FxHashMap<Symbol, Symbol>,
     versions: Vec<(Symbol, Version, Span)>,
 }
 
@@ -39,6 +42,8 @@ struct Details {
     uses: u32,
     no_dead_strip: bool,
     declared: bool,
+    /// Whether `.globl` named it, which a weak state does not show.
+    exported: bool,
 }
 
 impl Recorder {
@@ -79,8 +84,24 @@ impl Streamer for Recorder {
         self.advance(symbol, SymbolState::after_definition);
     }
 
-    fn assignment(&mut self, _: &Context, symbol: Symbol, _: &Expr, _: Span) {
+    fn assignment(&mut self, context: &Context, symbol: Symbol, value: &Expr, _: Span) {
         self.advance(symbol, SymbolState::after_definition);
+        if !self.open_aliases.is_empty() {
+            self.open_aliases.remove(&symbol);
+        }
+        let Some(target) = aliased(value).filter(|&target| target != symbol) else { return };
+        if context.flavor() == Flavor::Gnu {
+            let inherited = self.details(target).symbol_type;
+            if inherited != SymbolType::None {
+                let details = self.details_mut(symbol);
+                details.symbol_type = details.symbol_type.inheriting(inherited);
+            }
+            let base = context.evaluate(value).ok().and_then(|it| it.plus);
+            if base.is_some_and(|it| matches!(context.definition(it), Definition::Label(_))) {
+                return;
+            }
+        }
+        self.open_aliases.insert(symbol, target);
     }
 
     #[inline]
@@ -98,6 +119,7 @@ impl Streamer for Recorder {
     fn attribute(&mut self, _: &Context, symbol: Symbol, attribute: Attribute, _: Span) {
         let details = self.details_mut(symbol);
         details.declared = true;
+        details.exported |= attribute == Attribute::Global;
         match attribute {
             Attribute::Global => self.advance(symbol, SymbolState::after_global),
             Attribute::Weak => self.advance(symbol, SymbolState::after_weak),
@@ -111,7 +133,7 @@ impl Streamer for Recorder {
 
     fn symbol_size(&mut self, context: &Context, symbol: Symbol, size: &Expr, _: Span) {
         let details = self.details_mut(symbol);
-        details.declared = true;
+        details.declared |= context.flavor() == Flavor::Gnu;
         details.size =
             context.evaluate(size).ok().and_then(|size| size.as_constant()?.try_into().ok());
     }
@@ -140,7 +162,31 @@ impl Streamer for Recorder {
     }
 }
 
+/// The symbol that `value` is, perhaps at an offset.
+fn aliased(value: &Expr) -> Option<Symbol> {
+    match value {
+        Expr::Binary(op @ (BinaryOp::Add | BinaryOp::Subtract), sides) => match &**sides {
+            [base, Expr::Constant(_)] => aliased(base),
+            [Expr::Constant(_), base] if *op == BinaryOp::Add => aliased(base),
+            _ => None,
+        },
+        _ => value.as_symbol(),
+    }
+}
+
 impl SymbolType {
+    /// The type of an alias of something whose type is `other`: the more exact of the two.
+    fn inheriting(self, other: Self) -> Self {
+        use SymbolType::{Function, IndirectFunction, Object, ThreadLocal, UniqueObject};
+        match (self, other) {
+            (Self::None, UniqueObject) => Object,
+            (Self::None, _)
+            | (Object | Function, IndirectFunction)
+            | (Object, Function | ThreadLocal) => other,
+            _ => self,
+        }
+    }
+
     /// A plain type never undoes a more exact one.
     fn refined_by(self, new: Self) -> Self {
         match (self, new) {

@@ -2,6 +2,7 @@
 
 #[cfg(feature = "effects")]
 mod convention;
+mod csr;
 #[cfg(feature = "effects")]
 mod effects;
 #[cfg(feature = "effects")]

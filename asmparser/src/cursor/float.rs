@@ -93,11 +93,44 @@ impl Cursor<'_> {
             [b'+' | b'-', rest @ ..] => rest,
             text => text,
         };
+        if let [b'0', b'x' | b'X', rest @ ..] = text {
+            return matches!(
+                rest.iter().find(|it| !it.is_ascii_hexdigit()),
+                Some(b'.' | b'p' | b'P')
+            );
+        }
         let digits = text.iter().take_while(|byte| byte.is_ascii_digit()).count();
         match &text[digits..] {
             [b'.', b'0'..=b'9', ..] => true,
             [b'.', ..] | [b'e' | b'E', b'0'..=b'9' | b'+' | b'-', ..] => digits > 0,
             _ => false,
+        }
+    }
+
+    /// Takes a floating-point number, and gives its bytes, least significant first.
+    ///
+    /// GNU as also takes the bytes themselves, from the most significant on: `0f:3f80`.
+    pub(crate) fn float_bytes(&mut self, format: FloatFormat) -> Result<Vec<u8>> {
+        let (prefix, rest) = match self.rest() {
+            [b'0', b'a'..=b'z' | b'A'..=b'Z', b':', rest @ ..] if self.is_gnu() => (3, rest),
+            [b':', rest @ ..] if self.is_gnu() => (1, rest),
+            _ => return Ok(format.encode(self.float()?)),
+        };
+        let text =
+            &rest[..rest.iter().take_while(|it| it.is_ascii_hexdigit() || **it == b'_').count()];
+        let mut digits = text.iter().filter_map(|&it| char::from(it).to_digit(16));
+        let mut bytes = format.encode(0.0);
+        for byte in bytes.iter_mut().rev() {
+            *byte = (digits.next().unwrap_or(0) << 4 | digits.next().unwrap_or(0)) as u8;
+        }
+        let start = self.span();
+        self.advance_bytes(prefix + text.len());
+        match digits.next() {
+            Some(_) => Err(self.error(
+                self.span_from(start),
+                format!("this is longer than {} bytes", bytes.len()),
+            )),
+            None => Ok(bytes),
         }
     }
 

@@ -5,12 +5,21 @@ use std::borrow::Cow;
 use super::{Cursor, Quoted};
 use crate::{Result, Token};
 
+/// A number's low 128 bits, and whether it has more.
+type Wide = (u128, bool);
+
 /// The value of a [`Token::Number`], or `None` if it is no integer of up to 128 bits.
 pub(crate) fn integer(text: &[u8]) -> Option<u128> {
+    wide_integer(text).and_then(|(value, is_cut)| (!is_cut).then_some(value))
+}
+
+fn wide_integer(text: &[u8]) -> Option<Wide> {
     // C's suffixes arrive through headers that assembly shares with C.
     let suffix = text.iter().rev().take_while(|byte| b"uUlL".contains(byte)).take(3).count();
     let (radix, digits) = match &text[..text.len() - suffix] {
-        [b'0', b'x' | b'X', digits @ ..] if digits.contains(&b'_') => return grouped(digits),
+        [b'0', b'x' | b'X', digits @ ..] if digits.contains(&b'_') => {
+            return Some((grouped(digits)?, false));
+        }
         [b'0', b'x' | b'X', digits @ ..] => (16, digits),
         [b'0', b'b' | b'B', digits @ ..] if !digits.is_empty() => (2, digits),
         [b'0', digits @ ..] => (8, digits),
@@ -19,9 +28,11 @@ pub(crate) fn integer(text: &[u8]) -> Option<u128> {
     in_radix(digits, radix)
 }
 
-fn in_radix(digits: &[u8], radix: u32) -> Option<u128> {
-    digits.iter().try_fold(0_u128, |value, &digit| {
-        value.checked_mul(radix.into())?.checked_add(char::from(digit).to_digit(radix)?.into())
+fn in_radix(digits: &[u8], radix: u32) -> Option<Wide> {
+    digits.iter().try_fold((0_u128, false), |(value, was_cut), &digit| {
+        let (value, is_cut) = value.overflowing_mul(radix.into());
+        let (value, carries) = value.overflowing_add(char::from(digit).to_digit(radix)?.into());
+        Some((value, was_cut || is_cut || carries))
     })
 }
 
@@ -29,7 +40,7 @@ fn in_radix(digits: &[u8], radix: u32) -> Option<u128> {
 fn grouped(digits: &[u8]) -> Option<u128> {
     let mut words = digits.split(|&byte| byte == b'_');
     let push = |value: u128, word| {
-        Some(value << 32 | u128::from(u32::try_from(in_radix(word, 16)?).ok()?))
+        Some(value << 32 | u128::from(u32::try_from(in_radix(word, 16)?.0).ok()?))
     };
     (words.clone().count() == 4).then(|| words.try_fold(0, push))?
 }
@@ -155,12 +166,12 @@ impl<'a> Cursor<'a> {
             (b'h' | b'H', digits) if self.context().mode().intel_syntax => in_radix(digits, 16),
             _ => None,
         };
-        match suffixed().or_else(|| integer(text)) {
-            Some(value) if value > u64::MAX.into() => {
+        match suffixed().or_else(|| wide_integer(text)) {
+            Some((value, is_cut)) if is_cut || value > u64::MAX.into() => {
                 self.object(self.span(), format!("{} does not fit in 64 bits", Quoted(text)))?;
                 Ok(value as i64)
             }
-            Some(value) => Ok(value as i64),
+            Some((value, _)) => Ok(value as i64),
             None => Err(self.error(self.span(), format!("{} is not a valid number", Quoted(text)))),
         }
     }

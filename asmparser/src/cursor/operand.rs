@@ -30,7 +30,7 @@ impl Cursor<'_> {
         if self.token() != Token::Identifier
             || !matches!(after, [b'\n' | b',' | b'-' | b'+', ..] | [b' ', b' ', b' ', ..])
             || name == b"."
-            || self.context().mode().bare_registers
+            || self.has_reserved_names()
         {
             return None;
         }
@@ -50,7 +50,7 @@ impl Cursor<'_> {
     pub(super) fn any_operand(&mut self) -> Result<Expr> {
         let expr = match self.token() {
             Token::Number => self.number()?,
-            Token::Identifier if !self.context().mode().bare_registers => self.symbol_operand()?,
+            Token::Identifier if !self.has_reserved_names() => self.symbol_operand()?,
             Token::Character => {
                 let value = character(self.text()).map_or(0, |(value, _)| value);
                 self.advance();
@@ -117,7 +117,13 @@ impl Cursor<'_> {
                 if constant == Err(EvaluationError::TooComplex) {
                     return Err(self.not_constant(span, EvaluationError::TooComplex));
                 }
-                constant.map_or(mention, Expr::Constant)
+                match constant {
+                    Ok(value) => Expr::Constant(value),
+                    Err(EvaluationError::Register) => {
+                        self.register_behind(&mention).unwrap_or(mention)
+                    }
+                    Err(_) => mention,
+                }
             }
             _ => return Ok(mention),
         };
@@ -126,6 +132,24 @@ impl Cursor<'_> {
             self.out.resolved_reference(&self.state.context, symbol, span);
         }
         Ok(value)
+    }
+
+    /// The register at the end of a chain of plain assignments, which must have no loop.
+    #[cold]
+    fn register_behind(&self, mention: &Expr) -> Option<Expr> {
+        let value = |expr: &&Expr| match self.context().definition(expr.as_symbol()?) {
+            Definition::Equated(value) => Some(value),
+            _ => None,
+        };
+        let last = std::iter::successors(value(&mention), value).last();
+        last.filter(|it| matches!(it, Expr::Register(_))).cloned()
+    }
+
+    /// Whether a name may be a register or an operator, which the CPU must be asked about.
+    #[inline(always)]
+    fn has_reserved_names(&self) -> bool {
+        let mode = self.context().mode();
+        mode.bare_registers | mode.intel_syntax
     }
 
     /// `.sizeof.(section)` or `.startof.(section)`: a symbol that GNU ld defines.

@@ -85,7 +85,7 @@ impl<'a> Cursor<'a> {
             return Err(self.expected("a symbol's name"));
         }
         if self.token() == Token::String {
-            return if self.is_gnu() { self.raw_string().map(unquote) } else { self.string() };
+            return if self.is_gnu() { self.quoted_name() } else { self.string() };
         }
         let rest = self.rest();
         let length = match self.context().format() {
@@ -97,6 +97,15 @@ impl<'a> Cursor<'a> {
         };
         self.advance_bytes(length);
         Ok(Cow::Borrowed(&rest[..length]))
+    }
+
+    /// GNU as joins strings that touch into one name.
+    fn quoted_name(&mut self) -> Result<Cow<'a, [u8]>> {
+        let mut name = unquote(self.raw_string()?);
+        while self.token() == Token::String && self.is_joined() {
+            name.to_mut().extend_from_slice(&unquote(self.raw_string()?));
+        }
+        Ok(name)
     }
 
     /// COFF names hold `@` and `?`, as in `_f@8`, but a modifier may still end one.
@@ -133,6 +142,9 @@ impl<'a> Cursor<'a> {
         if !is_allowed {
             self.state.report(*self.redefinition(symbol, span));
             return false;
+        }
+        if self.is_gnu() {
+            self.retire_value(symbol, span).unwrap_or_else(|error| self.state.report(*error));
         }
         if let Some(attribute) = self.state.next_label_attribute.take() {
             self.emit_attribute(symbol, attribute, span);
@@ -281,8 +293,48 @@ impl<'a> Cursor<'a> {
             self.state.fixed_symbols.insert(symbol);
         }
         self.emit_references(&value);
+        if kind != Assignment::Lazy {
+            self.hold(symbol, &stored);
+        }
+        self.retire_value(symbol, span)?;
         self.state.context.define_value(symbol, stored, span);
         self.out.assignment(&self.state.context, symbol, &value, span);
+        Ok(())
+    }
+
+    /// Notes which of the symbols in `holder`'s value may yet be set, and then set again.
+    #[inline]
+    fn hold(&mut self, holder: Symbol, value: &Expr) {
+        let State { context, holders, .. } = &mut *self.state;
+        value.for_each_symbol(&mut |mention| {
+            if !matches!(context.definition(mention.symbol), Definition::Label(_)) {
+                let holders = holders.entry(mention.symbol).or_default();
+                holders.extend((holders.last() != Some(&holder)).then_some(holder));
+            }
+        });
+    }
+
+    /// Before `symbol` is defined again, lets the values that mention it keep the one that it has:
+    /// a forward reference means the first value.
+    #[inline]
+    fn retire_value(&mut self, symbol: Symbol, span: Span) -> Result<()> {
+        if self.state.holders.is_empty() || !self.context().has_value(symbol) {
+            return Ok(());
+        }
+        let Some(holders) = self.state.holders.remove(&symbol) else { return Ok(()) };
+        let mut old = Expr::symbol(symbol, span);
+        self.pin(&mut old, span)?;
+        for holder in holders {
+            self.state.spend_on_value(holder, span)?;
+            let context = &mut self.state.context;
+            if let (Definition::Equated(value), Some(old)) =
+                (context.definition(holder), old.as_symbol())
+            {
+                let mut value = value.clone();
+                replace_symbol(&mut value, symbol, old);
+                context.define_value(holder, value, context.symbol_span(holder));
+            }
+        }
         Ok(())
     }
 
@@ -300,6 +352,7 @@ impl<'a> Cursor<'a> {
                     let (value, name) =
                         (value.clone(), self.context().name(mention.symbol).0.to_vec());
                     mention.symbol = self.anonymous(&name, span)?;
+                    self.hold(mention.symbol, &value);
                     self.state.context.define_value(mention.symbol, value, span);
                 }
             }
@@ -337,6 +390,13 @@ impl State {
         let mut errors: Vec<_> = awaited.collect();
         errors.sort_by_key(|error| error.span);
         errors
+    }
+}
+
+fn replace_symbol(expr: &mut Expr, from: Symbol, to: Symbol) {
+    match expr {
+        Expr::Symbol(mention) if mention.symbol == from => mention.symbol = to,
+        _ => expr.operands_mut().iter_mut().for_each(|it| replace_symbol(it, from, to)),
     }
 }
 

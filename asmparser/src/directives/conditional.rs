@@ -1,6 +1,6 @@
 //! The `.if` family.
 
-use asmlens_mc::{Cause, Diagnostic, Span};
+use asmlens_mc::{Cause, Definition, Diagnostic, Expr, Span};
 
 use super::{Handler, List};
 use crate::{Cursor, Result, Token, macros};
@@ -172,7 +172,14 @@ fn is_defined(cursor: &mut Cursor<'_>) -> Result<bool> {
     let start = cursor.span();
     let name = cursor.symbol_name()?;
     let is_symbol = cursor.emit_inquiry(&name, cursor.span_from(start));
-    Ok(is_symbol || cursor.context().find_section(name).is_some())
+    let context = cursor.context();
+    // LLVM asks whether it has a place or a number yet.
+    let is_unplaced = |symbol| {
+        let base = context.evaluate(&Expr::symbol(symbol, start)).ok().and_then(|it| it.plus);
+        base.is_some_and(|it| !matches!(context.definition(it), Definition::Label(_)))
+    };
+    let is_symbol = is_symbol && (cursor.is_gnu() || !context.find(&name).is_some_and(is_unplaced));
+    Ok(is_symbol || context.find_section(name).is_some())
 }
 
 fn are_same_strings(cursor: &mut Cursor<'_>) -> Result<bool> {

@@ -65,6 +65,7 @@ pub(super) const DIRECTIVES: List = &[
     ("ds.p", |it| space(it, 10)),
     ("dcb.s", |it| repeated_float(it, FloatFormat::Single)),
     ("dcb.d", |it| repeated_float(it, FloatFormat::Double)),
+    ("dcb.x", |it| repeated_float(it, FloatFormat::Extended)),
     ("fill", fill),
     ("nop", nop),
     ("nops", nops),
@@ -185,7 +186,7 @@ fn base64(cursor: &mut Cursor<'_>) -> Result<()> {
 fn floats(cursor: &mut Cursor<'_>, format: FloatFormat) -> Result<()> {
     list(cursor, |cursor| {
         let start = cursor.span();
-        let mut bytes = format.encode(cursor.float()?);
+        let mut bytes = cursor.float_bytes(format)?;
         cursor.state.dialect.byte_order.arrange(&mut bytes);
         cursor.emit_data(&Data::Bytes(bytes.into()), cursor.span_from(start));
         Ok(())
@@ -209,12 +210,16 @@ fn space(cursor: &mut Cursor<'_>, size: u8) -> Result<()> {
     emit_last(cursor, &Data::Fill { count, size, value })
 }
 
-/// `.dcb.d count, value`
+/// `.dcb.d count[, value]`
 fn repeated_float(cursor: &mut Cursor<'_>, format: FloatFormat) -> Result<()> {
     let count = cursor.expression()?;
-    cursor.expect(Token::Comma)?;
-    let bytes = format.encode(cursor.float()?);
-    let value = Expr::Constant(bytes.iter().rfold(0, |value, &byte| value << 8 | i64::from(byte)));
+    let bytes = optional(cursor, |it| it.float_bytes(format))?.unwrap_or(format.encode(0.0));
+    let mut value =
+        Expr::Constant(bytes.iter().rfold(0, |value, &byte| value << 8 | i64::from(byte)));
+    if bytes.len() > 8 {
+        // Only the low half is kept, so it must not pass for a number.
+        value = Expr::Target("tfloat", Box::new(value));
+    }
     emit_last(cursor, &Data::Fill { count, size: bytes.len() as u8, value })
 }
 

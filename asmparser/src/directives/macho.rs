@@ -150,7 +150,8 @@ fn thread_local_zero_fill(cursor: &mut Cursor<'_>) -> Result<()> {
 
 /// `.desc symbol, value`
 fn description(cursor: &mut Cursor<'_>) -> Result<()> {
-    cursor.mention()?;
+    let (symbol, span) = cursor.symbol()?;
+    cursor.emit_attribute(symbol, Attribute::Other, span);
     cursor.expect(Token::Comma)?;
     cursor.constant().map(drop)
 }

@@ -1,7 +1,7 @@
 //! The letter that `llvm-nm` prints for a symbol.
 
 use super::RecordedSymbol;
-use crate::{Context, ObjectFormat, Section, SectionFlags, SectionKind, SymbolType};
+use crate::{Context, Flavor, ObjectFormat, Section, SectionFlags, SectionKind, SymbolType};
 
 pub(super) fn of(row: &RecordedSymbol<'_>, context: &Context) -> char {
     let format = context.format();
@@ -10,6 +10,10 @@ pub(super) fn of(row: &RecordedSymbol<'_>, context: &Context) -> char {
     let is_object =
         is_elf && matches!(row.symbol_type, SymbolType::Object | SymbolType::UniqueObject);
     let local = match (row.symbol_type, row.section.map(|section| context.section(section))) {
+        // COFF has one kind of weak symbol, defined or not, and each assembler marks it its own way.
+        _ if shows_weak && !is_elf => {
+            return if context.flavor() == Flavor::Gnu { 'w' } else { 'W' };
+        }
         _ if !row.state.is_defined() && !shows_weak => return 'U',
         _ if !row.state.is_defined() => return if is_object { 'v' } else { 'w' },
         (SymbolType::IndirectFunction, _) if is_elf => return 'i',

@@ -10,6 +10,9 @@ use crate::{
     SectionId, Span, Symbol, SymbolType, Version, VersionAction, Visibility,
 };
 
+/// How many aliases or weak references of one another are followed. They may form a loop.
+const MAX_CHAIN: usize = 100;
+
 /// One row of the symbol table.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
@@ -89,7 +92,7 @@ impl<'a> TableBuilder<'a> {
         let next = |symbol: &Symbol| recorder.weak_references.get(symbol).copied();
         let mut weakly_used = FxHashMap::default();
         for (&alias, &target) in &recorder.weak_references {
-            let chain = std::iter::successors(Some(target), next).take(100);
+            let chain = std::iter::successors(Some(target), next).take(MAX_CHAIN);
             if recorder.state(alias) != SymbolState::NeverSeen
                 && let Some(target) = chain.last()
             {
@@ -108,7 +111,6 @@ impl<'a> TableBuilder<'a> {
         let is_section_symbol = |&symbol: &Symbol| {
             context.format() != ObjectFormat::MachO
                 && context.definition(symbol) == Definition::Undefined
-                && recorder.state(symbol) == SymbolState::Used
         };
         let section_symbols = (names.chain([&b".data"[..], b".bss"]))
             .filter_map(|name| context.find(name).filter(is_section_symbol))
@@ -151,6 +153,12 @@ impl<'a> TableBuilder<'a> {
             SymbolState::NeverSeen if is_signature => SymbolState::Defined,
             SymbolState::NeverSeen if details.declared => SymbolState::Used,
             SymbolState::NeverSeen => return None,
+            // `.weak_definition` exports nothing by itself.
+            SymbolState::DefinedWeak
+                if context.format() == ObjectFormat::MachO && !details.exported =>
+            {
+                SymbolState::Defined
+            }
             state => state,
         };
         let own_span = Some(context.symbol_span(symbol));
@@ -183,9 +191,16 @@ impl<'a> TableBuilder<'a> {
                 }
                 Resolved::Undefined(base) => {
                     self.alias(&mut row, base);
-                    let is_indirect = context.format() == ObjectFormat::MachO;
-                    row.letter = is_indirect.then_some(if state.is_external() { 'I' } else { 'i' });
-                    in_object = false;
+                    // On COFF a weak alias is a symbol of its own, with the other as its default.
+                    in_object = context.format() == ObjectFormat::Coff && state.is_weak();
+                    let has_offset = context.evaluate(value).is_ok_and(|it| it.constant != 0);
+                    row.letter = match (context.format(), context.flavor(), state.is_external()) {
+                        (ObjectFormat::MachO, ..) if has_offset => Some('U'),
+                        (ObjectFormat::MachO, _, true) => Some('I'),
+                        (ObjectFormat::MachO, _, false) => Some('i'),
+                        (ObjectFormat::Coff, Flavor::Llvm, true) => Some('U'),
+                        _ => None,
+                    };
                 }
             },
             Definition::Common => {}
@@ -217,12 +232,15 @@ impl<'a> TableBuilder<'a> {
         let original = self.details(base);
         row.alias_of = Some(base).filter(|&base| !self.context.is_temporary(base));
         row.size = row.size.or(original.size);
-        if original.symbol_type != SymbolType::UniqueObject {
-            row.symbol_type = match row.symbol_type {
-                SymbolType::None => original.symbol_type,
-                own => original.symbol_type.refined_by(own),
-            };
-        }
+        let next = |alias: &Symbol| self.recorder.open_aliases.get(alias).copied();
+        let chain = std::iter::successors(next(&row.symbol), next).take(MAX_CHAIN);
+        let types = chain.map(|it| self.details(it).symbol_type);
+        row.symbol_type = match self.context.flavor() {
+            Flavor::Gnu => types.fold(row.symbol_type, SymbolType::inheriting),
+            // Of the aliases on the way, LLVM heeds only an ifunc.
+            Flavor::Llvm => (types.filter(|&it| it == SymbolType::IndirectFunction))
+                .fold(row.symbol_type.inheriting(original.symbol_type), SymbolType::inheriting),
+        };
     }
 
     fn resolve(&self, value: &Expr, depth: usize) -> Resolved {

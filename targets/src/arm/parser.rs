@@ -15,7 +15,7 @@ use self::unwind::Unwind;
 use self::width::Widths;
 use super::{mnemonic, version::is_thumb1};
 use crate::Triple;
-use crate::arm_family::alias::{self, Aliases};
+use crate::arm_family::alias::Aliases;
 use crate::arm_family::syntax;
 use crate::dispatch::Syntax;
 
@@ -68,7 +68,7 @@ impl ArmParser {
         cursor: &mut Cursor<'_>,
     ) -> Result<()> {
         let Some(value) = self.reader().alias_value(letter, cursor)? else {
-            return alias::not_a_register(cursor);
+            return self.aliases.define_keyword(name, shape::is_coprocessors, cursor);
         };
         let meaning = self.reader().named(name, cursor);
         self.aliases.define((name, span), meaning, value, cursor);

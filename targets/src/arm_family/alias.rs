@@ -1,23 +1,69 @@
 //! Names that `.req` gives to registers.
 
 use asmlens_asmparser::{Cursor, Result};
-use asmlens_mc::{Flavor, Name, Span};
+use asmlens_mc::{Flavor, Name, Span, Word};
 use rustc_hash::FxHashMap;
 
 /// The aliases in force. As in GNU as, each is known as written, in lower case and in upper case.
 #[derive(Debug)]
-pub(crate) struct Aliases<T>(FxHashMap<Box<[u8]>, T>);
+pub(crate) struct Aliases<T>(FxHashMap<Box<[u8]>, Meaning<T>>);
+
+#[derive(Clone, Copy, Debug)]
+enum Meaning<T> {
+    Register(T),
+    /// What an operand holds as a keyword: a coprocessor or its register, or a tile of the matrix.
+    Keyword(Word),
+}
 
 impl<T: Copy + PartialEq> Aliases<T> {
     /// Starts with these aliases.
     pub(crate) fn new<'a>(initial: impl IntoIterator<Item = (&'a str, T)>) -> Self {
         let mut aliases = Self(FxHashMap::default());
-        initial.into_iter().for_each(|(name, value)| aliases.insert(name.as_bytes(), value));
+        initial
+            .into_iter()
+            .for_each(|(name, value)| aliases.insert(name.as_bytes(), Meaning::Register(value)));
         aliases
     }
 
     #[inline]
     pub(crate) fn get(&self, name: &[u8], cursor: &Cursor<'_>) -> Option<T> {
+        match self.find(name, cursor)? {
+            Meaning::Register(register) => Some(register),
+            Meaning::Keyword(_) => None,
+        }
+    }
+
+    /// The keyword that the current token is an alias of, with the suffix that the token has.
+    pub(crate) fn keyword(&self, cursor: &Cursor<'_>) -> Option<Word> {
+        let text = cursor.text();
+        let dot = text.iter().rposition(|&byte| byte == b'.').filter(|&dot| dot > 0);
+        let (name, suffix) = text.split_at(dot.unwrap_or(text.len()));
+        match self.find(name, cursor)? {
+            Meaning::Keyword(word) => Word::new([word.as_bytes(), suffix].concat()),
+            Meaning::Register(_) => None,
+        }
+    }
+
+    /// Makes `name` an alias of the keyword at the cursor, if that `is_register` in all but name.
+    ///
+    /// Of anything else, GNU as makes no alias and LLVM an error.
+    pub(crate) fn define_keyword(
+        &mut self,
+        name: &[u8],
+        is_register: fn(&[u8]) -> bool,
+        cursor: &mut Cursor<'_>,
+    ) -> Result<()> {
+        let own = Word::new(cursor.text()).filter(|it| is_register(it.as_bytes()));
+        let Some(word) = own.or_else(|| self.keyword(cursor)) else {
+            return not_a_register(cursor);
+        };
+        cursor.advance();
+        self.insert(name, Meaning::Keyword(word));
+        Ok(())
+    }
+
+    #[inline]
+    fn find(&self, name: &[u8], cursor: &Cursor<'_>) -> Option<Meaning<T>> {
         let any_case = || {
             let folds = cursor.context().flavor() == Flavor::Llvm && !self.0.is_empty();
             folds.then(|| self.0.get(&*name.to_ascii_lowercase()))?
@@ -34,7 +80,7 @@ impl<T: Copy + PartialEq> Aliases<T> {
         cursor: &mut Cursor<'_>,
     ) {
         match meaning {
-            None => self.insert(name, value),
+            None => self.insert(name, Meaning::Register(value)),
             Some(meaning) if meaning == value => {}
             Some(_) => {
                 let name = Name(name);
@@ -44,7 +90,7 @@ impl<T: Copy + PartialEq> Aliases<T> {
         }
     }
 
-    fn insert(&mut self, name: &[u8], value: T) {
+    fn insert(&mut self, name: &[u8], value: Meaning<T>) {
         for spelling in spellings(name) {
             self.0.entry(spelling.into()).or_insert(value);
         }

@@ -44,7 +44,7 @@ pub(crate) fn leading_word(mnemonic: &[u8], cursor: &mut Cursor<'_>) -> Result<O
 #[inline]
 pub(crate) fn immediate(cursor: &mut Cursor<'_>) -> Result<OperandKind> {
     cursor.eat(Token::Hash);
-    if cursor.at_float() {
+    if cursor.at_float() || matches!(cursor.rest(), [b'0', b'f', b'0'..=b'9', ..]) {
         return cursor.float().map(OperandKind::Float);
     }
     cursor.expression().map(OperandKind::Immediate)
@@ -84,6 +84,7 @@ pub(crate) fn relocation(cursor: &mut Cursor<'_>, names: &[&'static str]) -> Opt
         let name = name.ok_or_else(|| cursor.expected("the name of a relocation operator"))?;
         cursor.advance();
         cursor.expect(Token::Colon)?;
+        cursor.eat(Token::Hash);
         Ok(Expr::Target(name, Box::new(cursor.expression()?)))
     })
 }

@@ -112,7 +112,7 @@ impl Syntax for RiscVParser {
         let number = match register(cursor.text()) {
             Some(Register(number @ ..FIRST_VECTOR)) => number,
             Some(Register(number)) => 96 + number - FIRST_VECTOR,
-            None => 4096 + directives::unwound_csr(cursor.text())?,
+            None => 4096 + super::csr::number(cursor.text())?,
         };
         cursor.advance();
         Some(number.into())
@@ -175,9 +175,7 @@ fn operand(cursor: &mut Cursor<'_>, role: Role) -> Result<Operand> {
     }
     let kind = match role {
         Role::Target => OperandKind::Address(cursor.expression()?),
-        Role::Keyword(Words::FloatConstant)
-            if cursor.at_float() || cursor.text().contains(&b'p') =>
-        {
+        Role::Keyword(Words::FloatConstant) if cursor.at_float() => {
             OperandKind::Float(cursor.float()?)
         }
         _ if cursor.token() == Token::LeftBrace => register_list(cursor)?,

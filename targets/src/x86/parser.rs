@@ -45,13 +45,15 @@ const COFF_MODIFIERS: &[&str] = &["secrel32", "imgrel", "secidx16", "rva", "plt"
 #[derive(Debug)]
 pub(crate) struct X86Parser {
     triple: Triple,
+    /// `.allow_index_reg`: whether GNU as takes a bare `eiz` for a register.
+    allows_no_index: bool,
     /// Kept for its allocations.
     instruction: Instruction,
 }
 
 impl X86Parser {
     pub(crate) fn new(triple: &Triple) -> Self {
-        Self { triple: triple.clone(), instruction: Instruction::default() }
+        Self { triple: triple.clone(), allows_no_index: false, instruction: Instruction::default() }
     }
 
     /// Reads prefixes until the mnemonic comes.
@@ -141,7 +143,7 @@ impl Syntax for X86Parser {
             if is_intel {
                 let is_far =
                     ["ljmp", "lcall"].iter().any(|it| instruction.mnemonic.starts_with(it));
-                intel::operand(cursor, is_branch || is_far, operands)?;
+                intel::operand(cursor, is_branch || is_far, self.allows_no_index, operands)?;
             } else if !plain::operands(cursor, operands) {
                 att::operand(cursor, is_branch, operands)?;
                 is_plain = false;
@@ -175,21 +177,18 @@ impl Syntax for X86Parser {
                 mode.bare_registers = cursor.eat_word("noprefix")
                     || !cursor.eat_word("prefix") && mode.intel_syntax && by_default;
             }
+            ".allow_index_reg" | ".disallow_index_reg" => {
+                self.allows_no_index = name == ".allow_index_reg";
+                return Some(Ok(()));
+            }
             ".slong" => return Some(cursor.integers(4)),
             ".even" => {
                 let padding = Data::Align { alignment: 2, fill: None, limit: None };
                 cursor.emit_data(&padding, cursor.statement_span());
                 return Some(Ok(()));
             }
-            ".arch"
-            | ".intel_mnemonic"
-            | ".att_mnemonic"
-            | ".allow_index_reg"
-            | ".disallow_index_reg"
-            | ".sse_check"
-            | ".operand_check"
-            | ".noopt"
-            | ".optim" => {
+            ".arch" | ".intel_mnemonic" | ".att_mnemonic" | ".sse_check" | ".operand_check"
+            | ".noopt" | ".optim" => {
                 cursor.skip_to_end();
                 return Some(Ok(()));
             }

@@ -179,6 +179,10 @@ pub(super) fn is_mask(register: mc::Register) -> bool {
     is_within(register, Iced::K0, Iced::K7)
 }
 
+pub(super) fn is_test(register: mc::Register) -> bool {
+    is_within(register, Iced::TR0, Iced::TR7)
+}
+
 pub(super) fn is_vector(register: mc::Register) -> bool {
     is_within(register, Iced::XMM0, Iced::ZMM31)
 }
@@ -221,6 +225,7 @@ pub(super) fn dwarf_number(register: mc::Register, triple: &Triple) -> Option<u3
         (Iced::ST0, Iced::ST7, 11),
         (Iced::XMM0, Iced::XMM7, 21),
         (Iced::MM0, Iced::MM7, 29),
+        (Iced::K0, Iced::K7, 93),
         shared,
     ];
     // Apple's unwind tables have esp and ebp the other way round.

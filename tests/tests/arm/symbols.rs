@@ -61,3 +61,18 @@ fn an_instruction_newer_than_the_tables_is_read() {
         assert_eq!((reading.diagnostics, reading.references), (vec![], vec!["offset".to_owned()]));
     }
 }
+
+#[test]
+fn rarer_spellings_name_no_symbol() {
+    let lines = [
+        "unit .req p15; cache .req c7; mcr unit, 0, r0, cache, c0, 0",
+        "vcvt d4.f, d5.u32, #5",
+        "ldm r0, {r1}|0xf0; stm r0, 6",
+        "tans f0, f1; adfd f0, f1, #0f1; cfadds mvf1, mvf2, mvf3",
+        ".fnstart; .save f4, 2; .save {wr10-wr11}; .cantunwind; .fnend",
+        ".thumb; movs r0, #:lower0_7:#a; bfcsel b, c, d, eq",
+    ];
+    let reading = crate::read(crate::ARM, &lines.join("\n"));
+    assert!(reading.diagnostics.is_empty(), "{:?}", reading.diagnostics);
+    assert_eq!(reading.references, ["a", "b", "c", "d"]);
+}

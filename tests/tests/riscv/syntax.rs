@@ -51,3 +51,15 @@ fn mistakes_are_named() {
         scratch.asmlens(&["lint", "a.s", "--target", "riscv32-none-elf", "--format", "gcc"]);
     insta::assert_snapshot!(outcome.stdout);
 }
+
+#[test]
+fn long_encodings_hexadecimal_floats_and_unwound_csrs_are_read() {
+    let source = "1: .insn 0x7f; .insn 12, 0x0123456789abcdef0123107f
+        .if . - 1b == 22; right: .endif
+        fli.s fa0, 0x1.4p-2; fli.s fa0, -0x1p+0
+        .cfi_startproc; .cfi_offset vlenb, 8; .cfi_endproc\n";
+    let scratch = Scratch::default();
+    scratch.write("a.s", source);
+    let outcome = scratch.asmlens(&["expand", "a.s", "--target", "riscv64-linux-gnu"]);
+    assert!(outcome.success().contains("right:"));
+}

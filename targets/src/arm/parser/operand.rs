@@ -63,6 +63,12 @@ impl Reader<'_> {
             Token::LeftBracket => OperandKind::Memory(self.memory(cursor)?),
             Token::LeftBrace if stem.starts_with(b"nop") => OperandKind::Immediate(option(cursor)?),
             Token::LeftBrace => self.list(&mut typed, cursor)?,
+            Token::Number
+                if index == 1
+                    && matches!(stem, [b'l', b'd', b'm', ..] | [b's', b't', b'm', ..]) =>
+            {
+                OperandKind::RegisterList(with_core(RegisterList::default(), mask(cursor)?))
+            }
             _ if self.at_label(stem, shape, index, cursor) => syntax::label(cursor)?,
             Token::Identifier | Token::Percent => {
                 typed = self.register(cursor)?;
@@ -99,6 +105,7 @@ impl Reader<'_> {
     ) -> bool {
         match shape {
             OperandRoles::Label(at) => index == usize::from(at),
+            OperandRoles::Keyword(3) => index < 3 && stem == b"bfcsel",
             OperandRoles::Access if index == 0 => stem.starts_with(b"p"),
             OperandRoles::Access | OperandRoles::Coprocessor { accesses: true } => {
                 cursor.token() != Token::Percent && cursor.peek() != Token::Comma
@@ -124,6 +131,10 @@ impl Reader<'_> {
             && let Some(shift) = self.shift(cursor)?
         {
             return Ok(OperandKind::Shift(shift));
+        }
+        if let Some(word) = self.aliases.keyword(cursor) {
+            cursor.advance();
+            return Ok(OperandKind::Keyword(word));
         }
         if syntax::at_lone_word(cursor) && shape.has_keyword(stem, index, cursor.text()) {
             return syntax::keyword(cursor);
@@ -215,13 +226,11 @@ impl Reader<'_> {
                 return Err(cursor.expected("a register"));
             }
             in_range = cursor.eat(Token::Minus);
-            if !in_range && !cursor.eat(Token::Comma) && !continues_list(cursor)? {
+            if !in_range && !cursor.eat(Token::Comma) && !continues_list(&mut core, cursor)? {
                 break;
             }
         }
-        let members = (0..16).filter(|number| core >> number & 1 != 0);
-        members.for_each(|number| _ = list.push(NamedRegister::core(number).into()));
-        Ok(OperandKind::RegisterList(list))
+        Ok(OperandKind::RegisterList(with_core(list, core)))
     }
 
     /// `[base, offset]`, `[base, offset]!`, `[base], offset` or `[base:alignment]`.
@@ -346,18 +355,35 @@ fn lane(cursor: &mut Cursor<'_>) -> Result<Lane> {
 /// The size in a type such as `.u16`.
 fn element_bits(suffix: &[u8]) -> Option<u8> {
     let suffix = str::from_utf8(suffix.strip_prefix(b".")?).ok()?;
-    let bits = suffix.trim_start_matches(char::is_alphabetic).parse().ok();
+    let bits = match suffix {
+        "f" | "F" => Some(32),
+        _ => suffix.trim_start_matches(char::is_alphabetic).parse().ok(),
+    };
     bits.filter(|bits| matches!(bits, 8 | 16 | 32 | 64))
 }
 
-/// Takes the end of a list, and says whether another is joined on: `{r0}+{r1}`.
-fn continues_list(cursor: &mut Cursor<'_>) -> Result<bool> {
+/// Takes the end of a list, and says whether another is joined on: `{r0}+{r1}`. One that is a
+/// number goes into `core`.
+fn continues_list(core: &mut u16, cursor: &mut Cursor<'_>) -> Result<bool> {
     cursor.expect(Token::RightBrace)?;
-    let continues = cursor.eat(Token::Plus) || cursor.eat(Token::Pipe);
-    if continues {
-        cursor.expect(Token::LeftBrace)?;
+    if !cursor.eat(Token::Plus) && !cursor.eat(Token::Pipe) {
+        return Ok(false);
+    }
+    let continues = cursor.eat(Token::LeftBrace);
+    if !continues {
+        *core |= mask(cursor)?;
     }
     Ok(continues)
+}
+
+fn mask(cursor: &mut Cursor<'_>) -> Result<u16> {
+    cursor.constant_as("a mask of registers")
+}
+
+fn with_core(mut list: RegisterList, mask: u16) -> RegisterList {
+    let members = (0..16).filter(|number| mask >> number & 1 != 0);
+    members.for_each(|number| _ = list.push(NamedRegister::core(number).into()));
+    list
 }
 
 /// Whether the colon at the cursor starts `:lower16:` or its like, and not an alignment.

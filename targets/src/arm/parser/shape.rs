@@ -69,12 +69,7 @@ impl OperandRoles {
 
     /// Whether `name`, which is all of operand `index` and no register, is a keyword.
     pub(super) fn has_keyword(self, stem: &[u8], index: usize, name: &[u8]) -> bool {
-        let numbered = |prefix: &&str| {
-            let parts = name.split_at_checked(prefix.len());
-            parts.is_some_and(|(start, digits)| {
-                start.eq_ignore_ascii_case(prefix.as_bytes()) && register_number(digits).is_some()
-            })
-        };
+        let numbered = |prefix: &&str| is_numbered(name, prefix);
         match self {
             // M-profile has a name for zero.
             _ if matches!(stem, [b'v' | b'c', ..]) && name.eq_ignore_ascii_case(b"zr") => true,
@@ -86,18 +81,41 @@ impl OperandRoles {
             Self::Keywords => true,
             Self::Access => index == 0 && stem.starts_with(b"v"),
             Self::Coprocessor { .. } => {
-                ["p", "c", "cr"].iter().any(numbered) || name.eq_ignore_ascii_case(b"apsr_nzcv")
+                is_coprocessors(name) || name.eq_ignore_ascii_case(b"apsr_nzcv")
             }
-            // The registers of XScale's extensions.
+            // The registers of XScale's extensions, of Maverick, and of the FPA.
             _ => match stem {
+                _ if is_numbered(name, "f") => {
+                    FPA.split(' ').any(|it| stem.starts_with(it.as_bytes()))
+                }
                 [b'w' | b't', ..] => {
                     let controls = ["wcid", "wcon", "wcssf", "wcasf"];
                     ["wr", "wcgr"].iter().any(numbered)
                         || controls.iter().any(|it| it.as_bytes().eq_ignore_ascii_case(name))
+                }
+                [b'c', b'f', ..] => {
+                    ["mvf", "mvd", "mvfx", "mvdx", "mvax"].iter().any(numbered)
+                        || name.eq_ignore_ascii_case(b"dspsc")
                 }
                 [b'm', ..] => name.eq_ignore_ascii_case(b"acc0"),
                 _ => false,
             },
         }
     }
+}
+
+/// How the FPA's mnemonics start.
+const FPA: &str = "abs acs adf asn atn cmf cnf cos dvf exp fdv fix flt fml frd ldf lfm lgn log mnf muf \
+    mvf nrm pol pow rdf rmf rnd rpw rsf sfm sin sqt stf suf tan urd";
+
+/// Whether `name` is a coprocessor or one of its registers.
+pub(super) fn is_coprocessors(name: &[u8]) -> bool {
+    ["p", "c", "cr"].iter().any(|prefix| is_numbered(name, prefix))
+}
+
+/// Whether `name` is `prefix` and a register's number.
+pub(super) fn is_numbered(name: &[u8], prefix: &str) -> bool {
+    name.split_at_checked(prefix.len()).is_some_and(|(start, digits)| {
+        start.eq_ignore_ascii_case(prefix.as_bytes()) && register_number(digits).is_some()
+    })
 }

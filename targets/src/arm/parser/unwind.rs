@@ -8,7 +8,9 @@ use asmlens_mc::{Cause, Diagnostic, Flavor, ObjectFormat, Section, SectionFlags}
 
 use super::ArmParser;
 use super::operand::Reader;
+use super::shape::is_numbered;
 use crate::arm::register::{NamedRegister, RegisterKind, STACK};
+use crate::arm_family::register_number;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 enum Personality {
@@ -151,7 +153,13 @@ impl Unwind {
 
     /// `.save {registers}` or `.vsave {registers}`
     fn save(&mut self, reader: Reader<'_>, by_vpush: bool, cursor: &mut Cursor<'_>) -> Result<()> {
+        if is_numbered(cursor.text(), "f") {
+            return self.save_fpa(cursor);
+        }
         cursor.expect(Token::LeftBrace)?;
+        if let Some(prefix) = ["wr", "wcgr"].into_iter().find(|it| is_numbered(cursor.text(), it)) {
+            return self.save_xscale(prefix, cursor);
+        }
         let (mut core, mut doubles) = (0, 0);
         loop {
             if cursor.eat_word("ra_auth_code") {
@@ -182,6 +190,31 @@ impl Unwind {
         self.save_core(core);
         self.save_doubles(doubles, by_vpush);
         cursor.expect(Token::RightBrace)
+    }
+
+    /// `.save f4, count`
+    fn save_fpa(&mut self, cursor: &mut Cursor<'_>) -> Result<()> {
+        let first = numbered("f", cursor)?;
+        cursor.expect(Token::Comma)?;
+        let count: u8 = cursor.constant_as("the number of registers")?;
+        self.add(if first == 4 { 1 } else { 2 });
+        self.grow(i64::from(count) * 12);
+        Ok(())
+    }
+
+    /// The rest of `.save {wr10-wr12}` or `.save {wcgr0}`.
+    fn save_xscale(&mut self, prefix: &str, cursor: &mut Cursor<'_>) -> Result<()> {
+        loop {
+            let first = numbered(prefix, cursor)?;
+            let last = if cursor.eat(Token::Minus) { numbered(prefix, cursor)? } else { first };
+            self.add(if first == 10 { 1 } else { 2 });
+            self.grow(
+                i64::from(last.saturating_sub(first) + 1) * if prefix == "wr" { 8 } else { 4 },
+            );
+            if !cursor.eat(Token::Comma) {
+                return cursor.expect(Token::RightBrace);
+            }
+        }
     }
 
     fn save_core(&mut self, mut mask: u32) {
@@ -259,6 +292,13 @@ fn core_length(mask: u32) -> u64 {
         _ => 2,
     };
     upper + if mask & 0xf == 0 { 0 } else { 2 }
+}
+
+/// Takes a register whose name is `prefix` and a number, and gives the number.
+fn numbered(prefix: &str, cursor: &mut Cursor<'_>) -> Result<u8> {
+    let name = Some(cursor.text()).filter(|name| is_numbered(name, prefix));
+    let number = name.and_then(|name| register_number(&name[prefix.len()..]));
+    number.ok_or_else(|| cursor.expected("a register")).inspect(|_| cursor.advance())
 }
 
 fn optional_offset(cursor: &mut Cursor<'_>) -> Result<i64> {

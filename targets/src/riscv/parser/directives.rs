@@ -130,30 +130,47 @@ fn opcode(cursor: &mut Cursor<'_>) -> Result<Operand> {
 /// `[length,] encoding`. The lowest bits of an encoding give its length.
 fn encoding(cursor: &mut Cursor<'_>) -> Result<()> {
     let start = cursor.span();
-    let first = cursor.constant()?;
-    let second = cursor.eat(Token::Comma).then(|| cursor.constant()).transpose()?;
-    let value = second.unwrap_or(first);
-    let size = match value.trailing_ones() {
-        ..2 => 2,
-        2..5 => 4,
-        5 => 6,
-        6 => 8,
-        _ => {
-            return Err(
-                cursor.error(cursor.span_from(start), "the encoding is longer than 8 bytes")
-            );
-        }
+    let first = little_endian(cursor)?;
+    let second = cursor.eat(Token::Comma).then(|| little_endian(cursor)).transpose()?;
+    let low = |bytes: &[u8]| bytes.iter().rfold(0, |value, &byte| value << 8 | i64::from(byte));
+    let stated = second.is_some().then(|| low(&first));
+    let mut bytes = second.unwrap_or(first);
+    let (value, span) = (low(&bytes), cursor.span_from(start));
+    let size = match (value.trailing_ones(), value >> 12 & 7) {
+        (..2, _) => 2,
+        (2..5, _) => 4,
+        (5, _) => 6,
+        (6, _) => 8,
+        (_, 7) => return Err(cursor.error(span, "the encoding is longer than 22 bytes")),
+        (_, more) => 10 + 2 * more as usize,
     };
-    if second.is_some() && first != i64::from(size) || size < 8 && value >> (8 * size) != 0 {
+    if stated.is_some_and(|it| it != size as i64) || bytes.iter().skip(size).any(|&it| it != 0) {
         let message = format!(
             "the encoding {value:#x} does not have the length that is stated, or that its low bits give"
         );
-        return Err(cursor.error(cursor.span_from(start), message));
+        return Err(cursor.error(span, message));
     }
     cursor.expect_end()?;
-    let data = Data::Instruction { size: Some(size), value: Expr::Constant(value) };
+    bytes.resize(size, 0);
+    let data = match size {
+        ..=8 => Data::Instruction { size: Some(size as u8), value: Expr::Constant(value) },
+        _ => Data::Bytes(bytes.into()),
+    };
     cursor.emit_data(&data, cursor.statement_span());
     Ok(())
+}
+
+/// Takes a constant, which in hexadecimal may be of any length, and gives its bytes.
+fn little_endian(cursor: &mut Cursor<'_>) -> Result<Vec<u8>> {
+    let byte = |digits| u8::from_str_radix(str::from_utf8(digits).ok()?, 16).ok();
+    let digits = cursor.text().strip_prefix(b"0x").filter(|digits| digits.len() > 16);
+    match digits.and_then(|digits| digits.rchunks(2).map(byte).collect()) {
+        Some(bytes) => {
+            cursor.advance();
+            Ok(bytes)
+        }
+        None => Ok(cursor.constant()?.to_le_bytes().into()),
+    }
 }
 
 /// `.attribute tag, value`
@@ -196,22 +213,4 @@ fn variant_cc(cursor: &mut Cursor<'_>) -> Result<()> {
     cursor.expect_end()?;
     cursor.emit_attribute(symbol, Attribute::Other, span);
     Ok(())
-}
-
-/// The number of a CSR that a trap handler's frame may name.
-pub(super) fn unwound_csr(name: &[u8]) -> Option<u16> {
-    let (level, rest) = match name {
-        [b's', rest @ ..] => (0x100, rest),
-        [b'm', rest @ ..] => (0x300, rest),
-        _ => return None,
-    };
-    let number = match rest {
-        b"status" => 0x00,
-        b"scratch" => 0x40,
-        b"epc" => 0x41,
-        b"cause" => 0x42,
-        b"tval" => 0x43,
-        _ => return None,
-    };
-    Some(level + number)
 }

@@ -4,7 +4,7 @@ use asmlens_asmparser::{Cursor, Result, Token};
 use asmlens_mc::{Expr, Instruction, Memory, Operand, OperandKind, Register};
 
 use super::has_register;
-use super::names::register;
+use super::names::{no_index, register};
 use crate::x86::register::{NO_INDEX, is_segment};
 
 /// `[*]%register`, `$value` or `[*][%segment:][displacement][([base][, index[, scale]])]`
@@ -128,7 +128,7 @@ fn address(cursor: &mut Cursor<'_>, memory: &mut Memory) -> Result<()> {
 
 #[inline]
 fn address_register(cursor: &mut Cursor<'_>) -> Result<Register> {
-    if let Some(register) = register(cursor) {
+    if let Some(register) = register(cursor).or_else(|| no_index(cursor).map(Ok)) {
         return register;
     }
     let start = cursor.checkpoint();

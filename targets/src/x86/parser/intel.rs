@@ -6,6 +6,7 @@ use asmlens_mc::{
     UnaryOp,
 };
 
+use super::names::no_index;
 use crate::x86::register::{NO_INDEX, is_segment, is_vector};
 
 /// This parser recurses, so its limit is far lower than that of other expressions.
@@ -67,6 +68,8 @@ struct Reader<'a, 'b> {
     cursor: &'a mut Cursor<'b>,
     start: Span,
     memory: Memory,
+    /// Whether `eiz` is a register inside brackets.
+    allows_no_index: bool,
     has_brackets: bool,
     is_offset: bool,
     is_broadcast: bool,
@@ -78,10 +81,12 @@ struct Reader<'a, 'b> {
 pub(super) fn operand(
     cursor: &mut Cursor<'_>,
     is_branch: bool,
+    allows_no_index: bool,
     operands: &mut Vec<Operand>,
 ) -> Result<()> {
     let mut reader = Reader {
         start: cursor.span(),
+        allows_no_index: allows_no_index || cursor.context().flavor() == Flavor::Llvm,
         cursor,
         memory: Memory::default(),
         has_brackets: false,
@@ -108,12 +113,26 @@ pub(super) fn operand(
     Ok(())
 }
 
-/// Takes what only Intel syntax allows in any expression: `$`, `not value` or `offset value`.
+/// Takes what only Intel syntax allows in any expression: `$`, `not value`, `offset value`, or
+/// in GNU as a size, which stands for a number.
 pub(super) fn special_operand(cursor: &mut Cursor<'_>) -> Option<Result<Expr>> {
     if name_length(cursor.rest()) == 1 && cursor.eat(Token::Dollar) {
         return Some(Ok(Expr::Here));
     }
     let is = |word: &str| cursor.text().eq_ignore_ascii_case(word.as_bytes());
+    if cursor.context().flavor() == Flavor::Gnu {
+        // `near` and `far` have the numbers that MASM gives them.
+        let bits = i64::from(cursor.context().mode().bits);
+        let size = match SIZES.iter().find(|it| is(it.0)) {
+            Some((_, 0)) => Some(if bits == 16 { 0xff05 } else { 0xff06 }),
+            Some(&(_, size)) => Some(size.into()),
+            None => is("near").then_some(0xff00 + bits / 8),
+        };
+        if let Some(size) = size {
+            cursor.advance();
+            return Some(Ok(Expr::Constant(size)));
+        }
+    }
     let is_not = is("not");
     if !(is_not || is("offset")) || !matches!(cursor.peek(), Token::Identifier | Token::Number) {
         return None;
@@ -153,7 +172,7 @@ impl Reader<'_, '_> {
             ([first, second], value) => {
                 self.memory.displacement = value;
                 let is_index = |(register, scale): (Register, Option<i64>)| {
-                    scale.is_some() || is_vector(register)
+                    scale.is_some() || is_vector(register) || register == NO_INDEX
                 };
                 if first.is_some_and(is_index) { (second, first) } else { (first, second) }
             }
@@ -291,10 +310,12 @@ impl Reader<'_, '_> {
         }
         let start = self.cursor.checkpoint();
         self.cursor.advance();
-        let has_operand = !matches!(
-            self.cursor.token(),
-            Token::End | Token::Comma | Token::RightBracket | Token::At | Token::Plus | Token::Star
-        );
+        let is_gnu = self.cursor.context().flavor() == Flavor::Gnu;
+        let has_operand = match self.cursor.token() {
+            Token::End | Token::Comma | Token::RightBracket | Token::At | Token::Star => false,
+            Token::Plus => is_gnu && is("not"),
+            _ => true,
+        };
         self.is_broadcast |= self.cursor.eat_word("bcst");
         if self.is_broadcast || self.cursor.eat_word("ptr") {
             let is_wide = self.cursor.context().mode().bits != 16;
@@ -315,9 +336,7 @@ impl Reader<'_, '_> {
         }
         match size {
             // To GNU as a size alone is a number, so `qword [rax]` is `[rax + 8]`.
-            Some(size @ 1..) if self.cursor.context().flavor() == Flavor::Gnu => {
-                Ok(Terms::value(Expr::Constant(size.into())))
-            }
+            Some(size @ 1..) if is_gnu => Ok(Terms::value(Expr::Constant(size.into()))),
             None if has_operand && is("not") => {
                 self.cursor.rewind(start);
                 self.unary(UnaryOp::Complement)
@@ -334,7 +353,9 @@ impl Reader<'_, '_> {
     }
 
     fn plain(&mut self) -> Result<Terms> {
-        match self.cursor.operand()? {
+        let index =
+            (self.allows_no_index && self.has_brackets).then(|| no_index(self.cursor)).flatten();
+        match index.map_or_else(|| self.cursor.operand(), |it| Ok(Expr::Register(it)))? {
             Expr::Register(segment) if is_segment(segment) && self.cursor.eat(Token::Colon) => {
                 self.memory.segment = Some(segment);
                 self.prefixed()

@@ -18,12 +18,23 @@ pub(super) fn register(cursor: &mut Cursor<'_>) -> Option<Result<Register>> {
             found => return Some(Err(no_such_register(cursor, start, found.is_some()))),
         }
     } else if mode.bare_registers && cursor.token() == Token::Identifier {
-        register::find(cursor.text()).filter(|&it| exists(it, mode) && it != register::NO_INDEX)?
+        let is_in_mode = |&register: &Register| match mode.bits {
+            64 => !register::is_test(register),
+            _ => exists(register, mode) && !matches!(cursor.text(), [_, b'x' | b'X', b'l' | b'L']),
+        };
+        register::find(cursor.text()).filter(|it| is_in_mode(it) && *it != register::NO_INDEX)?
     } else {
         return None;
     };
     cursor.advance();
     Some(stack_register(cursor, found))
+}
+
+/// Takes `eiz` or `riz` without its `%`. Outside an address, these are symbols.
+pub(super) fn no_index(cursor: &mut Cursor<'_>) -> Option<Register> {
+    let mode = cursor.context().mode();
+    (mode.bare_registers && (cursor.eat_word("eiz") || mode.bits == 64 && cursor.eat_word("riz")))
+        .then_some(register::NO_INDEX)
 }
 
 #[cold]
@@ -54,7 +65,9 @@ fn stack_register(cursor: &mut Cursor<'_>, register: Register) -> Result<Registe
 
 /// Takes a register that a `.cfi_*` directive names, and gives its DWARF number.
 pub(super) fn named_dwarf_register(cursor: &mut Cursor<'_>, triple: &Triple) -> Option<u32> {
-    const SPECIAL: [(&str, u32, u32); 7] = [
+    const SPECIAL: [(&str, u32, u32); 9] = [
+        ("tr", 62, 48),
+        ("ldtr", 63, 49),
         ("rflags", 49, 9),
         ("eflags", 49, 9),
         ("fs.base", 58, 93),
