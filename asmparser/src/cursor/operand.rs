@@ -1,6 +1,6 @@
 //! The operands of an expression, and their relocation modifiers.
 
-use asmlens_mc::{Definition, EvaluationError, Expr, SymbolRef};
+use asmlens_mc::{Definition, EvaluationError, Expr, Register, Span, Symbol, SymbolRef};
 
 use super::literal::short_integer;
 use super::symbol::Versions;
@@ -127,11 +127,30 @@ impl Cursor<'_> {
             }
             _ => return Ok(mention),
         };
-        if !matches!(value, Expr::Symbol(_)) && span.end > self.folded_until {
+        if !matches!(value, Expr::Symbol(_)) {
+            self.emit_folded(symbol, span);
+        }
+        Ok(value)
+    }
+
+    /// The register that `name`, at `span`, has been set to. If there is one, this is a use.
+    #[inline]
+    pub fn assigned_register(&mut self, name: &[u8], span: Span) -> Option<Register> {
+        let symbol = self.context().find(name)?;
+        let Definition::Equated(&Expr::Register(register)) = self.context().definition(symbol)
+        else {
+            return None;
+        };
+        self.emit_folded(symbol, span);
+        Some(register)
+    }
+
+    #[inline]
+    fn emit_folded(&mut self, symbol: Symbol, span: Span) {
+        if span.end > self.folded_until {
             self.folded_until = span.end;
             self.out.resolved_reference(&self.state.context, symbol, span);
         }
-        Ok(value)
     }
 
     /// The register at the end of a chain of plain assignments, which must have no loop.

@@ -177,13 +177,10 @@ fn take_register(cursor: &mut Cursor<'_>, abi: Abi) -> Option<Register> {
 #[inline]
 fn any_register(cursor: &mut Cursor<'_>, abi: Abi) -> Option<Register> {
     take_register(cursor, abi).or_else(|| {
-        let context = cursor.context();
         let name = &cursor.rest()[..asmlens_asmparser::name_length(cursor.rest())];
-        let asmlens_mc::Definition::Equated(&Expr::Register(register)) =
-            context.definition(context.find(name)?)
-        else {
-            return None;
-        };
+        let start = cursor.span().start;
+        let span = asmlens_mc::Span { start, end: start + name.len() as u32 };
+        let register = cursor.assigned_register(name, span)?;
         cursor.advance_bytes(name.len());
         Some(register)
     })

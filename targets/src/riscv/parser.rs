@@ -7,7 +7,7 @@ mod size;
 
 use asmlens_asmparser::{Cursor, Dialect, Result, Token};
 use asmlens_mc::{
-    Definition, Expr, Instruction, Memory, Mode, Operand, OperandKind, Register, RegisterList, Word,
+    Expr, Instruction, Memory, Mode, Operand, OperandKind, Register, RegisterList, Word,
 };
 
 use super::register::{FIRST_VECTOR, register};
@@ -211,13 +211,7 @@ fn name(cursor: &mut Cursor<'_>, role: Role) -> Option<OperandKind> {
     let is_keyword = match role {
         Role::Target | Role::Memory => return None,
         // A symbol here must already have its value, so any other name is a CSR's.
-        Role::Csr => {
-            let context = cursor.context();
-            context
-                .find(text)
-                .is_none_or(|it| !matches!(context.definition(it), Definition::Equated(_)))
-                && register(text).is_none()
-        }
+        Role::Csr => !cursor.at_constant() && register(text).is_none(),
         Role::Keyword(words) => words.contains(text),
         Role::Any => false,
     };

@@ -55,6 +55,12 @@ fn a_constant_is_followed_wherever_it_is_folded() {
         "armv7-linux-gnueabihf",
         "§ = 8\n.fnstart\n.pad #§\nmov r0, r1, lsl #§\n.fnend\n.eabi_attribute 24, §",
     );
+    renames(X86, "§ = %rsi\nmov §, %rax\nmov 8(§,§,2), §\nlea far(§), § # last");
+    renames("aarch64-linux-gnu", "§ = 1\nprfm §, [x0]\ndmb §\nptrue p0.s, §\nccmp x0, x1, §, eq");
+    renames("mips64el-linux-gnuabi64", "§ = 8\n.frame $sp, §, $ra\ndaddiu $sp, $sp, -§");
+    renames("mips64el-linux-gnuabi64", ".set §, $4\ndaddu §, §, §");
+    renames("powerpc64le-linux-gnu", "§ = 3\nld §, §*8(§)");
+    renames("s390x-linux-gnu", "§ = 3\nlg §, §(§,§)");
     renames("riscv64-linux-gnu", "§ = 8\nld a0, §(sp)\nlui a0, %hi(§)\ncsrr a0, §");
 }
 

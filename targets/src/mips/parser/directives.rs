@@ -45,7 +45,7 @@ impl MipsParser {
             ".abicalls" | ".insn" => Ok(()),
             ".frame" | ".mask" | ".fmask" | ".option" | ".nan" | ".gpvalue" | ".livereg"
             | ".bgnb" | ".endb" | ".verstamp" => {
-                cursor.skip_to_end();
+                cursor.skip_constants();
                 Ok(())
             }
             _ => return None,
@@ -57,7 +57,7 @@ impl MipsParser {
     fn global_pointer(&mut self, name: &str, cursor: &mut Cursor<'_>) -> Result<()> {
         let is_old = matches!(name, ".cpload" | ".cprestore");
         if name != ".cpadd" && is_old != (self.abi == Abi::O32) {
-            cursor.skip_to_end();
+            cursor.skip_constants();
             return Ok(());
         }
         self.instruction.mnemonic = Word::new(name).unwrap_or_default();

@@ -3,7 +3,7 @@
 //! Each function here gives what `att` would, or declines and leaves the text to it.
 
 use asmlens_asmparser::{Cursor, name_length};
-use asmlens_mc::{Context, Definition, Expr, Memory, Operand, OperandKind, Register, Span};
+use asmlens_mc::{Expr, Memory, Operand, OperandKind, Register, Span};
 use iced_x86::Register as Iced;
 
 use crate::x86::register::{self, NO_INDEX};
@@ -19,21 +19,21 @@ pub(super) fn operands(cursor: &mut Cursor<'_>, operands: &mut Vec<Operand>) -> 
 }
 
 #[inline(always)]
-fn read(cursor: &Cursor<'_>, operands: &mut Vec<Operand>) -> (usize, bool) {
-    let (text, context, base) = (cursor.rest(), cursor.context(), cursor.span().start);
+fn read(cursor: &mut Cursor<'_>, operands: &mut Vec<Operand>) -> (usize, bool) {
+    let (text, base) = (cursor.rest(), cursor.span().start);
     let offset = |rest: &[u8]| text.len() - rest.len();
     let (mut rest, mut taken) = (text, 0);
     loop {
         let start = base + offset(rest) as u32;
         let span = |after| Span { start, end: base + offset(after) as u32 };
-        rest = if let Some((register, after)) = register(rest, context) {
+        rest = if let Some((register, after)) = register(rest, cursor) {
             add(operands, span(after), || OperandKind::Register(register));
             after
         } else if let Some((value, after)) = immediate(rest) {
             add(operands, span(after), || OperandKind::Immediate(Expr::Constant(value)));
             after
         } else if let Some((Address { displacement, base, index, scale }, after)) =
-            address(rest, context)
+            address(rest, cursor)
         {
             add(operands, span(after), || {
                 let mut memory = Memory::default();
@@ -62,29 +62,29 @@ fn add(operands: &mut Vec<Operand>, span: Span, kind: impl FnOnce() -> OperandKi
 
 /// `%name`, or a symbol that was set to a register.
 #[inline(always)]
-fn register<'a>(text: &'a [u8], context: &Context) -> Option<(Register, &'a [u8])> {
+fn register<'a>(text: &'a [u8], cursor: &mut Cursor<'_>) -> Option<(Register, &'a [u8])> {
     let name = match text {
         [b'%', name @ ..] => name,
-        [b'A'..=b'Z' | b'a'..=b'z', ..] => return alias(text, context),
+        [b'A'..=b'Z' | b'a'..=b'z', ..] => return alias(text, cursor),
         _ => return None,
     };
     let (register, length) = register::at_start(name)?;
     let is_plain = register != register::of(Iced::ST0)
         && !register::is_segment(register)
-        && (context.mode().bits == 64 || !register::needs_64_bits(register));
+        && (cursor.context().mode().bits == 64 || !register::needs_64_bits(register));
     is_plain.then(|| (register, &name[length..]))
 }
 
 #[inline(never)]
-fn alias<'a>(text: &'a [u8], context: &Context) -> Option<(Register, &'a [u8])> {
+fn alias<'a>(text: &'a [u8], cursor: &mut Cursor<'_>) -> Option<(Register, &'a [u8])> {
     let (name, after) = text.split_at(name_length(text));
-    if !matches!(after, [b',' | b'\n' | b')', ..]) || context.mode().bare_registers {
+    if !matches!(after, [b',' | b'\n' | b')', ..]) || cursor.context().mode().bare_registers {
         return None;
     }
-    match context.definition(context.find(name)?) {
-        Definition::Equated(Expr::Register(register)) => Some((*register, after)),
-        _ => None,
-    }
+    let start = cursor.span().start + (cursor.rest().len() - text.len()) as u32;
+    let register =
+        cursor.assigned_register(name, Span { start, end: start + name.len() as u32 })?;
+    Some((register, after))
 }
 
 /// `$number,`
@@ -102,12 +102,12 @@ struct Address {
 
 /// `[number](base[,index[,scale]])`
 #[inline(always)]
-fn address<'a>(text: &'a [u8], context: &Context) -> Option<(Address, &'a [u8])> {
+fn address<'a>(text: &'a [u8], cursor: &mut Cursor<'_>) -> Option<(Address, &'a [u8])> {
     let (displacement, rest) = number(text).map_or((None, text), |(it, rest)| (Some(it), rest));
-    let (base, mut rest) = register(rest.strip_prefix(b"(")?, context)?;
+    let (base, mut rest) = register(rest.strip_prefix(b"(")?, cursor)?;
     let mut address = Address { displacement, base, index: None, scale: None };
     if let [b',', after @ ..] = rest {
-        let (index, after) = register(after, context).filter(|it| it.0 != NO_INDEX)?;
+        let (index, after) = register(after, cursor).filter(|it| it.0 != NO_INDEX)?;
         (address.index, rest) = (Some(index), after);
     }
     if let [b',', digit @ (b'1' | b'2' | b'4' | b'8'), after @ ..] = rest {
