@@ -7,7 +7,7 @@ mod size;
 
 use asmlens_asmparser::{Cursor, Dialect, Result, Token};
 use asmlens_mc::{
-    Expr, Instruction, Memory, Mode, Operand, OperandKind, Register, RegisterList, Word,
+    Definition, Expr, Instruction, Memory, Mode, Operand, OperandKind, Register, RegisterList, Word,
 };
 
 use super::register::{FIRST_VECTOR, register};
