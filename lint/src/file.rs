@@ -7,6 +7,7 @@ use asmlens_flow::CodeBuilder;
 use asmlens_flow::frame::UnwindTable;
 use asmlens_inline::block::{Location, Settings, Signature, SkipReason, Skipped, TextEdit};
 use asmlens_targets::Triple;
+use asmlens_targets::asmparser::Limits;
 use asmlens_targets::cpu::AssemblerOptions;
 use asmlens_targets::effects::Unmatched;
 use asmlens_targets::mc::{
@@ -21,9 +22,6 @@ use crate::draft::{Anchor, Draft, Insertion};
 use crate::function::{self, Container, Input};
 use crate::rules::{executable_stack, unportable_asm};
 use crate::{Finding, Fix, Label, Report, Rule};
-
-/// The most refused instructions that are reported: more mean a file for another CPU.
-const MAX_INVALID: usize = 20;
 
 /// The most reasons that are given for skipping a file.
 const MAX_UNKNOWN: usize = 64;
@@ -145,7 +143,14 @@ impl FileCheck {
             }
         }
         if !has(Cause::Foreign) {
-            invalid.iter().take(MAX_INVALID).for_each(|diagnostic| report.refusal(diagnostic));
+            // The parser's errors count towards the limit, and it says so itself if they pass it.
+            let room =
+                Limits::ERRORS.checked_sub(diagnostics.iter().filter(|it| it.is_error()).count());
+            if let Some(first) = room.and_then(|room| invalid.get_mut(room)) {
+                let message = format!("giving up at the limit of {} errors", Limits::ERRORS);
+                *first = Diagnostic::error(Cause::Limit, first.span, message);
+            }
+            invalid.iter().take(room.map_or(0, |it| it + 1)).for_each(|it| report.refusal(it));
         }
         // A lost statement may have held a label, a section or a directive of a frame.
         if !diagnostics.iter().any(Diagnostic::is_error) {

@@ -94,6 +94,8 @@ pub struct Operand {
     pub elements: Option<u8>,
     /// `[1]`: the one element that is meant.
     pub lane: Option<u8>,
+    /// `za0h.s[w12, 1]`: the register that picks a slice or an element, with `lane` added to it.
+    pub selector: Option<Register>,
     /// `[]`: every element.
     pub all_lanes: bool,
     /// `r0!`: the register is updated.
@@ -117,6 +119,7 @@ impl Operand {
             element_bits: None,
             elements: None,
             lane: None,
+            selector: None,
             all_lanes: false,
             write_back: false,
             user_mode: false,

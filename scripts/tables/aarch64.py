@@ -1,4 +1,4 @@
-"""AArch64. Instructions on SVE's and SME's registers get a name, but no forms."""
+"""AArch64. The forms on SVE's and SME's registers are a family of their own."""
 
 import itertools
 import re
@@ -6,6 +6,8 @@ from collections.abc import Iterator, Sequence
 
 import forms
 import probe
+import registers
+import scalable
 from forms import Family, Number, Signature
 
 TRIPLE = "aarch64-linux-gnu"
@@ -34,6 +36,14 @@ SEEDS = """- x x|x x|x|x x|x|x|x w|w|w x|w|w x|w|w|x x|w x|# x|x|# x|#|# x|x|#|#
     v.16b|v.16b|v.16b|v.16b v.4s|v.4s|v.4s|v.4s v.4s|v.16b|v.16b v.2s|v.8b|v.8b v.1q|v.1d|v.1d v.1q|v.2d|v.2d
     v.16b|{v.16b*1}|v.16b v.8b|{v.16b*1}|v.8b x|[x] w|[x] x|x|[x] w|w|[x] w|x|x|[x] x|x|x|x|[x] d|[x] d|d|[x]"""
 STRUCTURES = [f"{{v.4s*{count}}}|{memory}" for count in range(1, 5) for memory in ("[x]", "[x],#")]
+
+NAMING = registers.Naming(
+    r"(?<![.\w])(za|pn|[wxbhsdqvzp])(\d+)",
+    lambda letters, _: 16 if letters in ("za", "pn", "p") else 32,
+    lambda letters, number, is_base: (
+        f"{letters}{number}" if number < 31 or letters not in "wx" else "sp" if is_base else f"{letters}zr"
+    ),
+)
 
 
 def families() -> Iterator[str]:
@@ -101,7 +111,10 @@ def table() -> probe.Table:
     structures = forms.signatures(" ".join(STRUCTURES))
     seeds += [(name, it) for name in plain if re.match(r"(ld|st)\w*\d", name) for it in structures]
     found = forms.search(family, seeds)
-    # This one form stands for all of SVE and SME.
+    vectors = scalable.search(ASSEMBLERS)
+    for each in (found, vectors):
+        registers.restrict(each, NAMING)
+    # As to which CPUs have them, this one form stands for all of SVE and SME.
     found.append(forms.Form(family, "ptrue", ("p",), {probe.GNU, probe.LLVM}, "ptrue p0.b"))
 
     versions = [f"armv{major}{f'.{minor}' if minor else ''}-a" for major in (8, 9) for minor in range(10)]
@@ -112,4 +125,4 @@ def table() -> probe.Table:
     names_of_extensions = {*re.findall(r'\{"([\w-]+)", (?:\{\}|"[\w-]*"), AArch64::AEK_', listed), "rdma", "lor", "pan"}
     extensions = {name: [(start, f"{start}+{name}") for start in starts] for name in sorted(names_of_extensions)}
     providers = forms.capabilities(forms.by_requirement(found, BASE), BASE, bases, extensions)
-    return forms.rows(found, names) | providers | keywords(words) | probe.gnu_directives(words, *BASE)
+    return forms.rows(found + vectors, names) | providers | keywords(words) | probe.gnu_directives(words, *BASE)

@@ -1,6 +1,6 @@
-"""32-bit Arm, in five families: Arm, Thumb-2, Thumb-1 in either syntax, and VFP with NEON.
+"""32-bit Arm, in six families: Arm, Thumb-2, Thumb-1 in either syntax, VFP with NEON, and that of `mve.py`.
 
-Mnemonics are listed without their conditions. Instructions of MVE get a name, but no forms.
+Mnemonics are listed without their conditions.
 """
 
 import itertools
@@ -8,7 +8,9 @@ import re
 from collections.abc import Iterator, Sequence
 
 import forms
+import mve
 import probe
+import registers
 from forms import Family, Form, Number, Signature
 
 TRIPLE = "arm-linux-gnueabihf"
@@ -54,6 +56,10 @@ TEXT |= {
     "{l,pc}": ["{r4, pc}"],
     "{h}": ["{r4, r8}"],
 }
+
+# On core registers `pc` is a token of its own, but for in an address.
+CORE_NAMING = registers.Naming(r"\b(r)(\d+)", lambda _, is_in_address: 15 + is_in_address)
+VECTOR_NAMING = registers.Naming(r"(?<![.\w])([rsdq])(\d+)", lambda letter, _: 16 if letter in "rq" else 32)
 
 
 def spell(mnemonic: str, signature: Signature, numbers: Sequence[Number]) -> set[str]:
@@ -128,6 +134,17 @@ def search(names: probe.Table) -> tuple[list[Form], list[Form]]:
     return found, forms.search(family("v", both([simd], ARM), VECTOR), itertools.product(vector, typed))
 
 
+def restrict(found: Sequence[Form]) -> None:
+    """Finds the rules on registers. Thumb-1 has tokens for its kinds instead."""
+    for mode, naming in [("a", CORE_NAMING), ("t", CORE_NAMING), ("v", VECTOR_NAMING)]:
+        chosen = [it for it in found if it.family.mode == mode and len(it.who) == 2 and "pc" not in it.signature]
+        registers.restrict(chosen, naming)
+        if mode == "t":
+            # Only Armv8-A and Armv8-R let most of Thumb-2 name `sp`.
+            older = [it for it in chosen[0].family.assemblers if "v8.6" not in it.command]
+            registers.mark_newer(chosen, naming, 13, older)
+
+
 def table() -> probe.Table:
     words = probe.gnu_words(TRIPLE, "armhf")
     everything = probe.gnu(TRIPLE, "-march=all", ARM)
@@ -144,6 +161,7 @@ def table() -> probe.Table:
     # LLVM's errors do not tell an unknown name from wrong operands, so only forms show what it lacks.
     names = {name: probe.BOTH for name in by_gnu | by_llvm}
     core, vector = search(names)
+    restrict(core + vector)
 
     plain = [probe.gnu(TRIPLE, "-march=all -mfpu=softvfp"), probe.llvm("armv7-none-eabi")]
     texts = [f"{form.family.assemblers[0].prelude}; {form.text}" for form in core]
@@ -184,6 +202,7 @@ def table() -> probe.Table:
         keywords |= probe.keywords(name, [f"{name} {{}}"], barriers, both([("armv8-a", "armv8a-none-eabi")], ARM))
     return (
         forms.rows(core + vector, names)
+        | mve.table(names)
         | providers
         | keywords
         | probe.gnu_directives(probe.gnu_words(TRIPLE, "armhf"), *plain)

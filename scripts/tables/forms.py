@@ -6,17 +6,18 @@ not itself listed was tried, and refused. That is the only case in which asmlens
 """
 
 import math
+import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from probe import BOTH, GNU, LLVM, Assembler, Table, letter, who_accepts
+from probe import BOTH, GNU, LLVM, Assembler, Table, accepted_by_any, letter, who_accepts
 
 Signature = tuple[str, ...]
 Number = int | str
 
-SMALL = [*range(-18, 19), 23, 24, 25, 31, 32, 33, 47, 48, 49, 63, 64, 65]
+SMALL = [*range(-18, 19), 21, 23, 24, 25, 28, 31, 32, 33, 47, 48, 49, 63, 64, 65]
 EDGES = [(1 << bits) - less for bits in (5, 6, 7, 8, 9, 10, 11, 12, 16, 20) for less in (0, 1, 2, 4, 8, 16)]
-WIDE = sorted({*SMALL, 90, 180, 270, *EDGES, *(-edge for edge in EDGES), 1 << 13, 1 << 24, 1 << 30})
+WIDE = sorted({*SMALL, -24, 90, 180, 270, *EDGES, *(-edge for edge in EDGES), 1 << 13, 1 << 24, 1 << 30})
 
 
 @dataclass
@@ -41,29 +42,40 @@ class Form:
     mnemonic: str
     signature: Signature
     who: set[str] = field(default_factory=set)
-    # An accepted instance.
+    # Accepted instances, and the one with `numbers`.
+    texts: list[str] = field(default_factory=list)
     text: str = ""
     numbers: Sequence[Number] = ()
     ranges: list[str] = field(default_factory=list)
+    registers: list[str] = field(default_factory=list)
     capability: int | None = None
 
     def __str__(self) -> str:
         who = letter(self.who).replace(BOTH, "")
         capability = "" if self.capability is None else str(self.capability)
-        return f"{'|'.join(self.signature)}:{who}:{capability}:{','.join(self.ranges).rstrip(',')}".rstrip(":") or ":"
+        rules = (",".join(it).rstrip(",") for it in (self.ranges, self.registers))
+        return ":".join(["|".join(self.signature), who, capability, *rules]).rstrip(":") or ":"
 
 
 def neighbours(signature: Signature, classes: Sequence[Sequence[str]]) -> Iterator[Signature]:
-    """The signatures with one token, or all occurrences of one, replaced by another of its class."""
-    for index, token in enumerate(signature):
+    """The signatures with one token, or all occurrences of one, replaced by another of its class.
+
+    In a class, `-` stands for the lack of a last operand.
+    """
+    for index, token in enumerate((*signature, "-")):
         for other in next((tokens for tokens in classes if token in tokens), ()):
-            yield (*signature[:index], other, *signature[index + 1 :])
-            yield tuple(other if it == token else it for it in signature)
+            if other != "-":
+                yield (*signature[:index], other, *signature[index + 1 :])
+                yield tuple(other if it == token else it for it in signature)
+            elif index == len(signature) - 1:
+                yield signature[:-1]
 
 
 def example_numbers(family: Family, signature: Signature) -> set[tuple[Number, ...]]:
+    """The numbers that advance through their examples together, and those of which only the last does."""
     lists = [family.examples(token) for token in signature for _ in range(token.count("#"))]
-    return {tuple(it[min(index, len(it) - 1)] for it in lists) for index in range(max(map(len, lists), default=1))}
+    together = {tuple(it[min(at, len(it) - 1)] for it in lists) for at in range(max(map(len, lists), default=1))}
+    return together | {(*(it[0] for it in lists[:-1]), *numbers[-1:]) for numbers in together}
 
 
 def search(family: Family, seeds: Iterable[tuple[str, Signature]]) -> list[Form]:
@@ -89,6 +101,7 @@ def search(family: Family, seeds: Iterable[tuple[str, Signature]]) -> list[Form]
             form = forms.setdefault(key, Form(family, *key))
             form.who |= accepted[line]
             form.text, form.numbers = line, numbers
+            form.texts.insert(0, line)
         keys = {key for _, key, _ in found}
         pending = {(name, it) for name, signature in keys for it in neighbours(signature, family.classes)} - tried
     find_ranges(family, list(forms.values()))
@@ -96,26 +109,29 @@ def search(family: Family, seeds: Iterable[tuple[str, Signature]]) -> list[Form]
 
 
 def find_ranges(family: Family, forms: Sequence[Form]) -> None:
-    """Gives a range to each number whose accepted values are all the multiples of a step between two ends."""
+    """Gives a range to each number whose accepted values are all the multiples of a step between two ends.
+
+    A few positive values, such as the two rotations of `fcadd`, are listed instead.
+    """
     slots = [
         (form, index, SMALL if "[#]" in token or token[0].isalpha() else WIDE)
         for form in forms
         # These also take a floating-point number by its encoding.
-        if form.mnemonic not in ("fmov", "vmov")
+        if not re.search(r"^(fmov|vmov\b|f.* #(0\.5|1\.0))", "\n".join(form.texts), re.MULTILINE)
         for index, token in enumerate(token for token in form.signature for _ in range(token.count("#")))
     ]
 
     def accepted(trials: Sequence[Sequence[int]]) -> list[set[int]]:
         def lines(form: Form, index: int, value: int) -> Iterator[str]:
-            # One number may limit another, as the start of a bit field limits its width.
-            for others in {tuple(form.numbers), (0,) * len(form.numbers), (1,) * len(form.numbers)}:
+            # One number may limit another, as the start of a bit field limits its width, or have to equal it.
+            for others in {tuple(form.numbers), *((it,) * len(form.numbers) for it in (0, 1, value))}:
                 yield from family.spell(form.mnemonic, form.signature, (*others[:index], value, *others[index + 1 :]))
 
         each = [
             [(value, list(lines(form, index, value))) for value in values]
             for (form, index, _), values in zip(slots, trials)
         ]
-        taken = who_accepts(family.assemblers, (line for slot in each for _, texts in slot for line in texts))
+        taken = accepted_by_any(family.assemblers, (line for slot in each for _, texts in slot for line in texts))
         return [{value for value, texts in slot if any(line in taken for line in texts)} for slot in each]
 
     taken = accepted([values for _, _, values in slots])
@@ -127,7 +143,11 @@ def find_ranges(family: Family, forms: Sequence[Form]) -> None:
         low, high = min(values, default=0), max(values, default=0)
         is_regular = values == {it for it in tried if low <= it <= high and it % step == 0}
         is_bounded = not outside and high != tried[-1]
-        form.ranges.append(f"{low}..{high}/{step}".removesuffix("/1") if is_regular and is_bounded else "")
+        if is_regular and is_bounded:
+            form.ranges.append(f"{low}..{high}/{step}".removesuffix("/1"))
+        else:
+            is_few = 1 < len(values) <= 4 and 0 < low and high <= 270 and not outside
+            form.ranges.append(";".join(map(str, sorted(values))) if is_few else "")
 
 
 def capabilities(
@@ -179,11 +199,10 @@ def by_requirement(forms: Sequence[Form], base: Sequence[Assembler]) -> list[lis
     return list(groups.values())
 
 
-def rows(forms: Sequence[Form], names: Table) -> Table:
+def form_rows(forms: Sequence[Form]) -> Table:
     """The rows of the forms, and of each family's classes."""
     table: Table = {}
     in_gnu = {form.capability for form in forms if GNU in form.who}
-    with_llvm = {form.mnemonic for form in forms if LLVM in form.who}
     with_gnu = {form.mnemonic for form in forms if GNU in form.who}
     for form in forms:
         # A newer GNU as may have gained an instruction or an extension that this one lacks.
@@ -192,12 +211,23 @@ def rows(forms: Sequence[Form], names: Table) -> Table:
         key = f"{form.mnemonic}/{form.family.mode}"
         table[key] = f"{table.get(key, '')} {form}".strip()
         table[f"?{form.family.mode}"] = " ".join("|".join(tokens) for tokens in form.family.classes)
-    return names | {name: BOTH for name in with_llvm} | table
+    return table
+
+
+def rows(forms: Sequence[Form], names: Table) -> Table:
+    """The same, and those of the mnemonics."""
+    return names | {form.mnemonic: BOTH for form in forms if LLVM in form.who} | form_rows(forms)
 
 
 def signatures(text: str) -> list[Signature]:
     """Signatures from text with spaces between them, and `|` between their tokens. `-` is the empty one."""
     return [tuple(it.split("|")) if it != "-" else () for it in text.split()]
+
+
+def named_signatures(text: str) -> set[tuple[str, Signature]]:
+    """Seeds from entries such as `add sub:x|x|#`, with two or more spaces between them."""
+    entries = (it.split(":") for it in re.split(r"\s\s+", text))
+    return {(name, tuple(tokens.split("|"))) for names, tokens in entries for name in names.split()}
 
 
 def fill(text: str, numbers: Sequence[Number], prefix: str) -> str:

@@ -88,6 +88,14 @@ def who_accepts(assemblers: Sequence[Assembler], lines: Iterable[str]) -> dict[s
     return result
 
 
+def accepted_by_any(assemblers: Sequence[Assembler], lines: Iterable[str]) -> set[str]:
+    """The lines that some assembler accepts. Each is asked only about those that the others refused."""
+    pending, result = set(lines), set[str]()
+    for assembler in assemblers:
+        result |= assembler.accepted(pending - result)
+    return result
+
+
 def letter(who: set[str]) -> str:
     return BOTH if len(who) == 2 else "".join(who)
 

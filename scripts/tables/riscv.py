@@ -2,7 +2,7 @@
 
 import itertools
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import forms
 import probe
@@ -24,14 +24,24 @@ CLASSES = [["x", "f", "v", "#"]]
 SEEDS = """- x x|x x|x|x x|# x|x|# x|#(x) f|#(x) x|x|#(x) f|f f|f|f f|f|f|f x|f f|x x|f|f f|x|x v x|v f|v v|v v|x v|f
     v|# v|v|v v|v|x v|v|f v|v|# v|x|v v|f|v v|v|v|v v|v|x|v v|v|#|v v|v|f|v v|#(x) v|#(x)|x v|#(x)|v x|x|type x|#|type"""
 
+THEAD_CLASSES = [["x", "f", "#", "(x)", "#(x)", "-"]]
+THEAD_SEEDS = "- x x|x x|f f|x x|x|x x|x|# x|x|#|# x|x|x|# f|x|x|# x|(x)|#|# x|x|(x)|#|#"
+
 
 def spell(mnemonic: str, signature: Signature, numbers: Sequence[Number]) -> list[str]:
     # The integer registers are among those that compressed instructions and pairs can name.
-    registers = {"x": itertools.cycle((10, 12, 14)), "f": itertools.count(10), "v": iter((8, 16, 24, 0))}
-    text = re.sub(r"\b[xfv]\b", lambda it: f"{it[0]}{next(registers[it[0]], 0)}", ", ".join(signature))
+    counters = {"x": itertools.cycle((10, 12, 14)), "f": itertools.count(10), "v": iter((8, 16, 24, 0))}
+    text = re.sub(r"\b[xfv]\b", lambda it: f"{it[0]}{next(counters[it[0]], 0)}", ", ".join(signature))
     text = forms.fill(text, numbers, "").replace("type", "e8, m1, ta, ma")
     # A fourth operand of a vector instruction is the carry or the mask, which must be `v0`.
     return [f"{mnemonic} {it}" for it in {text, re.sub(r"^(v.*,.*,.*), v\d+$", r"\1, v0", text)}]
+
+
+def thead(names: Iterable[str], assemblers: Sequence[probe.Assembler]) -> probe.Table:
+    """The forms of T-Head's scalar instructions, which have no effects to check their operands."""
+    family = Family("th", assemblers, THEAD_CLASSES, spell, lambda _: (0, 1, 3, 4))
+    scalar = [it for it in names if re.match(r"th\.[^v]", it)]
+    return forms.form_rows(forms.search(family, itertools.product(scalar, forms.signatures(THEAD_SEEDS))))
 
 
 def table() -> probe.Table:
@@ -72,10 +82,11 @@ def table() -> probe.Table:
     )
 
     in_llvm = probe.words_in(probe.LLVM_FOLDER / "lib/libLLVMRISCVDesc.a")
-    registers = probe.keywords(
+    keywords = probe.keywords(
         "csr",
         ["csrr a0, {}"],
         (it for it in words | in_llvm if re.fullmatch(r"(\w{2,4}\.)?\w+", it)),
         [*assemblers[:4], older],
     )
-    return forms.rows(found, names) | providers | registers | probe.gnu_directives(words, *BASE)
+    rows = forms.rows(found, names) | thead(names, assemblers[:4])
+    return rows | providers | keywords | probe.gnu_directives(words, *BASE)

@@ -10,6 +10,8 @@ mod facts;
 #[cfg(feature = "effects")]
 mod machine;
 mod mnemonic;
+#[cfg(feature = "effects")]
+mod mve;
 mod parser;
 mod register;
 #[cfg(feature = "effects")]

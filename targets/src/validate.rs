@@ -5,15 +5,17 @@
 
 mod form;
 mod isa;
+mod signature;
 mod table;
 
+use asmlens_asmparser::Limits;
 use asmlens_mc::{Context, Flavor, Instruction, Mode, ObjectFormat, Span, Streamer};
 use rustc_hash::FxHashMap;
 
-pub(crate) use self::form::Signature;
 use self::form::Verdict;
 pub(crate) use self::isa::Change;
 use self::isa::Isa;
+pub(crate) use self::signature::{Numbered, Signature};
 pub(crate) use self::table::Table;
 use crate::Triple;
 use crate::cpu::AssemblerOptions;
@@ -87,7 +89,7 @@ pub struct Validator {
     isa: Option<Isa>,
     /// What each `.option push` saved.
     saved: Vec<Option<Isa>>,
-    /// The conditions that an `it` instruction has given to those after it, the last first.
+    /// The conditions that an `it` or a `vpt` has given to those after it, the last first.
     pub(crate) conditions: Vec<u8>,
     /// A prefix that stood alone, and awaits its instruction.
     pub(crate) prefix: Option<Span>,
@@ -95,10 +97,15 @@ pub struct Validator {
     selects_isa: bool,
     verdicts: FxHashMap<String, Verdict>,
     refusals: Vec<(Span, Refusal)>,
+    /// How many of them no assembler takes, and how many each does.
+    counts: [usize; 3],
 }
 
-/// The most refusals that are kept: more mean a file for another CPU.
-const MAX_REFUSALS: usize = 200;
+/// The most refusals of each kind that are kept: enough to show that the limit on errors is passed.
+const MAX_REFUSALS: usize = Limits::ERRORS + 1;
+
+/// The most refusals that get a suggestion, which takes a search of the whole table.
+const MAX_SUGGESTIONS: usize = 50;
 
 impl Validator {
     /// A validator at the start of a file.
@@ -116,6 +123,7 @@ impl Validator {
             selects_isa: false,
             verdicts: FxHashMap::default(),
             refusals: Vec::new(),
+            counts: [0; 3],
         }
     }
 
@@ -141,13 +149,15 @@ impl Validator {
 
     /// Hands over the refusals so far.
     pub fn take_refusals(&mut self) -> Vec<(Span, Refusal)> {
+        self.counts = [0; 3];
         std::mem::take(&mut self.refusals)
     }
 
     fn refuse(&mut self, span: Span, refusal: Refusal) {
         // Each kind has its own limit, so that unportable lines do not hide an invalid one.
-        let is_alike = |(_, it): &&(Span, Refusal)| it.accepted_by == refusal.accepted_by;
-        if self.refusals.iter().filter(is_alike).count() < MAX_REFUSALS {
+        let count = &mut self.counts[refusal.accepted_by.map_or(0, |it| 1 + it as usize)];
+        if *count < MAX_REFUSALS {
+            *count += 1;
             self.refusals.push((span, refusal));
         }
     }
@@ -167,7 +177,7 @@ impl Validator {
             Some("g") => Err(Refusal::unless(Flavor::Gnu, &format!("`{name}` as {what}"))),
             Some(_) => Ok(()),
             None => {
-                let is_wanted = self.refusals.len() < MAX_REFUSALS;
+                let is_wanted = self.refusals.len() < MAX_SUGGESTIONS;
                 let nearest = is_wanted.then(|| self.table().nearest(prefix, name)).flatten();
                 let suggestion = nearest.map(|it| format!("; did you mean `{it}`?"));
                 let message = format!("`{name}` is not {what}{}", suggestion.unwrap_or_default());

@@ -1,4 +1,4 @@
-//! The suffixes that divide a vector into elements.
+//! The suffixes that divide a vector into elements, and the names of the matrix.
 
 /// What `4s` or `s` says: how many elements, if it says, and the bits in each.
 #[inline]
@@ -18,4 +18,20 @@ pub(super) fn arrangement(suffix: &[u8]) -> Option<(Option<u8>, u8)> {
     };
     (count.is_power_of_two() && u16::from(count) * u16::from(bits) <= 128)
         .then_some((Some(count), bits))
+}
+
+/// Whether `name` is SME's matrix, a tile or slice of it, or its table: `za`, `za1h.s`, `zt0`.
+pub(super) fn is_tile(name: &[u8]) -> bool {
+    let Some((start, rest)) = name.split_at_checked(2) else { return false };
+    if !start.eq_ignore_ascii_case(b"za") {
+        return name.eq_ignore_ascii_case(b"zt0");
+    }
+    let mut parts = rest.splitn(2, |&byte| byte == b'.');
+    let is_numbered = match parts.next().unwrap_or_default() {
+        [] => true,
+        [number @ .., b'h' | b'v' | b'H' | b'V'] | number => {
+            crate::arm_family::register_number(number).is_some()
+        }
+    };
+    is_numbered && parts.next().is_none_or(|suffix| arrangement(suffix).is_some())
 }

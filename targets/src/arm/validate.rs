@@ -1,11 +1,12 @@
 //! What the assemblers refuse on 32-bit Arm and Thumb.
 
+mod blocks;
 mod operands;
 mod signature;
 
 use asmlens_mc::{Context, Flavor, Instruction, OperandKind};
 
-use super::mnemonic;
+use super::{mnemonic, mve};
 use crate::arm_family::analysis::is_symbol;
 use crate::arm_family::{Condition, isa};
 use crate::validate::{Refusal, Rules, Table, Validator};
@@ -25,6 +26,8 @@ const THUMB2: &str = "t";
 const THUMB1: &str = "u";
 const THUMB1_DIVIDED: &str = "d";
 const VECTOR: &str = "v";
+/// Thumb on `q` registers alone, where MVE gives new shapes to NEON's mnemonics.
+const QUADS: &str = "m";
 
 /// `orn` came with Thumb-2, and every CPU with Thumb-2 has it.
 fn lacks_thumb2(validator: &Validator) -> bool {
@@ -39,17 +42,23 @@ fn instruction(
     let (shown, table) = (instruction.mnemonic.as_str(), validator.table());
     let stem = shown.split('.').next().unwrap_or_default();
     let expected = validator.conditions.pop();
-    if let Some(mask) = stem
-        .strip_prefix("it")
-        .filter(|mask| mask.len() < 4 && mask.chars().all(|it| "te".contains(it)))
-    {
-        return start_block(validator, instruction, mask);
+    if let Some(result) = blocks::start(validator, instruction, context, expected) {
+        return result;
+    }
+    let is_on_quads = mve::is_on_quads(instruction);
+    if is_on_quads && let Some(name) = blocks::vector_predicated(table, stem, shown, expected)? {
+        return form(validator, instruction, context, name, QUADS, true);
     }
     let listed = |name: &[u8]| {
         let name = str::from_utf8(name).ok()?;
         table.get("", name).map(|_| name.to_owned())
     };
-    let Some((name, condition)) = mnemonic::split(stem.as_bytes(), listed) else {
+    // `vmovlt` and its like are MVE's, unless an `it` gives them their condition.
+    let may_be_less = expected == Some(blocks::LESS) || validator.options.implicit_it;
+    let unless_less = stem.strip_suffix("lt").filter(|_| may_be_less || !is_on_quads);
+    let less = unless_less.filter(|it| it.starts_with('v')).and_then(|it| listed(it.as_bytes()));
+    let less = less.map(|name| (name, Some(Condition(blocks::LESS))));
+    let Some((name, condition)) = less.or_else(|| mnemonic::split(stem.as_bytes(), listed)) else {
         // MVE marks the instructions of a `vpt` block with `t` or `e`.
         let in_block = stem
             .strip_suffix(['t', 'e'])
@@ -60,10 +69,11 @@ fn instruction(
     let is_unified = mode.unified_syntax || context.flavor() == Flavor::Llvm;
     let is_thumb1 = mode.thumb && lacks_thumb2(validator);
     if mode.thumb {
-        predication(validator, shown, &name, condition, expected, is_thumb1)?;
+        blocks::conditional(validator, instruction, &name, condition, expected)?;
     }
     keyword(validator, &name, instruction, context)?;
     let family = match (mode.thumb, is_thumb1, is_unified) {
+        _ if is_on_quads && table.get(&name, "/m").is_some() => QUADS,
         _ if table.get(&name, "/v").is_some() => VECTOR,
         (false, ..) => ARM,
         (_, true, true) => THUMB1,
@@ -104,14 +114,21 @@ fn form(
         return missing(validator, name, shown, family);
     }
     operands::check(name, instruction, family, context)?;
-    // MVE gives new shapes to NEON's mnemonics, and the table has no Thumb-2 in the old syntax.
     let is_open = match family {
-        VECTOR => instruction.mode.thumb && signature::may_be_mve(instruction),
+        // The table has no Thumb-2 in the old syntax.
         THUMB2 => !is_unified,
-        _ => false,
+        // Which patterns of bits these take depends on their type.
+        _ => {
+            matches!(name, "vand" | "vbic" | "vorn" | "vorr" | "vmvn")
+                && instruction.operands.last().is_some_and(|it| it.expr().is_some())
+        }
     };
     match signature::of(instruction, family, context).filter(|_| !is_open) {
-        Some(signature) => validator.form(name, family, &signature, shown),
+        Some(mut signature) => {
+            // `sevl` came with Armv8-A and Armv8-R, which let most of Thumb-2 name `sp`.
+            signature.is_for_older_cpu = family == THUMB2 && validator.lacks_all_of("sevl", THUMB2);
+            validator.form(name, family, &signature, shown)
+        }
         None => validator.any_form(name, family, shown),
     }
 }
@@ -127,62 +144,13 @@ fn missing(validator: &Validator, name: &str, shown: &str, family: &str) -> Resu
         THUMB2 if is_in(ARM) => {
             Err(Refusal::by_both(format!("`{shown}` exists only in Arm code, and this is Thumb")))
         }
+        // Only a microcontroller has this, and for one GNU as starts in Thumb.
+        ARM if validator.may_be_other_than("armv8-a", name, THUMB2) => Ok(()),
         ARM if is_in(THUMB2) => {
             Err(Refusal::by_both(format!("`{shown}` exists only in Thumb code, and this is Arm")))
         }
         _ => Ok(()),
     }
-}
-
-/// `it`, whose mnemonic ends in a `t` or an `e` for each instruction after the first.
-fn start_block(
-    validator: &mut Validator,
-    instruction: &Instruction,
-    mask: &str,
-) -> Result<(), Refusal> {
-    let Some(OperandKind::Keyword(word)) = instruction.operands.first().map(|it| &it.kind) else {
-        return Ok(());
-    };
-    let condition = Condition::named(word.as_bytes())
-        .ok_or_else(|| Refusal::by_both(format!("`{word}` is not a condition")))?;
-    if !instruction.mode.thumb {
-        return Ok(());
-    }
-    let later = mask.chars().rev().map(|letter| condition.0 ^ u8::from(letter == 'e'));
-    validator.conditions = later.chain([condition.0]).collect();
-    match lacks_thumb2(validator) {
-        true => Err(Refusal::by_both("Thumb-1 has no `it`")),
-        false => Ok(()),
-    }
-}
-
-/// Checks a Thumb instruction's condition against the one that an `it` has given it, if any has.
-fn predication(
-    validator: &Validator,
-    shown: &str,
-    name: &str,
-    condition: Option<Condition>,
-    expected: Option<u8>,
-    is_thumb1: bool,
-) -> Result<(), Refusal> {
-    const ALWAYS: u8 = 14;
-    let written = condition.map_or(ALWAYS, |it| it.0);
-    // These names of MVE also read as another instruction with a condition.
-    let is_ambiguous = shown.starts_with('v')
-        && (shown.starts_with(name) && condition.is_none() || written == 11 || written == 1);
-    let why = match expected {
-        _ if is_ambiguous || matches!(name, "bkpt" | "hlt") => return Ok(()),
-        Some(expected) if expected != written => {
-            "does not have the condition that its `it` gives it"
-        }
-        None if written == ALWAYS || name == "b" => return Ok(()),
-        None if is_thumb1 => "is conditional, which in Thumb-1 only a branch can be",
-        None if !validator.options.implicit_it => {
-            "is conditional, and so needs an `it` before it in Thumb"
-        }
-        _ => return Ok(()),
-    };
-    Err(Refusal::by_both(format!("`{shown}` {why}")))
 }
 
 /// Checks the name of a special register or a barrier.

@@ -17,12 +17,17 @@ pub(super) const RULES: Rules = Rules {
             "x" => "an integer register",
             "f" => "a floating-point register",
             "v" => "a vector register",
+            "(x)" => "an address without an offset",
+            "#(x)" => "an address",
             _ => "a constant",
         }
         .into()
     },
     starts_divided: |_, _| false,
 };
+
+/// The mode under which the table lists the forms of T-Head's instructions.
+const THEAD: &str = "th";
 
 fn instruction(
     validator: &mut Validator,
@@ -51,8 +56,9 @@ fn instruction(
     if name.starts_with("c.") {
         return compressed(name, operands).and_then(|()| validator.any_form(name, "", name));
     }
-    match signature(operands, context) {
-        Some(signature) => validator.form(name, "", &signature, name),
+    let family = if name.starts_with("th.") { THEAD } else { "" };
+    match signature(operands, family, context) {
+        Some(signature) => validator.form(name, family, &signature, name),
         None => validator.any_form(name, "", name),
     }
 }
@@ -76,7 +82,7 @@ fn compressed(name: &str, operands: &[Operand]) -> Result<(), Refusal> {
 }
 
 /// `None` if an operand has no token.
-fn signature(operands: &[Operand], context: &Context) -> Option<Signature> {
+fn signature(operands: &[Operand], family: &str, context: &Context) -> Option<Signature> {
     let mut signature = Signature::default();
     let number = |operand: &Operand| Linear::of(operand.expr()?, context).as_constant();
     let is_optional = |operand: &&Operand| match &operand.kind {
@@ -95,6 +101,9 @@ fn signature(operands: &[Operand], context: &Context) -> Option<Signature> {
             OperandKind::Immediate(_) => {
                 signature.operand('#');
                 signature.number(Some(number(operand)?));
+            }
+            OperandKind::Memory(_) if family == THEAD && operand.expr().is_none() => {
+                signature.operand("(x)");
             }
             OperandKind::Memory(_) => {
                 signature.operand("#(x)");

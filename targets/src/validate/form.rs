@@ -1,47 +1,17 @@
 //! Holds an instruction's operands against the forms that the table lists for its mnemonic.
 //!
-//! A form is `SIGNATURE:WHO:CAPABILITY:RANGES`, less any empty fields at its end. The signature has
-//! a token for each operand, with `|` between them and `#` for each number. `WHO` is `g` or `l` if
-//! only GNU as or only LLVM takes it. Each number may have a range: `LOW..HIGH` or `LOW..HIGH/STEP`.
+//! A form is `SIGNATURE:WHO:CAPABILITY:NUMBERS:REGISTERS`, less any empty fields at its end. The
+//! signature has a token for each operand, with `|` between them and `#` for each number. `WHO` is `g`
+//! or `l` if only GNU as or only LLVM takes it. The last two fields are the [rules](super::signature)
+//! for each number and each register.
 //!
 //! The table does not list every form. But its generator tried each neighbour of a listed one: the
 //! signatures with one token, or all occurrences of one, replaced by another of its class. So only
-//! an unlisted neighbour is certain to be refused.
-
-use std::fmt::{self, Write};
+//! an unlisted neighbour is certain to be refused. In a class, `-` is the lack of a last operand.
 
 use asmlens_mc::Flavor;
 
-use super::{Refusal, Validator};
-
-/// The shape of an instruction's operands, and their numbers.
-#[derive(Debug, Default)]
-pub(crate) struct Signature {
-    text: String,
-    /// For each `#`, its value if that is known.
-    numbers: Vec<Option<i64>>,
-}
-
-impl Signature {
-    /// Starts the token of the next operand.
-    pub(crate) fn operand(&mut self, token: impl fmt::Display) {
-        if !self.text.is_empty() {
-            self.text.push('|');
-        }
-        self.extend(token);
-    }
-
-    /// Adds to the last token.
-    pub(crate) fn extend(&mut self, text: impl fmt::Display) {
-        // Writing to a string cannot fail.
-        _ = write!(self.text, "{text}");
-    }
-
-    /// Gives the value of the next `#`.
-    pub(crate) fn number(&mut self, value: Option<i64>) {
-        self.numbers.push(value);
-    }
-}
+use super::{Refusal, Signature, Validator};
 
 /// What the table says of a signature.
 #[derive(Clone, Debug)]
@@ -68,7 +38,11 @@ impl Validator {
     }
 
     /// The capability of each form of `name`. One that only GNU as takes has none recorded.
-    fn capabilities(&self, name: &str, mode: &str) -> impl Iterator<Item = &'static str> + use<> {
+    pub(super) fn capabilities(
+        &self,
+        name: &str,
+        mode: &str,
+    ) -> impl Iterator<Item = &'static str> + use<> {
         self.forms(name, mode)
             .filter(|(_, fields)| !fields.starts_with('g'))
             .map(|(_, fields)| fields.split(':').nth(1).unwrap_or_default())
@@ -109,14 +83,11 @@ impl Validator {
             Verdict::Refused(why) => return Err(Refusal::by_both(format!("`{shown}` {why}"))),
             Verdict::Unknown => return self.any_form(name, mode, shown),
         };
-        let [who, capability, ranges] = [(); 3].map(|()| fields.next().unwrap_or_default());
+        let [who, capability, numbers, registers] =
+            [(); 4].map(|()| fields.next().unwrap_or_default());
         self.require(capability, shown)?;
-        for (range, number) in ranges.split(',').zip(&signature.numbers) {
-            if let Some((wanted, number)) = number.and_then(|it| Some((outside(range, it)?, it))) {
-                return Err(Refusal::by_both(format!(
-                    "`{shown}` takes {wanted} here, not {number}"
-                )));
-            }
+        if let Some(why) = signature.broken_rule(numbers, registers) {
+            return Err(Refusal::by_both(format!("`{shown}` {why}")));
         }
         let only = match who {
             "g" => Flavor::Gnu,
@@ -133,11 +104,23 @@ impl Validator {
         let classes = self.table().get("?", mode).unwrap_or_default();
         let class_of =
             |token| classes.split(' ').position(|class| class.split('|').any(|it| it == token));
-        let written: Vec<&str> = signature.split('|').collect();
+        let written: Vec<&str> = signature.split_terminator('|').collect();
         // Where each neighbour differs first, whether only there, and what it has there.
         let mut mends = Vec::new();
         for (form, fields) in self.forms(name, mode) {
-            let listed: Vec<&str> = form.split('|').collect();
+            let listed: Vec<&str> = form.split_terminator('|').collect();
+            let (shorter, longer) = match listed.len() < written.len() {
+                true => (&listed, &written),
+                false => (&written, &listed),
+            };
+            if let Some((&last, rest)) = longer.split_last()
+                && rest == &shorter[..]
+                && class_of(last).is_some_and(|it| Some(it) == class_of("-"))
+            {
+                let plural = if listed.len() == 1 { "" } else { "s" };
+                let (wanted, found) = (listed.len(), written.len());
+                return Verdict::Refused(format!("takes {wanted} operand{plural}, not {found}"));
+            }
             let differs = |&at: &usize| listed[at] != written[at];
             let Some(at) =
                 (0..listed.len()).filter(|_| listed.len() == written.len()).find(differs)
@@ -171,19 +154,4 @@ impl Validator {
             describe(written[at])
         ))
     }
-}
-
-/// What `range` allows, if `number` is outside it.
-fn outside(range: &str, number: i64) -> Option<String> {
-    let (low, rest) = range.split_once("..")?;
-    let (high, step) = rest.split_once('/').unwrap_or((rest, "1"));
-    let (low, high, step): (i64, i64, i64) =
-        (low.parse().ok()?, high.parse().ok()?, step.parse().ok()?);
-    let fits = |number: i64| (low..=high).contains(&number) && number % step == 0;
-    // An assembler may cut a number to 32 bits first.
-    (!fits(number) && !fits((number as i32).into())).then(|| match step {
-        _ if low == high => format!("only {low}"),
-        1 => format!("a number from {low} to {high}"),
-        _ => format!("a multiple of {step} from {low} to {high}"),
-    })
 }

@@ -57,6 +57,12 @@ impl Validator {
         }
     }
 
+    /// Whether nothing has named the CPU, and `base` does not have any form of `name` in `mode`.
+    pub(crate) fn may_be_other_than(&self, base: &str, name: &str, mode: &str) -> bool {
+        let row = self.table().get("=", base).unwrap_or_default();
+        self.isa.is_none() && self.capabilities(name, mode).all(|it| !provides(row, it))
+    }
+
     /// Whether the CPU is known to lack the capability with this number.
     pub(super) fn lacks(&self, capability: &str) -> bool {
         let is_missing = |isa: &Isa| !isa.providers.iter().any(|row| provides(row, capability));

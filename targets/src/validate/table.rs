@@ -6,6 +6,7 @@
 //! | --- | --- |
 //! | `add`, `.func`, `mrs:nzcv` | Who knows this mnemonic, directive or keyword: `b` for both, `g` for GNU as alone |
 //! | `add/MODE` | The mnemonic's [forms](super::form), with spaces between |
+//! | `mve:vaddv` | That on `q` registers only MVE has this mnemonic |
 //! | `?MODE` | The classes of tokens that were tried in place of one another |
 //! | `=armv8-a`, `+lse` | The numbers of the capabilities that a CPU has, or an extension adds |
 

@@ -5,9 +5,9 @@ use asmlens_mc::{Definition, Indexing, Memory, Operand, OperandKind, RegisterLis
 
 use super::shape::OperandRoles;
 use crate::aarch64::register::{NamedRegister, RegisterKind};
-use crate::aarch64::vector::arrangement;
+use crate::aarch64::vector::{arrangement, is_tile};
 use crate::arm_family::alias::Aliases;
-use crate::arm_family::{register_number, syntax};
+use crate::arm_family::syntax;
 
 #[rustfmt::skip]
 static SHIFTS: &[&str] = &[
@@ -15,8 +15,10 @@ static SHIFTS: &[&str] = &[
     "msl", "mul",
 ];
 
-/// A register, and what its suffix says: how many elements, and the bits in each.
-type Arranged = (NamedRegister, Option<(Option<u8>, u8)>);
+/// What a suffix says: how many elements, and the bits in each.
+type Elements = (Option<u8>, u8);
+
+type Arranged = (NamedRegister, Option<Elements>);
 
 #[derive(Clone, Copy)]
 pub(super) struct Reader<'a> {
@@ -42,8 +44,12 @@ impl Reader<'_> {
         let (index, start) = (operands.len(), cursor.span());
         let mut elements = None;
         let kind = match cursor.token() {
-            Token::LeftBracket => OperandKind::Memory(self.memory(cursor)?),
+            Token::LeftBracket => OperandKind::Memory(self.memory(&mut elements, cursor)?),
             _ if shape.has_label(index) => syntax::label(cursor)?,
+            Token::LeftBrace if at_tiles(cursor) => {
+                operands.push(self.tiles(cursor)?);
+                return Ok(());
+            }
             Token::LeftBrace => self.list(&mut elements, cursor)?,
             Token::Identifier if is_shadowed(stem, operands, cursor) => syntax::immediate(cursor)?,
             Token::Identifier => match self.register(cursor)? {
@@ -102,13 +108,10 @@ impl Reader<'_> {
     fn decorations(self, operand: &mut Operand, cursor: &mut Cursor<'_>) -> Result<()> {
         match (&operand.kind, cursor.token()) {
             (OperandKind::Register(_) | OperandKind::RegisterList(_), Token::LeftBracket) => {
-                cursor.advance();
-                if self.named(cursor.text(), cursor).is_some() {
-                    return skip_slice(cursor);
-                }
-                cursor.eat(Token::Hash);
-                operand.lane = Some(cursor.constant_as("a lane")?);
-                cursor.expect(Token::RightBracket)?;
+                self.subscript(operand, cursor)?;
+            }
+            (OperandKind::Keyword(name), Token::LeftBracket) if is_tile(name.as_bytes()) => {
+                self.subscript(operand, cursor)?;
             }
             (OperandKind::Register(_), Token::Slash) => {
                 cursor.advance();
@@ -124,23 +127,54 @@ impl Reader<'_> {
         Ok(())
     }
 
-    /// `{v0.4s, v1.4s}`, `{z0.d-z3.d}`, or tiles of the matrix.
-    fn list(
-        self,
-        elements: &mut Option<(Option<u8>, u8)>,
-        cursor: &mut Cursor<'_>,
-    ) -> Result<OperandKind> {
+    /// `[1]`, `[w12, 1]`, `[w8, 0:1, vgx2]` or `[1, mul vl]`.
+    fn subscript(self, operand: &mut Operand, cursor: &mut Cursor<'_>) -> Result<()> {
+        cursor.advance();
+        if let Some(selector) = self.named(cursor.text(), cursor) {
+            operand.selector = Some(selector.into());
+            cursor.advance();
+            if !cursor.eat(Token::Comma) {
+                return cursor.expect(Token::RightBracket);
+            }
+        }
+        cursor.eat(Token::Hash);
+        let first = cursor.constant_as("a lane")?;
+        operand.lane = Some(first);
+        if operand.selector.is_some() && cursor.eat(Token::Colon) {
+            let last: u8 = cursor.constant_as("a lane")?;
+            operand.elements = last.saturating_sub(first).checked_add(1);
+        }
+        if matches!(operand.kind, OperandKind::Keyword(_)) && cursor.eat(Token::Comma) {
+            let is_known = cursor.eat_word("vgx2")
+                || cursor.eat_word("vgx4")
+                || cursor.eat_word("mul") && cursor.eat_word("vl");
+            if !is_known {
+                return Err(cursor.expected("`vgx2` or `vgx4`"));
+            }
+        }
+        cursor.expect(Token::RightBracket)
+    }
+
+    /// `{za0h.s[w12, 0]}` or `{za0.d, za1.d}`, of which the first is kept.
+    fn tiles(self, cursor: &mut Cursor<'_>) -> Result<Operand> {
+        let start = cursor.span();
+        cursor.advance();
+        let mut operand = Operand::new(syntax::keyword(cursor)?, start);
+        self.decorations(&mut operand, cursor)?;
+        while cursor.eat(Token::Comma) {
+            syntax::keyword(cursor)?;
+        }
+        cursor.expect(Token::RightBrace)?;
+        operand.span = cursor.span_from(start);
+        Ok(operand)
+    }
+
+    /// `{v0.4s, v1.4s}` or `{z0.d-z3.d}`.
+    fn list(self, elements: &mut Option<Elements>, cursor: &mut Cursor<'_>) -> Result<OperandKind> {
         cursor.advance();
         let mut list = RegisterList::default();
         if cursor.eat(Token::RightBrace) {
             return Ok(OperandKind::RegisterList(list));
-        }
-        if is_tile(cursor.text()) {
-            let first = tile(cursor)?;
-            while cursor.eat(Token::Comma) {
-                tile(cursor)?;
-            }
-            return cursor.expect(Token::RightBrace).map(|()| first);
         }
         let start = cursor.span();
         let (first, suffix) = self.required_register(cursor)?;
@@ -165,15 +199,16 @@ impl Reader<'_> {
         cursor.expect(Token::RightBrace).map(|()| OperandKind::RegisterList(list))
     }
 
-    /// `[base, offset]`, `[base, offset]!` or `[base], offset`.
+    /// `[base, offset]`, `[base, offset]!` or `[base], offset`. A vector in it has `elements`.
     #[inline]
-    fn memory(self, cursor: &mut Cursor<'_>) -> Result<Memory> {
+    fn memory(self, elements: &mut Option<Elements>, cursor: &mut Cursor<'_>) -> Result<Memory> {
         cursor.advance();
         let mut memory = Memory::default();
-        memory.base = Some(self.required_register(cursor)?.0.into());
+        let (base, suffix) = self.required_register(cursor)?;
+        (memory.base, *elements) = (Some(base.into()), suffix);
         let has_offset = cursor.eat(Token::Comma);
         if has_offset {
-            self.offset(&mut memory, cursor)?;
+            self.offset(&mut memory, elements, cursor)?;
             if cursor.eat(Token::Comma) {
                 memory.shift =
                     Some(shift(cursor, true)?.ok_or_else(|| cursor.expected("a shift"))?);
@@ -184,18 +219,23 @@ impl Reader<'_> {
             memory.indexing = Indexing::Pre;
         } else if !has_offset && cursor.eat(Token::Comma) {
             memory.indexing = Indexing::Post;
-            self.offset(&mut memory, cursor)?;
+            self.offset(&mut memory, elements, cursor)?;
         }
         Ok(memory)
     }
 
     #[inline]
-    fn offset(self, memory: &mut Memory, cursor: &mut Cursor<'_>) -> Result<()> {
+    fn offset(
+        self,
+        memory: &mut Memory,
+        elements: &mut Option<Elements>,
+        cursor: &mut Cursor<'_>,
+    ) -> Result<()> {
         if !cursor.eat(Token::Hash)
             && !is_constant_like_vector(cursor)
-            && let Some((index, _)) = self.register(cursor)?
+            && let Some((index, suffix)) = self.register(cursor)?
         {
-            memory.index = Some(index.into());
+            (memory.index, *elements) = (Some(index.into()), suffix.or(*elements));
         } else {
             memory.displacement = Some(cursor.expression()?);
         }
@@ -246,7 +286,7 @@ fn word(
         return Ok(OperandKind::Shift(shift));
     }
     if is_tile(cursor.text()) {
-        return tile(cursor);
+        return syntax::keyword(cursor);
     }
     if index == 0 && cursor.peek() == Token::Comma && shape != OperandRoles::System {
         return syntax::leading_word(stem, cursor);
@@ -276,33 +316,11 @@ fn shift(cursor: &mut Cursor<'_>, may_extend: bool) -> Result<Option<Shift>> {
     Ok(Some(Shift { op, amount, register: None }))
 }
 
-/// Whether `name` is SME's matrix, a tile or slice of it, or its table: `za`, `za1h.s`, `zt0`.
-fn is_tile(name: &[u8]) -> bool {
-    let Some((start, rest)) = name.split_at_checked(2) else { return false };
-    if !start.eq_ignore_ascii_case(b"za") {
-        return name.eq_ignore_ascii_case(b"zt0");
-    }
-    let mut parts = rest.splitn(2, |&byte| byte == b'.');
-    let is_numbered = match parts.next().unwrap_or_default() {
-        [] => true,
-        [number @ .., b'h' | b'v' | b'H' | b'V'] | number => register_number(number).is_some(),
-    };
-    is_numbered && parts.next().is_none_or(|suffix| arrangement(suffix).is_some())
-}
-
-/// Takes a part of the matrix. Which slice of it is meant is not kept.
-fn tile(cursor: &mut Cursor<'_>) -> Result<OperandKind> {
-    let name = syntax::keyword(cursor)?;
-    if cursor.eat(Token::LeftBracket) {
-        skip_slice(cursor)?;
-    }
-    Ok(name)
-}
-
-/// Takes the rest of `[w12, 0:1, vgx2]`, where no symbol can be.
-fn skip_slice(cursor: &mut Cursor<'_>) -> Result<()> {
-    while !matches!(cursor.token(), Token::RightBracket | Token::End) {
-        cursor.advance();
-    }
-    cursor.expect(Token::RightBracket)
+/// Whether the brace at the cursor starts a list of tiles.
+fn at_tiles(cursor: &mut Cursor<'_>) -> bool {
+    let start = cursor.checkpoint();
+    cursor.advance();
+    let found = is_tile(cursor.text());
+    cursor.rewind(start);
+    found
 }

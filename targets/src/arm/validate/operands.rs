@@ -64,6 +64,12 @@ pub(super) fn check(
         }
         _ => {}
     }
+    let value = |operand: &Operand| constant(operand.expr()?, context);
+    if let ("bfi" | "bfc" | "sbfx" | "ubfx", [.., start, width]) = (name, operands)
+        && value(start).zip(value(width)).is_some_and(|(a, b)| a.saturating_add(b) > 32)
+    {
+        return refuse("takes a field that ends within the register");
+    }
     let pair = match name {
         "ldrd" | "strd" | "ldrexd" | "ldaexd" => 0,
         "strexd" | "stlexd" => 1,

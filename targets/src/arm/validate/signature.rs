@@ -1,29 +1,20 @@
 //! The shapes of operands, as the table spells them.
 
-use asmlens_mc::{Context, Indexing, Instruction, Memory, Operand, OperandKind, RegisterList};
+use asmlens_mc::{
+    Context, Indexing, Instruction, Memory, Operand, OperandKind, Register, RegisterList,
+};
 
-use super::{THUMB1, THUMB1_DIVIDED, VECTOR};
+use super::{QUADS, THUMB1, THUMB1_DIVIDED, VECTOR};
 use crate::arm::register::{LINK, NamedRegister, PC, RegisterKind, STACK};
+use crate::arm_family::Condition;
 use crate::arm_family::analysis::constant;
-use crate::validate::Signature;
-
-/// Whether a Thumb instruction may belong to MVE, which works on `q` registers alone.
-pub(super) fn may_be_mve(instruction: &Instruction) -> bool {
-    let kinds = || {
-        instruction
-            .operands
-            .iter()
-            .filter_map(Operand::register)
-            .map(|it| NamedRegister::from(it).kind)
-    };
-    kinds().any(|kind| kind == RegisterKind::Q) && !kinds().any(|kind| kind == RegisterKind::D)
-}
+use crate::validate::{Numbered, Signature};
 
 /// `None` if an operand has no token.
 pub(super) fn of(instruction: &Instruction, family: &str, context: &Context) -> Option<Signature> {
     let mut signature = Signature::default();
     let is_narrow = matches!(family, THUMB1 | THUMB1_DIVIDED);
-    if family == VECTOR {
+    if matches!(family, VECTOR | QUADS) {
         let kind = instruction.mnemonic.split_once('.').map_or("", |it| it.1);
         signature.operand(format_args!(".{kind}"));
     }
@@ -36,13 +27,29 @@ pub(super) fn of(instruction: &Instruction, family: &str, context: &Context) -> 
             OperandKind::Register(it) if is_narrow && index > 0 && Some(*it) == first => {
                 signature.operand('=')
             }
-            OperandKind::Register(it) => signature.operand(register((*it).into(), family)),
-            OperandKind::RegisterList(list) => signature.operand(members(list, is_narrow)?),
+            OperandKind::Register(it) => {
+                let token = register(&mut signature, *it, family, false);
+                signature.operand(token);
+            }
+            OperandKind::RegisterList(list) if family == QUADS => {
+                register(&mut signature, list.iter().next()?, family, false);
+                signature.operand(format_args!("{{q*{}}}", list.iter().len()));
+            }
+            OperandKind::RegisterList(list) => {
+                signature.operand(members(list, is_narrow)?);
+                signature.register(None);
+            }
+            OperandKind::Keyword(word) if family == QUADS => {
+                signature.operand(Condition::named(word.as_bytes()).map(|_| "cc")?);
+            }
             OperandKind::Immediate(_) | OperandKind::Float(_) => {
                 signature.operand('#');
                 signature.number(operand.expr().and_then(|it| constant(it, context)));
             }
-            OperandKind::Shift(shift) if shift.register.is_some() => signature.operand("shift_r"),
+            OperandKind::Shift(shift) if let Some(amount) = shift.register => {
+                register(&mut signature, amount, family, false);
+                signature.operand("shift_r");
+            }
             // A shift by nothing is dropped, and a constant may be followed by its rotation.
             OperandKind::Shift(shift)
                 if shift.amount != Some(0)
@@ -63,18 +70,32 @@ pub(super) fn of(instruction: &Instruction, family: &str, context: &Context) -> 
     Some(signature)
 }
 
-fn register(register: NamedRegister, family: &str) -> &'static str {
+/// Gives `register` to the signature, and returns its token.
+fn register(
+    signature: &mut Signature,
+    register: Register,
+    family: &str,
+    is_in_address: bool,
+) -> &'static str {
+    let NamedRegister { kind, number } = register.into();
     let is_narrow = matches!(family, THUMB1 | THUMB1_DIVIDED);
-    match (register.kind, register.number) {
+    let token = match (kind, number) {
         (RegisterKind::S, _) => "s",
         (RegisterKind::D, _) => "d",
         (RegisterKind::Q, _) => "q",
-        (_, PC) => "pc",
+        (_, PC) if is_narrow || !is_in_address && !matches!(family, VECTOR | QUADS) => return "pc",
         _ if !is_narrow => "r",
-        (_, STACK) => "sp",
-        (_, ..8) => "l",
-        _ => "h",
-    }
+        (_, STACK) => return "sp",
+        (_, ..8) => return "l",
+        _ => return "h",
+    };
+    let names = ["sp", "lr", "pc"];
+    let special =
+        number.checked_sub(STACK).filter(|_| token == "r").map(|it| names[usize::from(it)]);
+    // The table knows only the eight `q` registers that MVE has.
+    let is_covered = family != QUADS || token != "q" || number < 8;
+    signature.register(is_covered.then_some(Numbered { letters: token, number, special }));
+    token
 }
 
 fn members(list: &RegisterList, is_narrow: bool) -> Option<&'static str> {
@@ -95,7 +116,8 @@ fn address(
     family: &str,
     context: &Context,
 ) -> Option<()> {
-    let base = Some(register(memory.base?.into(), family))
+    let is_literal = memory.base == Some(NamedRegister::core(PC).into());
+    let base = Some(register(signature, memory.base?, family, true))
         .filter(|it| *it != "pc" && memory.alignment.is_none())?;
     let (inside, outside) = match memory.indexing {
         Indexing::Offset => ("", "]"),
@@ -105,12 +127,19 @@ fn address(
     signature.operand(format_args!("[{base}{inside}"));
     if let Some(offset) = &memory.displacement {
         signature.extend(",#");
-        signature.number(constant(offset, context));
+        // A literal has a range of its own.
+        signature.number(constant(offset, context).filter(|_| !is_literal));
     } else if let Some(index) = memory.index {
-        signature.extend(format_args!(",{}", register(index.into(), family)));
+        let token = register(signature, index, family, true);
+        signature.extend(format_args!(",{token}"));
     }
-    if memory.shift.is_some_and(|shift| shift.amount != Some(0)) {
-        signature.extend(",shift");
+    match memory.shift {
+        Some(shift) if shift.op == "uxtw" => {
+            signature.extend(",uxtw#");
+            signature.number(shift.amount.map(i64::from));
+        }
+        Some(shift) if shift.amount != Some(0) => signature.extend(",shift"),
+        _ => {}
     }
     signature.extend(outside);
     Some(())
@@ -133,6 +162,9 @@ pub(super) fn describe(token: &str) -> String {
         "{l,lr}" => "a list with `lr`",
         "{l,pc}" => "a list with `pc`",
         "{h}" => "a list with registers above `r7`",
+        _ if let Some(count) = token.strip_prefix("{q*") => {
+            return format!("a list of {} `q` registers", count.trim_end_matches('}'));
+        }
         _ => {
             let spelled =
                 token.replace('l', "Rlow").replace('h', "Rhigh").replace("sRhighift", "shift");

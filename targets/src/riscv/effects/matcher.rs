@@ -46,7 +46,9 @@ impl Matcher<'_> {
             None => return Err(Unmatched::Unknown(format!("instruction `{mnemonic}`"))),
             // Zfinx keeps floats in the integer registers.
             Some(Mismatch::Kind(index, b'D' | b'S' | b'T' | b'U'))
-                if is_integer(index) && mnemonic.contains('.') && !mnemonic.starts_with("fmv") =>
+                if is_integer(index) && mnemonic.contains('.')
+                    // A move between the two kinds of register has no twin there.
+                    && !(mnemonic.starts_with("fmv") && mnemonic.contains('x')) =>
             {
                 return Err(Unmatched::Unknown(format!("`{mnemonic}` on integer registers")));
             }
