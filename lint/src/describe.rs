@@ -291,11 +291,17 @@ impl Names<'_> {
             _ => "changes machine state",
         });
         let predicate = effects.predicate.map(|_| "conditional");
+        let spilled = effects.may_spill_into.iter().flat_map(|it| it.iter()).map(|reg| {
+            let mut access = Access::implicit(reg.low(self.machine.width(reg.bank)));
+            access.when = When::Sometimes;
+            access
+        });
+        let writes: Vec<_> = effects.writes.iter().copied().chain(spilled).collect();
         InstructionDescription {
             location,
             text,
             reads: side(&effects.reads, |access| access.reads, effects.flags_read),
-            writes: side(&effects.writes, |access| access.writes, effects.flags_written),
+            writes: side(&writes, |access| access.writes, effects.flags_written),
             remarks: [predicate, flow, side_effect].into_iter().flatten().collect(),
         }
     }

@@ -62,6 +62,8 @@ doubts! {
             "cast the operand to a plain type";
         SelectedFunction "selected-function": "what the instruction does depends on the function that its inputs select",
             "pass the selector as a constant";
+        VectorType "vector-type": "how many registers a vector takes depends on a type that other code set",
+            "start the block with `vsetvli`";
         PartialUse "partial-use": "the instruction may not use the bits that are undefined",
             "clear or extend the register first";
         LostValue "lost-value": "a value could not be followed through the block",

@@ -152,10 +152,15 @@ def table() -> probe.Table:
 
     by_llvm = probe.llvm_mnemonics("ARM")
 
+    def splits(name: str) -> list[tuple[str, str]]:
+        return [(name[:at], name[at + 2 :]) for at in (len(name) - 2, 3, 5) if name[at : at + 2] in CONDITIONS]
+
+    others = everything.known((f"{start}ge{end}" for name in stems for start, end in splits(name)), "bad instruction")
+
     def has_condition(name: str) -> bool:
-        """`bls` is `b` with a condition. But `teq` is an instruction, and `movs` one with an `s`."""
-        rests = [name[:at] + name[at + 2 :] for at in (len(name) - 2, 3, 5) if name[at : at + 2] in CONDITIONS]
-        return name not in by_llvm and name.removesuffix("s") not in FLAG_SETTING and any(it in stems for it in rests)
+        """`bls` is `b` with a condition. But `teq` and `torvscb` are instructions, and `movs` one with an `s`."""
+        takes_any = any(start + end in stems and f"{start}ge{end}" in others for start, end in splits(name))
+        return name not in by_llvm and name.removesuffix("s") not in FLAG_SETTING and takes_any
 
     by_gnu = {name for name in stems if not has_condition(name)}
     # LLVM's errors do not tell an unknown name from wrong operands, so only forms show what it lacks.

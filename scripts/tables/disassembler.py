@@ -21,17 +21,21 @@ def disassemble(triple: str, features: str, words: Sequence[int]) -> Iterator[tu
         yield int(high + low, 16), mnemonic, operands.partition("//")[0].partition("@")[0].strip()
 
 
-def shapes(triple: str, features: str, spaces: Iterable[tuple[int, int]], wanted: str) -> list[tuple[str, str]]:
-    """The mnemonic and the operands of an instance of each shape whose operands match `wanted`.
-
-    Each of `spaces` has the bits that are fixed, and those to count through. Then each low bit of the
-    first word of each shape is flipped, until that finds nothing new.
-    """
-    words = []
+def count_through(spaces: Iterable[tuple[int, int]]) -> Iterator[int]:
+    """The words of each space, which has the bits that are fixed and those that take every value."""
     for fixed, counted in spaces:
         bits = 0
         while (bits := (bits - counted) & counted) != 0:
-            words.append(fixed | bits)
+            yield fixed | bits
+
+
+def shapes(triple: str, features: str, spaces: Iterable[tuple[int, int]], wanted: str) -> list[tuple[str, str]]:
+    """The mnemonic and the operands of an instance of each shape whose operands match `wanted`.
+
+    After the words of `spaces`, each low bit of the first word of each shape is flipped, until that
+    finds nothing new.
+    """
+    words = list(count_through(spaces))
     found: dict[tuple[str, str], tuple[str, str]] = {}
     without_digits = str.maketrans("", "", "0123456789")
     while words:

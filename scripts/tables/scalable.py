@@ -28,7 +28,7 @@ CLASSES = [
 ]
 
 # The encodings, as the bits that are fixed and those that are counted through. The rest name registers.
-SPACES = [(0x0400_0000, 0xE1FF_FC00), (0x8000_0000, 0x61E3_E018)]
+SPACES = [(0x0400_0000, 0xE1FF_FC00), (0x8000_0000, 0x61E3_E018), (0xE11F_8000, 0x0020_0020)]
 
 # The disassembler prints other names for these.
 ALIASES = """bic eon orn:z.s|z.s|#  cmple cmplo cmpls cmplt facle faclt fcmle fcmlt:p.s|p/z|z.s|z.s

@@ -27,6 +27,8 @@ fn adjusted(row: &Row) -> Row {
         Maskmovq_rDI_mm_mm | Maskmovdqu_rDI_xmm_xmm | VEX_Vmaskmovdqu_rDI_xmm_xmm => {
             row.slots[0].written = false;
         }
+        // The manuals disagree on the size of its source, so assemblers take either, or none.
+        Movsxd_r16_rm16 => row.flags |= flag::SIZE_OPTIONAL,
         // These repeat the 32-bit encoding, which `widened` offers to a 64-bit register.
         _ if ignores_width(row.code.mnemonic()) && row.operand_size == 64 => row.flags = 0,
         _ => {}
@@ -108,7 +110,7 @@ fn spelled_out(row: &Row) -> Vec<Row> {
         }
         Psmash => &[&[RAX]],
         Rmpupdate => &[&[RAX, RCX]],
-        Rmpadjust | Rmpquery => &[&[RAX, RCX, RDX]],
+        Rmpadjust | Rmpquery => &[&[RAX, RCX, RDX], &[EAX, RCX, RDX]],
         Tpause | Umwait => {
             let deadline = [EDX, EAX].map(|register| extra(Kind::Fixed(register)));
             let row = row.with(|row| row.slots.extend(deadline));

@@ -4,7 +4,7 @@
 //! turns each parsed or encoded instruction into [`Effects`]: what is read, what is written, where
 //! control goes, and, where that is simple, how each result is computed ([`Transfer`]).
 //!
-//! The lists of reads and writes are always complete. Transfers only add precision: they let a
+//! The lists of reads and writes are complete, but for [`Effects::may_spill_into`]. Transfers only add precision: they let a
 //! client see that `push`, `pop` or a second `bswap` puts a register back.
 
 pub(crate) mod extensions;
@@ -13,6 +13,7 @@ mod linear;
 mod machine;
 pub(crate) mod permutation;
 mod register;
+mod rename;
 mod system_calls;
 mod target_machine;
 mod transfer;
@@ -52,6 +53,9 @@ pub struct Effects {
     /// The bits that change, zeroed upper bits included: `mov eax, 1` writes all of `rax`. Bits
     /// that merely keep their value (`sqrtsd`, `movlpd`, `movk`) are neither read nor written.
     pub writes: SmallVec<[Access; 2]>,
+    /// The registers that a result also fills if it is a group, where RISC-V's vector type was set
+    /// by other code and so is unknown. `writes` has only the least that the result takes.
+    pub may_spill_into: Option<RegSet>,
     /// Whether a register that it writes must differ from those that it reads: the status of
     /// `stxr`, the destination of a gather.
     pub writes_early: bool,

@@ -311,6 +311,7 @@ impl Streamer for CodeBuilder {
         };
         let id = self.add(context, kind, Some(0), span);
         if let Some(id) = id {
+            self.machine.label(symbol, context);
             self.code.labels.insert(symbol, id);
             self.in_slots.extend(self.delayed.map(|_| id));
             self.code.outline.label(context, id, symbol);

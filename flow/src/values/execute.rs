@@ -94,6 +94,12 @@ impl<'a> Executor<'a> {
                 transfer.map_or(ChangeKind::Direct, |it| kinds[it]),
             );
         }
+        for reg in effects.may_spill_into.iter().flat_map(|it| it.iter()) {
+            // Code that reads one of these counts on a group that large.
+            if let Some(index) = self.facts.cell_index(state, reg) {
+                Rc::make_mut(&mut state.cells[index]).value.taint.fill(Taint::NONE);
+            }
+        }
         state.x87_depth = state.x87_depth.map(|depth| depth - i32::from(effects.x87_pops));
         match effects.side_effect {
             Some(SideEffect::ResetsX87) => state.x87_depth = None,

@@ -235,6 +235,8 @@ impl Pool<'_> {
             (
                 self.choices.in_use.contains(&reg),
                 (self.is_named)(reg) || Some(reg) == self.machine.link_register(),
+                // An operand is one stand-in, however many registers its type takes.
+                self.machine.may_start_group(reg),
                 // Few instructions take `xmm16`, and a call would change the others.
                 self.machine.required_feature(reg).is_some(),
                 !self.preserved.iter().any(|slice| slice.reg == reg),

@@ -10,6 +10,8 @@ use asmlens_flow::{ByteMask, mask_of};
 use asmlens_inline::block::{Edit, Place};
 use asmlens_targets::effects::{Action, Bank, Operation, Reg, When};
 
+use rustc_hash::FxHashSet;
+
 use crate::analysis::Analysis;
 use crate::draft::{Anchor, Draft, Reporter, Violation, list};
 use crate::{Documentation, Doubt, Safety, Severity};
@@ -106,6 +108,7 @@ fn label(block: &Analysis<'_>, changes: &[(Change, Reg, ByteMask)]) -> Vec<(Anch
         ChangeKind::Callee => "the function that this calls may change any scratch register".into(),
         ChangeKind::System => format!("the result comes back in {shown}"),
         ChangeKind::Reloaded => "this may not bring back what was saved".into(),
+        _ if writes(first).next().is_none() => format!("may also write {shown}"),
         _ if writes(first).any(|write| write.implicit) => {
             format!("`{}` also writes {shown}", node.mnemonic)
         }
@@ -116,6 +119,7 @@ fn label(block: &Analysis<'_>, changes: &[(Change, Reg, ByteMask)]) -> Vec<(Anch
 
 pub(super) fn check(block: &Analysis<'_>, report: &mut Reporter<'_>) {
     check_undeclared(block, report);
+    check_groups(block, report);
     borrowed::check(block, report);
     x87::check(block, report);
 }
@@ -172,6 +176,33 @@ fn check_undeclared(block: &Analysis<'_>, report: &mut Reporter<'_>) {
     }
     for ((doubt, _), changes) in by_repair {
         report.add(Undeclared(changes)).doubt(doubt);
+    }
+}
+
+/// The registers that a result of unknown size may fill, beyond the one that names it.
+fn check_groups(block: &Analysis<'_>, report: &mut Reporter<'_>) {
+    let mut spills =
+        block.leaving().filter_map(|(node, it)| Some((node, it.may_spill_into?))).peekable();
+    if spills.peek().is_none() {
+        return;
+    }
+    let accesses = block.effects().flat_map(|it| it.reads.iter().chain(&it.writes));
+    let named: FxHashSet<Reg> = accesses.filter(|it| !it.implicit).map(|it| it.slice.reg).collect();
+    let mut changes = BTreeMap::new();
+    for (node, spilled) in spills {
+        // A register that is named starts another group.
+        for reg in spilled.iter().take_while(|it| !named.contains(it)) {
+            if block.declared.writable(reg) == 0 && block.is_allocatable(reg) {
+                changes.entry(reg).or_insert((
+                    Change { kind: ChangeKind::ByLeaf, node },
+                    reg,
+                    LOW_LANE,
+                ));
+            }
+        }
+    }
+    if !changes.is_empty() {
+        report.add(Undeclared(changes.into_values().collect())).doubt(Some(Doubt::VectorType));
     }
 }
 

@@ -12,6 +12,7 @@ mod validate;
 use asmlens_mc::{Context, Instruction, Register};
 
 pub(super) use self::encodings::ENCODINGS;
+pub(super) use self::scalable::encodings::disassemble as disassemble_scalable;
 use self::table::{Class, INSTRUCTIONS};
 use super::machine::AArch64Machine;
 use super::register::{NamedRegister, RegisterKind, ZERO};
@@ -99,6 +100,7 @@ pub(super) fn effects(
         Class::CompareAndSwap => analysis.atomic(0..count.end() - 1, 0..count.end() / 2),
         Class::Structure(direction) => analysis.structure(direction),
         Class::Prefetch => analysis.address(1).map(drop),
+        Class::PrefetchRange => analysis.read_all().and(analysis.address(2).map(drop)),
         Class::Block => analysis.block(),
         Class::Tag(bytes) => analysis.tag(bytes),
         Class::Jump => analysis.jump(),

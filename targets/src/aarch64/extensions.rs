@@ -1,5 +1,6 @@
 //! The extensions beyond Armv8.0 with Advanced SIMD, by their names in `.arch_extension`.
 
+use super::vector::is_tile;
 use crate::effects::extensions::{Extensions, find, names_register};
 
 const EXTENSIONS: &Extensions = &[
@@ -30,6 +31,9 @@ const EXTENSIONS: &Extensions = &[
 
 pub(super) fn extension(mnemonic: &str, statement: &str) -> Option<&'static str> {
     match mnemonic.split('.').next()? {
+        _ if statement.split([' ', '\t', ',', '{', '}', '[']).any(|it| is_tile(it.as_bytes())) => {
+            Some("sme")
+        }
         _ if names_register(statement, 'z') || names_register(statement, 'p') => Some("sve"),
         "pmull" | "pmull2" if statement.contains(".1q") => Some("aes"),
         stem => find(EXTENSIONS, stem),

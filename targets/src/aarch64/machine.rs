@@ -42,7 +42,8 @@ impl InstructionSet for AArch64Machine {
 
     fn decode(&mut self, bytes: &[u8], _mode: Option<u8>) -> Result<Decoded, Unmatched> {
         let word = u32::from_le_bytes(*bytes.first_chunk().ok_or_else(decode::cut_short)?);
-        let text = decode::disassemble(ENCODINGS, word, 32)?;
+        let text = decode::disassemble(ENCODINGS, word, 32)
+            .or_else(|unknown| effects::disassemble_scalable(word).ok_or(unknown))?;
         decode::through_text(&self.target.clone(), &text, 4, self)
     }
 

@@ -4,6 +4,7 @@ mod compute;
 mod control;
 mod encodings;
 mod memory;
+mod mve;
 mod shuffles;
 mod table;
 
@@ -14,6 +15,7 @@ use self::table::{Class, INSTRUCTIONS};
 use super::machine::ArmMachine;
 use super::mnemonic;
 use super::register::{NamedRegister, PC, RegisterKind};
+use super::version::is_m_profile;
 use crate::arm_family::analysis::{RegisterFile, Result};
 use crate::effects::{Action, Bank, Effects, Flow, Predicate, Reg, Slice, Source, Unmatched};
 
@@ -43,6 +45,21 @@ pub(super) fn effects(
     instruction: &Instruction,
     context: &Context,
 ) -> Result<Effects> {
+    // `vmovlt` and its like have a reading in both, and a microcontroller has only MVE's.
+    let as_mve = || mve::effects(machine, instruction, context);
+    if is_m_profile(&machine.target)
+        && let Some(effects) = as_mve()
+    {
+        return effects;
+    }
+    without_mve(machine, instruction, context).or_else(|why| as_mve().unwrap_or(Err(why)))
+}
+
+fn without_mve(
+    machine: &ArmMachine,
+    instruction: &Instruction,
+    context: &Context,
+) -> Result<Effects> {
     let written = instruction.mnemonic;
     let found = mnemonic::split(written.as_bytes(), |name| INSTRUCTIONS.get_key_value(name));
     // GNU as lets a `q` mark an instruction on whole `q` registers.
@@ -57,12 +74,8 @@ pub(super) fn effects(
     };
     let name = str::from_utf8(name).unwrap_or_default();
     let mut analysis = Analysis::new(machine, name, instruction, context);
-    let outcome = analysis.expect_count(count).and_then(|()| analysis.run(*class));
-    if outcome.is_err() && name.starts_with('v') && machine.microcontroller {
-        // MVE gives new shapes to NEON's mnemonics.
-        return Err(Unmatched::Unknown(format!("this form of `{written}`")));
-    }
-    outcome?;
+    analysis.expect_count(count)?;
+    analysis.run(*class)?;
     let mut effects = analysis.effects;
     if let Some(condition) = condition.filter(|condition| !condition.flags().is_empty()) {
         effects.flags_read |= condition.flags();
@@ -91,6 +104,7 @@ impl Analysis<'_> {
             Class::Jump => self.jump(),
             Class::Call => self.call(),
             Class::TestAndBranch => self.test_and_branch(),
+            Class::Loop => self.low_overhead_loop(),
             Class::TableBranch => self.table_branch(),
             Class::SystemCall => self.system_call(),
             Class::ExceptionFrame(direction) => self.exception_frame(direction),

@@ -9,6 +9,10 @@ const EXTENSIONS: &Extensions = &[
     ("idiv", "sdiv* udiv*"),
     ("dotprod", "vsdot* vudot*"),
     ("i8mm", "vsmmla* vummla* vusmmla* vusdot* vsudot*"),
+    (
+        "mve",
+        "vldrb* vldrh.* vldrw* vldrd* vstrb* vstrh.* vstrw* vstrd* vpt* vpst* vctp* dlstp* wlstp*",
+    ),
     ("vfp", "vldr* vstr* vldm* vstm* vpush* vpop* vmrs* vmsr*"),
 ];
 

@@ -18,18 +18,13 @@ const ALLOCATABLE: u32 = 0x5fff;
 
 pub(crate) struct ArmMachine {
     pub(super) target: Triple,
-    pub(super) microcontroller: bool,
     /// Whether the last instruction put a return address in `lr` by hand.
     pub(super) just_linked: bool,
 }
 
 impl ArmMachine {
     pub(crate) fn new(target: &Triple) -> Self {
-        Self {
-            target: target.clone(),
-            microcontroller: target.is_thumb() && target.os() == Os::Other,
-            just_linked: false,
-        }
+        Self { target: target.clone(), just_linked: false }
     }
 
     /// A mask of the `q` registers, or the pairs of `d` registers: a microcontroller has 16 `d`.

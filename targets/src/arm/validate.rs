@@ -46,7 +46,7 @@ fn instruction(
         return result;
     }
     let is_on_quads = mve::is_on_quads(instruction);
-    if is_on_quads && let Some(name) = blocks::vector_predicated(table, stem, shown, expected)? {
+    if is_on_quads && let Some(name) = blocks::vector_predicated(table, instruction, expected)? {
         return form(validator, instruction, context, name, QUADS, true);
     }
     let listed = |name: &[u8]| {

@@ -1,6 +1,6 @@
 //! What a compiler and an assembler know about one target.
 
-use asmlens_mc::{Context, Instruction};
+use asmlens_mc::{Context, Instruction, Symbol};
 
 use super::{Bank, Effects, Flags, Reg, RegSet, Slice};
 
@@ -15,6 +15,9 @@ pub trait Machine {
         instruction: &Instruction,
         context: &Context,
     ) -> Result<Effects, Unmatched>;
+
+    /// Says that the next instruction has this label.
+    fn label(&mut self, _symbol: Symbol, _context: &Context) {}
 
     /// The first instruction in `bytes`, which come in memory order from `.byte`, `.inst` and the
     /// like. `mode` is that of the instructions around them, if there are any.

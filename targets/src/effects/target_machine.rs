@@ -1,6 +1,6 @@
 //! The [`Machine`] of any CPU: its table of facts, and its instruction set.
 
-use asmlens_mc::{Context, Data, Instruction, Mode};
+use asmlens_mc::{Context, Data, Instruction, Mode, Symbol};
 
 use super::{
     Abi, Action, Bank, Clobber, Constraint, Decoded, Effects, Flags, Machine, Reg, RegSet,
@@ -17,6 +17,11 @@ pub(crate) trait InstructionSet: Send + Sync {
         context: &Context,
     ) -> Result<Effects, Unmatched>;
     fn decode(&mut self, bytes: &[u8], mode: Option<u8>) -> Result<Decoded, Unmatched>;
+    fn label(&mut self, _symbol: Symbol, _context: &Context) {}
+    /// Whether an operand may be a group of vectors, which starts at a multiple of its size.
+    fn groups_vectors(&self) -> bool {
+        false
+    }
     fn width(&self, bank: Bank) -> u16;
     fn register(&self, name: &str) -> Option<Slice>;
     fn name(&self, slice: Slice) -> String;
@@ -123,6 +128,13 @@ impl TargetMachine {
         units.into_iter().map(|unit| self.name(unit)).collect()
     }
 
+    /// Whether an instruction that names `reg` may mean the registers after it too.
+    pub fn may_start_group(&self, reg: Reg) -> bool {
+        reg.bank == Bank::Vector
+            && reg.number.is_multiple_of(2)
+            && self.instructions.groups_vectors()
+    }
+
     /// The extensions of the base instruction set that an instruction needs: `avx2`, `lse`, `zbb`.
     pub fn extensions(&self, mnemonic: &str, statement: &str, effects: &Effects) -> Vec<String> {
         self.instructions.extensions(mnemonic, &statement.to_ascii_lowercase(), effects)
@@ -191,6 +203,10 @@ impl Machine for TargetMachine {
             [unit] => self.name(unit),
             _ => self.name(slice),
         }
+    }
+
+    fn label(&mut self, symbol: Symbol, context: &Context) {
+        self.instructions.label(symbol, context);
     }
 
     fn required_feature(&self, reg: Reg) -> Option<&'static str> {

@@ -11,6 +11,7 @@ mod matcher;
 mod pseudo;
 mod system;
 mod vector;
+mod vector_type;
 
 use asmlens_mc::{Context, Instruction, OperandKind};
 
@@ -31,13 +32,12 @@ const THREAD_POINTER: u8 = 4;
 pub(super) struct Analyser {
     /// The width of the integer registers.
     pub(super) xlen: u16,
-    /// What the last `vsetvli` chose, as far as that is known.
-    shape: vector::VectorType,
+    pub(super) types: vector_type::Tracker,
 }
 
 impl Analyser {
     pub(super) fn new(xlen: u16) -> Self {
-        Self { xlen, shape: vector::VectorType::default() }
+        Self { xlen, types: vector_type::Tracker::default() }
     }
 
     pub(super) fn parsed(
@@ -51,11 +51,12 @@ impl Analyser {
         let matcher = Matcher { instruction, context, xlen: self.xlen };
         let mut builder = EffectsBuilder::new(self.xlen, Some(instruction));
         if instruction.mnemonic.starts_with('v') {
-            builder.add_vector(&matcher, &mut self.shape)?;
+            builder.add_vector(&matcher, &mut self.types.current)?;
         } else if builder.add_pseudo(&matcher).is_none() {
             let (form, values) = matcher.find()?;
             builder.add(form, &values);
         }
+        self.types.follow(builder.effects.flow);
         Ok(builder.effects)
     }
 
@@ -85,11 +86,13 @@ struct EffectsBuilder<'a> {
     xlen: u16,
     text: Option<&'a Instruction>,
     effects: Effects,
+    /// Whether a group of vectors cannot start where the text has it start.
+    is_misaligned: bool,
 }
 
 impl<'a> EffectsBuilder<'a> {
     fn new(xlen: u16, text: Option<&'a Instruction>) -> Self {
-        Self { xlen, text, effects: Effects::default() }
+        Self { xlen, text, effects: Effects::default(), is_misaligned: false }
     }
 
     /// An integer register, unless it is `zero`.

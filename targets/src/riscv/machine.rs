@@ -1,6 +1,6 @@
 //! RISC-V as a compiler sees it: registers, constraints and the calling convention.
 
-use asmlens_mc::{Context, Instruction, Register};
+use asmlens_mc::{Context, Instruction, Register, Symbol};
 
 use super::effects::{self, Analyser};
 use super::register::{FIRST_FLOAT, FIRST_VECTOR, register, register_name};
@@ -71,6 +71,14 @@ impl InstructionSet for RiscVMachine {
 
     fn decode(&mut self, bytes: &[u8], _mode: Option<u8>) -> Result<Decoded, Unmatched> {
         self.analyser.encoded(bytes)
+    }
+
+    fn label(&mut self, symbol: Symbol, context: &Context) {
+        self.analyser.types.label(symbol, context);
+    }
+
+    fn groups_vectors(&self) -> bool {
+        true
     }
 
     fn width(&self, bank: Bank) -> u16 {

@@ -2,6 +2,9 @@
 
 use iced_x86::CpuidFeature;
 
+/// The number of APX, which is beyond those of iced's features.
+pub(super) const APX: u8 = u8::MAX;
+
 /// Whether every CPU that runs code of so many bits has `feature`, or ignores its instructions.
 pub(super) fn is_baseline(feature: CpuidFeature, bits: u8) -> bool {
     use CpuidFeature::*;
@@ -15,6 +18,9 @@ pub(super) fn is_baseline(feature: CpuidFeature, bits: u8) -> bool {
 
 /// The name of the feature with this number: `avx2`, `sse4_1`.
 pub(super) fn name(number: u8) -> Option<String> {
+    if number == APX {
+        return Some("apx_f".into());
+    }
     let feature = CpuidFeature::try_from(usize::from(number)).ok()?;
     Some(format!("{feature:?}").to_lowercase())
 }

@@ -144,6 +144,7 @@ pub(crate) const X86_64: Cpu = Cpu {
         allocates_high_bytes: false,
         system_calls,
         required_feature: |reg| match reg.bank {
+            Bank::General if reg.number >= 16 => Some("apxf"),
             Bank::Mask => Some("avx512f"),
             Bank::Vector if reg.number >= 16 => Some("avx512f"),
             Bank::Tile => Some("amx-tile"),

@@ -1,6 +1,7 @@
 //! x86 as a compiler sees it: registers, conventions, and the effects of instructions.
 
 mod abi;
+mod apx;
 mod constraints;
 mod names;
 mod spelling;
@@ -27,6 +28,9 @@ pub(crate) struct X86Machine {
     is_windows: bool,
     /// Prefixes that stood alone, and await their instruction.
     pending: Vec<u8>,
+    /// Whether the text so far has APX. Until then `shl %rax, %rbx` is a slip for `%cl`, and not a
+    /// shift by 1 into a new destination.
+    uses_apx: bool,
     factory: InstructionInfoFactory,
 }
 
@@ -36,6 +40,7 @@ impl X86Machine {
             bits: if target.arch() == Arch::X86_64 { 64 } else { 32 },
             is_windows: target.os() == Os::Windows,
             pending: Vec::new(),
+            uses_apx: false,
             factory: InstructionInfoFactory::new(),
         }
     }
@@ -67,7 +72,17 @@ impl InstructionSet for X86Machine {
             return Ok(Effects::default());
         }
         let pending = std::mem::take(&mut self.pending);
-        let mut matched = matcher::find(instruction, context)?;
+        let mut matched = match matcher::find(instruction, context) {
+            Err(why)
+                if instruction.mode.bits == 64
+                    && (self.uses_apx || matches!(why, Unmatched::Unknown(_))) =>
+            {
+                let effects = self.effects_with_apx(instruction, context).ok_or(why)?;
+                self.uses_apx = true;
+                return Ok(effects);
+            }
+            found => found?,
+        };
         for byte in pending {
             matched.prefixes.add_byte(byte, instruction.mode.bits);
         }

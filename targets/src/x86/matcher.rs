@@ -19,6 +19,7 @@ use smallvec::SmallVec;
 
 pub(crate) use encode::measure;
 pub use encode::{Encoding, encode};
+pub(crate) use explain::operands_with_new_destination;
 pub(crate) use prefixes::{Group, Prefixes, byte as prefix_byte};
 
 use self::form::{Form, Kind, flag};
@@ -73,7 +74,15 @@ pub(crate) fn find_as(
     context: &Context,
     flavor: mc::Flavor,
 ) -> Result<Matched, Unmatched> {
-    let statement = Statement { flavor, ..Statement::new(text, context)? };
+    let mut statement = Statement { flavor, ..Statement::new(text, context)? };
+    // GNU as drops the suffix of `fldl %st(1)`, with a warning.
+    if let [Argument::Register(register)] = statement.arguments[..]
+        && register.is_st()
+        && flavor == mc::Flavor::Gnu
+        && matches!(statement.mnemonic, "fldl" | "fstl" | "fstpl" | "fcoml" | "fcompl")
+    {
+        statement.mnemonic = statement.mnemonic.trim_end_matches('l');
+    }
     let fitting: SmallVec<[Form; 8]> =
         table::forms(statement.mnemonic).filter(|form| statement.fit(form).is_ok()).collect();
     let Some(form) = fitting.iter().min_by_key(|form| statement.rank(form)) else {

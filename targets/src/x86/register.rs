@@ -171,6 +171,14 @@ fn is_within(register: mc::Register, first: Iced, last: Iced) -> bool {
     (first as u16..=last as u16).contains(&register.0)
 }
 
+/// The number of one of APX's general registers, and the register of its width that has number 8.
+#[cfg(feature = "effects")]
+pub(super) fn extended(register: mc::Register) -> Option<(u8, Iced)> {
+    let index = register.0.checked_sub(APX)?;
+    let first = [Iced::R8L, Iced::R8W, Iced::R8D, Iced::R8].get(usize::from(index / 16))?;
+    Some((16 + (index % 16) as u8, *first))
+}
+
 pub(super) fn is_segment(register: mc::Register) -> bool {
     is_within(register, Iced::ES, Iced::GS)
 }

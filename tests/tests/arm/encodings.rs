@@ -13,6 +13,13 @@ const AARCH64: &str = "
 <s|u|us>mmla v1.4s, v2.16b, v3.16b
 <bfmmla|bfdot|bfmlalt> v1.4s, v2.8h, v3.8h
 <bfdot v1.4s, v2.8h, v3.2h[1]|bfmlalb v1.4s, v2.8h, v3.h[6]|bfcvtn2 v1.8h, v2.4s|fmla v1.8h, v2.8h, v3.h[5]>
+<smstart|smstop|smstart za|zero {za}|addvl x1, sp, #-2|rprfm pldkeep, x3, [x4]|ptrue pn9.b>
+<fmopa za1.s, p2/m, p3/m, z4.s, z29.s|smopa za7.d, p7/m, p0/m, z31.h, z2.h|addha za1.s, p0/m, p1/m, z2.s>
+<ld1w {za2h.s[w13, 1]}, p1/z|st1b {za0v.b[w15, 9]}, p5|ldr za[w14, 0]|ldr zt0>, [x7]
+<ld1h|ldnt1h> <{z6.h, z7.h}|{z20.h - z23.h}|{z17.h, z25.h}|{z2.h, z6.h, z10.h, z14.h}>, pn10/z, [sp, x9, lsl #1]
+<sdot za.s[w9, 1, vgx4], {z8.b - z11.b}, z13.b[2]|fmla za.s[w8, 0, vgx4], {z30.s - z1.s}, z8.s>
+<mov {z4.s - z7.s}, za1h.s[w14, 0:3]|luti4 {z8.b, z9.b}, zt0, z3[1]|psel p3, p9, p8.h[w13, 1]>
+<whilelt pn10.b, x24, xzr, vlx4|fclamp {z14.h, z15.h}, z3.h, z2.h|sdot z1.s, z22.b, z7.b[3]>
 ";
 
 const ARM_AND_THUMB: &str = "

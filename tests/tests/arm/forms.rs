@@ -34,7 +34,7 @@ const ARMV8: &str = "-mattr=+v8.6a,+crypto,+fullfp16,+fp16fml,+crc,+virtualizati
 
 #[test]
 fn aarch64_with_every_extension() {
-    check(crate::AARCH64, InstructionSet::A64, "-triple=aarch64 -mattr=+all", 88);
+    check(crate::AARCH64, InstructionSet::A64, "-triple=aarch64 -mattr=+all", 96);
 }
 
 #[test]
@@ -56,5 +56,5 @@ fn thumb() {
 #[test]
 fn thumb_for_microcontrollers() {
     let options = "-triple=thumbv8.1m.main -mattr=+mve.fp,+lob,+pacbti,+cdecp0,+8msecext";
-    check("thumbv8m.main-none-eabihf", InstructionSet::T32, options, 50);
+    check("thumbv8m.main-none-eabihf", InstructionSet::T32, options, 80);
 }

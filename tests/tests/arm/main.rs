@@ -3,6 +3,7 @@
 mod encodings;
 mod errors;
 mod forms;
+mod mve;
 mod symbols;
 mod unwind;
 mod widths;

@@ -30,6 +30,21 @@ fn each_class_does_what_the_tables_say() {
     }
 }
 
+/// In streaming mode, with the same contents in the matrix before each instruction.
+const STREAMING: Cpu = Cpu {
+    assembler: "aarch64-linux-gnu-as -march=armv9-a+sme+sme-f64+sme-i64",
+    emulator: "qemu-aarch64 -cpu max,sve-max-vq=1,sme-default-vector-length=16",
+    preamble: "STREAMING = 1",
+    ..AARCH64
+};
+
+#[test]
+fn each_sme_class_does_what_the_tables_say() {
+    if have_tools(&STREAMING.tools()) {
+        STREAMING.check(&alternatives(include_str!("cases/sme.txt")));
+    }
+}
+
 #[test]
 fn each_sve_class_does_what_the_tables_say() {
     if have_tools(&AARCH64.tools()) {

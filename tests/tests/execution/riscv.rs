@@ -1,6 +1,6 @@
 //! 32-bit and 64-bit RISC-V.
 
-use asmlens_targets::effects::{Bank, Flags};
+use asmlens_targets::effects::{Bank, Effects, Flags};
 use asmlens_tests::{alternatives, have_tools};
 
 use crate::cpu::Cpu;
@@ -44,6 +44,29 @@ fn each_vector_class_does_what_the_tables_say() {
             cases.iter().map(move |case| format!("vsetvli tp, zero, {shape}, ta, ma; {case}"))
         };
         VECTORS.check(&["e32, m1", "e32, m2"].into_iter().flat_map(with_shape).collect::<Vec<_>>());
+    }
+}
+
+#[test]
+fn without_a_vector_type_the_writes_are_bounded_by_those_with_each() {
+    let vectors = |effects: &Effects| {
+        let written = effects.writes.iter().map(|it| it.slice.reg);
+        written.filter(|it| it.bank == Bank::Vector).fold(0_u32, |all, it| all | 1 << it.number)
+    };
+    for case in alternatives(include_str!("cases/riscv-vector.txt")) {
+        let untyped = VECTORS.effects(&case).unwrap();
+        let least = vectors(&untyped);
+        let most = least | untyped.may_spill_into.map_or(0, |it| it.mask);
+        for shape in ["e32, mf2", "e32, m1", "e16, m1", "e32, m2"] {
+            let typed = VECTORS.effects(&format!("vsetvli tp, zero, {shape}; {case}")).unwrap();
+            let written = vectors(&typed);
+            let is_legal = written.count_ones() <= 8;
+            assert!(
+                !is_legal || (written & least, written & !most) == (least, 0),
+                "{shape}: {case}"
+            );
+            assert_eq!(typed.may_spill_into, None);
+        }
     }
 }
 

@@ -128,3 +128,124 @@ impl Streamer for Actions {
         self.1.push(self.0.effects(instruction, context).unwrap().action);
     }
 }
+
+#[test]
+fn apx_is_followed_through_its_registers_destinations_and_pairs() {
+    let overwritten = |names| vec![format!("{names} overwritten but not declared")];
+    for (template, clobbers, expected) in [
+        ("movl $1, %%r17d", "", overwritten("`r17` is")),
+        ("movl $1, %%r17d", r#""r17""#, vec![]),
+        // Whatever stands in for `r16` is not taken for the `r8` or the `r9` that is written out.
+        (
+            "movl $1, %%r8d; leaq 1(%%r8), %%r16; leaq (%%r16,%%r8), %%r9",
+            r#""r8", "r16""#,
+            overwritten("`r9` is"),
+        ),
+        ("movl $1, %%eax; addw $2, %%ax, %%cx", r#""rax""#, overwritten("`rcx` is")),
+        (
+            "movl $2, %%r16d; movl %%r16d, %%eax; shrl %%eax, %%ecx",
+            r#""rax", "r16""#,
+            overwritten("`rcx` is"),
+        ),
+        ("xorl %%ebx, %%ebx, %%ecx", r#""rcx""#, vec![]),
+        ("{nf} notq %%rbx, %%r20; notq %%r20, %%rbx", r#""r20""#, vec![]),
+        (
+            "xorl %%eax, %%eax; ccmpeq {dfv=zf} $1, %%rax; setzune %%cl",
+            r#""rax""#,
+            overwritten("`rcx` is"),
+        ),
+        (
+            "leaq -128(%%rsp), %%rsp; push2 %%rbx, %%r31; pop2 %%r31, %%rbx; leaq 128(%%rsp), %%rsp",
+            "",
+            vec![],
+        ),
+        (
+            "leaq -128(%%rsp), %%rsp; push2 %%rbx, %%r31; popp %%rbx; pop %%r31; leaq 128(%%rsp), %%rsp",
+            "",
+            vec![],
+        ),
+    ] {
+        let template = template.replace('{', "%{").replace('}', "%}");
+        let body = format!(r#"asm volatile("{template}" ::: {clobbers});"#);
+        assert_eq!(messages("x86_64-linux-gnu", &body, &["-mapxf"]), expected, "{template}");
+    }
+}
+
+#[test]
+fn what_clang_writes_for_apx_is_followed_and_has_no_fault() {
+    require!("clang-22");
+    let scratch = Scratch::default();
+    let each =
+        |text: &str| (0..20).map(|it| text.replace('N', &it.to_string())).collect::<String>();
+    scratch.write(
+        "case.c",
+        format!(
+            "long g(long); long f(long *p, int n, short s) {{ {} if (n > 3 && s == 7) v0 = g(v1 - v2);
+             for (int i = 0; i < n; i++) {{ {} }} return {} (n < s); }}",
+            each("long vN = p[N];"),
+            each("vN = vN > v3 ? vN * v5 : (vN << 3 ^ v7) - p[i + N];"),
+            each("vN +"),
+        ),
+    );
+    for syntax in ["att", "intel"] {
+        let options = format!("--target=x86_64-linux-gnu -O2 -fno-addrsig -mapxf -masm={syntax}");
+        scratch.shell(&format!("clang-22 {options} -S case.c")).success();
+        let text = String::from_utf8(scratch.read("case.s")).unwrap();
+        assert!(["r16", "ccmp", "push2", "{nf}"].iter().all(|it| text.contains(it)), "{text}");
+        let report = lint(&scratch, "x86_64-linux-gnu", &["case.s"]);
+        assert_eq!((&report["findings"], &report["summary"]["skipped"]), (&json!([]), &json!(0)));
+    }
+}
+
+#[test]
+fn sme_and_mve_are_followed() {
+    for (target, template, expected) in [
+        (
+            "aarch64-linux-gnu",
+            "mov w12, #0; mova {z4.s-z5.s}, za0h.s[w12, 0:1]",
+            "`x12`, `v4` and `v5` are",
+        ),
+        // `ptrue pn9.b`, as most code has it.
+        ("aarch64-linux-gnu", ".inst 0x25207811", "`p9` is"),
+        (
+            "thumbv8.1m.main-none-eabihf",
+            "movs r2, #0; vidup.u32 q4, r2, #4",
+            "`r2`, `d8` and `d9` are",
+        ),
+        ("thumbv8.1m.main-none-eabihf", "mov lr, #4; dlstp.8 lr, lr; 1: letp lr, 1b", "`lr` is"),
+    ] {
+        let template = template.replace('{', "%{").replace('}', "%}");
+        let found = messages(target, &format!(r#"asm volatile("{template}" ::: "cc");"#), &[]);
+        assert_eq!(found, [format!("{expected} overwritten but not declared")], "{template}");
+    }
+}
+
+#[test]
+fn a_riscv_vector_is_as_large_as_the_type_that_reaches_it() {
+    let set = |group| format!("vsetivli zero, 4, e32, {group}, ta, ma");
+    for (template, expected) in [
+        (format!("{}; vmv.v.i v4, 0", set("m1")), None),
+        (format!("{}; vmv.v.i v4, 0", set("m2")), Some("`v5` is")),
+        ("vsetivli zero, 4, 0xd1; vmv.v.i v4, 0".into(), Some("`v5` is")),
+        (
+            format!("{}; j 2f; 1: {}; j 3f; 2: vmv.v.i v4, 0; j 1b; 3:", set("m2"), set("m1")),
+            Some("`v5` is"),
+        ),
+        // Other code set the type. A group starts at a multiple of its size.
+        ("vmv.v.i v4, 0".into(), Some("`v5` and `v7` may be")),
+        ("vmv.v.i v3, 0".into(), None),
+        (format!("vmv.v.i v2, 0; {}; vmv.v.v v4, v3", set("m1")), None),
+    ] {
+        let body = format!(r#"asm volatile("{template}" ::: "v2", "v3", "v4", "v6");"#);
+        let expected = expected.map(|it| format!("{it} overwritten but not declared"));
+        let found = messages("riscv64-linux-gnu", &body, &["-march=rv64gcv"]);
+        assert_eq!(found, Vec::from_iter(expected), "{template}");
+    }
+    // An operand stands for all of its group.
+    let body = format!(
+        r#"extern __rvv_int32m2_t g(__rvv_int32m2_t); __rvv_int32m2_t a, b, c;
+           asm("{}; vadd.vv %0, %1, %2" : "=vr"(a) : "vr"(b), "vr"(c)); g(a);"#,
+        set("m2")
+    );
+    assert_eq!(messages("riscv64-linux-gnu", &body, &["-march=rv64gcv"]), [""; 0]);
+}

@@ -1,6 +1,6 @@
 //! `invalid-asm` and `unportable-asm` predict what the real assemblers do.
 
-use asmlens_tests::{Scratch, accepted_by, require};
+use asmlens_tests::{InstructionSet, Scratch, accepted_by, require};
 
 use crate::X86_64;
 
@@ -65,6 +65,172 @@ fn aarch64_lines_are_judged_as_the_assemblers_judge_them() {
         .arch_extension lse
         ldadd w0, w1, [x2]",
     );
+}
+
+#[test]
+fn sve_and_sme_lines_are_judged_as_the_assemblers_judge_them() {
+    require!("aarch64-linux-gnu-as", "llvm-mc-22");
+    check_lines(
+        "aarch64-linux-gnu",
+        ["aarch64-linux-gnu-as -W", "llvm-mc-22 -triple=aarch64"],
+        ".arch armv9-a+sme+mops+ls64",
+        "add z3.s, p7/m, z3.s, z9.s
+        !add z3.s, p8/m, z3.s, z9.s
+        !add z3.s, p7/m, z4.s, z9.s
+        !add z3.s, p7/z, z3.s, z9.s
+        !add z3.s, z4.h, z9.s
+        fmul z1.d, p0/m, z1.d, #2.0
+        fmla z1.s, z2.s, z7.s[3]
+        !fmla z1.s, z2.s, z8.s[3]
+        !fmla z1.s, z2.s, z7.s[4]
+        fcadd z1.s, p0/m, z1.s, z2.s, #270
+        !fcadd z1.s, p0/m, z1.s, z2.s, #180
+        ld1w {z1.s}, p0/z, [sp, #-8, mul vl]
+        !ld1w {z1.s}, p0/z, [sp, #8, mul vl]
+        ld1w {z1.s}, p0/z, [x0, z2.s, sxtw #2]
+        !ld1w {z1.s}, p0/z, [x0, z2.d, sxtw #2]
+        !ld1w {z1.s}, p0/z, [x0, xzr, lsl #2]
+        !ld2w {z1.s, z3.s}, p0/z, [x0]
+        fmopa za3.s, p0/m, p1/m, z1.s, z2.s
+        !fmopa za4.s, p0/m, p1/m, z1.s, z2.s
+        st1w {za1v.s[w15, 3]}, p0, [x0]
+        !st1w {za1v.s[w11, 3]}, p0, [x0]
+        !st1w {za1v.s[w15, 4]}, p0, [x0]
+        ldr za[w12, 7], [x0, #7, mul vl]
+        cpyfp [x3]!, [x4]!, x5!
+        !cpyfp [x3]!, [x3]!, x5!
+        setp [x3]!, x4!, x5
+        !setp [x3], x4!, x5
+        !ld64b x3, [x0]
+        !mla v0.8h, v1.8h, v16.h[0]
+        !add x0, xzr, #1
+        !mrs w0, tpidr_el0
+        !ubfx w0, w1, #20, #13
+        !cset x0, al",
+    );
+}
+
+#[test]
+fn mve_lines_are_judged_as_the_assemblers_judge_them() {
+    require!("arm-linux-gnueabihf-as", "llvm-mc-22");
+    check_lines(
+        "thumbv8.1m.main-none-eabihf",
+        [
+            "arm-linux-gnueabihf-as -march=armv8.1-m.main+mve.fp",
+            "llvm-mc-22 -triple=thumbv8.1m.main -mattr=+mve.fp",
+        ],
+        ".syntax unified; .thumb",
+        "vaddv.s32 r2, q0
+        !vaddv.s32 r3, q0
+        !vaddv.f32 r2, q0
+        vidup.u8 q0, r2, #8
+        !vidup.u8 q0, r2, #3
+        vldrw.u32 q0, [r1, #508]!
+        !vldrw.u32 q0, [r1, #510]
+        !vldrw.u32 q0, [r1, q0]
+        !vld20.8 {q0, q2}, [r0]
+        vmovlt.u8 q0, q1
+        vpte.s32 ge, q0, r1; vcvtt.f32.s32 q0, q1; vmule.i8 q0, q1, q2
+        !vaddt.i32 q0, q1, q2
+        it eq; moveq r0, r1
+        !vpst; vadde.i32 q0, q1, q2",
+    );
+}
+
+#[test]
+fn thumbs_registers_and_blocks_are_judged_as_the_assemblers_judge_them() {
+    require!("arm-linux-gnueabihf-as", "llvm-mc-22");
+    let assemblers = ["arm-linux-gnueabihf-as", "llvm-mc-22 -triple=armv7"];
+    let target = "thumbv7-linux-gnueabihf";
+    let preamble = ".syntax unified; .arch armv7-a; .thumb";
+    check_lines(
+        target,
+        assemblers,
+        preamble,
+        "add r0, sp, r1
+        !mul r0, sp, r1
+        ldr r0, [pc, #-4000]
+        !ldr r0, [r1, pc]
+        !ubfx r0, r1, #20, #13
+        itt eq; moveq r0, r1; bxeq lr
+        !itt eq; bxeq lr; moveq r0, r1
+        !it eq; cpsideq i",
+    );
+    check_lines(target, assemblers, &preamble.replace("v7", "v8"), "mul r0, sp, r1");
+}
+
+#[test]
+fn a_vendors_lines_are_judged_as_the_assemblers_judge_them() {
+    require!("riscv64-linux-gnu-as", "llvm-mc-22");
+    check_lines(
+        "riscv64-linux-gnu",
+        ["riscv64-linux-gnu-as", "llvm-mc-22 -triple=riscv64"],
+        r#".attribute arch, "rv64gc_xtheadba_xtheadcmo_xtheadmempair""#,
+        "th.addsl a0, a1, a2, 3
+        !th.addsl a0, a1, a2, 4
+        th.dcache.cpa a0
+        !th.dcache.cpa 0(a0)
+        !th.dcache.cpa
+        !th.dcache.call a0
+        th.ldd a0, a1, (a2), 1, 4
+        !th.ldd a0, a1, (a2), 1, 3",
+    );
+}
+
+#[test]
+fn nothing_that_llvm_disassembles_and_assembles_again_is_an_error() {
+    require!("llvm-mc-22");
+    for (target, set, options) in [
+        ("aarch64-linux-gnu", InstructionSet::A64, "-triple=aarch64 -mattr=+all"),
+        (
+            "thumbv8.1m.main-none-eabihf",
+            InstructionSet::T32,
+            "-triple=thumbv8.1m.main -mattr=+mve.fp",
+        ),
+        ("thumbv7-linux-gnueabihf", InstructionSet::T32, "-triple=thumbv8a -mattr=+crypto"),
+        ("armv7-linux-gnueabihf", InstructionSet::A32, "-triple=armv8a -mattr=+crypto"),
+    ] {
+        let mut lines = set.random_instructions(options, 60_000);
+        // The first two claim the lines after them. The last has a list of two kinds.
+        lines.retain(|line| !["vpt", "vpst", "vscclrm"].iter().any(|it| line.starts_with(it)));
+        let mut found = refusals(target, "case.s", &lines.join("\n"), &[]);
+        found.retain(|it| it.contains(": error"));
+        let quoted =
+            |it: &String| &lines[it.split(':').next().unwrap().parse::<usize>().unwrap() - 1];
+        let found: Vec<_> = found.iter().map(|it| format!("{}: {it}", quoted(it))).collect();
+        assert!(found.is_empty(), "{target}: {found:#?}");
+    }
+}
+
+#[test]
+fn refused_instructions_are_reported_up_to_the_limit_on_errors() {
+    let lines =
+        |count| (0..count).map(|it| format!("add x0, x1, #{}\n", 4097 + it)).collect::<String>();
+    let found = |text: &str| refusals("aarch64-linux-gnu", "case.s", text, &[]);
+    assert_eq!(found(&lines(500)).len(), 500);
+    // An error of the parser counts too.
+    let too_many = found(&format!(".frobnicate\n{}", lines(900)));
+    assert_eq!(too_many.len(), 501);
+    assert!(too_many[500].contains("giving up at the limit of 500 errors"), "{}", too_many[500]);
+}
+
+#[test]
+fn what_only_gnu_as_accepts_is_no_error() {
+    require!("as", "arm-linux-gnueabihf-as");
+    for (target, assembler, preamble, lines) in [
+        (X86_64, "as -W", "", "fldl %st(1); rmpquery %eax, %rcx, %rdx"),
+        (X86_64, "as -W", ".intel_syntax noprefix", "movsxd cx, [rax]; movd [rbx], 5"),
+        (
+            "armv7-linux-gnueabihf",
+            "arm-linux-gnueabihf-as -march=armv7-a -mfpu=neon",
+            ".syntax unified",
+            "bfi r0, #0, #4, #8; vbic.i64 q0, #0xa5000000a5; fmsrr {s3, s4}, r0, r1",
+        ),
+    ] {
+        assert_eq!(accepted_by(assembler, preamble, vec![lines.into()]), [lines]);
+        let found = refusals(target, "case.s", &format!("{preamble}\n{lines}"), &[]);
+        assert!(found.iter().all(|it| !it.contains(": error")), "{found:#?}");
+    }
 }
 
 #[test]

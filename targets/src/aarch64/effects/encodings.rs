@@ -15,7 +15,12 @@ pub(in crate::aarch64) static ENCODINGS: &[Encoding] = &[
     ("11010101 00000011 0011iiii ooo11111", "<o=?,dsb 16,clrex,?,dsb 15,dmb 15,isb,sb>"),
     ("11010101 00000000 01000000 0oo11111", "<o=cfinv,xaflag,axflag,?>"),
     // `smstart` and `smstop` clear every vector, unlike the other writes to PSTATE.
+    ("11010101 00000011 0100010. 01111111", "smstart za"),
     ("11010101 00000011 01000... 01111111", "smstart"),
+    ("11000000 00001000 00000000 ........", "zero {za}"),
+    ("11000000 01001000 00000000 00000001", "zero {zt0}"),
+    ("11111000 101mmmmm .1..10nn nnn11...", "rprfm #0, x<m:zr>, [x<n:sp>]"),
+    ("00000100 0o1nnnnn 0101oiii iiiddddd", "add<o=vl,svl,pl,spl> x<d:sp>, x<n:sp>, #<-i>"),
     ("11010101 00000... 0100iiii ...11111", "msr pstate, #<i>"),
     ("11010101 00001011 01110100 ooottttt", "dc <o=?,zva,?,?,gzva,?,?,?>, x<t>"),
     ("11010101 00001aaa nnnnmmmm bbbttttt", "sys #<a>, c<n>, c<m>, #<b>, x<t>"),

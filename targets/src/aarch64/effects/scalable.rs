@@ -1,6 +1,8 @@
-//! SVE and SVE2, with vectors taken at their smallest: a `z` register is its `v` register.
+//! SVE and SME, with vectors taken at their smallest: a `z` register is its `v` register.
 //!
-//! SME's matrix, its groups of vectors and its predicate counters are left out.
+//! SME's matrix and its table count as the machine's state, since no compiler keeps a variable there.
+
+pub(super) mod encodings;
 
 use std::sync::LazyLock;
 
@@ -10,8 +12,9 @@ use self::Class::*;
 use super::{Analysis, whole};
 use crate::aarch64::machine::AArch64Machine;
 use crate::aarch64::register::{NamedRegister, RegisterKind};
+use crate::aarch64::vector::is_tile;
 use crate::arm_family::analysis::{Direction, Index, RegisterFile, Result, Row, index};
-use crate::effects::{Access, Address, Flags, Slice, Unmatched, When};
+use crate::effects::{Access, Address, Flags, SideEffect, Slice, Unmatched, When};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 enum Class {
@@ -47,7 +50,9 @@ static ROWS: &[Row<Class>] = &[
         fmov fdup fcpy fabs fneg fabd fadd fadda faddp fadd{v,qv} fsub{,r} fmul fmulx fdiv{,r} fcadd
         f{max,min}{,nm}{,p,v,qv} fscale fsqrt flogb fexpa ftmad ftsmul ftssel frecp{e,s,x} frsqrt{e,s}
         frint{a,i,m,n,p,x,z} fcvt fcvt{x,lt,zs,zu} {s,u}cvtf bfcvt bf{add,sub,mul} bf{max,min}{,nm}
-        fcm{eq,ge,gt,le,lt,ne,uo} fac{ge,gt,le,lt}"),
+        fcm{eq,ge,gt,le,lt,ne,uo} fac{ge,gt,le,lt}
+        mova movaz movt psel pext luti{2,4,6} zip uzp {s,u}unpk {s,u}qcvt{,n} sqcvtu{,n} {s,u}qrshr{,n}
+        sqrshru{,n} {,b}fcvtn fcvtl {,b}f{1,2}cvt{,l,lt} fcvtnb famax famin bfscale expand firstp lastp"),
     (Accumulate, 1..=5, "mla mls mad msb {s,u}aba {s,u}adalp {s,u}{,r}sra sli sri insr tbx tbxq
         {s,u,su,us,c}dot {s,u,us}mmla cmla sqrdcmlah sqrdml{a,s}h {adc,sbc}l{b,t} eorbt eortb
         {s,u}{abal,mlal,mlsl}{b,t} sqdml{a,s}l{b,t,bt} {s,u,f,bf}clamp
@@ -83,38 +88,49 @@ fn slices(operand: &Operand) -> impl Iterator<Item = Slice> + use<> {
 }
 
 fn is_matrix(operand: &Operand) -> bool {
-    matches!(&operand.kind, OperandKind::Keyword(word) if word.starts_with("za") || *word == "zt0")
-        || registers(operand).into_iter().any(|register| kind(register) == RegisterKind::Pn)
+    matches!(&operand.kind, OperandKind::Keyword(word) if is_tile(word.as_bytes()))
 }
 
 impl Analysis<'_> {
     /// Whether the instruction belongs to SVE or SME, and not to the table of the others.
     pub(super) fn is_scalable(&self) -> bool {
         let mut named = self.operands.iter().flat_map(registers);
-        named.any(|register| matches!(kind(register), RegisterKind::Z | RegisterKind::P))
-            || self.operands.iter().any(is_matrix) && !self.name.starts_with("smst")
-            || ["sqinc", "sqdec", "uqinc", "uqdec", "cterm", "setffr"]
+        named.any(|register| {
+            matches!(kind(register), RegisterKind::Z | RegisterKind::P | RegisterKind::Pn)
+        }) || self.operands.iter().any(is_matrix) && !self.name.starts_with("smst")
+            || ["sqinc", "sqdec", "uqinc", "uqdec", "cterm", "setffr", "zero"]
                 .iter()
                 .any(|start| self.name.starts_with(start))
     }
 
     pub(super) fn scalable(&mut self) -> Result {
-        let is_group = |operand: &Operand| matches!(operand.kind, OperandKind::RegisterList(_));
-        let found = INSTRUCTIONS.get(self.name.as_bytes()).filter(|(class, count, _)| {
-            count.contains(&self.count())
-                && !self.operands.iter().any(is_matrix)
-                && (matches!(class, Move(_)) || !self.operands.first().is_some_and(is_group))
-        });
-        let Some(&&(class, ..)) = found else {
-            return Err(Unmatched::Unknown(format!("SVE or SME instruction `{}`", self.name)));
+        let found = INSTRUCTIONS.get(self.name.as_bytes());
+        let found = found.filter(|row| row.1.contains(&self.count())).map(|row| row.0);
+        let targets_matrix = self.operands.first().is_some_and(is_matrix) || self.name == "zero";
+        let class = match found {
+            Some(class @ Move(_)) => class,
+            // Whatever it computes, its registers are all sources.
+            _ if targets_matrix => Other,
+            Some(class) => class,
+            None => {
+                return Err(Unmatched::Unknown(format!("SVE or SME instruction `{}`", self.name)));
+            }
         };
+        if targets_matrix && class != Move(Direction::Store) || self.name == "movaz" {
+            self.effects.side_effect = Some(SideEffect::ChangesState);
+        } else if self.operands.iter().any(is_matrix) {
+            self.effects.side_effect = Some(SideEffect::ReadsEnvironment);
+        }
         let has_result = matches!(class, Compute | Accumulate | Compare | Move(Direction::Load));
         let cancels = matches!(self.name, "eor" | "sub" | "bic")
+            && class == Compute
             && matches!(self.operands, [_, left, right] if left.kind == right.kind);
         if !cancels {
             let sources = &self.operands[usize::from(has_result && class != Accumulate)..];
             sources.iter().flat_map(slices).for_each(|slice| self.read(slice));
         }
+        let selectors = self.operands.iter().filter_map(|operand| operand.selector);
+        selectors.filter_map(AArch64Machine::slice).for_each(|slice| self.read(slice));
         for result in self.operands.iter().take(has_result.into()).flat_map(slices) {
             // Inactive elements are kept, but often there are none.
             if self.operands.iter().any(|operand| operand.merging) {
@@ -142,6 +158,7 @@ impl Analysis<'_> {
             || self.name.starts_with("bf")
             || self.name.ends_with("cvtf"))
             && !is_exact
+            && !targets_matrix
         {
             self.may_set(Flags::FLOAT_EXCEPTIONS);
         }

@@ -25,6 +25,7 @@ pub(super) enum Class {
     CompareAndSwap,
     Structure(Direction),
     Prefetch,
+    PrefetchRange,
     /// The steps of `memcpy` and `memset`.
     Block,
     /// Works on the tags of memory, and on so many of its bytes; at the most, on a number that the
@@ -171,6 +172,7 @@ static ROWS: &[Row<Class>] = &[
     (Structure(Direction::Load), 2..=2, "ld{1,2,3,4}{,r} ldap1"),
     (Structure(Direction::Store), 2..=2, "st{1,2,3,4} stl1"),
     (Prefetch, 2..=2, "prfm prfum"),
+    (PrefetchRange, 3..=3, "rprfm"),
     (Block, 3..=3, "cpy{,f}{p,m,e}{,wt,rt,t}{,wn,rn,n} set{,g}{p,m,e}{,t}{,n}"),
     (Tag(0), 2..=2, "ldg ldgm stg st2g stgm"),
     (Tag(u32::MAX), 2..=2, "stzgm"),

@@ -267,6 +267,9 @@ impl<'a> Analysis<'a> {
     /// `vmov`: the results come first, and may be a pair, as may the sources.
     pub(super) fn vector_move(&mut self) -> Result {
         let count = self.count();
+        if self.operands.iter().any(|it| matches!(it.kind, OperandKind::RegisterList(_))) {
+            return Err(Unmatched::Unknown(format!("`{}` with a list", self.name)));
+        }
         let results = if count > 2 && self.is_core(0) == self.is_core(1) { 2 } else { 1 };
         let mut sources = Vec::new();
         for index in results..count {

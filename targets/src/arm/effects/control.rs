@@ -5,8 +5,8 @@ use crate::Os;
 use crate::arm::register::LINK;
 use crate::arm_family::analysis::{Direction, Result};
 use crate::effects::{
-    Action, Address, Bank, Destination, Flags, Flow, Operation, Place, RegSet, SideEffect, Test,
-    Transfer, Unmatched, When,
+    Access, Action, Address, Bank, Destination, Flags, Flow, Operation, Place, RegSet, SideEffect,
+    Test, Transfer, Unmatched, When,
 };
 
 const APPLICATION_FLAGS: Flags = Flags::NZCV.union(Flags::SATURATION).union(Flags::GREATER_EQUAL);
@@ -47,6 +47,28 @@ impl Analysis<'_> {
         self.effects.test =
             self.read_operand(0)?.map(|it| Test::of_values(condition, it, 0.into()));
         self.effects.flow = Flow::Branch(self.destination(1)?);
+        Ok(())
+    }
+
+    /// `dls lr, r0`, `wls lr, r0, end` and `le lr, start`, each perhaps with tail predication.
+    pub(super) fn low_overhead_loop(&mut self) -> Result {
+        let (last, is_end) = (self.count() - 1, self.name.starts_with("le"));
+        if is_end && last == 0 {
+            self.effects.flow = Flow::Jump(self.destination(0)?);
+            return Ok(());
+        }
+        if !self.is(0, LINK) {
+            return Err(self.expected(0, "`lr`"));
+        }
+        let count = self.read_operand(usize::from(!is_end))?;
+        if self.name.starts_with("dls") {
+            self.write(r(LINK));
+            self.effects.transfers.extend(count.map(|it| Transfer::copy(r(LINK), it)));
+        } else {
+            // It is left alone where the loop is skipped, or ends.
+            self.effects.writes.push(Access::named(r(LINK)).only(When::Sometimes));
+            self.effects.flow = Flow::Branch(self.destination(last)?);
+        }
         Ok(())
     }
 

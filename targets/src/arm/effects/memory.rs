@@ -27,8 +27,25 @@ impl Analysis<'_> {
     /// Loads or stores the registers from operand `first` on.
     pub(super) fn move_registers(&mut self, first: usize, direction: Direction) -> Result {
         let last = self.count() - 1;
-        if !self.keyword(0).is_empty() {
-            return Err(Unmatched::Unknown(format!("`{}` of a system register", self.name)));
+        if !self.keyword(0).is_empty() && self.name.starts_with('v') {
+            // `vldr p0, [r0]`, or the same for the floating-point status.
+            let address = self.address(last)?;
+            self.access(address, Some(4), direction);
+            let (is_status, is_load) =
+                (self.keyword(0).starts_with("fp"), direction == Direction::Load);
+            let flags = if is_status {
+                Flags::FLOAT_CONDITION | Flags::FLOAT_EXCEPTIONS
+            } else {
+                Flags::NONE
+            };
+            *(if is_load {
+                &mut self.effects.flags_written
+            } else {
+                &mut self.effects.flags_read
+            }) = flags;
+            self.effects.side_effect =
+                Some(if is_load { SideEffect::ChangesState } else { SideEffect::ReadsEnvironment });
+            return Ok(());
         }
         if let (Some(OperandKind::Literal(value)), Direction::Load) = (self.kind(last), direction) {
             match self.write_operand(0)? {

@@ -1,5 +1,5 @@
 //! The instructions of 32-bit Arm and Thumb, by class, with their names from before unified syntax.
-//! M-profile vectors (MVE) and iWMMXt are left out.
+//! The vectors of microcontrollers are in `mve`, and iWMMXt is left out.
 
 use std::sync::LazyLock;
 
@@ -28,6 +28,8 @@ pub(super) enum Class {
     Call,
     TestAndBranch,
     TableBranch,
+    /// The start or the end of a loop that counts in `lr`.
+    Loop,
     SystemCall,
     /// `srs` and `rfe`.
     ExceptionFrame(Direction),
@@ -91,7 +93,10 @@ static ROWS: &[Row<Class>] = &[
     (Compute(SATURATES), 4..=4, "smla{b,t,w}{b,t} sml{a,s}d{,x}"),
     (Compute(TWO_RESULTS | MERGES), 4..=4, "umaal smlal{b,t}{b,t} sml{a,s}ld{,x}"),
     (Compute(0), 2..=4, "csel csinc csinv csneg cset csetm cinc cinv cneg"),
-    (Compute(TWO_RESULTS | MERGES), 3..=3, "lsll lsrl asrl"),
+    (Compute(TWO_RESULTS | MERGES), 3..=3, "lsll lsrl asrl {s,u}rshrl"),
+    (Compute(TWO_RESULTS | MERGES | SATURATES), 3..=4, "{s,u}qshll sqrshrl uqrshll"),
+    (Compute(MERGES), 2..=2, "{s,u}rshr"),
+    (Compute(MERGES | SATURATES), 2..=2, "{s,u}qshl sqrshr uqrshl"),
     (Compute(0), 3..=3, "pac pacbti pacg"),
     (Compute(COMPARES), 3..=3, "aut autg"),
     (InsertBits, 2..=2, "movt"),
@@ -145,6 +150,9 @@ static ROWS: &[Row<Class>] = &[
     (Call, 1..=1, "bl blx blxns"),
     (TestAndBranch, 2..=2, "cbz cbnz"),
     (TableBranch, 1..=1, "tbb tbh"),
+    (Loop, 1..=3, "{dls,wls,le}{,tp}"),
+    // These set MVE's predicate, which is not followed.
+    (Other(Flow::Next, None), 0..=1, "lctp vctp{,t,e} vpnot{,t,e} vpst vpst{t,e} vpst{t,e}{t,e} vpst{t,e}{t,e}{t,e}"),
     (Other(Flow::Next, None), 1..=1, "it it{t,e} it{t,e}{t,e} it{t,e}{t,e}{t,e}"),
     (Other(Flow::Switch, None), 0..=0, "eret"),
     (ExceptionFrame(Direction::Load), 1..=1, "rfe{,ia,ib,da,db,fd,fa,ed,ea}"),

@@ -1,6 +1,6 @@
 //! Thumb's `it` blocks, and MVE's `vpt` blocks.
 
-use asmlens_mc::{Context, Instruction, OperandKind};
+use asmlens_mc::{Context, Flavor, Instruction, OperandKind};
 
 use super::{QUADS, form, lacks_thumb2};
 use crate::arm::mnemonic;
@@ -15,7 +15,7 @@ const THEN: u8 = 16;
 
 /// Neither assembler takes these with a condition.
 const UNCONDITIONAL: &str = "cbz cbnz cps cpsid cpsie setend csel csinc csinv csneg cset csetm cinc \
-    cinv cneg vmaxnm vminnm vcvta vcvtm vcvtn vcvtp vrinta vrintm vrintn vrintp vins vmovx";
+    cinv cneg vcvta vcvtm vcvtn vcvtp vrinta vrintm vrintn vrintp";
 
 /// Starts a block, if the instruction is `it`, `vpt` or `vpst`, with a `t` or an `e` for each
 /// member after the first.
@@ -56,10 +56,11 @@ pub(super) fn start(
 /// Checks the `t` or `e` of an instruction on `q` registers. In a `vpt` block, gives the name without it.
 pub(super) fn vector_predicated<'a>(
     table: Table,
-    stem: &'a str,
-    shown: &str,
+    instruction: &'a Instruction,
     expected: Option<u8>,
 ) -> Result<Option<&'a str>, Refusal> {
+    let shown = instruction.mnemonic.as_str();
+    let stem = shown.split('.').next().unwrap_or_default();
     let is_listed = |name: &&str| table.get(name, "/m").is_some();
     let refuse = |why: &str| Err(Refusal::by_both(format!("`{shown}` {why}")));
     let row = |prefix| move |name: &[u8]| table.get(prefix, str::from_utf8(name).ok()?);
@@ -78,8 +79,9 @@ pub(super) fn vector_predicated<'a>(
         return Ok(Some(name));
     }
     let listed = |name: &[u8]| str::from_utf8(name).ok().filter(is_listed).map(drop);
-    // The interleaving loads and stores cannot be predicated, of which GNU as only warns.
-    let is_exempt = stem.ends_with(|it: char| it.is_ascii_digit()) && stem.len() == 5;
+    // `vld20` and its like cannot be predicated, nor can a move of a lane. GNU as only warns.
+    let is_exempt = stem.len() == 5 && stem.ends_with(|it: char| it.is_ascii_digit())
+        || instruction.operands.iter().any(|it| it.lane.is_some());
     match has_suffix || mnemonic::split(stem.as_bytes(), listed).is_some() && !is_exempt {
         true => {
             refuse(&format!("needs a `{letter}` after its name here, in the block of its `vpt`"))
@@ -115,6 +117,13 @@ pub(super) fn conditional(
             "does not have the condition that its `it` gives it"
         }
         Some(_) if !validator.conditions.is_empty() && branches(name, instruction) => {
+            if name == "pop" {
+                // GNU as overlooks the narrow one.
+                return Err(Refusal::unless(
+                    Flavor::Gnu,
+                    "a `pop` of `pc` before the end of an `it` block",
+                ));
+            }
             "branches, and so must be the last in the block of its `it`"
         }
         None if written == ALWAYS || name == "b" => return Ok(()),

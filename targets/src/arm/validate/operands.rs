@@ -2,7 +2,7 @@
 
 use asmlens_mc::{Context, Indexing, Instruction, Operand, OperandKind};
 
-use super::{ARM, THUMB2};
+use super::{ARM, QUADS, THUMB2};
 use crate::arm::register::{NamedRegister, RegisterKind};
 use crate::arm_family::analysis::constant;
 use crate::validate::Refusal;
@@ -63,6 +63,12 @@ pub(super) fn check(
             return refuse("takes an address without an offset");
         }
         _ => {}
+    }
+    if let (QUADS, Some(OperandKind::RegisterList(list))) =
+        (family, operands.first().map(|it| &it.kind))
+        && list.iter().zip(list.iter().skip(1)).any(|(it, next)| it.0 + 1 != next.0)
+    {
+        return refuse("takes consecutive registers");
     }
     let value = |operand: &Operand| constant(operand.expr()?, context);
     if let ("bfi" | "bfc" | "sbfx" | "ubfx", [.., start, width]) = (name, operands)

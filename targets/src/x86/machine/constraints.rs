@@ -71,7 +71,7 @@ impl X86Machine {
 }
 
 /// The flags that a condition code tests.
-fn tested_flags(condition: &str) -> Option<Flags> {
+pub(super) fn tested_flags(condition: &str) -> Option<Flags> {
     Some(match condition.strip_prefix('n').unwrap_or(condition) {
         "a" | "be" => Flags::CARRY | Flags::ZERO,
         "ae" | "b" | "c" => Flags::CARRY,

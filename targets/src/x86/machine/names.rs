@@ -5,6 +5,9 @@ use iced_x86::Register;
 use crate::effects::{Bank, Reg, Slice};
 use crate::x86::effects::slice;
 
+/// The suffix and the width of each part of APX's `r16` to `r31`, which iced lacks.
+const EXTENDED: [(&str, u16); 4] = [("b", 8), ("w", 16), ("d", 32), ("", 64)];
+
 /// A register's name, without `%`.
 pub(crate) fn register_name(register: Register) -> String {
     match register {
@@ -21,6 +24,10 @@ pub(crate) fn register_name(register: Register) -> String {
 pub(super) fn covering(bits: Slice) -> String {
     let Slice { reg: Reg { bank, number }, start, .. } = bits;
     let first = match (bank, start + bits.bits) {
+        (Bank::General, end) if number >= 16 => {
+            let suffix = EXTENDED.iter().find(|it| it.1 >= end).map_or("", |it| it.0);
+            return format!("r{number}{suffix}");
+        }
         (Bank::General, 16) if start == 8 && number < 4 => Register::AH,
         (Bank::General, ..=8) if number < 4 => Register::AL,
         (Bank::General, ..=8) => Register::AH,
@@ -62,6 +69,10 @@ pub(super) fn parse(name: &str) -> Option<Slice> {
         ("r", Some(number @ 8..16), "d") => nth(Register::EAX, number),
         ("r", Some(number @ 8..16), "w") => nth(Register::AX, number),
         ("r", Some(number @ 8..16), "b" | "l") => nth(Register::AH, number),
+        ("r", Some(number @ 16..32), _) => {
+            let bits = EXTENDED.iter().find(|it| it.0 == suffix)?.1;
+            Some(Reg::new(Bank::General, number as u8).low(bits))
+        }
         ("xmm", Some(number @ ..32), "") => nth(Register::XMM0, number),
         ("ymm", Some(number @ ..32), "") => nth(Register::YMM0, number),
         ("zmm", Some(number @ ..32), "") => nth(Register::ZMM0, number),

@@ -22,6 +22,9 @@ impl Statement<'_> {
         if let Some(extension) = self.newer_extension(&form, mismatch) {
             return Unmatched::Unknown(format!("the {extension} form of `{mnemonic}`"));
         }
+        if self.flavor == Flavor::Gnu && self.is_tolerated(&form, mismatch) {
+            return Unmatched::Unknown(format!("this form of `{mnemonic}`"));
+        }
         Unmatched::Invalid(match mismatch {
             Mismatch::Syntax if self.mode.intel_syntax => {
                 format!("`{mnemonic}` is AT&T syntax, and this is read as Intel syntax")
@@ -51,29 +54,39 @@ impl Statement<'_> {
         })
     }
 
+    /// Whether GNU as takes the statement, though iced has no such form.
+    fn is_tolerated(&self, form: &Form, mismatch: Mismatch) -> bool {
+        use Mnemonic::*;
+        match form.code.mnemonic() {
+            Rdfsbase | Rdgsbase | Wrfsbase | Wrgsbase => {
+                mismatch == Mismatch::Mode && form.operand_size == 32
+            }
+            // Without a vector, this is `mov` with Intel syntax's suffix for 32 bits.
+            _ => {
+                self.mode.intel_syntax
+                    && self.mnemonic == "movd"
+                    && self.registers().all(Register::is_gpr)
+            }
+        }
+    }
+
+    /// Whether the operands are those of `form`'s mnemonic, and a destination that APX adds.
+    fn has_new_destination(&self, form: &Form) -> bool {
+        let last =
+            if self.mode.intel_syntax { self.arguments.first() } else { self.arguments.last() };
+        operands_with_new_destination(form.code.mnemonic()) == Some(self.arguments.len())
+            && matches!(last, Some(Argument::Register(_)))
+            && self.registers().all(|it| it.is_gpr() || it.is_ip() || it.is_segment_register())
+    }
+
     /// The extension, newer than iced, that may have given the mnemonic these operands.
     fn newer_extension(&self, form: &Form, mismatch: Mismatch) -> Option<&'static str> {
         use Mnemonic::*;
         let mnemonic = form.code.mnemonic();
         let count = self.arguments.len();
-        let is_long = self.mode.bits == 64;
-        let is_conditional_move = self.mnemonic.starts_with("cmov");
-        let with_new_destination = match mnemonic {
-            Inc | Dec | Neg | Not => 2,
-            Add | Adc | Sub | Sbb | And | Or | Xor | Imul | Adcx | Adox => 3,
-            Shl | Shr | Sar | Rol | Ror | Rcl | Rcr => 3,
-            Shld | Shrd => 4,
-            _ if is_conditional_move => 3,
-            _ => usize::MAX,
-        };
-        let last =
-            if self.mode.intel_syntax { self.arguments.first() } else { self.arguments.last() };
-        let has_destination = matches!(last, Some(Argument::Register(_)))
-            && self.registers().all(|it| it.is_gpr() || it.is_ip());
         let is_promoted = self.prefixes.encoding == Some(EncodingKind::EVEX);
         let is_movbe = mnemonic == Movbe && self.memory_operand().is_none();
-        if is_long && (count == with_new_destination && has_destination || is_promoted || is_movbe)
-        {
+        if self.mode.bits == 64 && (self.has_new_destination(form) || is_promoted || is_movbe) {
             return Some("APX");
         }
         if matches!(mnemonic, Rdmsr | Wrmsrns) && count == 2 {
@@ -198,4 +211,19 @@ impl Statement<'_> {
         };
         (!guesses && !form.has(flag::SIZE_OPTIONAL)).then(|| Unmatched::Invalid(reason()))
     }
+}
+
+/// How many operands an instruction has if APX gives it a destination of its own.
+/// A shift may also leave out a count of 1.
+pub(crate) fn operands_with_new_destination(mnemonic: Mnemonic) -> Option<usize> {
+    use Mnemonic::*;
+    Some(match mnemonic {
+        Inc | Dec | Neg | Not => 2,
+        Add | Adc | Sub | Sbb | And | Or | Xor | Imul | Adcx | Adox => 3,
+        Cmova | Cmovae | Cmovb | Cmovbe | Cmove | Cmovg | Cmovge | Cmovl | Cmovle | Cmovne
+        | Cmovno | Cmovnp | Cmovns | Cmovo | Cmovp | Cmovs => 3,
+        Shl | Shr | Sar | Rol | Ror | Rcl | Rcr => 3,
+        Shld | Shrd => 4,
+        _ => return None,
+    })
 }

@@ -34,6 +34,14 @@ load:
 	mov	x29, x30
 	system_call 63, 0
 	cbz	x0, exit
+.ifdef	STREAMING
+	smstart
+	mov	w12, #0
+	adr	x0, load
+	.irp n, 0,1,2,3,4,5,6,7,8,9,10,11,12,13,14,15
+	ldr	za[w12, \n], [x0, #\n, mul vl]
+	.endr
+.endif
 	mov	x30, #STATE
 	ldr	w0, [x30, #768]
 	msr	nzcv, x0
