@@ -167,6 +167,11 @@ impl SourceMap {
         self.originals = Some(original::OriginalLoader(Arc::new(read)));
     }
 
+    /// How many bytes it covers, those of expansions included.
+    pub fn size(&self) -> usize {
+        self.buffers.last().map_or(0, |last| last.span.end as usize)
+    }
+
     pub(crate) fn own_bytes(&self) -> usize {
         self.own_bytes
     }

@@ -12,15 +12,24 @@ use std::sync::Arc;
 use asmlens_flow::{Code, CodeBuilder};
 use asmlens_lint::FunctionDescription;
 use asmlens_project::input::real_path;
-use asmlens_project::{AssemblyFile, Monitor, Result};
+use asmlens_project::{AssemblyFile, Failure, Monitor, Result};
+use asmlens_targets::asmparser::Limits;
 use asmlens_targets::index::{Index, Mention, Name, NameKind, Spelling};
-use asmlens_targets::mc::{Attribute, Context, Location, Span, Streamer, Symbol};
+use asmlens_targets::mc::{Attribute, Context, Definition, Location, Span, Streamer, Symbol};
 use asmlens_targets::{Assembler, Triple};
 use memchr::memmem;
 
 pub(crate) use self::family::Family;
 pub(crate) use self::neighbours::Scope;
 use crate::snapshot::Snapshot;
+
+/// The most text whose names are read, and the most that its macros and includes may add. An index
+/// takes far more memory than a check does.
+const MAX_TEXT_BYTES: usize = 4 << 20;
+const MAX_EXPANDED_BYTES: usize = 8 << 20;
+
+/// Before the preprocessor, each use of one of its macros may be an error.
+const MAX_ERRORS: usize = 100_000;
 
 /// A file that the assembler is run on.
 pub(crate) struct Unit {
@@ -33,8 +42,8 @@ pub(crate) struct Unit {
 impl Unit {
     pub(crate) fn read(snapshot: &Snapshot, path: &Path, monitor: &Monitor) -> Result<Self> {
         let project = snapshot.project(path, monitor)?;
-        let typed = Reading::new(project.assembly_as_typed(path)?);
-        let preprocess = || project.assembly(path).map(Reading::new);
+        let typed = Reading::new(project.assembly_as_typed(path)?)?;
+        let preprocess = || project.assembly(path).and_then(Reading::new);
         Ok(Self { preprocessed: typed.file.needs_preprocessor.then(preprocess), typed })
     }
 
@@ -61,15 +70,20 @@ pub(crate) struct Reading {
     /// The real path for each name of a file.
     paths: RefCell<HashMap<String, Arc<Path>>>,
     code: OnceCell<(Code, Context)>,
-    functions: OnceCell<HashMap<String, FunctionDescription>>,
+    functions: OnceCell<HashMap<(u32, u64), FunctionDescription>>,
     exports: OnceCell<Exports>,
 }
 
 impl Reading {
-    pub(crate) fn new(file: AssemblyFile) -> Self {
-        let index = Index::new(file.assembler(), &file.path.to_string_lossy(), file.text.to_vec());
+    pub(crate) fn new(file: AssemblyFile) -> Result<Self> {
+        if file.text.len() > MAX_TEXT_BYTES {
+            let cause =
+                format!("names are read only up to the limit of {} MiB", MAX_TEXT_BYTES >> 20);
+            return Err(Failure::at(&file.path, cause));
+        }
+        let index = Index::new(assembler(&file), &file.path.to_string_lossy(), file.text.to_vec());
         let (paths, code, functions, exports) = Default::default();
-        Self { file, index, paths, code, functions, exports }
+        Ok(Self { file, index, paths, code, functions, exports })
     }
 
     pub(crate) fn target(&self) -> &Triple {
@@ -82,14 +96,14 @@ impl Reading {
 
     /// An assembler that has read nothing.
     pub(crate) fn assembler(&self) -> Assembler {
-        self.file.assembler()
+        assembler(&self.file)
     }
 
     /// An assembler in the syntax and instruction set that are in force on the line of `offset`.
     pub(crate) fn assembler_at(&self, offset: usize) -> Assembler {
         let (mut before, mut assembler) = (self.assembler(), self.assembler());
         let end = memchr::memrchr(b'\n', &self.text()[..offset.min(self.text().len())]);
-        before.feed("", &self.text()[..end.unwrap_or(0)], &mut Exports::default());
+        before.feed("", &self.text()[..end.unwrap_or(0)], &mut ());
         assembler.set_mode(before.context().mode());
         assembler
     }
@@ -101,8 +115,12 @@ impl Reading {
         assembler.into_parts().0
     }
 
+    /// It is empty if there is too much.
     pub(crate) fn code(&self) -> &(Code, Context) {
         self.code.get_or_init(|| {
+            if self.index.context().sources().size() > MAX_TEXT_BYTES {
+                return (Code::default(), Context::new(self.target().format()));
+            }
             let mut builder = CodeBuilder::new(self.target());
             let context = self.feed(&mut builder);
             (builder.finish(), context)
@@ -110,12 +128,17 @@ impl Reading {
     }
 
     pub(crate) fn function(&self, name: &str) -> Option<&FunctionDescription> {
+        let (code, context) = self.code();
+        // A function may have several names.
+        let address = |symbol| match context.definition(symbol) {
+            Definition::Label(it) => Some((it.fragment, it.offset)),
+            _ => None,
+        };
         let functions = self.functions.get_or_init(|| {
-            let (code, context) = self.code();
             let all = FunctionDescription::all(code, self.target(), context);
-            all.into_iter().map(|it| (context.name(it.symbol).to_str_lossy().into(), it)).collect()
+            all.into_iter().filter_map(|it| Some((address(it.symbol)?, it))).collect()
         });
-        functions.get(name)
+        functions.get(&address(context.find(name)?)?)
     }
 
     /// Whether other objects may have the same name.
@@ -207,6 +230,16 @@ impl Reading {
         let end = memchr::memchr(b'\n', &text[start..]).map_or(text.len(), |at| start + at);
         String::from_utf8_lossy(&text[start..end]).trim().into()
     }
+}
+
+fn assembler(file: &AssemblyFile) -> Assembler {
+    let (mut assembler, mut limits) = (file.assembler(), Limits::default());
+    limits.expanded_bytes = MAX_EXPANDED_BYTES;
+    if file.needs_preprocessor && file.preprocessed_in.is_none() {
+        limits.errors = MAX_ERRORS;
+    }
+    assembler.set_limits(limits);
+    assembler
 }
 
 /// The names that are global or weak.

@@ -11,7 +11,7 @@ use lsp_types::{
     TextEdit,
 };
 
-use crate::assembly::word_at;
+use crate::assembly::{Reading, word_at};
 use crate::requests::Context;
 
 /// The most words that are offered. The editor asks again when the user has typed more.
@@ -28,9 +28,17 @@ pub(crate) fn complete(
     context: &mut Context<'_>,
     at: TextDocumentPositionParams,
 ) -> Result<Option<CompletionList>> {
-    let Ok(Some(unit)) = context.unit() else { return Ok(None) };
+    let Context { snapshot, document, monitor, .. } = context;
+    if !document.is_assembly() {
+        return Ok(None);
+    }
+    // Typing must not wait for a preprocessor.
+    let file = snapshot
+        .project(&document.path, monitor)
+        .and_then(|it| it.assembly_as_typed(&document.path));
+    let Ok(reading) = file.and_then(Reading::new) else { return Ok(None) };
     let (text, offset) = (&context.document.text, context.offset(&at));
-    let assembler = unit.typed.assembler_at(offset);
+    let assembler = reading.assembler_at(offset);
     let mut start = word_at(text.bytes(), offset).start;
     let Some(slot) = slot(&assembler.syntax(text.bytes()), start, offset) else { return Ok(None) };
     let typed = text.bytes()[start..offset].to_ascii_lowercase();
@@ -44,17 +52,15 @@ pub(crate) fn complete(
     } else {
         words.extend(vocabulary.registers.into_iter().map(|it| (it, Kind::Variable, "register")));
     }
-    for reading in unit.readings().filter(|_| !has_sigil) {
-        for name in reading.index.names() {
-            let (kind, detail) = match (slot, name.kind) {
-                (Slot::Head, NameKind::Macro) => (Kind::Method, "macro"),
-                (Slot::Operand, NameKind::Constant) => (Kind::Constant, "constant"),
-                (Slot::Operand, NameKind::Function) => (Kind::Function, "function"),
-                (Slot::Operand, NameKind::Label | NameKind::Common) => (Kind::Reference, "label"),
-                _ => continue,
-            };
-            words.push((name.text.clone(), kind, detail));
-        }
+    for name in reading.index.names().filter(|_| !has_sigil) {
+        let (kind, detail) = match (slot, name.kind) {
+            (Slot::Head, NameKind::Macro) => (Kind::Method, "macro"),
+            (Slot::Operand, NameKind::Constant) => (Kind::Constant, "constant"),
+            (Slot::Operand, NameKind::Function) => (Kind::Function, "function"),
+            (Slot::Operand, NameKind::Label | NameKind::Common) => (Kind::Reference, "label"),
+            _ => continue,
+        };
+        words.push((name.text.clone(), kind, detail));
     }
 
     start -= if has_sigil { sigil.len() } else { 0 };

@@ -14,10 +14,10 @@ pub(crate) fn definition(
     at: TextDocumentPositionParams,
 ) -> Result<Option<Vec<Location>>> {
     let Some(unit) = context.unit()? else { return Ok(None) };
-    let family = Family::within(context, unit, context.offset(&at));
+    let family = Family::within(context, unit, context.offset(&at)).bounded()?;
     let mut places = definitions(&family);
     if places.is_empty() {
-        places = definitions(&family.widen(context, Scope::Assembly)?);
+        places = definitions(&family.widen(context, Scope::Assembly)?.bounded()?);
     }
     Ok(locations(context, places))
 }
@@ -35,7 +35,8 @@ pub(crate) fn references(
 ) -> Result<Option<Vec<Location>>> {
     let Some(unit) = context.unit()? else { return Ok(None) };
     let offset = context.offset(&parameters.text_document_position_params);
-    let family = Family::within(context, unit, offset).widen(context, Scope::Assembly)?;
+    let family =
+        Family::within(context, unit, offset).widen(context, Scope::Assembly)?.bounded()?;
     let key = |it: &Place| (it.path.clone(), it.bytes.start);
     let left_out = family.mentions().filter(|(mention, _)| {
         mention.role == Role::Definition && !parameters.context.include_declaration

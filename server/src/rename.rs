@@ -42,7 +42,8 @@ pub(crate) fn rename(
 ) -> Result<Option<WorkspaceEdit>> {
     let Some(unit) = context.unit()? else { return Ok(None) };
     let offset = context.offset(&parameters.text_document_position_params);
-    let family = Family::within(context, unit, offset).widen(context, Scope::AllSources)?;
+    let family =
+        Family::within(context, unit, offset).widen(context, Scope::AllSources)?.bounded()?;
     let Some((_, Name { text: old, .. })) = family.names().next() else {
         return Err(Failure::new("there is no label, constant or macro here"));
     };
@@ -141,7 +142,7 @@ fn check_preprocessed(
             }
         };
         let project = context.snapshot.project_with(path, texts.clone(), &context.monitor)?;
-        let after = Reading::new(project.assembly(path)?);
+        let after = Reading::new(project.assembly(path)?)?;
         let is_renamed = |name: &Name| match name.kind {
             NameKind::NumericLabel => true,
             NameKind::Macro => after.index.macro_named(new).is_some(),

@@ -21,6 +21,9 @@ const POLL_SHARE: u32 = 100;
 /// the header that it lacked may have come.
 const MAX_RETRY_INTERVAL: Duration = Duration::from_secs(64);
 
+/// Trying again takes no more than one part in this many of the time.
+const RETRY_SHARE: u32 = 10;
+
 /// Every file goes by its real path.
 #[derive(Default)]
 pub(crate) struct Schedule {
@@ -28,6 +31,7 @@ pub(crate) struct Schedule {
     /// The files to check, the most urgent last.
     queue: Vec<PathBuf>,
     running: Option<(PathBuf, Monitor)>,
+    started: Option<Instant>,
     published: BTreeMap<PathBuf, PublishDiagnosticsParams>,
     /// The files whose diagnostics may differ from those.
     unpublished: BTreeSet<PathBuf>,
@@ -81,6 +85,7 @@ impl Schedule {
     /// The next file to check, unless a check is under way.
     pub(crate) fn start(&mut self) -> Option<(PathBuf, Monitor)> {
         self.running.is_none().then_some(())?;
+        self.started = Some(Instant::now());
         Some(self.running.insert((self.queue.pop()?, Monitor::default())).clone())
     }
 
@@ -95,6 +100,7 @@ impl Schedule {
         let files = old.findings.by_file.keys().chain(findings.by_file.keys()).cloned();
         self.unpublished.extend(files.chain([path.clone()]));
         let wait = old.retry.map_or(POLL_INTERVAL, |it| it.1 * 2).min(MAX_RETRY_INTERVAL);
+        let wait = wait.max(self.started.map_or(wait, |it| it.elapsed() * RETRY_SHARE));
         let retry = findings.has_failed.then(|| (Instant::now() + wait, wait));
         let (findings, dependencies) = (Arc::new(findings), monitor.dependencies());
         self.checked.insert(path, Checked { findings, dependencies, retry });

@@ -17,7 +17,7 @@ use crate::text::Text;
 use crate::uri;
 
 /// The largest file that is analysed at every keystroke.
-const MAX_DOCUMENT_BYTES: usize = 16 << 20;
+const MAX_DOCUMENT_BYTES: usize = 8 << 20;
 
 /// What editors call assembly.
 const ASSEMBLY_LANGUAGES: [&str; 5] = ["asm", "gas", "assembly", "arm", "riscv"];

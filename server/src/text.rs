@@ -55,9 +55,11 @@ impl Text {
 
     /// The bytes of a line, counted from 0, without its line end.
     pub(crate) fn line(&self, number: u32) -> Range<usize> {
-        let start = self.lines.get(number as usize).map_or(self.bytes.len(), |&it| it as usize);
-        let length = memchr::memchr2(b'\n', b'\r', &self.bytes[start..]);
-        start..length.map_or(self.bytes.len(), |length| start + length)
+        let start_of =
+            |line: usize| self.lines.get(line).map_or(self.bytes.len(), |&it| it as usize);
+        let (start, next) = (start_of(number as usize), start_of(number as usize + 1));
+        let line_end = self.bytes[start..next].iter().rev().take_while(|it| b"\r\n".contains(it));
+        start..next - line_end.count()
     }
 
     pub(crate) fn position(&self, offset: usize) -> Position {

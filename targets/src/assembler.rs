@@ -122,7 +122,7 @@ impl Assembler {
         span
     }
 
-    fn read(&mut self, name: &str, text: Contents, out: &mut dyn Streamer) -> Span {
+    pub(crate) fn read(&mut self, name: &str, text: Contents, out: &mut dyn Streamer) -> Span {
         #[cfg(feature = "effects")]
         if let Some(validation) = self.validation.as_deref_mut() {
             let span = self.parser.feed(name, text, &mut self.target, &mut (out, &mut *validation));

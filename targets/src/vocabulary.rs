@@ -48,7 +48,7 @@ impl Assembler {
     pub fn vocabulary(&self) -> Vocabulary {
         let is_known = |name: &&str| {
             let mut probe = self.with_same_settings();
-            probe.feed("", *name, &mut ());
+            probe.read("", (*name).into(), &mut ());
             probe.diagnostics().iter().all(|it| it.cause != Cause::UnknownDirective)
         };
         let own = CPU_DIRECTIVES.split(' ').filter(is_known).map(String::from);
@@ -64,7 +64,7 @@ impl Assembler {
         let mut probe = self.with_same_settings();
         let name = |register| {
             let (name, mut first) = (self.triple.register_name(register)?, FirstRegister(None));
-            probe.feed("", format!("x {register_prefix}{name}"), &mut first);
+            probe.read("", format!("x {register_prefix}{name}").into(), &mut first);
             (probe.take_diagnostics().is_empty() && first.0 == Some(register)).then_some(name)
         };
         let mut registers = Vec::from_iter((0..=LAST_REGISTER).map(Register).filter_map(name));

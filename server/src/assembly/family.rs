@@ -12,9 +12,12 @@ use super::neighbours::{Neighbours, Scope};
 use super::{Place, Reading, Unit, word_at};
 use crate::requests::Context;
 
-/// The most files that are assembled for one request, and the most text that they may keep.
+/// The most files that are assembled for one request, and the most text that they may come to.
 const MAX_UNITS: usize = 2_000;
-const MAX_TEXT_BYTES: usize = 32 << 20;
+const MAX_TEXT_BYTES: usize = 64 << 20;
+
+/// The most mentions of one name. Each takes kilobytes on its way to the editor.
+const MAX_MENTIONS: usize = 50_000;
 
 pub(crate) struct Family {
     /// The units that were looked at, each with its path. Not all have the name.
@@ -67,15 +70,26 @@ impl Family {
         let includers = loop {
             let homes = BTreeSet::from_iter(self.places.iter().map(|it| it.0.clone()));
             let includers = neighbours.includers(homes.iter().map(|it| &**it).collect());
-            let known = self.units.len();
+            let (known, is_found) = (self.units.len(), self.names().next().is_some());
+            // Only a rename must be sure of the files that could but paste the name together.
+            let has_word = |it: &&Path| neighbours.0[*it].has_word && !homes.contains(*it);
+            let mut promising =
+                BTreeSet::from_iter(neighbours.0.keys().map(AsRef::as_ref).filter(has_word));
+            promising.extend(neighbours.includers(promising.iter().copied().collect()));
+            let is_needed =
+                |path| scope == Scope::AllSources || !is_found || promising.contains(path);
             for (path, file) in neighbours.0.iter().filter(|it| it.1.is_assembly) {
-                let is_wanted = includers.contains(&**path) || self.is_external && file.has_word;
+                let is_wanted = includers.contains(&**path) && is_needed(&**path)
+                    || self.is_external && file.has_word;
                 if is_wanted && tried.insert(path.clone()) {
                     // One that cannot be read is a stranger, if it has the word.
                     let Ok(unit) = Unit::read(&context.snapshot, path, &context.monitor) else {
                         continue;
                     };
-                    bytes += unit.readings().map(|it| it.text().len()).sum::<usize>();
+                    bytes += unit
+                        .readings()
+                        .map(|it| it.index.context().sources().size())
+                        .sum::<usize>();
                     self.units.push((path.clone(), Rc::new(unit)));
                 }
                 if self.units.len() > MAX_UNITS || bytes > MAX_TEXT_BYTES {
@@ -106,6 +120,16 @@ impl Family {
             neighbours.0.iter().filter(|(path, file)| file.has_word && is_stranger(path));
         let strangers = strangers.map(|it| it.0.clone()).collect();
         Ok(Self { strangers, ..self })
+    }
+
+    /// Fails if there are too many mentions for one answer.
+    pub(crate) fn bounded(self) -> Result<Self> {
+        match self.places.len() > MAX_MENTIONS {
+            true => {
+                Err(Failure::new(format!("it has more than the limit of {MAX_MENTIONS} mentions")))
+            }
+            false => Ok(self),
+        }
     }
 
     /// Takes in the mentions of the names that are now known to be this one, and says whether that

@@ -36,13 +36,13 @@ fn a_fix_is_the_one_that_lint_makes() {
 }
 
 #[test]
+#[cfg_attr(not(target_arch = "x86_64"), ignore = "compiles x86 code")]
 fn a_fix_is_compiled_when_it_is_chosen() {
     require!("gcc");
-    // With this clobber too, i386 has no register left for the operand.
-    let clobbers = r#""eax", "ecx", "edx", "esi", "edi", "ebp""#;
-    let crowded = format!(
-        "void g(int x) {{ __asm__ volatile(\"addl %0, %%ebx\" :: \"r\"(x) : {clobbers}); }}\n"
-    );
+    // At -O0 on i686, six inputs leave no register for an early-clobber output.
+    let crowded = r#"int g(int a, int b, int c, int d, int e, int f) { int t;
+        __asm__("movl %1, %0; addl %2, %0; addl %3, %0; addl %4, %0; addl %5, %0; addl %6, %0"
+            : "=r"(t) : "r"(a), "r"(b), "r"(c), "r"(d), "r"(e), "r"(f)); return t; }"#;
     let folder = project(&[(
         "asmlens.toml",
         "compiler = \"gcc\"\nflags = [\"-m32\", \"-O2\", \"-fno-pic\"]",
@@ -57,7 +57,7 @@ fn a_fix_is_compiled_when_it_is_chosen() {
         let actions = editor.ask("codeAction", "a.c", cursor);
         titled(&actions, "Fix").or(titled(&actions, "Unsafe fix")).unwrap().clone()
     };
-    let (good, bad) = (fix(&mut editor, "|movl"), fix(&mut editor, "|addl"));
+    let (good, bad) = (fix(&mut editor, "|movl"), fix(&mut editor, "|movl %1"));
     assert_eq!(good["edit"], Value::Null);
     let refusal = editor.request("codeAction/resolve", bad).unwrap_err().message;
     assert!(refusal.starts_with("not fixed, because with the fix, `gcc"), "{refusal}");

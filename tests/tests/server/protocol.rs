@@ -115,8 +115,12 @@ fn endless_work_and_endless_findings_are_cut_short() {
     let mut editor = Editor::new(&folder);
     editor.open_as("a.s", ".macro m\nm\n.endm\nm\n.include \"a.s\"\n");
     assert!(editor.diagnostics("a.s")[0]["message"].to_string().contains("limit of 100"));
-    editor.open_as("b.s", &" ".repeat((16 << 20) + 1));
-    assert!(editor.diagnostics("b.s")[0]["message"].to_string().contains("limit of 16 MiB"));
+    editor.open_as("b.s", &" ".repeat((8 << 20) + 1));
+    assert!(editor.diagnostics("b.s")[0]["message"].to_string().contains("limit of 8 MiB"));
+    editor.close("b.s");
+    editor.open_as("b.s", &format!("a: .long a{}", ",a".repeat(50_000)));
+    let refusal = editor.request("textDocument/references", editor.at("b.s", "|a")).unwrap_err();
+    assert!(refusal.message.contains("limit of 50000 mentions"), "{refusal:?}");
     editor.close("b.s");
     editor.open_as("c.s", &"/* asmlens: allow(red-zone) */ nop\n".repeat(1_002));
     let diagnostics = editor.diagnostics("c.s");

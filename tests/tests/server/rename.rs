@@ -84,6 +84,13 @@ fn headers_of_assembly_are_changed_and_so_is_every_arm() {
 }
 
 #[test]
+fn macros_of_the_preprocessor_are_no_errors_to_give_up_at() {
+    require!("cc");
+    let text = "#define AT(a, b) a(b)\n.rept 600\nincq AT(8, %rax)\n.endr\nold: jmp old\n";
+    check(&[("a.S", text)], "|old");
+}
+
+#[test]
 fn what_cannot_be_complete_is_refused() {
     let pasted = ".macro m n\nold_\\n: nop\n.endm\nm 1\njmp old_1\n";
     check_refused(&[("a.s", pasted)], "|old_1", "a.s:2: `old_1` is pasted together");
