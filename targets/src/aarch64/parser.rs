@@ -12,7 +12,7 @@ use self::operand::Reader;
 use self::shape::OperandRoles;
 use super::register::{CONVENTIONAL_NAMES, NamedRegister};
 use crate::Triple;
-use crate::arm_family::alias::{self, Aliases};
+use crate::arm_family::alias::Aliases;
 use crate::arm_family::syntax;
 use crate::dispatch::Syntax;
 
@@ -36,7 +36,7 @@ impl AArch64Parser {
     fn define_alias(&mut self, name: &[u8], span: Span, cursor: &mut Cursor<'_>) -> Result<()> {
         let reader = Reader { aliases: &self.aliases };
         let Some(register) = reader.named(cursor.text(), cursor) else {
-            return alias::not_a_register(cursor);
+            return self.aliases.define_keyword(name, super::vector::is_tile, cursor);
         };
         cursor.advance();
         let meaning = reader.named(name, cursor);

@@ -117,7 +117,7 @@ fn spellings(name: &[u8]) -> [Vec<u8>; 3] {
 }
 
 /// Answers an alias for something that is no register: GNU as passes over it, and LLVM refuses.
-pub(crate) fn not_a_register(cursor: &mut Cursor<'_>) -> Result<()> {
+fn not_a_register(cursor: &mut Cursor<'_>) -> Result<()> {
     if cursor.context().flavor() == Flavor::Llvm || cursor.at_end() {
         return Err(cursor.expected("a register"));
     }

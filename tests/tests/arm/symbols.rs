@@ -76,3 +76,11 @@ fn rarer_spellings_name_no_symbol() {
     assert!(reading.diagnostics.is_empty(), "{:?}", reading.diagnostics);
     assert_eq!(reading.references, ["a", "b", "c", "d"]);
 }
+
+#[test]
+fn spelled_flags_and_aliases_of_tiles_name_no_symbol() {
+    let text = "ccmp x1, x2, NzCv, ge; tile .req za1; slice .req za0h
+        zero {tile.s, za0.s}; addha tile.s, p0/m, p1/m, z1.s; mova z0.d, p0/m, slice.d[w12, 1]";
+    let reading = crate::read(crate::AARCH64, text);
+    assert_eq!((reading.diagnostics, reading.references), (vec![], vec![]));
+}

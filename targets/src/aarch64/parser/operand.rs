@@ -1,7 +1,9 @@
 //! Operands: registers with their arrangements, lists, addresses and shifts.
 
 use asmlens_asmparser::{Cursor, Result, Token};
-use asmlens_mc::{Definition, Indexing, Memory, Operand, OperandKind, RegisterList, Shift};
+use asmlens_mc::{
+    Definition, Expr, Flavor, Indexing, Memory, Operand, OperandKind, RegisterList, Shift,
+};
 
 use super::shape::OperandRoles;
 use crate::aarch64::register::{NamedRegister, RegisterKind};
@@ -46,7 +48,7 @@ impl Reader<'_> {
         let kind = match cursor.token() {
             Token::LeftBracket => OperandKind::Memory(self.memory(&mut elements, cursor)?),
             _ if shape.has_label(index) => syntax::label(cursor)?,
-            Token::LeftBrace if at_tiles(cursor) => {
+            Token::LeftBrace if self.at_tiles(cursor) => {
                 operands.push(self.tiles(cursor)?);
                 return Ok(());
             }
@@ -57,6 +59,7 @@ impl Reader<'_> {
                     elements = suffix;
                     OperandKind::Register(register.into())
                 }
+                None if self.aliases.keyword(cursor).is_some() => self.tile(cursor)?,
                 None => word(stem, shape, index, cursor)?,
             },
             Token::Equal => syntax::label(cursor)?,
@@ -155,14 +158,30 @@ impl Reader<'_> {
         cursor.expect(Token::RightBracket)
     }
 
+    /// Takes a tile's name or alias.
+    fn tile(self, cursor: &mut Cursor<'_>) -> Result<OperandKind> {
+        let Some(name) = self.aliases.keyword(cursor) else { return syntax::keyword(cursor) };
+        cursor.advance();
+        Ok(OperandKind::Keyword(name))
+    }
+
+    /// Whether the brace at the cursor starts a list of tiles.
+    fn at_tiles(self, cursor: &mut Cursor<'_>) -> bool {
+        let start = cursor.checkpoint();
+        cursor.advance();
+        let found = is_tile(cursor.text()) || self.aliases.keyword(cursor).is_some();
+        cursor.rewind(start);
+        found
+    }
+
     /// `{za0h.s[w12, 0]}` or `{za0.d, za1.d}`, of which the first is kept.
     fn tiles(self, cursor: &mut Cursor<'_>) -> Result<Operand> {
         let start = cursor.span();
         cursor.advance();
-        let mut operand = Operand::new(syntax::keyword(cursor)?, start);
+        let mut operand = Operand::new(self.tile(cursor)?, start);
         self.decorations(&mut operand, cursor)?;
         while cursor.eat(Token::Comma) {
-            syntax::keyword(cursor)?;
+            self.tile(cursor)?;
         }
         cursor.expect(Token::RightBrace)?;
         operand.span = cursor.span_from(start);
@@ -277,7 +296,20 @@ fn word(
 ) -> Result<OperandKind> {
     let is_alone = syntax::at_lone_word(cursor);
     if is_alone && shape.has_keyword(index, cursor.text()) {
-        return syntax::keyword(cursor);
+        // A number will do for a hint, a pattern or a barrier's option, and so will a constant.
+        let takes_number = shape == OperandRoles::Keywords
+            || matches!(stem, [b'p', b'r', b'f', ..] | b"rprfm" | b"dmb" | b"dsb" | b"isb");
+        return match takes_number && cursor.at_constant() {
+            true => syntax::immediate(cursor),
+            false => syntax::keyword(cursor),
+        };
+    }
+    if (shape, index) == (OperandRoles::Keyword(3), 2)
+        && cursor.context().flavor() == Flavor::Gnu
+        && let Some(flags) = spelled_flags(cursor.text())
+    {
+        cursor.advance();
+        return Ok(OperandKind::Immediate(Expr::Constant(flags)));
     }
     let may_extend = index > 2 || shape == OperandRoles::Comparison;
     if index > 1
@@ -316,11 +348,8 @@ fn shift(cursor: &mut Cursor<'_>, may_extend: bool) -> Result<Option<Shift>> {
     Ok(Some(Shift { op, amount, register: None }))
 }
 
-/// Whether the brace at the cursor starts a list of tiles.
-fn at_tiles(cursor: &mut Cursor<'_>) -> bool {
-    let start = cursor.checkpoint();
-    cursor.advance();
-    let found = is_tile(cursor.text());
-    cursor.rewind(start);
-    found
+/// The value of flags that are spelled out, as GNU as allows: a capital in `NzCv` is a set bit.
+fn spelled_flags(name: &[u8]) -> Option<i64> {
+    let bits = name.iter().map(|letter| i64::from(letter.is_ascii_uppercase()));
+    name.eq_ignore_ascii_case(b"nzcv").then(|| bits.fold(0, |flags, bit| flags << 1 | bit))
 }
