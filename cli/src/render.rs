@@ -66,6 +66,12 @@ impl<'a> Report<'a> {
         self
     }
 
+    /// Adds lines below the source, which are to be copied and so are not cut short.
+    pub(crate) fn verbatim(&mut self, lines: &str) -> &mut Self {
+        self.header.notes.push(terminal::printable_lines(lines));
+        self
+    }
+
     /// Draws the report into a buffer from [`terminal::buffer_for`].
     pub(crate) fn draw(&self, buffer: &mut Buffer) {
         let snippets: Vec<_> = self.labels.iter().map(|(_, snippet, _)| snippet).collect();

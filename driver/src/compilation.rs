@@ -136,10 +136,10 @@ impl Compilation {
         self.generate("-S", texts, extra, limit)
     }
 
-    /// The same, but `stdout` holds clang's bitcode from before any optimisation, with line tables.
-    pub fn compile_to_bitcode(&self, texts: &[(&Path, &[u8])], limit: u64) -> io::Result<Output> {
+    /// Compiles so that `stdout` holds clang's bitcode from before any optimisation, with line tables.
+    pub fn compile_to_bitcode(&self, limit: u64) -> io::Result<Output> {
         let extra = ["-emit-llvm", "-gline-tables-only", "-Xclang", "-disable-llvm-passes"];
-        self.generate("-c", texts, &extra, limit)
+        self.generate("-c", &[], &extra, limit)
     }
 
     /// Whether the build puts off code generation until the link.

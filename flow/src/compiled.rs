@@ -12,6 +12,7 @@ mod markers;
 mod need;
 mod pointers;
 
+use std::collections::BTreeSet;
 use std::ops::Range;
 
 use asmlens_targets::effects::{Destination, Flow, TargetMachine};
@@ -25,10 +26,10 @@ pub use self::pointers::{Pointer, Pointers, Reference};
 use crate::{Code, CodeBuilder, ControlFlowGraph, NodeId, NodeKind, NodeMap};
 
 /// The most bytes of output that are read.
-pub const MAX_BYTES: usize = 256 << 20;
+pub const MAX_BYTES: usize = 128 << 20;
 
-/// The most instructions and labels. With their edges they take about 400 MB.
-const MAX_NODES: usize = 3_000_000;
+/// The most instructions and labels. With their edges they take about 200 MB.
+const MAX_NODES: usize = 1_500_000;
 
 /// One copy of an asm statement.
 #[derive(Debug)]
@@ -52,8 +53,14 @@ pub struct Body {
     /// Whether a statement in it could not be read.
     is_damaged: bool,
     has_landing_pads: bool,
+    /// Whether an instruction of it takes the address of a function that is here.
+    names_function: bool,
+    /// The indirect calls in the functions that take its address.
+    possible_calls: Vec<NodeId>,
     /// The labels that an indirect jump, or an exception, may lead to.
     indirect_targets: Vec<NodeId>,
+    /// Its only indirect jump, if that goes by a table, and the labels in the table.
+    dispatch: Option<(NodeId, Vec<NodeId>)>,
     /// The calls of it.
     calls: Vec<NodeId>,
     /// The other functions that jump into it.
@@ -74,6 +81,8 @@ pub struct Compiled {
     /// The temporary labels, whose numbers mean nothing.
     temporaries: FxHashMap<String, NodeId>,
     indirect_calls: Vec<NodeId>,
+    /// The functions that name each symbol of another file.
+    users: FxHashMap<String, Vec<usize>>,
 }
 
 impl Compiled {
@@ -118,7 +127,7 @@ impl Compiled {
                 last = Some(end);
             }
         }
-        let (functions, graph, by_symbol, by_name, indirect_calls) = Default::default();
+        let (functions, graph, by_symbol, by_name, indirect_calls, users) = Default::default();
         let mut this = Self {
             code,
             machine,
@@ -131,9 +140,12 @@ impl Compiled {
             region_of,
             temporaries,
             indirect_calls,
+            users,
         };
         this.find_functions();
         this.connect();
+        this.find_dispatches();
+        this.find_possible_calls();
         this.mark_damage(diagnostics.iter().filter(|it| it.is_error()).map(|it| it.span));
         Ok(this)
     }
@@ -162,7 +174,7 @@ impl Compiled {
             }
             self.functions.last_mut().into_iter().for_each(|last| last.nodes.end = id);
             self.by_symbol.insert(symbol, self.functions.len());
-            self.by_name.insert(name.clone(), self.functions.len());
+            self.by_name.insert(stable_name(&name).into(), self.functions.len());
             self.functions.push(Body {
                 name,
                 nodes: id..self.code.end(),
@@ -171,6 +183,9 @@ impl Compiled {
                 is_damaged: false,
                 has_landing_pads: false,
                 indirect_targets: Vec::new(),
+                names_function: false,
+                possible_calls: Vec::new(),
+                dispatch: None,
                 calls: Vec::new(),
                 jumpers: Vec::new(),
             });
@@ -190,9 +205,19 @@ impl Compiled {
             let Some(own) = self.function_of(id) else { continue };
             let is_own = |next: &NodeId| self.functions[own].nodes.contains(next);
             edges.extend(node.fallthrough().filter(is_own).map(|next| (id, next)));
+            let named = match node.destination() {
+                Some(Destination::Symbol(symbol, _)) => Some(symbol),
+                _ => self.code.outline().mentions.get(&id).copied(),
+            };
+            if let Some(symbol) = named.filter(|&it| self.code.label(it).is_none()) {
+                let name = stable_name(&self.context.name(symbol).to_string()).into();
+                self.users.entry(name).or_default().push(own);
+            }
             let to = self.destination(id).and_then(|to| Some((to, self.function_of(to)?)));
             match (node.effects.flow, to) {
-                (Flow::Call(Destination::Indirect(_)), _) => self.indirect_calls.push(id),
+                (Flow::Call(Destination::Indirect(_) | Destination::Unknown), _) => {
+                    self.indirect_calls.push(id)
+                }
                 (Flow::Call(_), Some((to, other))) if !self.is_inner_call(id, to) => {
                     self.functions[other].calls.push(id);
                 }
@@ -222,7 +247,15 @@ impl Compiled {
                 let name = self.context.name(symbol).to_string();
                 function.has_landing_pads |= name.contains("LSDA") || name.contains("except_table");
             } else if taken.contains(&symbol) && self.context.is_temporary(symbol) {
-                function.indirect_targets.push(id);
+                let mut emitted = self
+                    .code
+                    .following(id)
+                    .take(64)
+                    .map(|it| &self.code[it])
+                    .filter(|it| it.is_instruction() || it.is_data());
+                let is_data =
+                    emitted.next().is_some_and(|it| it.is_data() && !it.is_unknown_instruction());
+                function.indirect_targets.extend((!is_data).then_some(id));
             }
         }
         // A hot part's tables may list labels in its cold part.
@@ -234,6 +267,70 @@ impl Compiled {
                 let targets = self.functions[index].indirect_targets.clone();
                 self.functions[hot].indirect_targets.extend(targets);
                 self.functions[index].jumpers.push(hot);
+            }
+        }
+    }
+
+    fn find_possible_calls(&mut self) {
+        let outline = self.code.outline();
+        let pools = outline
+            .tables
+            .iter()
+            .filter(|it| !matches!(self.code[*it.0].kind, NodeKind::DataLabel(_)));
+        let named =
+            pools.flat_map(|(id, all)| all.iter().map(move |it| (id, it))).chain(&outline.mentions);
+        let pairs =
+            named.filter_map(|(&id, it)| Some((self.function_of(id)?, *self.by_symbol.get(it)?)));
+        let mut budget = MAX_NODES;
+        for (caller, callee) in BTreeSet::from_iter(pairs) {
+            let (nodes, all) = (self.functions[caller].nodes.clone(), &self.indirect_calls);
+            let calls = &all[all.partition_point(|&it| it < nodes.start)
+                ..all.partition_point(|&it| it < nodes.end)];
+            self.functions[caller].names_function = true;
+            match budget.checked_sub(calls.len()) {
+                Some(left) => {
+                    budget = left;
+                    self.functions[callee].possible_calls.extend(calls);
+                }
+                None => self.functions[callee].is_damaged = true,
+            }
+        }
+    }
+
+    fn find_dispatches(&mut self) {
+        let tables = self.code.outline().tables.values().flatten();
+        let listed: FxHashSet<NodeId> = tables.filter_map(|&it| self.code.label(it)).collect();
+        for index in 0..self.functions.len() {
+            let body = &self.functions[index];
+            let is_indirect = |id: &NodeId| {
+                matches!(
+                    self.code[*id].effects.flow,
+                    Flow::Jump(Destination::Indirect(_) | Destination::Unknown)
+                )
+            };
+            let (cases, others): (Vec<_>, Vec<_>) =
+                body.indirect_targets.iter().partition(|it| listed.contains(it));
+            // If nothing else leads to a case, the jump must.
+            let is_orphan = |&label: &NodeId| {
+                let before = std::iter::successors(Some(label), |&it| {
+                    self.graph
+                        .predecessors(it)
+                        .next()
+                        .filter(|_| self.graph.predecessors(it).nth(1).is_none())
+                });
+                before.take(64).all(|it| {
+                    !self.code[it].is_instruction()
+                        && it != body.nodes.start
+                        && self.graph.predecessors(it).nth(1).is_none()
+                })
+            };
+            if !body.has_landing_pads
+                && cases.iter().any(is_orphan)
+                && !others.iter().any(is_orphan)
+                && let [jump] = Vec::from_iter(self.nodes_of(index).filter(is_indirect))[..]
+                && self.function_named(&format!("{}.cold", body.name)).is_none()
+            {
+                self.functions[index].dispatch = Some((jump, cases));
             }
         }
     }
@@ -261,6 +358,14 @@ impl Compiled {
         })
     }
 
+    /// Whether an indirect call may be of a function that is here. Some CPUs call every function
+    /// through a register, and GCC may still count on what the callee leaves alone.
+    fn may_call_known_function(&self, call: NodeId) -> bool {
+        let caller = self.function_of(call).map(|it| &self.functions[it]);
+        self.indirect_calls.binary_search(&call).is_ok()
+            && caller.is_none_or(|it| it.names_function)
+    }
+
     /// Where a jump or call leads, through any alias.
     fn destination(&self, id: NodeId) -> Option<NodeId> {
         if let Some(Destination::Symbol(mut symbol, 0)) = self.code[id].destination() {
@@ -285,7 +390,7 @@ impl Compiled {
     }
 
     pub fn function_named(&self, name: &str) -> Option<usize> {
-        self.by_name.get(name).copied()
+        self.by_name.get(stable_name(name)).copied()
     }
 
     /// The index of the region that has `id`.
@@ -332,6 +437,11 @@ impl Compiled {
         }
         found.split_off(1)
     }
+}
+
+/// A name without the hash of its module, which ThinLTO adds.
+fn stable_name(name: &str) -> &str {
+    name.split_once(".llvm.").map_or(name, |it| it.0)
 }
 
 /// The names and numbers in a text.

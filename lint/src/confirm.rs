@@ -26,6 +26,7 @@ pub use asmlens_flow::compiled::{Compiled, MAX_BYTES, SourceLine};
 use asmlens_flow::compiled::{Need, Pointers, Search, Storage, Trust};
 use asmlens_inline::block::{Language, Location};
 use asmlens_targets::convention::CallingConvention;
+use asmlens_targets::effects::{Bank, Reg};
 use rustc_hash::FxHashMap;
 
 use self::allocation::Allocation;
@@ -187,7 +188,14 @@ impl<'a> Examination<'a> {
         };
         let others = self.shared.borrow_mut().entry(key).or_insert_with(others).clone();
         let own = own.iter().map(|&(site, is_sure)| self.inspect_copy(fault, block, site, is_sure));
-        let found = own.chain(others).reduce(InBuild::or_graver);
+        let mut found: Option<InBuild> = None;
+        for next in own.chain(others) {
+            let is_last = next.status == Status::Live;
+            found = found.into_iter().chain([next]).reduce(InBuild::or_graver);
+            if is_last {
+                break;
+            }
+        }
         let is_absent = found.is_none();
         let in_build = found.unwrap_or_else(|| match fault.may_vanish() {
             true => {
@@ -249,6 +257,38 @@ impl<'a> Examination<'a> {
         }
     }
 
+    /// Whether the compiler's code needs `mask` of `storage` after a copy of `block`.
+    fn need(
+        &self,
+        (fault, block): (&Fault, &Analysis<'_>),
+        site: Site,
+        (storage, mask): (Storage<'_>, u64),
+        copied_argument: Option<Reg>,
+    ) -> Need {
+        let compiled = &self.outputs[site.output];
+        let Some(convention) = &CallingConvention::new(&compiled.machine, "C") else {
+            return Need::Unsure("the calling convention is not known".into());
+        };
+        let known = RefCell::new(FxHashMap::default());
+        let trust_in = |other: Site| {
+            let is_own = other == site || self.copies.is_surely_of(fault.statement, other);
+            match is_own.then(|| self.allocate(block, other)).flatten() {
+                Some(it) => Trust::Own {
+                    takes_input: matches!(storage, Storage::Register(reg) if it.has_input_in(reg)),
+                },
+                None if is_own || self.copies.is_faulty(other) => Trust::Faulty,
+                None => Trust::Honest,
+            }
+        };
+        let trust = &|region| {
+            *known.borrow_mut().entry(region).or_insert_with(|| trust_in(Site { region, ..site }))
+        };
+        let has_other_conventions = self.statements.has_other_conventions
+            || fault.asm.function.abi.as_ref().is_some_and(|it| it != "C" && it != "Rust");
+        Search { compiled, storage, convention, has_other_conventions, trust, copied_argument }
+            .after(site.region, mask)
+    }
+
     fn function_at(&self, site: Site) -> Option<usize> {
         let output = &self.outputs[site.output];
         output.function_of(output.regions[site.region].bounds?.0)
@@ -264,30 +304,25 @@ impl<'a> Examination<'a> {
 }
 
 impl Instance<'_> {
-    /// Whether the compiler's code needs `mask` of `storage` after the copy.
     fn need(&self, storage: Storage<'_>, mask: u64) -> Need {
-        let Self { examination, output, site, .. } = *self;
-        let abi = self.fault.asm.function.abi.as_deref();
-        let Some(convention) = CallingConvention::new(&output.machine, "C") else {
-            return Need::Unsure("the calling convention is not known".into());
+        let copied = match storage {
+            Storage::Register(reg) => self.copied_argument(reg),
+            _ => None,
         };
-        let takes_input =
-            matches!(storage, Storage::Register(reg) if self.allocation.has_input_in(reg));
-        let trust = |region| match examination.copies.is_faulty(Site { region, ..site }) {
-            _ if region == site.region && takes_input => Trust::TakesInput,
-            true => Trust::Faulty,
-            false => Trust::Honest,
-        };
-        let has_other_conventions = examination.statements.has_other_conventions
-            || abi.is_some_and(|it| it != "C" && it != "Rust");
-        Search {
-            compiled: output,
-            storage,
-            convention: &convention,
-            has_other_conventions,
-            trust: &trust,
-        }
-        .after(site.region, mask)
+        self.examination.need((self.fault, self.block), self.site, (storage, mask), copied)
+    }
+
+    /// The function's argument that the copy moves into `reg`, if it does no more to that.
+    fn copied_argument(&self, reg: Reg) -> Option<Reg> {
+        let all = self.allocation.pairs.iter().map(|it| &self.output.code[it.1].effects);
+        let mut writers = all.filter(|it| it.writes.iter().any(|it| it.slice.reg == reg));
+        let only = writers.next().filter(|it| it.memory.is_empty() && writers.next().is_none())?;
+        let ([from], Bank::General) = (&only.reads[..], reg.bank) else { return None };
+        let (start, _) = self.output.regions[self.site.region].bounds?;
+        self.examination
+            .pointers(self.site)?
+            .argument_in(start, from.slice.reg)
+            .filter(|&it| it != reg)
     }
 
     /// The answer if `culprit` destroys `what`, which has this need.
@@ -297,6 +332,11 @@ impl Instance<'_> {
             Need::Dead => return harmless(),
             Need::Unsure(why) => {
                 return InBuild::unknown(format!("the block destroys {what}; {why}"));
+            }
+            Need::Needed { .. } if self.is_redundant(culprit) => {
+                return InBuild::unknown(format!(
+                    "the block writes {what}, perhaps with the value that is there"
+                ));
             }
             Need::Needed { set, used, is_returned } => (set, used, is_returned),
         };
@@ -312,6 +352,10 @@ impl Instance<'_> {
         InBuild::live(format!("the block destroys {what}, {reason}"), output, culprit, lines)
     }
 
+    fn is_redundant(&self, id: NodeId) -> bool {
+        self.examination.pointers(self.site).is_some_and(|it| it.is_redundant(id))
+    }
+
     /// A line of evidence.
     fn line(&self, id: NodeId, part: &str) -> (String, String) {
         let function = self
@@ -319,7 +363,11 @@ impl Instance<'_> {
             .function_of(id)
             .filter(|&it| Some(it) != self.examination.function_at(self.site));
         let place = function.map(|it| format!(", in `{}`", self.output.functions[it].name));
-        (self.output.text(id), format!("{part}{}", place.unwrap_or_default()))
+        let text = self.output.text(id);
+        (
+            text[..text.floor_char_boundary(200)].into(),
+            format!("{part}{}", place.unwrap_or_default()),
+        )
     }
 }
 

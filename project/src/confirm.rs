@@ -18,7 +18,7 @@ use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use asmlens_lint::confirm::{Answer, Compiled, Examination};
-use asmlens_lint::{InBuild, Severity, Status};
+use asmlens_lint::{InBuild, Rule, Severity, Status};
 
 pub(crate) use self::cargo::CargoBuilds;
 pub(crate) use self::emitted::Emitted;
@@ -41,6 +41,7 @@ pub(crate) fn confirm(session: &Session<'_>, results: &mut Results) {
             jobs[job].push(suspect.clone());
         }
     }
+    (session.workers.progress)("confirming", 0, jobs.len());
     let outcomes = session.workers.run("confirming", &jobs, |suspects| {
         examine(session, suspects).unwrap_or_else(|why| vec![InBuild::unknown(why); suspects.len()])
     });
@@ -71,6 +72,9 @@ pub(crate) fn confirm(session: &Session<'_>, results: &mut Results) {
             }
             (Some(it), _) => it,
             (None, Some(Lead::Elsewhere(why))) => InBuild::unknown(why),
+            (None, _) if problem.rule == Rule::UncheckedAsm => {
+                InBuild::unknown("the asm was not analysed")
+            }
             (None, _) => InBuild::unknown(leads::NOT_PLACED),
         };
         if in_build.status == Status::Live {
@@ -122,12 +126,10 @@ fn examine(session: &Session<'_>, suspects: &[Arc<Suspect>]) -> Result<Vec<InBui
             }
             Err(why) => {
                 for index in mended {
-                    let InBuild { status, reason, .. } = &mut answers[index].in_build;
-                    *reason += &if *status == Status::Unknown {
-                        format!("; with the fix, {why}")
-                    } else {
-                        String::new()
-                    };
+                    let found = &mut answers[index].in_build;
+                    if found.status == Status::Unknown {
+                        found.reason += &format!("; with the fix, {why}");
+                    }
                 }
             }
         }

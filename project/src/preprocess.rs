@@ -104,7 +104,14 @@ pub struct Preprocessed {
     /// Whether the compiler is another than the build's.
     pub(crate) is_by_stand_in: bool,
     /// What `compilation` needs on disk.
-    _headers: Option<headers::Headers>,
+    headers: Option<headers::Headers>,
+}
+
+impl Preprocessed {
+    /// Whether other headers stand in for the target's C library.
+    pub(crate) fn lacks_library(&self) -> bool {
+        self.headers.is_some()
+    }
 }
 
 impl Preprocessor {
@@ -192,15 +199,7 @@ impl<'a> Job<'a> {
         }
         let (text, target) = (output.stdout, choice.target);
         let (is_by_clang, is_by_stand_in) = (choice.compiler.is_clang, choice.is_stand_in);
-        Ok(Preprocessed {
-            text,
-            target,
-            notes,
-            compilation,
-            is_by_clang,
-            is_by_stand_in,
-            _headers: headers,
-        })
+        Ok(Preprocessed { text, target, notes, compilation, is_by_clang, is_by_stand_in, headers })
     }
 
     /// The target that [`run`](Self::run) would give, if there is a compiler.

@@ -4,7 +4,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{Compiled, is_in_word};
+use super::{Compiled, is_in_word, stable_name};
 use crate::NodeKind;
 
 impl Compiled {
@@ -26,7 +26,7 @@ impl Compiled {
                 let word = part.trim_end_matches(|it| !is_in_word(it));
                 let label = [word, word.trim_start_matches('$')].map(|it| self.temporaries.get(it));
                 let Some(&label) = label[0].or(label[1]) else {
-                    part.hash(&mut hasher);
+                    (stable_name(word), &part[word.len()..]).hash(&mut hasher);
                     continue;
                 };
                 let next = others.len();
@@ -48,23 +48,29 @@ impl Compiled {
         all(self) == all(other)
     }
 
+    /// The functions that name a symbol of another file.
+    pub fn users_of(&self, name: &str) -> &[usize] {
+        self.users.get(stable_name(name)).map_or(&[], Vec::as_slice)
+    }
+
     /// The `functions`, and all that call them, directly or not. What a compiler concludes from a
     /// function's asm may change any of these.
     pub fn with_callers(&self, functions: impl IntoIterator<Item = usize>) -> Vec<usize> {
         let (mut pending, mut found) = (Vec::from_iter(functions), FxHashSet::default());
-        let mut has_indirect = false;
         while let Some(index) = pending.pop() {
             if !found.insert(index) {
                 continue;
             }
             let function = &self.functions[index];
-            pending.extend(function.calls.iter().filter_map(|&call| self.function_of(call)));
+            pending.extend(
+                function
+                    .calls
+                    .iter()
+                    .chain(&function.possible_calls)
+                    .filter_map(|&call| self.function_of(call)),
+            );
             pending.extend(&function.jumpers);
             pending.extend(self.function_named(&format!("{}.cold", function.name)));
-            // Some CPUs call a known function through a register.
-            if function.is_address_taken && !std::mem::replace(&mut has_indirect, true) {
-                pending.extend(self.indirect_calls.iter().filter_map(|&it| self.function_of(it)));
-            }
         }
         found.into_iter().collect()
     }

@@ -3,6 +3,7 @@
 //! The search follows the value forwards, into callees and back out to callers, until it is read or
 //! replaced. A path that may not exist, or a read that may not matter, can only make it unsure.
 
+use std::cell::LazyCell;
 use std::collections::VecDeque;
 
 use asmlens_targets::convention::{CallingConvention, Routine};
@@ -18,6 +19,12 @@ const MAX_STEPS: usize = 500_000;
 
 /// The longest chain of calls that a value is followed into.
 const MAX_DEPTH: usize = 16;
+
+/// The most calls of a function whose arguments are looked at.
+const MAX_CALLERS: usize = 8;
+
+/// An instruction that reads more registers than this is saving them, whatever they hold.
+const MAX_OPERANDS: usize = 6;
 
 /// A place that holds a value.
 #[derive(Clone, Copy)]
@@ -45,8 +52,11 @@ pub enum Need {
 pub enum Trust {
     /// It does what it declares.
     Honest,
-    /// It does not, but the compiler has put an input in the register that is asked about.
-    TakesInput,
+    /// It is a copy of the block in question, and is judged by itself. The compiler may have put
+    /// one of its inputs in the register that is asked about.
+    Own {
+        takes_input: bool,
+    },
     Faulty,
 }
 
@@ -59,6 +69,9 @@ pub struct Search<'a> {
     /// Whether some function of the file follows another.
     pub has_other_conventions: bool,
     pub trust: &'a dyn Fn(usize) -> Trust,
+    /// If the region only copies an argument into the place, the argument's register. A caller may
+    /// have the same value in both.
+    pub copied_argument: Option<Reg>,
 }
 
 /// A way that the value goes.
@@ -81,19 +94,21 @@ struct Walk {
     survives: ByteMask,
     /// Whether some path has replaced any of it.
     is_touched: bool,
+    /// A return that owes it to callers which are not here. A use that is here says more.
+    owed: Option<NodeId>,
     pending: VecDeque<Path>,
     returned: FxHashSet<(usize, ByteMask, bool)>,
 }
 
-/// A sure use, and whether it is a return.
-type Use = (NodeId, bool);
+/// A sure use.
+type Use = NodeId;
 
 struct Searcher<'a> {
     search: &'a Search<'a>,
+    /// The function that has the region.
+    function: Option<usize>,
     /// What gave the place its value, if the function did.
-    set: Option<NodeId>,
-    /// Whether nothing reads the value between that and the region, so that it was set for later.
-    is_set_for_later: bool,
+    set: LazyCell<Option<NodeId>, Box<dyn Fn() -> Option<NodeId> + 'a>>,
     callees: FxHashMap<(NodeId, ByteMask), Walk>,
     steps: usize,
     depth: usize,
@@ -110,18 +125,21 @@ impl Search<'_> {
         let callees = FxHashMap::default();
         let mut searcher = Searcher {
             search: self,
-            set: None,
-            is_set_for_later: false,
+            function,
+            set: LazyCell::new(Box::new(move || self.setter(start, mask))),
             callees,
             steps: 0,
             depth: 0,
         };
-        searcher.find_setter(start, mask);
         let mut walk = Walk::default();
         let exits = compiled.code.between(start..end).flat_map(|id| compiled.graph.successors(id));
         let exits = exits.filter(|id| !(start..end).contains(id)).chain([end]);
         walk.pending.extend(exits.map(|node| Path { node, mask, function, doubt: None }));
-        match searcher.run(&mut walk) {
+        match searcher
+            .run(&mut walk)
+            .map_err(|it| (it, false))
+            .and(walk.owed.map_or(Ok(()), |it| Err((it, true))))
+        {
             Err((used, _))
                 if searcher.set.is_none()
                     && compiled.function_of(used) == function
@@ -129,9 +147,92 @@ impl Search<'_> {
             {
                 Need::Unsure(format!("`{}` reads it, but nothing sets it", compiled.text(used)))
             }
-            Err((used, is_returned)) => Need::Needed { set: searcher.set, used, is_returned },
-            Ok(()) => walk.unsure.map_or(Need::Dead, Need::Unsure),
+            Err((used, is_returned)) => Need::Needed { set: *searcher.set, used, is_returned },
+            Ok(()) => walk
+                .unsure
+                .filter(|_| self.may_hold_value(region, start, mask))
+                .map_or(Need::Dead, Need::Unsure),
         }
+    }
+
+    /// The nearest instruction before `start` that gives the place a value for the compiler.
+    fn setter(&self, start: NodeId, mask: ByteMask) -> Option<NodeId> {
+        let compiled = self.compiled;
+        let (mut pending, mut seen) = (VecDeque::from([start]), FxHashSet::default());
+        while let Some(id) = pending.pop_front().filter(|_| seen.len() < MAX_STEPS) {
+            let is_trusted =
+                || compiled.region_of(id).is_none_or(|it| (self.trust)(it) == Trust::Honest);
+            let is_call = matches!(compiled.code[id].effects.flow, Flow::Call(_));
+            if self.accesses(id).2 & mask != 0 && is_trusted() || is_call && self.is_result() {
+                return Some(id);
+            }
+            let own = |it: &NodeId| compiled.function_of(*it) == compiled.function_of(start);
+            pending
+                .extend(compiled.graph.predecessors(id).filter(own).filter(|&it| seen.insert(it)));
+        }
+        None
+    }
+
+    /// Whether some path brings a value there. None does if each passes a call that destroys it.
+    fn may_hold_value(&self, region: usize, start: NodeId, mask: ByteMask) -> bool {
+        let compiled = self.compiled;
+        if self.register().is_none()
+            || self.preserved() != 0
+            || self.is_special()
+            || self.has_other_conventions
+        {
+            return true;
+        }
+        let (mut pending, mut seen) = (vec![start], FxHashSet::default());
+        while let Some(id) = pending.pop() {
+            let (node, Some(function)) = (&compiled.code[id], compiled.function_of(id)) else {
+                return true;
+            };
+            let body = &compiled.functions[function];
+            let is_call = matches!(node.effects.flow, Flow::Call(_));
+            if self.accesses(id).2 & mask != 0 && compiled.region_of(id) != Some(region)
+                || is_call && self.is_result()
+                || body.is_damaged
+                || node.is_data()
+                || body.indirect_targets.contains(&id)
+                || seen.len() > MAX_STEPS
+            {
+                return true;
+            }
+            if is_call && compiled.region_of(id).is_none() && self.is_destroyed_by(id) {
+                continue;
+            }
+            if id == body.nodes.start {
+                if (body.is_exposed || body.is_address_taken) && self.comes_from_caller() {
+                    return true;
+                }
+                // A caller may keep a value across a call of a function that it knows.
+                let calls = body.calls.iter().chain(&body.possible_calls);
+                if calls
+                    .clone()
+                    .any(|&it| self.may_hold_return_address() || compiled.region_of(it).is_some())
+                {
+                    return true;
+                }
+                pending.extend(
+                    calls
+                        .flat_map(|&it| compiled.graph.predecessors(it))
+                        .filter(|&it| seen.insert(it)),
+                );
+            }
+            pending.extend(compiled.graph.predecessors(id).filter(|&it| seen.insert(it)));
+        }
+        false
+    }
+
+    /// Whether a call is of a function that is not here, and that may change any scratch register.
+    fn is_destroyed_by(&self, call: NodeId) -> bool {
+        let name = self.compiled.callee(call).unwrap_or_default();
+        self.compiled.destination(call).is_none()
+            && !self.compiled.may_call_known_function(call)
+            && Routine::named(&name).is_none()
+            && !name.contains("tls")
+            && !self.has_other_conventions
     }
 
     fn register(&self) -> Option<Reg> {
@@ -235,38 +336,6 @@ impl Walk {
 }
 
 impl Searcher<'_> {
-    fn find_setter(&mut self, start: NodeId, mask: ByteMask) {
-        let (search, compiled) = (self.search, self.search.compiled);
-        let (mut pending, mut seen) = (VecDeque::from([start]), FxHashSet::default());
-        let mut is_plain = true;
-        while let Some(id) = pending.pop_front().filter(|_| seen.len() < MAX_STEPS) {
-            let (reads, sure, written) = search.accesses(id);
-            let effects = &compiled.code[id].effects;
-            let is_call = matches!(effects.flow, Flow::Call(_));
-            let is_trusted =
-                compiled.region_of(id).is_none_or(|it| (search.trust)(it) == Trust::Honest);
-            if written & mask != 0 && is_trusted || is_call && search.is_result() {
-                self.set = Some(id);
-                let is_only_result = effects.writes.len() == 1 && effects.flags_written.is_empty();
-                self.is_set_for_later = is_plain
-                    && is_only_result
-                    && !is_call
-                    && sure & mask & 1 != 0
-                    && effects.side_effect.is_none()
-                    && compiled.region_of(id).is_none();
-                return;
-            }
-            is_plain &= reads.is_empty()
-                && effects.flow == Flow::Next
-                && !compiled.code[id].is_data()
-                && (id == start || compiled.region_of(id).is_none())
-                && compiled.graph.predecessors(id).nth(1).is_none();
-            let own = |it: &NodeId| compiled.function_of(*it) == compiled.function_of(start);
-            pending
-                .extend(compiled.graph.predecessors(id).filter(own).filter(|&it| seen.insert(it)));
-        }
-    }
-
     fn run(&mut self, walk: &mut Walk) -> Result<(), Use> {
         let mut seen = FxHashSet::default();
         while let Some(path) = walk.pending.pop_front() {
@@ -286,8 +355,8 @@ impl Searcher<'_> {
     }
 
     /// Takes note of a use, which ends the search unless it is in doubt.
-    fn used(&self, path: Path, is_returned: bool, walk: &mut Walk) -> Result<(), Use> {
-        let Some(doubt) = path.doubt else { return Err((path.node, is_returned)) };
+    fn used(&self, path: Path, walk: &mut Walk) -> Result<(), Use> {
+        let Some(doubt) = path.doubt else { return Err(path.node) };
         walk.doubt(|| {
             format!("`{}` may need it, but {doubt}", self.search.compiled.text(path.node))
         });
@@ -308,13 +377,13 @@ impl Searcher<'_> {
             return Ok(());
         }
         let (reads, sure, written) = search.accesses(id);
-        let trust = compiled.region_of(id).map(search.trust);
+        let trust = || compiled.region_of(id).map(search.trust);
         if reads.iter().any(|read| read & path.mask != 0) {
-            return self.read(path, &reads, trust, walk);
+            return self.read(path, &reads, trust(), walk);
         }
         if written & path.mask != 0 {
             walk.is_touched = true;
-            if trust.is_some_and(|it| it != Trust::Honest) {
+            if trust() == Some(Trust::Faulty) {
                 path.doubt = Some("another faulty block writes there first");
             } else {
                 path.doubt = path.doubt.or((written != sure).then_some("it may be replaced first"));
@@ -331,6 +400,17 @@ impl Searcher<'_> {
             }
             Flow::Return => self.leave(path, false, walk)?,
             Flow::Switch => walk.doubt(|| format!("`{}` passes it on", compiled.text(id))),
+            Flow::Jump(_)
+                if let Some((_, cases)) = body.dispatch.as_ref().filter(|it| it.0 == id) =>
+            {
+                walk.pending.extend(cases.iter().map(|&node| Path { node, ..path }));
+            }
+            Flow::Jump(Destination::Relative(_) | Destination::Symbol(_, ..=-1 | 1..))
+            | Flow::Branch(Destination::Relative(_) | Destination::Symbol(_, ..=-1 | 1..))
+                if to.is_none() =>
+            {
+                walk.doubt(|| format!("it is not known where `{}` leads", compiled.text(id)));
+            }
             Flow::Jump(destination) | Flow::Branch(destination) if to.is_none() => {
                 let mut out = path;
                 let is_named = matches!(destination, Destination::Symbol(..))
@@ -344,7 +424,7 @@ impl Searcher<'_> {
                 }
                 self.pass(out, walk)?;
                 if search.may_hold_return_address() {
-                    self.used(out, false, walk)?;
+                    self.used(out, walk)?;
                 }
                 self.leave(out, true, walk)?;
             }
@@ -370,9 +450,9 @@ impl Searcher<'_> {
             && effects.memory.iter().any(|it| it.writes && !it.reads);
         if is_saved
             && trust.is_none()
-            && self.set.is_none()
             && search.preserved() & path.mask != 0
             && path.function.is_some()
+            && self.set.is_none()
         {
             // A prologue that comes after the block saves it for the caller.
             return self.leave(path, true, walk);
@@ -386,13 +466,15 @@ impl Searcher<'_> {
             .iter()
             .any(|it| Some(it.slice.reg) == search.register() && it.when != When::Always);
         let doubt = match trust {
-            Some(Trust::Faulty) => Some("that is in a faulty block"),
+            Some(Trust::Faulty | Trust::Own { takes_input: false }) => {
+                Some("that is in a faulty block")
+            }
             Some(Trust::Honest) if is_saved || is_moved => Some("that asm may only be saving it"),
             _ if !has_lowest && search.register().is_some() => Some("it may ignore those bytes"),
+            _ if effects.reads.len() > MAX_OPERANDS => Some("that reads a whole bank of registers"),
             _ if is_conditional => Some("it does not always read it"),
             _ if is_saved
                 && effects.writes.iter().any(|it| it.slice.reg == stack)
-                && !self.is_set_for_later
                 && !search.may_hold_return_address() =>
             {
                 Some("a push may only be aligning the stack")
@@ -400,7 +482,7 @@ impl Searcher<'_> {
             _ => None,
         };
         path.doubt = path.doubt.or(doubt);
-        self.used(path, false, walk)
+        self.used(path, walk)
     }
 
     /// Gives the value to a callee that is not here.
@@ -411,7 +493,7 @@ impl Searcher<'_> {
             || search.has_other_conventions && search.register().is_some()
         {
             let doubt = Some("its arguments are not known");
-            self.used(Path { doubt: path.doubt.or(doubt), ..path }, false, walk)?;
+            self.used(Path { doubt: path.doubt.or(doubt), ..path }, walk)?;
         }
         Ok(())
     }
@@ -427,7 +509,7 @@ impl Searcher<'_> {
             (_, Some(entry)) => {
                 let callee = match self.through(entry, path.mask) {
                     Ok(callee) => callee,
-                    Err((node, _)) => return self.used(Path { node, ..path }, false, walk),
+                    Err(node) => return self.used(Path { node, ..path }, walk),
                 };
                 walk.unsure = walk.unsure.take().or(callee.unsure);
                 walk.is_touched |= callee.is_touched;
@@ -443,9 +525,8 @@ impl Searcher<'_> {
                 self.pass(path, walk)?;
                 if preserved != 0 {
                     path.mask = preserved;
-                } else if Routine::named(&name).is_some()
-                    || search.has_other_conventions
-                    || name.contains("tls")
+                } else if !search.is_destroyed_by(id) && !search.is_result()
+                    || Routine::named(&name).is_some()
                 {
                     path.doubt = Some("a callee may replace it first");
                 } else {
@@ -528,7 +609,25 @@ impl Searcher<'_> {
                 doubt: path.doubt.or(doubt),
                 ..path
             };
-            body.calls.iter().for_each(|&call| self.resume(call, from(call, None), walk));
+            for (index, &call) in body.calls.iter().enumerate() {
+                let is_direct = Some(function) == self.function && index < MAX_CALLERS;
+                let may_be_same = search.copied_argument.is_some()
+                    && self.set.is_none()
+                    && search.copied_argument.zip(search.register()).is_some_and(
+                        |(argument, reg)| {
+                            let caller = compiled.function_of(call).filter(|_| is_direct);
+                            !caller
+                                .and_then(|it| Pointers::new(compiled, it))
+                                .is_some_and(|it| it.are_unrelated(call, argument, reg))
+                        },
+                    );
+                let is_first = path.function == self.function;
+                let doubt =
+                    (may_be_same && is_first).then_some("the block may be writing the same value");
+                self.resume(call, from(call, doubt), walk);
+            }
+            let doubt = Some("it is not known where an indirect call leads");
+            body.possible_calls.iter().for_each(|&it| self.resume(it, from(it, doubt), walk));
             if !body.is_exposed && !body.is_address_taken {
                 continue;
             }
@@ -536,23 +635,16 @@ impl Searcher<'_> {
                 () if search.has_other_conventions => {
                     Some("the function's convention is not known")
                 }
-                () if search.preserved() & path.mask != 0 => None,
-                () if search.is_result() => Some("the function's result is not known"),
-                () if search.is_special() => Some("the convention does not say whose it is"),
-                () if body.is_address_taken => {
-                    // Some CPUs call a known function through a register, and GCC counts on its body.
-                    let doubt = Some("it is not known where an indirect call leads");
-                    if walk.returned.insert((usize::MAX, path.mask, true)) {
-                        compiled
-                            .indirect_calls
-                            .iter()
-                            .for_each(|&it| self.resume(it, from(it, doubt), walk));
-                    }
+                () if search.preserved() & path.mask != 0 && path.doubt.is_none() => {
+                    walk.owed.get_or_insert(path.node);
                     continue;
                 }
+                () if search.preserved() & path.mask != 0 => path.doubt,
+                () if search.is_result() => Some("the function's result is not known"),
+                () if search.is_special() => Some("the convention does not say whose it is"),
                 () => continue,
             };
-            self.used(Path { doubt: path.doubt.or(doubt), ..path }, true, walk)?;
+            self.used(Path { doubt: path.doubt.or(doubt), ..path }, walk)?;
         }
         Ok(())
     }

@@ -6,7 +6,7 @@ use asmlens_targets::effects::{
     Address, Bank, Effects, Flow, Machine, Operation, Place, Reg, Slice, Source, When,
 };
 use asmlens_targets::mc::Symbol;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Compiled;
 use crate::{Domain, NodeId, Solver};
@@ -75,18 +75,22 @@ type Registers = [Pointer; 32];
 /// What is known of the addresses in one function.
 #[derive(Default)]
 pub struct Pointers {
+    entry: Option<NodeId>,
     references: FxHashMap<NodeId, Vec<Reference>>,
     /// The stack pointer before each node that is reached.
     stack: FxHashMap<NodeId, Pointer>,
-    /// The registers at the start of each region.
-    at_regions: FxHashMap<NodeId, Registers>,
+    /// The instructions that put in a register what it holds already.
+    redundant: FxHashSet<NodeId>,
+    /// The registers at the start of each region, and before each call.
+    registers: FxHashMap<NodeId, Registers>,
 }
 
 impl Pointers {
     /// Follows a function. `None` if it is too long.
     pub fn new(compiled: &Compiled, function: usize) -> Option<Self> {
         let entry = compiled.functions[function].nodes.start;
-        let mut domain = Forward { compiled, function, found: Self::default() };
+        let mut domain =
+            Forward { compiled, function, found: Self { entry: Some(entry), ..Self::default() } };
         let mut solver = Solver::default();
         compiled.nodes_of(function).nth(MAX_NODES).is_none().then_some(())?;
         let start = |id| std::array::from_fn(|it| Pointer::new(Root::At(id, it as u8)));
@@ -99,6 +103,34 @@ impl Pointers {
         self.references.get(&id).map_or(&[], Vec::as_slice)
     }
 
+    /// Whether an instruction seems to put in a general register what that holds already.
+    pub fn is_redundant(&self, id: NodeId) -> bool {
+        self.redundant.contains(&id)
+    }
+
+    /// The register in which the function was given the value that `reg` has at the start of a region.
+    pub fn argument_in(&self, start: NodeId, reg: Reg) -> Option<Reg> {
+        let value = self.registers.get(&start).filter(|_| reg.bank == Bank::General)?
+            [usize::from(reg.number)];
+        match value.root {
+            Root::At(id, number @ ..32)
+                if Some(id) == self.entry && value == Pointer::new(value.root) =>
+            {
+                Some(Reg::new(Bank::General, number))
+            }
+            _ => None,
+        }
+    }
+
+    /// Whether nothing suggests that two general registers hold the same value at a call.
+    pub fn are_unrelated(&self, call: NodeId, one: Reg, other: Reg) -> bool {
+        let values =
+            self.registers.get(&call).map(|all| [one, other].map(|it| all[usize::from(it.number)]));
+        let are_given =
+            self.argument_in(call, one).is_some() && self.argument_in(call, other).is_some();
+        values.is_some_and(|[one, other]| one != other) && !are_given
+    }
+
     pub fn stack_pointer(&self, id: NodeId) -> Option<Pointer> {
         self.stack.get(&id).copied()
     }
@@ -106,7 +138,7 @@ impl Pointers {
     /// The accesses of a region on its first way through, before any loop moves its pointers.
     pub fn first_pass(&self, compiled: &Compiled, region: usize) -> Vec<Reference> {
         let Some((start, end)) = compiled.regions[region].bounds else { return Vec::new() };
-        let (Some(mut registers), mut found) = (self.at_regions.get(&start).copied(), Vec::new())
+        let (Some(mut registers), mut found) = (self.registers.get(&start).copied(), Vec::new())
         else {
             return Vec::new();
         };
@@ -151,10 +183,19 @@ impl Domain for Forward<'_> {
             let stack = registers[usize::from(compiled.machine.stack_pointer().reg.number)];
             self.found.stack.insert(id, stack);
             let region = compiled.region_of(id).and_then(|it| compiled.regions[it].bounds);
-            if region.is_some_and(|(start, _)| start == id) {
-                self.found.at_regions.insert(id, registers);
+            if region.is_some_and(|(start, _)| start == id)
+                || matches!(compiled.code[id].effects.flow, Flow::Call(_))
+            {
+                self.found.registers.insert(id, registers);
             }
+            let (before, writes) = (registers, &compiled.code[id].effects.writes);
             self.found.references.insert(id, execute(compiled, id, &mut registers));
+            match matches!(writes[..], [only] if only.slice.reg.bank == Bank::General)
+                && before == registers
+            {
+                true => self.found.redundant.insert(id),
+                false => self.found.redundant.remove(&id),
+            };
             let is_dispatch = matches!(compiled.code[id].effects.flow, Flow::Jump(_))
                 && compiled.destination(id).is_none();
             let listed = body.indirect_targets.iter().copied().filter(|_| is_dispatch);
@@ -259,6 +300,7 @@ impl Values<'_> {
         use Source::{Constant, Place as At};
         Some(match *operation {
             Operation::Copy(At(Place::Register(from))) => (self.register(from)?, true),
+            Operation::Copy(Constant(number)) => (Pointer::new(Root::None).plus(number), true),
             Operation::Copy(At(Place::Memory(index))) => {
                 let address = self.effects.memory.get(usize::from(index))?.address;
                 let symbol = address.symbol.filter(|_| address.constant_pool)?;

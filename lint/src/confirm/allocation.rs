@@ -107,6 +107,7 @@ impl Allocation {
                 self.pairs.iter().all(|&(own, real)| {
                     !mentions(&block.code[own].effects, part.reg)
                         || mentions(&output.code[real].effects, slice.reg)
+                        || is_no_op(&output.code[real].effects)
                 })
             };
             let may_be_elsewhere =
@@ -146,6 +147,13 @@ impl Allocation {
 
     /// Places a stand-in of an instruction that has only one register of its bank, as `sub r, r` has.
     fn complete(&mut self, own: &Effects, real: &Effects) {
+        let all = || own.reads.iter().chain(&own.writes).map(|it| it.slice.reg);
+        let known = all().find_map(|it| self.place(it, 1)).filter(|_| is_no_op(real));
+        for (reg, (place, _)) in all().zip(std::iter::repeat(known).map_while(|it| it)) {
+            self.stand_ins
+                .entry(reg)
+                .and_modify(|it| _ = it.get_or_insert(Placement::Register(place, 0)));
+        }
         for reg in own.reads.iter().map(|it| it.slice.reg) {
             let mut choices = real
                 .reads
@@ -170,6 +178,9 @@ impl Allocation {
             is_known.then(|| Vec::from_iter(regs.filter_map(|it| Some(self.place(it, 1)?.0))))
         };
         let (reads, writes) = (placed(&own.reads)?, placed(&own.writes)?);
+        if is_no_op(real) && own.memory.is_empty() && own.flags_written.is_empty() {
+            return reads.iter().chain(&writes).all(|it| Some(it) == writes.first()).then(Vec::new);
+        }
         let is_alike = std::mem::discriminant(&own.flow) == std::mem::discriminant(&real.flow)
             && own.side_effect == real.side_effect
             && real.writes.iter().all(|it| writes.contains(&it.slice.reg))
@@ -223,6 +234,11 @@ impl Allocation {
     pub(super) fn has_input_in(&self, reg: Reg) -> bool {
         self.inputs.contains(&reg)
     }
+}
+
+/// A move of a register to itself is one.
+fn is_no_op(effects: &Effects) -> bool {
+    *effects == Effects::default()
 }
 
 fn mentions(effects: &Effects, reg: Reg) -> bool {

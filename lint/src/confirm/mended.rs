@@ -2,8 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use asmlens_flow::NodeId;
-use asmlens_flow::compiled::{Compiled, Pointers, Reference};
+use asmlens_flow::compiled::{Compiled, Need, Pointers, Reference, Storage};
+use asmlens_flow::{NodeId, mask_of};
 use asmlens_targets::effects::{Flow, SideEffect};
 
 use super::statements::Site;
@@ -53,7 +53,9 @@ pub(super) fn compare(
         match fault.rule {
             Rule::MissingVolatile => pair.lost_copy(block),
             _ if pair.before.is_empty() && fault.may_vanish() => pair.lost_copy(block),
-            _ => pair.lost_access(),
+            _ => pair
+                .compare_accesses(Accesses::lost)
+                .or_else(|| pair.compare_accesses(Accesses::overtaken)),
         }
     });
     let why =
@@ -63,7 +65,7 @@ pub(super) fn compare(
 
 impl Examination<'_> {
     /// The functions that may have a copy, and their callers.
-    fn functions_involved(&self, fault: &Fault) -> Vec<&str> {
+    fn functions_involved(&self, fault: &Fault) -> BTreeSet<&str> {
         let (statement, own) = (&self.statements[fault.statement], self.copies.of(fault.statement));
         let has_twins = !statement.is_unused && (own.is_empty() || fault.asm.function.is_inline);
         let sites = own.iter().map(|it| it.0).chain(self.copies.shared(statement.group, has_twins));
@@ -71,11 +73,23 @@ impl Examination<'_> {
         sites.for_each(|site| {
             by_output.entry(site.output).or_default().extend(self.function_at(site))
         });
-        let names = by_output.into_iter().flat_map(|(output, functions)| {
+        let mut names = BTreeSet::new();
+        while let Some((output, functions)) = by_output.pop_first() {
             let output = &self.outputs[output];
-            output.with_callers(functions).into_iter().map(|it| output.functions[it].name.as_str())
-        });
-        names.collect()
+            let all = output
+                .with_callers(functions)
+                .into_iter()
+                .map(|it| output.functions[it].name.as_str());
+            // The codegen units of a crate are optimised together.
+            for name in all.filter(|&it| names.insert(it)) {
+                for (index, other) in
+                    self.outputs.iter().enumerate().filter(|it| !it.1.users_of(name).is_empty())
+                {
+                    by_output.entry(index).or_default().extend(other.users_of(name));
+                }
+            }
+        }
+        names
     }
 
     /// The fingerprints of the functions with this name; `None` if there is none, or one has none.
@@ -113,7 +127,7 @@ struct Pair<'a> {
     after: &'a [Site],
 }
 
-impl Pair<'_> {
+impl<'a> Pair<'a> {
     /// Shows that a copy was deleted, merged with another, or taken out of a loop.
     fn lost_copy(&self, block: &Analysis<'_>) -> Option<InBuild> {
         let found = self
@@ -163,7 +177,9 @@ impl Pair<'_> {
         };
         let (reason, part) = match before.len() {
             _ if !has_same_calls => return None,
-            0 if !only_varies => {
+            0 if !only_varies
+                || self.after.iter().take(MAX_COPIES).any(|it| self.uses_result(block, *it)) =>
+            {
                 ("the block was deleted", "is missing; with the fix, it is there".into())
             }
             0 => return None,
@@ -201,33 +217,32 @@ impl Pair<'_> {
         Some(InBuild::live(reason.into(), output, output.nodes_of(function).next()?, lines))
     }
 
-    /// Shows that a load after a copy, or a store before it, of the very bytes that it uses is gone.
-    fn lost_access(&self) -> Option<InBuild> {
+    /// Whether the mended build uses what a copy writes.
+    fn uses_result(&self, block: &Analysis<'_>, site: Site) -> bool {
+        let output = &self.mended.outputs[site.output];
+        let own = output.instructions_in(site.region).into_iter().flatten().take(MAX_COPIES);
+        own.flat_map(|id| &output.code[id].effects.writes).any(|write| {
+            let place = (Storage::Register(write.slice.reg), mask_of(write.slice));
+            matches!(
+                self.mended.need((self.fault, block), site, place, None),
+                Need::Needed { is_returned: false, .. }
+            )
+        })
+    }
+
+    /// The first proof that `test` gives for an access of a copy, which it gets by its index.
+    fn compare_accesses(
+        &self,
+        test: fn(&Accesses<'a>, &Accesses<'a>, usize) -> Option<InBuild>,
+    ) -> Option<InBuild> {
         (self.before.len() == self.after.len()).then_some(())?;
         self.before.iter().zip(self.after).take(MAX_COPIES).find_map(|(&before, &after)| {
-            let (old, new) = (Accesses::new(self.built, before)?, Accesses::new(self.mended, after)?);
+            let (old, new) =
+                (Accesses::new(self.built, before)?, Accesses::new(self.mended, after)?);
             (old.own.len() == new.own.len()).then_some(())?;
-            let uses = old.own.iter().zip(&new.own).enumerate();
-            let uses = uses.flat_map(|(index, it)| [(index, it, true), (index, it, false)]);
-            { uses }.find_map(|(index, (was, is), is_write)| {
-                let is_own_value = new.own[..index].iter().any(|it| it.writes && it.overlaps(is));
-                (if is_write { is.writes } else { is.reads && !is_own_value }).then_some(())?;
-                let (gone, all) = new.dependents(is, is_write);
-                let (kept, rest) = old.dependents(was, is_write);
-                let gone = gone.filter(|_| kept.is_none() && was.size.is_some() && rest < all)?;
-                let (own, other) = (old.output.text(was.node), new.output.text(gone));
-                let (reason, lines) = match is_write {
-                    true => ("a value that the block stores is not loaded afterwards: an older one is used", vec![
-                        (own, "the block stores".into()),
-                        (other, "is missing after it; with the fix, it is there".into()),
-                    ]),
-                    false => ("a store that the block should see was dropped, or moved past it", vec![
-                        (other, "is missing before the block; with the fix, it is there".into()),
-                        (own, "the block loads".into()),
-                    ]),
-                };
-                Some(InBuild::live(reason.into(), old.output, was.node, lines))
-            })
+            (0..old.own.len())
+                .filter(|&it| old.own[it].size.is_some())
+                .find_map(|it| test(&old, &new, it))
         })
     }
 }
@@ -261,36 +276,89 @@ impl<'a> Accesses<'a> {
         Some(Self { output, pointers, bounds: output.regions[site.region].bounds?, own })
     }
 
-    /// The compiler's loads after the copy, or else its stores before it: one that overlaps
-    /// `access`, and how many may. A pointer that was spilled and reloaded is not recognised.
-    fn dependents(&self, access: &Reference, are_loads: bool) -> (Option<NodeId>, usize) {
-        let (start, end) = self.bounds;
-        let nodes = self.output.reachable(if are_loads { end } else { start }, are_loads);
+    /// Shows that a load after the copy, or a store before it, of the very bytes that it uses is gone.
+    fn lost(&self, mended: &Self, index: usize) -> Option<InBuild> {
+        let (was, is) = (&self.own[index], &mended.own[index]);
+        let first =
+            |side| mended.neighbours(is, side).iter().find(|it| it.overlaps(is)).map(|it| it.node);
+        let gone = |side| {
+            let (before, after) = (self.neighbours(was, side), mended.neighbours(is, side));
+            let is_gone = before.len() < after.len() && !before.iter().any(|it| it.overlaps(was));
+            first(side).filter(|_| is_gone).map(|it| mended.output.text(it))
+        };
+        let own = self.output.text(was.node);
+        // What the compiler itself stores after the block, it may well load again.
+        let is_replaced =
+            || first(Side::StoresAfter).is_some_and(|it| Some(it) < first(Side::LoadsAfter));
+        let (reason, lines) = if let Some(load) =
+            gone(Side::LoadsAfter).filter(|_| is.writes && !is_replaced())
+        {
+            let lines = [
+                (own, "the block stores"),
+                (load, "is missing after it; with the fix, it is there"),
+            ];
+            ("what the block stores is not loaded afterwards: an older value is used", lines)
+        } else {
+            let store = gone(Side::StoresBefore).filter(|_| mended.reads_from_outside(index))?;
+            let lines = [
+                (store, "is missing before the block; with the fix, it is there"),
+                (own, "the block loads"),
+            ];
+            ("a store that the block should see was dropped, or moved past it", lines)
+        };
+        Some(self.proof(index, reason, lines))
+    }
+
+    /// Shows that a store which belongs after the copy comes before it.
+    fn overtaken(&self, mended: &Self, index: usize) -> Option<InBuild> {
+        let (was, is) = (&self.own[index], &mended.own[index]);
+        let stores = |side| self.neighbours(was, side);
+        let early = *stores(Side::StoresBefore).iter().find(|it| it.overlaps(was))?;
+        let late = mended.neighbours(is, Side::StoresAfter);
+        let is_moved = mended.reads_from_outside(index)
+            && late.iter().any(|it| it.overlaps(is))
+            && stores(Side::StoresAfter).is_empty()
+            && self.output.text(early.node) == mended.output.text(late[0].node);
+        let lines = [
+            (self.output.text(early.node), "with the fix, this comes after the block"),
+            (self.output.text(was.node), "the block loads"),
+        ];
+        is_moved.then(|| self.proof(index, "a later store was moved ahead of the block", lines))
+    }
+
+    fn proof(&self, index: usize, reason: &str, lines: [(String, &str); 2]) -> InBuild {
+        let lines = lines.map(|(text, part)| (text, part.into())).into();
+        InBuild::live(reason.into(), self.output, self.own[index].node, lines)
+    }
+
+    /// Whether an access of the copy loads what the copy has not stored itself.
+    fn reads_from_outside(&self, index: usize) -> bool {
+        let access = &self.own[index];
+        access.reads && !self.own[..index].iter().any(|it| it.writes && it.overlaps(access))
+    }
+
+    /// The compiler's accesses on one side of the copy that may overlap `access`, nearest first.
+    fn neighbours(&self, access: &Reference, side: Side) -> Vec<Reference> {
+        let ((start, end), is_after) = (self.bounds, side != Side::StoresBefore);
+        let nodes = self.output.reachable(if is_after { end } else { start }, is_after);
         let stack = self.pointers.stack_pointer(start);
         let is_in_stack = |it: &Reference| stack.is_some_and(|top| it.at.minus(top).is_some());
-        let own = nodes.iter().filter(|&&id| self.output.region_of(id).is_none());
-        let all = own
-            .flat_map(|&id| self.pointers.at(id))
-            .filter(|it| if are_loads { it.reads } else { it.writes });
         let may_overlap = |it: &&Reference| {
             let is_apart =
                 it.size.is_some() && it.at.minus(access.at).is_some() && !it.overlaps(access);
             !is_apart && is_in_stack(it) == is_in_stack(access)
         };
-        let all: Vec<_> = all.filter(may_overlap).collect();
-        // What the compiler itself stores after the block, it may well load again.
-        let is_replaced = are_loads
-            && nodes
-                .iter()
-                .filter(|&&id| self.output.region_of(id).is_none())
-                .take_while(|&&id| {
-                    !self.pointers.at(id).iter().any(|it| it.reads && it.overlaps(access))
-                })
-                .flat_map(|&id| self.pointers.at(id))
-                .any(|it| it.writes && it.overlaps(access));
-        (
-            all.iter().find(|it| it.overlaps(access)).map(|it| it.node).filter(|_| !is_replaced),
-            all.len(),
-        )
+        let own = nodes.into_iter().filter(|&id| self.output.region_of(id).is_none());
+        let all = own.flat_map(|id| self.pointers.at(id)).filter(may_overlap);
+        all.filter(|it| if side == Side::LoadsAfter { it.reads } else { it.writes })
+            .copied()
+            .collect()
     }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Side {
+    StoresBefore,
+    LoadsAfter,
+    StoresAfter,
 }

@@ -64,7 +64,8 @@ fn check_afterwards(
     let Some((reg, mut bytes)) = allocation.place(subject, changed) else { return harmless() };
     let mut writers = allocation.pairs.iter().filter(|it| writes(copy, it.0, subject)).peekable();
     let is_written = writers.peek().is_some();
-    let culprit = writers.clone().find(|it| !is_idle(copy, it.1)).map(|it| it.1);
+    let culprits = writers.clone().map(|it| it.1).filter(|&it| !is_idle(copy, it));
+    let culprit = culprits.min_by_key(|&it| copy.is_redundant(it));
     if block.declared.is_stand_in(subject) && changed != 0 {
         // The operand's width may have been a guess.
         let written = writers.flat_map(|it| &copy.output.code[it.1].effects.writes);
@@ -211,6 +212,7 @@ fn interference(
             is_given || first_write.is_some_and(|it| it < id),
         );
         let is_sure = is_set
+            && !copy.is_redundant(real)
             && !writes(copy, id, own).then_some(victim).is_some_and(|it| it == Tenant::Own(own));
         if bytes != 0 {
             pending.extend(graph.successors(id).map(|next| (next, real, bytes, is_sure)));
@@ -285,11 +287,21 @@ pub(super) fn check_flags(copy: &Instance<'_>) -> InBuild {
             culprit = culprit.or(copy.allocation.pairs.iter().find(|it| it.0 == change.node));
         }
     }
-    let Some(&(_, culprit)) = culprit else { return harmless() };
-    match copy.need(Storage::Flags, mask) {
+    let flags = culprit.map(|&(_, culprit)| match copy.need(Storage::Flags, mask) {
         Need::Dead if has_others => {
             InBuild::unknown("it changes status that outlives the function")
         }
         need => copy.destroys("the flags", culprit, need),
-    }
+    });
+    // On some CPUs, conditions are in registers.
+    let are_flags = copy.block.machine.registers().quirks.conditions_are_flags;
+    let conditions = copy.allocation.pairs.iter().filter(|_| are_flags).flat_map(|&(_, real)| {
+        let writes = copy.output.code[real].effects.writes.iter().map(|it| it.slice);
+        writes.filter(|it| it.reg.bank == Bank::Condition).map(move |it| {
+            let need = copy.need(Storage::Register(it.reg), mask_of(it));
+            copy.destroys(&format!("`{}`", copy.block.machine.name(it)), real, need)
+        })
+    });
+    let found = flags.into_iter().chain(conditions).reduce(InBuild::or_graver);
+    found.unwrap_or_else(|| InBuild::unknown("it is not known which flags it changes"))
 }

@@ -221,7 +221,7 @@ fn declarations(finding: &Finding) -> Vec<Edit> {
 }
 
 /// A region of one of the outputs.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub(super) struct Site {
     pub output: usize,
     pub region: usize,
@@ -318,6 +318,10 @@ impl Copies {
         let assigned = self.assigned[group].iter().filter(move |_| with_assigned);
         let strays = self.strays.iter().filter(move |it| with_assigned || !it.1).map(|it| &it.0);
         self.open[group].iter().chain(strays).chain(assigned).copied()
+    }
+
+    pub(super) fn is_surely_of(&self, statement: usize, site: Site) -> bool {
+        self.own[statement].binary_search(&(site, true)).is_ok()
     }
 
     pub(super) fn is_faulty(&self, site: Site) -> bool {

@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use asmlens_flow::compiled::condense;
 use asmlens_inline::block::{PieceKind, Template};
+use rustc_hash::FxHashMap;
 
 /// How many steps a match may take for each byte, before it counts as failed.
 const STEPS_PER_BYTE: usize = 64;
@@ -16,6 +17,8 @@ pub(super) struct Pattern {
     literals: Vec<String>,
     /// The operand and modifier in each hole, if it is an operand's.
     holes: Vec<Option<(usize, Option<char>)>>,
+    /// For each hole, an earlier one that is printed the same.
+    firsts: Vec<Option<usize>>,
 }
 
 impl Pattern {
@@ -32,7 +35,12 @@ impl Pattern {
             }
             text.push(HOLE);
         }
-        Self { literals: condense(&text).split(HOLE).map(String::from).collect(), holes }
+        let mut seen = FxHashMap::default();
+        let first = |(at, hole): (usize, &Option<_>)| {
+            Some(*seen.entry((*hole)?).or_insert(at)).filter(|&it| it != at)
+        };
+        let firsts = holes.iter().enumerate().map(first).collect();
+        Self { literals: condense(&text).split(HOLE).map(String::from).collect(), holes, firsts }
     }
 
     /// How its first instruction starts, which every copy shares.
@@ -71,7 +79,9 @@ impl Pattern {
             let (count, span) = (spans.len(), spans.last()?.clone());
             let (filling, literal) = (&text[span.clone()], &self.literals[count]);
             let next = span.end + literal.len();
-            if text[span.end..].starts_with(literal) && is_balanced(filling) {
+            let is_as_before =
+                || self.firsts[count - 1].is_none_or(|it| text[spans[it].clone()] == *filling);
+            if text[span.end..].starts_with(literal) && is_balanced(filling) && is_as_before() {
                 if count < self.holes.len() {
                     spans.push(next..next);
                     continue;

@@ -8,7 +8,7 @@ use asmlens_targets::Triple;
 
 use super::Checked;
 use crate::confirm::{self, Maker};
-use crate::discovery::Task;
+use crate::discovery::{Recipe, Task};
 use crate::fix::Build;
 use crate::input::{self, Input};
 use crate::preprocess::Language;
@@ -75,14 +75,21 @@ pub(crate) fn check(
             found.files.iter().map(|file| &file.path),
         )
     }));
-    let mut report = session.linter.check(&found.unit);
     if session.options.confirm {
         let build = results.builds.last().filter(|_| !is_preprocessed);
-        let maker = Maker::of_c(task, build, found.system_templates, has_other_conventions);
-        if maker.settle_types(&mut found.unit, &report) {
-            report = session.linter.check(&found.unit);
-        }
+        let maker =
+            Maker::of_c(session, task, build, found.system_templates, has_other_conventions);
+        maker.settle_types(&mut found.unit);
         results.maker = Some(maker.into());
+    }
+    let report = session.linter.check(&found.unit);
+    if session.options.confirm
+        && matches!(task.recipe, Recipe::File)
+        && !report.findings.is_empty()
+        && !task.flags.iter().any(|it| it.starts_with("-O"))
+    {
+        let note = "confirming without optimisation; give the build's flags after `--`, or its database with `-p`";
+        results.notes.push(note.into());
     }
     Ok(Checked { report, blocks: found.unit.blocks, ..Checked::default() })
 }

@@ -110,7 +110,7 @@ pub(crate) fn check(session: &Session<'_>, task: &Task, crates: &Crates, results
             if let Err(unknown) = &target {
                 unit.skip_all(&unknown.to_string());
             }
-            emitted.iter_mut().for_each(|it| _ = it.settle_types(&mut unit));
+            emitted.iter_mut().for_each(|it| it.settle_types(&mut unit));
             session.config.state_conventions_in(&mut unit.blocks);
             scope.check(&unit, results);
         }

@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use asmlens_bitcode::BitcodeFile;
 use asmlens_inline::block::{
-    Asm, Block, Kind, Language, Location, OperandKind, PieceKind, Place, Unit,
+    Asm, Block, Kind, Language, Location, OperandKind, PieceKind, Place, TypeKind, Unit,
 };
 
 use super::maker::{Compiler, Maker};
@@ -50,14 +50,12 @@ impl Emitted {
     }
 
     /// Gives the unit's operands the types that they lack, with one block for each instantiation.
-    /// Says whether that changed anything.
-    pub(crate) fn settle_types(&mut self, unit: &mut Unit) -> bool {
+    pub(crate) fn settle_types(&mut self, unit: &mut Unit) {
         let outwards = |at: &Location| {
             let all = std::iter::successors(Some(at), |it| it.expanded_at.as_deref());
             Vec::from_iter(all.map(|it| line_of(&it.path, it.line)))
         };
         self.claimed.extend(unit.skipped.iter().flat_map(|it| outwards(&it.location)));
-        let mut has_changed = false;
         for block in std::mem::take(&mut unit.blocks) {
             let lines = match block.origin.line().filter(|_| block.asm.language == Language::C) {
                 Some((path, line)) => vec![line_of(&path, line)],
@@ -73,13 +71,11 @@ impl Emitted {
                 typed.extend((!typed.contains(&asm)).then_some(asm));
             }
             self.claimed.extend(lines);
-            has_changed |= !typed.is_empty();
             unit.blocks.extend(typed.is_empty().then(|| block.clone()));
             for asm in typed {
                 unit.blocks.push_mut(block.clone()).asm = Arc::new(asm);
             }
         }
-        has_changed
     }
 
     /// The blocks in the files that `is_own` which no source has shown.
@@ -102,7 +98,9 @@ fn has_type(kind: &OperandKind) -> bool {
 }
 
 pub(super) fn lacks_type(asm: &Asm) -> bool {
-    asm.operands.iter().any(|it| has_type(&it.kind) && it.value.ty.size.is_none())
+    asm.operands.iter().any(|it| {
+        has_type(&it.kind) && it.value.ty.size.is_none() && it.value.ty.kind != TypeKind::Aggregate
+    })
 }
 
 /// `source` with the types of `emitted`, if that is the same statement and tells more.

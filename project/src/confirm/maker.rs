@@ -7,12 +7,13 @@ use aho_corasick::AhoCorasick;
 use asmlens_driver::flags;
 use asmlens_inline::block::{Settings, Unit};
 use asmlens_lint::confirm::{Answer, Compiled, MAX_BYTES};
-use asmlens_lint::{DoubtKind, InBuild, Report, Status};
+use asmlens_lint::{InBuild, Status};
 use asmlens_targets::Triple;
 
 use super::cargo::CargoBuild;
 use super::emitted::{Emitted, lacks_type};
 use super::trial::Trial;
+use crate::Session;
 use crate::discovery::{Standing, Task};
 use crate::fix::Build;
 
@@ -22,6 +23,9 @@ const CONVENTIONS: &str = "ms_abi sysv_abi preserve_most preserve_all preserve_n
 
 /// The prefixes of the options that do.
 const CONVENTION_OPTIONS: &str = "-fcall-saved- -fcall-used- -mabi=ms -mabi=sysv";
+
+/// The prefixes of the options that change the code, and cannot be followed outside the build.
+const UNREPEATABLE: &str = "-fplugin --coverage -coverage -fprofile-use -fbranch-probabilities";
 
 /// How a unit is built, with what only its front end knows.
 pub(crate) struct Maker {
@@ -49,11 +53,14 @@ pub(crate) fn names_convention(text: &[u8], flags: &[String]) -> bool {
 impl Maker {
     /// `build` is `None` if the file came preprocessed.
     pub(crate) fn of_c(
+        session: &Session<'_>,
         task: &Task,
         build: Option<&Arc<Build>>,
         unseen: Vec<String>,
         has_other_conventions: bool,
     ) -> Self {
+        let is_named = !task.compiler.is_empty()
+            || session.preprocessor.assembler_of(&[], task.folder(), &task.path).is_some();
         let compiler = match build {
             None => Err("the file is preprocessed already, and its command is not known"),
             Some(_) if task.standing == Standing::Presumed => {
@@ -65,7 +72,17 @@ impl Maker {
             Some(_) if flags::is_header(&task.path) => {
                 Err("a header has no code of its own; check the files that include it")
             }
-            Some(it) if it.preprocessed.is_by_stand_in => {
+            Some(it)
+                if it.compilation().flags.iter().any(|it| flags::has_prefix(UNREPEATABLE, it)) =>
+            {
+                Err("its code depends on a plugin or on profiling, which is not repeated")
+            }
+            Some(it) if it.preprocessed.lacks_library() => {
+                Err("the target's C library is not installed")
+            }
+            Some(it)
+                if it.preprocessed.is_by_stand_in && (is_named || !it.preprocessed.is_by_clang) =>
+            {
                 Err("the build's own compiler is not installed")
             }
             Some(it) => Ok(Compiler::C(it.clone())),
@@ -73,23 +90,15 @@ impl Maker {
         Self { compiler: compiler.map_err(String::from), unseen, has_other_conventions }
     }
 
-    /// Fills in the types that `report` misses from clang's bitcode, and says whether it has.
-    pub(crate) fn settle_types(&self, unit: &mut Unit, report: &Report) -> bool {
-        let Ok(Compiler::C(build)) = &self.compiler else { return false };
-        let doubted = report
-            .findings
-            .iter()
-            .filter(|it| it.doubt.is_some_and(|it| it.kind() == DoubtKind::MissingFact));
-        let open = doubted.map(|it| it.block).chain(report.skipped.iter().map(|it| it.block));
-        if !build.preprocessed.is_by_clang
-            || !open.flatten().any(|it| lacks_type(&unit.blocks[it].asm))
+    /// Fills in the types that the source does not show, from clang's bitcode.
+    pub(crate) fn settle_types(&self, unit: &mut Unit) {
+        if let Ok(Compiler::C(build)) = &self.compiler
+            && build.preprocessed.is_by_clang
+            && unit.blocks.iter().any(|it| lacks_type(&it.asm))
+            && let Ok(output) = build.compilation().compile_to_bitcode(MAX_BYTES as u64)
         {
-            return false;
+            Emitted::new([&output.stdout[..]]).settle_types(unit);
         }
-        let output = build.compilation().compile_to_bitcode(&[], MAX_BYTES as u64);
-        output.is_ok_and(|it| {
-            it.status.success() && Emitted::new([&it.stdout[..]]).settle_types(unit)
-        })
     }
 }
 
@@ -155,6 +164,12 @@ impl Compiler {
         };
         if let Some(evidence) = &mut in_build.evidence {
             evidence.command = Vec::from_iter(command.iter().map(quote)).join(" ");
+            if let Self::C(build) = self
+                && let Some(folder) =
+                    build.compilation().folder.to_str().filter(|it| !it.is_empty())
+            {
+                evidence.command.insert_str(0, &format!("cd {} && ", quote(&folder.into())));
+            }
         }
         match in_build.status {
             Status::Latent if uses_lto => {
@@ -163,8 +178,8 @@ impl Compiler {
             Status::Latent if is_library && is_absent => {
                 InBuild::unknown("the library has no copy of the block, but its users may")
             }
-            Status::Live if uses_lto && matches!(self, Self::C(_)) => {
-                in_build.reason += ", when the file is compiled without link-time optimisation";
+            Status::Live if uses_lto => {
+                in_build.reason += " (link-time optimisation may change that)";
                 in_build
             }
             _ => in_build,

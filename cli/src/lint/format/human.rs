@@ -68,9 +68,10 @@ fn report(problem: &Problem) -> Report<'_> {
         report.note(&format!("only a note, as {}; {}", doubt.reason(), doubt.advice(problem.rule)));
     }
     if let Some(clause) = problem.in_build_clause() {
-        report.note(
-            &[clause].into_iter().chain(super::evidence(problem)).collect::<Vec<_>>().join("\n"),
-        );
+        report.note(&clause);
+    }
+    if let Some(evidence) = super::evidence(problem) {
+        report.verbatim(&evidence);
     }
     let how = match problem.fix.as_ref().map(|fix| fix.safety) {
         Some(Safety::Safe) => " (--fix does this)",
