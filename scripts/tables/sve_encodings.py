@@ -3,6 +3,7 @@
 `targets/src/aarch64/effects/scalable/encodings.rs` describes the format.
 """
 
+import random
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -51,15 +52,16 @@ def template(word: int, decoded: dict[int, Decoded]) -> str:
     text = decoded[word].text
     for slot, number in enumerate(decoded[word].numbers):
         fields: list[list[int]] = []
+        count = 16 if text.partition("<>")[0].endswith("p") else 32
         for bit in free_bits(word, decoded):
             is_set = word >> bit & 1
-            weight = (decoded[word ^ 1 << bit].numbers[slot] - decoded[word].numbers[slot]) * (1 - 2 * is_set) % 32
+            weight = (decoded[word ^ 1 << bit].numbers[slot] - decoded[word].numbers[slot]) * (1 - 2 * is_set) % count
             number -= weight * is_set
             if fields and (fields[-1][0] + fields[-1][1], fields[-1][2] << fields[-1][1]) == (bit, weight):
                 fields[-1][1] += 1
             elif weight:
                 fields.append([bit, 1, weight])
-        terms = [str(number % 32), *(f"{low}:{width}*{weight}".removesuffix("*1") for low, width, weight in fields)]
+        terms = [str(number % count), *(f"{low}:{width}*{weight}".removesuffix("*1") for low, width, weight in fields)]
         text = text.replace("<>", f"<{'+'.join(terms).removeprefix('0+')}>", 1)
     return re.sub(r"(?<=[,{]) | (?=\})", "", text)
 
@@ -80,7 +82,11 @@ def merge(rows: dict[tuple[int, int], str]) -> dict[tuple[int, int], str]:
 
 
 def table() -> probe.Table:
-    decoded = decode(disassembler.count_through(scalable.SPACES))
+    # Some forms have more of their opcode among the bits that usually name registers.
+    bits = random.Random(1).getrandbits
+    scattered = [fixed | bits(32) & 0xE1FF_FFFF for fixed, _ in scalable.SPACES[:2] for _ in range(200_000)]
+    scattered += [0xC000_0000 | bits(25) for _ in range(200_000)]
+    decoded = decode([*disassembler.count_through(scalable.SPACES), *scattered])
     pending, rows = list(decoded), dict[tuple[int, int], str]()
     by_shape: dict[str, list[tuple[int, int]]] = {}
     while pending:

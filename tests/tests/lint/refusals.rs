@@ -96,6 +96,9 @@ fn sve_and_sme_lines_are_judged_as_the_assemblers_judge_them() {
         st1w {za1v.s[w15, 3]}, p0, [x0]
         !st1w {za1v.s[w11, 3]}, p0, [x0]
         !st1w {za1v.s[w15, 4]}, p0, [x0]
+        zero {za7.d}
+        !zero {za4.s}
+        !smstart zm
         ldr za[w12, 7], [x0, #7, mul vl]
         cpyfp [x3]!, [x4]!, x5!
         !cpyfp [x3]!, [x3]!, x5!

@@ -3,7 +3,9 @@
 use asmlens_mc::{Context, Flavor, Indexing, Operand, OperandKind, RegisterList};
 
 use crate::aarch64::register::{NamedRegister, RegisterKind, STACK, ZERO};
+use crate::aarch64::vector::arrangement;
 use crate::arm_family::analysis::constant;
+use crate::arm_family::register_number;
 use crate::validate::Refusal;
 
 fn named(operand: &Operand) -> Option<NamedRegister> {
@@ -42,6 +44,16 @@ fn operand_fault(name: &str, operand: &Operand, all: &[Operand]) -> Option<&'sta
             if matches!(name, "cset" | "csetm" | "cinc" | "cinv" | "cneg") =>
         {
             matches!(condition.as_str(), "al" | "nv").then_some("takes a condition that may fail")
+        }
+        OperandKind::Keyword(word) if name.starts_with("smst") => {
+            (!matches!(word.as_str(), "sm" | "za")).then_some("takes `sm`, `za` or nothing")
+        }
+        OperandKind::Keyword(word) if name == "zero" => {
+            // There are as many tiles as an element has bytes.
+            let (number, suffix) = word.strip_prefix("za")?.split_once('.')?;
+            let number = register_number(number.trim_end_matches(['h', 'v']).as_bytes())?;
+            (number >= arrangement(suffix.as_bytes())?.1 / 8)
+                .then_some("names a tile that does not exist for elements of this size")
         }
         _ => None,
     }

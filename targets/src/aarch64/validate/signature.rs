@@ -44,8 +44,8 @@ pub(super) fn of(operands: &[Operand], context: &Context) -> Option<Signature> {
         match (operand.selector.map(NamedRegister::from), operand.lane) {
             (None, None) => continue,
             (None, _) => signature.extend("[#]"),
-            (Some(selector), lane) => {
-                lane?;
+            // GNU as lets the only offset of a `q` slice go unsaid.
+            (Some(selector), _) => {
                 signature.extend(format_args!("[{},#]", selector.kind.letter()));
                 signature.register(Some(numbered(selector)));
             }
