@@ -27,7 +27,7 @@ LISTS = [f"{{{it}*{count}}}" for it in VECTORS for count in range(1, 5)]
 LANE_LISTS = [f"{{v.{it}*{count}}}[#]" for it in "bhsd" for count in range(1, 5)]
 CLASSES = [[*"wxbhsdq", "sp", "#", *VECTORS, "v.1q", *LANES], SHIFTS, MEMORY, LISTS + LANE_LISTS]
 
-SEEDS = """- x x|x x|x|x x|x|x|x w|w|w x|w|w x|w|w|x x|w x|# x|x|# x|#|# x|x|#|# x|x|x|# x|#|lsl# x|x|lsl# x|x|#|lsl#
+SEEDS = """- # x x|x x|x|x x|x|x|x w|w|w x|w|w x|w|w|x x|w x|# x|x|# x|#|# x|x|#|# x|x|x|# x|#|lsl# x|x|lsl# x|x|#|lsl#
     x|x|x|lsl# x|cc x|x|cc x|x|x|cc x|x|#|cc s|s|s|cc s|s|#|cc x|label x|#|label w|#|label w|w|label w|w w|w|x
     s|s d|d s|s|s d|d|d s|s|s|s s|d d|s h|s s|h x|d d|x w|d d|# d|d|# s|s|# x|d|# d|x|# s|d|# d|s|s s|s|v.s[#]
     d|s|v.s[#] s|v.4s d|v.4s d|v.2d s|v.2s s|v.s[#] w|v.s[#] w|v.b[#] x|v.d[#] v.4s|w v.2d|x v.8b|w v.4h|w
@@ -56,6 +56,7 @@ def families() -> Iterator[str]:
                 f"v.{wide}|v.{it}|v.{it}",
                 f"v.{wide}|v.{wide}|v.{it}",
             )
+            yield f"{wide[-1]}|v.{it}"
             yield from (f"v.{it}|v.{wide}", f"v.{it}|v.{wide}|#", f"v.{it}|v.{wide}|v.{wide}")
             yield from (f"v.{it}|v.{it[-1]}[#]", f"v.{it}|v.{it}|v.{it[-1]}[#]", f"v.{wide}|v.{it}|v.{it[-1]}[#]")
     for size, lanes in zip("bhsd", ("16b", "8h", "4s", "2d")):
@@ -63,7 +64,8 @@ def families() -> Iterator[str]:
 
 
 def spell(mnemonic: str, signature: Signature, numbers: Sequence[Number]) -> list[str]:
-    counter = itertools.count(2)
+    # The second register of these must be even.
+    counter = itertools.count(2, 2 if mnemonic.startswith("st64bv") else 1)
     text = ", ".join(signature).replace("cc", "eq").replace("label", ".")
     text = re.sub(r"\{([^*]+)\*(\d)\}", lambda it: "{" + ", ".join([it[1]] * int(it[2])) + "}", text)
     text = re.sub(r"(?<![.\w])[wxbhsdqv]\b", lambda it: f"{it[0]}{next(counter)}", text)
@@ -115,7 +117,7 @@ def table() -> probe.Table:
     for each in (found, vectors):
         registers.restrict(each, NAMING)
     # As to which CPUs have them, this one form stands for all of SVE and SME.
-    found.append(forms.Form(family, "ptrue", ("p",), {probe.GNU, probe.LLVM}, "ptrue p0.b"))
+    found.append(forms.Form(family, "ptrue", ("p",), {probe.GNU, probe.LLVM}, text="ptrue p0.b"))
 
     versions = [f"armv{major}{f'.{minor}' if minor else ''}-a" for major in (8, 9) for minor in range(10)]
     bases = {it: f".arch {it}" for it in [*versions, "armv8-r"]}
@@ -125,4 +127,5 @@ def table() -> probe.Table:
     names_of_extensions = {*re.findall(r'\{"([\w-]+)", (?:\{\}|"[\w-]*"), AArch64::AEK_', listed), "rdma", "lor", "pan"}
     extensions = {name: [(start, f"{start}+{name}") for start in starts] for name in sorted(names_of_extensions)}
     providers = forms.capabilities(forms.by_requirement(found, BASE), BASE, bases, extensions)
-    return forms.rows(found + vectors, names) | providers | keywords(words) | probe.gnu_directives(words, *BASE)
+    rows = forms.rows(found, names) | forms.form_rows(vectors)
+    return rows | providers | keywords(words) | probe.gnu_directives(words, *BASE)

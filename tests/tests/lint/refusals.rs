@@ -105,6 +105,10 @@ fn sve_and_sme_lines_are_judged_as_the_assemblers_judge_them() {
         setp [x3]!, x4!, x5
         !setp [x3], x4!, x5
         !ld64b x3, [x0]
+        st64bv x1, x2, [x0]
+        !st64bv x2, x3, [x0]
+        svc #65535
+        !svc #65536
         !mla v0.8h, v1.8h, v16.h[0]
         !add x0, xzr, #1
         !mrs w0, tpidr_el0
