@@ -85,8 +85,8 @@ def table() -> probe.Table:
     # Some forms have more of their opcode among the bits that usually name registers.
     bits = random.Random(1).getrandbits
     scattered = [fixed | bits(32) & 0xE1FF_FFFF for fixed, _ in scalable.SPACES[:2] for _ in range(200_000)]
-    scattered += [0xC000_0000 | bits(25) for _ in range(200_000)]
-    decoded = decode([*disassembler.count_through(scalable.SPACES), *scattered])
+    spaces = [*scalable.SPACES, (0x2500_0000, 0x00FF_FE10), (0xC000_0000, 0x00FF_FF00)]
+    decoded = decode([*disassembler.count_through(spaces), *scattered])
     pending, rows = list(decoded), dict[tuple[int, int], str]()
     by_shape: dict[str, list[tuple[int, int]]] = {}
     while pending:
