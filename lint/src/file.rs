@@ -142,7 +142,10 @@ impl FileCheck {
                 );
             }
         }
-        if !has(Cause::Foreign) {
+        if has(Cause::Foreign) {
+            // The one error says why nothing is understood.
+            unknown.clear();
+        } else {
             // The parser's errors count towards the limit, and it says so itself if they pass it.
             let room =
                 Limits::ERRORS.checked_sub(diagnostics.iter().filter(|it| it.is_error()).count());
