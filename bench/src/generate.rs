@@ -57,6 +57,11 @@ pub(crate) fn races(folder: &Path) -> Result<Vec<Race>> {
     }
     let compiled = folder.join("gcc-c.s");
     races.extend(compiled.exists().then(|| Race::linting(&compiled, X86_64)));
+    let mut faulty = BufWriter::new(File::create(folder.join("faulty.c"))?);
+    write_part(&mut faulty, 0)?;
+    faulty.write_all(include_bytes!("../inputs/faults.c"))?;
+    faulty.flush()?;
+    races.push(Race::on(&folder.join("faulty.c"), X86_64));
     match rust_std(folder) {
         Ok(file) => races.extend(Race::rewriting(&file)),
         Err(cause) => eprintln!("leaving out the Rust standard library: {cause}"),

@@ -11,7 +11,7 @@ use std::process::Command;
 use crate::Result;
 use crate::generate::{X86_64, make};
 use crate::measure;
-use crate::race::llvm_tool;
+use crate::race::{job_of, llvm_tool};
 
 const FACTOR: u32 = 10;
 
@@ -81,13 +81,15 @@ const CASES: [Case; 7] = [
 type WriteProject = fn(&Path, u32) -> io::Result<String>;
 
 /// The usual size of each, and what that counts.
-const PROJECTS: [(u32, &str, WriteProject); 6] = [
+const PROJECTS: [(u32, &str, WriteProject); 8] = [
     (1_000, "allow comments", projects::allow_comments),
     (1_000, "named files in a database", projects::files_in_a_database),
     (300, "named Rust files", projects::loose_rust_files),
     (300, "named modules of a crate", projects::rust_modules),
     (300, "overrides and files", projects::overrides),
     (10, "files with four configurations", projects::configurations),
+    (100, "faulty statements", projects::faulty_statements),
+    (100, "copies in one function", projects::faulty_copies),
 ];
 
 const USUAL_OBJECTS: u32 = 1_000;
@@ -116,16 +118,16 @@ pub(crate) fn run(asmlens: &Path, folder: &Path, runs: u32) -> Result<()> {
     }
 
     for (usual, unit, write) in PROJECTS {
-        let mut commands = Vec::new();
+        let (mut commands, mut job) = (Vec::new(), String::new());
         for size in [usual, usual * FACTOR] {
             let project = folder.join(format!("{size} {unit}").replace(' ', "-"));
             fs::create_dir_all(&project)?;
-            let mut lint =
-                command(format!("lint --no-cache --target {X86_64} {}", write(&project, size)?));
+            job = format!("lint --no-cache --target {X86_64} {}", write(&project, size)?);
+            let mut lint = command(job.clone());
             lint.current_dir(project);
             commands.push(lint);
         }
-        print_row("lint", usual, unit, runs, &mut commands)?;
+        print_row(&job, usual, unit, runs, &mut commands)?;
     }
 
     let driver = format!("{} --target={X86_64} -flto=thin", llvm_tool("clang"));
@@ -151,7 +153,7 @@ fn print_row(job: &str, usual: u32, unit: &str, runs: u32, pair: &mut [Command])
     let [Some(small), Some(large)] = measure::best_of(runs, pair)[..] else {
         return Err(format!("one of these fails: {pair:?}").into());
     };
-    let job = job.split(' ').next().unwrap_or_default();
+    let job = job_of(job);
     let time = large.time.div_duration_f64(small.time);
     let memory = large.peak_bytes as f64 / small.peak_bytes as f64;
     println!("| {job} | {usual} {unit} | {small} | {large} | {time:.1}x | {memory:.1}x |");

@@ -21,7 +21,7 @@ type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 /// Times asmlens beside the tools that one would run instead.
 #[derive(Parser)]
 struct Arguments {
-    /// Files of your own to race on: assembly, bitcode (`.bc`) or preprocessed C (`.i`)
+    /// Files of your own to race on: assembly, bitcode (`.bc`), preprocessed C (`.i`), or C with findings
     files: Vec<PathBuf>,
 
     /// The target of those files

@@ -20,6 +20,10 @@ impl Race {
     pub(crate) fn on(file: &Path, target: &str) -> Self {
         let (ours, peers) = match file.extension().and_then(|extension| extension.to_str()) {
             Some("bc") => ("symbols --format nm".into(), vec![llvm_tool("llvm-nm")]),
+            Some("c") => (
+                "lint --confirm --no-cache --no-config -- -O2".into(),
+                vec!["cc -O2 -c -o /dev/null".into()],
+            ),
             Some("i") => ("lint".into(), vec!["gcc -fsyntax-only -w".into()]),
             _ => {
                 let prefix = target.replace("armv7", "arm");
@@ -94,10 +98,16 @@ impl Race {
             }
             None => "none is installed that takes it | |".into(),
         };
-        let job = self.ours.split(' ').next().unwrap_or_default();
+        let job = job_of(&self.ours);
         println!("| {job} | {name} | {} kB | {ours} | {rest} |", size.div_ceil(1000));
         Ok(())
     }
+}
+
+/// What a table calls the command with these arguments.
+pub(crate) fn job_of(arguments: &str) -> &str {
+    let name = arguments.split(' ').next().unwrap_or_default();
+    if arguments.contains("--confirm") { "lint --confirm" } else { name }
 }
 
 pub(crate) fn print_header() {

@@ -74,6 +74,8 @@ pub struct Compiled {
     pub regions: Vec<Region>,
     pub functions: Vec<Body>,
     pub graph: ControlFlowGraph,
+    /// Whether some statement could not be read.
+    pub has_errors: bool,
     context: Context,
     by_symbol: FxHashMap<Symbol, usize>,
     by_name: FxHashMap<String, usize>,
@@ -134,6 +136,7 @@ impl Compiled {
             regions,
             functions,
             graph,
+            has_errors: diagnostics.iter().any(|it| it.is_error()),
             context,
             by_symbol,
             by_name,
@@ -377,11 +380,6 @@ impl Compiled {
             }
         }
         self.code.target(id)
-    }
-
-    /// Whether a statement of some function could not be read.
-    pub fn has_errors(&self) -> bool {
-        self.functions.iter().any(|it| it.is_damaged)
     }
 
     /// The index of the function that has `id`.

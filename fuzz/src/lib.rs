@@ -3,6 +3,7 @@
 mod assembly;
 mod bitcode;
 mod c;
+mod compiled;
 mod link;
 mod machine_code;
 mod objects;
@@ -31,6 +32,7 @@ pub const HARNESSES: &[Harness] = &[
     assembly::RISCV,
     bitcode::BITCODE,
     c::HARNESS,
+    compiled::HARNESS,
     link::LINK,
     machine_code::HARNESS,
     objects::GCC,

@@ -125,11 +125,17 @@ pub struct Examination<'a> {
     outputs: &'a [Compiled],
     copies: Copies,
     /// What each fault does in the copies that may be any of its twins'.
-    shared: RefCell<FxHashMap<(usize, bool, Rule, Vec<String>), Option<InBuild>>>,
-    fingerprints: RefCell<FxHashMap<(usize, usize), Option<u64>>>,
+    shared: RefCell<FxHashMap<SharedKey, Option<InBuild>>>,
+    fingerprints: RefCell<FxHashMap<FunctionId, Option<u64>>>,
     /// Those of the function that was last asked about.
-    pointers: RefCell<Option<((usize, usize), Option<Rc<Pointers>>)>>,
+    pointers: RefCell<Option<(FunctionId, Option<Rc<Pointers>>)>>,
 }
+
+/// A group of statements, whether its members' own copies count, and a fault's rule and subject.
+type SharedKey = (usize, bool, Rule, Vec<String>);
+
+/// The index of an output, and that of a function in it.
+type FunctionId = (usize, usize);
 
 /// One copy of a faulty block.
 struct Instance<'a> {
@@ -231,7 +237,7 @@ impl<'a> Examination<'a> {
             }
             Rule::FlagsClobbered => registers::check_flags,
             Rule::RedZone => stack::check,
-            Rule::NamedLabel if !output.has_errors() => {
+            Rule::NamedLabel if !output.has_errors => {
                 return InBuild::latent("this build defines the name only once");
             }
             _ => {

@@ -98,7 +98,7 @@ fn examine(session: &Session<'_>, suspects: &[Arc<Suspect>]) -> Result<Vec<InBui
     let compiler = unit.maker.compiler.as_ref()?;
     let mut built = compiler.compile(&unit.settings, None, false)?;
     if let Compiler::C(build) = compiler
-        && (unit.has_errors || built.iter().any(Compiled::has_errors))
+        && (unit.has_errors || built.iter().any(|it| it.has_errors))
     {
         maker::assemble(build)?;
     }

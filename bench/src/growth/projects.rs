@@ -68,3 +68,14 @@ pub(super) fn configurations(folder: &Path, count: u32) -> io::Result<String> {
     let arms = |_| lines(4, |arm| format!("#ifdef USE_{arm}\nlong f{arm}{FAULTY_C}\n#endif"));
     files(folder, count, "c", arms).map(|_| "--all-configurations".into())
 }
+
+pub(super) fn faulty_statements(folder: &Path, count: u32) -> io::Result<String> {
+    let line = |index| format!("long f{index}{FAULTY_C}");
+    files(folder, 1, "c", |_| lines(count, line)).map(|name| format!("--confirm {name} -- -O1"))
+}
+
+pub(super) fn faulty_copies(folder: &Path, count: u32) -> io::Result<String> {
+    let calls = lines(count, |index| format!("p[{index}] = f(p[{index}], p[{index} + 1]);"));
+    let text = format!("static inline long f{FAULTY_C}\nvoid all(volatile long *p) {{\n{calls}}}");
+    files(folder, 1, "c", |_| text.clone()).map(|name| format!("--confirm {name} -- -O1"))
+}

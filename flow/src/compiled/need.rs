@@ -100,6 +100,8 @@ struct Walk {
     returned: FxHashSet<(usize, ByteMask, bool)>,
 }
 
+type Lazy<'a, T> = LazyCell<T, Box<dyn Fn() -> T + 'a>>;
+
 /// A sure use.
 type Use = NodeId;
 
@@ -108,7 +110,7 @@ struct Searcher<'a> {
     /// The function that has the region.
     function: Option<usize>,
     /// What gave the place its value, if the function did.
-    set: LazyCell<Option<NodeId>, Box<dyn Fn() -> Option<NodeId> + 'a>>,
+    set: Lazy<'a, Option<NodeId>>,
     callees: FxHashMap<(NodeId, ByteMask), Walk>,
     steps: usize,
     depth: usize,

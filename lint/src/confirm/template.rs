@@ -74,7 +74,7 @@ impl Pattern {
             return is_end(first).then(Vec::new);
         }
         // Each hole takes the shortest text that lets the rest match.
-        let mut spans = vec![first..first];
+        let mut spans = Vec::from_iter(std::iter::once(first..first));
         for _ in 0..STEPS_PER_BYTE * (text.len() + self.holes.len()) {
             let (count, span) = (spans.len(), spans.last()?.clone());
             let (filling, literal) = (&text[span.clone()], &self.literals[count]);

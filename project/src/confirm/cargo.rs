@@ -37,7 +37,9 @@ exec "$@" --emit=asm,llvm-bc -Clinker=true $units $lines "--remap-path-prefix=$h
 
 /// The builds of a run, by their manifest and target.
 #[derive(Default)]
-pub(crate) struct CargoBuilds(Mutex<HashMap<(PathBuf, Option<String>), Arc<Maker>>>);
+pub(crate) struct CargoBuilds(Mutex<HashMap<Key, Arc<Maker>>>);
+
+type Key = (PathBuf, Option<String>);
 
 pub(super) struct CargoBuild {
     scratch: Scratch,

@@ -210,5 +210,10 @@ pub(super) fn first_error(output: &Output) -> String {
         message.lines().find(is_error).map_or_else(|| output.status.to_string(), String::from);
     // The compiler may have read a copy in a temporary folder.
     let line = line.split_once("/overlay/").map_or(line.clone(), |(_, rest)| format!("/{rest}"));
+    // So may the assembler, and then the place means nothing.
+    let line = line
+        .find("Error: ")
+        .filter(|_| line.contains("/asmlens-"))
+        .map_or(&*line, |at| &line[at..]);
     line[..line.floor_char_boundary(500)].trim().into()
 }
