@@ -73,7 +73,7 @@ fn sve_and_sme_lines_are_judged_as_the_assemblers_judge_them() {
     check_lines(
         "aarch64-linux-gnu",
         ["aarch64-linux-gnu-as -W", "llvm-mc-22 -triple=aarch64"],
-        ".arch armv9-a+sme+mops+ls64",
+        ".arch armv9.2-a+sme+mops+ls64",
         "add z3.s, p7/m, z3.s, z9.s
         !add z3.s, p8/m, z3.s, z9.s
         !add z3.s, p7/m, z4.s, z9.s
