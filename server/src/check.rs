@@ -5,12 +5,14 @@ use std::ops::Range;
 use std::path::PathBuf;
 
 use asmlens_lint::{Rule, Safety, Severity};
+use asmlens_project::input::Kind;
 use asmlens_project::{Baseline, Failure, Monitor, Problem, Result, SourceRange, counted};
 use lsp_types::{
     Code, Diagnostic, DiagnosticRelatedInformation, DiagnosticSeverity, DiagnosticTag, Location,
 };
 
 use crate::snapshot::{Document, Files, Snapshot};
+use crate::worker::on_own_thread;
 
 /// The most problems of one check that are published. Editors slow down well before that.
 const MAX_PROBLEMS: usize = 1_000;
@@ -49,7 +51,9 @@ pub(crate) struct Fix {
 pub(crate) fn run(snapshot: &Snapshot, document: &Document, monitor: &Monitor) -> Result<Findings> {
     let project = snapshot.project(&document.path, monitor)?;
     let baseline = project.configured_baseline().map(Baseline::read).transpose()?;
-    let results = project.check(baseline.as_ref())?;
+    let check = || project.check(baseline.as_ref());
+    // Spelling a fix lexes Rust, and proc-macro2 keeps that text for as long as its thread lives.
+    let results = if document.kind == Some(Kind::Rust) { on_own_thread(check) } else { check() }?;
 
     let (mut findings, mut files) = (Findings::default(), snapshot.files());
     findings.has_asm = results.has_asm();

@@ -41,6 +41,14 @@ impl<S: Default + 'static> Worker<S> {
     }
 }
 
+/// Does `work` on a thread that ends with it, and so frees what it keeps in thread-local storage.
+pub(crate) fn on_own_thread<T: Send>(work: impl FnOnce() -> Result<T> + Send) -> Result<T> {
+    thread::scope(|scope| {
+        let thread = thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, work);
+        thread.map_err(Failure::new)?.join().unwrap_or_else(|it| panic::resume_unwind(it))
+    })
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
