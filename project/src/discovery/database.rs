@@ -19,7 +19,10 @@ const FILE_NAME: &str = "compile_commands.json";
 
 /// The databases that have been read, by their file and their project's folder.
 #[derive(Default)]
-pub(crate) struct Databases(Mutex<HashMap<[PathBuf; 2], (Stamp, Arc<Database>)>>);
+pub(crate) struct Databases(Mutex<HashMap<[PathBuf; 2], Known>>);
+
+/// A database, and the state of its file when it was read.
+type Known = (Stamp, Arc<Database>);
 
 impl Databases {
     /// Where one may be, given a project's folder or what was named.
