@@ -8,6 +8,7 @@ use serde_json::{from_value, json};
 
 use crate::check::Finding;
 use crate::requests::Context;
+use crate::worker::on_own_thread;
 
 /// The most fixes that are compiled for one request, where the editor wants their edits at once.
 const MAX_EAGER_FIXES: usize = 8;
@@ -83,7 +84,7 @@ pub(crate) fn resolve(context: &mut Context<'_>, action: CodeAction) -> Result<C
 fn verified(context: &Context<'_>, ticket: &Ticket) -> Result<WorkspaceEdit> {
     let project = context.snapshot.project(&context.document.path, &context.monitor)?;
     let safety = if ticket.is_safe { Safety::Safe } else { Safety::Unsafe };
-    let patches = project.edits_for(&ticket.fingerprint, safety)?;
+    let patches = on_own_thread(|| project.edits_for(&ticket.fingerprint, safety))?;
     let edits = patches.iter().flat_map(|patch| {
         patch.edits().iter().map(|(bytes, text)| (&*patch.file.path, bytes.clone(), &**text))
     });

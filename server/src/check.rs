@@ -52,7 +52,6 @@ pub(crate) fn run(snapshot: &Snapshot, document: &Document, monitor: &Monitor) -
     let project = snapshot.project(&document.path, monitor)?;
     let baseline = project.configured_baseline().map(Baseline::read).transpose()?;
     let check = || project.check(baseline.as_ref());
-    // Spelling a fix lexes Rust, and proc-macro2 keeps that text for as long as its thread lives.
     let results = if document.kind == Some(Kind::Rust) { on_own_thread(check) } else { check() }?;
 
     let (mut findings, mut files) = (Findings::default(), snapshot.files());

@@ -12,6 +12,7 @@ use serde_json::{Value, from_value, to_value};
 use crate::assembly::Unit;
 use crate::check::Findings;
 use crate::snapshot::{Document, Snapshot};
+use crate::worker::on_own_thread;
 use crate::{actions, completion, hover, navigation, outline, rename};
 
 type Answer = dyn FnOnce(&mut Context<'_>) -> Result<Value> + Send;
@@ -96,7 +97,8 @@ impl Context<'_> {
     /// The file's inline asm.
     pub(crate) fn blocks(&mut self) -> Result<Rc<Vec<DescribedBlock>>> {
         let read = |Self { snapshot, document, monitor, .. }: &Self| {
-            Ok(snapshot.project(&document.path, monitor)?.describe(&document.path, None)?.0)
+            let project = snapshot.project(&document.path, monitor)?;
+            on_own_thread(|| Ok(project.describe(&document.path, None)?.0))
         };
         self.cached(|it| &mut it.blocks, read)
     }

@@ -41,7 +41,8 @@ impl<S: Default + 'static> Worker<S> {
     }
 }
 
-/// Does `work` on a thread that ends with it, and so frees what it keeps in thread-local storage.
+/// Does `work` on a thread that ends with it. Spelling a fix lexes Rust, and proc-macro2 keeps that
+/// text for as long as its thread lives.
 pub(crate) fn on_own_thread<T: Send>(work: impl FnOnce() -> Result<T> + Send) -> Result<T> {
     thread::scope(|scope| {
         let thread = thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, work);
