@@ -204,10 +204,15 @@ impl Pool<'_> {
         if !self.machine.memory_needs_base() {
             return Some(Home::Memory(None));
         }
-        let Some((Constraint::Registers(general), _)) = self.machine.constraint("r") else {
+        let letter = self.machine.registers().quirks.base_class.map_or("r", |it| it.0);
+        let Some((Constraint::Registers(bases), _)) = self.machine.constraint(letter) else {
             return None;
         };
-        Some(Home::Memory(Some(self.take(general, 1)?)))
+        // An operand that only declares memory can do without a register of its own.
+        let mut pieces = asm.template.pieces.iter();
+        let is_printed = pieces.any(|it| matches!(it.kind, PieceKind::Operand { index: i, .. } if i == index));
+        let base = self.take(bases, 1);
+        (base.is_some() || !is_printed).then_some(Home::Memory(base))
     }
 
     fn registers(&mut self, slot: &Slot, set: RegSet, is_wide: bool) -> Option<Home> {

@@ -98,8 +98,7 @@ fn meant_by(word: &str) -> Vec<Arch> {
 
 /// A name that is also an ordinary word counts only as that of a whole folder.
 fn is_other_cpu(word: &str, is_folder: bool) -> bool {
-    const UNMISTAKABLE: [&str; 8] =
-        ["ia64", "loongarch", "m68k", "mips", "powerpc", "ppc", "s390", "sparc"];
+    const UNMISTAKABLE: [&str; 4] = ["ia64", "loongarch32", "m68k", "sparc"];
     const ORDINARY: [&str; 9] =
         ["alpha", "avr", "hppa", "microblaze", "or1k", "parisc", "sh", "wasm", "xtensa"];
     UNMISTAKABLE.iter().any(|name| word.starts_with(name)) || is_folder && ORDINARY.contains(&word)

@@ -228,8 +228,8 @@ fn spell(operand: &StandIn<'_>, class: OperandClass<'_>) -> String {
 fn system_calls(target: &Triple) -> Option<Convention> {
     // The new ABIs pass arguments in `$8` and `$9`, and so keep them in the calls that take six.
     let (arguments, clobbered) = match Abi::of(target) {
-        Abi::O32 => ("$4 $5 $6 $7", "$3 $8 $9 $10 $11 $12 $13 $14 $15 $24 $25"),
-        _ => ("$4 $5 $6 $7 $8 $9", "$3 $10 $11 $12 $13 $14 $15 $24 $25"),
+        Abi::O32 => ("$4 $5 $6 $7", "$8 $9 $10 $11 $12 $13 $14 $15 $24 $25"),
+        _ => ("$4 $5 $6 $7 $8 $9", "$10 $11 $12 $13 $14 $15 $24 $25"),
     };
     (target.os() == crate::Os::Linux).then_some(Convention {
         number: "$2",

@@ -205,7 +205,7 @@ fn system_calls(target: &Triple) -> Option<Convention> {
         number: "r0",
         arguments: "r3 r4 r5 r6 r7 r8",
         results: "r3",
-        clobbered: "r0 r4 r5 r6 r7 r8 r9 r10 r11 r12 ctr",
+        clobbered: "r0 r4 r5 r6 r7 r8 r9 r10 r11 r12 ctr xer",
         flags: Flags::NZCV,
         discards_vectors: false,
     };

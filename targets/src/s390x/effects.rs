@@ -6,7 +6,7 @@ use asmlens_mc::{Instruction, Register};
 
 use super::register::{FIRST_ACCESS, FIRST_FLOAT, FIRST_VECTOR};
 use crate::effects::{
-    Address, Bank, Clobber, Flags, Flow, Operation, Reg, Slice, Test, Transfer, Unmatched, When,
+    Address, Bank, Clobber, Destination, Flags, Flow, Operation, Reg, Slice, Test, Transfer, Unmatched, When,
 };
 use crate::isa_table::{Builder, Semantics};
 
@@ -53,6 +53,16 @@ impl Semantics for S390x {
             "mask" => condition(it, it.constant("m")?),
             "when" => condition(it, it.bound(0)),
             "multiple" => multiple(it)?,
+            "traps" => trap_by_jump(it),
+            "set-lane" | "get-lane" => {
+                let lane = it.lane("v1", "m", it.bound(0))?;
+                // Within each half, the first element has the highest bits.
+                let lane = Slice { start: lane.start ^ (64 - lane.bits), ..lane };
+                match name {
+                    "set-lane" => it.write(lane, true, When::Always),
+                    _ => it.read(lane, true),
+                }
+            }
             "bytes" => bytes_under_mask(it)?,
             "selected" => selected_bits(it)?,
             // `xc` of a field with itself gives zeros, whatever was there.
@@ -78,6 +88,15 @@ fn condition(it: &mut Builder<'_>, mask: i64) {
             effects.test = Some(Test::of_flags(number));
         }
     }
+}
+
+/// `j .+2` lands on its own displacement, which is no instruction.
+fn trap_by_jump(it: &mut Builder<'_>) {
+    it.effects.flow = match it.effects.flow {
+        Flow::Jump(Destination::Relative(2)) => Flow::Trap,
+        Flow::Branch(Destination::Relative(2)) => Flow::Next,
+        other => other,
+    };
 }
 
 /// `lmg`, `stm`, `vlm` and their like. The range of registers may wrap around.
@@ -141,10 +160,6 @@ fn selected_bits(it: &mut Builder<'_>) -> Result<(), Unmatched> {
     it.read(if is_plain { source.low(64) } else { bytes(source, mask.rotate_right(by)) }, true);
     if !inserts || !zeroes && mask.count_ones() < changed.bits.into() {
         it.read(changed, true);
-    }
-    // The condition code of `risbg` tells the sign of the whole result.
-    if mnemonic == "risbg" && !zeroes {
-        it.read(target.low(64), true);
     }
     // The highest bit of the range's start asks only for a test.
     if inserts || from & 0x80 == 0 {

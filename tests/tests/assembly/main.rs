@@ -1,5 +1,6 @@
 //! The assembly parser beside the real assemblers, and on bad input.
 
+mod cpus;
 mod errors;
 mod hostile;
 mod index;

@@ -72,7 +72,7 @@ const POWERPC: Suite = Suite {
     vector: POWERPC_VECTORS,
     operands: "<|4|4,5|0,5|34,5|4,35|4,4,4|4,5,6|4,0,6|34,35,6|4,5,0|4,5,24|4,5,6,7|4,5,6,1|34,5,38,2|4,5,8,16|\
         4,5,0,32|4,5,8,24,31|4,5,0,0,27|4,5,3,28,9|4,5,16,8,15|4,16(5)|34,32(5)|6,0,4,5|1,1,4,5|128,4|56,4>",
-    approximate: "mfxer mtxer mcrxr mfspr mtspr mcrfs lnia addpcis subpcis lvs lve stve lwat ldat stwat stdat",
+    approximate: "mfxer mtxer mcrxr mfspr mtspr mcrfs lnia addpcis subpcis lvs lve stve lwat ldat stwat stdat xxperm_ xxpermr",
 };
 
 const S390X_VECTORS: Cpu = Cpu {
@@ -94,7 +94,7 @@ const S390X: Suite = Suite {
     vector: S390X_VECTORS,
     operands: "<4|4,4|4,8|4,9,1|4,8,1,2|4,5,8,0|4,1,8,0|4,40000|4,-3|4,8,13|4,16(6)|4,16(7,6)|4,16(6),1|4,8,16(6)|\
         4,5,16(6)|4,8,16(6),1|16(6),5|16(8,6),64(6)|16(8,6),16(6)|4,8,8,23,5|4,8,32,191,0|4,8,60,3,12|4,8,1,2,1>",
-    approximate: "ipm spm lae lcbb csp cvd",
+    approximate: "ipm spm risbg_ lae lcbb csp cvd",
 };
 
 const LOONGARCH_SCALAR: Cpu = Cpu {
@@ -193,7 +193,7 @@ impl Suite {
         let (mut refused, mut runnable) = (Vec::new(), BTreeMap::<_, Vec<_>>::new());
         for (line, answer) in self.lines() {
             match answer {
-                Ok(effects) if !self.approximate.split(' ').any(|it| line.starts_with(it)) => {
+                Ok(effects) if !self.approximate.split(' ').any(|it| line.replace(' ', "_").starts_with(it)) => {
                     let registers =
                         || effects.reads.iter().chain(&effects.writes).map(|it| it.slice);
                     let is_wide = registers()

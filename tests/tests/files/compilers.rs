@@ -159,6 +159,49 @@ fn frames_that_are_right_only_at_calls_raise_nothing() {
     }
 }
 
+/// Each target, with an instruction that changes a preserved register and one that moves the stack pointer.
+const BREAKAGES: [(&str, [&str; 2]); 8] = [
+    ("aarch64-linux-gnu", ["mvn x21, x21", "sub sp, sp, #16"]),
+    ("powerpc-linux-gnu", ["not 20, 20", "addi 1, 1, -32"]),
+    ("powerpc64-linux-gnu", ["fneg 20, 20", "addi 1, 1, -32"]),
+    ("powerpc64le-linux-gnu", ["not 20, 20", "addi 1, 1, -32"]),
+    ("s390x-linux-gnu", ["aghi %r9, 1", "aghi %r15, -160"]),
+    ("loongarch64-linux-gnu", ["nor $s3, $s3, $zero", "addi.d $sp, $sp, -16"]),
+    ("mipsel-linux-gnu", ["not $19, $19", "addiu $sp, $sp, -16"]),
+    ("mips64-linux-gnuabi64", ["not $19, $19", "daddiu $sp, $sp, -16"]),
+];
+
+#[test]
+fn a_compiled_function_is_quiet_until_it_is_broken() {
+    require!("clang-22");
+    let scratch = Scratch::default();
+    scratch.write(
+        "a.c",
+        "long g(long, double); void h(char *);
+         long leaf(long a, long b) { return a * b + (a < b); }
+         long calls(long a, double x) { return g(a, x) + g(a + 1, x * x) + a; }
+         long loops(long *p, int n) { long s = 0; while (n--) s += g(p[n], 1); return s; }
+         void large(void) { char b[40000]; h(b); }
+         long picks(int n, long a) { switch (n) { case 0: return g(a, 0) + 1; case 1: return 7; case 2: return a;
+             case 3: return a * 3; case 4: return g(1, 2) + a; case 5: return -a; } return 0; }",
+    );
+    for (target, breakages) in BREAKAGES {
+        let compile = format!("clang-22 --target={target} -O2 -fPIC -fno-asynchronous-unwind-tables -S a.c -o -");
+        let text = scratch.shell(&compile).success();
+        let lines = Vec::from_iter(text.lines().map(|it| it.split('#').next().unwrap().trim().to_owned()));
+        let lines = if target.starts_with("aarch64") { text.lines().map(String::from).collect() } else { lines };
+        let triple = target.parse().unwrap();
+        assert_eq!(findings(&lines, &triple), [], "for {target}");
+        let starts = (0..lines.len()).filter(|&at| text.lines().nth(at).unwrap().contains("%bb.0:"));
+        assert_eq!(starts.clone().count(), 5, "for {target}");
+        for (at, breakage) in starts.flat_map(|at| breakages.map(|it| (at, it))) {
+            let mut broken = lines.clone();
+            broken[at] = breakage.into();
+            assert_ne!(findings(&broken, &triple), [], "`{breakage}` at line {at} for {target}");
+        }
+    }
+}
+
 /// `COMPILER_OUTPUT` holds a folder of `.s` files for each target, named after it.
 #[test]
 #[ignore = "needs a folder of compiler output"]
