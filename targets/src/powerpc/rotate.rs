@@ -56,7 +56,9 @@ pub(super) fn apply(it: &mut Builder<'_>, word: u16) -> Result<(), Unmatched> {
     if mnemonic.contains("imi") || mnemonic.starts_with("ins") {
         let changed = bytes_of(to, mask);
         it.read(bytes_of(from, used), true);
-        if mask.count_ones() < changed.bits.into() {
+        if mnemonic.ends_with('.') {
+            it.read(to.low(word), true);
+        } else if mask.count_ones() < changed.bits.into() {
             it.read(changed, true);
         }
         it.write(changed, true, When::Always);

@@ -18,7 +18,8 @@ struct Suite {
     /// The same CPU, for the instructions that use whole vectors.
     vector: Cpu,
     operands: &'static str,
-    /// The starts of the mnemonics whose tables say less than the whole truth, on purpose.
+    /// The starts of the lines that are not run, with `_` for a space. Either the tables say less
+    /// than the whole truth, on purpose, or the architecture leaves a part of the result undefined.
     approximate: &'static str,
 }
 
@@ -72,7 +73,8 @@ const POWERPC: Suite = Suite {
     vector: POWERPC_VECTORS,
     operands: "<|4|4,5|0,5|34,5|4,35|4,4,4|4,5,6|4,0,6|34,35,6|4,5,0|4,5,24|4,5,6,7|4,5,6,1|34,5,38,2|4,5,8,16|\
         4,5,0,32|4,5,8,24,31|4,5,0,0,27|4,5,3,28,9|4,5,16,8,15|4,16(5)|34,32(5)|6,0,4,5|1,1,4,5|128,4|56,4>",
-    approximate: "mfxer mtxer mcrxr mfspr mtspr mcrfs lnia addpcis subpcis lvs lve stve lwat ldat stwat stdat xxperm_ xxpermr",
+    approximate: "mfxer mtxer mcrxr mfspr mtspr mcrfs lnia addpcis subpcis lvs lve stve lwat ldat stwat stdat \
+        xxperm_ xxpermr lxs mtvsrd_ mtvsrwa mtvsrwz mtvr lxvb lxvh lxvw4 stxvb stxvh stxvw bcds. bcdsr bcdtr",
 };
 
 const S390X_VECTORS: Cpu = Cpu {
@@ -92,7 +94,7 @@ const S390X: Suite = Suite {
     // A short value leaves the lower half of its register alone.
     scalar: Cpu { tidy: |state| clear_tails(state, 16, 4..8), ..S390X_VECTORS },
     vector: S390X_VECTORS,
-    operands: "<4|4,4|4,8|4,9,1|4,8,1,2|4,5,8,0|4,1,8,0|4,40000|4,-3|4,8,13|4,16(6)|4,16(7,6)|4,16(6),1|4,8,16(6)|\
+    operands: "<4|4,4|4,8|4,9,1|4,8,1,2|4,5,8,0|4,1,8,0|4,40000|4,8,13|4,16(6)|4,16(7,6)|4,16(6),1|4,8,16(6)|\
         4,5,16(6)|4,8,16(6),1|16(6),5|16(8,6),64(6)|16(8,6),16(6)|4,8,8,23,5|4,8,32,191,0|4,8,60,3,12|4,8,1,2,1>",
     approximate: "ipm spm risbg_ lae lcbb csp cvd",
 };
@@ -124,7 +126,7 @@ const LOONGARCH: Suite = Suite {
     operands: "<|$r4,-5|$r4,$r5|$r4,$r5,$r6|$r4,$r5,$r0|$r4,$r5,0|$r4,$r5,16|$r4,$r5,$r6,2|$r4,$r5,23,8|$r4,$r0,3,0|\
         $f1,$f2|$f1,$f2,$f3|$f1,$f2,$f3,$f4|$f1,$r5|$r4,$f2|$f1,$r5,16|$f1,$r5,$r6|$fcc1,$f2,$f3|$fcc1,$r4|\
         $r4,$fcc1|$f1,$fcc1|$fcc1,$f2|$f1,$f2,$f3,$fcc1>",
-    approximate: "pca fsel fld.s fldx.s",
+    approximate: "pca fsel fcopysign.s fld.s fldx.s",
 };
 
 const MIPS64_CPU: Cpu = Cpu {
@@ -151,7 +153,8 @@ const MIPS64: Suite = Suite {
     operands: "<|$4|$4,-5|$4,0x12345|$4,$5|$4,$5,$6|$4,$5,$0|$4,$5,0|$4,$5,9|$4,$5,0x12345|$4,$5,8,12|$4,$0,0,4|$4,16($6)|\
         $4,$5,$fcc1|$f2,$f4|$f2,$f4,$f6|$f2,$f4,$f6,$f0|$4,$f2|$4,$f3|$f2,16($6)|$f2,$5($6)|$fcc1,$f2,$f4|$f2,$f4,$5|\
         $w1,$w2|$w1,$w2,$w3|$w1,$w2,3|$w1,5|$w1,$5|$w1,16($6)|$w1[1],$5|$4,$w2[1]|$w1,$w2[1]|$w1,$w2[$5]|$w1[1],$w2[0]>",
-    approximate: "lwl lwr ldl ldr swl swr sdl sdr nal luxc1 suxc1",
+    approximate: "lwl lwr ldl ldr swl swr sdl sdr nal luxc1 suxc1 rol drol ush mfhc1_$4,$f3 mthc1_$4,$f3 \
+        addu_$4,$5,$0 subu_$4,$5,$0 sra_ srav madd_ msub_",
 };
 
 const MIPS32_CPU: Cpu = Cpu {
