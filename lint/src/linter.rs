@@ -168,6 +168,15 @@ impl Linter {
         report
     }
 
+    /// Analyses `blocks` ahead of the [`check`](Self::check) of their unit, which then finds that
+    /// work done. Threads can share a large unit this way. No report depends on it.
+    pub fn prepare(&self, blocks: &[Block]) {
+        let remembered = self.verdicts.lock().unwrap_or_else(PoisonError::into_inner).len();
+        if remembered + blocks.len() < MAX_REMEMBERED {
+            self.judge_all(blocks);
+        }
+    }
+
     pub(crate) fn environment<'a>(&'a self, providers: &'a [Arc<Provider>]) -> Environment<'a> {
         Environment { providers, loader: self.loader.as_ref() }
     }

@@ -5,6 +5,7 @@ mod file;
 mod patterns;
 mod target;
 
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -155,9 +156,11 @@ impl Config {
     /// The same for blocks that no compiler's flags apply to, each by the file that it is in.
     pub(crate) fn state_conventions_in(&self, blocks: &mut [Block]) {
         if self.layers.iter().any(|it| !it.conventions.is_empty() || it.system_calls.is_some()) {
+            let mut real_paths = HashMap::new();
             for Block { asm, origin, .. } in blocks {
-                let path = real_path(&origin.locate(&Place::Statement).path);
-                self.state_conventions(&path, Arc::make_mut(&mut Arc::make_mut(asm).settings));
+                let path = real_paths.entry(origin.locate(&Place::Statement).path);
+                let path = path.or_insert_with_key(|it| real_path(it));
+                self.state_conventions(path, Arc::make_mut(&mut Arc::make_mut(asm).settings));
             }
         }
     }

@@ -25,6 +25,7 @@ impl Session<'_> {
         }
         let mut leads =
             confirm::leads(self, task, &report, blocks, results.maker.as_ref()).into_iter();
+        let earlier = [&mut results.problems, &mut results.allowed].map(std::mem::take);
         results.analysed += report.analysed;
         for skipped in report.skipped {
             self.coverage.reach(&self.sources, &skipped.location);
@@ -51,8 +52,13 @@ impl Session<'_> {
         fix::join(self, results.builds.last(), &mut reported);
         results.problems.extend(reported.into_iter().map(|(_, problem)| problem));
         results.problems.iter_mut().for_each(|it| it.configuration.clone_from(&task.configuration));
-        drop_repeats(&mut results.problems);
-        drop_repeats(&mut results.allowed);
+        for (list, earlier) in
+            [&mut results.problems, &mut results.allowed].into_iter().zip(earlier)
+        {
+            let mut new = std::mem::replace(list, earlier);
+            drop_repeats(&mut new);
+            list.extend(new);
+        }
     }
 
     /// `problem` at its configured severity, unless the configuration or a comment silences it.

@@ -11,14 +11,17 @@ const STACK_BYTES: usize = 8 << 20;
 
 type Progress = dyn Fn(&str, usize, usize) + Send + Sync;
 
+/// A budget of threads. A task may share out its own work, to those that others leave idle.
 pub(crate) struct Workers {
-    count: Option<NonZero<usize>>,
+    count: OnceLock<usize>,
+    busy: AtomicUsize,
     pub(crate) progress: Box<Progress>,
 }
 
 impl Workers {
     pub(crate) fn new(count: Option<NonZero<usize>>) -> Self {
-        Self { count, progress: Box::new(|_, _, _| {}) }
+        let count = count.map_or_else(OnceLock::new, |it| it.get().into());
+        Self { count, busy: AtomicUsize::new(1), progress: Box::new(|_, _, _| {}) }
     }
 
     /// What `work` gives for each task, in the tasks' order; `None` where it panicked.
@@ -28,28 +31,115 @@ impl Workers {
         tasks: &[T],
         work: impl Fn(&T) -> R + Sync,
     ) -> Vec<Option<R>> {
-        let results: Vec<_> = tasks.iter().map(|_| OnceLock::new()).collect();
-        let (next, done) = (AtomicUsize::new(0), Mutex::new(0));
-        let worker = || {
-            while let index = next.fetch_add(1, Ordering::Relaxed)
-                && let Some(task) = tasks.get(index)
-            {
-                if let Ok(result) = panic::catch_unwind(AssertUnwindSafe(|| work(task))) {
-                    results[index].get_or_init(|| result);
-                }
-                let mut done = done.lock().unwrap_or_else(PoisonError::into_inner);
-                *done += 1;
-                (self.progress)(activity, *done, tasks.len());
-            }
+        let done = Mutex::new(0);
+        let tracked = |task: &T| {
+            let result = panic::catch_unwind(AssertUnwindSafe(|| work(task))).ok();
+            let mut done = done.lock().unwrap_or_else(PoisonError::into_inner);
+            *done += 1;
+            (self.progress)(activity, *done, tasks.len());
+            result
         };
-        let available = || (tasks.len() > 1).then(thread::available_parallelism)?.ok();
+        // While this thread only waits, the last task may use its place.
+        let results = self.share(tasks, tracked, || drop(Place(&self.busy)));
+        self.busy.fetch_add(1, Ordering::Relaxed);
+        results
+    }
+
+    /// What `work` gives for each item, in their order.
+    pub(crate) fn map<T: Sync, R: Send + Sync>(
+        &self,
+        items: &[T],
+        work: impl Fn(&T) -> R + Sync,
+    ) -> Vec<R> {
+        self.share(items, work, || ())
+    }
+
+    fn share<T: Sync, R: Send + Sync>(
+        &self,
+        items: &[T],
+        work: impl Fn(&T) -> R + Sync,
+        before_waiting: impl FnOnce(),
+    ) -> Vec<R> {
+        let results: Vec<_> = items.iter().map(|_| OnceLock::new()).collect();
+        let next = AtomicUsize::new(0);
+        let step = || {
+            let index = next.fetch_add(1, Ordering::Relaxed);
+            items.get(index).map(|item| results[index].get_or_init(|| work(item))).is_some()
+        };
         thread::scope(|scope| {
-            for _ in 1..self.count.or_else(available).map_or(1, NonZero::get).min(tasks.len()) {
-                // With fewer threads, the work only takes longer.
-                let _ = thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, worker);
+            loop {
+                let mut left = items.len().saturating_sub(next.load(Ordering::Relaxed));
+                while left > 1
+                    && let Some(place) = self.take_place()
+                {
+                    left -= 1;
+                    // With fewer threads, the work only takes longer.
+                    let _ =
+                        thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, || {
+                            let _place = place;
+                            while step() {}
+                        });
+                }
+                if !step() {
+                    break before_waiting();
+                }
             }
-            worker();
         });
-        results.into_iter().map(OnceLock::into_inner).collect()
+        results.into_iter().filter_map(OnceLock::into_inner).collect()
+    }
+
+    /// Whether a thread is idle.
+    pub(crate) fn has_room(&self) -> bool {
+        self.take_place().is_some()
+    }
+
+    fn take_place(&self) -> Option<Place<'_>> {
+        let count =
+            self.count.get_or_init(|| thread::available_parallelism().map_or(1, NonZero::get));
+        let one_more = |busy| (busy < *count).then_some(busy + 1);
+        self.busy.fetch_update(Ordering::Relaxed, Ordering::Relaxed, one_more).ok()?;
+        Some(Place(&self.busy))
+    }
+}
+
+/// The right to run one thread.
+struct Place<'a>(&'a AtomicUsize);
+
+impl Drop for Place<'_> {
+    fn drop(&mut self) {
+        self.0.fetch_sub(1, Ordering::Relaxed);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::Barrier;
+
+    use super::*;
+
+    #[test]
+    fn a_lone_task_gets_the_idle_threads() {
+        let (workers, all_three) = (Workers::new(NonZero::new(3)), Barrier::new(3));
+        let sums = workers.run("", &[10], |base| {
+            workers.map(&[1, 2, 3], |it| {
+                all_three.wait();
+                base + it
+            })
+        });
+        assert_eq!(sums, [Some(vec![11, 12, 13])]);
+    }
+
+    #[test]
+    fn nested_work_keeps_to_the_budget() {
+        let workers = Workers::new(NonZero::new(2));
+        let (now, most) = (AtomicUsize::new(0), AtomicUsize::new(0));
+        workers.map(&[(); 8], |()| {
+            workers.map(&[(); 8], |()| {
+                most.fetch_max(now.fetch_add(1, Ordering::SeqCst) + 1, Ordering::SeqCst);
+                thread::yield_now();
+                now.fetch_sub(1, Ordering::SeqCst);
+            })
+        });
+        assert!(most.into_inner() <= 2);
     }
 }

@@ -210,7 +210,8 @@ impl Pool<'_> {
         };
         // An operand that only declares memory can do without a register of its own.
         let mut pieces = asm.template.pieces.iter();
-        let is_printed = pieces.any(|it| matches!(it.kind, PieceKind::Operand { index: i, .. } if i == index));
+        let is_printed =
+            pieces.any(|it| matches!(it.kind, PieceKind::Operand { index: i, .. } if i == index));
         let base = self.take(bases, 1);
         (base.is_some() || !is_printed).then_some(Home::Memory(base))
     }

@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use asmlens_inline::block::{Block, Location, Place, Unit};
 use asmlens_inline::rust::{self, Crate};
-use asmlens_lint::Rule;
+use asmlens_lint::{Report, Rule};
 use asmlens_targets::mc::has_only_carriage_returns;
 use asmlens_targets::{Arch, Triple};
 
@@ -17,6 +17,9 @@ use crate::problem::SourceRange;
 use crate::results::Results;
 use crate::sources::{FileId, Source};
 use crate::{Failure, Session};
+
+/// How many blocks of a large unit one thread takes at a time.
+const SHARE: usize = 256;
 
 pub(crate) fn check(session: &Session<'_>, task: &Task, crates: &Crates, results: &mut Results) {
     let read = |path: &Path| match session.sources.read(path)? {
@@ -86,6 +89,7 @@ pub(crate) fn check(session: &Session<'_>, task: &Task, crates: &Crates, results
         found.push((stray, new));
     }
 
+    let mut units = Vec::new();
     for (index, (stray, found)) in found.into_iter().enumerate() {
         // A stray file may turn out to be a module of a later one.
         if stray.and_then(|it| holders.get(&it)).is_some_and(|&holder| holder != index) {
@@ -111,16 +115,19 @@ pub(crate) fn check(session: &Session<'_>, task: &Task, crates: &Crates, results
                 unit.skip_all(&unknown.to_string());
             }
             emitted.iter_mut().for_each(|it| it.settle_types(&mut unit));
-            session.config.state_conventions_in(&mut unit.blocks);
-            scope.check(&unit, results);
+            units.push(unit);
         }
     }
-    if let Some(emitted) = emitted {
-        let mut unit =
-            emitted.unclaimed(|path| holders.contains_key(&session.sources.get(path).id));
-        session.config.state_conventions_in(&mut unit.blocks);
-        scope.check(&unit, results);
+    let is_held = |path: &Path| holders.contains_key(&session.sources.get(path).id);
+    units.extend(emitted.map(|it| it.unclaimed(is_held)));
+    units.iter_mut().for_each(|unit| session.config.state_conventions_in(&mut unit.blocks));
+    let large = units.iter().filter(|unit| unit.blocks.len() > SHARE);
+    let shares: Vec<_> = large.flat_map(|unit| unit.blocks.chunks(SHARE)).collect();
+    if !shares.is_empty() && session.workers.has_room() {
+        session.workers.map(&shares, |blocks| session.linter.prepare(blocks));
     }
+    let reports = session.workers.map(&units, |unit| session.linter.check(unit));
+    units.iter().zip(reports).for_each(|(unit, report)| scope.take(unit, report, results));
 }
 
 /// The files to report on. The rest of a crate is read only for what they take from it.
@@ -144,10 +151,9 @@ impl Scope<'_> {
         outwards.any(|at| self.has_file(&self.session.sources.get(&at.path)))
     }
 
-    fn check(&self, unit: &Unit, results: &mut Results) {
+    fn take(&self, unit: &Unit, mut report: Report, results: &mut Results) {
         let has_block = |block: &Block| self.has(&block.origin.locate(&Place::Statement));
         let is_wanted: Vec<_> = unit.blocks.iter().map(has_block).collect();
-        let mut report = self.session.linter.check(unit);
         report.findings.retain(|finding| finding.block.is_none_or(|index| is_wanted[index]));
         report.skipped.retain(|skipped| self.has(&skipped.location));
         let found = is_wanted.iter().filter(|&&is_wanted| is_wanted).count()
