@@ -8,11 +8,19 @@ use std::process::Command;
 use fastrand::Rng;
 
 use crate::Result;
+use crate::growth::inputs::rust_statements;
 use crate::race::{Race, llvm_tool};
 
 pub(crate) const X86_64: &str = "x86_64-linux-gnu";
-const CROSS_TARGETS: [&str; 3] =
-    ["aarch64-linux-gnu", "armv7-linux-gnueabihf", "riscv64-linux-gnu"];
+const CROSS_TARGETS: [&str; 7] = [
+    "aarch64-linux-gnu",
+    "armv7-linux-gnueabihf",
+    "riscv64-linux-gnu",
+    "powerpc64le-linux-gnu",
+    "s390x-linux-gnu",
+    "loongarch64-linux-gnu",
+    "mips64el-linux-gnuabi64",
+];
 
 /// How many functions the generated C program has.
 const FUNCTIONS: u32 = 1_000;
@@ -62,11 +70,36 @@ pub(crate) fn races(folder: &Path) -> Result<Vec<Race>> {
     faulty.write_all(include_bytes!("../inputs/faults.c"))?;
     faulty.flush()?;
     races.push(Race::on(&folder.join("faulty.c"), X86_64));
+    for folder in write_folders(folder)? {
+        races.push(Race::on_folder(&folder, X86_64)?);
+    }
     match rust_std(folder) {
         Ok(file) => races.extend(Race::rewriting(&file)),
         Err(cause) => eprintln!("leaving out the Rust standard library: {cause}"),
     }
     Ok(races)
+}
+
+/// A folder of files that are all macros, a crate that is all asm, and a C++ project.
+fn write_folders(parent: &Path) -> io::Result<[PathBuf; 3]> {
+    let folders = ["macros", "asm-crate", "cpp-project"].map(|name| parent.join(name));
+    folders.iter().try_for_each(fs::create_dir_all)?;
+    let [macros, package, project] = &folders;
+    let mut entries = Vec::new();
+    for part in 0..PARTS {
+        fs::write(macros.join(format!("macros{part}.s")), include_str!("../inputs/macros.s"))?;
+        let asm = format!(r#"void wait_{part}() {{ asm volatile("pause"); }}"#);
+        let file = format!("part{part}.cpp");
+        fs::write(project.join(&file), [include_str!("../inputs/regex.cpp"), &asm].concat())?;
+        entries.push(format!(
+            r#"{{"directory": ".", "file": "{file}", "command": "{X86_64}-g++ -O2 -c {file}"}}"#
+        ));
+    }
+    fs::write(project.join("compile_commands.json"), format!("[{}]", entries.join(",")))?;
+    fs::create_dir_all(package.join("src"))?;
+    fs::write(package.join("Cargo.toml"), "[package]\nname = \"all-asm\"\n[workspace]\n")?;
+    rust_statements(&mut File::create(package.join("src/lib.rs"))?, 2_000)?;
+    Ok(folders)
 }
 
 /// Links of a generated shared library, with each kind of LTO whose compiler is installed.

@@ -21,8 +21,13 @@ type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 /// Times asmlens beside the tools that one would run instead.
 #[derive(Parser)]
 struct Arguments {
-    /// Files of your own to race on: assembly, bitcode (`.bc`), preprocessed C (`.i`), or C with findings
+    /// Files of your own to race on: assembly, bitcode (`.bc`), preprocessed C (`.i`), or C with
+    /// findings. Or folders: a Cargo package, one with `compile_commands.json`, or one of `.s` files
     files: Vec<PathBuf>,
+
+    /// Race `lint` on your assembly files, and not `symbols`
+    #[arg(long, requires = "files")]
+    lint: bool,
 
     /// The target of those files
     #[arg(long, default_value = generate::X86_64)]
@@ -76,11 +81,18 @@ fn run(arguments: &Arguments) -> Result<()> {
     let races: Vec<_> = match &arguments.files[..] {
         [] if arguments.links => generate::links(&folder)?,
         [] => generate::races(&folder)?.into_iter().chain(generate::links(&folder)?).collect(),
-        files => files.iter().map(|file| Race::on(file, &arguments.target)).collect(),
+        files => {
+            let race = |file: &PathBuf| match file.is_dir() {
+                true => Race::on_folder(file, &arguments.target),
+                false if arguments.lint => Ok(Race::linting(file, &arguments.target)),
+                false => Ok(Race::on(file, &arguments.target)),
+            };
+            files.iter().map(race).collect::<Result<_>>()?
+        }
     };
     println!("CPU time and peak memory, best of {}, beside the fastest peer.\n", arguments.runs);
     race::print_header();
-    races.iter().try_for_each(|race| race.run(&asmlens, arguments.runs))?;
+    races.iter().try_for_each(|race| race.run(&asmlens, &folder.join("cache"), arguments.runs))?;
     match arguments.files.is_empty() && !arguments.links {
         true => server.race(&[], generate::X86_64),
         false => Ok(()),

@@ -19,9 +19,9 @@ impl fmt::Display for Cost {
     }
 }
 
-/// Whether the command did its job. `asmlens lint` says with status 1 that it found faults.
+/// Whether the command did its job. A linter says with status 1 that it found faults.
 fn finished(command: &Command, status: ExitStatus) -> bool {
-    let lints = command.get_args().next().is_some_and(|first| first == "lint");
+    let lints = command.get_args().next().is_some_and(|it| it == "lint" || it == "--check");
     status.success() || (lints && status.code() == Some(1))
 }
 

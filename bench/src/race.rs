@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::{fs, io};
 
 use crate::Result;
 use crate::measure;
@@ -13,9 +14,41 @@ pub(crate) struct Race {
     ours: String,
     /// Command lines, less the files.
     peers: Vec<String>,
+    peers_take: Share,
 }
 
+/// What a peer is given.
+enum Share {
+    All,
+    /// One file in each run.
+    Each,
+    Only(PathBuf),
+}
+
+/// Stands for the program under test, as a peer of itself.
+const ITSELF: &str = "asmlens";
+
 impl Race {
+    fn new(files: Vec<PathBuf>, ours: String, peers: Vec<String>) -> Self {
+        Self { files, ours, peers, peers_take: Share::All }
+    }
+
+    /// The race that suits a Cargo package, a C or C++ project, or a folder of assembly files.
+    pub(crate) fn on_folder(folder: &Path, target: &str) -> Result<Self> {
+        let lint = |peer: &str| Self::new(vec![folder.into()], "lint".into(), vec![peer.into()]);
+        if folder.join("Cargo.toml").exists() {
+            let peers_take = Share::Only(folder.join("src/lib.rs"));
+            return Ok(Self { peers_take, ..lint("rustfmt --check --edition 2021") });
+        } else if folder.join("compile_commands.json").exists() {
+            return Ok(lint(&format!("{ITSELF} lint --no-cache")));
+        }
+        let mut files = files_in(folder)?;
+        files.retain(|file| file.extension().is_some_and(|it| it == "s"));
+        let first = files.first().ok_or(format!("{}: no `.s` file", folder.display()))?;
+        let race = Self::on(first, target);
+        Ok(Self { files, peers_take: Share::Each, ..race })
+    }
+
     /// The race that suits a file's extension.
     pub(crate) fn on(file: &Path, target: &str) -> Self {
         let (ours, peers) = match file.extension().and_then(|extension| extension.to_str()) {
@@ -38,7 +71,7 @@ impl Race {
                 (format!("symbols --format nm --target {target}"), peers)
             }
         };
-        Self { files: vec![file.into()], ours, peers }
+        Self::new(vec![file.into()], ours, peers)
     }
 
     /// `lint` on an assembly file, beside GNU as.
@@ -47,7 +80,7 @@ impl Race {
             format!("lint --no-config --target {target}"),
             vec![format!("{target}-as -o /dev/null")],
         );
-        Self { files: vec![file.into()], ours, peers }
+        Self::new(vec![file.into()], ours, peers)
     }
 
     /// Commands that rewrite bitcode, beside `opt`. No pass protects, so it only verifies.
@@ -57,37 +90,40 @@ impl Race {
             ("strip --mode all", "-passes=strip"),
             ("internalize", "-passes=internalize"),
         ];
-        jobs.into_iter().map(|(ours, theirs)| Self {
-            files: vec![file.into()],
-            ours: format!("{ours} -o /dev/null"),
-            peers: vec![format!("{} {theirs} -o /dev/null", llvm_tool("opt"))],
+        jobs.into_iter().map(|(ours, theirs)| {
+            let peer = format!("{} {theirs} -o /dev/null", llvm_tool("opt"));
+            Self::new(vec![file.into()], format!("{ours} -o /dev/null"), vec![peer])
         })
     }
 
     /// What `link` adds to a link that needs no repair, beside that link.
     pub(crate) fn linking(objects: Vec<PathBuf>, line: &str) -> Self {
         let line = format!("{line} -o /dev/null");
-        Self { files: objects, ours: format!("link --check -- {line}"), peers: vec![line] }
+        Self::new(objects, format!("link --check -- {line}"), vec![line])
     }
 
     /// Prints a row of a Markdown table.
-    pub(crate) fn run(&self, asmlens: &Path, runs: u32) -> Result<()> {
-        let command = |program: &Path, arguments: &str| {
-            let mut command = Command::new(program);
-            command.args(arguments.split_whitespace()).args(&self.files);
-            command
-        };
+    pub(crate) fn run(&self, asmlens: &Path, cache: &Path, runs: u32) -> Result<()> {
+        let mut ours = Command::new(asmlens);
+        let words: Vec<_> = self.ours.split_whitespace().collect();
+        // After `--`, `lint` takes the compiler's flags.
+        let (before, after) = words.split_at(if words[0] == "lint" { 1 } else { words.len() });
+        ours.args(before).args(&self.files).args(after).env("XDG_CACHE_HOME", cache);
         let peers = self.peers.iter().map(|line| line.split_once(' ').unwrap_or((line, "")));
-        let mut commands = vec![command(asmlens, &self.ours)];
-        commands.extend(peers.clone().map(|(program, rest)| command(program.as_ref(), rest)));
+        let mut commands = vec![ours];
+        commands.extend(peers.clone().map(|(program, arguments)| {
+            self.peer(if program == ITSELF { asmlens } else { program.as_ref() }, arguments)
+        }));
 
         let mut name = self.files[0].file_name().unwrap_or_default().display().to_string();
         if self.files.len() > 1 {
             name += &format!(" and {} more", self.files.len() - 1);
         }
-        let sizes = self.files.iter().map(|file| file.metadata().map(|it| it.len()));
-        let size =
-            sizes.sum::<std::io::Result<u64>>().map_err(|cause| format!("{name}: {cause}"))?;
+        let mut size = 0;
+        for input in &self.files {
+            let files = files_in(input).map_err(|cause| format!("{}: {cause}", input.display()))?;
+            size += files.iter().flat_map(fs::metadata).map(|it| it.len()).sum::<u64>();
+        }
         let costs = measure::best_of(runs, &mut commands);
         let ours = costs[0].ok_or_else(|| format!("this fails: {:?}", commands[0]))?;
         let finishers =
@@ -102,6 +138,33 @@ impl Race {
         println!("| {job} | {name} | {} kB | {ours} | {rest} |", size.div_ceil(1000));
         Ok(())
     }
+
+    fn peer(&self, program: &Path, arguments: &str) -> Command {
+        let mut command = Command::new(program);
+        match &self.peers_take {
+            Share::All => command.args(arguments.split_whitespace()).args(&self.files),
+            Share::Only(file) => command.args(arguments.split_whitespace()).arg(file),
+            Share::Each => {
+                command = Command::new("sh");
+                let script = format!(r#"for file; do "$0" {arguments} "$file" || exit; done"#);
+                command.args(["-c", &script]).arg(program).args(&self.files)
+            }
+        };
+        command
+    }
+}
+
+/// The files at or under `path`, in order.
+fn files_in(path: &Path) -> io::Result<Vec<PathBuf>> {
+    let mut files = Vec::new();
+    if !path.metadata()?.is_dir() {
+        return Ok(vec![path.into()]);
+    }
+    for entry in fs::read_dir(path)? {
+        files.extend(files_in(&entry?.path())?);
+    }
+    files.sort();
+    Ok(files)
 }
 
 /// What a table calls the command with these arguments.
@@ -115,9 +178,13 @@ pub(crate) fn print_header() {
     println!("| --- | --- | --- | --- | --- | --- | --- |");
 }
 
-/// `llvm-mc` takes no RISC-V extension for granted.
+/// `llvm-mc` takes no RISC-V or LoongArch extension for granted.
 fn features(target: &str) -> &'static str {
-    if target.starts_with("riscv") { " -mattr=+m,+a,+f,+d,+c" } else { "" }
+    match target.split('-').next().unwrap_or_default() {
+        "riscv32" | "riscv64" => " -mattr=+m,+a,+f,+d,+c",
+        "loongarch64" => " -mattr=+d,+lsx",
+        _ => "",
+    }
 }
 
 /// The newest of `NAME-VERSION` on `PATH`, as Debian installs them, or else `NAME`.

@@ -96,7 +96,7 @@ pub(super) fn c_statements(out: &mut dyn Write, count: u32) -> io::Result<()> {
     })
 }
 
-pub(super) fn rust_statements(out: &mut dyn Write, count: u32) -> io::Result<()> {
+pub(crate) fn rust_statements(out: &mut dyn Write, count: u32) -> io::Result<()> {
     (0..count).try_for_each(|n| {
         let statement = format!(r#"core::arch::asm!("add {{0}}, {n}", inout(reg) a)"#);
         writeln!(out, "pub fn f{n}(mut a: u64) -> u64 {{ unsafe {{ {statement} }}; a }}")

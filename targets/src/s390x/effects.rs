@@ -6,7 +6,8 @@ use asmlens_mc::{Instruction, Register};
 
 use super::register::{FIRST_ACCESS, FIRST_FLOAT, FIRST_VECTOR};
 use crate::effects::{
-    Address, Bank, Clobber, Destination, Flags, Flow, Operation, Reg, Slice, Test, Transfer, Unmatched, When,
+    Address, Bank, Clobber, Destination, Flags, Flow, Operation, Reg, Slice, Test, Transfer,
+    Unmatched, When,
 };
 use crate::isa_table::{Builder, Semantics};
 

@@ -8,12 +8,14 @@ use asmlens_tests::{Scratch, require};
 fn names(target: &str, text: &str) -> [Vec<String>; 2] {
     let scratch = Scratch::default();
     scratch.write("a.s", text);
-    let assemble = format!("llvm-mc-22 -triple={target} -filetype=obj a.s -o a.o && llvm-nm-22 a.o");
+    let assemble =
+        format!("llvm-mc-22 -triple={target} -filetype=obj a.s -o a.o && llvm-nm-22 a.o");
     let ours = scratch.asmlens(&["symbols", "a.s", "--target", target, "--format", "nm"]);
     [ours, scratch.shell(&assemble)].map(|outcome| {
         let listing = outcome.success();
         let rows = listing.lines().map(|line| &line[line.rfind(' ').unwrap() - 1..]);
-        let mut rows = Vec::from_iter(rows.filter(|it| it.starts_with(char::is_uppercase)).map(String::from));
+        let mut rows =
+            Vec::from_iter(rows.filter(|it| it.starts_with(char::is_uppercase)).map(String::from));
         rows.sort();
         rows
     })
@@ -41,7 +43,10 @@ fn a_name_is_a_symbol_by_its_position() {
 fn any_other_cpu_gets_every_use_and_perhaps_more() {
     require!("llvm-mc-22", "llvm-nm-22");
     for (target, text) in [
-        ("sparc64-linux-gnu", ".register %g2, #scratch\n.globl f\nf: sethi %hi(x), %o0 ! not y\ncall g\n.xword z"),
+        (
+            "sparc64-linux-gnu",
+            ".register %g2, #scratch\n.globl f\nf: sethi %hi(x), %o0 ! not y\ncall g\n.xword z",
+        ),
         ("avr-none", ".globl f\nf: ldi r24, lo8(x) ; not y\ncall g\n.word gs(z)"),
         ("hexagon-linux", ".globl f\nf: { r0 = memw(##x) // not y\n call g }\nif (p0) jump:nt z"),
         ("m68k-linux-gnu", ".globl f\nf: jsr g | not y\n.long x, z"),
@@ -52,8 +57,12 @@ fn any_other_cpu_gets_every_use_and_perhaps_more() {
         assert!(outcome.stderr.contains("approximate"), "{outcome:?}");
         let listing = outcome.success();
         let has = |row| listing.lines().any(|it| it == row);
-        assert!(["T f", "U g", "U x", "U z"].into_iter().all(has) && !has("U y"), "{target}: {listing}");
-        let report = scratch.asmlens(&["lint", "a.s", "--target", target, "--format", "gcc"]).stdout;
+        assert!(
+            ["T f", "U g", "U x", "U z"].into_iter().all(has) && !has("U y"),
+            "{target}: {listing}"
+        );
+        let report =
+            scratch.asmlens(&["lint", "a.s", "--target", target, "--format", "gcc"]).stdout;
         assert!(report.lines().count() == 1 && report.contains("unchecked-asm"), "{report}");
     }
 }
@@ -73,7 +82,11 @@ fn a_number_is_the_register_that_its_position_makes_it() {
     }
 
     for (target, text, expected) in [
-        ("powerpc64-linux-gnu", "lfdx 1, %r2, 1+2; xxlor %v2, 34, 3; cmpwi cr7, 4, 5", "f1 r2 r3 vs2 vs34 vs3 cr7 r4"),
+        (
+            "powerpc64-linux-gnu",
+            "lfdx 1, %r2, 1+2; xxlor %v2, 34, 3; cmpwi cr7, 4, 5",
+            "f1 r2 r3 vs2 vs34 vs3 cr7 r4",
+        ),
         ("s390x-linux-gnu", "ldgr 1, 2; vlr %f3, 24; lhi 4, 5", "f1 r2 v3 v24 r4"),
         ("mips64-linux-gnuabi64", "move $t0, $a4", "12 8"),
         ("x86_64-linux-gnu", "addl %r9d, %eax; fadd %st(2)", "r9d eax st(2)"),

@@ -196,7 +196,12 @@ impl Suite {
         let (mut refused, mut runnable) = (Vec::new(), BTreeMap::<_, Vec<_>>::new());
         for (line, answer) in self.lines() {
             match answer {
-                Ok(effects) if !self.approximate.split(' ').any(|it| line.replace(' ', "_").starts_with(it)) => {
+                Ok(effects)
+                    if !self
+                        .approximate
+                        .split(' ')
+                        .any(|it| line.replace(' ', "_").starts_with(it)) =>
+                {
                     let registers =
                         || effects.reads.iter().chain(&effects.writes).map(|it| it.slice);
                     let is_wide = registers()

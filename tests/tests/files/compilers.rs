@@ -186,13 +186,21 @@ fn a_compiled_function_is_quiet_until_it_is_broken() {
              case 3: return a * 3; case 4: return g(1, 2) + a; case 5: return -a; } return 0; }",
     );
     for (target, breakages) in BREAKAGES {
-        let compile = format!("clang-22 --target={target} -O2 -fPIC -fno-asynchronous-unwind-tables -S a.c -o -");
+        let compile = format!(
+            "clang-22 --target={target} -O2 -fPIC -fno-asynchronous-unwind-tables -S a.c -o -"
+        );
         let text = scratch.shell(&compile).success();
-        let lines = Vec::from_iter(text.lines().map(|it| it.split('#').next().unwrap().trim().to_owned()));
-        let lines = if target.starts_with("aarch64") { text.lines().map(String::from).collect() } else { lines };
+        let lines =
+            Vec::from_iter(text.lines().map(|it| it.split('#').next().unwrap().trim().to_owned()));
+        let lines = if target.starts_with("aarch64") {
+            text.lines().map(String::from).collect()
+        } else {
+            lines
+        };
         let triple = target.parse().unwrap();
         assert_eq!(findings(&lines, &triple), [], "for {target}");
-        let starts = (0..lines.len()).filter(|&at| text.lines().nth(at).unwrap().contains("%bb.0:"));
+        let starts =
+            (0..lines.len()).filter(|&at| text.lines().nth(at).unwrap().contains("%bb.0:"));
         assert_eq!(starts.clone().count(), 5, "for {target}");
         for (at, breakage) in starts.flat_map(|at| breakages.map(|it| (at, it))) {
             let mut broken = lines.clone();
