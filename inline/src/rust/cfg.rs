@@ -138,9 +138,33 @@ impl Condition {
         match self {
             Self::Constant(_) => self.clone(),
             Self::Set(setting) => known(setting).map_or_else(|| self.clone(), Self::Constant),
-            Self::Not(inner) => inner.simplify(known).not(),
+            Self::Not(inner) => match inner.simplify(known) {
+                Self::Set(_) => self.clone(),
+                other => other.not(),
+            },
             Self::All(parts) => Self::all(parts.iter().map(|part| part.simplify(known))),
             Self::Any(parts) => Self::any(parts.iter().map(|part| part.simplify(known))),
+        }
+    }
+
+    /// Whether it holds if exactly the settings that `is_on` accepts are on.
+    fn evaluate(&self, is_on: &impl Fn(&Setting) -> bool) -> bool {
+        match self {
+            Self::Constant(value) => *value,
+            Self::Set(setting) => is_on(setting),
+            Self::Not(inner) => !inner.evaluate(is_on),
+            Self::All(parts) => parts.iter().all(|part| part.evaluate(is_on)),
+            Self::Any(parts) => parts.iter().any(|part| part.evaluate(is_on)),
+        }
+    }
+
+    /// How often it mentions a setting.
+    fn length(&self) -> usize {
+        match self {
+            Self::Constant(_) => 0,
+            Self::Set(_) => 1,
+            Self::Not(inner) => inner.length(),
+            Self::All(parts) | Self::Any(parts) => parts.iter().map(Self::length).sum(),
         }
     }
 
@@ -163,7 +187,7 @@ impl Condition {
 
     /// Whether solving it could take for ever.
     pub(super) fn is_too_long(&self) -> bool {
-        self.settings().len() > MAX_SETTINGS
+        self.length() > MAX_SETTINGS
     }
 
     /// Whether the target's name alone decides it.

@@ -62,6 +62,8 @@ pub(in crate::rust) struct Solver<'a> {
     /// Per CPU, its platforms on the usual systems.
     usual: Vec<Vec<Platform>>,
     ports: RefCell<FxHashMap<Condition, Rc<Ports>>>,
+    /// By condition and index in `usual`.
+    solutions: RefCell<FxHashMap<(Condition, usize), Option<Configuration>>>,
 }
 
 impl<'a> Solver<'a> {
@@ -84,16 +86,16 @@ impl<'a> Solver<'a> {
             Some(enabled) => enabled_by(options, enabled.iter().map(String::as_str)),
             None => enabled_by(options, ["default"]),
         };
-        Self { options, fixed, default_features, usual, ports: RefCell::default() }
+        let (ports, solutions) = Default::default();
+        Self { options, fixed, default_features, usual, ports, solutions }
     }
 
     pub(in crate::rust) fn holds(&self, condition: &Condition, build: &Configuration) -> bool {
-        let value = |setting: &Setting| {
+        condition.evaluate(&|setting| {
             let known = self.decided(setting).or_else(|| build.platform.decides(setting));
             let chosen = known.or_else(|| build.choices.get(setting).copied());
-            Some(chosen.unwrap_or_else(|| self.is_usually_on(setting, &build.platform)))
-        };
-        condition.simplify(&value) == Condition::ALWAYS
+            chosen.unwrap_or_else(|| self.is_usually_on(setting, &build.platform))
+        })
     }
 
     /// Whether `condition` holds in a plain `cargo build`.
@@ -118,8 +120,9 @@ impl<'a> Solver<'a> {
         condition: &Condition,
         like: &Platform,
     ) -> Option<Configuration> {
-        let platforms = self.usual.iter().find(|platforms| platforms[0].cpu() == like.cpu())?;
-        self.solve_for_cpu(&self.prepare(condition), platforms)
+        let cpu = self.usual.iter().position(|platforms| platforms[0].cpu() == like.cpu())?;
+        let solve = || self.solve_for_cpu(&self.prepare(condition), &self.usual[cpu]);
+        self.solutions.borrow_mut().entry((condition.clone(), cpu)).or_insert_with(solve).clone()
     }
 
     /// A configuration of `target` that meets `condition`.
@@ -233,7 +236,7 @@ impl<'a> Solver<'a> {
         // The shortest requirement leaves the least choice, so a conflict shows soonest there.
         let tightest = match &condition {
             Condition::Constant(holds) => return holds.then(Choices::new),
-            Condition::All(parts) => parts.iter().min_by_key(|part| part.settings().len())?,
+            Condition::All(parts) => parts.iter().min_by_key(|part| part.length())?,
             other => other,
         };
         *steps = steps.checked_sub(1)?;

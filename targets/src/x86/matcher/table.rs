@@ -17,7 +17,12 @@ fn records(mnemonic: &[u8]) -> Option<&'static [[u8; FORM_SIZE]]> {
     let mut key = [0; NAME_SIZE];
     key.get_mut(..mnemonic.len())?.copy_from_slice(mnemonic);
     let (entries, _) = NAMES.as_chunks::<ENTRY_SIZE>();
-    let entry = &entries[entries.binary_search_by(|entry| entry[..NAME_SIZE].cmp(&key)).ok()?];
+    // As numbers, names compare without a call.
+    let rank = |name: &[u8]| {
+        let (head, tail) = name[..NAME_SIZE].split_first_chunk()?;
+        Some((u128::from_be_bytes(*head), u32::from_be_bytes(*tail.first_chunk()?)))
+    };
+    let entry = &entries[entries.binary_search_by_key(&rank(&key), |entry| rank(entry)).ok()?];
     let word = |at: usize| usize::from(u16::from_le_bytes([entry[at], entry[at + 1]]));
     Some(&FORMS.as_chunks().0[word(NAME_SIZE)..][..word(NAME_SIZE + 2)])
 }
