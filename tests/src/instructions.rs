@@ -80,11 +80,15 @@ fn form(line: &str) -> (String, String) {
 }
 
 /// Those of `lines` that the command `assembler` takes, after the line `preamble`.
-pub fn accepted_by(assembler: &str, preamble: &str, lines: Vec<String>) -> Vec<String> {
+pub fn accepted_by(assembler: &str, preamble: &str, mut lines: Vec<String>) -> Vec<String> {
     let scratch = Scratch::default();
     scratch.write("forms", format!("{preamble}\n{}\n", lines.join("\n")));
     let errors = scratch.shell(&format!("{assembler} forms -o forms.o")).stderr;
     let numbers = errors.lines().filter_map(|line| line.strip_prefix("forms:")?.split(':').next());
     let refused: BTreeSet<usize> = numbers.filter_map(|number| number.parse().ok()).collect();
-    (2..).zip(lines).filter(|(number, _)| !refused.contains(number)).map(|it| it.1).collect()
+    // A fatal error ends the reading.
+    let end = refused.last().filter(|_| errors.contains("Fatal error"));
+    let unread = end.map(|line| accepted_by(assembler, preamble, lines.split_off(line - 1)));
+    let taken = (2..).zip(lines).filter(|(number, _)| !refused.contains(number));
+    taken.map(|it| it.1).chain(unread.into_iter().flatten()).collect()
 }

@@ -11,7 +11,7 @@ use asmlens_targets::mc::{
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::delay::Delayed;
+use super::delay::{Delayed, WORD};
 use super::prologue::Directive;
 use super::{Code, Node, NodeId, NodeKind};
 
@@ -169,7 +169,12 @@ impl CodeBuilder {
         let parts = branch.map(|it| (it, Delayed::new(&self.code[it].effects, &effects)));
         self.describe(id, mnemonic, effects);
         let Some((branch, Delayed { before, after })) = parts else { return };
-        let Node { mnemonic, span, size, .. } = self.code[branch];
+        let Node { mnemonic, span, mut size, .. } = self.code[branch];
+        // The path that skips the slot is given as a distance.
+        if before.flow != Flow::Next {
+            size = Some(WORD as u32);
+            self.code.nodes[id.0 as usize].size = size;
+        }
         self.describe(branch, mnemonic, before);
         self.code.nodes[branch.0 as usize].size = Some(0);
         if let Some(late) = self.push(NodeKind::Instruction, size, span) {

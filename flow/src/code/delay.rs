@@ -8,7 +8,7 @@ use rustc_hash::FxHashSet;
 use super::{Code, NodeId, NodeKind};
 
 /// The length of an instruction, on the CPUs that have delay slots.
-const WORD: i64 = 4;
+pub(super) const WORD: i64 = 4;
 
 /// A branch as two nodes, one on each side of its delay slot. The second has the branch's size.
 pub(super) struct Delayed {

@@ -317,8 +317,20 @@ impl Evaluator<'_> {
     }
 
     /// The place on the stack that an address names. An index may stay within an array for reasons
-    /// that are not followed, so its value is never used.
+    /// that are not followed, so its value is used only if it also moves the stack pointer.
     pub(crate) fn slot(&self, address: &Address) -> Option<Slot> {
+        let moves_stack = || {
+            self.effects
+                .writes
+                .iter()
+                .any(|it| self.layout.cell(it.slice.reg) == Some(self.layout.stack))
+        };
+        if address.index.is_some()
+            && moves_stack()
+            && let Held::Frame(at) = self.address(address)
+        {
+            return Some(Slot::Frame(at));
+        }
         match (self.address(&Address::based(address.base?, address.offset)), address.index) {
             _ if address.symbol.is_some() || address.inexact || address.thread_relative => None,
             (Held::Frame(at), None) => Some(Slot::Frame(at)),

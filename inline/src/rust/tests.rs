@@ -141,7 +141,7 @@ const PORTS: &[(&str, &str)] = &[
         r#"#[cfg_attr(target_arch = "riscv64", path = "riscv.rs")] mod port;
         cfg_if::cfg_if! {
             if #[cfg(any(target_arch = "x86", target_arch = "aarch64", doc))] { global_asm!("two"); }
-            else if #[cfg(target_arch = "mips")] { global_asm!("mips"); }
+            else if #[cfg(target_arch = "sparc")] { global_asm!("sparc"); }
         }
         #[cfg(all(target_arch = "x86", target_arch = "arm"))] global_asm!("never");"#,
     ),
@@ -152,7 +152,7 @@ const PORTS: &[(&str, &str)] = &[
 fn each_port_is_checked_for_its_own_cpu() {
     check_files(
         PORTS,
-        &["riscv64gc: rv", "i686: two", "aarch64: two", "skipped: `mips` is not a supported CPU"],
+        &["riscv64gc: rv", "i686: two", "aarch64: two", "skipped: `sparc` is not a supported CPU"],
     );
 }
 

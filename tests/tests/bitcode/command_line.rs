@@ -22,14 +22,14 @@ fn faulty_asm_stops_whatever_depends_on_it() {
 }
 
 #[test]
-fn asm_for_an_unknown_cpu_is_refused_by_name() {
+fn every_name_in_asm_for_another_cpu_is_protected() {
     let Some(bench) = Bench::new() else { return };
-    let target = "target triple = \"powerpc64le-unknown-linux-gnu\"";
-    bench.assemble("plain", &format!("{target}\n@x = global i32 0"));
-    bench.assemble("asm", &format!("{target}\nmodule asm \"nop\""));
-    bench.run("$ASMLENS internalize plain.bc -o out.bc");
-    let outcome = bench.shell("$ASMLENS protect asm.bc -o out.bc");
-    assert!(outcome.status == 2 && outcome.stderr.contains("powerpc64le"), "{outcome:?}");
+    let globals = "@named = internal global i32 0\n@other = internal global i32 0";
+    let asm = "module asm \"sethi %hi(named), %g1\"";
+    bench.assemble("asm", &format!("target triple = \"sparc64-linux-gnu\"\n{asm}\n{globals}"));
+    let text = bench.run("$ASMLENS protect asm.bc -o out.bc && llvm-dis-22 out.bc -o -");
+    let kept = text.lines().find(|line| line.starts_with("@llvm.")).unwrap();
+    assert!(kept.contains("@named") && !kept.contains("@other"), "{kept}");
 }
 
 #[test]

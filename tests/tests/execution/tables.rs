@@ -254,6 +254,8 @@ fn runs_through(effects: &Effects) -> bool {
     effects.flow == Flow::Next
         && effects.side_effect.is_none()
         && effects.executes.is_none()
+        // The drivers do not set these.
+        && !effects.flags_read.contains(Flags::FLOAT_EXCEPTIONS)
         && effects.memory.iter().all(|it| {
             let address = it.address;
             is_exact(&address)
@@ -294,5 +296,5 @@ fn mips64() {
 
 #[test]
 fn mips32() {
-    Suite { scalar: MIPS32_CPU, vector: MIPS32_CPU, ..MIPS64 }.check(400);
+    Suite { scalar: MIPS32_CPU, vector: MIPS32_CPU, ..MIPS64 }.check(380);
 }
