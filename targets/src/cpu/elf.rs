@@ -4,6 +4,9 @@ use asmlens_mc::ByteOrder;
 
 use crate::{Arch, Triple};
 
+/// Whether a module's `target-abi` is this one.
+type HasAbi<'a> = &'a dyn Fn(&str) -> bool;
+
 /// What a CPU's ABI says about ELF.
 #[derive(Debug)]
 pub struct Elf {
@@ -12,7 +15,7 @@ pub struct Elf {
     /// The first part of the triple for a file, supposing that its `e_machine` is this CPU's.
     pub(crate) name: fn(&ElfHeader) -> Option<&'static str>,
     /// The `e_flags` of what LLVM makes of a module, given a test of its `target-abi`.
-    pub flags: fn(&Triple, &dyn Fn(&str) -> bool) -> u32,
+    pub flags: fn(&Triple, HasAbi<'_>) -> u32,
     /// What starts the name of a temporary label.
     pub(crate) private_prefix: fn(&Triple) -> &'static str,
     /// Whether local symbols such as `$d` tell a disassembler code from data.

@@ -255,7 +255,7 @@ fn runs_through(effects: &Effects) -> bool {
         && effects.side_effect.is_none()
         && effects.executes.is_none()
         // The drivers do not set these.
-        && !effects.flags_read.contains(Flags::FLOAT_EXCEPTIONS)
+        && !effects.flags_read.intersects(Flags::FLOAT_EXCEPTIONS)
         && effects.memory.iter().all(|it| {
             let address = it.address;
             is_exact(&address)

@@ -54,11 +54,11 @@ pub(super) fn start(
 }
 
 /// Checks the `t` or `e` of an instruction on `q` registers. In a `vpt` block, gives the name without it.
-pub(super) fn vector_predicated<'a>(
+pub(super) fn vector_predicated(
     table: Table,
-    instruction: &'a Instruction,
+    instruction: &Instruction,
     expected: Option<u8>,
-) -> Result<Option<&'a str>, Refusal> {
+) -> Result<Option<&str>, Refusal> {
     let shown = instruction.mnemonic.as_str();
     let stem = shown.split('.').next().unwrap_or_default();
     let is_listed = |name: &&str| table.get(name, "/m").is_some();
