@@ -2,6 +2,7 @@
 
 mod builder;
 mod delay;
+mod descriptors;
 mod outline;
 mod prologue;
 mod tables;

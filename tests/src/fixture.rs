@@ -115,11 +115,10 @@ impl Fixture {
     }
 
     fn rustc(&self, output: &str) -> String {
-        let target = match self.target.as_str() {
-            "x86_64-linux-gnu" => "x86_64-unknown-linux-gnu",
-            "aarch64-linux-gnu" => "aarch64-unknown-linux-gnu",
-            "riscv64-linux-gnu" => "riscv64gc-unknown-linux-gnu",
-            other => other,
+        let target = match self.target.split_once('-') {
+            Some(("riscv64", "linux-gnu")) => "riscv64gc-unknown-linux-gnu".into(),
+            Some((cpu, "linux-gnu")) => format!("{cpu}-unknown-linux-gnu"),
+            _ => self.target.clone(),
         };
         let flags = "--edition 2024 --crate-type lib -O -Clink-dead-code";
         format!("RUSTC_BOOTSTRAP=1 rustc {flags} --target {target} --emit {output}")

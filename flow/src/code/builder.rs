@@ -119,6 +119,7 @@ impl CodeBuilder {
             self.push(NodeKind::End, None, Span::NONE);
         }
         self.code.resolve_executed();
+        self.code.resolve_descriptors();
         if !self.in_slots.is_empty() {
             self.code.refuse_jumps_to(&self.in_slots);
         }
@@ -330,7 +331,9 @@ impl Streamer for CodeBuilder {
     fn symbol_size(&mut self, context: &Context, symbol: Symbol, size: &Expr, _: Span) {
         // A size that is given ahead, or for another section's symbol, marks no place.
         let is_here = matches!(context.definition(symbol), Definition::Label(at) if at.section == context.current_section());
-        if is_here
+        let is_descriptor =
+            self.code.label(symbol).is_some_and(|it| self.code.descriptor(it).is_some());
+        if (is_here || is_descriptor)
             && section_kind(context) == SectionKind::Code
             && (size.as_constant().is_none()
                 || self.code.label(symbol) != self.tails.get(&self.subsection).copied())

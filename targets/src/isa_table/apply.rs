@@ -138,8 +138,7 @@ impl Builder<'_> {
         };
         let (start, whole) = (self.constant(index)? * bits, self.cpu.slice(register));
         let lane = whole.filter(|it| (0..it.bits.into()).contains(&start));
-        let outside =
-            || Unmatched::Invalid(format!("`{}` has no such element", self.instruction.mnemonic));
+        let outside = || self.unknown("with an element that the vector lacks");
         Ok(lane.ok_or_else(outside)?.reg.slice(start as u16, bits as u16))
     }
 

@@ -21,6 +21,8 @@ struct Suite {
     /// The starts of the lines that are not run, with `_` for a space. Either the tables say less
     /// than the whole truth, on purpose, or the architecture leaves a part of the result undefined.
     approximate: &'static str,
+    /// The lines that we refuse since the CPU does, although the assembler takes them.
+    trapping: &'static [&'static str],
 }
 
 /// Clears all but the first `kept` bytes of each of `count` vectors of 16 bytes.
@@ -75,6 +77,7 @@ const POWERPC: Suite = Suite {
         4,5,0,32|4,5,8,24,31|4,5,0,0,27|4,5,3,28,9|4,5,16,8,15|4,16(5)|34,32(5)|6,0,4,5|1,1,4,5|128,4|56,4>",
     approximate: "mfxer mtxer mcrxr mfspr mtspr mcrfs lnia addpcis subpcis lvs lve stve lwat ldat stwat stdat \
         xxperm_ xxpermr lxs mtvsrd_ mtvsrwa mtvsrwz mtvr lxvb lxvh lxvw4 stxvb stxvh stxvw bcds. bcdsr bcdtr",
+    trapping: &[],
 };
 
 const S390X_VECTORS: Cpu = Cpu {
@@ -96,7 +99,9 @@ const S390X: Suite = Suite {
     vector: S390X_VECTORS,
     operands: "<4|4,4|4,8|4,9,1|4,8,1,2|4,5,8,0|4,1,8,0|4,40000|4,8,13|4,16(6)|4,16(7,6)|4,16(6),1|4,8,16(6)|\
         4,5,16(6)|4,8,16(6),1|16(6),5|16(8,6),64(6)|16(8,6),16(6)|4,8,8,23,5|4,8,32,191,0|4,8,60,3,12|4,8,1,2,1>",
-    approximate: "ipm spm risbg_ lae lcbb csp cvd",
+    // qemu 7.2 stores zeros for `stmh`.
+    approximate: "ipm spm risbg_ lae lcbb csp cvd larl stmh wflc wfln wflp",
+    trapping: &["clcle 4,9,1", "crdte 4,9,1", "kmctr 4,9,1"],
 };
 
 const LOONGARCH_SCALAR: Cpu = Cpu {
@@ -127,6 +132,7 @@ const LOONGARCH: Suite = Suite {
         $f1,$f2|$f1,$f2,$f3|$f1,$f2,$f3,$f4|$f1,$r5|$r4,$f2|$f1,$r5,16|$f1,$r5,$r6|$fcc1,$f2,$f3|$fcc1,$r4|\
         $r4,$fcc1|$f1,$fcc1|$fcc1,$f2|$f1,$f2,$f3,$fcc1>",
     approximate: "pca fsel fcopysign.s fld.s fldx.s",
+    trapping: &[],
 };
 
 const MIPS64_CPU: Cpu = Cpu {
@@ -155,6 +161,7 @@ const MIPS64: Suite = Suite {
         $w1,$w2|$w1,$w2,$w3|$w1,$w2,3|$w1,5|$w1,$5|$w1,16($6)|$w1[1],$5|$4,$w2[1]|$w1,$w2[1]|$w1,$w2[$5]|$w1[1],$w2[0]>",
     approximate: "lwl lwr ldl ldr swl swr sdl sdr nal luxc1 suxc1 rol drol ush mfhc1_$4,$f3 mthc1_$4,$f3 \
         addu_$4,$5,$0 subu_$4,$5,$0 sra_ srav madd_ msub_",
+    trapping: &[],
 };
 
 const MIPS32_CPU: Cpu = Cpu {
@@ -215,7 +222,9 @@ impl Suite {
                         .or_default()
                         .extend((is_held && runs_through(&effects)).then_some(line));
                 }
-                Err(Unmatched::Invalid(why)) => refused.push(format!("{line}: {why}")),
+                Err(Unmatched::Invalid(why)) if !self.trapping.contains(&&*line) => {
+                    refused.push(format!("{line}: {why}"))
+                }
                 _ => {}
             }
         }

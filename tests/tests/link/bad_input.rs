@@ -58,14 +58,17 @@ fn junk_in_a_list_gives_few_warnings() {
 }
 
 #[test]
-fn asm_for_an_unknown_cpu_leaves_lto() {
+fn asm_for_another_cpu_keeps_what_it_names() {
     require!("clang-22", "ld.lld-22");
     let scratch = Scratch::default();
-    scratch.write("a.c", r#"__asm__(".globl f\nf: blr");"#);
-    scratch.shell("clang-22 --target=powerpc64le-linux-gnu -flto -c a.c").success();
-    is_named(&scratch, "ld.lld-22 -shared a.o", "powerpc64le");
-    let linked = scratch.shell("$ASMLENS link -- ld.lld-22 -shared a.o -o a.so");
-    assert!(linked.status == 0 && linked.stderr.contains("asmlens: native a.o"), "{linked:?}");
+    scratch.write(
+        "a.c",
+        r###"int counter = 1; void f(void) { __asm__("r0 = ##counter" ::: "r0"); }"###,
+    );
+    scratch.shell("clang-22 --target=hexagon-unknown-elf -O2 -flto -c a.c").success();
+    assert_ne!(scratch.shell("ld.lld-22 -e f a.o -o a").status, 0);
+    let linked = scratch.shell("$ASMLENS link -- ld.lld-22 -e f a.o -o a");
+    assert!(linked.status == 0 && !linked.stderr.contains("native"), "{linked:?}");
 }
 
 #[test]

@@ -117,12 +117,11 @@ fn objective_c_classes_have_symbols() {
 }
 
 #[test]
-fn asm_for_another_cpu_is_refused_by_name() {
+fn any_name_in_asm_for_another_cpu_counts_as_a_use() {
     require!("clang-22");
-    let scratch = compiled(r#"void f(void) { asm("brasl %r14, g"); }"#, "--target=s390x-linux-gnu");
+    let scratch = compiled(r#"void f(void) { asm("call helper"); }"#, "--target=sparc64-linux-gnu");
     let outcome = scratch.asmlens(&["symbols", "a.o"]);
-    assert_eq!((outcome.status, &*outcome.stdout), (2, ""));
-    assert!(outcome.stderr.contains("a.o") && outcome.stderr.contains("s390x"), "{outcome:?}");
+    assert!(outcome.status == 0 && outcome.stdout.contains("helper"), "{outcome:?}");
 }
 
 #[test]

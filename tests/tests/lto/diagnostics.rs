@@ -65,7 +65,7 @@ fn junk_gives_few_errors_and_no_control_characters() {
 #[test]
 fn what_cannot_be_read_at_all_is_named() {
     let cases: [(&str, &[u8], &[&str]); 6] = [
-        ("a.s", b"nop", &["--target=vax-dec-bsd"]),
+        ("a.s", b"nop", &["--target=aarch46-linux-gnu"]),
         ("a.s", b"\xff\xfen\0o\0p\0", &[]),
         ("a.s", b"# a comment\rf:\r", &[]),
         ("a.ll", b"", &[]),

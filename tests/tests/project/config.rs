@@ -100,7 +100,7 @@ fn it_may_be_saved_by_any_editor() {
 #[test]
 fn another_cpu_is_skipped_and_a_misspelt_one_is_refused() {
     let scratch = project(&[("a.rs", "fn f() { unsafe { core::arch::asm!(\"nop\") } }\n")]);
-    for cpu in ["powerpc64le", "s390x", "mips", "loongarch64"] {
+    for cpu in ["sparc64", "m68k", "hexagon"] {
         let run = lint(&scratch, &format!("a.rs --target {cpu}-linux-gnu"));
         assert_eq!((run.status, run.count("skipped")), (1, 1));
     }

@@ -54,10 +54,10 @@ fn the_cpu_s_macros_give_the_target_and_the_others_are_defined() {
 #[cfg_attr(not(target_arch = "x86_64"), ignore = "the host's own branch needs no search")]
 fn what_cannot_be_reached_or_read_is_a_note_and_a_named_cpu_s_mistake_is_an_error() {
     require!("cc", "clang-22");
-    for condition in ["0", "defined(_MSC_VER)", "defined(__powerpc__)", "A && !defined(A)"] {
+    for condition in ["0", "defined(_MSC_VER)", "defined(__sparc__)", "A && !defined(A)"] {
         assert_eq!(under(condition, X86), ["2 unchecked-asm"], "{condition}");
     }
-    assert_eq!(under("defined(BOARD)", "mtspr 272, 3"), ["2 unchecked-asm"]);
+    assert_eq!(under("defined(BOARD)", "rsil a2, 15"), ["2 unchecked-asm"]);
     let error = "2 invalid-asm --target aarch64-linux-gnu";
     assert_eq!(under("defined(__aarch64__)", "add x0, x1"), [error]);
 

@@ -35,7 +35,7 @@ fn a_missing_cross_compiler_and_library_are_stood_in_for() {
 
 #[test]
 fn the_asm_of_another_cpu_is_skipped_and_counted() {
-    let run = lint(&project(&[("a.i", CORRECT)]), "a.i --target powerpc64-linux-gnu --verbose");
+    let run = lint(&project(&[("a.i", CORRECT)]), "a.i --target sparc64-linux-gnu --verbose");
     assert_eq!((run.count("analysed"), run.count("skipped")), (0, 1));
     run.says(1, "a.i:1:19: skipped: ");
     run.says(1, "every asm block was skipped");

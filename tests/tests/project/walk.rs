@@ -56,13 +56,14 @@ fn each_port_is_checked_for_the_cpu_that_its_path_names() {
         ("aarch64/a.c", &function("mov x9, #1")),
         ("include/spin_riscv.h", &function("li t0, 1")),
         ("ppc64/a.c", &function("li 3, 1")),
+        ("xtensa/a.c", &function("movi a3, 1")),
         ("x86/a.c", &function("pushl $1; popl %%ebx")),
         ("x86_64/a.c", &function("movq $1, %%r9")),
     ]);
     let run = lint_as_built(&scratch, "--select missing-clobber,invalid-asm --verbose");
-    let ports = ["aarch64/a.c", "include/spin_riscv.h", "x86/a.c", "x86_64/a.c"];
+    let ports = ["aarch64/a.c", "include/spin_riscv.h", "ppc64/a.c", "x86/a.c", "x86_64/a.c"];
     assert_eq!(run.findings(), ports.map(|file| format!("{file}:1 warning missing-clobber")));
-    run.says(1, "left out ppc64/a.c: its path names another CPU, `ppc64`");
+    run.says(1, "left out xtensa/a.c: its path names another CPU, `xtensa`");
     assert_eq!(lint(&scratch, "").places(), ["x86_64/a.c:1"]);
 }
 
