@@ -8,8 +8,10 @@ use super::constraint::{Constraint, Constraints, Subject};
 use crate::block::{Asm, Direction, Operand, OperandKind, PieceKind, Promise, RegisterSpec, Value};
 
 /// What stands for the absence of `preserves_flags`.
-const FLAGS: [&str; 10] =
-    ["cc", "dirflag", "fflags", "flags", "fpsr", "frm", "vl", "vtype", "vxrm", "vxsat"];
+const FLAGS: [&str; 18] = [
+    "cc", "dirflag", "fflags", "flags", "fpsr", "frm", "vl", "vtype", "vxrm", "vxsat", "$fcc0",
+    "$fcc1", "$fcc2", "$fcc3", "$fcc4", "$fcc5", "$fcc6", "$fcc7",
+];
 
 /// Fills in the operands, clobbers and options. Returns the operand that each `$N` is.
 pub(super) fn declare(

@@ -101,7 +101,15 @@ const S390X: Suite = Suite {
         4,5,16(6)|4,8,16(6),1|16(6),5|16(8,6),64(6)|16(8,6),16(6)|4,8,8,23,5|4,8,32,191,0|4,8,60,3,12|4,8,1,2,1>",
     // qemu 7.2 stores zeros for `stmh`.
     approximate: "ipm spm risbg_ lae lcbb csp cvd larl stmh wflc wfln wflp",
-    trapping: &["clcle 4,9,1", "crdte 4,9,1", "kmctr 4,9,1"],
+    trapping: &[
+        "clcle 4,9,1",
+        "clcle 4,5,16(6)",
+        "crdte 4,9,1",
+        "crdte 4,8,1,2",
+        "crdte 4,8,13",
+        "kmctr 4,9,1",
+        "kmctr 4,8,13",
+    ],
 };
 
 const LOONGARCH_SCALAR: Cpu = Cpu {
