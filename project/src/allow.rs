@@ -118,10 +118,22 @@ fn is_in_definition(text: &[u8], at: usize) -> bool {
 /// Whether a comment allows `rule` at `site`, or where a macro that led there was used.
 /// `None` stands for every rule. The comments that do count as used from now on.
 pub(crate) fn claim(site: &SourceRange, rule: Option<Rule>) -> bool {
+    claim_from(site, true, rule)
+}
+
+/// The same for a part of a statement. It may start inside a string, so it stands for its line.
+pub(crate) fn claim_part(site: &SourceRange, rule: Rule) -> bool {
+    claim_from(site, false, Some(rule))
+}
+
+fn claim_from(site: &SourceRange, is_statement: bool, rule: Option<Rule>) -> bool {
     let mut is_allowed = false;
-    for site in site.outwards().filter(|site| !site.file.allows().is_empty()) {
+    for (depth, site) in site.outwards().enumerate().filter(|it| !it.1.file.allows().is_empty()) {
         let Some((text, start)) = site.file.bytes().zip(site.offset()) else { continue };
-        let statement = Scanner::new(text, &site.file.path).statement(start);
+        let statement = match is_statement || depth > 0 {
+            true => Scanner::new(text, &site.file.path).statement(start),
+            false => start..start,
+        };
         let beside =
             site.file.line_around(statement.start).start..site.file.line_around(statement.end).end;
         // Only the comments up to the statement's end can apply, and the nearest come last.

@@ -64,7 +64,7 @@ impl Session<'_> {
     /// `problem` at its configured severity, unless the configuration or a comment silences it.
     fn admit(&self, problem: Problem, results: &mut Results) -> Option<Problem> {
         let is_allowed = allow::claim(&problem.statement, Some(problem.rule))
-            | allow::claim(&problem.primary.site, Some(problem.rule));
+            | allow::claim_part(&problem.primary.site, problem.rule);
         let path = &problem.statement.file.path;
         let severity = self.config.severity(problem.rule, problem.severity, path)?;
         let problem = problem.at_level(severity);

@@ -94,3 +94,11 @@ fn a_comment_in_backquotes_is_prose() {
     let run = lint(&project(&[("a.c", &text)]), "a.c");
     assert_eq!(run.findings(), ["a.c:2 warning missing-clobber"]);
 }
+
+#[test]
+fn a_comment_on_a_later_line_does_not_reach_back() {
+    require!("cc");
+    let function = r#"(long a, long b) { __asm__("mulq %1":"+a"(a):"r"(b)); return a; }"#;
+    let text = format!("long f{function}\n/* OK */ long g{function}\n/* OK */ long h{function}\n");
+    assert_eq!(run(&text).places(), ["a.c:1"]);
+}
