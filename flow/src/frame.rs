@@ -5,9 +5,11 @@
 
 mod execute;
 mod held;
+mod registers;
 mod state;
 mod table;
 
+use std::borrow::Cow;
 use std::convert::Infallible;
 
 use asmlens_targets::effects::{
@@ -15,9 +17,11 @@ use asmlens_targets::effects::{
 };
 use asmlens_targets::mc::Context;
 use asmlens_targets::mc::module_info::{CfaRule, RegisterRule};
+use rustc_hash::FxHashMap;
 
 pub(crate) use self::execute::{Evaluator, is_status};
 pub use self::held::Held;
+use self::registers::Registers;
 pub use self::state::FrameValues;
 use self::state::MAX_SLOTS;
 pub(crate) use self::state::{CELLS, Cells, Layout, Move, Slot, cells_in};
@@ -36,10 +40,16 @@ pub struct Edge<'a> {
 pub struct Frames<'a> {
     pub table: &'a UnwindTable<'a>,
     machine: &'a TargetMachine,
-    context: &'a Context,
     layout: Layout,
     /// The integer registers that a callee may change.
     scratch: Cells,
+    /// The cell of each DWARF number that a row has, if it is an integer register's.
+    numbered: FxHashMap<u32, Option<u8>>,
+    /// What a function starts with, and the values of which nothing is known.
+    initial: FrameValues,
+    unknown: FrameValues,
+    /// Where each instruction jumps or calls to.
+    targets: NodeMap<Option<NodeId>>,
     /// Whether each node starts a basic block.
     is_leader: NodeMap<bool>,
     is_reached: NodeMap<bool>,
@@ -51,7 +61,7 @@ impl<'a> Frames<'a> {
     pub fn solve(
         table: &'a UnwindTable<'a>,
         machine: &'a TargetMachine,
-        context: &'a Context,
+        context: &Context,
     ) -> Self {
         let clobbered = machine.abi("C").unwrap_or_default().clobbered;
         let integers = clobbered.iter().filter(|slice| holds_integers(slice.reg.bank));
@@ -60,15 +70,29 @@ impl<'a> Frames<'a> {
         let mut frames = Self {
             table,
             machine,
-            context,
             layout,
+            numbered: FxHashMap::default(),
+            initial: FrameValues::new(Registers::from_fn(|cell| Held::Caller(cell as u8, 0))),
+            unknown: FrameValues::new(Registers::from_fn(|_| Held::Unknown)),
+            targets: NodeMap::new(table.code, None),
             scratch: layout.set_of(integers) | popped,
             is_leader: NodeMap::new(table.code, false),
             is_reached: NodeMap::new(table.code, false),
             solution: Vec::new(),
         };
-        for id in table.instructions().filter_map(|id| table.target(id, context)) {
-            frames.is_leader[id] = true;
+        for rules in table.rows.iter().map(|row| &row.rules) {
+            let anchor = match rules.cfa {
+                CfaRule::Register { register, .. } => Some(register),
+                _ => None,
+            };
+            for dwarf in rules.registers.iter().map(|it| it.0).chain(anchor) {
+                if !frames.numbered.contains_key(&dwarf) {
+                    frames.numbered.insert(dwarf, frames.find_register(dwarf));
+                }
+            }
+        }
+        for (from, to) in table.edges(context) {
+            (frames.targets[from], frames.is_leader[to]) = (Some(to), true);
         }
         let mut solver = Solver::default();
         for id in table.entrances(context) {
@@ -98,8 +122,13 @@ impl<'a> Frames<'a> {
         self.layout.slice(cell.into()).reg
     }
 
-    /// The index of the integer register that has this number in directives.
+    /// The index of the integer register that has this number in a row.
+    #[inline]
     pub fn register(&self, dwarf: u32) -> Option<u8> {
+        *self.numbered.get(&dwarf)?
+    }
+
+    fn find_register(&self, dwarf: u32) -> Option<u8> {
         let stack = self.machine.stack_pointer().reg;
         if dwarf == self.table.convention.stack_pointer {
             return Some(stack.number);
@@ -118,12 +147,10 @@ impl<'a> Frames<'a> {
     /// What the directives say of the values at a node.
     fn stated(&self, id: NodeId) -> FrameValues {
         let row = self.table.row(id);
-        let mut values = FrameValues::UNKNOWN;
-        if row.is_initial && self.table.entry(id).is_first {
-            values.registers = std::array::from_fn(|number| Held::Caller(number as u8, 0));
-        }
+        let is_entry = row.is_initial && self.table.entry(id).is_first;
+        let mut values = if is_entry { &self.initial } else { &self.unknown }.clone();
         if let Some((register, offset)) = self.anchor(row) {
-            values.registers[usize::from(register)] = Held::Frame(offset);
+            values.registers.set(usize::from(register), Held::Frame(offset));
         }
         for (register, rule) in row.rules.registers.iter().take(MAX_SLOTS) {
             if let (Some(register), RegisterRule::Offset(at)) = (self.register(*register), rule) {
@@ -135,19 +162,21 @@ impl<'a> Frames<'a> {
     }
 
     /// Takes the rules at `to` to be true, if the value that they rest on has been lost.
-    fn arrive(&self, from: NodeId, to: NodeId, mut values: FrameValues) -> FrameValues {
+    fn arrive(&self, from: NodeId, to: NodeId, values: &mut FrameValues) {
         let row = self.table.row(to);
-        if let Some((register, offset)) = self.anchor(row) {
-            let is_restated = row.rules.cfa != self.table.row(from).rules.cfa;
-            if is_restated && values.registers[usize::from(register)].is_argument_in(register) {
-                values = FrameValues::UNKNOWN;
-            }
-            let held = &mut values.registers[usize::from(register)];
-            if *held == Held::Unknown || *held == Held::Other && is_restated {
-                *held = Held::Frame(offset);
-            }
+        let Some((register, offset)) = self.anchor(row) else { return };
+        let cell = usize::from(register);
+        if matches!(values.registers[cell], Held::Frame(_)) {
+            return;
         }
-        values
+        let is_restated = row.rules.cfa != self.table.row(from).rules.cfa;
+        if is_restated && values.registers[cell].is_argument_in(register) {
+            values.clone_from(&self.unknown);
+        }
+        let held = values.registers[cell];
+        if held == Held::Unknown || held == Held::Other && is_restated {
+            values.registers.set(cell, Held::Frame(offset));
+        }
     }
 
     /// Follows the nodes from `from` to the next leader.
@@ -157,11 +186,11 @@ impl<'a> Frames<'a> {
             if entry.exit == Exit::Opaque {
                 return;
             }
-            let mut target = self.table.target(from, self.context);
+            let mut target = self.targets[from];
             // `call 1f; 1: pop` only fetches the program counter.
             let is_call = entry.exit == Exit::Call && (target.is_none() || target != entry.next);
             let mut after = match is_call {
-                true => self.after_call(&before),
+                true => Cow::Owned(self.after_call(&before)),
                 false => self.after(&before, effects),
             };
             let mut next = entry.next.filter(|_| entry.falls_through);
@@ -172,9 +201,9 @@ impl<'a> Frames<'a> {
                 visit(Edge { from, to, before: &before, after: &after });
             }
             if effects.predicate.is_some() && entry.exit == Exit::Final {
-                after.clone_from(&before);
+                after = Cow::Borrowed(&before);
             } else if effects.predicate.is_some() {
-                after.intersect(&before);
+                after.to_mut().intersect(&before);
             }
             let Some(to) = next else {
                 // A call that may not return still has to be unwound.
@@ -187,19 +216,23 @@ impl<'a> Frames<'a> {
             if self.is_leader[to] {
                 return;
             }
-            (before, from) = (self.arrive(from, to, after), to);
+            if let Cow::Owned(after) = after {
+                before = after;
+            }
+            self.arrive(std::mem::replace(&mut from, to), to, &mut before);
         }
     }
 
     /// The values after an instruction. The directives vouch for whatever is not sure to be wrong.
-    fn after(&self, before: &FrameValues, effects: &Effects) -> FrameValues {
-        let (layout, mut after) = (&self.layout, before.clone());
+    fn after<'v>(&self, before: &'v FrameValues, effects: &Effects) -> Cow<'v, FrameValues> {
+        let layout = &self.layout;
         let evaluator = Evaluator { values: before, effects, layout, named: None };
-        after.apply(evaluator.changes(), layout);
+        let (mut changes, mut stack) = (evaluator.changes(), None);
         for write in effects.writes.iter().filter(|it| it.slice.reg.bank == Bank::General) {
-            let whole = Place::Register(layout.slice(write.slice.reg.number.into()));
+            let cell = usize::from(write.slice.reg.number);
+            let whole = Place::Register(layout.slice(cell));
             let is_caller = |source: Source| matches!(evaluator.word(source), Held::Caller(..));
-            let is_other =
+            let is_other = || {
                 effects.transfers.iter().filter(|it| it.to == whole).any(|it| match it.operation {
                     Operation::And(..) | Operation::Xor(..) => true,
                     Operation::Subtract(_, by) => is_caller(by),
@@ -207,27 +240,42 @@ impl<'a> Frames<'a> {
                         evaluator.word(from) == Held::Other
                     }
                     _ => false,
-                });
-            let held = &mut after.registers[usize::from(write.slice.reg.number)];
-            *held = match evaluator.copied_to(whole).unwrap_or(*held) {
+                })
+            };
+            // A stack pointer that is given anything but an address in the frame has been lost.
+            let computed =
+                changes.get(cell).filter(|it| cell != layout.stack || matches!(it, Held::Frame(_)));
+            let held = match evaluator.copied_to(whole).or(computed).unwrap_or(Held::Unknown) {
                 held @ (Held::Frame(_) | Held::Constant(_) | Held::Caller(_, 0)) => held,
                 Held::Caller(..) => Held::Other,
-                _ if is_other => Held::Other,
+                _ if is_other() => Held::Other,
                 _ => Held::Unknown,
             };
+            if cell == layout.stack {
+                stack = Some(held);
+            } else {
+                changes.set(cell, held);
+            }
         }
+        if stack.is_none() && changes.are_idle(before) {
+            return Cow::Borrowed(before);
+        }
+        let mut after = before.clone();
+        after.apply(&changes, layout);
+        stack.into_iter().for_each(|held| after.registers.set(layout.stack, held));
         let freed = match (before.registers[layout.stack], after.registers[layout.stack]) {
             (Held::Frame(old), Held::Frame(new)) => Slot::Frame(old)..Slot::Frame(new),
             _ => Slot::Frame(0)..Slot::Frame(0),
         };
-        let is_kept = |held| matches!(held, Held::Caller(_, 0) | Held::Frame(_));
-        after.slots.retain(|it| is_kept(it.1) && !freed.contains(&it.0));
-        after
+        after.keep_slots(|(slot, held)| {
+            matches!(held, Held::Caller(_, 0) | Held::Frame(_)) && !freed.contains(&slot)
+        });
+        Cow::Owned(after)
     }
 
     fn after_call(&self, before: &FrameValues) -> FrameValues {
         let mut after = before.clone();
-        cells_in(self.scratch).for_each(|cell| after.registers[cell] = Held::Unknown);
+        cells_in(self.scratch).for_each(|cell| after.registers.set(cell, Held::Unknown));
         after
     }
 }
@@ -247,14 +295,16 @@ impl Domain for Frames<'_> {
         values: FrameValues,
         onward: &mut Vec<(NodeId, FrameValues)>,
     ) -> Result<(), Infallible> {
-        let mut reached = vec![start];
+        let mut is_reached = std::mem::take(&mut self.is_reached);
+        is_reached[start] = true;
         self.run(start, values, &mut |edge| {
-            reached.push(edge.to);
+            is_reached[edge.to] = true;
             if self.is_leader[edge.to] {
-                onward.push((edge.to, self.arrive(edge.from, edge.to, edge.after.clone())));
+                let (_, values) = onward.push_mut((edge.to, edge.after.clone()));
+                self.arrive(edge.from, edge.to, values);
             }
         });
-        reached.into_iter().for_each(|id| self.is_reached[id] = true);
+        self.is_reached = is_reached;
         Ok(())
     }
 
@@ -281,10 +331,10 @@ mod tests {
         );
         let (code, machine) = builder.into_parts();
         let table = UnwindTable::new(&code, target.frame_convention());
-        let mut last = FrameValues::UNKNOWN;
+        let mut last = None;
         Frames::solve(&table, &machine, assembler.context())
-            .for_each_edge(|edge| last = edge.after.clone());
-        last
+            .for_each_edge(|edge| last = Some(edge.after.clone()));
+        last.unwrap()
     }
 
     #[test]

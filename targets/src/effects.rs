@@ -31,7 +31,7 @@ pub use register::{Bank, Reg, RegSet, Slice};
 pub(crate) use system_calls::Convention;
 pub use system_calls::SystemCalls;
 pub(crate) use target_machine::InstructionSet;
-pub use target_machine::TargetMachine;
+pub use target_machine::{InstructionKey, TargetMachine};
 pub use transfer::{Operation, Place, Source, Transfer};
 
 use crate::Triple;

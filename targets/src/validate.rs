@@ -9,7 +9,7 @@ mod signature;
 mod table;
 
 use asmlens_asmparser::Limits;
-use asmlens_mc::{Context, Flavor, Instruction, Mode, ObjectFormat, Span, Streamer};
+use asmlens_mc::{Context, Flavor, Instruction, Mode, ObjectFormat, Span, Streamer, Word};
 use rustc_hash::FxHashMap;
 
 use self::form::Verdict;
@@ -80,6 +80,16 @@ impl Refusal {
     }
 }
 
+/// How a mnemonic gives the size of a memory operand.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Sizing {
+    Suffix,
+    /// All its forms have the same.
+    Fixed,
+    /// It leaves that to the operands.
+    Open,
+}
+
 /// A [`Streamer`] that collects the statements which an assembler will refuse.
 #[derive(Debug)]
 pub struct Validator {
@@ -96,6 +106,8 @@ pub struct Validator {
     /// Whether the text has changed the instruction set.
     selects_isa: bool,
     verdicts: FxHashMap<String, Verdict>,
+    /// On x86, the mnemonics that both assemblers know, each with how it gives the operand size.
+    pub(crate) sizings: FxHashMap<Word, Sizing>,
     refusals: Vec<(Span, Refusal)>,
     /// How many of them no assembler takes, and how many each does.
     counts: [usize; 3],
@@ -122,6 +134,7 @@ impl Validator {
             prefix: None,
             selects_isa: false,
             verdicts: FxHashMap::default(),
+            sizings: FxHashMap::default(),
             refusals: Vec::new(),
             counts: [0; 3],
         }

@@ -1,10 +1,13 @@
 //! The streamer that builds [`Code`], decoding the instructions that are written as data.
 
+use std::collections::hash_map::Entry;
 use std::sync::Arc;
 
 use asmlens_targets::Triple;
 use asmlens_targets::convention::CodeRules;
-use asmlens_targets::effects::{Destination, Effects, Flow, Machine, TargetMachine, Unmatched};
+use asmlens_targets::effects::{
+    Destination, Effects, Flow, InstructionKey, Machine, TargetMachine, Unmatched,
+};
 use asmlens_targets::mc::{
     Attribute, Cfi, Context, Data, Definition, Expr, Instruction, Mode, SectionChange, SectionId,
     SectionKind, Span, Streamer, Symbol, Word,
@@ -48,6 +51,8 @@ pub struct CodeBuilder {
     is_full: bool,
     /// One copy of each instruction's effects: compiler output repeats itself.
     effects: FxHashSet<Arc<Effects>>,
+    /// The same for the instructions that have keys, which are then matched only once.
+    keyed_effects: FxHashMap<InstructionKey, Arc<Effects>>,
     no_effects: Arc<Effects>,
     /// The last node of each subsection.
     tails: FxHashMap<Subsection, NodeId>,
@@ -81,6 +86,7 @@ impl CodeBuilder {
             limit,
             is_full: false,
             effects: FxHashSet::default(),
+            keyed_effects: FxHashMap::default(),
             no_effects: Arc::default(),
             tails: FxHashMap::default(),
             start: None,
@@ -146,9 +152,8 @@ impl CodeBuilder {
 
     fn push(&mut self, kind: NodeKind, size: Option<u32>, span: Span) -> Option<NodeId> {
         let nodes = &mut self.code.nodes;
-        if nodes.len() >= self.limit
-            || nodes.len() + self.effects.len() * NODES_PER_EFFECTS >= MAX_NODES
-        {
+        let effects = self.effects.len() + self.keyed_effects.len();
+        if nodes.len() >= self.limit || nodes.len() + effects * NODES_PER_EFFECTS >= MAX_NODES {
             if !std::mem::replace(&mut self.is_full, true) {
                 let what =
                     format!("code beyond the limit of {} instructions and labels", nodes.len());
@@ -165,7 +170,7 @@ impl CodeBuilder {
     }
 
     /// Gives an instruction its effects. If it is in a delay slot, its branch takes effect after it.
-    fn complete(&mut self, id: NodeId, mnemonic: Word, effects: Effects) {
+    fn complete(&mut self, id: NodeId, mnemonic: Word, effects: Arc<Effects>) {
         let branch = std::mem::replace(&mut self.delayed, effects.delay_slot.map(|_| id));
         let parts = branch.map(|it| (it, Delayed::new(&self.code[it].effects, &effects)));
         self.describe(id, mnemonic, effects);
@@ -176,6 +181,7 @@ impl CodeBuilder {
             size = Some(WORD as u32);
             self.code.nodes[id.0 as usize].size = size;
         }
+        let (before, after) = (self.share(before), self.share(after));
         self.describe(branch, mnemonic, before);
         self.code.nodes[branch.0 as usize].size = Some(0);
         if let Some(late) = self.push(NodeKind::Instruction, size, span) {
@@ -184,14 +190,31 @@ impl CodeBuilder {
         }
     }
 
-    fn describe(&mut self, id: NodeId, mnemonic: Word, effects: Effects) {
-        let shared = self.effects.get(&effects).cloned().unwrap_or_else(|| {
+    fn describe(&mut self, id: NodeId, mnemonic: Word, effects: Arc<Effects>) {
+        let node = &mut self.code.nodes[id.0 as usize];
+        (node.mnemonic, node.effects) = (mnemonic, effects);
+    }
+
+    fn effects_of(
+        &mut self,
+        instruction: &Instruction,
+        context: &Context,
+    ) -> Result<Arc<Effects>, Unmatched> {
+        match self.machine.key(instruction).map(|key| self.keyed_effects.entry(key)) {
+            Some(Entry::Occupied(known)) => Ok(known.get().clone()),
+            Some(Entry::Vacant(entry)) => {
+                Ok(entry.insert(Arc::new(self.machine.effects(instruction, context)?)).clone())
+            }
+            None => self.machine.effects(instruction, context).map(|it| self.share(it)),
+        }
+    }
+
+    fn share(&mut self, effects: Effects) -> Arc<Effects> {
+        self.effects.get(&effects).cloned().unwrap_or_else(|| {
             let shared = Arc::new(effects);
             self.effects.insert(shared.clone());
             shared
-        });
-        let node = &mut self.code.nodes[id.0 as usize];
-        (node.mnemonic, node.effects) = (mnemonic, shared);
+        })
     }
 
     fn add_bytes(
@@ -216,6 +239,9 @@ impl CodeBuilder {
 
     /// Turns the bytes that wait into nodes.
     fn decode(&mut self) {
+        if self.bytes.is_empty() {
+            return;
+        }
         let bytes = std::mem::take(&mut self.bytes);
         let values: Vec<u8> = bytes.iter().map(|byte| byte.value.unwrap_or(0)).collect();
         let mode = self.mode.map(|mode| if mode.thumb { 16 } else { mode.bits });
@@ -242,11 +268,8 @@ impl CodeBuilder {
             if let Some(id) = self.push(NodeKind::Encoded, Some(own.len() as u32), span) {
                 let role = (self.rules.role)(&decoded.mnemonic, None);
                 self.code.outline.roles.extend(role.map(|it| (id, it)));
-                self.complete(
-                    id,
-                    Word::new(&decoded.mnemonic).unwrap_or_default(),
-                    decoded.effects,
-                );
+                let effects = self.share(decoded.effects);
+                self.complete(id, Word::new(&decoded.mnemonic).unwrap_or_default(), effects);
             }
             at += own.len();
         }
@@ -368,7 +391,7 @@ impl Streamer for CodeBuilder {
         let Some(id) = self.add(context, NodeKind::Instruction, size, instruction.span) else {
             return;
         };
-        match self.machine.effects(instruction, context) {
+        match self.effects_of(instruction, context) {
             Ok(effects) => {
                 self.code.outline.instruction(
                     (&self.machine, &self.rules),

@@ -123,7 +123,7 @@ impl Pointers {
     }
 
     /// Whether nothing suggests that two general registers hold the same value at a call.
-    pub fn are_unrelated(&self, call: NodeId, one: Reg, other: Reg) -> bool {
+    pub(crate) fn are_unrelated(&self, call: NodeId, one: Reg, other: Reg) -> bool {
         let values =
             self.registers.get(&call).map(|all| [one, other].map(|it| all[usize::from(it.number)]));
         let are_given =

@@ -4,6 +4,7 @@ use asmlens_targets::effects::{Address, Bank, Effects, Operation, Place, Source,
 use smallvec::SmallVec;
 
 use super::held::{Held, Involution};
+use super::holds_integers;
 use super::state::{FrameValues, Layout, Move, Slot};
 
 /// The most words that one copy is followed for.
@@ -21,7 +22,7 @@ pub(crate) struct Evaluator<'a> {
 /// The changes that an instruction makes, all at once.
 #[derive(Default)]
 pub(crate) struct Changes {
-    registers: SmallVec<[(usize, Held); 8]>,
+    registers: SmallVec<[(usize, Held); 4]>,
     overwritten: SmallVec<[(Slot, i32); 2]>,
     stored: SmallVec<[(Slot, Held); 4]>,
     escaping: SmallVec<[Held; 2]>,
@@ -33,15 +34,41 @@ pub(crate) fn is_status(bank: Bank) -> bool {
     matches!(bank, Bank::Condition | Bank::Special)
 }
 
+impl Changes {
+    /// Gives `cell` a new value, in place of any other.
+    pub(super) fn set(&mut self, cell: usize, held: Held) {
+        match self.registers.iter_mut().find(|it| it.0 == cell) {
+            Some(known) => known.1 = held,
+            None => self.registers.push((cell, held)),
+        }
+    }
+
+    /// The new value of `cell`, if it gets one.
+    pub(super) fn get(&self, cell: usize) -> Option<Held> {
+        self.registers.iter().find(|it| it.0 == cell).map(|it| it.1)
+    }
+
+    /// Whether `values` would stay as they are.
+    pub(super) fn are_idle(&self, values: &FrameValues) -> bool {
+        self.overwritten.is_empty()
+            && self.stored.is_empty()
+            && self.escaping.is_empty()
+            && self.registers.iter().all(|&(cell, held)| values.registers[cell] == held)
+    }
+}
+
 impl FrameValues {
-    pub(crate) fn apply(&mut self, changes: Changes, layout: &Layout) {
-        changes.overwritten.into_iter().for_each(|(slot, size)| self.overwrite(slot, size, layout));
-        changes.stored.into_iter().for_each(|(slot, held)| self.store(slot, held, layout));
-        changes.escaping.into_iter().for_each(|held| self.escape(held));
+    pub(crate) fn apply(&mut self, changes: &Changes, layout: &Layout) {
+        changes.overwritten.iter().for_each(|&(slot, size)| self.overwrite(slot, size, layout));
+        changes.stored.iter().for_each(|&(slot, held)| self.store(slot, held, layout));
+        changes.escaping.iter().for_each(|&held| self.escape(held));
         let mut stack = None;
-        for (cell, held) in changes.registers {
-            *(if cell == layout.stack { stack.insert(held) } else { &mut self.registers[cell] }) =
-                held;
+        for &(cell, held) in &changes.registers {
+            if cell == layout.stack {
+                stack = Some(held);
+            } else {
+                self.registers.set(cell, held);
+            }
         }
         if let Some(held) = stack {
             let how = match held {
@@ -61,7 +88,7 @@ impl Evaluator<'_> {
                 When::Wholesale if !effects.memory.is_empty() => Held::Unknown,
                 _ => self.unfollowed(write.slice.reg.bank),
             };
-            changes.registers.extend(layout.cells(write.slice).map(|cell| (cell, held)));
+            layout.cells(write.slice).for_each(|cell| changes.set(cell, held));
         }
         let mut is_followed = true;
         for (index, access) in effects.memory.iter().enumerate().filter(|(_, it)| it.writes) {
@@ -101,17 +128,20 @@ impl Evaluator<'_> {
         }
         for transfer in &effects.transfers {
             let Place::Register(to) = transfer.to else { continue };
+            let cells = layout.whole_cells(to);
+            if cells.is_empty() {
+                continue;
+            }
             let is_certain = !effects
                 .writes
                 .iter()
                 .any(|it| it.slice.reg == to.reg && it.when == When::Sometimes);
-            for (cell, held) in layout.whole_cells(to).zip(self.words(transfer.operation)) {
-                let is_idle = held == self.values.registers[cell];
-                let is_moved = !is_certain && held.is_on_stack();
-                changes.registers.extend(match () {
-                    () if is_certain || is_idle => Some((cell, held)),
-                    () => is_moved.then_some((cell, Held::OnStack(1))),
-                });
+            for (cell, &held) in cells.zip(&self.words(transfer.operation)) {
+                if is_certain || held == self.values.registers[cell] {
+                    changes.set(cell, held);
+                } else if held.is_on_stack() {
+                    changes.set(cell, Held::OnStack(1));
+                }
                 if let (
                     Held::OnStack(alignment),
                     Operation::And(from, _) | Operation::Subtract(from, _),
@@ -123,10 +153,17 @@ impl Evaluator<'_> {
             }
         }
         if let Some(toc) = layout.toc.filter(|&it| self.renews(it)) {
-            changes.registers.push((toc, Held::Unknown));
+            changes.set(toc, Held::Unknown);
         }
         // A whole register that goes to other memory or to another bank may come back from there.
+        let is_precious =
+            |it: &Held| matches!(it, Held::Caller(cell, 0) if layout.precious >> cell & 1 != 0);
         for read in effects.reads.iter().map(|it| it.slice) {
+            let held = layout.whole_cells(read).map(|cell| self.values.registers[cell]);
+            let mut precious = held.filter(is_precious).peekable();
+            if precious.peek().is_none() {
+                continue;
+            }
             let leaves_bank = effects.writes.iter().any(|write| {
                 write.slice.reg.bank != read.reg.bank
                     && !is_status(write.slice.reg.bank)
@@ -137,9 +174,7 @@ impl Evaluator<'_> {
             });
             let is_address = effects.memory.iter().any(|it| it.address.base == Some(read));
             if leaves_bank || !is_followed && !is_address {
-                let held = layout.whole_cells(read).map(|cell| self.values.registers[cell]);
-                let is_precious = |it: &Held| matches!(it, Held::Caller(cell, 0) if layout.precious >> cell & 1 != 0);
-                changes.escaping.extend(held.filter(is_precious));
+                changes.escaping.extend(precious);
             }
         }
         changes
@@ -287,9 +322,7 @@ impl Evaluator<'_> {
             // A number as the CPU sees it, if it is small enough to be the size of a frame.
             Source::Constant(number) if self.layout.word == 4 => Held::Constant(number as i32),
             Source::Constant(number) => number.try_into().map_or(Held::Other, Held::Constant),
-            Source::Place(Place::Register(slice))
-                if matches!(slice.reg.bank, Bank::General | Bank::Special) =>
-            {
+            Source::Place(Place::Register(slice)) if holds_integers(slice.reg.bank) => {
                 let cell = self.layout.whole_cells(slice).next();
                 cell.map_or(Held::Other, |it| self.values.registers[it])
             }

@@ -1,11 +1,14 @@
 //! What each register and each word of the stack holds, in terms of the function's entry.
 
+use std::borrow::Cow;
 use std::ops::Range;
+use std::rc::Rc;
 
 use asmlens_targets::convention::CallingConvention;
 use asmlens_targets::effects::{Bank, Effects, Machine, Reg, RegSet, Slice, TargetMachine};
 
 use super::held::Held;
+use super::registers::Registers;
 
 /// The most stack words that are followed in one frame.
 pub(super) const MAX_SLOTS: usize = 128;
@@ -92,11 +95,14 @@ impl Layout {
     }
 
     /// The cells that `slice` overlaps.
+    #[inline]
     pub(crate) fn cells(&self, slice: Slice) -> Range<usize> {
+        let number = usize::from(slice.reg.number);
+        if slice.reg.bank == Bank::General { number..number + 1 } else { self.other_cells(slice) }
+    }
+
+    fn other_cells(&self, slice: Slice) -> Range<usize> {
         let (number, bits) = (usize::from(slice.reg.number), 8 * self.word as usize);
-        if slice.reg.bank == Bank::General {
-            return number..number + 1;
-        }
         if slice.reg.bank != self.bank {
             let index = self.other_registers().position(|it| it == slice.reg);
             return index.map_or(0..0, |it| FIRST_OTHER + it..FIRST_OTHER + it + 1);
@@ -110,8 +116,12 @@ impl Layout {
     }
 
     /// The first cell of `slice`, and how many it fills, if it starts where a cell does.
+    #[inline]
     pub(crate) fn whole_cells(&self, slice: Slice) -> Range<usize> {
         let (cells, bits) = (self.cells(slice), 8 * self.word as u16);
+        if slice.reg.bank == Bank::General {
+            return cells.start..cells.start + usize::from(slice.start == 0 && slice.bits >= bits);
+        }
         if slice.reg.bank == Bank::Condition {
             return cells;
         }
@@ -177,26 +187,24 @@ pub(crate) enum Move {
 #[derive(Clone, Debug, PartialEq)]
 pub struct FrameValues {
     /// By cell: the general registers come first.
-    pub registers: [Held; CELLS],
+    pub registers: Registers,
     /// The words of the stack that hold something worth following, in order.
-    pub(crate) slots: Vec<(Slot, Held)>,
+    pub(crate) slots: Rc<Vec<(Slot, Held)>>,
     /// The cells whose first values have been put where they are not followed.
     pub(crate) escaped: Cells,
     pub(crate) last_move: Move,
 }
 
 impl FrameValues {
-    pub(super) const UNKNOWN: Self = Self {
-        registers: [Held::Unknown; CELLS],
-        slots: Vec::new(),
-        escaped: 0,
-        last_move: Move::Lowered(1),
-    };
+    /// These registers, with nothing on the stack.
+    pub(super) fn new(registers: Registers) -> Self {
+        Self { registers, slots: Rc::default(), escaped: 0, last_move: Move::Lowered(1) }
+    }
 
     pub(crate) fn on_entry(layout: &Layout) -> Self {
-        let mut registers = std::array::from_fn(|cell| Held::Caller(cell as u8, 0));
-        registers[layout.stack] = Held::Frame(layout.entry_depth());
-        Self { registers, ..Self::UNKNOWN }
+        let mut registers = Registers::from_fn(|cell| Held::Caller(cell as u8, 0));
+        registers.set(layout.stack, Held::Frame(layout.entry_depth()));
+        Self::new(registers)
     }
 
     /// The words that are followed in the frame, by offset from its address.
@@ -236,7 +244,9 @@ impl FrameValues {
         let covered = slot.plus(1 - layout.word)..slot.plus(size);
         let [start, end] =
             [covered.start, covered.end].map(|at| self.slots.partition_point(|it| it.0 < at));
-        self.slots.drain(start..end.max(start));
+        if start < end {
+            Rc::make_mut(&mut self.slots).drain(start..end);
+        }
     }
 
     pub(crate) fn store(&mut self, slot: Slot, held: Held, layout: &Layout) {
@@ -249,7 +259,8 @@ impl FrameValues {
         if self.slots.len() >= MAX_SLOTS {
             return self.escape(held);
         }
-        self.slots.insert(self.slots.partition_point(|it| it.0 < slot), (slot, held));
+        let index = self.slots.partition_point(|it| it.0 < slot);
+        Rc::make_mut(&mut self.slots).insert(index, (slot, held));
     }
 
     /// Notes that `held` has been put where it is not followed.
@@ -262,7 +273,7 @@ impl FrameValues {
     /// Sets the stack pointer. If that moves it by an unknown amount, it does so as `how` says.
     pub(crate) fn set_stack_pointer(&mut self, held: Held, how: Move, layout: &Layout) {
         if matches!(held, Held::Frame(_) | Held::Uneven(..) | Held::Dynamic(_)) {
-            self.registers[layout.stack] = held;
+            self.registers.set(layout.stack, held);
             return;
         }
         let was_dynamic = matches!(self.registers[layout.stack], Held::Dynamic(_));
@@ -272,23 +283,25 @@ impl FrameValues {
             _ => how,
         };
         self.forget_dynamic();
-        self.registers[layout.stack] = Held::Dynamic(0);
+        self.registers.set(layout.stack, Held::Dynamic(0));
     }
 
     fn forget_dynamic(&mut self) {
-        let held = self.registers.iter_mut().chain(self.slots.iter_mut().map(|it| &mut it.1));
-        held.filter(|it| matches!(it, Held::Dynamic(_))).for_each(|it| *it = Held::OnStack(1));
-        let lost: Vec<_> =
-            self.slots.extract_if(.., |it| matches!(it.0, Slot::Dynamic(_))).collect();
+        let is_dynamic = |held| matches!(held, Held::Dynamic(_));
+        for cell in 0..CELLS {
+            if is_dynamic(self.registers[cell]) {
+                self.registers.set(cell, Held::OnStack(1));
+            }
+        }
+        let slots = Rc::make_mut(&mut self.slots);
+        slots.iter_mut().filter(|it| is_dynamic(it.1)).for_each(|it| it.1 = Held::OnStack(1));
+        let lost: Vec<_> = slots.extract_if(.., |it| matches!(it.0, Slot::Dynamic(_))).collect();
         lost.into_iter().for_each(|it| self.escape(it.1));
     }
 
     /// Widens the values to cover `other` too, and says whether that changed them.
     pub(crate) fn join(&mut self, other: &Self, layout: &Layout) -> bool {
-        if self == other {
-            return false;
-        }
-        let (before, mut other) = (self.clone(), other.clone());
+        let (before, mut other) = (self.clone(), Cow::Borrowed(other));
         let (own, its) = (self.registers[layout.stack], other.registers[layout.stack]);
         let moves = [(own, self.last_move), (its, other.last_move)];
         let mut moves =
@@ -304,29 +317,28 @@ impl FrameValues {
             // The offset that came first stands for both, so that what follows stays as it is.
             if own != its {
                 let joined = if matches!(own, Held::Dynamic(_)) { own } else { Held::Dynamic(0) };
-                for values in [&mut *self, &mut other] {
+                for values in [&mut *self, other.to_mut()] {
                     values.forget_dynamic();
-                    values.registers[layout.stack] = joined;
+                    values.registers.set(layout.stack, joined);
                 }
             }
         }
-        for (cell, (own, other)) in self.registers.iter_mut().zip(other.registers).enumerate() {
-            *own = match own.join(other) {
-                // Only the stack pointer's bounds are worth the further rounds.
-                Held::Uneven(..) if cell != layout.stack && *own != other => Held::OnStack(1),
-                held => held,
-            };
-        }
+        self.registers.merge(&other.registers, |cell, own, other| match own.join(other) {
+            // Only the stack pointer's bounds are worth the further rounds.
+            Held::Uneven(..) if cell != layout.stack => Held::OnStack(1),
+            held => held,
+        });
         if self.slots != other.slots {
             let mut slots: Vec<Slot> =
-                self.slots.iter().chain(&other.slots).map(|it| it.0).collect();
+                self.slots.iter().chain(&*other.slots).map(|it| it.0).collect();
             slots.sort_unstable();
             slots.dedup();
             let at =
                 |values: &Self, slot| values.stored(slot).unwrap_or(Self::unlisted(slot, layout));
             let joined =
                 slots.into_iter().map(|slot| (slot, at(self, slot).join(at(&other, slot))));
-            self.slots = joined.filter(|it| it.1 != Self::unlisted(it.0, layout)).collect();
+            self.slots =
+                Rc::new(joined.filter(|it| it.1 != Self::unlisted(it.0, layout)).collect());
         }
         self.escaped |= other.escaped;
         *self != before
@@ -334,11 +346,17 @@ impl FrameValues {
 
     /// Keeps only what `other` agrees on, and says whether anything was lost.
     pub(super) fn intersect(&mut self, other: &Self) -> bool {
-        let (registers, slots) = (self.registers, self.slots.len());
-        for (own, other) in self.registers.iter_mut().zip(other.registers) {
-            *own = if *own == other { other } else { Held::Unknown };
+        self.registers.merge(&other.registers, |_, _, _| Held::Unknown)
+            | (self.slots != other.slots
+                && self.keep_slots(|(slot, held)| other.stored(slot) == Some(held)))
+    }
+
+    /// Forgets the words that `is_kept` refuses, and says whether there were any.
+    pub(super) fn keep_slots(&mut self, is_kept: impl Fn((Slot, Held)) -> bool) -> bool {
+        let loses = !self.slots.iter().all(|&it| is_kept(it));
+        if loses {
+            Rc::make_mut(&mut self.slots).retain(|&it| is_kept(it));
         }
-        self.slots.retain(|it| other.stored(it.0) == Some(it.1));
-        (registers, slots) != (self.registers, self.slots.len())
+        loses
     }
 }

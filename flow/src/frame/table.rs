@@ -90,12 +90,16 @@ impl<'a> UnwindTable<'a> {
     }
 
     /// Panics unless `id` is an instruction or data in a frame.
+    #[inline]
     pub fn entry(&self, id: NodeId) -> Entry {
         self.entries[id].expect("a node in a frame")
     }
 
-    pub(super) fn instructions(&self) -> impl Iterator<Item = NodeId> {
-        self.code.instructions().map(|(id, _)| id).filter(|&id| self.entries[id].is_some())
+    /// Each direct jump or call in a frame, with its [`target`](Self::target).
+    pub(super) fn edges(&self, context: &Context) -> impl Iterator<Item = (NodeId, NodeId)> {
+        let leaves = |&id: &NodeId| self.entries[id].is_some_and(|it| it.exit != Exit::Next);
+        let sources = self.code.instructions().map(|(id, _)| id).filter(leaves);
+        sources.filter_map(|id| Some((id, self.target(id, context)?)))
     }
 
     /// The row of an instruction, if that is in a frame.
@@ -109,13 +113,14 @@ impl<'a> UnwindTable<'a> {
         before.map(|it| it.row) != self.entries[id].map(|it| it.row)
     }
 
+    #[inline]
     pub fn row(&self, id: NodeId) -> &Row {
         &self.rows[self.entry(id).row as usize]
     }
 
     /// The instruction that a direct jump or call leads to. Another frame counts only through a
     /// local label, as the cold part of a function does.
-    pub(super) fn target(&self, id: NodeId, context: &Context) -> Option<NodeId> {
+    fn target(&self, id: NodeId, context: &Context) -> Option<NodeId> {
         let Destination::Symbol(symbol, 0) = self.code[id].destination()? else { return None };
         let target = *self.labels.get(&symbol)?;
         let is_near = self.row(target).frame == self.row(id).frame;

@@ -60,7 +60,7 @@ impl Walk<'_, '_> {
         let label = label.filter(|&it| !code[it].is_data());
         self.execute(id, &mut state);
         let link = self.layout.link_of(&code[id].effects);
-        link.into_iter().for_each(|it| state.values.registers[it] = Held::Link);
+        link.into_iter().for_each(|it| state.values.registers.set(it, Held::Link));
 
         // `call 1f; 1: pop` only fetches the program counter.
         let after = code[id].next.and_then(|it| self.program.blocks.first_emitted(it));
@@ -75,7 +75,7 @@ impl Walk<'_, '_> {
             self.go(id, label, state, None, onward);
             return None;
         }
-        state.values.registers[stack] = frame;
+        state.values.registers.set(stack, frame);
         target.is_private |=
             symbol.is_none() && label.is_none() && self.may_point_to_helper(id, pointer);
         if link != self.layout.link && target.summary.is_none() {
@@ -85,7 +85,10 @@ impl Walk<'_, '_> {
         if target.summary.is_none() && self.program.machine.registers().callee_may_pop {
             let popped = target.callee.declaration.popped.or_else(|| self.popped_by_directives(id));
             self.function.facts.has_unknown_cleanup |= popped.is_none();
-            state.values.registers[stack] = state.values.registers[stack].plus(popped.unwrap_or(0));
+            state
+                .values
+                .registers
+                .set(stack, state.values.registers[stack].plus(popped.unwrap_or(0)));
         }
         self.observe_stack_pointer(id, &state);
         (is_returning && self.expects_return(id)).then_some(state)
@@ -156,12 +159,13 @@ impl Walk<'_, '_> {
         self.use_stack_below(id, frame, i32::MAX, state);
         for cell in cells_in(callee.scratch) {
             let is_result = callee.results >> cell & 1 != 0;
-            state.values.registers[cell] = match () {
+            let held = match () {
                 () if Some(cell) == self.layout.link => Held::Link,
                 () if is_result => Held::Other,
                 () if is_usual => Held::Clobbered(id),
                 () => Held::Unknown,
             };
+            state.values.registers.set(cell, held);
             if let Some(origin) = state.origins.get_mut(cell) {
                 *origin = if is_usual && !is_result { Origin::Callee } else { Origin::Defined };
             }
@@ -243,15 +247,13 @@ impl Walk<'_, '_> {
         };
         // A function that breaks its convention is at fault, and its callers are not.
         let trusted: Cells = if target.is_bound { target.callee.preserved } else { 0 };
-        for (cell, &held) in
-            exit.values.registers.iter().enumerate().filter(|it| it.0 != layout.stack)
-        {
+        for (cell, held) in exit.values.registers.iter().filter(|it| it.0 != layout.stack) {
             let is_excused = trusted >> cell & 1 != 0 && held != Held::Caller(cell as u8, 0);
             let is_garbage = target.is_bound
                 && matches!(held, Held::Clobbered(_))
                 && target.callee.results >> cell & 1 != 0;
-            state.values.registers[cell] =
-                if is_excused || is_garbage { Held::Unknown } else { translate(held) };
+            let given = if is_excused || is_garbage { Held::Unknown } else { translate(held) };
+            state.values.registers.set(cell, given);
             if let Some(&origin) = exit.origins.get(cell) {
                 state.origins[cell] = match origin {
                     _ if target.is_bound
@@ -277,7 +279,7 @@ impl Walk<'_, '_> {
         }
         state.values.set_stack_pointer(translate(end), exit.values.last_move, layout);
         if let Some(link) = layout.link.filter(|_| target.is_bound) {
-            state.values.registers[link] = before.values.registers[link];
+            state.values.registers.set(link, before.values.registers[link]);
         }
         let Modes { direction_set, upper_halves_used, mmx_used, .. } = exit.modes;
         let own = if target.is_bound { Modes::default() } else { exit.modes };

@@ -92,7 +92,7 @@ impl Walk<'_, '_> {
             &state,
         );
         if self.is_bound && !self.is_switched(&state) {
-            state.values.registers[stack] = Held::Frame(popped);
+            state.values.registers.set(stack, Held::Frame(popped));
         } else if self.link.is_none() && !is_own && !self.is_switched(&state) {
             return self.summary.is_opaque = true;
         }
@@ -126,7 +126,7 @@ impl Walk<'_, '_> {
         }
         let mut target = self.resolve(symbol, label);
         if target.callee.routine == Some(Routine::Return) && resumes.is_none() {
-            state.values.registers[stack] = frame;
+            state.values.registers.set(stack, frame);
             return self.return_through(id, link, Held::Unknown, state, onward);
         }
         target.is_private |= symbol.is_none() && !self.is_bound;
@@ -134,7 +134,7 @@ impl Walk<'_, '_> {
         let is_returning =
             target.summary.as_ref().is_none_or(|it| it.is_opaque || it.exit.is_some());
         if let Some(resumes) = resumes {
-            state.values.registers[stack] = frame;
+            state.values.registers.set(stack, frame);
             target.is_private = true;
             if self.enter(id, &target, frame, &mut state) {
                 self.go(id, resumes, state, None, onward);
@@ -165,14 +165,14 @@ impl Walk<'_, '_> {
             return self.summary.is_opaque = true;
         }
         let modes = state.modes;
-        state.values.registers[stack] = frame;
+        state.values.registers.set(stack, frame);
         self.enter(id, &target, frame, &mut state);
         state.modes = modes;
         if is_shared && !is_exempt {
             self.record_exit(id, kind, (frame, 0), None, &state);
         }
         if self.is_bound && frame != Held::Frame(0) && !self.is_switched(&state) {
-            state.values.registers[stack] = Held::Frame(0);
+            state.values.registers.set(stack, Held::Frame(0));
         }
         self.add_to_summary(state);
     }

@@ -243,7 +243,8 @@ impl Walk<'_, '_> {
                     .flat_map(|it| it.1)
                     .copied(),
             );
-            for (_, named) in blocks.named.range(extent.clone()) {
+            for named in self.program.code.between(extent.clone()).flat_map(|it| &blocks.named[it])
+            {
                 match named {
                     Held::Near(table) => all.extend(blocks.tables.get(table).into_iter().flatten()),
                     Held::Label(label) => all.push(*label),
@@ -288,7 +289,7 @@ impl Walk<'_, '_> {
                 && is_written(stack)
                 && !is_written(bound)
             {
-                state.values.registers[stack] = held;
+                state.values.registers.set(stack, held);
             }
         }
     }

@@ -30,7 +30,7 @@ pub(super) struct CodeLayout<'a> {
     /// The labels that any of them lists.
     pub listed: BTreeSet<NodeId>,
     /// The label in code, or the table of them, that each instruction names.
-    pub named: BTreeMap<NodeId, Held>,
+    pub named: NodeMap<Option<Held>>,
     /// The labels whose addresses are taken, and at which no code starts.
     data: FxHashSet<NodeId>,
 }
@@ -43,7 +43,7 @@ impl<'a> CodeLayout<'a> {
             is_leader: NodeMap::new(code, false),
             tables: BTreeMap::new(),
             listed: BTreeSet::new(),
-            named: BTreeMap::new(),
+            named: NodeMap::new(code, None),
             data: FxHashSet::default(),
         };
         let outline = code.outline();
@@ -97,12 +97,12 @@ impl<'a> CodeLayout<'a> {
         for (&id, &symbol) in &outline.mentions {
             let Some(label) = code.label(symbol) else { continue };
             if let Some(table) = layout.table_at(label) {
-                layout.named.insert(id, Held::Near(table));
+                layout.named[id] = Some(Held::Near(table));
             } else if starts_code(&layout, label) {
-                layout.named.insert(id, Held::Label(label));
+                layout.named[id] = Some(Held::Label(label));
                 layout.is_leader[label] = true;
             } else if function_tables.contains(&label) {
-                layout.named.insert(id, Held::Near(label));
+                layout.named[id] = Some(Held::Near(label));
             }
             if !starts_code(&layout, label) {
                 layout.data.insert(label);

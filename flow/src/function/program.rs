@@ -88,6 +88,7 @@ pub(super) struct Program<'a> {
     pub context: &'a Context,
     pub rules: CodeRules,
     pub layout: Layout,
+    pub on_entry: State,
     pub blocks: CodeLayout<'a>,
     /// The labels that some function passes with a frame in place.
     pub inner_labels: FxHashSet<NodeId>,
@@ -135,6 +136,7 @@ impl<'a> Program<'a> {
             callees: FxHashMap::default(),
             unknown_callee: Rc::new(Callee::new("", usual, &layout)),
             links: links.collect(),
+            on_entry: State::on_entry(&layout),
             layout,
             summaries: FxHashMap::default(),
             nesting: 0,

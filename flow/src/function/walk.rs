@@ -130,8 +130,7 @@ impl<'a, 'b> Walk<'a, 'b> {
         let mut seen = FxHashSet::default();
         function.callees.retain(|&it| seen.insert(it));
         if let Some(exit) = &summary.exit {
-            let cells = exit.values.registers.iter().enumerate();
-            let changed = cells.filter(|&(cell, &held)| {
+            let changed = exit.values.registers.iter().filter(|&(cell, held)| {
                 cell != layout.stack && held != Held::Caller(cell as u8, 0)
             });
             function.changed = changed.map(|(cell, _)| layout.slice(cell).reg).collect();
@@ -144,7 +143,7 @@ impl<'a, 'b> Walk<'a, 'b> {
     }
 
     fn solve(&mut self) -> Result<(), OutOfSteps> {
-        let (mut solver, start) = (Solver::default(), State::on_entry(&self.layout));
+        let (mut solver, start) = (Solver::default(), self.program.on_entry.clone());
         solver.add(self, self.function.entry, start);
         solver.solve(self)?;
         while let Some((edge @ (_, to), (state, doubt))) = self.doubtful.pop_first() {
@@ -181,12 +180,11 @@ impl<'a, 'b> Walk<'a, 'b> {
     }
 
     pub(super) fn evaluator<'c>(&'c self, id: NodeId, state: &'c State) -> Evaluator<'c> {
-        let named = self.program.blocks.named.get(&id).copied();
         Evaluator {
             values: &state.values,
             effects: &self.program.code[id].effects,
             layout: &self.layout,
-            named,
+            named: self.program.blocks.named[id],
         }
     }
 
@@ -196,7 +194,7 @@ impl<'a, 'b> Walk<'a, 'b> {
         self.observe(id, role, state);
         if !matches!(role, Some(Role::Signs | Role::Authenticates | Role::KeepsPointer)) {
             let changes = self.evaluator(id, state).changes();
-            state.values.apply(changes, &self.layout);
+            state.values.apply(&changes, &self.layout);
         }
         self.observe_stack_pointer(id, state);
     }

@@ -2,13 +2,14 @@
 
 mod prologue;
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 
 use asmlens_flow::NodeId;
 use asmlens_flow::frame::{Edge, Exit, FrameValues, Frames, Held, Row, UnwindTable};
 use asmlens_targets::effects::{Bank, Machine, Operation, Reg, Source, TargetMachine};
 use asmlens_targets::mc::module_info::RegisterRule;
 use asmlens_targets::mc::{ObjectFormat, Span};
+use rustc_hash::FxHashMap;
 
 use crate::draft::{Anchor, Draft};
 use crate::function::{Reporter, Text};
@@ -83,9 +84,9 @@ struct Check<'a> {
     /// A mask of the registers that an unwinder has to restore.
     preserved: u128,
     /// For each frame, a mask of the registers that have a rule anywhere in it.
-    described: HashMap<NodeId, u128>,
+    described: FxHashMap<NodeId, u128>,
     /// For each frame, the last instruction that put its address out of step with the rules.
-    origins: HashMap<NodeId, NodeId>,
+    origins: FxHashMap<NodeId, NodeId>,
     /// The first of each class in each frame.
     found: BTreeMap<(NodeId, Class), Mismatch>,
     /// For each class, how many more changes were described at once than were not.
@@ -113,8 +114,8 @@ fn check_rows(frames: &Frames<'_>, machine: &TargetMachine, report: &mut Reporte
             .filter(|reg| Some(*reg) != machine.registers().quirks.toc_pointer.map(Reg::general))
             .filter_map(|reg| frames.cell(reg))
             .fold(0, |mask, cell| mask | 1 << cell),
-        described: HashMap::new(),
-        origins: HashMap::new(),
+        described: FxHashMap::default(),
+        origins: FxHashMap::default(),
         found: BTreeMap::new(),
         habit: [0; 5],
     };
@@ -185,6 +186,9 @@ impl Check<'_> {
         let value = edge.after.registers[usize::from(register)];
         let is_restated = old.rules.cfa != row.rules.cfa;
         let is_jump = Some(edge.to) != self.table.entry(edge.from).next;
+        if agrees && !is_restated {
+            return;
+        }
         let was_right = self.agrees(old, edge.before) != Some(false);
         let stack = usize::from(self.machine.stack_pointer().reg.number);
         let drops_frame_pointer = usize::from(register) == stack
@@ -362,8 +366,13 @@ impl Check<'_> {
     fn missing_saves(&mut self, edge: &Edge<'_>) {
         let row = self.table.row(edge.from);
         let is_call = self.table.entry(edge.from).exit == Exit::Call;
+        let described = if is_call { self.with_rules(row) } else { self.described[&row.frame] };
+        let undescribed = self.preserved & !described;
         for (offset, value) in edge.before.spills() {
             let Held::Caller(register, _) = value else { continue };
+            if undescribed >> register & 1 == 0 {
+                continue;
+            }
             let is_link = self.machine.link_register() == Some(self.frames.reg(register));
             let now = edge.after.registers[usize::from(register)];
             let is_changed = match now {
@@ -371,13 +380,7 @@ impl Check<'_> {
                 Held::Unknown => edge.before.registers[usize::from(register)] == value,
                 _ => now != value,
             };
-            if !is_changed || self.preserved >> register & 1 == 0 {
-                continue;
-            }
-            let described = if is_call { self.with_rules(row) } else { self.described[&row.frame] };
-            if described >> register & 1 == 0
-                && !self.found.contains_key(&(row.frame, Class::Register))
-            {
+            if is_changed && !self.found.contains_key(&(row.frame, Class::Register)) {
                 let name = self.name(register);
                 let mismatch = Mismatch {
                     at: self.span(edge.from),

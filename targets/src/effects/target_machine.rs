@@ -1,6 +1,6 @@
 //! The [`Machine`] of any CPU: its table of facts, and its instruction set.
 
-use asmlens_mc::{Context, Data, Instruction, Mode, Symbol};
+use asmlens_mc::{Context, Data, Instruction, Mode, Symbol, Word};
 
 use super::{
     Abi, Action, Bank, Clobber, Constraint, Decoded, Effects, Flags, Machine, Reg, RegSet,
@@ -16,6 +16,9 @@ pub(crate) trait InstructionSet: Send + Sync {
         instruction: &Instruction,
         context: &Context,
     ) -> Result<Effects, Unmatched>;
+    fn key(&self, _instruction: &Instruction) -> Option<InstructionKey> {
+        None
+    }
     fn decode(&mut self, bytes: &[u8], mode: Option<u8>) -> Result<Decoded, Unmatched>;
     fn label(&mut self, _symbol: Symbol, _context: &Context) {}
     /// Whether an operand may be a group of vectors, which starts at a multiple of its size.
@@ -35,6 +38,15 @@ pub(crate) trait InstructionSet: Send + Sync {
     fn spell(&self, operand: Substitute<'_>, spelling: Spelling<'_>) -> Result<String, Unmatched>;
     fn abi(&self, name: &str) -> Option<Abi>;
     fn extensions(&self, mnemonic: &str, statement: &str, effects: &Effects) -> Vec<String>;
+}
+
+/// All that decides an instruction's effects, in its CPU's own packing.
+#[derive(PartialEq, Eq, Hash)]
+#[doc(hidden)]
+pub struct InstructionKey {
+    pub(crate) mnemonic: Word,
+    pub(crate) mode: u32,
+    pub(crate) operands: [u128; 3],
 }
 
 /// The [`Machine`] of any target. Cheap to make.
@@ -101,6 +113,12 @@ impl TargetMachine {
         {
             convention.apply(effects);
         }
+    }
+
+    /// What `instruction` shares only with those that have its effects, if it has such a key. The
+    /// machine need not be shown a second instruction with the same one.
+    pub fn key(&self, instruction: &Instruction) -> Option<InstructionKey> {
+        self.instructions.key(instruction)
     }
 
     /// The platform.

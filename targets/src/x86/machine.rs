@@ -3,6 +3,7 @@
 mod abi;
 mod apx;
 mod constraints;
+mod key;
 mod names;
 mod spelling;
 
@@ -13,8 +14,8 @@ pub(super) use self::names::register_name;
 use super::effects;
 use super::matcher::{self, Matched};
 use crate::effects::{
-    Abi, Bank, Clobber, Constraint, Decoded, Effects, Flags, InstructionSet, RegisterClass, Slice,
-    Spelling, Substitute, Unmatched,
+    Abi, Bank, Clobber, Constraint, Decoded, Effects, Flags, InstructionKey, InstructionSet,
+    RegisterClass, Slice, Spelling, Substitute, Unmatched,
 };
 use crate::{Arch, Os, Triple};
 
@@ -88,6 +89,10 @@ impl InstructionSet for X86Machine {
         }
         effects::apply_prefixes(&mut matched)?;
         Ok(self.effects_of(&matched))
+    }
+
+    fn key(&self, instruction: &Instruction) -> Option<InstructionKey> {
+        key::of(instruction).filter(|_| self.pending.is_empty() && !self.uses_apx)
     }
 
     fn decode(&mut self, bytes: &[u8], mode: Option<u8>) -> Result<Decoded, Unmatched> {

@@ -26,6 +26,7 @@ use self::form::{Form, Kind, flag};
 use self::statement::{Argument, Statement, needs_rex};
 use super::machine::register_name;
 use crate::effects::{Linear, Unmatched};
+use crate::validate::Sizing;
 
 /// iced's instruction, and what it has no room for.
 #[derive(Clone, Debug)]
@@ -58,14 +59,19 @@ pub(crate) fn is_mnemonic(name: &str) -> bool {
     table::forms(name).len() > 0
 }
 
-/// Whether the assemblers may disagree about `text`: it has a prefix, memory of no stated size,
-/// or a suffix in Intel syntax.
-pub(crate) fn depends_on_assembler(text: &mc::Instruction) -> bool {
-    let has_memory =
-        text.operands.is_empty() || text.operands.iter().any(|it| it.register().is_none());
-    let is_suffixed = table::forms(&text.mnemonic).all(|it| it.has(flag::SUFFIXED));
-    !text.prefixes.is_empty()
-        || if is_suffixed { text.mode.intel_syntax } else { has_memory && !text.mode.intel_syntax }
+/// How the forms of this mnemonic get their size.
+pub(crate) fn sizing(name: &str) -> Sizing {
+    let forms = table::forms(name);
+    let sizes = forms.clone().map(|it| it.memory_size);
+    match () {
+        () if forms.clone().all(|it| it.has(flag::SUFFIXED)) => Sizing::Suffix,
+        () if sizes.clone().min() == sizes.max() => Sizing::Fixed,
+        () => Sizing::Open,
+    }
+}
+
+pub(crate) fn is_vector(register: mc::Register) -> bool {
+    Register::try_from(usize::from(register.0)).is_ok_and(Register::is_vector_register)
 }
 
 /// Finds the form that the assembler of this `flavor` would choose for `text`.
@@ -83,8 +89,9 @@ pub(crate) fn find_as(
     {
         statement.mnemonic = statement.mnemonic.trim_end_matches('l');
     }
-    let fitting: SmallVec<[Form; 8]> =
-        table::forms(statement.mnemonic).filter(|form| statement.fit(form).is_ok()).collect();
+    let fitting: SmallVec<[Form; 8]> = table::forms(statement.mnemonic)
+        .filter(|form| statement.may_fit(form) && statement.fit(form).is_ok())
+        .collect();
     let Some(form) = fitting.iter().min_by_key(|form| statement.rank(form)) else {
         return Err(statement.explain());
     };

@@ -1,11 +1,11 @@
 //! What the assemblers refuse on x86, beyond what the matcher finds. They take any instruction,
 //! whatever `-march` says.
 
-use asmlens_mc::{Context, Flavor, Instruction};
+use asmlens_mc::{Context, Flavor, Instruction, OperandKind};
 
 use super::matcher;
 use crate::effects::Unmatched;
-use crate::validate::{Refusal, Rules, Table, Validator};
+use crate::validate::{Refusal, Rules, Sizing, Table, Validator};
 
 pub(super) const RULES: Rules = Rules {
     table: Table(include_str!("accepted.txt")),
@@ -21,6 +21,10 @@ fn instruction(
     instruction: &Instruction,
     context: &Context,
 ) -> Result<(), Refusal> {
+    if let Some(&sizing) = validator.sizings.get(&instruction.mnemonic) {
+        validator.prefix = None;
+        return operands(instruction, sizing, context);
+    }
     let is_prefix = matcher::prefix_byte(&instruction.mnemonic).is_some();
     // `wait` is a prefix to the assembler, but an instruction to the CPU.
     let is_dangling =
@@ -42,7 +46,25 @@ fn instruction(
     if !matcher::is_mnemonic(name) || validator.table().get("", name) == Some("g") {
         return validator.mnemonic(name);
     }
-    if !matcher::depends_on_assembler(instruction) {
+    let sizing = matcher::sizing(name);
+    validator.sizings.insert(instruction.mnemonic, sizing);
+    operands(instruction, sizing, context)
+}
+
+/// The assemblers disagree only where there is a prefix, a suffix in Intel syntax, or memory whose
+/// size neither the mnemonic nor a vector register gives.
+fn operands(instruction: &Instruction, sizing: Sizing, context: &Context) -> Result<(), Refusal> {
+    let Instruction { prefixes, operands, mode, .. } = instruction;
+    let kinds = || operands.iter().map(|it| &it.kind);
+    let has_memory = operands.is_empty()
+        || kinds().any(|it| matches!(it, OperandKind::Memory(_) | OperandKind::Address(_)));
+    let has_vector = || operands.iter().filter_map(|it| it.register()).any(matcher::is_vector);
+    let is_in_doubt = match sizing {
+        Sizing::Suffix => mode.intel_syntax,
+        Sizing::Fixed => false,
+        Sizing::Open => has_memory && !mode.intel_syntax && !has_vector(),
+    };
+    if prefixes.is_empty() && !is_in_doubt {
         return Ok(());
     }
     let [gnu, llvm] =

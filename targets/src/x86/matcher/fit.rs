@@ -39,6 +39,15 @@ impl Statement<'_> {
         })
     }
 
+    /// Rules out most forms, without working out how near they come.
+    #[inline]
+    pub(super) fn may_fit(&self, form: &Form) -> bool {
+        self.pairs(form).all(|(slot, argument, position)| match argument {
+            Argument::Register(register) => fit_register(slot.kind, *register, position).is_ok(),
+            _ => !matches!(slot.kind, Kind::Register(_) | Kind::Fixed(_)),
+        })
+    }
+
     pub(super) fn fit(&self, form: &Form) -> Result<(), Mismatch> {
         let require = |holds: bool, mismatch| if holds { Ok(()) } else { Err(mismatch) };
         let syntax = if self.mode.intel_syntax { flag::INTEL } else { flag::ATT };
