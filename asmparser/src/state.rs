@@ -147,7 +147,9 @@ impl State {
             bytes => format!("{bytes} bytes"),
         };
         let message = format!("this expands past the limit of {limit} of text");
-        Err(self.fatal(Cause::Limit, span, message))
+        let mut error = self.fatal(Cause::Limit, span, message);
+        error.is_own_limit = true;
+        Err(error)
     }
 
     /// Counts something that stays in memory against the limit, if expansion could multiply it.

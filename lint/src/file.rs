@@ -111,11 +111,10 @@ impl FileCheck {
             }
         }
         for diagnostic in diagnostics.iter().filter(|diagnostic| diagnostic.is_error()) {
-            match diagnostic.cause {
-                Cause::UnknownDistance => {
-                    unknown.push((diagnostic.span, diagnostic.message.clone()))
-                }
-                _ => report.refusal(diagnostic),
+            if diagnostic.cause == Cause::UnknownDistance || diagnostic.is_own_limit {
+                unknown.push((diagnostic.span, diagnostic.message.clone()));
+            } else {
+                report.refusal(diagnostic);
             }
         }
         // A file that could not be read may define the macros that look like unknown instructions.

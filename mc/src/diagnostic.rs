@@ -61,6 +61,10 @@ pub struct Diagnostic {
     pub related: Option<(Span, String)>,
     /// What to do about it.
     pub help: Option<String>,
+    /// Whether it is a limit that assemblers do not have, so that the input may be valid.
+    #[doc(hidden)]
+    #[cfg_attr(feature = "serde", serde(skip))]
+    pub is_own_limit: bool,
 }
 
 impl Diagnostic {
@@ -75,6 +79,7 @@ impl Diagnostic {
             span,
             related: None,
             help: None,
+            is_own_limit: false,
         })
     }
 

@@ -38,6 +38,8 @@ pub struct Mode {
     pub wide_floats: bool,
     /// `.set mips2`: the level of the instruction set, in the CPU's numbering. 0 is the build's own.
     pub isa_level: u8,
+    /// `.arch i286`: a mask of the features that have been taken away, in the CPU's numbering.
+    pub absent_features: u8,
 }
 
 /// One instruction as written: aliases and pseudo-instructions are not rewritten.

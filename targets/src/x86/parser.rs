@@ -1,5 +1,6 @@
 //! x86 statements: prefixes, the mnemonic, and what the two syntaxes share.
 
+mod arch;
 mod att;
 mod braces;
 mod intel;
@@ -47,13 +48,16 @@ pub(crate) struct X86Parser {
     triple: Triple,
     /// `.allow_index_reg`: whether GNU as takes a bare `eiz` for a register.
     allows_no_index: bool,
+    /// What each `.arch push` saved.
+    saved_features: Vec<u8>,
     /// Kept for its allocations.
     instruction: Instruction,
 }
 
 impl X86Parser {
     pub(crate) fn new(triple: &Triple) -> Self {
-        Self { triple: triple.clone(), allows_no_index: false, instruction: Instruction::default() }
+        let (allows_no_index, saved_features, instruction) = Default::default();
+        Self { triple: triple.clone(), allows_no_index, saved_features, instruction }
     }
 
     /// Reads prefixes until the mnemonic comes.
@@ -186,6 +190,9 @@ impl Syntax for X86Parser {
                 let padding = Data::Align { alignment: 2, fill: None, limit: None };
                 cursor.emit_data(&padding, cursor.statement_span());
                 return Some(Ok(()));
+            }
+            ".arch" if cursor.context().flavor() == Flavor::Gnu => {
+                mode.absent_features = arch::read(cursor, &mut self.saved_features);
             }
             ".arch" | ".intel_mnemonic" | ".att_mnemonic" | ".sse_check" | ".operand_check"
             | ".noopt" | ".optim" => {

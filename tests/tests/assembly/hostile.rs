@@ -136,5 +136,8 @@ fn commands_that_look_up_instructions_stop_sooner() {
         let outcome =
             scratch.shell(&format!("$ASMLENS {command} --target x86_64-linux-gnu a.s 2>&1"));
         assert!(outcome.stdout.contains("the limit of 32 MiB"), "{command}");
+        // The file is valid, so `lint` says only that it is not checked.
+        assert_eq!(outcome.stdout.contains("unchecked-asm"), command == "lint");
+        assert!(outcome.status == 1 && !outcome.stdout.contains("invalid-asm"), "{command}");
     }
 }

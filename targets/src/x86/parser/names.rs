@@ -4,6 +4,7 @@ use asmlens_asmparser::{Cursor, Result, Token};
 use asmlens_mc::{Diagnostic, Expr, Mode, Name, Register, Span};
 use iced_x86::Register as Iced;
 
+use super::arch;
 use crate::x86::register;
 use crate::{Arch, Triple};
 
@@ -22,7 +23,8 @@ pub(super) fn register(cursor: &mut Cursor<'_>) -> Option<Result<Register>> {
             64 => !register::is_test(register),
             _ => exists(register, mode) && !matches!(cursor.text(), [_, b'x' | b'X', b'l' | b'L']),
         };
-        register::find(cursor.text()).filter(|it| is_in_mode(it) && *it != register::NO_INDEX)?
+        let found = register::find(cursor.text()).filter(|it| *it != register::NO_INDEX);
+        found.filter(|it| is_in_mode(it) && arch::has_register(*it, mode.absent_features))?
     } else {
         return None;
     };
