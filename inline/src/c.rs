@@ -178,9 +178,7 @@ impl Extractor {
         let (mentions, declared) = Default::default();
         let unit = Arc::new(TranslationUnit { text, outline, tracer, mentions, declared });
         let signatures = match &settings {
-            Ok(settings) if input.with_signatures => {
-                unit.signatures(&settings.target, |at| !unit.tracer.is_in_system_header(at))
-            }
+            Ok(settings) if input.with_signatures => unit.signatures(&settings.target),
             _ => Signatures::default(),
         };
         Extraction { unit: lower_all(&unit, sites, settings), files, signatures, system_templates }

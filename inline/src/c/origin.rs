@@ -14,8 +14,7 @@ use super::statement::{Statement, Strings};
 use super::trace::Tracer;
 use super::{Text, lower};
 use crate::block::{
-    Asm, Edit, Item, ItemKind, Linkage, Location, Origin, Place, Promise, Signature, Signatures,
-    TextEdit,
+    Asm, Edit, Item, ItemKind, Linkage, Location, Origin, Place, Promise, Signature, TextEdit,
 };
 
 /// What the blocks of one translation unit share.
@@ -25,8 +24,8 @@ pub(super) struct TranslationUnit {
     pub(super) tracer: Tracer,
     /// How often each name occurs, by its hash.
     pub(super) mentions: OnceLock<FxHashMap<u64, u32>>,
-    /// The functions that it declares, once file-scope asm has asked.
-    pub(super) declared: OnceLock<Signatures>,
+    /// What it declares, sorted by symbol name, once file-scope asm has asked.
+    pub(super) declared: OnceLock<Vec<(String, EntryId)>>,
 }
 
 /// The origin of one block.
@@ -225,8 +224,7 @@ impl Origin for COrigin {
     }
 
     fn signature(&self, name: &str) -> Option<Signature> {
-        let all = || self.unit.signatures(&self.asm.settings.target, |_| true);
-        self.unit.declared.get_or_init(all).get(name).cloned()
+        self.unit.signature_of(name, &self.asm.settings.target)
     }
 
     fn item(&self, name: &str) -> Option<Item> {

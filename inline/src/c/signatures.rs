@@ -10,27 +10,43 @@ use super::types::Evaluator;
 use crate::block::{Location, Signature, Signatures};
 
 impl TranslationUnit {
-    /// The functions that are declared at the offsets for which `is_wanted` holds.
-    pub(super) fn signatures(
-        &self,
-        target: &Triple,
-        is_wanted: impl Fn(u32) -> bool,
-    ) -> Signatures {
-        let (names, mut evaluator) = (&self.outline.names, self.evaluator(target));
-        let mut signatures = Signatures::default();
-        for id in names.ids() {
+    /// The functions that are declared outside system headers.
+    pub(super) fn signatures(&self, target: &Triple) -> Signatures {
+        let is_wanted = |&id: &EntryId| {
+            !self.tracer.is_in_system_header(self.outline.names.entry(id).name.start)
+        };
+        let ids = self.linkable().filter(is_wanted);
+        self.declare(ids.filter_map(|id| Some((self.symbol_name(id, target)?, id))), target)
+    }
+
+    /// How the function that links as `name` is declared.
+    pub(super) fn signature_of(&self, name: &str, target: &Triple) -> Option<Signature> {
+        let by_name = self.declared.get_or_init(|| {
+            let named = self.linkable().filter_map(|id| Some((self.symbol_name(id, target)?, id)));
+            let mut all = Vec::from_iter(named);
+            all.sort_by(|one, other| one.0.cmp(&other.0));
+            all
+        });
+        let own = by_name[by_name.partition_point(|it| *it.0 < *name)..].iter();
+        self.declare(own.take_while(|it| it.0 == name).cloned(), target).get(name).cloned()
+    }
+
+    /// The declarations of what asm may define: not types, members, or what has a body here.
+    fn linkable(&self) -> impl Iterator<Item = EntryId> {
+        let names = &self.outline.names;
+        names.ids().filter(|&id| {
             let entry = names.entry(id);
-            // Asm cannot define what has a body here.
-            if entry.flags.is_typedef
-                || entry.flags.has_body
-                || names.kind(entry.scope) == ScopeKind::Class
-                || !is_wanted(entry.name.start)
-            {
-                continue;
-            }
-            let Some(name) = self.symbol_name(id, target) else { continue };
+            !entry.flags.is_typedef
+                && !entry.flags.has_body
+                && names.kind(entry.scope) != ScopeKind::Class
+        })
+    }
+
+    fn declare(&self, all: impl Iterator<Item = (String, EntryId)>, target: &Triple) -> Signatures {
+        let (mut signatures, mut evaluator) = (Signatures::default(), self.evaluator(target));
+        for (name, id) in all {
             let Some(signature) = self.signature_with(&mut evaluator, id) else { continue };
-            let location = self.tracer.line(entry.name);
+            let location = self.tracer.line(self.outline.names.entry(id).name);
             let location = location.map(|(path, line)| Location::new(path, line, 0));
             signatures.declare(name, Signature { location, ..signature });
         }

@@ -18,15 +18,23 @@ const MAX_STEPS: u32 = 1_000;
 const NEVER_SET: &[&str] = &["clippy", "doc", "docsrs", "doctest", "miri", "rust_analyzer"];
 
 type Choices = BTreeMap<Setting, bool>;
+type Answers = FxHashMap<*const Condition, (Rc<[Condition]>, bool)>;
 
 /// One way to build the crate.
 #[derive(Clone, Debug)]
 pub(in crate::rust) struct Configuration {
     pub(in crate::rust) platform: Platform,
     choices: Choices,
+    /// What [`Solver::holds`] has said of each list of conditions, by its address. Keeping the list
+    /// keeps another from getting that address.
+    answers: Rc<RefCell<Answers>>,
 }
 
 impl Configuration {
+    fn new(platform: &Platform, choices: Choices) -> Self {
+        Self { platform: platform.clone(), choices, answers: Rc::default() }
+    }
+
     /// The target features that it turns on.
     pub(in crate::rust) fn features(&self) -> impl Iterator<Item = &str> {
         let on = self.choices.iter().filter(|(_, on)| **on);
@@ -57,18 +65,19 @@ pub(in crate::rust) struct Ports {
 /// Answers questions about conditions, within what the user has fixed.
 pub(in crate::rust) struct Solver<'a> {
     options: &'a Options<'a>,
-    fixed: Choices,
+    fixed: FxHashMap<Setting, bool>,
     default_features: BTreeSet<&'a str>,
     /// Per CPU, its platforms on the usual systems.
     usual: Vec<Vec<Platform>>,
     ports: RefCell<FxHashMap<Condition, Rc<Ports>>>,
+    possible: RefCell<FxHashMap<Condition, bool>>,
     /// By condition and index in `usual`.
     solutions: RefCell<FxHashMap<(Condition, usize), Option<Configuration>>>,
 }
 
 impl<'a> Solver<'a> {
     pub(in crate::rust) fn new(options: &'a Options<'a>) -> Self {
-        let mut fixed: Choices =
+        let mut fixed: FxHashMap<_, _> =
             NEVER_SET.iter().map(|name| (Setting::new(name, None), false)).collect();
         for (name, value) in &options.cfg {
             fixed.insert(Setting::new(name, value.as_deref()), true);
@@ -86,22 +95,31 @@ impl<'a> Solver<'a> {
             Some(enabled) => enabled_by(options, enabled.iter().map(String::as_str)),
             None => enabled_by(options, ["default"]),
         };
-        let (ports, solutions) = Default::default();
-        Self { options, fixed, default_features, usual, ports, solutions }
+        let (ports, possible, solutions) = Default::default();
+        Self { options, fixed, default_features, usual, ports, possible, solutions }
     }
 
     pub(in crate::rust) fn holds(&self, condition: &Condition, build: &Configuration) -> bool {
-        condition.evaluate(&|setting| {
-            let known = self.decided(setting).or_else(|| build.platform.decides(setting));
-            let chosen = known.or_else(|| build.choices.get(setting).copied());
-            chosen.unwrap_or_else(|| self.is_usually_on(setting, &build.platform))
-        })
+        let evaluate = || {
+            condition.evaluate(&|setting| {
+                let known = self.decided(setting).or_else(|| build.platform.decides(setting));
+                let chosen = known.or_else(|| build.choices.get(setting).copied());
+                chosen.unwrap_or_else(|| self.is_usually_on(setting, &build.platform))
+            })
+        };
+        // Each look-up of a name asks about the modules of all its namesakes.
+        let (Condition::All(parts) | Condition::Any(parts)) = condition else { return evaluate() };
+        build
+            .answers
+            .borrow_mut()
+            .entry(parts.as_ptr())
+            .or_insert_with(|| (parts.clone(), evaluate()))
+            .1
     }
 
     /// Whether `condition` holds in a plain `cargo build`.
     pub(in crate::rust) fn holds_by_default(&self, condition: &Condition) -> bool {
-        let platform = self.usual[0][0].clone();
-        self.holds(condition, &Configuration { platform, choices: Choices::new() })
+        self.holds(condition, &Configuration::new(&self.usual[0][0], Choices::new()))
     }
 
     /// Whether code under `condition` is ever compiled, for any CPU.
@@ -109,9 +127,11 @@ impl<'a> Solver<'a> {
         if condition.is_too_long() {
             return true;
         }
-        let condition = self.prepare(condition);
-        self.usual.iter().any(|platforms| self.solve_for_cpu(&condition, platforms).is_some())
-            || self.foreign_cpu(&condition).is_some()
+        *self.possible.borrow_mut().entry(condition.clone()).or_insert_with(|| {
+            let condition = self.prepare(condition);
+            self.usual.iter().any(|platforms| self.solve_for_cpu(&condition, platforms).is_some())
+                || self.foreign_cpu(&condition).is_some()
+        })
     }
 
     /// A configuration for the CPU of `like` that meets `condition`.
@@ -214,7 +234,7 @@ impl<'a> Solver<'a> {
         let solve = |platform: &Platform| {
             let rest = condition.simplify(&|setting| platform.decides(setting));
             let choices = self.search(rest, platform, &mut { MAX_STEPS })?;
-            Some(Configuration { platform: platform.clone(), choices })
+            Some(Configuration::new(platform, choices))
         };
         usual.iter().find_map(solve).or_else(|| {
             let (systems, libraries) =

@@ -242,7 +242,7 @@ impl Walker<'_, '_> {
         match definition.rules.expand(&call.arguments, &mut self.budget.for_call) {
             Ok(tokens) => {
                 self.context.call = Some(inner);
-                self.statements(tokens);
+                self.shallow_statements(tokens);
                 self.context.call = outer;
             }
             Err(why) if self.budget.for_call.0 == 0 => self.budget.stop(why),
@@ -257,7 +257,14 @@ impl Walker<'_, '_> {
     pub(super) fn statements(&mut self, tokens: TokenStream) {
         if check_nesting(&tokens).is_err() {
             self.unparsed(tokens);
-        } else if let Ok(statements) = syn::Block::parse_within.parse2(tokens.clone()) {
+        } else {
+            self.shallow_statements(tokens);
+        }
+    }
+
+    /// The same, for tokens whose nesting has been checked.
+    fn shallow_statements(&mut self, tokens: TokenStream) {
+        if let Ok(statements) = syn::Block::parse_within.parse2(tokens.clone()) {
             statements.iter().for_each(|statement| self.visit_stmt(statement));
         } else if let Ok(list) =
             Punctuated::<syn::Expr, syn::Token![,]>::parse_terminated.parse2(tokens.clone())
