@@ -21,7 +21,7 @@ const UTILITIES: [(&str, &str); 9] = [
 ];
 
 /// The file name of a program, without `.exe`.
-pub fn program_name(word: &[u8]) -> &[u8] {
+fn program_name(word: &[u8]) -> &[u8] {
     let name = word.rsplit(|byte| b"/\\".contains(byte)).next().unwrap_or(word);
     name.strip_suffix(b".exe").unwrap_or(name)
 }

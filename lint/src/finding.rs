@@ -17,6 +17,12 @@ pub struct Report {
     pub analysed: usize,
     /// The blocks that were not, the front end's included.
     pub skipped: Vec<Skipped>,
+    /// Whether a block sought a file to include.
+    #[doc(hidden)]
+    pub seeks_files: bool,
+    /// Whether a block asked how a function is declared.
+    #[doc(hidden)]
+    pub seeks_signatures: bool,
 }
 
 /// One fault.

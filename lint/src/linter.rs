@@ -4,6 +4,7 @@ use std::cell::LazyCell;
 use std::hash::{BuildHasher, Hash, Hasher};
 use std::io;
 use std::path::Path;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use asmlens_inline::block::{
@@ -106,6 +107,8 @@ impl Linter {
             Neighbours::new(unit.blocks.iter().zip(verdicts.iter().map(|(verdict, _)| &**verdict)))
         });
         for (index, (block, (verdict, needs))) in unit.blocks.iter().zip(&verdicts).enumerate() {
+            report.seeks_files |= verdict.seeks_files;
+            report.seeks_signatures |= !verdict.signatures.is_empty();
             let inherits_state = is_state_foreign;
             is_state_foreign = (is_state_foreign || verdict.leaks_state)
                 && !(inherits_state && verdict.restores_state);
@@ -170,6 +173,7 @@ impl Linter {
 
     /// Analyses `blocks` ahead of the [`check`](Self::check) of their unit, which then finds that
     /// work done. Threads can share a large unit this way. No report depends on it.
+    #[doc(hidden)]
     pub fn prepare(&self, blocks: &[Block]) {
         let remembered = self.verdicts.lock().unwrap_or_else(PoisonError::into_inner).len();
         if remembered + blocks.len() < MAX_REMEMBERED {
@@ -221,12 +225,18 @@ impl Linter {
         {
             return known.clone();
         }
-        let verdict = Arc::new(Verdict::new(
-            &block.asm,
-            &*block.origin,
-            &signature_of,
-            self.environment(providers),
-        ));
+        let seeks_files = Arc::new(AtomicBool::new(false));
+        let watched = self.loader.clone().map(|loader| {
+            let seeks_files = seeks_files.clone();
+            Arc::new(move |path: &Path| {
+                seeks_files.store(true, Ordering::Relaxed);
+                loader(path)
+            }) as Arc<Loader>
+        });
+        let environment = Environment { providers, loader: watched.as_ref() };
+        let verdict = Verdict::new(&block.asm, &*block.origin, &signature_of, environment);
+        let verdict =
+            Arc::new(Verdict { seeks_files: seeks_files.load(Ordering::Relaxed), ..verdict });
         let mut remembered = remembered();
         if remembered.len() >= MAX_REMEMBERED {
             remembered.clear();

@@ -34,6 +34,8 @@ pub(crate) struct Verdict {
     /// What the rules were told of the program around it.
     pub answers: Vec<Answer>,
     pub signatures: Vec<(String, Option<Signature>)>,
+    /// Whether it sought a file to include.
+    pub seeks_files: bool,
     /// The symbols that it defines.
     pub symbols: Vec<String>,
     /// The macros and symbols that later blocks may need in order to assemble, and its text.

@@ -1,6 +1,5 @@
-//! Remembers what the preprocessor printed, since that is nearly all the time of a C project.
-//!
-//! Only that text is kept. It is linted anew in each run, so no rule or setting can go stale.
+//! Remembers what the preprocessor printed, which is nearly all the time of a C project, and a
+//! [`summary`] of what the linter made of that, which is most of the rest.
 //!
 //! | An entry depends on | Which is held by |
 //! | --- | --- |
@@ -13,11 +12,13 @@
 mod inputs;
 mod lookups;
 mod store;
+mod stored;
+pub(crate) mod summary;
 mod toolchain;
 
 use std::hash::Hash;
 use std::io;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Output;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use std::time::SystemTime;
@@ -35,44 +36,86 @@ pub(crate) struct Cache {
     store: Store,
     inputs: Inputs,
     toolchains: Memo<Digest, Option<Arc<Toolchain>>>,
+    started: SystemTime,
+}
+
+/// A run of the preprocessor whose output may be kept.
+struct Command<'a> {
+    compilation: &'a Compilation,
+    toolchain: Arc<Toolchain>,
+    key: Digest,
+}
+
+/// What some preprocessed text came from.
+pub(crate) struct Provenance {
+    /// That of its [`Command`].
+    key: Digest,
+    fingerprint: Digest,
+    files: Vec<PathBuf>,
 }
 
 impl Cache {
     pub(crate) fn new(folder: &Path) -> Self {
-        Self { store: Store::new(folder), inputs: Inputs::default(), toolchains: Memo::default() }
+        let (inputs, toolchains) = Default::default();
+        Self { store: Store::new(folder), inputs, toolchains, started: SystemTime::now() }
     }
 
-    /// What [`Compilation::preprocess`] gives for the file on the disk.
+    /// What [`Compilation::preprocess`] gives for the file on the disk, and what determined that.
     pub(crate) fn preprocess(
         &self,
         compilation: &Compilation,
         extra: &[&str],
-    ) -> io::Result<Output> {
-        let Some((key, toolchain)) = self.key(compilation, extra) else {
-            return compilation.preprocess(extra, None);
+    ) -> io::Result<(Output, Option<Provenance>)> {
+        let Some(command) = self.command(compilation) else {
+            return Ok((compilation.preprocess(extra, None)?, None));
         };
-        let fingerprint = |files: &[_]| self.inputs.fingerprint(compilation, &toolchain, files);
-        let entry = self.store.get(key).filter(|it| fingerprint(&it.files) == Some(it.fingerprint));
-        if let Some(stdout) = entry.and_then(Entry::into_text) {
-            return Ok(Output { status: Default::default(), stdout, stderr: Vec::new() });
+        let key = digest(&(command.key, extra));
+        if let Some(entry) = self.get(&command, key)
+            && let Some(stdout) = entry.text()
+        {
+            let Entry { fingerprint, files, .. } = entry;
+            let output = Output { status: Default::default(), stdout, stderr: Vec::new() };
+            return Ok((output, Some(Provenance { key: command.key, fingerprint, files })));
         }
         let start = SystemTime::now();
         let (output, files) = compilation.preprocess_and_list(extra, None)?;
-        if output.status.success()
-            && let Some(fingerprint) = fingerprint(&files)
-            && self.inputs.were_settled(&toolchain, &files, start)
-        {
-            _ = self.store.put(key, fingerprint, &files, &output.stdout);
-        }
-        Ok(output)
+        let fingerprint = self.fingerprint(&command, &files).filter(|_| output.status.success());
+        let provenance =
+            fingerprint.map(|fingerprint| Provenance { key: command.key, fingerprint, files });
+        provenance.iter().for_each(|it| self.put(&command, key, it, &output.stdout, start));
+        Ok((output, provenance))
     }
 
-    fn key(&self, compilation: &Compilation, extra: &[&str]) -> Option<(Digest, Arc<Toolchain>)> {
+    fn command<'a>(&self, compilation: &'a Compilation) -> Option<Command<'a>> {
         let probe = toolchain::probe_for(compilation).filter(|_| self.store.is_usable())?;
         let toolchain =
             self.toolchains.get(&digest(&probe), || Toolchain::ask(&probe).map(Arc::new))?;
-        let key = digest(&(env!("CARGO_PKG_VERSION"), toolchain.digest, compilation, extra));
-        Some((key, toolchain))
+        let key = digest(&(env!("CARGO_PKG_VERSION"), toolchain.digest, compilation));
+        Some(Command { compilation, toolchain, key })
+    }
+
+    fn fingerprint(&self, command: &Command<'_>, files: &[PathBuf]) -> Option<Digest> {
+        self.inputs.fingerprint(command.compilation, &command.toolchain, files)
+    }
+
+    /// The entry, if `command` would still read what it did.
+    fn get(&self, command: &Command<'_>, key: Digest) -> Option<Entry> {
+        let entry = self.store.get(key)?;
+        (self.fingerprint(command, &entry.files)? == entry.fingerprint).then_some(entry)
+    }
+
+    /// Keeps `text`, unless a file that it came from may have changed since `start`.
+    fn put(
+        &self,
+        command: &Command<'_>,
+        key: Digest,
+        Provenance { fingerprint, files, .. }: &Provenance,
+        text: &[u8],
+        start: SystemTime,
+    ) {
+        if self.inputs.were_settled(&command.toolchain, files, start) {
+            _ = self.store.put(key, *fingerprint, files, text);
+        }
     }
 }
 

@@ -207,7 +207,7 @@ impl<'a> Search<'a> {
     /// Preprocesses and lints.
     fn attempt(&self, task: &Task) -> Result<Attempt> {
         let mut results = Results::default();
-        let (_, checked) = self.session.analyse(task, &mut results)?;
+        let checked = self.session.analyse(task, self.session.read(task)?.1, &mut results)?;
         Ok(Attempt { task: task.clone(), reached: self.reached_by(&checked), checked, results })
     }
 

@@ -5,9 +5,9 @@ use std::hash::BuildHasher;
 use std::path::Path;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use asmlens_inline::block::{Block, Location, Place};
+use asmlens_inline::block::{Block, Place};
 use asmlens_lint::Severity;
-use rustc_hash::{FxBuildHasher, FxHashSet};
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 use crate::input::Kind;
 use crate::problem::SourceRange;
@@ -32,8 +32,8 @@ struct State {
     reached: BTreeSet<(FileId, u32)>,
     /// Why a search for a configuration did not reach a line.
     reasons: BTreeMap<(FileId, u32), String>,
-    /// Hashes of the blocks that have been traced, each with its line. A header's are seen often.
-    traced: FxHashSet<u64>,
+    /// The lines that gave a block, by the hash of the block and its place. A header's are seen often.
+    traced: FxHashMap<u64, Vec<(FileId, u32)>>,
 }
 
 /// Why a file was not checked at all.
@@ -81,25 +81,37 @@ impl Coverage {
         self.state().reached.range((file.id, 0)..=(file.id, u32::MAX)).next().is_some()
     }
 
-    /// Marks the line of `location`, and those of the macro calls around it.
-    pub(crate) fn reach(&self, sources: &Sources, location: &Location) {
-        for at in std::iter::successors(Some(location), |at| at.expanded_at.as_deref()) {
-            let file = sources.get(&at.path).id;
-            self.state().reached.insert((file, at.line));
-        }
-    }
-
-    pub(crate) fn reach_blocks(&self, sources: &Sources, blocks: &[Block]) {
+    /// Marks the lines that gave `blocks`, and those of the macro calls around them. Gives those lines.
+    pub(crate) fn reach_blocks(
+        &self,
+        sources: &Sources,
+        blocks: &[Block],
+    ) -> BTreeSet<(FileId, u32)> {
+        let trace = |block: &Block| {
+            let statement = block.origin.locate(&Place::Statement);
+            let outwards = std::iter::successors(Some(&statement), |at| at.expanded_at.as_deref());
+            Vec::from_iter(outwards.map(|at| (sources.get(&at.path).id, at.line)))
+        };
+        let mut lines = BTreeSet::new();
         for block in blocks.iter().take_while(|_| !self.is_idle()) {
-            let is_worth_tracing = block.origin.line().is_none_or(|(path, line)| {
-                let key = FxBuildHasher.hash_one((&path, line, &block.asm));
-                let is_new = self.state().traced.insert(key);
-                is_new && self.is_own(&sources.get(&path))
-            });
-            if is_worth_tracing {
-                self.reach(sources, &block.origin.locate(&Place::Statement));
+            let Some((path, line)) = block.origin.line() else {
+                lines.extend(trace(block));
+                continue;
+            };
+            let file = sources.get(&path);
+            if !self.is_own(&file) {
+                continue;
             }
+            let key = FxBuildHasher.hash_one((file.id, line, &block.asm));
+            let known = self.state().traced.get(&key).cloned();
+            lines.extend(known.unwrap_or_else(|| {
+                let traced = trace(block);
+                self.state().traced.insert(key, traced.clone());
+                traced
+            }));
         }
+        self.reach_lines(lines.iter().copied());
+        lines
     }
 
     pub(crate) fn reach_lines(&self, lines: impl IntoIterator<Item = (FileId, u32)>) {

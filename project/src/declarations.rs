@@ -129,15 +129,17 @@ impl Session<'_> {
             }
         }
         // Their faults are reported when their own turn comes.
-        self.workers
-            .run("reading", &readings, |task| _ = self.analyse(task, &mut Results::default()));
+        self.workers.run("reading", &readings, |task| {
+            _ = self.read(task).and_then(|(_, it)| self.analyse(task, it, &mut Results::default()));
+        });
         self.declarations.publish();
     }
 }
 
 /// Whether the asm in a C or Rust file exports a symbol.
 fn defines_functions(file: &Source) -> bool {
-    !file.survey().occurrences.is_empty()
+    !input::is_preprocessed(&file.path)
+        && !file.survey().occurrences.is_empty()
         && file.peek().is_ok_and(|text| memmem::find(&text, b".glob").is_some())
 }
 

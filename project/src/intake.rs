@@ -10,83 +10,96 @@ use crate::input::real_path;
 use crate::results::drop_repeats;
 use crate::{Problem, Results, Session, SourceRange, Unchecked, allow, confirm, fix};
 
+/// The problems of one unit, before comments and the configuration have had their say.
+pub(crate) struct Outcome {
+    pub(crate) analysed: usize,
+    pub(crate) skips: Vec<(Unchecked, Problem)>,
+    pub(crate) problems: Vec<Problem>,
+}
+
 impl Session<'_> {
     /// Takes in the report on `blocks`; for an assembly file there are none.
     pub(crate) fn take(
         &self,
         task: &Task,
-        mut report: Report,
+        report: Report,
         blocks: &[Block],
         results: &mut Results,
     ) {
+        self.enter(task, self.outcome(task, report, blocks, results), results);
+    }
+
+    /// Does all that needs the blocks themselves.
+    pub(crate) fn outcome(
+        &self,
+        task: &Task,
+        mut report: Report,
+        blocks: &[Block],
+        results: &Results,
+    ) -> Outcome {
         self.observer.iter().for_each(|observe| observe(self, blocks));
         if task.may_not_fit {
             skip_misfits(&mut report, blocks);
         }
         let mut leads =
             confirm::leads(self, task, &report, blocks, results.maker.as_ref()).into_iter();
-        let earlier = [&mut results.problems, &mut results.allowed].map(std::mem::take);
-        results.analysed += report.analysed;
-        for skipped in report.skipped {
-            self.coverage.reach(&self.sources, &skipped.location);
+        let skips = report.skipped.into_iter().map(|skipped| {
             let site = SourceRange::new(&self.sources, &skipped.location);
             let skip = Unchecked { site, reason: skipped.reason, count: 1 };
             let is_asked_for = task.standing != Standing::Outside && !skipped.is_for_other_port;
             let severity = if is_asked_for { Severity::Warning } else { Severity::Note };
             let block = skipped.block.and_then(|index| blocks.get(index));
-            self.report_unchecked(&skip, severity, block, results);
+            let problem = Problem::unchecked(&skip, severity, block);
+            (skip, problem)
+        });
+        let found = report.findings.into_iter().map(|finding| {
+            let block = finding.block.and_then(|index| blocks.get(index));
+            let leads = leads.next().into_iter().collect();
+            (block, Problem { leads, ..Problem::new(self, finding, block) })
+        });
+        let (mut reported, silenced): (Vec<_>, Vec<_>) =
+            found.partition(|(_, problem)| self.is_reported(problem));
+        fix::join(self, results.builds.last(), &mut reported);
+        let problems = reported.into_iter().chain(silenced).map(|(_, problem)| problem).collect();
+        Outcome { analysed: report.analysed, skips: skips.collect(), problems }
+    }
+
+    /// Adds a unit's problems to the results, as far as they are wanted.
+    pub(crate) fn enter(&self, task: &Task, outcome: Outcome, results: &mut Results) {
+        let mut new = Results { analysed: outcome.analysed, ..Results::default() };
+        for (skip, problem) in outcome.skips {
+            self.coverage.reach_lines(skip.site.outwards().map(|at| (at.file.id, at.line)));
+            self.report_unchecked(problem, &mut new);
             if !self.config.excludes(&skip.site.file.path) {
-                results.skips.push(skip);
+                new.skips.push(skip);
             }
         }
-        let mut reported = Vec::new();
-        for finding in report.findings {
-            let block = finding.block.and_then(|index| blocks.get(index));
-            let problem = Problem {
-                leads: leads.next().into_iter().collect(),
-                ..Problem::new(self, finding, block)
-            };
-            let problem = self.admit(problem, results);
-            reported.extend(problem.map(|problem| (block, problem)));
-        }
-        fix::join(self, results.builds.last(), &mut reported);
-        results.problems.extend(reported.into_iter().map(|(_, problem)| problem));
-        results.problems.iter_mut().for_each(|it| it.configuration.clone_from(&task.configuration));
-        for (list, earlier) in
-            [&mut results.problems, &mut results.allowed].into_iter().zip(earlier)
-        {
-            let mut new = std::mem::replace(list, earlier);
-            drop_repeats(&mut new);
-            list.extend(new);
-        }
+        outcome.problems.into_iter().for_each(|problem| self.admit(problem, &mut new));
+        new.problems.iter_mut().for_each(|it| it.configuration.clone_from(&task.configuration));
+        drop_repeats(&mut new.problems);
+        drop_repeats(&mut new.allowed);
+        results.append(new);
     }
 
-    /// `problem` at its configured severity, unless the configuration or a comment silences it.
-    fn admit(&self, problem: Problem, results: &mut Results) -> Option<Problem> {
-        let is_allowed = allow::claim(&problem.statement, Some(problem.rule))
-            | allow::claim_part(&problem.primary.site, problem.rule);
-        let path = &problem.statement.file.path;
-        let severity = self.config.severity(problem.rule, problem.severity, path)?;
-        let problem = problem.at_level(severity);
-        if is_allowed {
-            results.allowed.push(problem);
-            return None;
-        }
-        Some(problem)
+    /// Whether neither the configuration nor a comment silences `problem`.
+    pub(crate) fn is_reported(&self, problem: &Problem) -> bool {
+        !is_allowed(problem) && self.severity(problem).is_some()
     }
 
-    fn report_unchecked(
-        &self,
-        skip: &Unchecked,
-        severity: Severity,
-        block: Option<&Block>,
-        results: &mut Results,
-    ) {
+    fn severity(&self, problem: &Problem) -> Option<Severity> {
+        self.config.severity(problem.rule, problem.severity, &problem.statement.file.path)
+    }
+
+    /// Adds `problem` at its configured severity, unless its rule is off.
+    fn admit(&self, problem: Problem, results: &mut Results) {
+        let list = if is_allowed(&problem) { &mut results.allowed } else { &mut results.problems };
+        list.extend(self.severity(&problem).map(|severity| problem.at_level(severity)));
+    }
+
+    fn report_unchecked(&self, problem: Problem, results: &mut Results) {
         // Nobody knows whether the comments on such asm are needed.
-        allow::claim(&skip.site, None);
-        let problem = Problem::unchecked(skip, severity, block);
-        let admitted = self.admit(problem, results);
-        results.problems.extend(admitted);
+        allow::claim(&problem.statement, None);
+        self.admit(problem, results);
     }
 
     /// Adds the findings for the asm that no check has reached.
@@ -98,7 +111,7 @@ impl Session<'_> {
         }
         for (file, omission) in files.values().filter(|it| !self.config.excludes(&it.0.path)) {
             for (unchecked, severity) in self.coverage.unreached(file, omission.as_ref()) {
-                self.report_unchecked(&unchecked, severity, None, all);
+                self.report_unchecked(Problem::unchecked(&unchecked, severity, None), all);
                 all.unreached.push(unchecked);
             }
         }
@@ -117,6 +130,12 @@ impl Session<'_> {
             }));
         }
     }
+}
+
+/// Whether a comment allows `problem`. The comments that do count as used from now on.
+fn is_allowed(problem: &Problem) -> bool {
+    allow::claim(&problem.statement, Some(problem.rule))
+        | allow::claim_part(&problem.primary.site, problem.rule)
 }
 
 /// Turns the blocks that do not assemble, or the whole assembly file, into skipped ones.

@@ -40,7 +40,7 @@ impl Workers {
             result
         };
         // While this thread only waits, the last task may use its place.
-        let results = self.share(tasks, tracked, || drop(Place(&self.busy)));
+        let results = self.share(tasks, tracked, || _ = self.busy.fetch_sub(1, Ordering::Relaxed));
         self.busy.fetch_add(1, Ordering::Relaxed);
         results
     }
@@ -90,13 +90,15 @@ impl Workers {
 
     /// Whether a thread is idle.
     pub(crate) fn has_room(&self) -> bool {
-        self.take_place().is_some()
+        self.busy.load(Ordering::Relaxed) < self.count()
+    }
+
+    fn count(&self) -> usize {
+        *self.count.get_or_init(|| thread::available_parallelism().map_or(1, NonZero::get))
     }
 
     fn take_place(&self) -> Option<Place<'_>> {
-        let count =
-            self.count.get_or_init(|| thread::available_parallelism().map_or(1, NonZero::get));
-        let one_more = |busy| (busy < *count).then_some(busy + 1);
+        let one_more = |busy| (busy < self.count()).then_some(busy + 1);
         self.busy.fetch_update(Ordering::Relaxed, Ordering::Relaxed, one_more).ok()?;
         Some(Place(&self.busy))
     }

@@ -34,7 +34,7 @@ pub struct Options {
     pub dependencies: bool,
     /// How many files to check at once; by default, one for each core.
     pub jobs: Option<NonZero<usize>>,
-    /// The folder in which to keep preprocessed text for later runs. Without one, none is kept.
+    /// The folder in which to keep preprocessed text and its findings for later runs. Without one, none is kept.
     pub cache: Option<PathBuf>,
     /// The configuration to use, in place of the nearest `asmlens.toml`.
     pub config: Option<PathBuf>,

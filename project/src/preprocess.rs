@@ -6,15 +6,16 @@
 mod compiler;
 mod headers;
 
+use std::io;
 use std::path::Path;
 use std::process::Output;
 use std::sync::Arc;
 
 use asmlens_driver::{Compilation, flags};
 
-use self::compiler::Compiler;
 pub use self::compiler::Preprocessor;
-use crate::cache::Cache;
+use self::compiler::{Choice, Compiler};
+use crate::cache::{Cache, Provenance};
 use crate::input::{Input, Kind, real_path};
 use crate::{At, Failure, Monitor, Result, Source};
 
@@ -105,6 +106,8 @@ pub struct Preprocessed {
     pub(crate) is_by_stand_in: bool,
     /// What `compilation` needs on disk.
     headers: Option<headers::Headers>,
+    /// What determined the text, if that is known.
+    pub(crate) provenance: Option<Provenance>,
 }
 
 impl Preprocessed {
@@ -143,8 +146,12 @@ impl<'a> Job<'a> {
         }
     }
 
-    /// Preprocesses the input. A failure carries the compiler's message.
-    pub(crate) fn run(&self, preprocessor: &Preprocessor) -> Result<Preprocessed> {
+    /// The first command that [`run`](Self::run) tries, and the target that it gives.
+    pub(crate) fn command(&self, preprocessor: &Preprocessor) -> Result<(Compilation, String)> {
+        self.choose(preprocessor).map(|(choice, compilation)| (compilation, choice.target))
+    }
+
+    fn choose(&self, preprocessor: &Preprocessor) -> Result<(Choice, Compilation)> {
         if flags::is_cl_style(self.compiler, self.flags) {
             let cause = "its command has the options of Microsoft's `cl`, which are not read";
             return Err(Failure::at(&self.input.name, cause)
@@ -162,18 +169,24 @@ impl<'a> Job<'a> {
         if choice.is_stand_in {
             flags = flags::portable(&flags);
         }
-        flags.extend(choice.flags);
-        let mut notes = Vec::from_iter(choice.note);
-
+        flags.extend_from_slice(&choice.flags);
         let (folder, source) = self.directory.unwrap_or((Path::new(""), &self.input.path));
-        let mut compilation = Compilation {
-            flags: flags.clone(),
+        let compilation = Compilation {
+            flags,
             folder: folder.into(),
             source: source.into(),
             supervisor: self.monitor.map(Monitor::supervisor),
             ..choice.compiler.compilation(self.language)
         };
-        let (mut output, mut headers) = (self.attempt(&choice.compiler, &compilation)?, None);
+        Ok((choice, compilation))
+    }
+
+    /// Preprocesses the input. A failure carries the compiler's message.
+    pub(crate) fn run(&self, preprocessor: &Preprocessor) -> Result<Preprocessed> {
+        let (choice, mut compilation) = self.choose(preprocessor)?;
+        let (flags, mut notes) = (compilation.flags.clone(), Vec::from_iter(choice.note));
+        let (mut output, mut provenance) = self.attempt(&choice.compiler, &compilation)?;
+        let mut headers = None;
         let changes_word_size = |flag| flags::listed("-m16 -m32 -mx32 -m64", flag);
         let is_cross = choice.is_cross || flags.iter().any(changes_word_size);
         if is_cross && !flags.iter().any(|flag| flag == "-nostdinc") {
@@ -188,7 +201,8 @@ impl<'a> Job<'a> {
                 // No later run will have the same temporary folder in its command.
                 let cache =
                     self.cache.filter(|_| headers.as_ref().is_some_and(|it| it.shims.is_none()));
-                output = Job { cache, ..*self }.attempt(&choice.compiler, &compilation)?;
+                (output, provenance) =
+                    Job { cache, ..*self }.attempt(&choice.compiler, &compilation)?;
                 if !lacks_header(&output) {
                     notes.push(format!("the target's C library was not found; using {stand_in}"));
                 }
@@ -199,7 +213,16 @@ impl<'a> Job<'a> {
         }
         let (text, target) = (output.stdout, choice.target);
         let (is_by_clang, is_by_stand_in) = (choice.compiler.is_clang, choice.is_stand_in);
-        Ok(Preprocessed { text, target, notes, compilation, is_by_clang, is_by_stand_in, headers })
+        Ok(Preprocessed {
+            text,
+            target,
+            notes,
+            compilation,
+            is_by_clang,
+            is_by_stand_in,
+            headers,
+            provenance,
+        })
     }
 
     /// The target that [`run`](Self::run) would give, if there is a compiler.
@@ -213,7 +236,11 @@ impl<'a> Job<'a> {
         self.directory.map(|(folder, _)| folder)
     }
 
-    fn attempt(&self, compiler: &Compiler, compilation: &Compilation) -> Result<Output> {
+    fn attempt(
+        &self,
+        compiler: &Compiler,
+        compilation: &Compilation,
+    ) -> Result<(Output, Option<Provenance>)> {
         let extra: &[_] = match (self.keep_definitions, compiler.is_clang) {
             (false, _) => &[],
             (true, true) => &["-dD"],
@@ -226,13 +253,14 @@ impl<'a> Job<'a> {
         let is_overlaid = || texts.iter().any(|(path, _)| *path == real_path(&self.input.path));
         let is_file = (self.input.path.is_file() || is_overlaid())
             && ![&self.input.path, &compilation.source].iter().any(|path| *path == "-");
+        let uncached = |output: io::Result<Output>| output.map(|it| (it, None));
         let output = match self.cache {
-            _ if !is_file => compilation.preprocess(extra, Some(&self.input.bytes)),
-            _ if !texts.is_empty() => compilation.preprocess_with(&texts, extra),
+            _ if !is_file => uncached(compilation.preprocess(extra, Some(&self.input.bytes))),
+            _ if !texts.is_empty() => uncached(compilation.preprocess_with(&texts, extra)),
             Some(cache) => cache.preprocess(compilation, extra),
-            None => compilation.preprocess(extra, None),
+            None => uncached(compilation.preprocess(extra, None)),
         };
-        if let (Some(monitor), Ok(output)) = (self.monitor, &output) {
+        if let (Some(monitor), Ok((output, _))) = (self.monitor, &output) {
             monitor.depend_on_included(compilation, &output.stdout);
         }
         output.at(format!("cannot run `{}`", compiler.name()))

@@ -133,7 +133,7 @@ impl Fix {
 }
 
 /// An asm statement after its macros have been expanded.
-#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, serde::Serialize, serde::Deserialize)]
 pub(crate) struct Expansion {
     /// With its blanks condensed.
     pub(crate) template: String,

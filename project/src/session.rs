@@ -9,6 +9,7 @@ use asmlens_lint::{Linter, Severity};
 use asmlens_targets::Triple;
 
 use crate::cache::Cache;
+use crate::cache::summary::Slot;
 use crate::check::{Checked, assembly, bitcode, c, rust};
 use crate::configurations::{self, PredefinedMacros, Unit};
 use crate::confirm::CargoBuilds;
@@ -151,11 +152,27 @@ impl<'a> Session<'a> {
             rust::check(self, task, crates, results);
             return Ok(());
         }
-        let (source, Checked { report, blocks, lines }) = self.analyse(task, results)?;
+        let (source, input) = self.read(task)?;
+        let slot = Slot::new(self, task, &input);
+        let outcome = match slot.as_ref().and_then(|it| it.recall(results)) {
+            Some(outcome) => outcome,
+            None => {
+                let Checked { report, blocks, lines, extracted } =
+                    self.analyse(task, input, results)?;
+                let reached = self.coverage.reach_blocks(&self.sources, &blocks);
+                self.coverage.reach_lines(lines);
+                // Other files' text and declarations are not among what the cache watches.
+                let is_open =
+                    report.seeks_files || report.seeks_signatures && self.declarations.are_wanted();
+                let outcome = self.outcome(task, report, &blocks, results);
+                if let Some((slot, extracted)) = slot.zip(extracted).filter(|_| !is_open) {
+                    slot.keep(extracted, reached, &outcome, results);
+                }
+                outcome
+            }
+        };
         results.headers.iter().chain([&source]).for_each(|file| self.coverage.mark_read(file));
-        self.coverage.reach_blocks(&self.sources, &blocks);
-        self.coverage.reach_lines(lines);
-        self.take(task, report, &blocks, results);
+        self.enter(task, outcome, results);
         results.files.push(source);
         Ok(())
     }
@@ -204,14 +221,14 @@ impl<'a> Session<'a> {
         Ok((source, input))
     }
 
-    /// Reads, preprocesses and lints one file.
+    /// Preprocesses and lints one file.
     pub(crate) fn analyse(
         &self,
         task: &Task,
+        input: Input,
         results: &mut Results,
-    ) -> Result<(Arc<Source>, Checked)> {
-        let (source, input) = self.read(task)?;
-        let checked = match task.kind(input.kind()?) {
+    ) -> Result<Checked> {
+        Ok(match task.kind(input.kind()?) {
             Kind::C => c::check(self, task, input, results)?,
             kind @ (Kind::Assembly | Kind::AssemblyWithCpp) => {
                 assembly::check(self, task, kind, input, results)?
@@ -222,8 +239,7 @@ impl<'a> Session<'a> {
             Kind::Rust => {
                 return Err(Failure::at(&input.name, "Rust is read as a part of a crate"));
             }
-        };
-        Ok((source, checked))
+        })
     }
 
     /// A project without asm is more likely a mistake than a pass. Files that are named, as by a

@@ -20,6 +20,8 @@ pub(crate) struct Sources {
     current_folder: PathBuf,
     /// By each path that was asked for, and by the real one.
     known: Mutex<FxHashMap<OsString, Arc<Source>>>,
+    /// The real path of each folder that one of them is in.
+    folders: Mutex<FxHashMap<OsString, PathBuf>>,
     /// The files whose text is not that on the disk.
     pub(crate) overlaid: Vec<Arc<Source>>,
     monitor: Option<Monitor>,
@@ -51,8 +53,8 @@ impl Sources {
         monitor: Option<Monitor>,
     ) -> Self {
         let current_folder = env::current_dir().unwrap_or_default();
-        let sources =
-            Self { current_folder, known: Mutex::default(), overlaid: Vec::new(), monitor: None };
+        let (known, folders, overlaid) = Default::default();
+        let sources = Self { current_folder, known, folders, overlaid, monitor: None };
         named.iter().for_each(|path| drop(sources.find(path, |_| path.display().to_string())));
         let overlaid = overlays.iter().map(|(path, text)| sources.provide(path, text)).collect();
         Self { overlaid, monitor, ..sources }
@@ -97,7 +99,7 @@ impl Sources {
         if let Some(source) = known().get(path.as_os_str()) {
             return source.clone();
         }
-        let real = real_path(&self.current_folder.join(path));
+        let real = self.real_path(&self.current_folder.join(path));
         let mut known = known();
         let id = FileId(known.len());
         let source = known.entry(real.clone().into()).or_insert_with(|| {
@@ -107,6 +109,16 @@ impl Sources {
         let source = source.clone();
         known.insert(path.into(), source.clone());
         source
+    }
+
+    /// Resolving a path takes a system call for each part, and hundreds of headers share a few folders.
+    fn real_path(&self, path: &Path) -> PathBuf {
+        let is_plain = path.symlink_metadata().is_ok_and(|it| it.is_file());
+        let Some((folder, name)) = path.parent().zip(path.file_name()).filter(|_| is_plain) else {
+            return real_path(path);
+        };
+        let mut folders = self.folders.lock().unwrap_or_else(PoisonError::into_inner);
+        folders.entry(folder.into()).or_insert_with(|| real_path(folder)).join(name)
     }
 }
 

@@ -159,6 +159,7 @@ pub struct Object {
 /// A type, as far as asm cares.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Type {
     /// What sort of type it is.
     pub kind: TypeKind,
@@ -169,6 +170,7 @@ pub struct Type {
 /// A sort of type.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub enum TypeKind {
     /// Not worked out.
     #[default]

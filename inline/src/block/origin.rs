@@ -82,6 +82,7 @@ pub enum Place {
 /// A stretch of a source file.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Location {
     /// The file.
     pub path: Arc<Path>,

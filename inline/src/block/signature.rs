@@ -9,6 +9,7 @@ use super::{Location, Type};
 /// A function as C, C++ or Rust declares it.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Signature {
     /// Its [calling convention](super::Item::convention); `None` for the C one.
     pub convention: Option<String>,
@@ -48,6 +49,7 @@ impl Signature {
 
 /// The signatures of functions on one target, by symbol name without the target's prefix.
 #[derive(Clone, Debug, Default)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Signatures(FxHashMap<String, Option<Signature>>);
 
 impl Signatures {

@@ -38,7 +38,7 @@ pub(super) struct Entry {
 }
 
 impl Entry {
-    pub(super) fn into_text(self) -> Option<Vec<u8>> {
+    pub(super) fn text(&self) -> Option<Vec<u8>> {
         lz4_flex::block::decompress_size_prepended(&self.bytes[self.text_start..]).ok()
     }
 }
@@ -160,7 +160,7 @@ mod tests {
             let age = SystemTime::UNIX_EPOCH + Duration::from_secs(key as u64);
             fs::File::open(store.path(key)).unwrap().set_modified(age).unwrap();
         }
-        assert_eq!(store.get(0).and_then(Entry::into_text).unwrap(), b"text");
+        assert_eq!(store.get(0).unwrap().text().unwrap(), b"text");
         store.limit = 2 * fs::metadata(store.path(0)).unwrap().len();
         store.trim();
         assert_eq!([0, 1, 2, 3].map(|key| store.get(key).is_some()), [true, false, false, true]);

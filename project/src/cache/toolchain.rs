@@ -26,12 +26,13 @@ pub(super) struct Toolchain {
 }
 
 /// The run that describes the compiler of `compilation`, unless its output must not be cached.
-/// Macros are left out, since builds define some for each file.
+/// Outputs and macros are left out, since builds give each file its own.
 pub(super) fn probe_for(compilation: &Compilation) -> Option<Compilation> {
     if compilation.flags.iter().any(|flag| flags::has_prefix(OPAQUE, flag)) {
         return None;
     }
-    let options = flags::options(&compilation.flags);
+    let without_outputs = flags::without_outputs(&compilation.flags);
+    let options = flags::options(&without_outputs);
     let shared = options.filter(|option| !flags::has_prefix("-D -U -include -imacros", &option[0]));
     let flags = shared.flatten().cloned().collect();
     Some(Compilation { flags, source: PathBuf::new(), ..compilation.clone() })

@@ -7,6 +7,7 @@ use asmlens_inline::c;
 use asmlens_targets::Triple;
 
 use super::Checked;
+use crate::cache::summary::Extracted;
 use crate::confirm::{self, Maker};
 use crate::discovery::{Recipe, Task};
 use crate::fix::Build;
@@ -59,6 +60,12 @@ pub(crate) fn check(
     let has_other_conventions =
         session.options.confirm && confirm::names_convention(text.text.as_ref(), &task.flags);
     let mut found = session.extractor.extract(text, settings.map_err(|error| error.to_string()));
+    let provenance = preprocessed.as_mut().and_then(|it| it.provenance.take());
+    let extracted = provenance.map(|provenance| Extracted {
+        provenance,
+        files: found.files.clone(),
+        signatures: found.signatures.clone(),
+    });
     if let Some(target) = target {
         session.declarations.add(&target, &task.flags, found.signatures);
     }
@@ -91,5 +98,5 @@ pub(crate) fn check(
         let note = "confirming without optimisation; give the build's flags after `--`, or its database with `-p`";
         results.notes.push(note.into());
     }
-    Ok(Checked { report, blocks: found.unit.blocks, ..Checked::default() })
+    Ok(Checked { report, blocks: found.unit.blocks, extracted, ..Checked::default() })
 }

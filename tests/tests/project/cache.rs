@@ -1,10 +1,10 @@
-//! The cache of preprocessed text saves runs of the compiler, and never changes an answer.
+//! The cache saves runs of the compiler, and never changes an answer.
 
 use std::fs;
 use std::thread::sleep;
 use std::time::Duration;
 
-use asmlens_tests::{Scratch, have_tools};
+use asmlens_tests::{Scratch, have_tools, require};
 
 const FAULTY: &str = "static long f(long a) { __asm__(\"mulq %0\" : \"+a\"(a)); return a; }\n";
 const SOUND: &str = "static void f(void) { __asm__(\"nop\"); }\n";
@@ -107,11 +107,91 @@ fn a_damaged_or_unusable_cache_costs_only_time() {
     assert_eq!(project.lint("", "--no-cache"), (true, true));
     assert!(!project.0.path("cache").exists());
     for damage in
-        ["truncate -s 40 $f", "rm $f; mkfifo $f", "rm $f; mkdir $f", "rm -r cache; touch cache"]
+        ["truncate -s 40 $f", "rm $f; mkfifo $f", "rm $f; mkdir $f", "rm -rf cache; touch cache"]
     {
         _ = fs::remove_dir_all(project.0.path("cache"));
         project.lint("", "");
-        project.0.shell(&format!("f=$(ls cache/asmlens/*); {damage}"));
+        project.0.shell(&format!("for f in cache/asmlens/*; do {damage}; done"));
         assert_eq!(project.lint("", ""), (true, true), "{damage}");
     }
+}
+
+/// Runs each shell command of `steps`. After each, two runs with the cache must say what one
+/// without it does, which must differ from what was said before.
+fn follows(files: &[(&str, &str)], steps: &[&str]) {
+    require!("gcc");
+    let scratch = Scratch::default();
+    files.iter().for_each(|(name, text)| drop(scratch.write(name, text)));
+    let lint = |options: &str| {
+        let line = "XDG_CACHE_HOME=$PWD/.cache CC=gcc \"$ASMLENS\" lint --notes --format json";
+        scratch.shell(&format!("{line} {options} $(cat options) 2>&1")).stdout
+    };
+    let mut before = String::new();
+    for step in ["touch options"].iter().chain(steps) {
+        scratch.shell(step).success();
+        sleep(Duration::from_millis(15));
+        let fresh = lint("--no-cache");
+        assert_eq!([lint(""), lint("")], [fresh.as_str(); 2], "{step}");
+        assert_ne!(fresh, before, "{step}");
+        before = fresh;
+    }
+}
+
+const MACROS: &str = r#"#define MULTIPLY(a) __asm__("mulq %0; movq %0, (%0)" : "+a"(a))
+#define UNUSED __asm__("cpuid")
+#define UNKNOWN __asm__(".byte 0x0f, 0x04")
+"#;
+
+#[test]
+fn findings_follow_the_configuration_and_the_comments() {
+    let main = "#include \"m.h\"\nvoid f(long a) {\nMULTIPLY(a);\nMULTIPLY(a); UNKNOWN; }\n";
+    follows(
+        &[("a.c", main), ("m.h", MACROS)],
+        &[
+            "printf '[rules]\\nmissing-clobber = \"off\"\\n' > asmlens.toml",
+            "sed -i s/off/error/ asmlens.toml",
+            "sed -i '3s|$| // asmlens: allow(missing-clobber, red-zone)|' a.c",
+            "mkdir real; mv m.h real; ln -s real/m.h m.h",
+            "mv real other; ln -sf other/m.h m.h",
+            "echo --exclude other > options",
+        ],
+    );
+}
+
+#[test]
+fn findings_follow_what_the_preprocessor_does_not_read() {
+    let including = "void f(void) { __asm__ volatile(\".include \\\"body.inc\\\"\"); }\n";
+    let defining = "__asm__(\".text; .globl g; .type g, @function; g: mov %rsi, %rax; ret\");\n";
+    follows(
+        &[
+            ("a.c", including),
+            ("body.inc", "nop\n"),
+            ("b.c", defining),
+            ("c.c", "long g(long, long);"),
+        ],
+        &["echo 'xor %ebx, %ebx' > body.inc", "echo 'long g(long);' > c.c"],
+    );
+    let generated = format!("#line 1 \"grammar.y\"\n{FAULTY}");
+    follows(&[("a.c", &generated), ("grammar.y", FAULTY)], &["sed -i 's/^/   /' grammar.y"]);
+}
+
+#[test]
+fn a_second_run_needs_neither_the_text_nor_a_probe_for_each_file() {
+    let entry = |name| {
+        format!(
+            r#"{{"directory": ".", "file": "{name}.c", "command": "./cc -c {name}.c -o {name}.o"}}"#
+        )
+    };
+    let database = format!("[{}, {}]", entry("a"), entry("b"));
+    let main = format!("#include <stdlib.h>\n{FAULTY}");
+    let files = [("a.c", &*main), ("b.c", &*main), ("compile_commands.json", &*database)];
+    let Some(Project(scratch)) = Project::new("gcc", &files) else { return };
+    sleep(Duration::from_millis(15));
+    let lint = || scratch.shell("rm -f log; XDG_CACHE_HOME=$PWD/.cache \"$ASMLENS\" lint").stdout;
+    let first = lint();
+    // The texts are the two largest entries.
+    scratch.shell("rm $(ls -S .cache/asmlens/* | head -2)").success();
+    assert_eq!(lint(), first);
+    assert!(first.contains("missing-clobber"));
+    assert_eq!(scratch.read("log"), b"-v\n-\n");
 }
