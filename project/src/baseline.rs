@@ -75,7 +75,7 @@ impl Entry {
 
 impl Baseline {
     fn empty(path: &Path) -> Self {
-        let folder = real_path(&Path::new(".").join(path.parent().unwrap_or(path)));
+        let folder = real_path(path.parent().unwrap_or(path));
         Self { path: path.into(), folder, version: VERSION, entries: Vec::new() }
     }
 

@@ -87,12 +87,22 @@ impl CargoOptions {
         match &self.manifest_path {
             Some(path) if let Some(folder) = folder_of_manifest(path) => Ok(Some(folder.into())),
             Some(path) => Err(Failure::at(path, "`--manifest-path` must name a Cargo.toml")),
-            None if self.enclosing || self.workspace || !self.packages.is_empty() => {
+            None if self.enclosing || self.is_wider() => {
                 let missing = || Failure::new("no Cargo.toml in this folder or any above it");
                 folder_around(Path::new("")).ok_or_else(missing).map(Some)
             }
             None => Ok(None),
         }
+    }
+
+    /// The folder that holds all that is asked for, given that of the manifest.
+    pub(crate) fn top_folder(&self, folder: &Path) -> PathBuf {
+        if self.is_wider() { workspace::root(&normalize_path(folder)) } else { folder.into() }
+    }
+
+    /// Whether packages are chosen from the whole workspace.
+    fn is_wider(&self) -> bool {
+        self.workspace || !self.packages.is_empty()
     }
 
     /// The chosen packages of the manifest in `folder`. A broken one does not hide the others.
@@ -103,7 +113,7 @@ impl CargoOptions {
     ) -> Result<Vec<Result<Package>>> {
         let folder = normalize_path(folder);
         let root = workspace::root(&folder);
-        let is_wider = self.workspace || !self.packages.is_empty();
+        let is_wider = self.is_wider();
         let mut members =
             workspace::members(Manifest::read(if is_wider { &root } else { &folder })?);
         if !self.packages.is_empty() {

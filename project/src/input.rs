@@ -112,8 +112,10 @@ pub fn read_file(path: &Path) -> io::Result<Vec<u8>> {
     }
 }
 
-/// `path` made absolute, without links if it exists, and without `.` and `..` in any case.
+/// `path` made absolute, without links if it exists, and without `.` and `..` in any case. An empty
+/// path is the current folder.
 pub fn real_path(path: &Path) -> PathBuf {
+    let path = &Path::new(".").join(path);
     let absolute = || normalize_path(std::path::absolute(path).as_deref().unwrap_or(path));
     fs::canonicalize(path).unwrap_or_else(|_| absolute())
 }

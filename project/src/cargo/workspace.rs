@@ -28,7 +28,7 @@ pub(super) fn manifests_above(path: &Path) -> impl Iterator<Item = PathBuf> {
 
 /// The folder of the workspace that the package in `folder` belongs to; else `folder` itself.
 pub(super) fn root(folder: &Path) -> PathBuf {
-    let is_same = |other: &Path| real_path(&other.join(".")) == real_path(&folder.join("."));
+    let is_same = |other: &Path| real_path(other) == real_path(folder);
     let mut manifests = manifests_above(folder).filter_map(|above| Manifest::read(&above).ok());
     let Some(outer) = manifests.find(|manifest| manifest.workspace.is_some()) else {
         return folder.into();

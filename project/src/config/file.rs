@@ -39,7 +39,7 @@ pub(super) struct Reader<'a> {
 pub(super) fn read(path: &Path) -> Result<Config> {
     let bytes = fs::read(path).at(path)?;
     let text = input::text(path, &bytes)?;
-    let root = real_path(&Path::new(".").join(path.parent().unwrap_or(path)));
+    let root = real_path(path.parent().unwrap_or(path));
     let reader = Reader { path, text: &text, root };
     let table = DeTable::parse(&text)
         .map_err(|error| reader.error(error.span().unwrap_or_default(), error.message()))?;

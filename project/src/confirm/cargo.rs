@@ -61,7 +61,7 @@ impl CargoBuilds {
         let options = &session.options.cargo;
         let own = package.manifest.parent().map(PathBuf::from);
         let folder = options.requested_folder().ok().flatten().or(own).unwrap_or_default();
-        let folder = real_path(&Path::new(".").join(folder));
+        let folder = real_path(&folder);
         let mut builds = self.0.lock().unwrap_or_else(PoisonError::into_inner);
         let key = (
             package.build_folder.as_ref().map(|_| folder.clone()).unwrap_or_default(),
@@ -77,8 +77,7 @@ impl CargoBuilds {
                 }
                 Some(root) => {
                     (session.workers.progress)("building with Cargo", 0, 1);
-                    let build =
-                        CargoBuild::new(folder, &real_path(&Path::new(".").join(root)), arguments);
+                    let build = CargoBuild::new(folder, &real_path(root), arguments);
                     (session.workers.progress)("building with Cargo", 1, 1);
                     build
                 }

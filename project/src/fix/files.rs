@@ -18,10 +18,12 @@ pub(super) struct EditableFiles {
 impl EditableFiles {
     /// Each folder that is named or holds a named file, and the configuration's if it holds one.
     pub(super) fn new(options: &Options, config: &Config) -> Result<Self> {
-        let named = options.paths.iter().cloned().chain(options.cargo.requested_folder()?);
+        let widest = |folder: PathBuf| options.cargo.top_folder(&folder);
+        let named =
+            options.paths.iter().cloned().chain(options.cargo.requested_folder()?.map(widest));
         let folder = |path: PathBuf| if path.is_dir() { path } else { path.with_file_name("") };
         let mut roots: Vec<_> = named.map(|path| folder(real_path(&path))).collect();
-        let own = real_path(&Path::new(".").join(&config.root));
+        let own = real_path(&config.root);
         if roots.is_empty() || roots.iter().any(|root| root.starts_with(&own)) {
             roots.push(own);
         }

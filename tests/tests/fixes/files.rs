@@ -162,3 +162,31 @@ fn no_file_is_changed_through_a_line_marker() {
         assert_eq!((outcome.status, text(&scratch, "a.c")), (1, FAULTY.into()), "{outcome:?}");
     }
 }
+
+#[test]
+fn cargos_options_fix_the_package_or_workspace_and_nothing_outside() {
+    let faulty = "pub fn f() { unsafe { core::arch::asm!(\"xor ecx, ecx\") } }\n";
+    for (folder, options, has_git, expected) in [
+        ("w/a", "--cargo", true, [true, false]),
+        ("w/a", "--manifest-path Cargo.toml", false, [true, false]),
+        ("w", "--workspace", true, [true, true]),
+        ("w/a/src", "--workspace", false, [true, true]),
+        ("w/a", "--package b", false, [false, true]),
+    ] {
+        let scratch = Scratch::default();
+        scratch.write("w/Cargo.toml", "[workspace]\nmembers = [\"a\", \"b\"]\n");
+        scratch.write("outside.rs", faulty);
+        for name in ["a", "b"] {
+            let root = format!("#[path = \"../../../outside.rs\"]\nmod outside;\n{faulty}");
+            scratch
+                .write(format!("w/{name}/Cargo.toml"), format!("[package]\nname = \"{name}\"\n"));
+            scratch.write(format!("w/{name}/src/lib.rs"), root);
+        }
+        has_git.then(|| scratch.write("w/.git/HEAD", ""));
+        let outcome =
+            scratch.shell(&format!("cd {folder} && {LINT} --fix --unsafe-fixes {options}"));
+        let is_fixed = |name| !text(&scratch, &format!("w/{name}/src/lib.rs")).ends_with(faulty);
+        assert_eq!(["a", "b"].map(is_fixed), expected, "{options}: {outcome:?}");
+        assert_eq!(text(&scratch, "outside.rs"), faulty, "{options}");
+    }
+}
