@@ -14,6 +14,7 @@ mod pointers;
 
 use std::collections::BTreeSet;
 use std::ops::Range;
+use std::sync::atomic::AtomicUsize;
 
 use asmlens_targets::effects::{Destination, Flow, TargetMachine};
 use asmlens_targets::mc::{Cfi, Context, Definition, Flavor, Span, Symbol, SymbolType};
@@ -85,6 +86,8 @@ pub struct Compiled {
     indirect_calls: Vec<NodeId>,
     /// The functions that name each symbol of another file.
     users: FxHashMap<String, Vec<usize>>,
+    /// How many the searches have taken.
+    steps: AtomicUsize,
 }
 
 impl Compiled {
@@ -131,6 +134,7 @@ impl Compiled {
         }
         let (functions, graph, by_symbol, by_name, indirect_calls, users) = Default::default();
         let mut this = Self {
+            steps: AtomicUsize::new(0),
             code,
             machine,
             regions,

@@ -10,7 +10,6 @@ mod state;
 mod table;
 
 use std::borrow::Cow;
-use std::convert::Infallible;
 
 use asmlens_targets::effects::{
     Bank, Effects, Machine, Operation, Place, Reg, Source, TargetMachine,
@@ -24,7 +23,7 @@ pub use self::held::Held;
 use self::registers::Registers;
 pub use self::state::FrameValues;
 use self::state::MAX_SLOTS;
-pub(crate) use self::state::{CELLS, Cells, Layout, Move, Slot, cells_in};
+pub(crate) use self::state::{CELLS, Cells, Layout, Move, Slot, SlotCount, cells_in};
 pub use self::table::{Exit, Row, UnwindTable};
 use crate::{Domain, NodeId, NodeMap, Solver};
 
@@ -53,11 +52,13 @@ pub struct Frames<'a> {
     /// Whether each node starts a basic block.
     is_leader: NodeMap<bool>,
     is_reached: NodeMap<bool>,
+    kept: SlotCount,
     /// The values at each leader.
     solution: Vec<(NodeId, FrameValues)>,
 }
 
 impl<'a> Frames<'a> {
+    /// If the values take too much memory, there are no edges, and `table` notes its overflow.
     pub fn solve(
         table: &'a UnwindTable<'a>,
         machine: &'a TargetMachine,
@@ -78,6 +79,7 @@ impl<'a> Frames<'a> {
             scratch: layout.set_of(integers) | popped,
             is_leader: NodeMap::new(table.code, false),
             is_reached: NodeMap::new(table.code, false),
+            kept: SlotCount::default(),
             solution: Vec::new(),
         };
         for rules in table.rows.iter().map(|row| &row.rules) {
@@ -100,7 +102,10 @@ impl<'a> Frames<'a> {
                 frames.is_leader[id] = true;
                 let stated = frames.stated(id);
                 solver.add(&mut frames, id, stated);
-                let Ok(()) = solver.solve(&mut frames);
+                if let Err(at) = solver.solve(&mut frames) {
+                    table.overflow.set(Some(table.code[at].span));
+                    return frames;
+                }
             }
         }
         frames.solution = solver.into_states().collect();
@@ -287,14 +292,18 @@ fn holds_integers(bank: Bank) -> bool {
 impl Domain for Frames<'_> {
     type Point = NodeId;
     type State = FrameValues;
-    type Error = Infallible;
+    /// The point at which the states passed the limit on memory.
+    type Error = NodeId;
 
     fn transfer(
         &mut self,
         start: NodeId,
         values: FrameValues,
         onward: &mut Vec<(NodeId, FrameValues)>,
-    ) -> Result<(), Infallible> {
+    ) -> Result<(), NodeId> {
+        if self.kept.total > SlotCount::LIMIT {
+            return Err(start);
+        }
         let mut is_reached = std::mem::take(&mut self.is_reached);
         is_reached[start] = true;
         self.run(start, values, &mut |edge| {
@@ -310,6 +319,10 @@ impl Domain for Frames<'_> {
 
     fn join(&mut self, values: &mut FrameValues, other: &FrameValues) -> bool {
         values.intersect(other)
+    }
+
+    fn keep(&mut self, values: &FrameValues) {
+        self.kept.add(values);
     }
 }
 

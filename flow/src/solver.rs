@@ -24,6 +24,9 @@ pub trait Domain {
 
     /// Widens `state` to cover `other` too, and says whether that changed it.
     fn join(&mut self, state: &mut Self::State, other: &Self::State) -> bool;
+
+    /// Is shown the first state at each point, which the solver keeps: a place to count memory.
+    fn keep(&mut self, _state: &Self::State) {}
 }
 
 /// The states of a [`Domain`], and the points whose states have yet to be passed on.
@@ -44,7 +47,7 @@ impl<D: Domain> Solver<D> {
         let is_new = match self.states.entry(point) {
             Entry::Occupied(known) => domain.join(known.into_mut(), &state),
             Entry::Vacant(entry) => {
-                entry.insert(state);
+                domain.keep(entry.insert(state));
                 true
             }
         };

@@ -1,16 +1,17 @@
 //! A file's edits as a unified diff, which `git apply` and `patch -p1` take.
 
 use std::io::{self, IsTerminal, Write};
+use std::ops::Range;
 use std::path::Path;
 
 use asmlens_project::Patch;
 use asmlens_project::input::real_path;
 use codespan_reporting::term::termcolor::{Buffer, Color, ColorSpec, WriteColor};
-use similar::{Algorithm, ChangeTag, capture_diff_slices, group_diff_ops};
+use imara_diff::{Algorithm, Diff, InternedInput, Token};
 
 use crate::terminal;
 
-const CONTEXT_LINES: usize = 3;
+const CONTEXT_LINES: u32 = 3;
 
 pub(crate) fn write(out: &mut Buffer, patch: &Patch) -> io::Result<()> {
     let path = &patch.file.path;
@@ -20,26 +21,40 @@ pub(crate) fn write(out: &mut Buffer, patch: &Patch) -> io::Result<()> {
         line(out, ColorSpec::new().set_bold(true), mark, format!("{name}\n").as_bytes())?;
     }
     let text = patch.text();
-    let [old, new] = [patch.file.bytes().unwrap_or_default(), &text]
-        .map(|text| text.split_inclusive(|&byte| byte == b'\n').collect::<Vec<_>>());
-    for hunk in group_diff_ops(capture_diff_slices(Algorithm::Myers, &old, &new), CONTEXT_LINES) {
-        let header = similar::udiff::UnifiedHunkHeader::new(&hunk);
-        line(
-            out,
-            ColorSpec::new().set_fg(Some(Color::Cyan)),
-            "",
-            format!("{header}\n").as_bytes(),
-        )?;
-        for change in hunk.iter().flat_map(|step| step.iter_changes(&old, &new)) {
-            let (mark, color) = match change.tag() {
-                ChangeTag::Equal => (" ", None),
-                ChangeTag::Delete => ("-", Some(Color::Red)),
-                ChangeTag::Insert => ("+", Some(Color::Green)),
-            };
-            line(out, ColorSpec::new().set_fg(color), mark, change.value())?;
+    let input = InternedInput::new(patch.file.bytes().unwrap_or_default(), &text[..]);
+    let changes = Vec::from_iter(Diff::compute(Algorithm::Myers, &input).hunks());
+    let print = |out: &mut Buffer, mark, color, side: &[Token], lines: Range<u32>| {
+        let mut lines = side[lines.start as usize..lines.end as usize].iter();
+        lines
+            .try_for_each(|&it| line(out, ColorSpec::new().set_fg(color), mark, input.interner[it]))
+    };
+    for hunk in changes.chunk_by(|a, b| b.before.start - a.before.end <= 2 * CONTEXT_LINES) {
+        let (first, last) = (&hunk[0], &hunk[hunk.len() - 1]);
+        let above = CONTEXT_LINES.min(first.before.start);
+        let below = CONTEXT_LINES.min(input.before.len() as u32 - last.before.end);
+        let old = first.before.start - above..last.before.end + below;
+        let new = first.after.start - above..last.after.end + below;
+        let header = format!("@@ -{} +{} @@\n", extent(&old), extent(&new));
+        line(out, ColorSpec::new().set_fg(Some(Color::Cyan)), "", header.as_bytes())?;
+        let mut at = old.start;
+        for change in hunk {
+            print(out, " ", None, &input.before, at..change.before.start)?;
+            print(out, "-", Some(Color::Red), &input.before, change.before.clone())?;
+            print(out, "+", Some(Color::Green), &input.after, change.after.clone())?;
+            at = change.before.end;
         }
+        print(out, " ", None, &input.before, at..old.end)?;
     }
     Ok(())
+}
+
+/// Lines as a hunk's header gives them.
+fn extent(lines: &Range<u32>) -> String {
+    match lines.len() {
+        0 => format!("{},0", lines.start),
+        1 => lines.end.to_string(),
+        count => format!("{},{count}", lines.start + 1),
+    }
 }
 
 fn line(out: &mut Buffer, color: &ColorSpec, mark: &str, text: &[u8]) -> io::Result<()> {

@@ -5,6 +5,7 @@
 
 use std::cell::LazyCell;
 use std::collections::VecDeque;
+use std::sync::atomic::Ordering;
 
 use asmlens_targets::convention::{CallingConvention, Routine};
 use asmlens_targets::effects::{Bank, Destination, Flags, Flow, Machine, Reg, When};
@@ -16,6 +17,10 @@ use crate::{ByteMask, NodeId, NodeKind, mask_of};
 
 /// The most nodes that one question may visit.
 const MAX_STEPS: usize = 500_000;
+
+/// How many all the searches in one file may take, after which each gets only [`FEW_STEPS`].
+const MAX_FILE_STEPS: usize = 20_000_000;
+const FEW_STEPS: usize = 500;
 
 /// The longest chain of calls that a value is followed into.
 const MAX_DEPTH: usize = 16;
@@ -157,6 +162,12 @@ impl Search<'_> {
         }
     }
 
+    /// Counts a step against the file's limit, and gives how many one search may take.
+    fn spend_step(&self) -> usize {
+        let spent = self.compiled.steps.fetch_add(1, Ordering::Relaxed);
+        if spent < MAX_FILE_STEPS { MAX_STEPS } else { FEW_STEPS }
+    }
+
     /// The nearest instruction before `start` that gives the place a value for the compiler.
     fn setter(&self, start: NodeId, mask: ByteMask) -> Option<NodeId> {
         let compiled = self.compiled;
@@ -197,7 +208,7 @@ impl Search<'_> {
                 || body.is_damaged
                 || node.is_data()
                 || body.indirect_targets.contains(&id)
-                || seen.len() > MAX_STEPS
+                || seen.len() > self.spend_step()
             {
                 return true;
             }
@@ -342,8 +353,9 @@ impl Searcher<'_> {
         let mut seen = FxHashSet::default();
         while let Some(path) = walk.pending.pop_front() {
             self.steps += 1;
-            if self.steps > MAX_STEPS {
-                walk.doubt(|| format!("the search passes the limit of {MAX_STEPS} steps"));
+            let limit = self.search.spend_step();
+            if self.steps > limit {
+                walk.doubt(|| format!("the search passes the limit of {limit} steps"));
                 break;
             }
             let is_settled = path.doubt.is_some() && walk.unsure.is_some();

@@ -183,6 +183,26 @@ pub(crate) enum Move {
     Switched,
 }
 
+/// Counts the stack words in the states that a solver keeps, which are most of its memory.
+#[derive(Default)]
+pub(crate) struct SlotCount {
+    pub total: usize,
+    /// Neighbouring states mostly share theirs.
+    last: Rc<Vec<(Slot, Held)>>,
+}
+
+impl SlotCount {
+    /// The most: 200 MB.
+    pub(crate) const LIMIT: usize = 5_000_000;
+
+    pub(crate) fn add(&mut self, values: &FrameValues) {
+        if !Rc::ptr_eq(&self.last, &values.slots) {
+            self.total += values.slots.len();
+            self.last.clone_from(&values.slots);
+        }
+    }
+}
+
 /// The values between two instructions.
 #[derive(Clone, Debug, PartialEq)]
 pub struct FrameValues {

@@ -1,5 +1,7 @@
 //! The unwind table that `.cfi_*` directives describe, and the control flow within its frames.
 
+use std::cell::Cell;
+
 use asmlens_targets::effects::{Destination, Flow, SideEffect};
 use asmlens_targets::mc::module_info::{FrameConvention, FrameRules, FrameState};
 use asmlens_targets::mc::{Cfi, Context, Span, Symbol};
@@ -16,8 +18,8 @@ pub struct UnwindTable<'a> {
     pub code: &'a Code,
     pub convention: FrameConvention,
     pub rows: Vec<Row>,
-    /// Where the rows grew too large. No frame is followed from there on.
-    pub overflow: Option<Span>,
+    /// Where the rows, or the values that are held against them, grew too large.
+    pub overflow: Cell<Option<Span>>,
     entries: NodeMap<Option<Entry>>,
     /// The instruction at each label inside a frame.
     labels: FxHashMap<Symbol, NodeId>,
@@ -72,7 +74,7 @@ impl<'a> UnwindTable<'a> {
             code,
             convention,
             rows: Vec::new(),
-            overflow: None,
+            overflow: Cell::new(None),
             entries: NodeMap::new(code, None),
             labels: FxHashMap::default(),
             entrances: Vec::new(),
@@ -81,7 +83,7 @@ impl<'a> UnwindTable<'a> {
         for (id, node) in code.nodes() {
             if let NodeKind::Cfi(cfi) = &node.kind
                 && let Cfi::Start { simple } = **cfi
-                && table.overflow.is_none()
+                && table.overflow.get().is_none()
             {
                 table.add_frame(id, simple);
             }
@@ -173,7 +175,7 @@ impl<'a> UnwindTable<'a> {
                     is_restored |= **cfi == Cfi::RestoreState;
                     self.rules_left = self.rules_left.saturating_sub(before.registers.len());
                     if self.rules_left == 0 {
-                        return self.overflow = Some(node.span);
+                        return self.overflow.set(Some(node.span));
                     }
                 }
                 _ if node.is_instruction() || node.is_data() => {

@@ -30,6 +30,7 @@ impl Walk<'_, '_> {
         doubt: Option<Doubt>,
         onward: &mut Onward,
     ) {
+        self.unpaid_edges += 1;
         let (blocks, is_compiled) = (&self.program.blocks, self.program.code.outline().is_compiled);
         if let Some(entry) =
             blocks.entries.get(&to).filter(|_| blocks.first_emitted(to) != self.first)

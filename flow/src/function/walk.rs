@@ -13,8 +13,14 @@ use super::Function;
 use super::facts::Facts;
 use super::program::{Callee, Program, STEPS_PER_NODE, Summary};
 use super::state::State;
-use crate::frame::{Evaluator, Held, Layout, cells_in};
+use crate::frame::{Evaluator, Held, Layout, SlotCount, cells_in};
 use crate::{Domain, NodeId, NodeKind, Solver};
+
+/// How many edges cost as much as one node.
+const EDGES_PER_STEP: usize = 8;
+
+/// The most edges that may wait to be decided, each with a state.
+const MAX_DOUBTFUL: usize = 500_000;
 
 /// The states that reach other blocks.
 pub(super) type Onward = Vec<(NodeId, State)>;
@@ -22,7 +28,7 @@ pub(super) type Onward = Vec<(NodeId, State)>;
 /// A state, and the condition that is known to hold in it.
 struct Predicated(Option<Predicate>, State);
 
-/// The function has more paths than there is time for.
+/// The function has more paths than there is time or memory for.
 pub(super) struct OutOfSteps;
 
 pub(super) struct Walk<'a, 'b> {
@@ -52,6 +58,9 @@ pub(super) struct Walk<'a, 'b> {
     /// Where an indirect jump may lead, for all that its operand tells.
     pub candidates: FxHashMap<NodeId, Rc<[NodeId]>>,
     steps_left: usize,
+    /// The edges that have been followed and not yet paid for with a step.
+    pub unpaid_edges: usize,
+    kept: SlotCount,
 }
 
 /// What would show that an edge is never taken.
@@ -112,6 +121,8 @@ impl<'a, 'b> Walk<'a, 'b> {
             decided: FxHashMap::default(),
             candidates: FxHashMap::default(),
             steps_left: own_steps,
+            unpaid_edges: 0,
+            kept: SlotCount::default(),
             program,
         }
     }
@@ -270,6 +281,18 @@ impl<'a, 'b> Walk<'a, 'b> {
         *states = after;
     }
 
+    /// Pays for one node, and for the edges since the last: a jump through a table has many.
+    fn spend_step(&mut self) -> Result<(), OutOfSteps> {
+        let cost = 1 + self.unpaid_edges / EDGES_PER_STEP;
+        self.unpaid_edges %= EDGES_PER_STEP;
+        let own = cost.min(self.steps_left);
+        self.steps_left -= own;
+        let shared = self.program.steps_left.checked_sub(cost - own);
+        self.program.steps_left = shared.unwrap_or(0);
+        let is_small = self.kept.total <= SlotCount::LIMIT && self.doubtful.len() <= MAX_DOUBTFUL;
+        shared.filter(|_| is_small).map(drop).ok_or(OutOfSteps)
+    }
+
     pub(super) fn give_up(&mut self, id: NodeId, why: String) {
         if self.is_recording {
             self.function.facts.obstacle.get_or_insert((id, why));
@@ -291,12 +314,7 @@ impl Domain for Walk<'_, '_> {
         let (code, mut states) = (self.program.code, smallvec![Predicated(None, state)]);
         let mut last = None;
         loop {
-            let steps = if self.steps_left > 0 {
-                &mut self.steps_left
-            } else {
-                &mut self.program.steps_left
-            };
-            *steps = steps.checked_sub(1).ok_or(OutOfSteps)?;
+            self.spend_step()?;
             match &code[id].kind {
                 NodeKind::Instruction | NodeKind::Encoded => {
                     if self.is_recording {
@@ -329,5 +347,9 @@ impl Domain for Walk<'_, '_> {
 
     fn join(&mut self, state: &mut State, other: &State) -> bool {
         state.join(other, &self.layout)
+    }
+
+    fn keep(&mut self, state: &State) {
+        self.kept.add(&state.values);
     }
 }

@@ -115,7 +115,7 @@ fn what_is_kept_of_frames_is_bounded() {
         scratch.asmlens(&["inspect", "--function=none", "--target=x86_64-linux-gnu", "a.s"]);
     assert!(outcome.status == 1 && outcome.stderr.contains("pass the limit of 100"), "{outcome:?}");
     let outcome = scratch.asmlens(&["lint", "--target=x86_64-linux-gnu", "a.s"]);
-    assert!(outcome.stdout.contains("limit of a million saved registers"), "{outcome:?}");
+    assert!(outcome.stdout.contains("limit on saved registers"), "{outcome:?}");
 }
 
 #[test]
@@ -139,5 +139,27 @@ fn commands_that_look_up_instructions_stop_sooner() {
         // The file is valid, so `lint` says only that it is not checked.
         assert_eq!(outcome.stdout.contains("unchecked-asm"), command == "lint");
         assert!(outcome.status == 1 && !outcome.stdout.contains("invalid-asm"), "{command}");
+    }
+}
+
+#[test]
+fn what_is_kept_of_functions_is_bounded() {
+    let scratch = Scratch::default();
+    let each = |count, line: fn(u32) -> String| (0..count).map(line).collect::<String>();
+    // Each jump may lead to any label.
+    let jumps = each(800, |it| format!(".L{it}: jmp *(%rbx)\n"));
+    let table = each(800, |it| format!(".quad .L{it}\n"));
+    scratch.write(
+        "edges.s",
+        format!(".globl f\nf: push %rbx; mov (%rdi), %rbx\n{jumps}.data\nt:\n{table}"),
+    );
+    // Each block has a stack of its own.
+    let blocks = ".rept 45000\njz 1f; 1: mov %rbp, (%rsp); mov %rbx, (%rsp)\n.endr";
+    let saves = "push %rbx; .cfi_adjust_cfa_offset 8\n".repeat(127);
+    scratch
+        .write("slots.s", format!(".globl f\nf: .cfi_startproc\n{saves}{blocks}\n.cfi_endproc\n"));
+    for (name, limits) in [("edges.s", 1), ("slots.s", 2)] {
+        let outcome = scratch.asmlens(&["lint", "--format=gcc", "--target=x86_64-linux-gnu", name]);
+        assert_eq!(outcome.stdout.matches("past the limit on").count(), limits, "{outcome:?}");
     }
 }
