@@ -95,8 +95,11 @@ impl FileCheck {
             report: Report::default(),
         };
         let (code, machine) = self.builder.into_parts();
-        if machine.target().is_generic() {
-            let reason = SkipReason::UnsupportedCpu(machine.target().cpu_name().into());
+        let target = machine.target();
+        let cpu = target.is_generic().then(|| SkipReason::UnsupportedCpu(target.cpu_name().into()));
+        let format =
+            target.unsupported_format().map(|it| format!("{it} is not a supported object format"));
+        if let Some(reason) = cpu.or(format.map(SkipReason::Other)) {
             let first = code.nodes().next().map_or(Span::NONE, |it| it.1.span);
             report.report.skipped.push(Skipped::because(report.locate(first), reason));
             return report.report;
@@ -188,8 +191,8 @@ impl FileCheck {
                 report.report.skipped.push(skipped);
             }
             executable_stack::check(&self.settings.target, &mut report);
-            let overflow = "its frames go past the limit of a million saved registers";
-            unknown.extend(table.overflow.map(|span| (span, overflow.into())));
+            let overflow = "its frames go past the limit on saved registers";
+            unknown.extend(table.overflow.get().map(|span| (span, overflow.into())));
         }
         match unknown.first() {
             Some(&(span, _)) => {

@@ -196,12 +196,16 @@ pub fn rule_named(name: &str) -> Result<Rule, String> {
     found.ok_or_else(|| unknown("rule", name, Rule::ALL.iter().copied().map(Rule::name)))
 }
 
-/// Says that `name` is none of the `known` ones, and which of them is nearest.
+/// Says that `name` is none of the `known` ones, and which of them is near, if any is.
 fn unknown<'a>(what: &str, name: &str, known: impl Iterator<Item = &'a str>) -> String {
     let plain = name.to_lowercase().replace('_', "-");
     let nearness = |known: &str| {
         strsim::normalized_damerau_levenshtein(known, &plain) + strsim::jaro_winkler(known, &plain)
     };
-    let nearest = known.max_by(|a, b| nearness(a).total_cmp(&nearness(b))).unwrap_or_default();
-    format!("unknown {what} `{name}`; did you mean `{nearest}`?")
+    let known = Vec::from_iter(known);
+    let nearest = known.iter().max_by(|a, b| nearness(a).total_cmp(&nearness(b)));
+    match nearest.filter(|it| nearness(it) >= 1.0) {
+        Some(nearest) => format!("unknown {what} `{name}`; did you mean `{nearest}`?"),
+        None => format!("unknown {what} `{name}`; the known ones are {}", known.join(", ")),
+    }
 }

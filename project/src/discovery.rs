@@ -241,7 +241,8 @@ impl<'a> Planner<'a> {
         for target in targets.iter().cloned().map(Some).chain(targets.is_empty().then_some(None)) {
             if planned.insert((target.clone(), command.clone())) {
                 let (flags, compiler) = (flags.clone(), compiler.to_vec());
-                self.tasks.push(Task { target, flags, compiler, ..task.clone() });
+                let target_count = targets.len();
+                self.tasks.push(Task { target, target_count, flags, compiler, ..task.clone() });
             }
         }
     }

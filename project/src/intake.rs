@@ -75,7 +75,11 @@ impl Session<'_> {
             }
         }
         outcome.problems.into_iter().for_each(|problem| self.admit(problem, &mut new));
-        new.problems.iter_mut().for_each(|it| it.configuration.clone_from(&task.configuration));
+        for problem in &mut new.problems {
+            let target = task.target.clone().filter(|_| task.target_count > 1);
+            problem.targets = target.map(|it| ([it].into(), task.target_count));
+            problem.configuration.clone_from(&task.configuration);
+        }
         drop_repeats(&mut new.problems);
         drop_repeats(&mut new.allowed);
         results.append(new);

@@ -188,8 +188,11 @@ pub struct Problem {
     pub context: Option<String>,
     /// If the fault is in a macro, each use of it that has the fault.
     pub uses: Vec<SourceRange>,
-    /// The options under which its asm was reached, if not the file's usual ones.
+    /// The options under which its asm was reached, if not the file's usual ones; else, if only some
+    /// of the file's targets have the fault, those.
     pub configuration: Option<String>,
+    /// If its file is checked for several targets: those that have the fault, and how many there are.
+    pub(crate) targets: Option<(BTreeSet<String>, usize)>,
     /// What it does in this build, if that was [asked](crate::Options::confirm).
     pub in_build: Option<InBuild>,
     /// Where to find that out.
@@ -245,6 +248,7 @@ impl Problem {
             context: block.and_then(|block| block.origin.context()),
             uses: Vec::from_iter(statement.macro_use()),
             configuration: None,
+            targets: None,
             in_build: None,
             leads: Vec::new(),
             statement,
@@ -281,6 +285,7 @@ impl Problem {
             is_doubtful: severity == Severity::Note,
             uses: Vec::from_iter(site.macro_use()),
             configuration: None,
+            targets: None,
             in_build: None,
             leads: Vec::new(),
             statement: site,

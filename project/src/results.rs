@@ -119,7 +119,11 @@ impl Results {
         self.problems.sort_by(|a, b| {
             (a.primary.site.position(), a.rule).cmp(&(b.primary.site.position(), b.rule))
         });
-        for Problem { uses, .. } in &mut self.problems {
+        for Problem { uses, targets, configuration, .. } in &mut self.problems {
+            if let Some((some, _)) = targets.take().filter(|(some, all)| some.len() < *all) {
+                let options = some.iter().map(|target| format!("--target {target}"));
+                configuration.get_or_insert_with(|| Vec::from_iter(options).join(" "));
+            }
             keep_first(uses, SourceRange::key);
             uses.sort_by(|a, b| a.position().cmp(&b.position()));
         }
@@ -186,6 +190,8 @@ pub(crate) fn drop_repeats(problems: &mut Vec<Problem>) {
                 first.expansions.extend(problem.expansions);
                 first.uses.extend(problem.uses);
                 first.leads.extend(problem.leads);
+                let both = first.targets.take().zip(problem.targets);
+                first.targets = both.map(|(one, other)| (&one.0 | &other.0, one.1.max(other.1)));
             }
             None => problems.push(problem),
         }

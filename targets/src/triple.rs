@@ -119,6 +119,14 @@ impl Triple {
         self.format
     }
 
+    /// The name of the platform's object format, if its own directives are not read. [`format`](Self::format)
+    /// then gives the nearest that is.
+    #[doc(hidden)]
+    pub fn unsupported_format(&self) -> Option<&'static str> {
+        let formats = [("aix", "XCOFF"), ("zos", "GOFF")];
+        formats.into_iter().find(|(system, _)| self.mentions(system)).map(|it| it.1)
+    }
+
     /// The facts about the CPU.
     #[doc(hidden)]
     pub fn cpu(&self) -> &'static Cpu {

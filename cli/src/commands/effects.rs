@@ -40,9 +40,10 @@ pub(crate) fn run(arguments: Arguments) -> Result<Status> {
     }
     if shown.is_empty() && status == Status::Clean {
         let failure = Failure::at(&arguments.place, "no asm was found there");
-        return Err(
-            failure.with_help("`asmlens lint --verbose` lists the blocks that cannot be read")
-        );
+        return Err(failure.with_help(
+            "`asmlens lint --verbose` lists the blocks that cannot be read; machine code has none, \
+             but `asmlens expand` prints its listing",
+        ));
     }
     let mut out = output::stdout();
     for (index, ((name, line, column), target, text)) in shown.iter().enumerate() {

@@ -44,7 +44,7 @@ struct Refused<'a>(&'a Fault);
 
 impl Violation for Refused<'_> {
     fn describe(&self, block: &Analysis<'_>) -> Draft {
-        let Fault { message, span, line, .. } = self.0;
+        let Fault { message, span, line, is_about_name, .. } = self.0;
         let text = block.context().sources().text(*span);
         let label = match block.operands_in(line).next().is_some() && !text.contains(&b'\n') {
             true => format!("the assembler may see `{}`", String::from_utf8_lossy(text).trim()),
@@ -58,7 +58,7 @@ impl Violation for Refused<'_> {
             .labels(labels)
             .consequence("The build fails wherever this block is emitted.")
             .repair("correct the statement");
-        for index in block.operands_in(line) {
+        for index in block.operands_in(line).filter(|_| !is_about_name) {
             let slot = &block.declared.slots[index];
             if let Some(size) = slot.size.filter(|_| slot.is_sized_by_type && slot.is_flexible()) {
                 draft = draft

@@ -88,6 +88,7 @@ impl StoredProblem {
             subject: self.subject,
             is_doubtful: self.is_doubtful,
             configuration: None,
+            targets: None,
             in_build: None,
             leads: Vec::new(),
             fingerprint: String::new(),

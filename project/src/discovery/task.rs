@@ -26,6 +26,8 @@ pub(crate) struct Task {
     pub(crate) may_not_fit: bool,
     /// If `None`: the input's or its compiler's own, else this machine's.
     pub(crate) target: Option<String>,
+    /// How many targets the input is checked for, if any are named.
+    pub(crate) target_count: usize,
     /// For the C compiler: the build's, then the configuration's, then the command line's.
     pub(crate) flags: Vec<String>,
     /// The options that set it apart, if a search for a configuration has made it.
@@ -67,6 +69,7 @@ impl Task {
             standing,
             may_not_fit,
             target,
+            target_count: 0,
             flags,
             configuration,
             compiler,

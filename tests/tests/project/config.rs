@@ -81,6 +81,7 @@ fn a_mistake_is_named_with_its_line() {
     ] {
         lint(&project(&[("asmlens.toml", text)]), "").says(2, message);
     }
+    lint(&project(&[]), "--allow foo").says(2, "unknown rule `foo`; the known ones are ");
     lint(&project(&[]), "--allow red-zon").says(2, "did you mean `red-zone`?");
 }
 

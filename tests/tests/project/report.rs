@@ -49,3 +49,19 @@ fn statistics_count_by_rule_and_by_file() {
     insta::assert_snapshot!(printed(&scratch(), "--statistics"));
     assert_eq!(lint(&scratch(), "--statistics").count("errors"), 1);
 }
+
+#[test]
+fn a_finding_names_its_targets_unless_all_have_it() {
+    let scratch = asmlens_tests::Scratch::default();
+    let text = "fn f() { unsafe { core::arch::asm!(\"xor ecx, ecx\"); core::arch::asm!(\"pushfq; popfq\") } }";
+    scratch.write("a.rs", text);
+    let targets =
+        ["--target=x86_64-linux-gnu", "--target=i686-linux-gnu", "--target=i686-windows-gnu"];
+    let lines = scratch.asmlens(&[&["lint", "--format=gcc", "a.rs"], &targets[..]].concat()).stdout;
+    let line = |words| lines.lines().find(|it| it.contains(words)).expect(&lines);
+    assert!(line("`rcx`").contains("with `--target x86_64-linux-gnu`"));
+    assert!(line("`ecx`").contains("with `--target i686-linux-gnu --target i686-windows-gnu`"));
+    let lines =
+        scratch.asmlens(&[&["lint", "--format=gcc", "a.rs"], &targets[1..]].concat()).stdout;
+    assert!(lines.contains("`ecx`") && !lines.contains("--target"), "{lines}");
+}

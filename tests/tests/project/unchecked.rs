@@ -299,3 +299,13 @@ fn a_stranger_s_files_above_the_checkout_run_no_command() {
     scratch.shell("chown -R 54321 checkout").success();
     assert!(run("").1);
 }
+
+#[test]
+fn a_file_for_another_object_format_is_unchecked_and_not_invalid() {
+    let scratch = asmlens_tests::Scratch::default();
+    scratch.write("a.s", ".csect .text[PR], 5\nblr\n");
+    let outcome = scratch.asmlens(&["lint", "--format=gcc", "--target=powerpc64-ibm-aix", "a.s"]);
+    assert_eq!(outcome.status, 1);
+    assert!(outcome.stdout.contains("XCOFF is not a supported object format [unchecked-asm]"));
+    assert_eq!(outcome.stdout.lines().count(), 1, "{outcome:?}");
+}
