@@ -299,11 +299,23 @@ fn loongarch() {
 
 #[test]
 #[ignore = "needs qemu 8.2 or later"]
-fn loongarch_vectors() {
+fn loongarch_lsx() {
     let operands = "<$vr1,5|$vr1,$vr2|$vr1,$vr2,$vr3|$vr1,$vr2,$vr2|$vr1,$vr2,1|$vr1,$vr2,$vr3,$vr4|$vr1,$r5|$vr1,$r5,1|\
-        $r4,$vr2,1|$vr1,$r5,16|$vr1,$r5,16,1|$vr1,$vr2,$r5|$fcc1,$vr2|$xr1,5|$xr1,$xr2|$xr1,$xr2,$xr3|$xr1,$xr2,1|\
-        $xr1,$xr2,$xr3,$xr4|$xr1,$r5|$xr1,$r5,1|$r4,$xr2,1|$xr1,$r5,32|$xr1,$xr2,$r5|$fcc1,$xr2>";
-    Suite { operands, ..LOONGARCH }.check(1300);
+        $r4,$vr2,1|$vr1,$r5,16|$vr1,$r5,16,1|$vr1,$vr2,$r5|$fcc1,$vr2>";
+    // LSX leaves the upper half of a LASX register undefined, and qemu clears it.
+    let tidy = |state: &mut [u8]| {
+        state[256..512].chunks_mut(32).for_each(|it| it[16..].fill(0));
+        (LOONGARCH_SCALAR.tidy)(state);
+    };
+    Suite { operands, vector: Cpu { tidy, ..LOONGARCH.vector }, ..LOONGARCH }.check(1000);
+}
+
+#[test]
+#[ignore = "needs qemu 8.2 or later"]
+fn loongarch_lasx() {
+    let operands = "<$xr1,5|$xr1,$xr2|$xr1,$xr2,$xr3|$xr1,$xr2,1|$xr1,$xr2,$xr3,$xr4|$xr1,$r5|$xr1,$r5,1|$r4,$xr2,1|\
+        $xr1,$r5,32|$xr1,$xr2,$r5|$fcc1,$xr2>";
+    Suite { operands, ..LOONGARCH }.check(600);
 }
 
 #[test]
