@@ -52,9 +52,11 @@ impl State {
 
     /// Widens the state to cover `other`, and says whether that changed it.
     pub(super) fn join(&mut self, other: &Self, layout: &Layout) -> bool {
-        let (origins, modes, exposed) = (self.origins, self.modes, self.exposed.len());
-        for (own, other) in self.origins.iter_mut().zip(other.origins) {
-            *own = other.max(*own);
+        let (modes, exposed, mut is_wider) = (self.modes, self.exposed.len(), false);
+        for (own, other) in self.origins.iter_mut().zip(&other.origins) {
+            if *other > *own {
+                (*own, is_wider) = (*other, true);
+            }
         }
         for new in &other.exposed {
             let is_known =
@@ -69,6 +71,6 @@ impl State {
             is_surely_signed: modes.is_surely_signed && other.modes.is_surely_signed,
         };
         self.values.join(&other.values, layout)
-            | ((origins, modes, exposed) != (self.origins, self.modes, self.exposed.len()))
+            | (is_wider || (modes, exposed) != (self.modes, self.exposed.len()))
     }
 }

@@ -264,7 +264,7 @@ fn is_relaxable(instruction: &Instruction) -> bool {
 
 /// Whether an operand that is only an address says where to go, rather than what to load.
 #[inline]
-fn is_branch(mnemonic: &[u8]) -> bool {
+pub(super) fn is_branch(mnemonic: &[u8]) -> bool {
     matches!(
         mnemonic,
         [b'j', ..]

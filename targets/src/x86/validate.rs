@@ -1,9 +1,10 @@
 //! What the assemblers refuse on x86, beyond what the matcher finds. They take any instruction,
 //! whatever `-march` says.
 
-use asmlens_mc::{Context, Flavor, Instruction, OperandKind};
+use asmlens_mc::{Context, Flavor, Instruction, Operand, OperandKind};
 
 use super::matcher;
+use super::parser::is_branch;
 use crate::effects::Unmatched;
 use crate::validate::{Refusal, Rules, Sizing, Table, Validator};
 
@@ -55,9 +56,11 @@ fn instruction(
 /// size neither the mnemonic nor a vector register gives.
 fn operands(instruction: &Instruction, sizing: Sizing, context: &Context) -> Result<(), Refusal> {
     let Instruction { prefixes, operands, mode, .. } = instruction;
-    let kinds = || operands.iter().map(|it| &it.kind);
-    let has_memory = operands.is_empty()
-        || kinds().any(|it| matches!(it, OperandKind::Memory(_) | OperandKind::Address(_)));
+    let is_memory = |operand: &Operand| match operand.kind {
+        OperandKind::Address(_) => operand.indirect || !is_branch(instruction.mnemonic.as_bytes()),
+        _ => matches!(operand.kind, OperandKind::Memory(_)),
+    };
+    let has_memory = operands.is_empty() || operands.iter().any(is_memory);
     let has_vector = || operands.iter().filter_map(|it| it.register()).any(matcher::is_vector);
     let is_in_doubt = match sizing {
         Sizing::Suffix => mode.intel_syntax,
