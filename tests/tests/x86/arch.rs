@@ -3,7 +3,7 @@
 use asmlens_tests::{Scratch, require};
 
 /// A register of each kind.
-const NAMES: [&str; 9] = ["eax", "fs", "cr0", "st", "mm0", "xmm0", "ymm0", "zmm0", "k0"];
+const NAMES: [&str; 10] = ["eax", "fs", "cr0", "st", "mm0", "xmm0", "ymm0", "zmm0", "k0", "tmm0"];
 
 #[test]
 fn the_same_names_are_symbols_as_for_gnu_as() {
@@ -24,12 +24,16 @@ fn the_same_names_are_symbols_as_for_gnu_as() {
         ".no87 .nommx .noavx2",
         ".noavx .nosse",
         "i386 push core2 pop",
+        "generic64",
+        "generic64 .amx_int8",
     ] {
         let directives: String = choices.split(' ').map(|it| format!(".arch {it}\n")).collect();
         for name in NAMES {
-            let text = format!(".code16\n{directives}.intel_syntax noprefix\nmov ax, {name}\n");
+            let bits = if choices.contains("64") { 64 } else { 16 };
+            let text = format!(".code{bits}\n{directives}.intel_syntax noprefix\nmov ax, {name}\n");
             scratch.write("a.s", text);
-            let theirs = scratch.shell("as --32 a.s -o a.o && nm a.o").stdout;
+            let theirs =
+                scratch.shell(&format!("as --{} a.s -o a.o && nm a.o", bits.max(32))).stdout;
             let ours = scratch.asmlens(&["symbols", "--target", "i686-linux-gnu", "a.s"]).stdout;
             let is_symbol = theirs.contains(&format!("U {name}"));
             assert_eq!(ours.contains(&format!("  {name} ")), is_symbol, "{name} after {choices}");
