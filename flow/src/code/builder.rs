@@ -466,3 +466,42 @@ impl Streamer for CodeBuilder {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use crate::code_of;
+
+    /// Effects are shared by key, so an instruction must not get those of one that is nearly the same.
+    #[test]
+    fn an_instruction_has_the_effects_that_it_has_alone() {
+        let lines = [
+            "addl $1, 8(%rax,%rbx,2)",
+            "addl $2, 8(%rax,%rbx,2)",
+            "addl $1, 9(%rax,%rbx,2)",
+            "addl $1, 8(%rbx,%rax,2)",
+            "addl $1, 8(%rax,%rbx,4)",
+            "addl $1, %fs:8(%rax,%rbx,2)",
+            "addq $1, 8(%rax,%rbx,2)",
+            "vaddps %zmm1, %zmm2, %zmm3",
+            "vaddps %zmm1, %zmm2, %zmm3{%k1}",
+            "vaddps (%rax), %zmm2, %zmm3",
+            "vaddps (%rax){1to16}, %zmm2, %zmm3",
+            "bsf %eax, %ebx",
+            "rep; bsf %eax, %ebx",
+            ".code32; bsf %eax, %ebx; .code64",
+            ".intel_syntax; bsf %eax, %ebx; .att_syntax",
+            ".intel_syntax noprefix; inc byte ptr [rax]; .att_syntax",
+            ".intel_syntax noprefix; inc word ptr [rax]; .att_syntax",
+        ];
+        let last_effects = |text: &str| {
+            code_of("x86_64-linux", text).instructions().next_back().unwrap().1.effects.clone()
+        };
+        for line in lines {
+            assert_eq!(
+                last_effects(&format!("{}; {line}", lines.join("; "))),
+                last_effects(line),
+                "{line}"
+            );
+        }
+    }
+}
