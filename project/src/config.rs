@@ -204,7 +204,7 @@ fn unknown<'a>(what: &str, name: &str, known: impl Iterator<Item = &'a str>) -> 
     };
     let known = Vec::from_iter(known);
     let nearest = known.iter().max_by(|a, b| nearness(a).total_cmp(&nearness(b)));
-    match nearest.filter(|it| nearness(it) >= 1.0) {
+    match nearest.filter(|it| nearness(it) >= 1.3) {
         Some(nearest) => format!("unknown {what} `{name}`; did you mean `{nearest}`?"),
         None => format!("unknown {what} `{name}`; the known ones are {}", known.join(", ")),
     }
