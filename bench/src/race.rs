@@ -178,10 +178,12 @@ pub(crate) fn print_header() {
     println!("| --- | --- | --- | --- | --- | --- | --- |");
 }
 
-/// `llvm-mc` takes no RISC-V or LoongArch extension for granted.
+/// What compilers take for granted on each target, and `llvm-mc` does not.
 fn features(target: &str) -> &'static str {
     match target.split('-').next().unwrap_or_default() {
         "riscv32" | "riscv64" => " -mattr=+m,+a,+f,+d,+c",
+        "s390x" => " -mcpu=z13",
+        "mips64el" => " -mcpu=mips64r2",
         "loongarch64" => " -mattr=+d,+lsx",
         _ => "",
     }

@@ -59,7 +59,7 @@ pub(super) fn overrides(folder: &Path, count: u32) -> io::Result<String> {
     let table = |index| {
         format!("[[overrides]]\npaths = [\"part{index}.*\"]\nrules.executable-stack = \"off\"")
     };
-    fs::write(folder.join("asmlens.toml"), format!("version = 1\n{}", lines(count, table)))?;
+    fs::write(folder.join("asmlens.toml"), lines(count, table))?;
     files(folder, count, "s", |_| "ret\n".into()).map(|_| String::new())
 }
 
