@@ -4,7 +4,7 @@ mod family;
 mod neighbours;
 
 use std::cell::{OnceCell, RefCell};
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::ops::Range;
 use std::path::Path;
 use std::sync::Arc;
@@ -21,7 +21,7 @@ use memchr::memmem;
 
 pub(crate) use self::family::Family;
 pub(crate) use self::neighbours::Scope;
-use crate::snapshot::Snapshot;
+use crate::snapshot::Projects;
 
 /// The most text whose names are read, and the most that its macros and includes may add. An index
 /// takes far more memory than a check does.
@@ -40,8 +40,8 @@ pub(crate) struct Unit {
 }
 
 impl Unit {
-    pub(crate) fn read(snapshot: &Snapshot, path: &Path, monitor: &Monitor) -> Result<Self> {
-        let project = snapshot.project(path, monitor)?;
+    pub(crate) fn read(projects: &Projects<'_>, path: &Path, monitor: &Monitor) -> Result<Self> {
+        let project = projects.open(path, BTreeMap::new(), monitor)?;
         let typed = Reading::new(project.assembly_as_typed(path)?)?;
         let preprocess = || project.assembly(path).and_then(Reading::new);
         Ok(Self { preprocessed: typed.file.needs_preprocessor.then(preprocess), typed })

@@ -133,6 +133,7 @@ fn check_preprocessed(
         .iter()
         .filter(|(_, unit)| unit.readings().any(|it| family.names_in(it).next().is_some()));
     let included: HashSet<_> = members.clone().flat_map(|it| it.1.typed.files().skip(1)).collect();
+    let projects = context.snapshot.projects();
     for (path, unit) in members.filter(|it| !included.contains(it.0.as_path())) {
         let before = match &unit.preprocessed {
             None => continue,
@@ -141,7 +142,7 @@ fn check_preprocessed(
                 return Err(Failure::new(format!("the rename cannot be checked: {why}")));
             }
         };
-        let project = context.snapshot.project_with(path, texts.clone(), &context.monitor)?;
+        let project = projects.open(path, texts.clone(), &context.monitor)?;
         let after = Reading::new(project.assembly(path)?)?;
         let is_renamed = |name: &Name| match name.kind {
             NameKind::NumericLabel => true,

@@ -90,7 +90,7 @@ impl Context<'_> {
 
     /// The file's names and code, if it is assembly.
     pub(crate) fn unit(&mut self) -> Result<Option<Rc<Unit>>> {
-        let read = |it: &Self| Unit::read(&it.snapshot, &it.document.path, &it.monitor);
+        let read = |it: &Self| Unit::read(&it.snapshot.projects(), &it.document.path, &it.monitor);
         self.document.is_assembly().then(|| self.cached(|it| &mut it.unit, read)).transpose()
     }
 

@@ -91,29 +91,42 @@ impl Snapshot {
 
     /// The project of the file at `path`, with the editor's text for every unsaved file.
     pub(crate) fn project(&self, path: &Path, monitor: &Monitor) -> Result<Project> {
-        self.project_with(path, BTreeMap::new(), monitor)
+        self.projects().open(path, BTreeMap::new(), monitor)
     }
 
-    /// The same, with other text for some files.
-    pub(crate) fn project_with(
+    /// For opening many projects. It compares each open file with the disk, once.
+    pub(crate) fn projects(&self) -> Projects<'_> {
+        let unsaved = self.documents.values().map(|it| &**it).filter(|it| it.is_unsaved());
+        Projects { snapshot: self, unsaved: unsaved.collect() }
+    }
+
+    pub(crate) fn files(&self) -> Files<'_> {
+        Files { snapshot: self, closed: HashMap::new() }
+    }
+}
+
+/// Opens projects that have the editor's text for every unsaved file.
+pub(crate) struct Projects<'a> {
+    snapshot: &'a Snapshot,
+    unsaved: Vec<&'a Document>,
+}
+
+impl Projects<'_> {
+    /// The project of the file at `path`, with other `texts` for some files.
+    pub(crate) fn open(
         &self,
         path: &Path,
         texts: BTreeMap<PathBuf, Vec<u8>>,
         monitor: &Monitor,
     ) -> Result<Project> {
-        let own = self.documents.get(&real_path(path));
+        let own = self.snapshot.documents.get(&real_path(path));
         if own.is_some_and(|it| it.text.bytes().len() > MAX_DOCUMENT_BYTES) {
             let limit = MAX_DOCUMENT_BYTES >> 20;
             return Err(Failure::new(format!("it is larger than the limit of {limit} MiB"))
                 .with_help("check it with `asmlens lint`"));
         }
-        let unsaved = self.documents.values().filter(|it| it.is_unsaved());
-        let overlays = unsaved.map(|it| (it.real.clone(), it.text.bytes().into()));
-        self.workspace.project(path, overlays.chain(texts).collect(), monitor)
-    }
-
-    pub(crate) fn files(&self) -> Files<'_> {
-        Files { snapshot: self, closed: HashMap::new() }
+        let overlays = self.unsaved.iter().map(|it| (it.real.clone(), it.text.bytes().into()));
+        self.snapshot.workspace.project(path, overlays.chain(texts).collect(), monitor)
     }
 }
 

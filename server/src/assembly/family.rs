@@ -66,6 +66,7 @@ impl Family {
         let words = Vec::from_iter(words.iter().map(String::as_str).chain(in_c));
         let neighbours = Neighbours::read(context, scope, &words, is_macro)?;
 
+        let projects = context.snapshot.projects();
         let (mut tried, mut bytes) = (HashSet::from([context.document.real.clone()]), 0);
         let includers = loop {
             let homes = BTreeSet::from_iter(self.places.iter().map(|it| it.0.clone()));
@@ -83,7 +84,7 @@ impl Family {
                     || self.is_external && file.has_word;
                 if is_wanted && tried.insert(path.clone()) {
                     // One that cannot be read is a stranger, if it has the word.
-                    let Ok(unit) = Unit::read(&context.snapshot, path, &context.monitor) else {
+                    let Ok(unit) = Unit::read(&projects, path, &context.monitor) else {
                         continue;
                     };
                     bytes += unit
