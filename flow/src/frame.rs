@@ -301,7 +301,7 @@ impl Domain for Frames<'_> {
         values: FrameValues,
         onward: &mut Vec<(NodeId, FrameValues)>,
     ) -> Result<(), NodeId> {
-        if self.kept.total > SlotCount::LIMIT {
+        if self.kept.is_over_limit() {
             return Err(start);
         }
         let mut is_reached = std::mem::take(&mut self.is_reached);

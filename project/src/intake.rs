@@ -75,9 +75,9 @@ impl Session<'_> {
             }
         }
         outcome.problems.into_iter().for_each(|problem| self.admit(problem, &mut new));
+        let target = task.target.as_ref().filter(|_| task.target_count > 1);
         for problem in &mut new.problems {
-            let target = task.target.clone().filter(|_| task.target_count > 1);
-            problem.targets = target.map(|it| ([it].into(), task.target_count));
+            problem.targets = target.map(|it| ([it.clone()].into(), task.target_count));
             problem.configuration.clone_from(&task.configuration);
         }
         drop_repeats(&mut new.problems);

@@ -186,14 +186,18 @@ pub(crate) enum Move {
 /// Counts the stack words in the states that a solver keeps, which are most of its memory.
 #[derive(Default)]
 pub(crate) struct SlotCount {
-    pub total: usize,
+    total: usize,
     /// Neighbouring states mostly share theirs.
     last: Rc<Vec<(Slot, Held)>>,
 }
 
 impl SlotCount {
     /// The most: 200 MB.
-    pub(crate) const LIMIT: usize = 5_000_000;
+    const LIMIT: usize = 5_000_000;
+
+    pub(crate) fn is_over_limit(&self) -> bool {
+        self.total > Self::LIMIT
+    }
 
     pub(crate) fn add(&mut self, values: &FrameValues) {
         if !Rc::ptr_eq(&self.last, &values.slots) {

@@ -289,7 +289,7 @@ impl<'a, 'b> Walk<'a, 'b> {
         self.steps_left -= own;
         let shared = self.program.steps_left.checked_sub(cost - own);
         self.program.steps_left = shared.unwrap_or(0);
-        let is_small = self.kept.total <= SlotCount::LIMIT && self.doubtful.len() <= MAX_DOUBTFUL;
+        let is_small = !self.kept.is_over_limit() && self.doubtful.len() <= MAX_DOUBTFUL;
         shared.filter(|_| is_small).map(drop).ok_or(OutOfSteps)
     }
 

@@ -24,7 +24,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use serde::{Deserialize, Serialize};
 
 use super::stored::StoredProblem;
-use super::{Cache, Digest, Provenance, digest};
+use super::{Cache, Command, Digest, Provenance, digest};
 use crate::discovery::Task;
 use crate::input::{self, Input, Kind};
 use crate::intake::Outcome;
@@ -97,7 +97,7 @@ impl<'a> Slot<'a> {
     /// If there is a summary that still holds, does to the run what the check did.
     pub(crate) fn recall(&self, results: &mut Results) -> Option<Outcome> {
         let (session, command) = (self.session, self.cache.command(&self.compilation)?);
-        let entry = self.cache.get(&command, digest(&(command.key, self.settings)))?;
+        let entry = self.cache.get(&command, self.key(&command))?;
         let summary: Summary = serde_json::from_slice(&entry.text()?).ok()?;
         let files = Vec::from_iter(summary.files.iter().map(|it| session.sources.get(&it.0)));
         if self.places(&files) != summary.places {
@@ -159,9 +159,13 @@ impl<'a> Slot<'a> {
                 .collect(),
         };
         if let Ok(text) = serde_json::to_vec(&summary) {
-            let key = digest(&(command.key, self.settings));
-            self.cache.put(&command, key, &provenance, &text, self.cache.started);
+            self.cache.put(&command, self.key(&command), &provenance, &text, self.cache.started);
         }
+    }
+
+    /// The name of the entry.
+    fn key(&self, command: &Command<'_>) -> Digest {
+        digest(&(command.key, self.settings))
     }
 
     /// A digest of the files' real paths, and of which are the project's own.
